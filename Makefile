@@ -1,0 +1,112 @@
+# make              build/mcp-box
+# make unit         build/unit, the unit tests
+# make servers      the built-in C servers, to try outside an image
+# make SANITIZE=1   any of those under ASan and UBSan, in build/asan; there also `fuzzers`
+# make WERROR=1     warnings are errors
+
+PKG_CONFIG ?= pkg-config
+BUILD ?= build$(if $(SANITIZE),/asan)
+CFLAGS ?= -O2 -g
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wimplicit-fallthrough \
+	-Wno-overlength-strings $(if $(WERROR),-Werror)
+LANGUAGE := -std=c17 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -Isrc
+HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+
+ifdef SANITIZE
+CC := clang
+CFLAGS := -O1 -g -fno-omit-frame-pointer
+HARDENING := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+endif
+
+HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto
+# What each built-in server links, as PACKAGES_<name>.
+PACKAGES_sqlite := sqlite3
+
+SERVERS := $(filter-out core,$(notdir $(patsubst %/,%,$(wildcard src/servers/*/))))
+SERVER_PACKAGES := $(foreach server,$(SERVERS),$(PACKAGES_$(server)))
+
+# Libraries' headers are system headers: their warnings are not ours.
+package_cflags = $(if $(strip $1),$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1)))
+package_libs = $(if $(strip $1),$(shell $(PKG_CONFIG) --libs $1))
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
+
+HOST_CFLAGS := $(call package_cflags,$(HOST_PACKAGES))
+HOST_LIBS ?= $(call package_libs,$(HOST_PACKAGES))
+TEST_CFLAGS = -Itests $(call package_cflags,check $(SERVER_PACKAGES))
+TEST_LIBS = $(HOST_LIBS) $(call package_libs,$(SERVER_PACKAGES))
+
+BASE_SOURCES := $(wildcard src/base/*.c)
+INIT_SOURCES := $(wildcard src/init/*.c src/wire/*.c) $(BASE_SOURCES)
+HOST_SOURCES := $(filter-out src/init/%,$(wildcard src/*/*.c))
+# All but the entry points, for the tests to link.
+LIBRARY_SOURCES := $(filter-out %/main.c,$(wildcard src/*/*.c src/servers/*/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
+
+LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ -pthread
+
+.PHONY: all unit servers fuzzers lint-flags clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(BUILD)/mcp-box
+unit: $(BUILD)/unit
+servers: $(SERVERS:%=$(BUILD)/servers/mcp-box-%)
+fuzzers: $(FUZZERS)
+
+$(BUILD)/mcp-box: $(call objects,$(HOST_SOURCES)) $(BUILD)/assets.o
+	$(LINK) $(HOST_LIBS)
+
+$(BUILD)/obj/src/servers/%.o: EXTRA_CFLAGS = $(call package_cflags,$(SERVER_PACKAGES))
+$(BUILD)/obj/tests/%.o: EXTRA_CFLAGS = $(TEST_CFLAGS)
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(HOST_CFLAGS) $(EXTRA_CFLAGS) $(CPPFLAGS) $(CFLAGS) \
+		-MMD -MP -c -o $@ $<
+
+server_objects = $(call objects,$(wildcard src/servers/core/*.c src/servers/$1/*.c) $(BASE_SOURCES))
+$(BUILD)/servers/mcp-box-%: $$(call server_objects,$$*)
+	@mkdir -p $(@D)
+	$(LINK) $(call package_libs,$(PACKAGES_$*))
+
+# The init is a static Linux program whatever the host is. To embed one for another engine
+# architecture, add it to INIT_ARCHES and name its compiler, e.g. INIT_CC_arm64.
+INIT_ARCHES ?= $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m)))
+INIT_CC ?= cc
+INIT_DIR ?= build/init
+$(INIT_DIR)/%: $(INIT_SOURCES) $(wildcard src/init/*.h src/wire/*.h src/base/*.h)
+	@mkdir -p $(@D)
+	$(or $(INIT_CC_$*),$(INIT_CC)) $(LANGUAGE) $(WARNINGS) -O2 -fstack-protector-strong -static -s \
+		-ffunction-sections -fdata-sections -Wl,--gc-sections -o $@ $(INIT_SOURCES)
+
+# What the binary carries. The list is rewritten only when it changes, so a removed file counts.
+ASSET_ROOTS := $(wildcard profiles images src/base src/servers)
+ASSETS := $(sort $(shell find $(ASSET_ROOTS) -type f ! -name '.*' ! -path '*/node_modules/*'))
+$(BUILD)/assets.list: FORCE
+	@mkdir -p $(@D)
+	@echo $(ASSETS) $(INIT_ARCHES) | cmp -s - $@ || echo $(ASSETS) $(INIT_ARCHES) >$@
+$(BUILD)/assets.c: scripts/embed $(BUILD)/assets.list $(ASSETS) $(INIT_ARCHES:%=$(INIT_DIR)/%)
+	@sh scripts/embed $(ASSETS) $(foreach arch,$(INIT_ARCHES),init/$(arch)=$(INIT_DIR)/$(arch)) >$@
+$(BUILD)/assets.o: $(BUILD)/assets.c src/host/assets.h
+	$(CC) $(LANGUAGE) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/library.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/assets.o
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/unit: $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c)) $(BUILD)/library.a
+	$(LINK) $(TEST_LIBS) $(call package_libs,check)
+
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/library.a
+	@mkdir -p $(@D)
+	$(LINK) -fsanitize=fuzzer $(TEST_LIBS)
+
+lint-flags:
+	@echo $(LANGUAGE) $(HOST_CFLAGS) $(TEST_CFLAGS)
+
+clean:
+	rm -rf build
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

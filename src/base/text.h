@@ -1,0 +1,34 @@
+/* Small jobs on text. */
+#pragma once
+
+#include "base/buf.h"
+
+/* A new string that the caller frees, or NULL when out of memory. */
+char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Takes what precedes the first `separator` (or all) off `rest`. False once nothing is left;
+ * a separator at the very end yields no empty last part. */
+bool text_split(struct span *rest, char separator, struct span *part);
+/* Without the spaces, tabs and line ends around it. */
+struct span text_trim(struct span text);
+bool text_ends(const char *text, const char *suffix);
+
+/* False unless the text is only digits and is at most `max`. */
+bool text_to_uint(struct span text, uint64_t max, uint64_t *out);
+/* 0 to 15, or -1 for what is not a hexadecimal digit. */
+int text_hex_value(char digit);
+void text_put_hex(struct buf *out, const unsigned char *bytes, size_t count);
+
+/* Appends untrusted text so that it cannot drive a terminal: controls, direction overrides and
+ * bytes that are not UTF-8 are spelled out as \xNN or \uNNNN. Tabs and newlines stay. */
+void text_put_safe(struct buf *out, struct span text);
+/* The same, with tabs and newlines spelled out too, so that it cannot pose as another line. */
+void text_put_safe_line(struct buf *out, struct span text);
+
+/* Looks for the likeliest meaning of a mistyped word. Start with {.word = ...}. */
+struct suggestion {
+    const char *word;
+    const char *best; /* a borrowed candidate; NULL while none is close */
+    size_t distance;
+};
+void suggestion_consider(struct suggestion *suggestion, const char *candidate);
