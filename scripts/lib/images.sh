@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# Gets the built-in images into the throwaway engine. A base is named as in the Dockerfiles' build
+# arguments: DEBIAN for BASE_DEBIAN.
+
+BASES=(DEBIAN NODE)
+
+stand_in() { echo "mcp-box-stand-in:${1,,}"; }
+
+official_base() { sed -n "s/^ARG BASE_$1=//p" "$ROOT"/images/*/Dockerfile | sort -u; }
+
+# The binary, with none of the caller's configuration or state.
+mcp_box() {
+    env -u XDG_CONFIG_HOME -u XDG_STATE_HOME -u XDG_DATA_HOME -u XDG_CACHE_HOME -u XDG_RUNTIME_DIR \
+        -u SUDO_UID -u SUDO_GID -u SUDO_USER HOME="$RUN_DIR/home" "$ROOT/build/mcp-box" "$@" </dev/null
+}
+
+# Prints the wanted images that the engine lacks, one a line.
+missing_images() {
+    [[ $IMAGES != none ]] || return 0
+    mcp_box list --json | jq -r --arg wanted "$IMAGES" '
+        [.servers[] | select(.builtin)] as $servers | [$servers[].name] as $names
+        | (if $wanted == "all" then $names else $wanted / " " end) as $wanted
+        | if $wanted - $names != [] then
+              "MCP_BOX_TEST_IMAGES takes all, none, or some of: \($names | join(" "))\n" | halt_error(1)
+          else $servers[] | select((.ready | not) and IN(.name; $wanted[])) | .name end'
+}
+
+# Exports the setting for each stand-in that the engine has, unless the caller chose a base.
+use_stand_ins() {
+    local base setting
+    for base in "${BASES[@]}"; do
+        setting=MCP_BOX_BASE_$base
+        if [[ -z ${!setting:-} ]] && have_image "$(stand_in "$base")"; then
+            export "$setting=$(stand_in "$base")"
+        fi
+    done
+}
+
+# The machine's Debian mirror. Prints nothing on Ubuntu, where mmdebstrap's default serves.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt's own placeholder
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p
+}
+
+# The release that the official image's tag names, without documentation like that image.
+make_stand_in_DEBIAN() {
+    local release mirror
+    release=$(official_base DEBIAN | sed 's/.*://; s/-slim$//')
+    need_packages bases
+    mirror=$(debian_mirror)
+    mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io \
+        --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' \
+        --aptopt='Acquire::Languages "none"' --aptopt='Acquire::Retries "3"' \
+        "$release" - ${mirror:+"$mirror"} |
+        api_transfer "/images/create?fromSrc=-&repo=$(stand_in DEBIAN)" --upload-file -
+}
+
+# The machine's own Node if it runs on the Debian stand-in; else Debian's, which takes minutes.
+make_stand_in_NODE() {
+    local context=$RUN_DIR/node
+    have_image "$(stand_in DEBIAN)" || make_stand_in_DEBIAN
+    mkdir -p "$context"/local/{bin,lib/node_modules}
+    if have node && have npm; then
+        cp "$(node -p process.execPath)" "$context/local/bin/node"
+        cp -R "$(dirname "$(realpath "$(command -v npm)")")/.." "$context/local/lib/node_modules/npm"
+        ln -s ../lib/node_modules/npm/bin/npm-cli.js "$context/local/bin/npm"
+        ln -s ../lib/node_modules/npm/bin/npx-cli.js "$context/local/bin/npx"
+    fi
+    cat >"$context/Dockerfile" <<END
+FROM $(stand_in DEBIAN)
+COPY local /usr/local
+RUN npm --version || { rm -rf /usr/local/bin/* /usr/local/lib/node_modules && apt-get update && \
+    apt-get install -y --no-install-recommends nodejs npm && apt-get clean; }
+END
+    tar -C "$context" -c . | api_transfer "/build?t=$(stand_in NODE)&networkmode=host&forcerm=1" \
+        --header 'Content-Type: application/x-tar' --upload-file -
+    rm -rf "$context"
+}
+
+# Usage: get_base DEBIAN|NODE
+get_base() {
+    local setting=MCP_BOX_BASE_$1 official
+    official=$(official_base "$1")
+    if [[ -n ${!setting:-} ]] || have_image "$official"; then return; fi
+    # One stand-in means that no registry answered before.
+    if [[ -z ${MCP_BOX_TEST_STAND_INS:-} ]] && ! have_image "$(stand_in DEBIAN)"; then
+        say "pulling $official"
+        if api_transfer "/images/create?fromImage=$official" 2>/dev/null; then return; fi
+        say "no image registry gave us $official"
+    fi
+    say "making a stand-in for $official from Debian's packages"
+    "make_stand_in_$1"
+    use_stand_ins
+}
+
+# Usage: build_images NAME...
+build_images() {
+    local base name log=$STORE/build.log
+    for name; do
+        for base in "${BASES[@]}"; do
+            if grep -q "^ARG BASE_$base=" "$ROOT/images/$name/Dockerfile"; then get_base "$base"; fi
+        done
+        say "building the $name image (log: $log)"
+        if ! MCP_BOX_BUILD_NETWORK=host mcp_box build "$name" &>"$log"; then
+            tail -n 30 "$log" >&2
+            die "could not build the $name image"
+        fi
+    done
+}

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Everything that the scripts need on the machine. To add something, add a row.
+
+# Group, Debian package, and a command that succeeds if it is there, however it was installed.
+PACKAGES='
+build   gcc                   have cc
+build   make                  have make
+build   pkg-config            have pkg-config
+build   libc6-dev             have_static_libc
+build   libarchive-dev        pkg-config libarchive
+build   libcjson-dev          pkg-config libcjson
+build   libcurl4-openssl-dev  pkg-config libcurl
+build   libssl-dev            pkg-config libcrypto
+build   libuv1-dev            pkg-config libuv
+build   libyaml-dev           pkg-config yaml-0.1
+json    jq                    have jq
+engine  docker.io             have dockerd
+engine  ca-certificates       test -d /etc/ssl/certs
+engine  curl                  have curl
+engine  iproute2              have ip
+engine  iptables              have iptables
+engine  procps                have pkill
+engine  util-linux            have setpriv
+bases   mmdebstrap            have mmdebstrap
+bases   debian-archive-keyring test -e /usr/share/keyrings/debian-archive-keyring.gpg
+test    check                 pkg-config check
+test    clang                 have clang
+test    clang-format          have clang-format
+test    clang-tidy            have clang-tidy
+test    git                   have git
+test    libclang-rt-dev       have_sanitizers
+test    libsqlite3-dev        pkg-config sqlite3
+test    llvm                  have llvm-symbolizer
+test    nodejs                have node
+test    npm                   have npm
+test    shellcheck            have shellcheck
+'
+APT_LOCK_WAIT_S=300
+
+have_static_libc() { [[ $(uname) != Linux || -f $(cc -print-file-name=libc.a) ]]; }
+
+have_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*"; }
+
+# Usage: missing_packages GROUP...
+missing_packages() {
+    local group package probe PATH=$PATH:/usr/sbin:/sbin
+    while read -r group package probe; do
+        [[ -n $group && " $* " == *" $group "* ]] || continue
+        $probe &>/dev/null </dev/null || echo "$package"
+    done <<<"$PACKAGES"
+}
+
+run_apt() {
+    "${AS_ROOT[@]}" env DEBIAN_FRONTEND=noninteractive "PATH=$PATH:/usr/sbin:/sbin" \
+        apt-get -qq -o DPkg::Lock::Timeout="$APT_LOCK_WAIT_S" "$@" </dev/null >/dev/null
+}
+
+# Usage: need_packages GROUP...
+need_packages() {
+    local missing package known=()
+    missing=$(missing_packages "$@" | xargs)
+    [[ -n $missing ]] || return 0
+    have apt-get || die "install these first (the names are Debian's): $missing"
+
+    say "installing missing packages: $missing"
+    need_root "installing packages"
+    # One unreachable source fails the update, yet the others may have all that we need.
+    run_apt update || say "apt-get update failed; going on with the lists at hand"
+    # Some releases have no package of a name, and ship its files in another of ours.
+    for package in $missing; do
+        if apt-cache show "$package" &>/dev/null; then known+=("$package"); fi
+    done
+    run_apt install -y --no-install-recommends "${known[@]}" || die "could not install: $missing"
+
+    missing=$(missing_packages "$@" | xargs)
+    [[ -z $missing ]] || die "apt did not provide these; install them by hand: $missing"
+}
