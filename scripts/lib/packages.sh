@@ -1,39 +1,39 @@
 # shellcheck shell=bash
 # Everything that the scripts need on the machine. To add something, add a row.
 
-# Group, Debian package, and a command that succeeds if it is there, however it was installed.
+# The groups that need it, the Debian package, and a command that succeeds if it is there, however
+# it was installed.
 PACKAGES='
-build   gcc                   have cc
-build   make                  have make
-build   pkg-config            have pkg-config
-build   libc6-dev             have_static_libc
-build   libarchive-dev        pkg-config libarchive
-build   libcjson-dev          pkg-config libcjson
-build   libcurl4-openssl-dev  pkg-config libcurl
-build   libssl-dev            pkg-config libcrypto
-build   libuv1-dev            pkg-config libuv
-build   libyaml-dev           pkg-config yaml-0.1
-json    jq                    have jq
-engine  docker.io             have dockerd
-engine  ca-certificates       test -d /etc/ssl/certs
-engine  curl                  have curl
-engine  iproute2              have ip
-engine  iptables              have iptables
-engine  procps                have pkill
-engine  util-linux            have setpriv
-bases   mmdebstrap            have mmdebstrap
-bases   debian-archive-keyring test -e /usr/share/keyrings/debian-archive-keyring.gpg
-test    check                 pkg-config check
-test    clang                 have clang
-test    clang-format          have clang-format
-test    clang-tidy            have clang-tidy
-test    git                   have git
-test    libclang-rt-dev       have_sanitizers
-test    libsqlite3-dev        pkg-config sqlite3
-test    llvm                  have llvm-symbolizer
-test    nodejs                have node
-test    npm                   have npm
-test    shellcheck            have shellcheck
+build      gcc                     have cc
+build      libarchive-dev          pkg-config libarchive
+build      libc6-dev               have_static_libc
+build      libcjson-dev            pkg-config libcjson
+build      libcurl4-openssl-dev    pkg-config libcurl
+build      libssl-dev              pkg-config libcrypto
+build      libuv1-dev              pkg-config libuv
+build      libyaml-dev             pkg-config yaml-0.1
+build      make                    have make
+build      pkg-config              have pkg-config
+json       jq                      have jq
+engine     ca-certificates         test -d /etc/ssl/certs
+engine     curl                    have curl
+engine     docker.io               have dockerd
+engine     iproute2                have ip
+engine     iptables                have iptables
+engine     procps                  have pkill
+engine     util-linux              have setpriv
+bases      debian-archive-keyring  test -e /usr/share/keyrings/debian-archive-keyring.gpg
+bases      mmdebstrap              have mmdebstrap
+lint       clang-format            have clang-format
+lint       clang-tidy              have clang-tidy
+lint       shellcheck              have shellcheck
+lint,test  check                   pkg-config check
+lint,test  clang                   have clang
+lint,test  libsqlite3-dev          pkg-config sqlite3
+test       libclang-rt-dev         have_sanitizers
+test       llvm                    have llvm-symbolizer
+node       nodejs                  have node
+node       npm                     have npm
 '
 APT_LOCK_WAIT_S=300
 
@@ -43,9 +43,9 @@ have_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.f
 
 # Usage: missing_packages GROUP...
 missing_packages() {
-    local group package probe PATH=$PATH:/usr/sbin:/sbin
-    while read -r group package probe; do
-        [[ -n $group && " $* " == *" $group "* ]] || continue
+    local groups package probe wanted=$* PATH=$PATH:/usr/sbin:/sbin
+    while read -r groups package probe; do
+        [[ ,$groups, =~ ,(${wanted// /|}), ]] || continue
         $probe &>/dev/null </dev/null || echo "$package"
     done <<<"$PACKAGES"
 }
