@@ -15,6 +15,7 @@ build      libyaml-dev             pkg-config yaml-0.1
 build      make                    have make
 build      pkg-config              have pkg-config
 json       jq                      have jq
+engine     apparmor                have_apparmor_parser
 engine     ca-certificates         test -d /etc/ssl/certs
 engine     curl                    have curl
 engine     docker.io               have dockerd
@@ -38,6 +39,9 @@ node       npm                     have npm
 APT_LOCK_WAIT_S=300
 
 have_static_libc() { [[ $(uname) != Linux || -f $(cc -print-file-name=libc.a) ]]; }
+
+# Where the kernel enforces AppArmor, dockerd starts no container without this.
+have_apparmor_parser() { ! grep -q Y /sys/module/apparmor/parameters/enabled || have apparmor_parser; }
 
 have_sanitizers() { compgen -G "$(clang -print-resource-dir)/lib/*/libclang_rt.fuzzer*"; }
 
