@@ -44,15 +44,17 @@ debian_mirror() {
 
 # The release that the official image's tag names, without documentation like that image.
 make_stand_in_DEBIAN() {
-    local release mirror
+    local release mirror tarball=$RUN_DIR/debian.tar
     release=$(official_base DEBIAN | sed 's/.*://; s/-slim$//')
     need_packages bases
     mirror=$(debian_mirror)
+    # Through a file: from a pipe, the engine would import what a failed run had written so far.
     mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io \
         --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' \
         --aptopt='Acquire::Languages "none"' --aptopt='Acquire::Retries "3"' \
-        "$release" - ${mirror:+"$mirror"} |
-        api_transfer "/images/create?fromSrc=-&repo=$(stand_in DEBIAN)" --upload-file -
+        "$release" "$tarball" ${mirror:+"$mirror"}
+    api_transfer "/images/create?fromSrc=-&repo=$(stand_in DEBIAN)" --upload-file "$tarball"
+    rm "$tarball"
 }
 
 # The machine's own Node if it runs on the Debian stand-in; else Debian's, which takes minutes.
