@@ -135,12 +135,13 @@ int sql_open_reader(struct sql_db *db, const struct mcp_call *call, struct error
 
 /* A failure shows when the file is opened. */
 static void make_parents(const char *path) {
-    AUTO_FREE char *copy = strdup(path);
+    char *copy = strdup(path);
     for (char *slash = copy; slash != NULL && (slash = strchr(slash + 1, '/')) != NULL;) {
         *slash = '\0';
         mkdir(copy, 0777);
         *slash = '/';
     }
+    free(copy);
 }
 
 int sql_open_writer(struct sql_db *db, const struct mcp_call *call, struct error *err) {

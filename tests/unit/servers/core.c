@@ -52,10 +52,11 @@ static const char *reply_to(const char *line) {
 }
 
 TEST(initialize_echoes_a_known_version_and_else_names_the_newest) {
-    assert_json(span_of(reply_to(REQUEST("0", "initialize", "`protocolVersion`:`2024-11-05`"))),
+    const char *reply = reply_to(REQUEST("0", "initialize", "`protocolVersion`:`2024-11-05`"));
+    assert_json(span_of(reply),
                 "{`jsonrpc`:`2.0`,`id`:0,`result`:{`protocolVersion`:`2024-11-05`,`capabilities`:"
                 "{`tools`:{}},`serverInfo`:{`name`:`s`,`version`:`" MCP_BOX_VERSION "`}}}\n");
-    const char *reply = reply_to(REQUEST("0", "initialize", "`protocolVersion`:`2026-07-28`"));
+    reply = reply_to(REQUEST("0", "initialize", "`protocolVersion`:`2026-07-28`"));
     assert_has_json(reply, "`protocolVersion`:`2025-11-25`");
 }
 
