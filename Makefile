@@ -22,6 +22,7 @@ endif
 
 HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto
 # What each built-in server links, as PACKAGES_<name>.
+PACKAGES_fetch := libcurl gumbo
 PACKAGES_sqlite := sqlite3
 
 SERVERS := $(filter-out core,$(notdir $(patsubst %/,%,$(wildcard src/servers/*/))))

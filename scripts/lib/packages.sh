@@ -30,6 +30,7 @@ lint       clang-tidy              have clang-tidy
 lint       shellcheck              have shellcheck
 lint,test  check                   pkg-config check
 lint,test  clang                   have clang
+lint,test  libgumbo-dev            pkg-config gumbo
 lint,test  libsqlite3-dev          pkg-config sqlite3
 test       libclang-rt-dev         have_sanitizers
 test       llvm                    have llvm-symbolizer
