@@ -67,7 +67,7 @@ void text_put_hex(struct buf *out, const unsigned char *bytes, size_t count) {
         buf_add(out, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 0xF]}, 2);
 }
 
-static bool drives_a_terminal(uint32_t code) {
+bool text_drives_a_terminal(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
            (code >= 0x2066 && code <= 0x2069);
 }
@@ -77,7 +77,7 @@ static void put_safe(struct buf *out, struct span text, bool keep_layout) {
         uint32_t code = 0;
         size_t count = utf8_decode(text, &code);
         if (count > 0 &&
-            (!drives_a_terminal(code) || (keep_layout && (code == '\n' || code == '\t'))))
+            (!text_drives_a_terminal(code) || (keep_layout && (code == '\n' || code == '\t'))))
             buf_add(out, text.ptr, count);
         else if (count > 1)
             buf_printf(out, "\\u%04x", code);

@@ -19,6 +19,7 @@ bool text_to_uint(struct span text, uint64_t max, uint64_t *out);
 int text_hex_value(char digit);
 void text_put_hex(struct buf *out, const unsigned char *bytes, size_t count);
 
+bool text_drives_a_terminal(uint32_t code);
 /* Appends untrusted text so that it cannot drive a terminal: controls, direction overrides and
  * bytes that are not UTF-8 are spelled out as \xNN or \uNNNN. Tabs and newlines stay. */
 void text_put_safe(struct buf *out, struct span text);

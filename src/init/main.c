@@ -1,3 +1,182 @@
+/* PID 1 in every box. When it exits, for whatever reason, the kernel ends the rest of the box and
+ * the engine removes the container. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "init/link.h"
+#include "init/probe.h"
+#include "init/spawn.h"
+
+#define SETUP_TIMEOUT_MS 30000 /* in case the engine loses the hang-up of a host that died early   \
+                                */
+#define NEVER INT64_MAX
+
+enum phase {
+    AWAITING_SETUP,
+    RUNNING,
+    DRAINING, /* the server has ended; its last output is on the way */
+    LEAVING,  /* FRAME_EXIT is on the way */
+};
+
+struct init {
+    struct link link;
+    enum phase phase;
+    pid_t server;
+    uint32_t exit;
+    int next_signal; /* 0 until the server is being stopped */
+    int64_t deadline;
+};
+
+static void finish(struct init *init, uint32_t exit) {
+    kill(-1, SIGKILL);
+    init->exit = exit;
+    init->phase = DRAINING;
+    init->deadline = NEVER;
+}
+
+static void start(struct init *init, struct span setup) {
+    struct error err;
+    int status = probe_confirm(setup, &err) < 0
+                     ? STATUS_OWN_FAILURE
+                     : spawn_server(setup, &init->link, &init->server, &err);
+    if (status != 0) {
+        for (size_t id = STREAM_STDIN; id <= STREAM_STDERR; id++)
+            init->link.streams[id].reading = false;
+        link_send(&init->link, FRAME_FAILED, STREAM_NONE, span_of(err.text));
+        finish(init, (uint32_t)status);
+        return;
+    }
+    link_send(&init->link, FRAME_READY, STREAM_NONE, SPAN_NONE);
+    init->phase = RUNNING;
+    init->deadline = NEVER;
+}
+
+static void begin_stopping(struct init *init) {
+    if (init->phase == AWAITING_SETUP)
+        finish(init, STATUS_OWN_FAILURE);
+    if (init->phase != RUNNING || init->next_signal != 0)
+        return;
+    init->link.streams[STREAM_STDIN].eof_received = true;
+    init->next_signal = SIGTERM;
+    init->deadline = clock_ms() + STOP_GRACE_MS;
+}
+
+static void on_deadline(struct init *init) {
+    if (init->phase == AWAITING_SETUP) {
+        finish(init, STATUS_OWN_FAILURE);
+        return;
+    }
+    kill(-1, init->next_signal);
+    init->next_signal = SIGKILL;
+    init->deadline = clock_ms() + STOP_GRACE_MS;
+}
+
+static void on_frame(void *context, const struct frame *frame) {
+    struct init *init = context;
+    uint32_t number;
+    bool is_order = init->phase == RUNNING && frame_read_number(frame->payload, &number);
+    if (frame->type == FRAME_SETUP && init->phase == AWAITING_SETUP)
+        start(init, frame->payload);
+    else if (frame->type == FRAME_STOP)
+        begin_stopping(init);
+    else if (frame->type == FRAME_SIGNAL && is_order)
+        kill(-init->server, (int)number);
+    else if (frame->type == FRAME_RESIZE && is_order)
+        spawn_resize(&init->link, number);
+}
+
+static void reap(struct init *init) {
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid != init->server || init->phase != RUNNING)
+            continue;
+        int exit = WIFSIGNALED(status) ? (STATUS_SIGNAL_BASE + WTERMSIG(status)) | EXIT_SIGNALLED
+                                       : WEXITSTATUS(status);
+        finish(init, (uint32_t)exit | (probe_ran_out_of_memory() ? EXIT_OUT_OF_MEMORY : 0));
+    }
+}
+
+static void take_signal(struct init *init, int signals) {
+    struct signalfd_siginfo received;
+    if (read(signals, &received, sizeof received) != sizeof received)
+        return;
+    if (received.ssi_signo == SIGCHLD)
+        reap(init);
+    if (received.ssi_signo == SIGTERM && init->phase == RUNNING)
+        kill(-init->server, SIGTERM);
+    if (received.ssi_signo == SIGTERM)
+        begin_stopping(init);
+}
+
+/* SIGPIPE is blocked, not ignored, because the server would inherit that. */
+static int open_signals(struct error *err) {
+    sigset_t taken;
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGCHLD);
+    sigaddset(&taken, SIGTERM);
+    sigaddset(&taken, SIGPIPE);
+    int fd = sigprocmask(SIG_BLOCK, &taken, NULL) < 0
+                 ? -1
+                 : signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+    return fd < 0 ? error_errno(err, "cannot watch signals") : fd;
+}
+
+static void advance(struct init *init) {
+    struct link *link = &init->link;
+    if (clock_ms() >= init->deadline)
+        on_deadline(init);
+    if (init->phase == DRAINING && !link->streams[STREAM_STDOUT].reading &&
+        !link->streams[STREAM_STDERR].reading) {
+        link_send_number(link, FRAME_EXIT, STREAM_NONE, init->exit);
+        init->phase = LEAVING;
+    }
+}
+
+static int serve(struct init *init, int signals, struct error *err) {
+    struct link *link = &init->link;
+    for (;;) {
+        struct pollfd polls[1 + LINK_POLL_COUNT] = {{.fd = signals, .events = POLLIN}};
+        advance(init);
+        size_t count = link_prepare(link, polls + 1);
+        if (link->closed)
+            begin_stopping(init);
+        if (link->closed ? init->phase >= DRAINING
+                         : init->phase == LEAVING && queue_len(&link->outgoing) == 0)
+            return 0;
+        if (poll(polls, 1 + count, clock_left_ms(init->deadline)) < 0 && errno != EINTR)
+            return error_errno(err, "cannot poll");
+        if (polls[0].revents != 0)
+            take_signal(init, signals);
+        link_handle(link, polls + 1, count);
+    }
+}
+
+static int run(struct init *init, struct error *err) {
+    /* kill(-1, ...) reaches every process of our user, so this must never run outside a box. */
+    if (getpid() != 1)
+        return error_set(err, "this program runs only as PID 1 of a box");
+    /* The server has our UID; this keeps it out of our memory and off the channel. */
+    if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
+        return error_errno(err, "cannot protect the init");
+    int signals = open_signals(err);
+    if (signals < 0 || link_open(&init->link, err) < 0)
+        return -1;
+    link_send(&init->link, FRAME_HELLO, STREAM_NONE, SPAN_NONE);
+    return serve(init, signals, err);
+}
+
 int main(void) {
-    return 125;
+    static struct init init = {.link = {.on_frame = on_frame, .context = &init}};
+    init.deadline = clock_ms() + SETUP_TIMEOUT_MS;
+    struct error err;
+    if (run(&init, &err) == 0)
+        return (int)(init.exit & EXIT_STATUS_MASK);
+    fprintf(stderr, "%s\n", err.text);
+    return STATUS_OWN_FAILURE;
 }

@@ -1,0 +1,87 @@
+/* The channel between the host and the init: frames over the container's stdin and stdout.
+ *
+ * A frame is a type (1 byte), a zero, a stream (2), a length (4) and a payload, big-endian. Both
+ * ends come from one build, so the format has no version and may change freely.
+ *
+ * Each end always reads the channel. What it cannot pass on yet it holds, and the sender may have
+ * at most one window of a stream's bytes outstanding, so a stalled stream never stalls another. */
+#pragma once
+
+#include "base/buf.h"
+
+#define FRAME_HEADER_BYTES 8
+#define FRAME_MAX_BYTES (64 * KIB) /* of a payload, but for the set-up */
+#define SETUP_MAX_BYTES MIB
+#define STDIO_WINDOW_BYTES MIB
+
+/* Where the init's volume is mounted. */
+#define INIT_DIR "/.mcp-box"
+#define INIT_PATH INIT_DIR "/init"
+
+enum frame_type {
+    FRAME_HELLO = 1, /* init: running, and waiting for the set-up */
+    FRAME_SETUP,     /* host: see setup.h */
+    FRAME_READY,     /* init: the server has started */
+    FRAME_FAILED,    /* init: why nothing was started; FRAME_EXIT follows */
+    FRAME_EXIT,      /* init, last: a number made of the EXIT_ parts below */
+    FRAME_SIGNAL,    /* host: a number; send that signal to the server's process group */
+    FRAME_STOP,      /* host: end the server, with TERM and KILL if need be */
+    FRAME_RESIZE,    /* host: a number, rows << 16 | columns */
+    FRAME_DATA,      /* either: bytes of a stream */
+    FRAME_EOF,       /* either: no more bytes follow. Proxies lose a real half-close */
+    FRAME_CREDIT,    /* either: a number; that many bytes have been passed on */
+    FRAME_TYPE_END,
+};
+
+enum {
+    STREAM_NONE,
+    STREAM_STDIN,
+    STREAM_STDOUT,
+    STREAM_STDERR,
+    STREAM_COUNT,
+};
+
+enum {
+    EXIT_STATUS_MASK = 0xFF, /* as a shell reports it: 128 and the signal, if there was one */
+    EXIT_SIGNALLED = 1 << 8,
+    EXIT_OUT_OF_MEMORY = 1 << 9, /* the kernel killed something in the box for memory */
+};
+
+enum {
+    STATUS_OWN_FAILURE = 125,
+    STATUS_CANNOT_EXECUTE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNAL_BASE = 128,
+};
+
+/* After FRAME_STOP, or once the channel closes, the server gets this long before TERM and as long
+ * again before KILL. Both fit the 4 s that the official clients allow. */
+#define STOP_GRACE_MS 1500
+
+struct frame {
+    enum frame_type type;
+    uint16_t stream;
+    struct span payload;
+};
+
+void frame_header(char out[FRAME_HEADER_BYTES], enum frame_type type, uint16_t stream, size_t len);
+
+/* A payload that is one number. */
+struct span frame_number(char storage[4], uint32_t number);
+bool frame_read_number(struct span payload, uint32_t *number);
+
+/* Start with {.max_bytes = ...}. */
+struct frame_reader {
+    size_t max_bytes;
+    char header[FRAME_HEADER_BYTES];
+    size_t header_len;
+    size_t left; /* of the current payload */
+    struct buf held;
+};
+
+/* Takes bytes off `input`. Returns 1 with a frame, whose payload is borrowed until the next call,
+ * 0 when the input is used up, or -1 if it is malformed. A FRAME_DATA is never held back: it may
+ * come out as several. */
+int frame_next(struct frame_reader *reader, struct span *input, struct frame *frame,
+               struct error *err);
+void frame_reader_free(struct frame_reader *reader);
