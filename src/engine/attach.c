@@ -1,0 +1,89 @@
+#include "engine/attach.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/locate.h"
+
+#define ATTACH_LIMIT_MS 60000
+#define ABANDON_CHECK_MS 500
+#define HEAD_MAX_BYTES (8 * KIB)
+
+/* The container has not started, so nothing follows the head yet. */
+static int read_head(const struct engine *engine, int fd, struct buf *head, struct error *err) {
+    int64_t deadline = clock_ms() + ATTACH_LIMIT_MS;
+    while (strstr(buf_str(head), "\r\n\r\n") == NULL) {
+        char *room = buf_reserve(head, KIB);
+        if (room == NULL || head->len > HEAD_MAX_BYTES)
+            return error_set(err, "the engine's reply is too long");
+        if (clock_ms() > deadline || (engine->abandon != NULL && *engine->abandon))
+            return error_set(err, "the engine does not answer; restart it");
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ABANDON_CHECK_MS) <= 0)
+            continue;
+        ssize_t count = read(fd, room, KIB);
+        if (count > 0)
+            buf_grew(head, (size_t)count);
+        else if (count == 0 || errno != EINTR)
+            return error_set(err, "the engine hung up; check that it is running");
+    }
+    return 0;
+}
+
+/* This one request is made without libcurl, which has no way to hand over a connection that has
+ * switched protocols. */
+static int upgrade(const struct engine *engine, int fd, const char *container, struct error *err) {
+    AUTO_BUF struct buf request = {0};
+    AUTO_BUF struct buf head = {0};
+    buf_printf(&request,
+               "POST /v%s/containers/%s/attach?stream=1&stdin=1&stdout=1&stderr=1 HTTP/1.1\r\n"
+               "Host: localhost\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
+               "Content-Length: 0\r\n\r\n",
+               engine->api, container);
+    if (buf_check(&request, err) < 0)
+        return -1;
+    if (fd < 0 || fd_write_all(fd, buf_view(&request), ATTACH_LIMIT_MS) < 0)
+        return error_errno(err, "cannot reach the engine at %s", engine->socket);
+    if (read_head(engine, fd, &head, err) < 0)
+        return -1;
+    struct span status = span_skip(buf_view(&head), strlen("HTTP/1.1 "));
+    if (span_starts(status, "101") || span_starts(status, "200"))
+        return 0;
+    return error_set(err, "the engine says: %.*s", (int)strcspn(status.ptr, "\r\n"), status.ptr);
+}
+
+int attach_open(const struct engine *engine, const char *container, struct error *err) {
+    int fd = locate_connect(engine->socket);
+    if (upgrade(engine, fd, container, err) == 0)
+        return fd;
+    fd_close(&fd);
+    return error_wrap(err, "cannot attach to the box");
+}
+
+enum demux_result demux_next(struct demux *demux, struct span *input, struct span *piece) {
+    enum {
+        STDOUT = 1,
+        ENGINE_ERROR = 3
+    };
+    const unsigned char *header = demux->header;
+    while (input->len > 0 && demux->left == 0) {
+        demux->header[demux->header_len++] = (unsigned char)input->ptr[0];
+        *input = span_skip(*input, 1);
+        if (demux->header_len < sizeof demux->header)
+            continue;
+        demux->header_len = 0;
+        if (header[0] < STDOUT || header[0] > ENGINE_ERROR || header[1] || header[2] || header[3])
+            return DEMUX_MALFORMED;
+        for (size_t i = 4; i < 8; i++)
+            demux->left = demux->left << 8 | header[i];
+    }
+    if (input->len == 0)
+        return DEMUX_NONE;
+    *piece = span_head(*input, demux->left);
+    *input = span_skip(*input, piece->len);
+    demux->left -= piece->len;
+    return header[0] == STDOUT ? DEMUX_STDOUT : DEMUX_STDERR;
+}

@@ -1,0 +1,246 @@
+#include "engine/engine.h"
+
+#include <curl/curl.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/locate.h"
+
+#define API_OLDEST 40 /* the first with non-recursive bind mounts */
+#define API_NEWEST 47 /* what we ask of a later engine; Docker 29 accepts 44 and up */
+#define PING_LIMIT_S 10
+#define QUIET_LIMIT_S 60
+#define REPLY_MAX_BYTES (32 * MIB)
+
+struct exchange {
+    const struct engine *engine;
+    struct engine_call *call;
+    struct engine *learner; /* gets what the headers say of the engine */
+    CURL *curl;
+    struct curl_slist *headers;
+    struct buf request;
+    struct buf reply;
+    struct error *err;
+    bool has_error; /* a callback has filled `err` */
+    curl_off_t moved;
+    int64_t last_moved_ms;
+};
+
+static void exchange_free(struct exchange *exchange) {
+    curl_easy_cleanup(exchange->curl);
+    curl_slist_free_all(exchange->headers);
+    buf_free(&exchange->request);
+    buf_free(&exchange->reply);
+}
+
+static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
+    struct exchange *exchange = context;
+    struct engine_call *call = exchange->call;
+    struct span piece = {bytes, size * count};
+    curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &call->status);
+    int result = 0;
+    if (call->consume != NULL && call->status < HTTP_BAD_REQUEST)
+        result = call->consume(call->context, piece, exchange->err);
+    else if (piece.len > REPLY_MAX_BYTES - exchange->reply.len)
+        result = error_set(exchange->err, "the engine's reply is too long");
+    else
+        buf_add_span(&exchange->reply, piece);
+    exchange->has_error = result < 0;
+    return result < 0 ? 0 : piece.len;
+}
+
+static size_t on_upload(char *bytes, size_t size, size_t count, void *context) {
+    struct exchange *exchange = context;
+    struct engine_call *call = exchange->call;
+    ssize_t made = call->produce(call->context, bytes, size * count, exchange->err);
+    exchange->has_error = made < 0;
+    exchange->last_moved_ms = clock_ms();
+    return made < 0 ? CURL_READFUNC_ABORT : (size_t)made;
+}
+
+static void copy_header(struct span line, const char *name, char *out, size_t capacity) {
+    size_t len = strlen(name);
+    if (line.len > len && strncasecmp(line.ptr, name, len) == 0)
+        snprintf(out, capacity, "%.*s", SPAN_ARG(text_trim(span_skip(line, len))));
+}
+
+static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
+    struct engine *learner = ((struct exchange *)context)->learner;
+    struct span line = {bytes, size * count};
+    if (learner != NULL) {
+        copy_header(line, "Api-Version:", learner->api, sizeof learner->api);
+        copy_header(line, "Server:", learner->server, sizeof learner->server);
+    }
+    return line.len;
+}
+
+static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
+                       curl_off_t to_send, curl_off_t sent) {
+    (void)to_receive, (void)to_send;
+    struct exchange *exchange = context;
+    const struct engine *engine = exchange->engine;
+    int limit_s = exchange->call->quiet_limit_s > 0 ? exchange->call->quiet_limit_s : QUIET_LIMIT_S;
+    if (received + sent != exchange->moved) {
+        exchange->moved = received + sent;
+        exchange->last_moved_ms = clock_ms();
+    }
+    int64_t quiet_s = (clock_ms() - exchange->last_moved_ms) / 1000;
+    if (quiet_s < limit_s && (engine->abandon == NULL || !*engine->abandon))
+        return 0;
+    error_format(exchange->err, "the engine at %s has not answered for %d s; restart it",
+                 engine->socket, (int)quiet_s);
+    exchange->has_error = true;
+    return 1;
+}
+
+static bool add_header(struct exchange *exchange, const char *header) {
+    struct curl_slist *headers = curl_slist_append(exchange->headers, header);
+    if (headers != NULL)
+        exchange->headers = headers;
+    return headers != NULL;
+}
+
+#define SET(option, value) (curl_easy_setopt(exchange->curl, option, value) == CURLE_OK)
+
+static bool set_body(struct exchange *exchange) {
+    const struct engine_call *call = exchange->call;
+    if (call->method == NULL)
+        return true;
+    if (!SET(CURLOPT_CUSTOMREQUEST, call->method) || !add_header(exchange, "Expect:") ||
+        !add_header(exchange, call->produce != NULL || call->archive.ptr != NULL
+                                  ? "Content-Type: application/x-tar"
+                                  : "Content-Type: application/json"))
+        return false;
+    if (call->produce != NULL)
+        return SET(CURLOPT_UPLOAD, 1L) && SET(CURLOPT_READFUNCTION, on_upload) &&
+               SET(CURLOPT_READDATA, exchange);
+    struct span body = call->archive.ptr != NULL ? call->archive : buf_view(&exchange->request);
+    return SET(CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.len) &&
+           SET(CURLOPT_POSTFIELDS, body.ptr);
+}
+
+static bool set_options(struct exchange *exchange, const char *url) {
+    const char *header = exchange->call->header;
+    return SET(CURLOPT_URL, url) && SET(CURLOPT_UNIX_SOCKET_PATH, exchange->engine->socket) &&
+           SET(CURLOPT_PROXY, "") && SET(CURLOPT_NOSIGNAL, 1L) && SET(CURLOPT_PATH_AS_IS, 1L) &&
+           SET(CURLOPT_USERAGENT, "mcp-box/" MCP_BOX_VERSION) &&
+           SET(CURLOPT_WRITEFUNCTION, on_body) && SET(CURLOPT_WRITEDATA, exchange) &&
+           SET(CURLOPT_HEADERFUNCTION, on_header) && SET(CURLOPT_HEADERDATA, exchange) &&
+           SET(CURLOPT_XFERINFOFUNCTION, on_progress) && SET(CURLOPT_XFERINFODATA, exchange) &&
+           SET(CURLOPT_NOPROGRESS, 0L) && set_body(exchange) &&
+           (header == NULL || add_header(exchange, header)) &&
+           SET(CURLOPT_HTTPHEADER, exchange->headers);
+}
+
+static int read_reply(struct exchange *exchange) {
+    const struct engine_call *call = exchange->call;
+    struct span body = text_trim(buf_view(&exchange->reply));
+    if (buf_check(&exchange->reply, exchange->err) < 0)
+        return -1;
+    if (call->status >= HTTP_BAD_REQUEST) {
+        AUTO_DOCUMENT cJSON *refusal = cJSON_ParseWithLength(body.ptr, body.len);
+        struct span message = span_of(document_text(refusal, "message"));
+        return error_set(exchange->err, "the engine says: %.*s",
+                         SPAN_ARG(span_head(message.len > 0 ? message : body, KIB)));
+    }
+    if (call->reply != NULL && (*call->reply = cJSON_ParseWithLength(body.ptr, body.len)) == NULL)
+        return error_set(exchange->err, "the engine's reply is not JSON");
+    return 0;
+}
+
+static int perform(struct exchange *exchange, const char *url) {
+    struct engine_call *call = exchange->call;
+    struct error *err = exchange->err;
+    call->status = 0;
+    if (call->json != NULL && document_print(call->json, false, &exchange->request, err) < 0)
+        return -1;
+    if ((exchange->curl = curl_easy_init()) == NULL || !set_options(exchange, url))
+        return error_set(err, "cannot set up a request to the engine");
+    exchange->last_moved_ms = clock_ms();
+    CURLcode code = curl_easy_perform(exchange->curl);
+    curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &call->status);
+    if (exchange->has_error)
+        return -1;
+    if (code != CURLE_OK && call->status < HTTP_BAD_REQUEST)
+        return error_set(err, "lost the engine at %s (%s); check that it is running",
+                         exchange->engine->socket, curl_easy_strerror(code));
+    return read_reply(exchange);
+}
+
+int engine_call(const struct engine *engine, struct engine_call *call, struct error *err,
+                const char *path_format, ...) {
+    AUTO_BUF struct buf url = {0};
+    buf_printf(&url, "http://localhost/v%s", engine->api);
+    va_list args;
+    va_start(args, path_format);
+    buf_vprintf(&url, path_format, args);
+    va_end(args);
+    AUTO(exchange_free) struct exchange exchange = {.engine = engine, .call = call, .err = err};
+    return buf_check(&url, err) < 0 ? -1 : perform(&exchange, buf_str(&url));
+}
+
+static int ping(const struct engine *engine, struct engine *learner, struct error *err) {
+    struct engine_call call = {.quiet_limit_s = PING_LIMIT_S};
+    AUTO(exchange_free)
+    struct exchange exchange = {.engine = engine, .call = &call, .learner = learner, .err = err};
+    return perform(&exchange, "http://localhost/_ping");
+}
+
+bool engine_answers(const struct engine *engine) {
+    struct error ignored;
+    return ping(engine, NULL, &ignored) == 0;
+}
+
+static int negotiate(struct engine *engine, struct error *err) {
+    uint64_t minor;
+    struct span offered = span_of(engine->api);
+    if (!span_starts(offered, "1.") || !text_to_uint(span_skip(offered, 2), 999, &minor))
+        return error_set(err, "%s does not speak the Docker Engine API; check DOCKER_HOST",
+                         engine->socket);
+    if (minor < API_OLDEST)
+        return error_set(err, "the engine's API %s is too old; upgrade to Docker 19.03 or later",
+                         engine->api);
+    if (minor <= API_NEWEST)
+        return 0;
+    struct engine known = *engine;
+    snprintf(known.api, sizeof known.api, "1.%d", API_NEWEST);
+    struct engine_call call = {.quiet_limit_s = PING_LIMIT_S};
+    if (engine_call(&known, &call, err, "/_ping") == 0)
+        *engine = known;
+    /* An engine that has dropped our newest version is spoken to in its own. */
+    return call.status == 0 ? -1 : 0;
+}
+
+int engine_open(struct engine *engine, struct error *err) {
+    *engine = (struct engine){0};
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+        return error_set(err, "cannot start libcurl");
+    if (locate_engine(engine->socket, err) < 0 || ping(engine, engine, err) < 0)
+        return -1;
+    return negotiate(engine, err);
+}
+
+void engine_add_escaped(struct buf *path, const char *text) {
+    char *escaped = curl_easy_escape(NULL, text, 0);
+    if (escaped == NULL)
+        path->failed = true;
+    else
+        buf_add_str(path, escaped);
+    curl_free(escaped);
+}
+
+void engine_add_query(struct buf *path, const char *name, const char *value) {
+    buf_printf(path, "%c%s=", span_find(buf_view(path), '?') != NULL ? '&' : '?', name);
+    engine_add_escaped(path, value);
+}
+
+int engine_add_json_query(struct buf *path, const char *name, const cJSON *value,
+                          struct error *err) {
+    AUTO_BUF struct buf text = {0};
+    if (document_print(value, false, &text, err) < 0)
+        return -1;
+    engine_add_query(path, name, buf_str(&text));
+    return buf_check(path, err);
+}

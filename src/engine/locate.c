@@ -1,0 +1,188 @@
+#include "engine/locate.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/caller.h"
+#include "host/env.h"
+#include "host/path.h"
+#include "host/sha256.h"
+
+#define DOCKER_FILE_MAX_BYTES (4 * MIB)
+#define CONNECT_LIMIT_S 10
+
+int locate_connect(const char *socket_path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct timeval limit = {.tv_sec = CONNECT_LIMIT_S};
+    if (strlen(socket_path) >= sizeof address.sun_path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    memcpy(address.sun_path, socket_path, strlen(socket_path) + 1);
+    int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+    if (fd >= 0 && (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 ||
+                    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) < 0 ||
+                    connect(fd, (struct sockaddr *)&address, sizeof address) < 0))
+        fd_close(&fd);
+    return fd;
+}
+
+static void add_known_places(struct strv *paths) {
+    static const char *const in_home[] = {
+        ".docker/run/docker.sock",            /* Docker Desktop, macOS */
+        ".docker/desktop/docker.sock",        /* Docker Desktop, Linux */
+        ".colima/default/docker.sock",        /* Colima */
+        ".config/colima/default/docker.sock", /* Colima */
+        ".orbstack/run/docker.sock",          /* OrbStack */
+        ".rd/docker.sock",                    /* Rancher Desktop */
+        ".local/share/containers/podman/machine/podman.sock",
+    };
+    char usual_runtime[32];
+    snprintf(usual_runtime, sizeof usual_runtime, "/run/user/%u", (unsigned)getuid());
+    const char *runtime = env_or("XDG_RUNTIME_DIR", usual_runtime);
+    struct error ignored;
+    const char *home = caller_home(&ignored);
+
+    strv_addf(paths, "%s/docker.sock", runtime);
+    strv_add(paths, "/var/run/docker.sock");
+    for (size_t i = 0; home != NULL && i < COUNT_OF(in_home); i++)
+        strv_addf(paths, "%s/%s", home, in_home[i]);
+    strv_addf(paths, "%s/podman/podman.sock", runtime);
+    strv_add(paths, "/run/podman/podman.sock");
+}
+
+char *locate_docker_file(const char *name, struct error *err) {
+    AUTO_FREE char *folder = path_absolute(NULL, env_or("DOCKER_CONFIG", "~/.docker"), err);
+    return folder != NULL ? path_absolute(folder, name, err) : NULL;
+}
+
+/* NULL if the file is missing or unreadable. */
+static cJSON *read_docker_file(const char *name) {
+    struct error ignored;
+    AUTO_FREE char *path = locate_docker_file(name, &ignored);
+    AUTO_BUF struct buf text = {.secret = true};
+    if (path == NULL || file_read(path, DOCKER_FILE_MAX_BYTES, &text, &ignored) < 0)
+        return NULL;
+    return cJSON_ParseWithLength(buf_str(&text), text.len);
+}
+
+/* Where the user has pointed Docker. */
+struct choice {
+    struct buf address; /* empty if nowhere */
+    struct buf origin;
+};
+
+static void choice_free(struct choice *choice) {
+    buf_free(&choice->address);
+    buf_free(&choice->origin);
+}
+
+static int read_context(struct choice *choice, struct error *err) {
+    AUTO_DOCUMENT cJSON *config = read_docker_file("config.json");
+    const char *name = env_or("DOCKER_CONTEXT", document_text(config, "currentContext"));
+    if (name[0] == '\0' || strcmp(name, "default") == 0)
+        return 0;
+    char file[128];
+    snprintf(file, sizeof file, "contexts/meta/%s/meta.json", sha256_of(span_of(name)).hex);
+    AUTO_DOCUMENT cJSON *meta = read_docker_file(file);
+    const char *host =
+        document_text(document_get(document_get(meta, "Endpoints"), "docker"), "Host");
+    if (host[0] == '\0')
+        return error_set(err,
+                         "cannot read the Docker context '%s'; choose another with "
+                         "`docker context use`, or set DOCKER_HOST",
+                         name);
+    buf_add_str(&choice->address, host);
+    buf_printf(&choice->origin, "the Docker context '%s'", name);
+    return 0;
+}
+
+/* Leaves a socket's path in choice->address, or nothing. */
+static int read_choice(struct choice *choice, struct error *err) {
+    static const char scheme[] = "unix://";
+    buf_add_str(&choice->address, env_or("DOCKER_HOST", ""));
+    if (choice->address.len > 0)
+        buf_add_str(&choice->origin, "DOCKER_HOST");
+    else if (read_context(choice, err) < 0)
+        return -1;
+    if (buf_check(&choice->address, err) < 0 || choice->address.len == 0)
+        return choice->address.failed ? -1 : 0;
+    char *address = choice->address.data;
+    const char *scheme_end = strstr(address, "://");
+    if (scheme_end == NULL)
+        return error_set(err, "%s is '%s', which has no scheme; write unix:///path/to/docker.sock",
+                         buf_str(&choice->origin), address);
+    if (!span_starts(span_of(address), scheme))
+        return error_set(err,
+                         "%s uses %.*s://, which is not supported: a box mounts this machine's "
+                         "folders, so it needs a local engine; use unix:///path/to/docker.sock",
+                         buf_str(&choice->origin), SPAN_ARG(span_between(address, scheme_end)));
+    size_t len = choice->address.len - strlen(scheme);
+    memmove(address, address + strlen(scheme), len);
+    buf_truncate(&choice->address, len);
+    return len > 0 ? 0 : error_set(err, "%s names no socket", buf_str(&choice->origin));
+}
+
+static bool take_if_listening(const char *path, char socket[SOCKET_PATH_BYTES]) {
+    AUTO_FD int fd = locate_connect(path);
+    if (fd >= 0)
+        snprintf(socket, SOCKET_PATH_BYTES, "%s", path);
+    return fd >= 0;
+}
+
+static int no_permission(const char *path, struct error *err) {
+    return error_set(err,
+                     "no permission to use the engine's socket %s; add yourself to the group that "
+                     "owns it (usually `sudo usermod -aG docker $USER`) and log in again, or use "
+                     "a rootless engine",
+                     path);
+}
+
+static int search_known_places(char socket[SOCKET_PATH_BYTES], struct error *err) {
+    AUTO_STRV struct strv paths = {0};
+    add_known_places(&paths);
+    if (strv_check(&paths, err) < 0)
+        return -1;
+    const char *forbidden = NULL;
+    for (size_t i = 0; i < paths.len; i++) {
+        if (take_if_listening(paths.items[i], socket))
+            return 0;
+        if (errno == EACCES && forbidden == NULL && access(paths.items[i], F_OK) == 0)
+            forbidden = paths.items[i];
+    }
+    if (forbidden != NULL)
+        return no_permission(forbidden, err);
+    return error_set(err,
+                     "no container engine is running; start Docker (or Docker Desktop, "
+                     "Colima, OrbStack or Podman's service), or set DOCKER_HOST to its socket");
+}
+
+int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err) {
+    AUTO(choice_free) struct choice choice = {0};
+    if (read_choice(&choice, err) < 0)
+        return -1;
+    const char *path = buf_str(&choice.address);
+    if (path[0] == '\0')
+        return search_known_places(socket, err);
+    if (take_if_listening(path, socket))
+        return 0;
+    if (errno == EACCES)
+        return no_permission(path, err);
+    return error_set(err, "no container engine is running at %s (%s); start it, or change %s", path,
+                     strerror(errno), buf_str(&choice.origin));
+}
+
+void locate_all_sockets(struct strv *paths) {
+    AUTO(choice_free) struct choice choice = {0};
+    struct error ignored;
+    if (read_choice(&choice, &ignored) == 0 && choice.address.len > 0)
+        strv_add(paths, buf_str(&choice.address));
+    add_known_places(paths);
+    strv_add(paths, "/run/containerd/containerd.sock");
+}

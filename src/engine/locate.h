@@ -1,0 +1,17 @@
+/* Finds the engine's socket. */
+#pragma once
+
+#include "engine/engine.h"
+
+/* Takes DOCKER_HOST, else the current Docker context, else the first known place that accepts a
+ * connection. Fails, saying why, unless we can connect. */
+int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err);
+
+/* Appends every path at which an engine may listen for this user, running or not. */
+void locate_all_sockets(struct strv *paths);
+
+/* A file in Docker's own config folder; the caller frees the path. NULL on failure. */
+char *locate_docker_file(const char *name, struct error *err);
+
+/* A connected descriptor, or -1 with errno. */
+int locate_connect(const char *socket_path);

@@ -1,0 +1,99 @@
+#include "engine/traits.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "host/dirs.h"
+
+#define CACHE_FILE "engine.json"
+#define CACHE_VERSION 1
+#define CACHE_MAX_BYTES (16 * KIB)
+#define CACHE_LIFE_S 3600
+
+/* All that is cached: /info also holds proxy settings, which may have passwords in them. */
+static const char *const wanted[] = {"Architecture", "NCPU",      "SecurityOptions",
+                                     "MemoryLimit",  "SwapLimit", "CpuCfsQuota",
+                                     "PidsLimit"};
+
+static bool has_security_option(const cJSON *info, const char *part) {
+    const cJSON *option;
+    cJSON_ArrayForEach(option, document_get(info, "SecurityOptions")) {
+        if (cJSON_IsString(option) && strstr(option->valuestring, part) != NULL)
+            return true;
+    }
+    return false;
+}
+
+void traits_parse(const struct engine *engine, const cJSON *info, struct traits *traits) {
+    int64_t cpus = document_number(info, "NCPU");
+    *traits = (struct traits){
+        .cpus = cpus > 0 && cpus < INT16_MAX ? (int)cpus : 1,
+        .is_podman = span_starts(span_of(engine->server), "Libpod"),
+        .is_rootless = has_security_option(info, "name=rootless"),
+        .remaps_users = has_security_option(info, "name=userns"),
+        .seccomp_is_default = !has_security_option(info, "profile=unconfined"),
+        .has_selinux = has_security_option(info, "name=selinux"),
+        .limits_memory = document_flag(info, "MemoryLimit"),
+        .limits_swap = document_flag(info, "SwapLimit"),
+        .limits_cpu = document_flag(info, "CpuCfsQuota"),
+        .limits_pids = document_flag(info, "PidsLimit"),
+    };
+    const char *arch = document_text(info, "Architecture");
+    snprintf(traits->arch, sizeof traits->arch, "%s",
+             strcmp(arch, "x86_64") == 0    ? "amd64"
+             : strcmp(arch, "aarch64") == 0 ? "arm64"
+                                            : arch);
+}
+
+static void describe_socket(const struct engine *engine, struct buf *key) {
+    struct stat socket = {0};
+    if (stat(engine->socket, &socket) < 0)
+        key->failed = true;
+    buf_printf(key, "%s %s %llu %lld %lld", engine->socket, engine->server,
+               (unsigned long long)socket.st_ino, (long long)socket.st_ctime,
+               (long long)time(NULL) / CACHE_LIFE_S);
+}
+
+static cJSON *read_cache(const char *path, const char *key) {
+    AUTO_BUF struct buf text = {0};
+    struct error ignored;
+    if (file_read(path, CACHE_MAX_BYTES, &text, &ignored) < 0)
+        return NULL;
+    cJSON *cached = cJSON_ParseWithLength(buf_str(&text), text.len);
+    if (document_number(cached, "version") == CACHE_VERSION &&
+        strcmp(document_text(cached, "key"), key) == 0)
+        return cached;
+    cJSON_Delete(cached);
+    return NULL;
+}
+
+/* A cache that cannot be written only costs time. */
+static void write_cache(const char *path, const char *key, cJSON *info) {
+    AUTO_DOCUMENT cJSON *cached = cJSON_CreateObject();
+    cJSON_AddNumberToObject(cached, "version", CACHE_VERSION);
+    cJSON_AddStringToObject(cached, "key", key);
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        cJSON_AddItemReferenceToObject(cached, wanted[i],
+                                       cJSON_GetObjectItemCaseSensitive(info, wanted[i]));
+    AUTO_BUF struct buf text = {0};
+    struct error ignored;
+    if (document_print(cached, false, &text, &ignored) == 0)
+        (void)file_replace(path, buf_view(&text), 0600, &ignored);
+}
+
+int traits_read(const struct engine *engine, struct traits *traits, struct error *err) {
+    AUTO_BUF struct buf key = {0};
+    describe_socket(engine, &key);
+    AUTO_FREE char *path = key.failed ? NULL : dirs_prepare(DIR_CACHE, CACHE_FILE, err);
+    AUTO_DOCUMENT cJSON *info = path != NULL ? read_cache(path, buf_str(&key)) : NULL;
+    if (info == NULL) {
+        if (engine_call(engine, &(struct engine_call){.reply = &info}, err, "/info") < 0)
+            return -1;
+        if (path != NULL)
+            write_cache(path, buf_str(&key), info);
+    }
+    traits_parse(engine, info, traits);
+    return 0;
+}

@@ -1,0 +1,25 @@
+/* What differs between engines and matters to a box. */
+#pragma once
+
+#include "engine/engine.h"
+
+struct traits {
+    char arch[16]; /* as images name it: "amd64", "arm64" */
+    int cpus;
+    bool is_podman;
+    bool is_rootless;
+    bool remaps_users;       /* userns-remap */
+    bool seccomp_is_default; /* otherwise a box has to ask for the filter */
+    bool has_selinux;
+    bool limits_memory;
+    bool limits_swap;
+    bool limits_cpu;
+    bool limits_pids;
+};
+
+/* Asking takes the engine tens of milliseconds, so the answer is cached for as long as the same
+ * socket is in place, up to an hour. No control rests on it: the init checks those itself. */
+int traits_read(const struct engine *engine, struct traits *traits, struct error *err);
+
+/* From the engine's /info document. */
+void traits_parse(const struct engine *engine, const cJSON *info, struct traits *traits);

@@ -1,0 +1,30 @@
+/* JSON documents that we write, or that the engine wrote, as cJSON trees. */
+#pragma once
+
+#include <cJSON.h>
+
+#include "base/strv.h"
+
+static inline void document_drop(cJSON **slot) {
+    cJSON_Delete(*slot);
+}
+#define AUTO_DOCUMENT AUTO(document_drop)
+
+/* Call once, first. cJSON's adders take a NULL parent and fail quietly, so a failed allocation
+ * could drop a setting from a request. It is remembered instead, and document_print refuses. */
+void document_setup(void);
+
+/* Adds a new, empty object to an array and returns it. */
+cJSON *document_append_object(cJSON *array);
+void document_append_string(cJSON *array, const char *text);
+void document_add_strings(cJSON *object, const char *name, const struct strv *texts);
+
+int document_print(const cJSON *document, bool pretty, struct buf *out, struct error *err);
+
+/* Members by exact name. A missing one, or one of another type, gives NULL, "" or false. */
+const cJSON *document_get(const cJSON *object, const char *name);
+const char *document_text(const cJSON *object, const char *name);
+bool document_flag(const cJSON *object, const char *name);
+/* Whole numbers up to 2^53; anything else gives 0. */
+int64_t document_number(const cJSON *object, const char *name);
+void document_read_strings(const cJSON *array, struct strv *out);

@@ -1,0 +1,39 @@
+#include "host/platform.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <uv.h>
+
+#include "host/path.h"
+
+char *platform_own_path(struct error *err) {
+    char path[PATH_MAX];
+    size_t len = sizeof path;
+    int status = uv_exepath(path, &len);
+    if (status < 0) {
+        error_format(err, "cannot find the mcp-box binary: %s", uv_strerror(status));
+        return NULL;
+    }
+    return path_real(path, err);
+}
+
+const char *platform_process_space(void) {
+    static _Thread_local char space[UV_MAXHOSTNAMESIZE + 32];
+    char host[UV_MAXHOSTNAMESIZE] = "";
+    size_t len = sizeof host;
+    struct stat namespace = {0};
+    if (uv_os_gethostname(host, &len) < 0)
+        host[0] = '\0';
+    /* Absent on macOS, which has one space a host. */
+    if (stat("/proc/self/ns/pid", &namespace) < 0)
+    namespace.st_ino = 0;
+    snprintf(space, sizeof space, "%s/%llu", host, (unsigned long long)namespace.st_ino);
+    return space;
+}
+
+int platform_random(void *bytes, size_t count, struct error *err) {
+    int status = uv_random(NULL, NULL, bytes, count, 0, NULL);
+    return status < 0 ? error_set(err, "cannot get random bytes: %s", uv_strerror(status)) : 0;
+}

@@ -1,0 +1,12 @@
+/* What the host code needs to know of the system. Anything that only Linux has belongs here. */
+#pragma once
+
+#include "base/error.h"
+
+/* The real path of the running binary; the caller frees it. NULL on failure. */
+char *platform_own_path(struct error *err);
+
+/* Names the set of processes in which our process ID has its meaning. Borrowed. */
+const char *platform_process_space(void);
+
+int platform_random(void *bytes, size_t count, struct error *err);
