@@ -1,0 +1,6 @@
+version: 1
+servers:
+  sqlite:
+    description: Queries and changes a SQLite database
+    command: [mcp-box-sqlite]
+    data: without-workspace

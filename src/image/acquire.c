@@ -1,0 +1,127 @@
+/* A worker holds a lock on its log for as long as it lives, so the log tells whether one runs. */
+#include "image/acquire.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "host/dirs.h"
+#include "host/platform.h"
+#include "host/say.h"
+#include "host/sha256.h"
+#include "image/progress.h"
+
+#define GATE_TIMEOUT_MS 30000
+#define FOLLOW_INTERVAL_MS 50
+#define WORKER_LIMIT_S (4 * 3600)
+#define INHERITED_FD_MAX 1024
+
+extern char **environ;
+
+static bool is_being_written(int log) {
+    if (flock(log, LOCK_SH | LOCK_NB) < 0)
+        return errno == EWOULDBLOCK || errno == EINTR;
+    (void)flock(log, LOCK_UN);
+    return false;
+}
+
+static int spawn_worker(int log, const struct strv *words, struct error *err) {
+    AUTO_FREE char *self = platform_own_path(err);
+    if (self == NULL)
+        return -1;
+    AUTO_STRV struct strv argv = {0};
+    strv_add(&argv, self);
+    strv_add(&argv, ACQUIRE_VERB);
+    strv_add_all(&argv, words);
+    posix_spawn_file_actions_t actions;
+    if (argv.failed || posix_spawn_file_actions_init(&actions) != 0)
+        return error_no_memory(err);
+    pid_t pid = 0;
+    errno = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    for (int fd = STDOUT_FILENO; errno == 0 && fd <= STDERR_FILENO; fd++)
+        errno = posix_spawn_file_actions_adddup2(&actions, log, fd);
+    int cause = errno != 0 ? errno : posix_spawn(&pid, self, &actions, NULL, argv.items, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (cause != 0)
+        return error_set(err, "cannot start %s: %s", self, strerror(cause));
+    /* It forks and exits at once. Whatever goes wrong shows in the log. */
+    while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    return 0;
+}
+
+/* Returns the log, open for reading. The gate makes looking for a worker and starting one a single
+ * step. A new log is a new file, as others may still be reading the last. */
+static int join_or_start(const char *path, const struct strv *words, struct error *err) {
+    AUTO_FD int gate = dirs_lock("acquisitions/gate", GATE_TIMEOUT_MS, err);
+    if (gate < 0)
+        return -1;
+    int log = open(path, O_RDONLY | O_CLOEXEC);
+    if (log >= 0 && is_being_written(log)) {
+        say("joining the image build that is under way");
+        return log;
+    }
+    fd_close(&log);
+    unlink(path);
+    AUTO_FD int writer = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+    if (writer < 0 || flock(writer, LOCK_EX | LOCK_NB) < 0 ||
+        (log = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        return error_errno(err, "cannot write %s", path);
+    if (spawn_worker(writer, words, err) < 0)
+        fd_close(&log);
+    return log;
+}
+
+static int follow(int log, struct error *err) {
+    struct progress_view view = progress_view_begin();
+    pid_t parent = getppid();
+    for (bool running = true; running && getppid() == parent;) {
+        running = is_being_written(log);
+        char bytes[16 * KIB];
+        for (ssize_t count; (count = read(log, bytes, sizeof bytes)) > 0;)
+            progress_view_feed(&view, (struct span){bytes, (size_t)count});
+        if (running)
+            clock_sleep_ms(FOLLOW_INTERVAL_MS);
+    }
+    if (getppid() != parent)
+        error_format(&view.failure, "the client has gone; the work goes on in the background");
+    return progress_view_end(&view, err);
+}
+
+int acquire_shared(const struct engine *engine, const char *tag, const struct strv *words,
+                   struct error *err) {
+    struct sha256 key = sha256_begin();
+    sha256_add(&key, span_of(engine->socket));
+    sha256_add(&key, span_of(tag));
+    char name[64];
+    snprintf(name, sizeof name, "acquisitions/%.16s.log", sha256_end(&key).hex);
+    AUTO_FREE char *path = dirs_prepare(DIR_CACHE, name, err);
+    AUTO_FD int log = path != NULL ? join_or_start(path, words, err) : -1;
+    if (log < 0)
+        return -1;
+    return follow(log, err) == 0 ? 0 : error_set(err, "%s (the log is %s)", err->text, path);
+}
+
+int acquire_as_worker(int (*work)(const struct strv *words, struct error *err),
+                      const struct strv *words) {
+    /* A client waits for the end of every pipe that it gave us, and may kill our whole tree. */
+    for (int fd = STDERR_FILENO + 1; fd < INHERITED_FD_MAX; fd++)
+        close(fd);
+    struct error err;
+    pid_t pid = setsid() < 0 ? -1 : fork();
+    if (pid > 0)
+        _exit(0);
+    alarm(WORKER_LIMIT_S);
+    if ((pid < 0 ? error_errno(&err, "cannot detach") : work(words, &err)) < 0) {
+        progress_report(PROGRESS_FAILED, "%s", err.text);
+        return 1;
+    }
+    progress_report(PROGRESS_DONE, "done");
+    return 0;
+}

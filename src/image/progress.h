@@ -1,0 +1,32 @@
+/* The log of an acquisition: how its worker tells every waiting mcp-box how things stand.
+ * A record is one line whose first byte gives its kind. */
+#pragma once
+
+#include "base/lines.h"
+
+enum progress_kind {
+    PROGRESS_STEP = '+',   /* always shown */
+    PROGRESS_DETAIL = ' ', /* shown in passing on a terminal, and after a failure */
+    PROGRESS_DONE = '=',   /* last, after success */
+    PROGRESS_FAILED = '!', /* last, with the error */
+};
+
+/* In the worker, whose stdout is the log. */
+void progress_report(enum progress_kind kind, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#define PROGRESS_RECENT_LINES 12
+
+/* In a waiting process. */
+struct progress_view {
+    struct lines lines;
+    struct buf recent[PROGRESS_RECENT_LINES];
+    size_t recent_count;
+    bool has_passing_line;
+    bool done;
+    struct error failure;
+};
+
+struct progress_view progress_view_begin(void);
+void progress_view_feed(struct progress_view *view, struct span bytes);
+/* Tidies the terminal and frees the view. Returns the worker's outcome. */
+int progress_view_end(struct progress_view *view, struct error *err);

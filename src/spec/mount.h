@@ -1,0 +1,38 @@
+/* Host folders and files that a box sees. */
+#pragma once
+
+#include "base/error.h"
+
+#define WORKSPACE_TARGET "/workspace"
+#define DATA_TARGET "/data"
+#define MOUNTS_MAX 1024
+
+enum mount_role {
+    MOUNT_PLAIN,
+    MOUNT_WORKSPACE,
+    MOUNT_DATA,
+};
+
+/* Both paths are tidy and absolute. */
+struct mount {
+    char *source;
+    char *target;
+    bool writable;
+    enum mount_role role;
+};
+
+struct mounts {
+    struct mount *items;
+    size_t len;
+};
+
+/* Reads SRC[:DST][:ro|rw], where a relative SRC starts from `base` (NULL: the current folder).
+ * A SRC that exists may hold colons. The caller frees the result, also after a failure. */
+int mount_parse(const char *text, const char *base, struct mount *mount, struct error *err);
+void mount_free(struct mount *mount);
+
+/* Adds a copy, in place of any mount with the same target. */
+int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *err);
+const struct mount *mounts_with_role(const struct mounts *mounts, enum mount_role role);
+const struct mount *mounts_with_target(const struct mounts *mounts, const char *target);
+void mounts_free(struct mounts *mounts);

@@ -1,0 +1,20 @@
+/* Profile, then the user's entry, then flags: one checked spec. */
+#pragma once
+
+#include "spec/catalog.h"
+
+/* What the command line asks of a server. */
+struct wishes {
+    struct layer flags;
+    struct strv words; /* after "--" */
+    bool exec;         /* the words are a command, whatever they look like */
+};
+
+/* Reads the environment and looks at paths, but changes nothing. The caller frees the spec, also
+ * after a failure. */
+int resolve_spec(const struct catalog *catalog, const char *server, const struct wishes *wishes,
+                 struct spec *spec, struct error *err);
+
+/* The built-in profile that a server's entry stands on. NULL on failure. */
+const struct entry *resolve_profile(const struct catalog *catalog, const struct entry *entry,
+                                    struct error *err);
