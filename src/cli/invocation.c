@@ -1,0 +1,155 @@
+/* Flags are never abbreviated: a short form that works today would clash with a later flag. */
+#include "cli/verb.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "host/say.h"
+#include "spec/options.h"
+
+#define FLAG_MAX_BYTES 64
+
+/* One flag as typed: --name, --name=value, -x or -xvalue. */
+struct typed {
+    char name[FLAG_MAX_BYTES]; /* with its dashes */
+    const char *value;         /* NULL if none was attached */
+    char *const **rest;        /* the arguments that follow */
+};
+
+static bool is_typed_as(const struct typed *typed, const char *name, char letter) {
+    if (typed->name[1] != '-')
+        return typed->name[1] == letter;
+    return name != NULL && strcmp(typed->name + 2, name) == 0;
+}
+
+static int take_value(struct typed *typed, const char *value_name, const char *switch_text,
+                      struct error *err) {
+    if (value_name == NULL && typed->value != NULL)
+        return error_set(err, "%s takes no value", typed->name);
+    if (value_name == NULL)
+        typed->value = switch_text;
+    else if (typed->value == NULL && **typed->rest != NULL && strncmp(**typed->rest, "--", 2) != 0)
+        typed->value = *(*typed->rest)++;
+    if (typed->value == NULL)
+        return error_set(err, "%s needs a value: %s %s", typed->name, typed->name, value_name);
+    return 0;
+}
+
+static int unknown_flag(const struct verb *verb, const struct typed *typed, struct error *err) {
+    struct suggestion near = {.word = typed->name + strspn(typed->name, "-")};
+    for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
+        suggestion_consider(&near, verb->flags[i].name);
+    for (size_t i = 0; verb->takes_options && i < option_count; i++)
+        if (options[i].flag != NULL)
+            suggestion_consider(&near, options[i].flag);
+    if (near.best != NULL)
+        return error_set(err, "unknown flag %s; did you mean --%s?", typed->name, near.best);
+    return error_set(err, "unknown flag %s%s", typed->name,
+                     verb->takes_options ? "; put the server's own flags after --" : "");
+}
+
+static int take_option(struct invocation *call, const struct option *option, struct typed *typed,
+                       struct error *err) {
+    char origin[FLAG_MAX_BYTES];
+    snprintf(origin, sizeof origin, "--%s", option->flag);
+    if (take_value(typed, option->value, "true", err) < 0)
+        return -1;
+    const struct setting *earlier = layer_find(&call->wishes.flags, option->key);
+    if (option->shape == SHAPE_ONE && earlier != NULL && strcmp(earlier->text, typed->value) != 0)
+        return error_set(err, "%s is given twice; keep one", origin);
+    return layer_add(&call->wishes.flags, option, typed->value, origin, NULL, err);
+}
+
+static int take_flag(struct invocation *call, struct typed *typed, struct error *err) {
+    const struct verb *verb = call->verb;
+    if (is_typed_as(typed, "help", 'h')) {
+        call->wants_help = true;
+        return 0;
+    }
+    for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++) {
+        if (!is_typed_as(typed, verb->flags[i].name, verb->flags[i].letter))
+            continue;
+        int result = take_value(typed, verb->flags[i].value, "", err);
+        call->flag_values[i] = typed->value;
+        return result;
+    }
+    if (verb->takes_options && is_typed_as(typed, "exec", 0)) {
+        call->wishes.exec = true;
+        return take_value(typed, NULL, "", err);
+    }
+    for (size_t i = 0; verb->takes_options && i < option_count; i++)
+        if (is_typed_as(typed, options[i].flag, options[i].letter))
+            return take_option(call, &options[i], typed, err);
+    return unknown_flag(verb, typed, err);
+}
+
+static struct typed read_flag(const char *arg, char *const **rest) {
+    struct typed typed = {.rest = rest};
+    size_t len = arg[1] == '-' ? strcspn(arg, "=") : 2;
+    snprintf(typed.name, sizeof typed.name, "%.*s", (int)min_size(len, FLAG_MAX_BYTES), arg);
+    if (arg[len] != '\0')
+        typed.value = arg + len + (arg[len] == '=');
+    return typed;
+}
+
+static int check_operands(const struct invocation *call, struct error *err) {
+    const struct verb *verb = call->verb;
+    if (strv_check(&call->operands, err) < 0 || strv_check(&call->wishes.words, err) < 0)
+        return -1;
+    if (call->operands.len < verb->min_operands)
+        return error_set(err, "%s needs %s", verb->name, verb->operands);
+    if (call->operands.len > verb->max_operands)
+        return error_set(err, "unexpected '%s'%s", call->operands.items[verb->max_operands],
+                         verb->takes_options ? "; put a command or the server's arguments after --"
+                                             : "");
+    return 0;
+}
+
+int invocation_parse(struct invocation *call, const struct verb *verb, char *const *args,
+                     struct error *err) {
+    *call = (struct invocation){.verb = verb};
+    while (*args != NULL && strcmp(*args, "--") != 0) {
+        const char *arg = *args++;
+        if (arg[0] != '-' || arg[1] == '\0') {
+            strv_add(&call->operands, arg);
+            continue;
+        }
+        struct typed typed = read_flag(arg, &args);
+        if (take_flag(call, &typed, err) < 0)
+            return -1;
+    }
+    for (args += *args != NULL; *args != NULL; args++)
+        strv_add(verb->takes_options ? &call->wishes.words : &call->operands, *args);
+    return call->wants_help ? 0 : check_operands(call, err);
+}
+
+void invocation_free(struct invocation *call) {
+    strv_free(&call->operands);
+    strv_free(&call->wishes.words);
+    layer_free(&call->wishes.flags);
+}
+
+const char *invocation_flag(const struct invocation *call, const char *name) {
+    for (size_t i = 0; i < VERB_FLAGS_MAX && call->verb->flags[i].name != NULL; i++)
+        if (strcmp(call->verb->flags[i].name, name) == 0)
+            return call->flag_values[i];
+    return NULL;
+}
+
+int invocation_spec(const struct invocation *call, const char *server, struct spec *spec,
+                    struct error *err) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    if (catalog_load(&catalog, err) < 0)
+        return -1;
+    return resolve_spec(&catalog, server, &call->wishes, spec, err);
+}
+
+int invocation_misuse(const struct verb *verb, const char *format, ...) {
+    AUTO_BUF struct buf text = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    say("%s (see `mcp-box help %s`)", buf_str(&text), verb->name);
+    return verb->failure_status != 0 ? verb->failure_status : EXIT_USAGE;
+}

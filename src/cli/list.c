@@ -1,0 +1,76 @@
+#include "cli/verb.h"
+
+#include "cli/output.h"
+#include "host/say.h"
+#include "image/image.h"
+#include "image/recipe.h"
+
+static const char *description_of(const struct entry *entry) {
+    const struct setting *description = layer_find(&entry->layer, "description");
+    return description != NULL ? description->text : NULL;
+}
+
+/* `engine` is NULL if there is none; whether the image is ready is then null. */
+static int add_server(const struct catalog *catalog, const struct entry *entry,
+                      const struct engine *engine, cJSON *servers, struct error *err) {
+    const struct entry *profile = resolve_profile(catalog, entry, err);
+    struct recipe recipe;
+    AUTO_IMAGE struct image image = {0};
+    if (profile == NULL || recipe_open(profile->name, &recipe, err) < 0)
+        return -1;
+    int found = engine != NULL ? image_find(engine, recipe.tag, &image, err) : 0;
+    const char *description = description_of(description_of(entry) != NULL ? entry : profile);
+    cJSON *server = document_append_object(servers);
+    cJSON_AddStringToObject(server, "name", entry->name);
+    cJSON_AddStringToObject(server, "description", description != NULL ? description : "");
+    cJSON_AddBoolToObject(server, "builtin", entry->is_builtin);
+    cJSON_AddStringToObject(server, "image", recipe.tag);
+    if (engine != NULL)
+        cJSON_AddBoolToObject(server, "ready", found > 0);
+    else
+        cJSON_AddNullToObject(server, "ready");
+    return found < 0 ? -1 : 0;
+}
+
+static int print_servers(const cJSON *servers, struct error *err) {
+    AUTO_TABLE struct table table = {.columns = 3};
+    table_add(&table, (const char *[]){"SERVER", "IMAGE", "DESCRIPTION"});
+    const cJSON *server;
+    cJSON_ArrayForEach(server, servers) {
+        const char *state = cJSON_IsNull(document_get(server, "ready")) ? "unknown"
+                            : document_flag(server, "ready")            ? "ready"
+                                                                        : "on first use";
+        table_add(&table, (const char *[]){document_text(server, "name"), state,
+                                           document_text(server, "description")});
+    }
+    return table_print(&table, err);
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    if (catalog_load(&catalog, err) < 0)
+        return -1;
+    struct engine engine;
+    bool has_engine = engine_open(&engine, err) == 0;
+    if (!has_engine)
+        say("%s", err->text);
+    AUTO_DOCUMENT cJSON *listing = cJSON_CreateObject();
+    cJSON *servers = cJSON_AddArrayToObject(listing, "servers");
+    cJSON_AddArrayToObject(listing, "policies");
+    for (size_t i = 0; i < catalog.len; i++) {
+        const struct entry *entry = &catalog.items[i];
+        if (catalog_require(&catalog, entry->kind, entry->name, err) == entry &&
+            add_server(&catalog, entry, has_engine ? &engine : NULL, servers, err) < 0)
+            return -1;
+    }
+    if (invocation_flag(call, "json") != NULL)
+        return output_document(listing, err);
+    return print_servers(servers, err);
+}
+
+const struct verb verb_list = {
+    .name = "list",
+    .summary = "Show the servers, and whether each image is ready",
+    .flags = {FLAG_JSON},
+    .run = run,
+};

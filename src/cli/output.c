@@ -1,0 +1,75 @@
+#include "cli/output.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/utf8.h"
+#include "host/say.h"
+
+void output_text(struct span text) {
+    AUTO_BUF struct buf safe = {0};
+    if (isatty(STDOUT_FILENO)) {
+        text_put_safe(&safe, text);
+        text = buf_view(&safe);
+    }
+    if (text.len > 0)
+        fwrite(text.ptr, 1, text.len, stdout);
+}
+
+int output_json(struct span json, struct error *err) {
+    AUTO_BUF struct buf safe = {0};
+    while (json.len > 0) {
+        uint32_t code = 0;
+        size_t count = utf8_decode(json, &code);
+        if (count == 0 || (code >= 0x7F && text_drives_a_terminal(code)))
+            buf_printf(&safe, "\\u%04x", count > 0 ? code : UTF8_REPLACEMENT);
+        else if (code != '\r')
+            buf_add(&safe, json.ptr, count);
+        json = span_skip(json, count > 0 ? count : 1);
+    }
+    if (buf_check(&safe, err) < 0)
+        return -1;
+    puts(buf_str(&safe));
+    return 0;
+}
+
+int output_document(const cJSON *document, struct error *err) {
+    AUTO_BUF struct buf text = {0};
+    return document_print(document, true, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
+}
+
+void table_add(struct table *table, const char *const *cells) {
+    for (size_t i = 0; i < table->columns; i++) {
+        AUTO_BUF struct buf safe = {0};
+        text_put_safe_line(&safe, span_of(cells[i]));
+        strv_add(&table->cells, buf_str(&safe));
+        table->cells.failed |= safe.failed;
+    }
+}
+
+int table_print(const struct table *table, struct error *err) {
+    size_t widths[TABLE_COLUMNS_MAX] = {0};
+    if (strv_check(&table->cells, err) < 0)
+        return -1;
+    for (size_t i = 0; i < table->cells.len; i++) {
+        size_t len = strlen(table->cells.items[i]);
+        if (len > widths[i % table->columns])
+            widths[i % table->columns] = len;
+    }
+    bool bold = say_may_decorate(STDOUT_FILENO);
+    for (size_t i = 0; i < table->cells.len; i++) {
+        size_t column = i % table->columns;
+        if (i == 0 && bold)
+            fputs("\x1b[1m", stdout);
+        if (column + 1 < table->columns)
+            printf("%-*s  ", (int)widths[column], table->cells.items[i]);
+        else
+            printf("%s%s\n", table->cells.items[i], i == column && bold ? "\x1b[0m" : "");
+    }
+    return 0;
+}
+
+void table_free(struct table *table) {
+    strv_free(&table->cells);
+}

@@ -1,0 +1,25 @@
+/* Printing data on stdout. main checks for write errors. */
+#pragma once
+
+#include "host/document.h"
+
+/* Text that may come from a box. On a terminal its escapes are defused; elsewhere it is exact. */
+void output_text(struct span text);
+/* JSON text that may come from a box, and a newline. Whatever could drive a terminal is written as
+ * a \u escape, so the value stays the same. */
+int output_json(struct span json, struct error *err);
+int output_document(const cJSON *document, struct error *err);
+
+/* Start with {.columns = ...}. The first row is the heading. */
+struct table {
+    size_t columns;
+    struct strv cells;
+};
+
+#define AUTO_TABLE AUTO(table_free)
+#define TABLE_COLUMNS_MAX 8
+
+/* `cells` has one text for each column. They may come from a box. */
+void table_add(struct table *table, const char *const *cells);
+int table_print(const struct table *table, struct error *err);
+void table_free(struct table *table);

@@ -1,0 +1,28 @@
+#include "cli/verb.h"
+
+#include "session/session.h"
+#include "wire/frame.h"
+
+static int run(const struct invocation *call, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
+        return -1;
+    return session_run(&spec);
+}
+
+const struct verb verb_run = {
+    .name = "run",
+    .operands = "SERVER",
+    .summary = "Run one sandboxed server on stdio",
+    .details =
+        "WORDS are the server's arguments. For a built-in, a first word that does not start\n"
+        "with - is a command to run in the same box instead, except that filesystem takes\n"
+        "absolute paths as its folders.\n\n"
+        "Exits with the box's status: 125 if mcp-box itself fails, 126 or 127 if the command\n"
+        "cannot be run or found.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .takes_options = true,
+    .failure_status = STATUS_OWN_FAILURE,
+    .run = run,
+};

@@ -1,0 +1,68 @@
+/* The verbs. Each is a row that parsing and help are driven by, defined in a file of its own. */
+#pragma once
+
+#include "spec/resolve.h"
+
+#define VERB_FLAGS_MAX 8
+
+enum {
+    EXIT_USAGE = 2,
+};
+
+/* A flag of the verb's own; those that set up a server are in spec/options.h. */
+struct flag {
+    const char *name;
+    const char *value; /* its name in help; NULL for a switch */
+    const char *help;
+    char letter;
+};
+
+struct invocation;
+
+struct verb {
+    const char *name;
+    const char *operands; /* for help */
+    const char *summary;  /* NULL hides the verb */
+    const char *details;  /* may be NULL */
+    size_t min_operands;
+    size_t max_operands;
+    bool takes_options; /* a server's options, and words after "--" */
+    int failure_status; /* for every failure, usage too; 0 for the usual ones */
+    struct flag flags[VERB_FLAGS_MAX];
+    /* Returns the exit status, or -1 with `err` filled in. */
+    int (*run)(const struct invocation *call, struct error *err);
+};
+
+struct invocation {
+    const struct verb *verb;
+    struct strv operands;
+    struct wishes wishes;
+    const char *flag_values[VERB_FLAGS_MAX];
+    bool wants_help;
+};
+
+#define FLAG_JSON                                                                                  \
+    { "json", NULL, "Print JSON", 0 }
+
+/* In the order of `help`; ends in NULL. */
+extern const struct verb *const verbs[];
+/* NULL, with a suggestion in `err`. */
+const struct verb *verb_find(const char *name, struct error *err);
+
+/* Reads what follows the verb. The caller frees the invocation, also after a failure. */
+int invocation_parse(struct invocation *call, const struct verb *verb, char *const *args,
+                     struct error *err);
+void invocation_free(struct invocation *call);
+
+/* The value of one of the verb's own flags: "" for a switch, NULL if it was not given. */
+const char *invocation_flag(const struct invocation *call, const char *name);
+/* The spec of the server called `server`, with the options given. */
+int invocation_spec(const struct invocation *call, const char *server, struct spec *spec,
+                    struct error *err);
+/* Says what is wrong with the command line, and returns the status for that. */
+int invocation_misuse(const struct verb *verb, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void help_print(const struct verb *verb);
+
+extern const struct verb verb_acquire, verb_build, verb_call, verb_config, verb_help, verb_list,
+    verb_run, verb_tools, verb_version;

@@ -1,0 +1,85 @@
+#include "relay/roots.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "host/path.h"
+
+#define URI_MAX_BYTES ((size_t)3 * PATH_MAX)
+
+struct translation {
+    const struct mounts *mounts;
+    struct buf uri; /* of the root at hand, in the box; empty if it is the same there */
+};
+
+static bool decode_uri(struct span uri, struct buf *path) {
+    if (span_starts(uri, "file://localhost/"))
+        uri = span_skip(uri, strlen("file://localhost"));
+    else if (span_starts(uri, "file:///"))
+        uri = span_skip(uri, strlen("file://"));
+    else
+        return false;
+    for (size_t i = 0; i < uri.len; i++) {
+        int high = uri.ptr[i] == '%' && uri.len - i > 2 ? text_hex_value(uri.ptr[i + 1]) : -1;
+        int low = high >= 0 ? text_hex_value(uri.ptr[i + 2]) : -1;
+        buf_add_char(path, (char)(low >= 0 ? high << 4 | low : uri.ptr[i]));
+        i += low >= 0 ? 2 : 0;
+    }
+    return !path->failed && span_find(buf_view(path), '\0') == NULL;
+}
+
+static void encode_uri(const char *path, struct buf *uri) {
+    buf_add_str(uri, "file://");
+    for (const unsigned char *at = (const unsigned char *)path; *at != '\0'; at++) {
+        if (isalnum(*at) || strchr("/-._~", *at) != NULL)
+            buf_add_char(uri, (char)*at);
+        else
+            buf_printf(uri, "%%%02X", *at);
+    }
+}
+
+/* The path in the box, through the innermost mount that holds it. The caller frees it. */
+static char *path_in_box(const struct mounts *mounts, const char *tidy) {
+    struct error ignored;
+    AUTO_FREE char *real = path_real(tidy, &ignored);
+    const struct mount *best = NULL;
+    for (size_t i = 0; real != NULL && i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        if (path_below(real, mount->source) != NULL &&
+            (best == NULL || strlen(mount->source) > strlen(best->source)))
+            best = mount;
+    }
+    return best != NULL ? text_format("%s%s", best->target, path_below(real, best->source)) : NULL;
+}
+
+static bool keep_root(void *context, struct span root) {
+    struct translation *translation = context;
+    struct span written = json_get(root, "uri");
+    AUTO_BUF struct buf uri = {0};
+    AUTO_BUF struct buf path = {0};
+    if (written.len > URI_MAX_BYTES || !json_string(written, &uri) ||
+        !decode_uri(buf_view(&uri), &path))
+        return false;
+    AUTO_FREE char *tidy = path_tidy("/", buf_str(&path));
+    AUTO_FREE char *inside = tidy != NULL ? path_in_box(translation->mounts, tidy) : NULL;
+    if (inside == NULL)
+        return false;
+    buf_clear(&translation->uri);
+    if (strcmp(inside, buf_str(&path)) != 0)
+        encode_uri(inside, &translation->uri);
+    return !translation->uri.failed;
+}
+
+static void edit_root(void *context, struct splice *splice, struct span root) {
+    const struct translation *translation = context;
+    if (translation->uri.len > 0)
+        json_put_string(splice_cut(splice, json_get(root, "uri")), buf_view(&translation->uri));
+}
+
+void roots_translate(struct splice *splice, struct span answer, const struct mounts *mounts) {
+    struct translation translation = {.mounts = mounts};
+    splice_filter(splice, json_get(answer, "roots"), keep_root, edit_root, &translation);
+    buf_free(&translation.uri);
+}

@@ -1,0 +1,70 @@
+#include "sandbox/plan.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "host/platform.h"
+#include "host/say.h"
+#include "image/resolver.h"
+#include "sandbox/mounts.h"
+
+static int name_box(struct plan *plan, struct error *err) {
+    unsigned char random[3];
+    if (platform_random(random, sizeof random, err) < 0)
+        return -1;
+    snprintf(plan->id, sizeof plan->id, "%s-%02x%02x%02x", plan->spec->name, random[0], random[1],
+             random[2]);
+    snprintf(plan->owner, sizeof plan->owner, "%ld %s", (long)getpid(), platform_process_space());
+    return 0;
+}
+
+static int choose_init(struct plan *plan, struct error *err) {
+    char path[32];
+    snprintf(path, sizeof path, "init/%s", plan->traits.arch);
+    if ((plan->init = asset_find(path)) == NULL)
+        return error_set(err,
+                         "the engine runs %s, and this binary has no init for that; install the "
+                         "mcp-box build for that architecture",
+                         plan->traits.arch);
+    snprintf(plan->init_volume, sizeof plan->init_volume, "mcp-box-init-%.16s", plan->init->sha256);
+    return 0;
+}
+
+static uint64_t if_enforced(uint64_t limit, bool enforced, const char *what) {
+    if (limit != 0 && !enforced)
+        say("warning: this engine cannot limit %s, so the box has no such limit; give the engine "
+            "that cgroup controller",
+            what);
+    return enforced ? limit : 0;
+}
+
+static void fit_limits(struct plan *plan) {
+    const struct limits *wanted = &plan->spec->limits;
+    const struct traits *traits = &plan->traits;
+    plan->limits = (struct limits){
+        .memory_bytes = if_enforced(wanted->memory_bytes, traits->limits_memory, "memory"),
+        .millicpus = if_enforced(wanted->millicpus, traits->limits_cpu, "CPU time"),
+        .pids = if_enforced(wanted->pids, traits->limits_pids, "processes"),
+    };
+    if_enforced(plan->limits.memory_bytes, traits->limits_swap, "swap");
+    /* The engine refuses a limit above what it has. */
+    if (plan->limits.millicpus > (uint64_t)traits->cpus * 1000)
+        plan->limits.millicpus = (uint64_t)traits->cpus * 1000;
+}
+
+int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
+    *plan = (struct plan){.spec = spec, .caller = caller_identity()};
+    if (mounts_check(spec, &plan->mounts, err) < 0 || name_box(plan, err) < 0 ||
+        engine_open(&plan->engine, err) < 0 || traits_read(&plan->engine, &plan->traits, err) < 0 ||
+        choose_init(plan, err) < 0 ||
+        resolver_get(&plan->engine, spec->recipe, REFRESH_NEVER, &plan->image, err) < 0 ||
+        mounts_create(&plan->mounts, err) < 0)
+        return -1;
+    fit_limits(plan);
+    return 0;
+}
+
+void plan_free(struct plan *plan) {
+    image_free(&plan->image);
+    mounts_free(&plan->mounts);
+}

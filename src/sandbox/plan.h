@@ -1,0 +1,36 @@
+/* A spec, made concrete for one box on one engine. */
+#pragma once
+
+#include "engine/traits.h"
+#include "host/assets.h"
+#include "host/caller.h"
+#include "image/image.h"
+#include "spec/spec.h"
+
+#define ID_BYTES (NAME_MAX_BYTES + sizeof "-3f9a1c")
+#define CONTAINER_PREFIX "mcp-box-"
+
+#define LABEL_ID "mcp-box.id"       /* on every container of ours */
+#define LABEL_OWNER "mcp-box.owner" /* "PID SPACE" of the process that launched it */
+#define LABEL_INIT "mcp-box.init"   /* on the init's volume */
+
+struct plan {
+    const struct spec *spec; /* borrowed */
+    char id[ID_BYTES];
+    char owner[320];
+    struct caller caller;
+    struct engine engine;
+    struct traits traits;
+    struct image image;
+    struct mounts mounts; /* with real sources, which exist */
+    struct limits limits; /* those that the engine can enforce */
+    const struct asset *init;
+    char init_volume[64];
+};
+
+#define AUTO_PLAN AUTO(plan_free)
+
+/* Checks the mounts, finds the engine, gets the image and creates missing folders. Says which
+ * limits will not hold. The caller frees the plan, also after a failure. */
+int plan_make(struct plan *plan, const struct spec *spec, struct error *err);
+void plan_free(struct plan *plan);

@@ -1,0 +1,182 @@
+#include "sandbox/request.h"
+
+#include <stdio.h>
+
+#include "host/path.h"
+#include "wire/frame.h"
+#include "wire/setup.h"
+
+#define NANOS_PER_MILLI 1e6
+
+/* Under rootless Docker, the container's root is the caller. */
+static struct caller identity_in_box(const struct plan *plan) {
+    return plan->traits.is_rootless && !plan->traits.is_podman ? (struct caller){0, 0}
+                                                               : plan->caller;
+}
+
+static void add_list_of_one(cJSON *object, const char *name, const char *text) {
+    document_append_string(cJSON_AddArrayToObject(object, name), text);
+}
+
+static void add_controls(const struct plan *plan, cJSON *host) {
+    cJSON_AddTrueToObject(host, "ReadonlyRootfs");
+    add_list_of_one(host, "CapDrop", "ALL");
+    cJSON *security = cJSON_AddArrayToObject(host, "SecurityOpt");
+    document_append_string(security, "no-new-privileges");
+    if (!plan->traits.seccomp_is_default)
+        document_append_string(security, "seccomp=builtin");
+    cJSON_AddStringToObject(host, "IpcMode", "private");
+    /* The engine's own init would take PID 1 from ours. */
+    cJSON_AddFalseToObject(host, "Init");
+    if (plan->traits.is_rootless && plan->traits.is_podman)
+        cJSON_AddStringToObject(host, "UsernsMode", "keep-id");
+    else if (plan->traits.remaps_users)
+        cJSON_AddStringToObject(host, "UsernsMode", "host");
+}
+
+static void add_limits(const struct plan *plan, cJSON *host) {
+    const struct limits *limits = &plan->limits;
+    if (limits->memory_bytes != 0)
+        cJSON_AddNumberToObject(host, "Memory", (double)limits->memory_bytes);
+    if (limits->memory_bytes != 0 && plan->traits.limits_swap)
+        cJSON_AddNumberToObject(host, "MemorySwap", (double)limits->memory_bytes);
+    if (limits->millicpus != 0)
+        cJSON_AddNumberToObject(host, "NanoCpus", (double)limits->millicpus * NANOS_PER_MILLI);
+    if (limits->pids != 0)
+        cJSON_AddNumberToObject(host, "PidsLimit", (double)limits->pids);
+    /* A core dump holds secrets, and the host decides where it goes. */
+    cJSON *core = document_append_object(cJSON_AddArrayToObject(host, "Ulimits"));
+    cJSON_AddStringToObject(core, "Name", "core");
+    cJSON_AddNumberToObject(core, "Soft", 0);
+    cJSON_AddNumberToObject(core, "Hard", 0);
+}
+
+static cJSON *add_mount(cJSON *mounts, const char *type, const char *source, const char *target,
+                        bool writable) {
+    cJSON *mount = document_append_object(mounts);
+    cJSON_AddStringToObject(mount, "Type", type);
+    cJSON_AddStringToObject(mount, "Source", source);
+    cJSON_AddStringToObject(mount, "Target", target);
+    cJSON_AddBoolToObject(mount, "ReadOnly", !writable);
+    return mount;
+}
+
+/* NoCopy keeps an image from filling the volume with an init of its own. */
+static void add_init_volume(const struct plan *plan, cJSON *mounts, bool writable) {
+    cJSON *mount = add_mount(mounts, "volume", plan->init_volume, INIT_DIR, writable);
+    cJSON *volume = cJSON_AddObjectToObject(mount, "VolumeOptions");
+    cJSON_AddTrueToObject(volume, "NoCopy");
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(volume, "Labels"), LABEL_INIT,
+                            plan->init->sha256);
+}
+
+static void add_mounts(const struct plan *plan, cJSON *host) {
+    cJSON *mounts = cJSON_AddArrayToObject(host, "Mounts");
+    add_init_volume(plan, mounts, false);
+    for (size_t i = 0; i < plan->mounts.len; i++) {
+        const struct mount *mount = &plan->mounts.items[i];
+        cJSON *bind = add_mount(mounts, "bind", mount->source, mount->target, mount->writable);
+        /* Otherwise the file systems mounted below a read-only folder would stay writable. */
+        if (!mount->writable)
+            cJSON_AddTrueToObject(cJSON_AddObjectToObject(bind, "BindOptions"), "NonRecursive");
+    }
+}
+
+/* Its pages count toward the memory limit. At half of that, a full one reports ENOSPC instead of
+ * getting the server killed. */
+static void add_tmpfs(const struct plan *plan, cJSON *tmpfs, const char *target, const char *mode) {
+    struct caller user = identity_in_box(plan);
+    char size[32] = "";
+    char options[160];
+    if (plan->spec->limits.memory_bytes != 0)
+        snprintf(size, sizeof size, ",size=%llu",
+                 (unsigned long long)plan->spec->limits.memory_bytes / 2);
+    snprintf(options, sizeof options, "rw,nosuid,nodev,noexec,mode=%s,uid=%u,gid=%u%s", mode,
+             (unsigned)user.uid, (unsigned)user.gid, size);
+    cJSON_AddStringToObject(tmpfs, target, options);
+}
+
+/* An image's volumes would otherwise be writable, unbounded folders on the host's disk. */
+static int add_scratch(const struct plan *plan, cJSON *host, struct error *err) {
+    cJSON *tmpfs = cJSON_AddObjectToObject(host, "Tmpfs");
+    add_tmpfs(plan, tmpfs, "/tmp", "1777");
+    add_tmpfs(plan, tmpfs, "/run", "755");
+    for (size_t i = 0; i < plan->image.volumes.len; i++) {
+        AUTO_FREE char *target = path_tidy("/", plan->image.volumes.items[i]);
+        if (target == NULL)
+            return error_no_memory(err);
+        if (path_below(target, INIT_DIR) != NULL || strcmp(target, "/") == 0)
+            return error_set(err, "refusing the image %s: it has a volume at %s; use another image",
+                             plan->image.tag, target);
+        if (document_get(tmpfs, target) == NULL &&
+            mounts_with_target(&plan->mounts, target) == NULL)
+            add_tmpfs(plan, tmpfs, target, "755");
+    }
+    return 0;
+}
+
+/* Returns the HostConfig. */
+static cJSON *add_basics(const struct plan *plan, cJSON *request, enum network network) {
+    cJSON_AddStringToObject(request, "Image", plan->image.id);
+    add_list_of_one(request, "Entrypoint", INIT_PATH);
+    cJSON_AddArrayToObject(request, "Cmd");
+    cJSON_AddStringToObject(request, "WorkingDir", "/");
+    cJSON_AddStringToObject(request, "StopSignal", "SIGTERM");
+    add_list_of_one(cJSON_AddObjectToObject(request, "Healthcheck"), "Test", "NONE");
+    cJSON *labels = cJSON_AddObjectToObject(request, "Labels");
+    cJSON_AddStringToObject(labels, LABEL_ID, plan->id);
+    cJSON_AddStringToObject(labels, LABEL_OWNER, plan->owner);
+    /* With this the engine skips its network set-up, which is half of a container's start. */
+    cJSON_AddBoolToObject(request, "NetworkDisabled", network != NETWORK_BRIDGE);
+
+    cJSON *host = cJSON_AddObjectToObject(request, "HostConfig");
+    cJSON_AddStringToObject(host, "NetworkMode", network == NETWORK_BRIDGE ? "bridge" : "none");
+    cJSON_AddTrueToObject(host, "AutoRemove");
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(host, "LogConfig"), "Type", "none");
+    return host;
+}
+
+cJSON *request_create(const struct plan *plan, struct error *err) {
+    static const char *const stdio[] = {"AttachStdin", "AttachStdout", "AttachStderr", "OpenStdin",
+                                        "StdinOnce"};
+    cJSON *request = cJSON_CreateObject();
+    cJSON *host = add_basics(plan, request, plan->spec->network);
+    struct caller identity = identity_in_box(plan);
+    char user[32];
+    snprintf(user, sizeof user, "%u:%u", (unsigned)identity.uid, (unsigned)identity.gid);
+    cJSON_AddStringToObject(request, "User", user);
+    cJSON_AddStringToObject(request, "Hostname", "mcp-box");
+    for (size_t i = 0; i < COUNT_OF(stdio); i++)
+        cJSON_AddTrueToObject(request, stdio[i]);
+    add_controls(plan, host);
+    add_limits(plan, host);
+    add_mounts(plan, host);
+    if (add_scratch(plan, host, err) == 0 && (request != NULL || error_no_memory(err) == 0))
+        return request;
+    cJSON_Delete(request);
+    return NULL;
+}
+
+cJSON *request_create_courier(const struct plan *plan) {
+    cJSON *request = cJSON_CreateObject();
+    cJSON *host = add_basics(plan, request, NETWORK_NONE);
+    add_init_volume(plan, cJSON_AddArrayToObject(host, "Mounts"), true);
+    return request;
+}
+
+static void add_each(struct buf *setup, enum setup_tag tag, const struct strv *texts) {
+    for (size_t i = 0; i < texts->len; i++)
+        setup_add(setup, tag, texts->items[i]);
+}
+
+void request_setup(const struct plan *plan, struct buf *setup) {
+    const struct spec *spec = plan->spec;
+    add_each(setup, SETUP_ARGUMENT, &spec->command);
+    add_each(setup, SETUP_ARGUMENT, &spec->args);
+    add_each(setup, SETUP_VARIABLE, &spec->env);
+    const struct mount *workspace = mounts_with_target(&plan->mounts, WORKSPACE_TARGET);
+    if (workspace != NULL)
+        setup_add(setup, SETUP_FOLDER, workspace->target);
+    if (spec->network != NETWORK_BRIDGE)
+        setup_add(setup, SETUP_ISOLATED, "");
+}

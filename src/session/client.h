@@ -1,0 +1,41 @@
+/* A small MCP client for our own verbs. Its server is a child process that runs the box exactly as
+ * `run` would, so every rule applies to it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/lines.h"
+#include "base/queue.h"
+#include "spec/spec.h"
+
+struct client {
+    pid_t child;
+    int fd;
+    bool is_modern;
+    bool was_refused; /* the server answered with an error */
+    bool box_failed;
+    int last_id;
+    struct queue received;
+    size_t taken; /* of `received`, by `lines` */
+    struct lines lines;
+};
+
+#define AUTO_CLIENT AUTO(client_close)
+
+/* Starts the box and shakes hands. Call it before any thread or engine call. Start with {0}.
+ * In the child, it exits instead of returning. */
+int client_open(struct client *client, const struct spec *spec, struct error *err);
+
+/* `members` are those of the params object, without braces. *result is borrowed until the next
+ * call. */
+int client_request(struct client *client, const char *method, struct span members,
+                   struct span *result, struct error *err);
+
+/* Appends every page of tools as one JSON array. */
+int client_list_tools(struct client *client, struct buf *tools, struct error *err);
+
+/* After a failure: closes the client, and tells whether the child has already said what went wrong.
+ */
+bool client_explained(struct client *client);
+/* Waits for the box to end. */
+void client_close(struct client *client);

@@ -1,0 +1,241 @@
+#include "session/session.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "host/env.h"
+#include "host/say.h"
+#include "sandbox/box.h"
+#include "sandbox/request.h"
+#include "session/traffic.h"
+#include "session/watch.h"
+#include "wire/setup.h"
+
+#define DRAIN_DEFAULT_S 60 /* the official clients' own limit on a request */
+#define DRAIN_MAX_S 86400
+#define STDERR_FLUSH_MS 1000
+
+struct session {
+    struct plan plan;
+    struct console console;
+    struct traffic traffic;
+    struct watch watch;
+    struct box *box; /* NULL once it has ended */
+    bool has_terminal;
+    uint64_t drain_s;
+    int64_t drain_deadline;
+    int64_t quiet_since; /* while ending: when our output last had a backlog */
+    bool stopping;
+    bool abandoned; /* nobody is left to read what we still hold */
+    bool finished;
+    int signal;
+    int status;
+};
+
+static void finish(struct session *session) {
+    if (session->finished)
+        return;
+    session->finished = true;
+    console_close(&session->console);
+    watch_close(&session->watch);
+}
+
+/* After the box, waits for its last output to be read. A client need not read stderr at all. */
+static void finish_if_flushed(struct session *session) {
+    const struct console *console = &session->console;
+    bool gives_up_on_stderr =
+        !session->plan.spec->is_command && clock_ms() - session->quiet_since > STDERR_FLUSH_MS;
+    if (session->abandoned || (port_backlog(console->out) == 0 &&
+                               (port_backlog(console->errors) == 0 || gives_up_on_stderr)))
+        finish(session);
+}
+
+static void stop(struct session *session, int signal, bool patient) {
+    if (!session->stopping)
+        session->quiet_since = clock_ms();
+    session->stopping = true;
+    box_stop(session->box, signal, patient);
+}
+
+/* SDK servers drop their open requests at EOF, so it is held back until those are answered. */
+static void on_progress(void *context) {
+    struct session *session = context;
+    const struct traffic *traffic = &session->traffic;
+    if (session->box == NULL) {
+        finish_if_flushed(session);
+        return;
+    }
+    if (session->stopping || !traffic->input_ended || session->plan.spec->is_command)
+        return;
+    if (traffic_is_busy(traffic) && clock_ms() < session->drain_deadline)
+        return;
+    if (traffic_is_busy(traffic))
+        say("stdin ended %d s ago and the server has not answered; MCP_BOX_DRAIN_TIMEOUT sets how "
+            "many seconds to wait",
+            (int)session->drain_s);
+    stop(session, 0, true);
+}
+
+static void on_tick(void *context) {
+    struct session *session = context;
+    if (port_backlog(session->console.out) > 0)
+        session->quiet_since = clock_ms();
+    /* Time spent waiting for the client to read is not the server's. */
+    if (port_backlog(session->console.out) > 0 && session->traffic.input_ended)
+        session->drain_deadline += WATCH_TICK_MS;
+    if (session->box != NULL && session->stopping &&
+        clock_ms() - session->quiet_since > (int64_t)2 * STOP_GRACE_MS)
+        stop(session, 0, false);
+    on_progress(session);
+}
+
+/* Output is dropped from here on, so that the box is not left waiting to deliver it. */
+static void on_abandoned(void *context) {
+    struct session *session = context;
+    session->abandoned = true;
+    if (session->box == NULL) {
+        finish(session);
+        return;
+    }
+    port_fail(session->console.out, EPIPE);
+    stop(session, 0, false);
+    traffic_resume(&session->traffic);
+}
+
+static void on_signalled(void *context, int signal) {
+    struct session *session = context;
+    session->signal = signal;
+    if (session->box == NULL)
+        finish(session);
+    else
+        stop(session, signal, false);
+}
+
+static void on_resized(void *context) {
+    struct session *session = context;
+    if (session->has_terminal && session->traffic.channel != NULL)
+        channel_send_number(session->traffic.channel, FRAME_RESIZE, STREAM_NONE, console_size());
+}
+
+static void on_input(void *context, struct span bytes) {
+    traffic_take_input(&((struct session *)context)->traffic, bytes);
+}
+
+static void on_input_ended(void *context, int cause) {
+    struct session *session = context;
+    if (cause != 0 && cause != ECONNRESET)
+        say("cannot read stdin: %s", strerror(cause));
+    session->drain_deadline = clock_ms() + (int64_t)session->drain_s * 1000;
+    traffic_end_input(&session->traffic);
+}
+
+static void on_drained(void *context) {
+    traffic_resume(&((struct session *)context)->traffic);
+}
+
+static void on_output_broken(void *context, int cause) {
+    struct session *session = context;
+    if (session->abandoned)
+        return;
+    if (cause != EPIPE && cause != ECONNRESET) {
+        say("cannot write to stdout: %s", strerror(cause));
+        session->status = STATUS_OWN_FAILURE;
+    }
+    on_abandoned(session);
+}
+
+static void on_errors_broken(void *context, int cause) {
+    (void)cause;
+    on_drained(context);
+}
+
+static void on_ready(void *context, struct channel *channel) {
+    struct session *session = context;
+    console_set_raw(&session->console, session->has_terminal);
+    traffic_connect(&session->traffic, channel);
+}
+
+static bool is_worth_saying(const struct session *session, const struct box_end *end) {
+    if (end->cause == BOX_EXITED || end->cause == BOX_SIGNALLED)
+        return end->status != 0 && !session->plan.spec->is_command && !session->stopping;
+    return end->cause != BOX_NOT_STARTED || !session->stopping;
+}
+
+static void on_ended(void *context, const struct box_end *end) {
+    struct session *session = context;
+    bool was_interrupted = session->signal != 0 && end->cause == BOX_NOT_STARTED;
+    if (session->status == 0)
+        session->status = was_interrupted ? STATUS_SIGNAL_BASE + session->signal : end->status;
+    session->box = NULL;
+    session->abandoned |= session->signal != 0;
+    session->quiet_since = clock_ms();
+    console_set_raw(&session->console, false);
+    traffic_disconnect(&session->traffic, end->why.text);
+    if (is_worth_saying(session, end))
+        chatter_line(&session->traffic.chatter, "mcp-box: ", span_of(end->why.text));
+    finish_if_flushed(session);
+}
+
+static void make_setup(const struct session *session, struct buf *setup) {
+    if (session->has_terminal) {
+        char size[16];
+        snprintf(size, sizeof size, "%u", (unsigned)console_size());
+        setup_add(setup, SETUP_TERMINAL, size);
+        setup_add(setup, SETUP_VARIABLE, "TERM=xterm-256color");
+    }
+    request_setup(&session->plan, setup);
+}
+
+static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
+    static const struct port_events console_events[] = {
+        {.data = on_input, .ended = on_input_ended},
+        {.drained = on_drained, .broken = on_output_broken},
+        {.drained = on_drained, .broken = on_errors_broken},
+    };
+    static const struct box_events box_events = {on_ready, on_ended};
+    if (watch_open(&session->watch, loop, err) < 0 ||
+        console_open(&session->console, loop, console_events, session, err) < 0)
+        return -1;
+    traffic_init(&session->traffic);
+    AUTO_BUF struct buf setup = {.secret = true};
+    make_setup(session, &setup);
+    session->box = box_start(loop, &session->plan, &setup, &box_events, session, err);
+    return session->box != NULL ? 0 : -1;
+}
+
+static int run_loop(struct session *session, struct error *err) {
+    uv_loop_t loop;
+    int status = uv_loop_init(&loop);
+    if (status < 0)
+        return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
+    int result = begin(session, &loop, err);
+    if (result < 0)
+        finish(session);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+    return result;
+}
+
+int session_run(const struct spec *spec) {
+    static const struct watch_events watch_events = {on_signalled, on_resized, on_abandoned,
+                                                     on_tick};
+    struct session session = {
+        .watch = {.events = &watch_events, .context = &session, .parent = getppid()},
+        .traffic = {.plan = &session.plan,
+                    .console = &session.console,
+                    .progressed = on_progress,
+                    .context = &session},
+        .has_terminal = spec->is_command && console_is_interactive(),
+        .drain_s = DRAIN_DEFAULT_S,
+    };
+    struct error err;
+    if (env_number("MCP_BOX_DRAIN_TIMEOUT", DRAIN_MAX_S, &session.drain_s, &err) < 0 ||
+        plan_make(&session.plan, spec, &err) < 0 || run_loop(&session, &err) < 0) {
+        say("%s", err.text);
+        session.status = STATUS_OWN_FAILURE;
+    }
+    traffic_free(&session.traffic);
+    plan_free(&session.plan);
+    return session.status;
+}

@@ -1,0 +1,49 @@
+#include "session/watch.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+static const int watched[WATCH_SIGNAL_COUNT] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
+
+static bool stdout_has_no_reader(void) {
+    struct pollfd out = {.fd = STDOUT_FILENO, .events = POLLOUT};
+    return poll(&out, 1, 0) > 0 && (out.revents & (POLLERR | POLLHUP)) != 0;
+}
+
+/* Polled, since Linux's parent-death signal comes when the spawning thread ends, not the process.
+ */
+static void on_tick(uv_timer_t *timer) {
+    struct watch *watch = timer->data;
+    if (getppid() != watch->parent || stdout_has_no_reader())
+        watch->events->abandoned(watch->context);
+    else
+        watch->events->tick(watch->context);
+}
+
+static void on_signal(uv_signal_t *handle, int signal) {
+    struct watch *watch = handle->data;
+    if (signal == SIGWINCH)
+        watch->events->resized(watch->context);
+    else
+        watch->events->signalled(watch->context, signal);
+}
+
+int watch_open(struct watch *watch, uv_loop_t *loop, struct error *err) {
+    uv_timer_init(loop, &watch->timer);
+    watch->timer.data = watch;
+    int status = uv_timer_start(&watch->timer, on_tick, WATCH_TICK_MS, WATCH_TICK_MS);
+    for (size_t i = 0; status == 0 && i < WATCH_SIGNAL_COUNT; i++) {
+        if ((status = uv_signal_init(loop, &watch->signals[i])) < 0)
+            break;
+        watch->signal_count++;
+        watch->signals[i].data = watch;
+        status = uv_signal_start(&watch->signals[i], on_signal, watched[i]);
+    }
+    return status < 0 ? error_set(err, "cannot watch for signals: %s", uv_strerror(status)) : 0;
+}
+
+void watch_close(struct watch *watch) {
+    uv_close((uv_handle_t *)&watch->timer, NULL);
+    for (size_t i = 0; i < watch->signal_count; i++)
+        uv_close((uv_handle_t *)&watch->signals[i], NULL);
+}
