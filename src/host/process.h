@@ -1,0 +1,43 @@
+/* Child processes, with every wait bounded. No shell is involved unless argv names one. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+
+enum process_stderr {
+    PROCESS_STDERR_OURS,
+    PROCESS_STDERR_DROPPED,
+    PROCESS_STDERR_MERGED, /* into its stdout */
+};
+
+struct process_request {
+    char *const *argv; /* a name with no slash is looked up in PATH */
+    char *const *envp; /* NULL for ours */
+    struct span input; /* its stdin, at most PIPE_BUF bytes; it never gets ours */
+    enum process_stderr errors;
+    int timeout_s;
+};
+
+struct process {
+    pid_t pid;
+    int output; /* its stdout */
+    int64_t deadline;
+    int timeout_s;
+};
+
+#define AUTO_PROCESS AUTO(process_abort)
+
+/* Start with {0}. On failure errno is ENOENT if there is no such program. */
+int process_start(struct process *process, const struct process_request *request,
+                  struct error *err);
+/* Returns the count read, 0 at the end of its output, or -1, also when its time is up. */
+ssize_t process_read(struct process *process, char *bytes, size_t capacity, struct error *err);
+/* Returns its status as a shell gives it, or -1 when its time is up. */
+int process_wait(struct process *process, struct error *err);
+/* Kills and reaps it if it is still there. */
+void process_abort(struct process *process);
+
+/* All of those in turn. Appends at most `max_bytes` of output, and returns the status or -1. */
+int process_run(const struct process_request *request, size_t max_bytes, struct buf *output,
+                struct error *err);
