@@ -4,3 +4,4 @@ servers:
     description: Queries and changes a SQLite database
     command: [mcp-box-sqlite]
     data: without-workspace
+    tools: { writing: [write_query, create_table] }

@@ -1,5 +1,7 @@
 #include "cli/verb.h"
 
+#include <stdio.h>
+
 #include "cli/output.h"
 #include "host/say.h"
 #include "image/image.h"
@@ -46,6 +48,26 @@ static int print_servers(const cJSON *servers, struct error *err) {
     return table_print(&table, err);
 }
 
+static void add_policy(const struct entry *entry, cJSON *policies) {
+    const char *description = description_of(entry);
+    cJSON *policy = document_append_object(policies);
+    cJSON_AddStringToObject(policy, "name", entry->name);
+    cJSON_AddStringToObject(policy, "description", description != NULL ? description : "");
+    cJSON_AddBoolToObject(policy, "builtin", entry->is_builtin);
+}
+
+static int print_policies(const cJSON *policies, struct error *err) {
+    AUTO_TABLE struct table table = {.columns = 2};
+    table_add(&table, (const char *[]){"POLICY", "DESCRIPTION"});
+    const cJSON *policy;
+    cJSON_ArrayForEach(policy, policies) {
+        table_add(&table, (const char *[]){document_text(policy, "name"),
+                                           document_text(policy, "description")});
+    }
+    putchar('\n');
+    return table_print(&table, err);
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO_CATALOG struct catalog catalog = {0};
     if (catalog_load(&catalog, err) < 0)
@@ -56,21 +78,23 @@ static int run(const struct invocation *call, struct error *err) {
         say("%s", err->text);
     AUTO_DOCUMENT cJSON *listing = cJSON_CreateObject();
     cJSON *servers = cJSON_AddArrayToObject(listing, "servers");
-    cJSON_AddArrayToObject(listing, "policies");
+    cJSON *policies = cJSON_AddArrayToObject(listing, "policies");
     for (size_t i = 0; i < catalog.len; i++) {
         const struct entry *entry = &catalog.items[i];
-        if (catalog_require(&catalog, entry->kind, entry->name, err) == entry &&
-            add_server(&catalog, entry, has_engine ? &engine : NULL, servers, err) < 0)
+        if (entry->kind == ENTRY_POLICY)
+            add_policy(entry, policies);
+        else if (catalog_require(&catalog, entry->kind, entry->name, err) == entry &&
+                 add_server(&catalog, entry, has_engine ? &engine : NULL, servers, err) < 0)
             return -1;
     }
     if (invocation_flag(call, "json") != NULL)
         return output_document(listing, err);
-    return print_servers(servers, err);
+    return print_servers(servers, err) < 0 ? -1 : print_policies(policies, err);
 }
 
 const struct verb verb_list = {
     .name = "list",
-    .summary = "Show the servers, and whether each image is ready",
+    .summary = "Show the servers and policies, and whether each image is ready",
     .flags = {FLAG_JSON},
     .run = run,
 };

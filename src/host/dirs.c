@@ -76,7 +76,7 @@ int dirs_create(const char *path, mode_t mode, bool give_last, struct error *err
 int dirs_list(const char *path, const char *suffix, struct strv *names, struct error *err) {
     DIR *folder = opendir(path);
     if (folder == NULL)
-        return errno == ENOENT ? 0 : error_errno(err, "cannot list %s", path);
+        return errno == ENOENT || errno == ENOTDIR ? 0 : error_errno(err, "cannot list %s", path);
     for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
         if (entry->d_name[0] != '.' && text_ends(entry->d_name, suffix))
             strv_add(names, entry->d_name);

@@ -62,7 +62,7 @@ static int fill_volume(const struct launch *launch, const char *courier, struct 
 /* Goes through the engine alone, with no host path, so it works on an engine inside a VM. */
 static int deliver_init(const struct launch *launch, struct error *err) {
     /* The lock only saves simultaneous first runs from repeating the work. */
-    AUTO_FD int lock = dirs_lock("init.lock", DELIVERY_TIMEOUT_MS, err);
+    AUTO_FD __attribute__((unused)) int lock = dirs_lock("init.lock", DELIVERY_TIMEOUT_MS, err);
     AUTO_DOCUMENT cJSON *request = request_create_courier(launch->plan);
     char name[ID_BYTES + sizeof "-init"];
     char courier[CONTAINER_ID_BYTES];

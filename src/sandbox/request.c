@@ -84,23 +84,24 @@ static void add_mounts(const struct plan *plan, cJSON *host) {
 
 /* Its pages count toward the memory limit. At half of that, a full one reports ENOSPC instead of
  * getting the server killed. */
-static void add_tmpfs(const struct plan *plan, cJSON *tmpfs, const char *target, const char *mode) {
+static void add_tmpfs(const struct plan *plan, cJSON *tmpfs, const char *target, const char *mode,
+                      bool executable) {
     struct caller user = identity_in_box(plan);
     char size[32] = "";
     char options[160];
     if (plan->spec->limits.memory_bytes != 0)
         snprintf(size, sizeof size, ",size=%llu",
                  (unsigned long long)plan->spec->limits.memory_bytes / 2);
-    snprintf(options, sizeof options, "rw,nosuid,nodev,noexec,mode=%s,uid=%u,gid=%u%s", mode,
-             (unsigned)user.uid, (unsigned)user.gid, size);
+    snprintf(options, sizeof options, "rw,nosuid,nodev,%s,mode=%s,uid=%u,gid=%u%s",
+             executable ? "exec" : "noexec", mode, (unsigned)user.uid, (unsigned)user.gid, size);
     cJSON_AddStringToObject(tmpfs, target, options);
 }
 
 /* An image's volumes would otherwise be writable, unbounded folders on the host's disk. */
 static int add_scratch(const struct plan *plan, cJSON *host, struct error *err) {
     cJSON *tmpfs = cJSON_AddObjectToObject(host, "Tmpfs");
-    add_tmpfs(plan, tmpfs, "/tmp", "1777");
-    add_tmpfs(plan, tmpfs, "/run", "755");
+    add_tmpfs(plan, tmpfs, "/tmp", "1777", plan->spec->exec_tmp);
+    add_tmpfs(plan, tmpfs, "/run", "755", false);
     for (size_t i = 0; i < plan->image.volumes.len; i++) {
         AUTO_FREE char *target = path_tidy("/", plan->image.volumes.items[i]);
         if (target == NULL)
@@ -110,7 +111,7 @@ static int add_scratch(const struct plan *plan, cJSON *host, struct error *err) 
                              plan->image.tag, target);
         if (document_get(tmpfs, target) == NULL &&
             mounts_with_target(&plan->mounts, target) == NULL)
-            add_tmpfs(plan, tmpfs, target, "755");
+            add_tmpfs(plan, tmpfs, target, "755", false);
     }
     return 0;
 }

@@ -11,6 +11,8 @@ enum mount_role {
     MOUNT_PLAIN,
     MOUNT_WORKSPACE,
     MOUNT_DATA,
+    MOUNT_PROTECTED, /* a read-only part of a writable mount */
+    MOUNT_PINNED,    /* a folder above one of those, mounted so that it cannot be renamed */
 };
 
 /* Both paths are tidy and absolute. */

@@ -17,7 +17,8 @@ struct option {
     const char *value; /* the value's name in help; NULL for a switch, whose text is "true" */
     const char *help;
     enum shape shape;
-    bool sees_empty; /* `apply` is called for an empty list too */
+    bool is_for_servers; /* a policy cannot set it */
+    bool sees_empty;     /* `apply` is called for an empty list too */
     int (*apply)(struct spec *spec, const struct setting *setting, struct error *err);
     /* The setting's text in a form that means the same from any folder; the caller frees it.
      * Leave unset if it already does. */

@@ -111,6 +111,10 @@ static int read_setting(void *context, const yaml_node_t *key, const yaml_node_t
             error_format(err, "'%s' is given twice; keep one", name);
             return yaml_file_blame(&reader->yaml, key, err);
         }
+        if (span_is(known, name) && options[i].is_for_servers && reader->kind == ENTRY_POLICY) {
+            error_format(err, "a policy cannot set '%s'; put it in a server's entry", name);
+            return yaml_file_blame(&reader->yaml, key, err);
+        }
         if (span_is(known, name))
             return read_value(reader, value, err);
         if (group == NULL && span_starts(known, name) && known.ptr[strlen(name)] == '.') {
@@ -139,11 +143,12 @@ static int read_section(void *context, const yaml_node_t *key, const yaml_node_t
     const char *name = yaml_text(key);
     if (strcmp(name, "version") == 0)
         return 0;
-    if (strcmp(name, "servers") != 0) {
-        error_format(err, "unknown key '%s'; the top level has 'version' and 'servers'", name);
+    if (strcmp(name, "servers") != 0 && strcmp(name, "policies") != 0) {
+        error_format(err, "unknown key '%s'; the top level has version, servers and policies",
+                     name);
         return yaml_file_blame(&reader->yaml, key, err);
     }
-    reader->kind = ENTRY_SERVER;
+    reader->kind = strcmp(name, "servers") == 0 ? ENTRY_SERVER : ENTRY_POLICY;
     return yaml_file_each(&reader->yaml, value, name, read_entry, reader, err);
 }
 

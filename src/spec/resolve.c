@@ -4,6 +4,8 @@
 
 #include "host/dirs.h"
 #include "host/path.h"
+#include "spec/options.h"
+#include "spec/stack.h"
 
 static const struct limits modest = {.memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
 
@@ -67,9 +69,52 @@ static int serve_mounts(struct spec *spec, struct error *err) {
     return strv_check(&spec->args, err);
 }
 
+static void push(struct stack *stack, const struct layer *layer, enum rank rank,
+                 const char *policy) {
+    stack->levels[stack->len++] = (struct level){layer, rank, policy};
+}
+
+static int push_policies(const struct catalog *catalog, const struct layer *naming,
+                         struct stack *stack, struct spec *spec, struct error *err) {
+    for (size_t i = 0; i < naming->len; i++) {
+        const struct setting *setting = &naming->items[i];
+        if (strcmp(setting->option->key, "policy") != 0 || setting->text == NULL ||
+            strv_has(&spec->policies, setting->text))
+            continue;
+        if (spec->policies.len == POLICIES_MAX)
+            return error_set(err, "a server takes at most %d policies", POLICIES_MAX);
+        const struct entry *policy = catalog_require(catalog, ENTRY_POLICY, setting->text, err);
+        if (policy == NULL)
+            return error_wrap(err, "%s", setting->origin);
+        strv_add(&spec->policies, policy->name);
+        if (strv_check(&spec->policies, err) < 0)
+            return -1;
+        push(stack, &policy->layer, RANK_POLICY, policy->name);
+    }
+    return 0;
+}
+
+/* `entry` is empty for a server that the user has not defined. */
+static int apply_layers(const struct catalog *catalog, const struct layer *profile,
+                        const struct layer *entry, const struct layer *flags, struct spec *spec,
+                        struct error *err) {
+    struct stack stack = {0};
+    push(&stack, profile, RANK_PROFILE, NULL);
+    if (push_policies(catalog, profile, &stack, spec, err) < 0 ||
+        push_policies(catalog, entry, &stack, spec, err) < 0 ||
+        push_policies(catalog, flags, &stack, spec, err) < 0)
+        return -1;
+    push(&stack, entry, RANK_EXPLICIT, NULL);
+    push(&stack, flags, RANK_EXPLICIT, NULL);
+    for (size_t i = 0; i < stack.len; i++)
+        if (layer_apply(stack.levels[i].layer, spec, err) < 0)
+            return -1;
+    return add_data_mount(spec, err) < 0 ? -1 : stack_settle(&stack, spec, err);
+}
+
 int resolve_spec(const struct catalog *catalog, const char *server, const struct wishes *wishes,
                  struct spec *spec, struct error *err) {
-    *spec = (struct spec){.limits = modest};
+    *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
     const struct entry *entry = catalog_require(catalog, ENTRY_SERVER, server, err);
     const struct entry *profile = entry != NULL ? resolve_profile(catalog, entry, err) : NULL;
     if (profile == NULL)
@@ -78,10 +123,9 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
     memcpy(spec->recipe, profile->name, sizeof spec->recipe);
 
     bool runs_builtin = entry == profile || layer_find(&entry->layer, "command") == NULL;
-    if (layer_apply(&profile->layer, spec, err) < 0 ||
-        (entry != profile && layer_apply(&entry->layer, spec, err) < 0) ||
-        layer_apply(&wishes->flags, spec, err) < 0 ||
-        take_words(wishes, spec, runs_builtin, err) < 0 || add_data_mount(spec, err) < 0)
+    const struct layer *own = entry != profile ? &entry->layer : &(struct layer){0};
+    if (apply_layers(catalog, &profile->layer, own, &wishes->flags, spec, err) < 0 ||
+        take_words(wishes, spec, runs_builtin, err) < 0)
         return -1;
     if (spec->command.len == 0)
         return error_set(err, "server '%s' has an empty `command`", spec->name);

@@ -1,4 +1,4 @@
-/* Profile, then the user's entry, then flags: one checked spec. */
+/* Profile, then policies, then the user's entry, then flags: one checked spec. */
 #pragma once
 
 #include "spec/catalog.h"

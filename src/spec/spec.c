@@ -4,16 +4,27 @@
 
 void spec_free(struct spec *spec) {
     free(spec->description);
-    strv_free(&spec->command);
-    strv_free(&spec->args);
-    strv_free(&spec->env);
+    struct strv *lists[] = {&spec->policies,   &spec->command,      &spec->args,
+                            &spec->env,        &spec->inherited,    &spec->secrets,
+                            &spec->unprotect,  &spec->own_files,    &spec->tools.allow,
+                            &spec->tools.deny, &spec->tools.writing};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        strv_free(lists[i]);
+    host_rules_free(&spec->hosts);
     mounts_free(&spec->mounts);
     *spec = (struct spec){0};
 }
 
 const char *network_name(enum network network) {
-    static const char *const names[] = {[NETWORK_NONE] = "none", [NETWORK_BRIDGE] = "bridge"};
+    static const char *const names[] = {[NETWORK_NONE] = "none",
+                                        [NETWORK_ALLOWLIST] = "allowlist",
+                                        [NETWORK_PUBLIC] = "public",
+                                        [NETWORK_BRIDGE] = "bridge"};
     return names[network];
+}
+
+bool spec_is_open(const struct spec *spec, enum door door) {
+    return door == DOOR_OPEN || (door == DOOR_UNSET && !spec->tools.has_allow_list);
 }
 
 bool spec_is_name(const char *name) {

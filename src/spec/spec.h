@@ -3,12 +3,15 @@
 #pragma once
 
 #include "base/strv.h"
+#include "spec/hosts.h"
 #include "spec/mount.h"
 
 #define NAME_MAX_BYTES 48
 
 enum network {
     NETWORK_NONE,
+    NETWORK_ALLOWLIST,
+    NETWORK_PUBLIC,
     NETWORK_BRIDGE,
 };
 
@@ -25,29 +28,60 @@ struct limits {
     uint64_t pids;
 };
 
+/* Glob patterns. */
+struct tool_rules {
+    bool has_allow_list; /* an empty one allows nothing */
+    struct strv allow;
+    struct strv deny;
+    struct strv writing; /* denied under `read_only` */
+};
+
+/* Whether prompts, or resources, can be reached. */
+enum door {
+    DOOR_UNSET, /* open, unless tools have an allow-list: they could be a way round it */
+    DOOR_OPEN,
+    DOOR_CLOSED,
+};
+
 struct spec {
     char name[NAME_MAX_BYTES + 1];
     char recipe[NAME_MAX_BYTES + 1]; /* the built-in whose image it runs */
     char *description;
+    struct strv policies;
 
     struct strv command;
     struct strv args;
-    bool is_command;    /* not an MCP server: stdio passes through untouched */
-    bool serves_mounts; /* the mounted folders are its arguments */
-    struct strv env;    /* NAME=VALUE, each name once */
+    bool is_command;       /* not an MCP server: stdio passes through untouched */
+    bool serves_mounts;    /* the mounted folders are its arguments */
+    struct strv env;       /* NAME=VALUE, each name once */
+    struct strv inherited; /* the names in `env` whose values are the host's */
+    struct strv secrets;   /* NAME=SOURCE; never a value */
 
     struct mounts mounts;
     enum data data;
     bool allows_sensitive_mounts;
+    bool read_only;
+    bool protects;
+    struct strv unprotect; /* as typed */
+    struct strv own_files; /* spec and lock files, to be protected too; absolute */
+    bool exec_tmp;
 
     enum network network;
+    struct host_rules hosts;
+
+    struct tool_rules tools;
+    enum door prompts;
+    enum door resources;
+
     struct limits limits;
+    bool audits;
 };
 
 #define AUTO_SPEC AUTO(spec_free)
 void spec_free(struct spec *spec);
 
 const char *network_name(enum network network);
+bool spec_is_open(const struct spec *spec, enum door door);
 
 /* Whether it can name a server or a policy: it ends up in file and container names. */
 bool spec_is_name(const char *name);

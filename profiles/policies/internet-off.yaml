@@ -1,0 +1,5 @@
+version: 1
+policies:
+  internet-off:
+    description: No network
+    offline: true

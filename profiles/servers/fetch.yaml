@@ -1,0 +1,6 @@
+version: 1
+servers:
+  fetch:
+    description: Fetches a web page as Markdown
+    command: [mcp-box-fetch]
+    network: public

@@ -1,0 +1,94 @@
+#include "spec/describe.h"
+
+void spec_describe_mounts(cJSON *object, const struct mounts *mounts) {
+    static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
+                                        [MOUNT_WORKSPACE] = "workspace",
+                                        [MOUNT_DATA] = "data",
+                                        [MOUNT_PROTECTED] = "protected",
+                                        [MOUNT_PINNED] = "pinned"};
+    cJSON *list = cJSON_AddArrayToObject(object, "mounts");
+    for (size_t i = 0; i < mounts->len; i++) {
+        cJSON *mount = document_append_object(list);
+        cJSON_AddStringToObject(mount, "source", mounts->items[i].source);
+        cJSON_AddStringToObject(mount, "target", mounts->items[i].target);
+        cJSON_AddStringToObject(mount, "mode", mounts->items[i].writable ? "rw" : "ro");
+        cJSON_AddStringToObject(mount, "role", roles[mounts->items[i].role]);
+    }
+}
+
+static void add_limit(cJSON *limits, const char *name, uint64_t value, double unit) {
+    if (value != 0)
+        cJSON_AddNumberToObject(limits, name, (double)value / unit);
+    else
+        cJSON_AddNullToObject(limits, name);
+}
+
+void spec_describe_limits(cJSON *object, const struct limits *limits) {
+    cJSON *described = cJSON_AddObjectToObject(object, "limits");
+    add_limit(described, "memory", limits->memory_bytes, 1);
+    add_limit(described, "cpus", limits->millicpus, 1000);
+    add_limit(described, "pids", limits->pids, 1);
+}
+
+static void add_assignments(cJSON *object, const struct strv *assignments,
+                            const struct strv *hidden) {
+    for (size_t i = 0; i < assignments->len; i++) {
+        const char *item = assignments->items[i];
+        AUTO_BUF struct buf name = {0};
+        buf_add(&name, item, strcspn(item, "="));
+        if (name.failed || strv_has(hidden, buf_str(&name)))
+            cJSON_AddNullToObject(object, buf_str(&name));
+        else
+            cJSON_AddStringToObject(object, buf_str(&name), item + name.len + 1);
+    }
+}
+
+static void add_network(cJSON *object, const struct spec *spec) {
+    cJSON_AddStringToObject(object, "network", network_name(spec->network));
+    cJSON *public = cJSON_AddArrayToObject(object, "allow_hosts");
+    cJSON *private = cJSON_AddArrayToObject(object, "allow_private_hosts");
+    for (size_t i = 0; i < spec->hosts.len; i++) {
+        AUTO_BUF struct buf text = {0};
+        host_rule_put(&text, &spec->hosts.items[i]);
+        document_append_string(spec->hosts.items[i].may_be_private ? private : public,
+                               buf_str(&text));
+    }
+}
+
+static void add_tools(cJSON *object, const struct spec *spec) {
+    cJSON *tools = cJSON_AddObjectToObject(object, "tools");
+    if (spec->tools.has_allow_list)
+        document_add_strings(tools, "allow", &spec->tools.allow);
+    else
+        cJSON_AddNullToObject(tools, "allow");
+    AUTO_STRV struct strv denied = {0};
+    strv_add_all(&denied, &spec->tools.deny);
+    if (spec->read_only)
+        strv_add_all(&denied, &spec->tools.writing);
+    document_add_strings(tools, "deny", &denied);
+    cJSON_AddBoolToObject(object, "prompts", spec_is_open(spec, spec->prompts));
+    cJSON_AddBoolToObject(object, "resources", spec_is_open(spec, spec->resources));
+}
+
+cJSON *spec_describe(const struct spec *spec) {
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "name", spec->name);
+    cJSON_AddStringToObject(object, "from", spec->recipe);
+    document_add_strings(object, "policy", &spec->policies);
+    document_add_strings(object, "command", &spec->command);
+    document_add_strings(object, "args", &spec->args);
+    cJSON_AddBoolToObject(object, "exec", spec->is_command);
+    add_assignments(cJSON_AddObjectToObject(object, "env"), &spec->env, &spec->inherited);
+    add_assignments(cJSON_AddObjectToObject(object, "secrets"), &spec->secrets, &(struct strv){0});
+    spec_describe_mounts(object, &spec->mounts);
+    cJSON_AddBoolToObject(object, "allow_sensitive_mount", spec->allows_sensitive_mounts);
+    cJSON_AddBoolToObject(object, "read_only", spec->read_only);
+    cJSON_AddBoolToObject(object, "protect", spec->protects);
+    document_add_strings(object, "unprotect", &spec->unprotect);
+    cJSON_AddBoolToObject(object, "exec_tmp", spec->exec_tmp);
+    add_network(object, spec);
+    add_tools(object, spec);
+    spec_describe_limits(object, &spec->limits);
+    cJSON_AddBoolToObject(object, "audit", spec->audits);
+    return object;
+}

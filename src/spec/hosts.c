@@ -1,0 +1,103 @@
+#include "spec/hosts.h"
+
+#include <ctype.h>
+
+#include "base/text.h"
+
+#define LABEL_MAX_BYTES 63
+
+static bool is_number(const char *label) {
+    bool is_hex = label[0] == '0' && label[1] == 'x';
+    return label[strspn(label, is_hex ? "x0123456789abcdef" : "0123456789")] == '\0';
+}
+
+bool host_name_read(struct span text, char name[HOST_NAME_BYTES]) {
+    name[0] = '\0';
+    if (text.len > 0 && text.ptr[text.len - 1] == '.')
+        text.len--;
+    if (text.len >= HOST_NAME_BYTES)
+        return false;
+    size_t label_start = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char byte = (unsigned char)text.ptr[i];
+        if (byte == '.' ? i == label_start
+                        : (!isalnum(byte) && byte != '-' && byte != '_') ||
+                              i - label_start == LABEL_MAX_BYTES)
+            return false;
+        if (byte == '.')
+            label_start = i + 1;
+        name[i] = (char)tolower(byte);
+        name[i + 1] = '\0';
+    }
+    return label_start < text.len && !is_number(name + label_start);
+}
+
+/* A URL is not simply accepted: its path would seem to limit what may be reached. */
+static int explain_url(const char *text, struct error *err) {
+    const char *scheme_end = strstr(text, "://");
+    const char *start = scheme_end != NULL ? scheme_end + 3 : text;
+    struct span host = {start, strcspn(start, "/?#")};
+    for (const char *at; (at = span_find(host, '@')) != NULL;)
+        host = span_between(at + 1, span_end(host));
+    return error_set(err, "give a host's name, not a URL; write %.*s", SPAN_ARG(host));
+}
+
+static int explain_name(const char *text, struct error *err) {
+    if (strcmp(text, "*") == 0)
+        return error_set(err, "'*' is not a host; --network public allows every public name");
+    if (text[0] == '[' || text[strspn(text, "0123456789abcdefABCDEF.:")] == '\0')
+        return error_set(err,
+                         "'%s' is an address, and a box reaches hosts only by name; write "
+                         "db.example.com:5432, or " HOST_INTERNAL ":PORT for this machine",
+                         text);
+    return error_set(err,
+                     "'%s' is not a host's name; write api.example.com, *.example.com or "
+                     "db.example.com:5432, in ASCII (xn--), one to a flag",
+                     text);
+}
+
+int host_rule_parse(const char *text, bool may_be_private, struct host_rule *rule,
+                    struct error *err) {
+    *rule = (struct host_rule){.subdomains = span_starts(span_of(text), "*."),
+                               .may_be_private = may_be_private};
+    if (strchr(text, '/') != NULL)
+        return explain_url(text, err);
+    const char *colon = strrchr(text, ':');
+    struct span name = colon != NULL ? span_between(text, colon) : span_of(text);
+    if (!host_name_read(span_skip(name, rule->subdomains ? 2 : 0), rule->name))
+        return explain_name(text, err);
+    uint64_t port = 0;
+    if (colon != NULL && (!text_to_uint(span_of(colon + 1), UINT16_MAX, &port) || port == 0))
+        return error_set(err, "'%s' is not a port; write one from 1 to 65535", colon + 1);
+    rule->port = (uint16_t)port;
+    if (strcmp(rule->name, "localhost") == 0 || text_ends(rule->name, ".localhost"))
+        return error_set(
+            err, "in a box, localhost is the box; for this machine write " HOST_INTERNAL "%s",
+            colon != NULL ? colon : ":PORT");
+    if (may_be_private && (rule->subdomains || colon == NULL))
+        return error_set(err, "a private host needs an exact name and a port, as in %s:%s",
+                         rule->name, colon != NULL ? colon + 1 : "443");
+    return 0;
+}
+
+void host_rule_put(struct buf *out, const struct host_rule *rule) {
+    buf_printf(out, "%s%s", rule->subdomains ? "*." : "", rule->name);
+    if (rule->port != 0)
+        buf_printf(out, ":%u", rule->port);
+}
+
+int host_rules_add(struct host_rules *rules, const struct host_rule *rule, struct error *err) {
+    if (rules->len == HOST_RULES_MAX)
+        return error_set(err, "a box takes at most %d hosts; use *.example.com", HOST_RULES_MAX);
+    struct host_rule *items = realloc(rules->items, (rules->len + 1) * sizeof *items);
+    if (items == NULL)
+        return error_no_memory(err);
+    items[rules->len++] = *rule;
+    rules->items = items;
+    return 0;
+}
+
+void host_rules_free(struct host_rules *rules) {
+    free(rules->items);
+    *rules = (struct host_rules){0};
+}
