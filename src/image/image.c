@@ -3,6 +3,20 @@
 #include <stdio.h>
 
 #include "image/recipe.h"
+#include "image/reference.h"
+
+/* Prefers the digest that was asked for. The containerd store also lists one for each local tag. */
+static const char *registry_digest(const cJSON *found, const char *tag) {
+    const char *best = "";
+    const cJSON *item;
+    cJSON_ArrayForEach(item, document_get(found, "RepoDigests")) {
+        const char *digest = cJSON_GetStringValue(item);
+        if (digest != NULL && !span_starts(span_of(digest), IMAGE_REPOSITORY) &&
+            (best[0] == '\0' || strcmp(digest, tag) == 0))
+            best = digest;
+    }
+    return best;
+}
 
 int image_find(const struct engine *engine, const char *tag, struct image *image,
                struct error *err) {
@@ -14,14 +28,27 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
     const cJSON *config = document_get(found, "Config");
     snprintf(image->tag, sizeof image->tag, "%s", tag);
     snprintf(image->id, sizeof image->id, "%s", document_text(found, "Id"));
+    snprintf(image->digest, sizeof image->digest, "%s", registry_digest(found, tag));
+    /* A label came with a pulled image, and says only how its maker got it. */
     snprintf(image->source, sizeof image->source, "%s",
-             document_text(document_get(config, "Labels"), LABEL_SOURCE));
+             image->digest[0] != '\0'
+                 ? "registry"
+                 : document_text(document_get(config, "Labels"), LABEL_SOURCE));
     const cJSON *volume;
     cJSON_ArrayForEach(volume, document_get(config, "Volumes")) {
         if (volume->string != NULL)
             strv_add(&image->volumes, volume->string);
     }
     return strv_check(&image->volumes, err) < 0 ? -1 : 1;
+}
+
+int image_tag(const struct engine *engine, const char *name, const char *tag, struct error *err) {
+    struct reference parts;
+    if (reference_parse(name, &parts, err) < 0 || reference_parse(tag, &parts, err) < 0)
+        return -1;
+    struct engine_call call = {.method = "POST"};
+    return engine_call(engine, &call, err, "/images/%s/tag?repo=%.*s&tag=%.*s", name,
+                       SPAN_ARG(parts.name), SPAN_ARG(parts.tag));
 }
 
 void image_free(struct image *image) {

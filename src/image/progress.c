@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -10,11 +11,13 @@
 
 #define RECORD_MAX_BYTES (2 * KIB)
 #define LOG_MAX_BYTES (16 * MIB) /* details stop here, so a noisy build cannot fill the disk */
+#define METER_INTERVAL_MS 100
+#define METER_CELLS 30
 #define ERASE_LINE "\r\x1b[K"
 
 void progress_report(enum progress_kind kind, const char *format, ...) {
     static size_t logged_bytes;
-    if (kind == PROGRESS_DETAIL && logged_bytes > LOG_MAX_BYTES)
+    if ((kind == PROGRESS_DETAIL || kind == PROGRESS_METER) && logged_bytes > LOG_MAX_BYTES)
         return;
     AUTO_BUF struct buf text = {0};
     va_list args;
@@ -30,6 +33,22 @@ void progress_report(enum progress_kind kind, const char *format, ...) {
     logged_bytes += record.len;
     /* If the log cannot be written, those who wait see no outcome, and say so. */
     (void)fd_write_all(STDOUT_FILENO, buf_view(&record), -1);
+}
+
+void progress_meter(int64_t done, int64_t total) {
+    static int64_t next_ms;
+    if (clock_ms() < next_ms && done != total)
+        return;
+    next_ms = clock_ms() + METER_INTERVAL_MS;
+    double done_mib = (double)done / (double)MIB;
+    if (total <= 0 || done < 0 || done > total) {
+        progress_report(PROGRESS_METER, "%.1f MiB", done_mib);
+        return;
+    }
+    char bar[METER_CELLS + 1] = "";
+    memset(bar, '#', (size_t)((double)done / (double)total * METER_CELLS));
+    progress_report(PROGRESS_METER, "[%-*s] %.1f of %.1f MiB", METER_CELLS, bar, done_mib,
+                    (double)total / (double)MIB);
 }
 
 struct progress_view progress_view_begin(void) {
@@ -64,10 +83,14 @@ static void take_record(struct progress_view *view, struct span record) {
         view->recent_count = 0;
         say("%.*s", SPAN_ARG(text));
         break;
+    case PROGRESS_METER:
+        show_in_passing(view, text);
+        break;
     case PROGRESS_DONE:
         view->done = true;
         break;
     case PROGRESS_FAILED:
+        view->done = false;
         error_format(&view->failure, "%.*s", SPAN_ARG(text));
         break;
     default: {

@@ -7,12 +7,15 @@
 enum progress_kind {
     PROGRESS_STEP = '+',   /* always shown */
     PROGRESS_DETAIL = ' ', /* shown in passing on a terminal, and after a failure */
+    PROGRESS_METER = '%',  /* shown in passing on a terminal */
     PROGRESS_DONE = '=',   /* last, after success */
     PROGRESS_FAILED = '!', /* last, with the error */
 };
 
 /* In the worker, whose stdout is the log. */
 void progress_report(enum progress_kind kind, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Reports bytes moved, a few times a second at most: as a bar, or as a count if `total` is 0. */
+void progress_meter(int64_t done, int64_t total);
 
 #define PROGRESS_RECENT_LINES 12
 

@@ -1,0 +1,1 @@
+pkgs: pkgs.mcp-server-filesystem

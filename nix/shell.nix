@@ -1,0 +1,15 @@
+pkgs: mcp-box:
+pkgs.mkShell {
+  inputsFrom = [ mcp-box ];
+  packages = [
+    pkgs.check
+    pkgs.clang-tools
+    pkgs.gumbo
+    pkgs.jq
+    pkgs.nodejs
+    pkgs.shellcheck
+    pkgs.sqlite
+  ];
+  # The shell's own compiler cannot link a static Linux program.
+  INIT_CC = "${mcp-box.init.stdenv.cc}/bin/${mcp-box.init.stdenv.cc.targetPrefix}cc";
+}

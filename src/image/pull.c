@@ -1,0 +1,158 @@
+#include "image/pull.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "engine/events.h"
+#include "image/credentials.h"
+#include "image/progress.h"
+#include "image/reference.h"
+
+#define PULL_ATTEMPTS 3
+#define FIRST_PAUSE_MS 300 /* three times as long before each further attempt */
+#define PULL_QUIET_LIMIT_S 300
+#define LAYERS_MAX 128 /* engines allow no more; further ones are left out of the bar */
+
+enum pull_fault pull_fault_of(const char *message) {
+    static const struct {
+        enum pull_fault fault;
+        const char *words;
+    } signs[] = {
+        {PULL_ALTERED, "verification failed"}, /* Docker */
+        {PULL_ALTERED, "don't match image configuration"},
+        {PULL_ALTERED, "unexpected commit "}, /* containerd */
+        {PULL_ALTERED, "failed size validation"},
+        {PULL_ALTERED, "digest mismatch"},
+        {PULL_ALTERED, "digest did not match"}, /* Podman */
+        {PULL_ALTERED, "does not match provided manifest digest"},
+        {PULL_REFUSED, "unauthorized"},
+        {PULL_REFUSED, "denied"},
+        {PULL_REFUSED, "forbidden"},
+        {PULL_REFUSED, "no basic auth credentials"},
+        {PULL_REFUSED, "authentication required"},
+        {PULL_REFUSED, "toomanyrequests"}, /* a login raises the allowance */
+        {PULL_ABSENT, "not found"},
+        {PULL_ABSENT, "manifest unknown"},
+        {PULL_ABSENT, "name unknown"},
+        {PULL_ABSENT, "no matching manifest"},
+    };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(message, signs[i].words) != NULL)
+            return signs[i].fault;
+    return PULL_PASSING;
+}
+
+struct downloads {
+    struct download {
+        char id[16];
+        int64_t done;
+        int64_t total;
+    } layers[LAYERS_MAX];
+    size_t len;
+};
+
+static struct download *download_named(struct downloads *downloads, const char *id) {
+    for (size_t i = 0; i < downloads->len; i++)
+        if (strncmp(downloads->layers[i].id, id, sizeof downloads->layers[i].id - 1) == 0)
+            return &downloads->layers[i];
+    if (downloads->len == LAYERS_MAX)
+        return NULL;
+    struct download *added = &downloads->layers[downloads->len++];
+    snprintf(added->id, sizeof added->id, "%.15s", id);
+    return added;
+}
+
+static void on_event(void *context, const cJSON *event) {
+    struct downloads *downloads = context;
+    const char *status = document_text(event, "status");
+    bool is_complete = strcmp(status, "Download complete") == 0;
+    if (!is_complete && strcmp(status, "Downloading") != 0)
+        return;
+    struct download *layer = download_named(downloads, document_text(event, "id"));
+    if (layer == NULL)
+        return;
+    const cJSON *detail = document_get(event, "progressDetail");
+    if (!is_complete)
+        layer->total = document_number(detail, "total");
+    layer->done = is_complete ? layer->total : document_number(detail, "current");
+    int64_t done = 0;
+    int64_t total = 0;
+    for (size_t i = 0; i < downloads->len; i++) {
+        done += downloads->layers[i].done;
+        total += downloads->layers[i].total;
+    }
+    progress_meter(done, total);
+}
+
+static int request(const struct engine *engine, const struct buf *path, const struct buf *login,
+                   struct error *err) {
+    struct downloads downloads = {0};
+    struct engine_call call = {.method = "POST",
+                               .header = login->len > 0 ? buf_str(login) : NULL,
+                               .quiet_limit_s = PULL_QUIET_LIMIT_S};
+    return events_follow(engine, &call, path, on_event, &downloads, err);
+}
+
+/* After the refusal in `err`. False, with the fix added to `err`, if there is nothing more to try.
+ */
+static bool log_in(const char *host, struct buf *login, struct error *err) {
+    struct error cause = {"your Docker login was refused too"};
+    int found = login->len > 0 ? -1 : credentials_header(host, login, &cause);
+    if (found > 0)
+        progress_report(PROGRESS_STEP, "%s wants a login; trying your Docker login", host);
+    else
+        error_format(err, "%.600s (%.200s); try `docker login %s`", err->text,
+                     found == 0 ? "you have no Docker login for it" : cause.text, host);
+    return found > 0;
+}
+
+static int persist(const struct engine *engine, const struct buf *path, const char *host,
+                   struct error *err) {
+    AUTO_BUF struct buf login = {.secret = true};
+    int pause_ms = FIRST_PAUSE_MS;
+    for (int attempt = 1; request(engine, path, &login, err) < 0;) {
+        enum pull_fault fault = pull_fault_of(err->text);
+        if (fault == PULL_ALTERED)
+            return error_wrap(err, "%s sent content that does not match its digest", host);
+        if (fault == PULL_REFUSED && log_in(host, &login, err))
+            continue;
+        if (fault != PULL_PASSING || attempt == PULL_ATTEMPTS)
+            return IMAGE_UNAVAILABLE;
+        progress_report(PROGRESS_STEP, "  attempt %d of %d failed", attempt++, PULL_ATTEMPTS);
+        clock_sleep_ms(pause_ms);
+        pause_ms *= 3;
+    }
+    return 0;
+}
+
+int pull_image(const struct engine *engine, const char *reference, const char *tag,
+               struct error *err) {
+    struct reference parts;
+    if (reference_parse(reference, &parts, err) < 0)
+        return -1;
+    struct span version = parts.digest.len > 0 ? parts.digest
+                          : parts.tag.len > 0  ? parts.tag
+                                               : span_of("latest");
+    struct span registry = parts.host.len > 0 ? parts.host : span_of(DOCKER_HUB);
+    AUTO_FREE char *host = text_format("%.*s", SPAN_ARG(registry));
+    AUTO_FREE char *exact = text_format("%.*s%c%.*s", SPAN_ARG(parts.name),
+                                        parts.digest.len > 0 ? '@' : ':', SPAN_ARG(version));
+    if (host == NULL || exact == NULL)
+        return error_no_memory(err);
+    AUTO_BUF struct buf path = {0};
+    buf_printf(&path, "/images/create?fromImage=%.*s&tag=%.*s", SPAN_ARG(parts.name),
+               SPAN_ARG(version));
+    progress_report(PROGRESS_STEP, "pulling %s", exact);
+    int result = persist(engine, &path, host, err);
+    if (result < 0)
+        return result;
+
+    AUTO_IMAGE struct image image = {0};
+    int found = image_find(engine, exact, &image, err);
+    if (found == 0)
+        return error_set(err, "the engine has no %s after pulling it", exact);
+    if (found < 0)
+        return -1;
+    return tag != NULL ? image_tag(engine, exact, tag, err) : 0;
+}

@@ -1,0 +1,21 @@
+/* Has the engine pull an image. Runs in the acquisition's worker. */
+#pragma once
+
+#include "image/image.h"
+
+/* Pulls `reference` (see reference.h; its digest counts before its tag, and "latest" stands for
+ * neither), then gives it `tag` too unless that is NULL. It asks anonymously first, and with the
+ * user's Docker login only after a refusal. A fault that may pass is retried.
+ * Returns 0, IMAGE_UNAVAILABLE, or -1, as for content that does not match its digest. */
+int pull_image(const struct engine *engine, const char *reference, const char *tag,
+               struct error *err);
+
+enum pull_fault {
+    PULL_ALTERED,
+    PULL_REFUSED,
+    PULL_ABSENT,
+    PULL_PASSING,
+};
+
+/* Engines give the cause of a failed pull only in words. */
+enum pull_fault pull_fault_of(const char *message);
