@@ -1,12 +1,14 @@
 # make              build/mcp-box
 # make unit         build/unit, the unit tests
 # make servers      the built-in C servers, to try outside an image
+# make install      into DESTDIR and PREFIX; also `uninstall`
 # make SANITIZE=1   any of those under ASan and UBSan, in build/asan; there also `fuzzers`
 # make WERROR=1     warnings are errors
 
 PKG_CONFIG ?= pkg-config
 BUILD ?= build$(if $(SANITIZE),/asan)
 CFLAGS ?= -O2 -g
+PREFIX ?= /usr/local
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wimplicit-fallthrough \
@@ -47,7 +49,7 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ -pthread
 
-.PHONY: all unit servers fuzzers lint-flags clean FORCE
+.PHONY: all unit servers fuzzers install uninstall lint-flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -73,10 +75,12 @@ $(BUILD)/servers/mcp-box-%: $$(call server_objects,$$*)
 	$(LINK) $(call package_libs,$(PACKAGES_$*))
 
 # The init is a static Linux program whatever the host is. To embed one for another engine
-# architecture, add it to INIT_ARCHES and name its compiler, e.g. INIT_CC_arm64.
+# architecture, add it to INIT_ARCHES and name its compiler, e.g. INIT_CC_arm64. Where no
+# such compiler is at hand, INIT_FROM names a folder of inits that were built elsewhere.
 INIT_ARCHES ?= $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m)))
 INIT_CC ?= cc
 INIT_DIR ?= build/init
+INIT_FROM ?= $(INIT_DIR)
 $(INIT_DIR)/%: $(INIT_SOURCES) $(wildcard src/init/*.h src/wire/*.h src/base/*.h)
 	@mkdir -p $(@D)
 	$(or $(INIT_CC_$*),$(INIT_CC)) $(LANGUAGE) $(WARNINGS) -O2 -fstack-protector-strong -static -s \
@@ -88,8 +92,8 @@ ASSETS := $(sort $(shell find $(ASSET_ROOTS) -type f ! -name '.*' ! -path '*/nod
 $(BUILD)/assets.list: FORCE
 	@mkdir -p $(@D)
 	@echo $(ASSETS) $(INIT_ARCHES) | cmp -s - $@ || echo $(ASSETS) $(INIT_ARCHES) >$@
-$(BUILD)/assets.c: scripts/embed $(BUILD)/assets.list $(ASSETS) $(INIT_ARCHES:%=$(INIT_DIR)/%)
-	@sh scripts/embed $(ASSETS) $(foreach arch,$(INIT_ARCHES),init/$(arch)=$(INIT_DIR)/$(arch)) >$@
+$(BUILD)/assets.c: scripts/embed $(BUILD)/assets.list $(ASSETS) $(INIT_ARCHES:%=$(INIT_FROM)/%)
+	@sh scripts/embed $(ASSETS) $(foreach arch,$(INIT_ARCHES),init/$(arch)=$(INIT_FROM)/$(arch)) >$@
 $(BUILD)/assets.o: $(BUILD)/assets.c src/host/assets.h
 	$(CC) $(LANGUAGE) $(CFLAGS) -c -o $@ $<
 
@@ -103,6 +107,13 @@ $(BUILD)/unit: $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c)) $(BUI
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/library.a
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(TEST_LIBS)
+
+install: $(BUILD)/mcp-box
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 $< "$(DESTDIR)$(PREFIX)/bin/mcp-box"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/mcp-box"
 
 lint-flags:
 	@echo $(LANGUAGE) $(HOST_CFLAGS) $(TEST_CFLAGS)
