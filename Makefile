@@ -2,11 +2,15 @@
 # make unit         build/unit, the unit tests
 # make servers      the built-in C servers, to try outside an image
 # make install      into DESTDIR and PREFIX; also `uninstall`
+# make dist         build/dist/mcp-box, which needs no library on the host
 # make SANITIZE=1   any of those under ASan and UBSan, in build/asan; there also `fuzzers`
 # make WERROR=1     warnings are errors
 
 PKG_CONFIG ?= pkg-config
 BUILD ?= build$(if $(SANITIZE),/asan)
+# The binary can be linked with other pins, in another folder, from the same objects.
+PINS ?= images/pins.json
+OUT ?= $(BUILD)
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
 
@@ -49,17 +53,17 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ -pthread
 
-.PHONY: all unit servers fuzzers install uninstall lint-flags clean FORCE
+.PHONY: all unit servers fuzzers dist install uninstall lint-flags clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
 
-all: $(BUILD)/mcp-box
+all: $(OUT)/mcp-box
 unit: $(BUILD)/unit
 servers: $(SERVERS:%=$(BUILD)/servers/mcp-box-%)
 fuzzers: $(FUZZERS)
 
-$(BUILD)/mcp-box: $(call objects,$(HOST_SOURCES)) $(BUILD)/assets.o
+$(OUT)/mcp-box: $(call objects,$(HOST_SOURCES)) $(OUT)/assets.o
 	$(LINK) $(HOST_LIBS)
 
 $(BUILD)/obj/src/servers/%.o: EXTRA_CFLAGS = $(call package_cflags,$(SERVER_PACKAGES))
@@ -87,17 +91,20 @@ $(INIT_DIR)/%: $(INIT_SOURCES) $(wildcard src/init/*.h src/wire/*.h src/base/*.h
 		-ffunction-sections -fdata-sections -Wl,--gc-sections -o $@ $(INIT_SOURCES)
 
 # What the binary carries. The list is rewritten only when it changes, so a removed file counts.
-ASSET_ROOTS := $(wildcard profiles images src/base src/servers)
-ASSETS := $(sort $(shell find $(ASSET_ROOTS) -type f ! -name '.*' ! -path '*/node_modules/*'))
-$(BUILD)/assets.list: FORCE
+ASSET_ROOTS := profiles images src/base src/servers flake.nix flake.lock nix/images
+ASSETS := $(filter-out images/pins.json, \
+	$(sort $(shell find $(ASSET_ROOTS) -type f ! -name '.*' ! -path '*/node_modules/*')))
+ASSET_WORDS := $(ASSETS) images/pins.json=$(PINS) \
+	$(foreach arch,$(INIT_ARCHES),init/$(arch)=$(INIT_FROM)/$(arch))
+$(OUT)/assets.list: FORCE
 	@mkdir -p $(@D)
-	@echo $(ASSETS) $(INIT_ARCHES) | cmp -s - $@ || echo $(ASSETS) $(INIT_ARCHES) >$@
-$(BUILD)/assets.c: scripts/embed $(BUILD)/assets.list $(ASSETS) $(INIT_ARCHES:%=$(INIT_FROM)/%)
-	@sh scripts/embed $(ASSETS) $(foreach arch,$(INIT_ARCHES),init/$(arch)=$(INIT_FROM)/$(arch)) >$@
-$(BUILD)/assets.o: $(BUILD)/assets.c src/host/assets.h
+	@echo $(ASSET_WORDS) | cmp -s - $@ || echo $(ASSET_WORDS) >$@
+$(OUT)/assets.c: scripts/embed $(OUT)/assets.list $(ASSETS) $(PINS) $(INIT_ARCHES:%=$(INIT_FROM)/%)
+	@sh scripts/embed $(ASSET_WORDS) >$@
+$(OUT)/assets.o: $(OUT)/assets.c src/host/assets.h
 	$(CC) $(LANGUAGE) $(CFLAGS) -c -o $@ $<
 
-$(BUILD)/library.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/assets.o
+$(BUILD)/library.a: $(call objects,$(LIBRARY_SOURCES)) $(OUT)/assets.o
 	@rm -f $@
 	$(AR) qcs $@ $^
 
@@ -108,7 +115,16 @@ $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/library.a
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(TEST_LIBS)
 
-install: $(BUILD)/mcp-box
+dist: $(OUT)/dist/mcp-box
+$(BUILD)/dist/libraries/flags: scripts/dist-libraries Makefile
+	@mkdir -p $(@D)
+	scripts/dist-libraries $(@D) $(HOST_PACKAGES) >$@
+DIST_SOURCES := $(HOST_SOURCES) $(if $(filter Linux,$(shell uname)),dist/standalone.c)
+$(OUT)/dist/mcp-box: $(BUILD)/dist/libraries/flags $(call objects,$(DIST_SOURCES)) $(OUT)/assets.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -pthread $$(cat $<)
+
+install: $(OUT)/mcp-box
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 $< "$(DESTDIR)$(PREFIX)/bin/mcp-box"
 

@@ -32,6 +32,7 @@ let
     pkgs.gnused
     pkgs.gnutar
     pkgs.gzip
+    pkgs.which
   ];
 
   builtIn =

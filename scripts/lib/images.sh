@@ -14,7 +14,7 @@ mcp_box() {
         -u SUDO_UID -u SUDO_GID -u SUDO_USER HOME="$RUN_DIR/home" "$ROOT/build/mcp-box" "$@" </dev/null
 }
 
-# Prints the wanted images that the engine lacks, one a line.
+# Prints the wanted images that the engine lacks, or has from another source, one a line.
 missing_images() {
     [[ $IMAGES != none ]] || return 0
     mcp_box list --json | jq -r --arg wanted "$IMAGES" '
@@ -22,7 +22,7 @@ missing_images() {
         | (if $wanted == "all" then $names else $wanted / " " end) as $wanted
         | if $wanted - $names != [] then
               "MCP_BOX_TEST_IMAGES takes all, none, or some of: \($names | join(" "))\n" | halt_error(1)
-          else $servers[] | select((.ready | not) and IN(.name; $wanted[])) | .name end'
+          else $servers[] | select(.image_source != env.MCP_BOX_SOURCE and IN(.name; $wanted[])) | .name end'
 }
 
 # Exports the setting for each stand-in that the engine has, unless the caller chose a base.
@@ -100,6 +100,7 @@ build_images() {
     local base name log=$STORE/build.log
     for name; do
         for base in "${BASES[@]}"; do
+            [[ $MCP_BOX_SOURCE == docker ]] || continue
             if grep -q "^ARG BASE_$base=" "$ROOT/images/$name/Dockerfile"; then get_base "$base"; fi
         done
         say "building the $name image (log: $log)"

@@ -14,6 +14,17 @@ build      libuv1-dev              pkg-config libuv
 build      libyaml-dev             pkg-config yaml-0.1
 build      make                    have make
 build      pkg-config              have pkg-config
+dist       cmake                   have cmake
+dist       dpkg-dev                have dpkg-source
+dist       libbz2-dev              have_archive bz2
+dist       liblzma-dev             have_archive lzma
+dist       libmbedtls-dev          have_archive mbedtls
+dist       libzstd-dev             have_archive zstd
+dist       zlib1g-dev              have_archive z
+images     busybox-static          have_static_busybox
+images     docker-registry         have docker-registry
+images     nix-bin                 have nix
+images     skopeo                  have skopeo
 json       jq                      have jq
 engine     apparmor                have_apparmor_parser
 engine     ca-certificates         test -d /etc/ssl/certs
@@ -39,7 +50,11 @@ node       npm                     have npm
 '
 APT_LOCK_WAIT_S=300
 
-have_static_libc() { [[ $(uname) != Linux || -f $(cc -print-file-name=libc.a) ]]; }
+have_archive() { [[ -f $(cc -print-file-name="lib$1.a") ]]; }
+
+have_static_libc() { [[ $(uname) != Linux ]] || have_archive c; }
+
+have_static_busybox() { have busybox && ! ldd "$(command -v busybox)"; }
 
 # Where the kernel enforces AppArmor, dockerd starts no container without this.
 have_apparmor_parser() { ! grep -q Y /sys/module/apparmor/parameters/enabled || have apparmor_parser; }

@@ -26,6 +26,11 @@ static int choose_recipes(const struct invocation *call, struct strv *recipes, s
 static int run(const struct invocation *call, struct error *err) {
     if ((invocation_flag(call, "all") != NULL) == (call->operands.len > 0))
         return invocation_misuse(call->verb, "name the servers to build, or pass --all");
+    const char *source = invocation_flag(call, "source");
+    if (source != NULL && !resolver_is_source(source))
+        return invocation_misuse(call->verb, "--source takes nix, registry or docker");
+    if (source != NULL && setenv(SOURCE_VARIABLE, source, 1) < 0)
+        return error_no_memory(err);
     AUTO_STRV struct strv recipes = {0};
     struct engine engine;
     if (choose_recipes(call, &recipes, err) < 0 || engine_open(&engine, err) < 0)
@@ -35,7 +40,7 @@ static int run(const struct invocation *call, struct error *err) {
         AUTO_IMAGE struct image image = {0};
         if (resolver_get(&engine, recipes.items[i], refresh, &image, err) < 0)
             return -1;
-        say("%s is ready: %s", recipes.items[i], image.tag);
+        say("%s is ready: %s (source: %s)", recipes.items[i], image.tag, image.source);
     }
     return 0;
 }
@@ -47,6 +52,7 @@ const struct verb verb_build = {
     .details = "`run` gets a missing image by itself; building first keeps a client from waiting.",
     .max_operands = SIZE_MAX,
     .flags = {{"all", NULL, "Every built-in server", 0},
+              {"source", "SOURCE", "Use only nix, registry or docker (the Dockerfile)", 0},
               {"no-cache", NULL, "Reuse no layers, so as to get newer packages", 0}},
     .run = run,
 };

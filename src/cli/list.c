@@ -27,6 +27,8 @@ static int add_server(const struct catalog *catalog, const struct entry *entry,
     cJSON_AddStringToObject(server, "description", description != NULL ? description : "");
     cJSON_AddBoolToObject(server, "builtin", entry->is_builtin);
     cJSON_AddStringToObject(server, "image", recipe.tag);
+    if (found > 0)
+        cJSON_AddStringToObject(server, "image_source", image.source);
     if (engine != NULL)
         cJSON_AddBoolToObject(server, "ready", found > 0);
     else

@@ -12,7 +12,8 @@ bool recipe_includes(const struct recipe *recipe, const struct asset *asset) {
     for (struct span rest = recipe->sources; text_split(&rest, '\n', &prefix);)
         if (prefix.len > 0 && span_equals(span_head(path, prefix.len), prefix))
             return true;
-    return span_starts(path, own);
+    return span_starts(path, own) || span_starts(path, "nix/images/") ||
+           span_is(path, "flake.lock");
 }
 
 int recipe_open(const char *name, struct recipe *recipe, struct error *err) {

@@ -5,10 +5,11 @@
 #include "host/assets.h"
 #include "host/sha256.h"
 
-#define LABEL_RECIPE "mcp-box.recipe"         /* on our images: the built-in's name */
-#define LABEL_SOURCE "mcp-box.source"         /* on our images: where this one came from */
-#define IMAGE_REPOSITORY "localhost/mcp-box/" /* no registry serves it, so nothing can pose as it  \
-                                               */
+#define LABEL_RECIPE "mcp-box.recipe" /* on our images: the built-in's name */
+#define LABEL_SOURCE "mcp-box.source" /* on our images: where this one came from */
+#define IMAGE_REPOSITORY                                                                           \
+    "localhost/mcp-box/" /* no registry serves it, so nothing can pose as it                       \
+                          */
 
 struct recipe {
     char name[64];

@@ -1,0 +1,81 @@
+#include "image/flake.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/dirs.h"
+#include "host/env.h"
+#include "host/path.h"
+#include "image/load.h"
+#include "image/nix.h"
+#include "image/progress.h"
+
+#define OPEN_FOLDERS_MAX 16
+
+/* A stream script is a program for the image's system. Any other host needs the tarball. */
+#if defined(__linux__) && defined(__x86_64__)
+#define HOST_SYSTEM "x86_64-linux"
+#elif defined(__linux__) && defined(__aarch64__)
+#define HOST_SYSTEM "aarch64-linux"
+#else
+#define HOST_SYSTEM ""
+#endif
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static int write_asset(const char *folder, const struct asset *asset, struct error *err) {
+    AUTO_FREE char *path = path_tidy(folder, asset->path);
+    AUTO_FREE char *parent = path != NULL ? path_tidy(path, "..") : NULL;
+    if (parent == NULL)
+        return error_no_memory(err);
+    return dirs_create(parent, 0700, false, err) < 0 ? -1
+                                                     : file_replace(path, asset->bytes, 0600, err);
+}
+
+static int build_in(const char *folder, const struct recipe *recipe, const char *system,
+                    struct buf *result, struct error *err) {
+    for (size_t i = 0; i < asset_count; i++)
+        if ((recipe_includes(recipe, &assets[i]) || strcmp(assets[i].path, "flake.nix") == 0) &&
+            write_asset(folder, &assets[i], err) < 0)
+            return IMAGE_UNAVAILABLE;
+    /* Nix refuses a path with a symlink in it, which /tmp is on macOS. */
+    AUTO_FREE char *real = path_real(folder, err);
+    if (real == NULL)
+        return -1;
+    AUTO_BUF struct buf installable = {0};
+    buf_printf(&installable, "path:%s#packages.%s.image-%s%s", real, system, recipe->name,
+               strcmp(system, HOST_SYSTEM) == 0 ? "" : ".tarball");
+    AUTO_STRV struct strv options = {0};
+    if (env_get("MCP_BOX_NIXPKGS") != NULL) {
+        strv_add(&options, "--override-input");
+        strv_add(&options, "nixpkgs");
+        strv_add(&options, env_get("MCP_BOX_NIXPKGS"));
+    }
+    if (buf_check(&installable, err) < 0 || strv_check(&options, err) < 0)
+        return -1;
+    progress_report(PROGRESS_STEP, "building the %s image with Nix", recipe->name);
+    return nix_build(buf_str(&installable), &options, result, err);
+}
+
+int flake_build(const struct engine *engine, const struct recipe *recipe, struct error *err) {
+    AUTO_FREE char *nix = nix_find(err);
+    const char *system = nix != NULL ? nix_system(engine, err) : NULL;
+    if (system == NULL)
+        return IMAGE_UNAVAILABLE;
+    /* Not in TMPDIR or the cache: Nix's versions disagree on how to spell an odd path in a URL. */
+    char folder[] = "/tmp/mcp-box-flake-XXXXXX";
+    if (mkdtemp(folder) == NULL) {
+        error_format_errno(err, "cannot make a folder in /tmp");
+        return IMAGE_UNAVAILABLE;
+    }
+    AUTO_BUF struct buf built = {0};
+    int result = build_in(folder, recipe, system, &built, err);
+    (void)nftw(folder, remove_one, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    return result < 0 ? result : load_file(engine, buf_str(&built), recipe->tag, "nix", err);
+}
