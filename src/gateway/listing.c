@@ -1,0 +1,150 @@
+#include "gateway/listing.h"
+
+#include "gateway/names.h"
+#include "relay/message.h"
+
+#define LISTING_MAX_BYTES (16 * MIB) /* of one member; it is held twice while it is renewed */
+#define ITEM_MAX_BYTES MIB
+#define ITEMS_MAX 20000
+#define TEMPLATES_MAX 256 /* each is tried against every URI */
+#define GROWTH_ITEMS 64
+
+#define RESOURCES_CHANGED "resources", "notifications/resources/list_changed", "resourcesListChanged"
+
+const struct list_type list_types[LIST_KINDS] = {
+    [LIST_TOOLS] = {"tools/list", "tools", NULL, "tools", "notifications/tools/list_changed",
+                    "toolsListChanged", ITEMS_MAX},
+    [LIST_PROMPTS] = {"prompts/list", "prompts", NULL, "prompts",
+                      "notifications/prompts/list_changed", "promptsListChanged", ITEMS_MAX},
+    [LIST_RESOURCES] = {"resources/list", "resources", "uri", RESOURCES_CHANGED, ITEMS_MAX},
+    [LIST_TEMPLATES] = {"resources/templates/list", "resourceTemplates", "uriTemplate",
+                        RESOURCES_CHANGED, TEMPLATES_MAX},
+};
+
+struct field {
+    const char *name;
+    enum json_type type;
+};
+
+static int check_fields(struct span object, const struct field *fields, struct error *err) {
+    for (; fields->name != NULL; fields++) {
+        enum json_type type = json_type(json_get(object, fields->name));
+        if (type != JSON_ABSENT && type != fields->type)
+            return error_set(err, "its %s has the wrong type", fields->name);
+    }
+    return 0;
+}
+
+static int check_shape(enum list_kind kind, struct span json, struct error *err) {
+    static const struct field of_item[] = {
+        {"title", JSON_STRING},       {"description", JSON_STRING},
+        {"mimeType", JSON_STRING},    {"size", JSON_NUMBER},
+        {"icons", JSON_ARRAY},        {"arguments", JSON_ARRAY},
+        {"annotations", JSON_OBJECT}, {"outputSchema", JSON_OBJECT},
+        {"_meta", JSON_OBJECT},       {0},
+    };
+    static const struct field of_schema[] = {
+        {"properties", JSON_OBJECT}, {"required", JSON_ARRAY}, {0}};
+    struct span schema = json_get(json, "inputSchema");
+    if (json.len > ITEM_MAX_BYTES)
+        return error_set(err, "it is over %zu KiB", ITEM_MAX_BYTES / KIB);
+    if (kind == LIST_TOOLS && (!json_string_is(json_get(schema, "type"), "object") ||
+                               check_fields(schema, of_schema, err) < 0))
+        return error_set(err, "its inputSchema is not the schema of an object");
+    return check_fields(json, of_item, err);
+}
+
+static int make_key(enum list_kind kind, const char *server, struct span json, struct buf *key,
+                    struct error *err) {
+    const char *const names[] = {"name", list_types[kind].uri};
+    struct span values[COUNT_OF(names)];
+    char name[MESSAGE_NAME_MAX_BYTES + 1];
+    if (message_pick(json, names, values, names[1] != NULL ? 2 : 1, err) < 0)
+        return -1;
+    if (names[1] != NULL) {
+        bool is_uri = json_string(values[1], key) && key->len <= NAMES_URI_MAX_BYTES &&
+                      strlen(buf_str(key)) == key->len;
+        if (!is_uri || json_type(values[0]) != JSON_STRING)
+            return error_set(err, "it needs a name and a %s", names[1]);
+        return check_shape(kind, json, err) < 0 ? error_wrap(err, "%.200s", buf_str(key)) : 0;
+    }
+    if (!message_read_name(values[0], name))
+        return error_set(err, "it has no usable name");
+    char exposed[NAMES_MAX_BYTES + 1];
+    names_expose(server, span_of(name), exposed);
+    buf_add_str(key, exposed);
+    return check_shape(kind, json, err) < 0 ? error_wrap(err, "%s", name) : 0;
+}
+
+int listing_add(struct listing *listing, enum list_kind kind, const char *server, struct span json,
+                struct error *err) {
+    AUTO_BUF struct buf storage = {0};
+    if (make_key(kind, server, json, &storage, err) < 0)
+        return 1;
+    if (listing->len == list_types[kind].max_items || json.len > LISTING_MAX_BYTES - listing->bytes)
+        return error_set(err, "the limit is %zu items and %zu MiB", list_types[kind].max_items,
+                         LISTING_MAX_BYTES / MIB);
+    if (listing->len % GROWTH_ITEMS == 0) {
+        struct item *items = realloc(listing->items, (listing->len + GROWTH_ITEMS) * sizeof *items);
+        if (items == NULL)
+            return error_no_memory(err);
+        listing->items = items;
+    }
+    buf_add_char(&storage, '\0');
+    size_t json_at = storage.len;
+    buf_add_span(&storage, json);
+    char *key = buf_take(&storage);
+    if (key == NULL)
+        return error_no_memory(err);
+    listing->items[listing->len++] = (struct item){.key = key, .json = {key + json_at, json.len}};
+    listing->bytes += json.len;
+    return 0;
+}
+
+static int by_key_then_place(const void *a, const void *b) {
+    const struct item *left = *(struct item *const *)a;
+    const struct item *right = *(struct item *const *)b;
+    int order = strcmp(left->key, right->key);
+    return order != 0 ? order : (left > right) - (left < right);
+}
+
+int listing_index(struct listing *listing, struct error *err) {
+    if ((listing->by_key = calloc(listing->len + 1, sizeof(struct item *))) == NULL)
+        return error_no_memory(err);
+    for (size_t i = 0; i < listing->len; i++)
+        listing->by_key[i] = &listing->items[i];
+    qsort(listing->by_key, listing->len, sizeof(struct item *), by_key_then_place);
+    for (size_t i = 1; i < listing->len; i++)
+        listing->by_key[i]->is_repeat =
+            strcmp(listing->by_key[i]->key, listing->by_key[i - 1]->key) == 0;
+    return 0;
+}
+
+static int against_key(const void *key, const void *slot) {
+    const struct item *item = *(struct item *const *)slot;
+    int order = strcmp(key, item->key);
+    return order == 0 && item->is_repeat ? -1 : order;
+}
+
+const struct item *listing_find(const struct listing *listing, const char *key) {
+    if (listing->len == 0)
+        return NULL;
+    struct item **slot =
+        bsearch(key, listing->by_key, listing->len, sizeof(struct item *), against_key);
+    return slot != NULL ? *slot : NULL;
+}
+
+bool listing_equals(const struct listing *a, const struct listing *b) {
+    for (size_t i = 0; a->len == b->len && i < a->len; i++)
+        if (!span_equals(a->items[i].json, b->items[i].json))
+            return false;
+    return a->len == b->len;
+}
+
+void listing_free(struct listing *listing) {
+    for (size_t i = 0; i < listing->len; i++)
+        free(listing->items[i].key);
+    free(listing->items);
+    free(listing->by_key);
+    *listing = (struct listing){0};
+}

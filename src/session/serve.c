@@ -1,0 +1,279 @@
+#include "session/serve.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "gateway/gateway.h"
+#include "host/env.h"
+#include "host/platform.h"
+#include "session/chatter.h"
+#include "session/child.h"
+#include "session/console.h"
+#include "session/watch.h"
+#include "spec/spec.h"
+#include "wire/frame.h"
+
+#define PROBE_WAIT_MS 2000 /* a client that probes gives up after about 3 s */
+#define HANDSHAKE_WAIT_MS 4000
+#define START_WAIT_MS 20000
+#define LIST_WAIT_MS 4000
+#define HANG_DEFAULT_S 120 /* twice the official clients' own limit on a request */
+#define DRAIN_DEFAULT_S 60
+#define SETTING_MAX_S 86400
+#define STDERR_FLUSH_MS 1000
+
+struct serve {
+    const struct strv *names;
+    const struct strv *flags;
+    char *binary;
+    uv_loop_t loop;
+    struct console console;
+    struct watch watch;
+    struct chatter chatter;
+    struct gateway *gateway;
+    struct child children[GATEWAY_MEMBERS_MAX];
+    bool is_feeding_input;
+    size_t own_reply_bytes; /* that the client drew from us and has not read */
+    uint64_t drain_s;
+    int64_t drain_deadline; /* 0 until stdin has ended */
+    int64_t quiet_since;    /* when the last child ended */
+    bool stopping;
+    bool abandoned; /* nobody is left to read what we still hold */
+    bool finished;
+    int status;
+};
+
+static void finish(struct serve *serve) {
+    if (serve->finished)
+        return;
+    serve->finished = true;
+    chatter_finish(&serve->chatter);
+    console_close(&serve->console);
+    watch_close(&serve->watch);
+}
+
+static void stop(struct serve *serve, const char *why) {
+    if (!serve->stopping)
+        gateway_close(serve->gateway, why);
+    serve->stopping = true;
+}
+
+static bool is_over(const struct serve *serve) {
+    for (size_t i = 0; i < serve->names->len; i++)
+        if (serve->children[i].is_active)
+            return false;
+    return serve->abandoned || (port_backlog(serve->console.out) == 0 &&
+                                (port_backlog(serve->console.errors) == 0 ||
+                                 clock_ms() - serve->quiet_since > STDERR_FLUSH_MS));
+}
+
+/* After every event. Servers are read only as fast as the client reads us. The client is never
+ * slowed for a server's sake, only for the replies that it drew from the gateway itself. */
+static void settle(struct serve *serve) {
+    size_t backlog = port_backlog(serve->console.out);
+    if (backlog == 0)
+        serve->own_reply_bytes = 0;
+    port_set_reading(serve->console.in,
+                     !serve->stopping && serve->own_reply_bytes < GATEWAY_BACKLOG_HIGH_BYTES);
+    for (size_t i = 0; i < serve->names->len; i++)
+        if (serve->children[i].port != NULL)
+            port_set_reading(serve->children[i].port, backlog < GATEWAY_BACKLOG_HIGH_BYTES);
+    if (serve->drain_deadline != 0 &&
+        (!gateway_owes_answers(serve->gateway) || clock_ms() >= serve->drain_deadline))
+        stop(serve, "stdin ended and no answer came; MCP_BOX_DRAIN_TIMEOUT sets how many seconds "
+                    "to wait");
+    if (serve->stopping && is_over(serve))
+        finish(serve);
+}
+
+static struct port *port_of(const struct serve *serve, size_t peer) {
+    return peer == GATEWAY_CLIENT ? serve->console.out : serve->children[peer].port;
+}
+
+static void send_message(void *context, size_t peer, struct span message) {
+    struct serve *serve = context;
+    if (peer == GATEWAY_CLIENT && serve->is_feeding_input)
+        serve->own_reply_bytes += message.len;
+    if (port_of(serve, peer) != NULL)
+        port_write(port_of(serve, peer), message, span_of("\n"));
+}
+
+static size_t backlog_of(void *context, size_t peer) {
+    const struct port *port = port_of(context, peer);
+    return port != NULL ? port_backlog(port) : 0;
+}
+
+static int start_member(void *context, size_t member, struct error *err) {
+    struct serve *serve = context;
+    AUTO_STRV struct strv argv = {0};
+    strv_add(&argv, serve->binary);
+    strv_add(&argv, "run");
+    strv_add(&argv, serve->names->items[member]);
+    strv_add_all(&argv, serve->flags);
+    if (strv_check(&argv, err) < 0)
+        return -1;
+    return child_start(&serve->children[member], &serve->loop, argv.items, err);
+}
+
+static void stop_member(void *context, size_t member) {
+    child_stop(&((struct serve *)context)->children[member]);
+}
+
+static void show_notice(void *context, const char *text) {
+    chatter_line(&((struct serve *)context)->chatter, "mcp-box: ", span_of(text));
+}
+
+static int64_t now_ms(void *context) {
+    (void)context;
+    return clock_ms();
+}
+
+static size_t index_of(const struct child *child) {
+    return (size_t)(child - ((struct serve *)child->context)->children);
+}
+
+static void on_child_data(struct child *child, struct span bytes) {
+    struct serve *serve = child->context;
+    gateway_feed(serve->gateway, index_of(child), bytes);
+    settle(serve);
+}
+
+static void on_child_said(struct child *child, struct span line) {
+    struct serve *serve = child->context;
+    char prefix[NAME_MAX_BYTES + sizeof "[] "];
+    snprintf(prefix, sizeof prefix, "[%s] ", serve->names->items[index_of(child)]);
+    chatter_line(&serve->chatter, prefix, line);
+}
+
+static void on_child_ended(struct child *child, const char *why) {
+    struct serve *serve = child->context;
+    serve->quiet_since = clock_ms();
+    gateway_member_ended(serve->gateway, index_of(child), why);
+    settle(serve);
+}
+
+static void on_input(void *context, struct span bytes) {
+    struct serve *serve = context;
+    serve->is_feeding_input = true;
+    gateway_feed(serve->gateway, GATEWAY_CLIENT, bytes);
+    serve->is_feeding_input = false;
+    settle(serve);
+}
+
+static void on_input_ended(void *context, int cause) {
+    (void)cause;
+    struct serve *serve = context;
+    serve->drain_deadline = clock_ms() + (int64_t)serve->drain_s * 1000;
+    gateway_input_ended(serve->gateway);
+    settle(serve);
+}
+
+static void on_drained(void *context) {
+    struct serve *serve = context;
+    gateway_tick(serve->gateway);
+    settle(serve);
+}
+
+static void on_tick(void *context) {
+    struct serve *serve = context;
+    /* Time spent waiting for the client to read is not the servers'. */
+    if (serve->drain_deadline != 0 && port_backlog(serve->console.out) > 0)
+        serve->drain_deadline += WATCH_TICK_MS;
+    for (size_t i = 0; i < serve->names->len; i++)
+        child_tick(&serve->children[i]);
+    if (!serve->finished)
+        on_drained(serve);
+}
+
+static void on_abandoned(void *context) {
+    struct serve *serve = context;
+    serve->abandoned = true;
+    stop(serve, "the gateway was told to stop");
+    on_tick(serve);
+}
+
+static void on_output_broken(void *context, int cause) {
+    struct serve *serve = context;
+    if (cause != EPIPE && cause != ECONNRESET) {
+        chatter_line(&serve->chatter, "mcp-box: cannot write to stdout: ", span_of(strerror(cause)));
+        serve->status = EXIT_FAILURE;
+    }
+    on_abandoned(serve);
+}
+
+static void on_signalled(void *context, int signal) {
+    ((struct serve *)context)->status = STATUS_SIGNAL_BASE + signal;
+    on_abandoned(context);
+}
+
+static void on_resized(void *context) {
+    (void)context;
+}
+
+static int read_waits(struct gateway_waits *waits, struct error *err) {
+    uint64_t wait_s = UINT64_MAX;
+    uint64_t hang_s = HANG_DEFAULT_S;
+    if (env_number("MCP_BOX_SERVE_WAIT", SETTING_MAX_S, &wait_s, err) < 0 ||
+        env_number("MCP_BOX_HANG_TIMEOUT", SETTING_MAX_S, &hang_s, err) < 0)
+        return -1;
+    *waits = (struct gateway_waits){PROBE_WAIT_MS, HANDSHAKE_WAIT_MS, START_WAIT_MS, LIST_WAIT_MS,
+                                    (int64_t)hang_s * 1000};
+    if (wait_s != UINT64_MAX)
+        waits->probe_ms = waits->handshake_ms = waits->start_ms = waits->list_ms =
+            (int64_t)wait_s * 1000;
+    return 0;
+}
+
+static int begin(struct serve *serve, struct error *err) {
+    static const struct port_events console_events[] = {
+        {.data = on_input, .ended = on_input_ended},
+        {.drained = on_drained, .broken = on_output_broken},
+        {0},
+    };
+    static const struct child_events child_events = {on_child_data, on_child_said, on_child_ended};
+    if (watch_open(&serve->watch, &serve->loop, err) < 0 ||
+        console_open(&serve->console, &serve->loop, console_events, serve, err) < 0)
+        return -1;
+    serve->chatter.port = serve->console.errors;
+    for (size_t i = 0; i < serve->names->len; i++)
+        serve->children[i] = (struct child){.events = &child_events, .context = serve};
+    on_drained(serve);
+    return 0;
+}
+
+static int run_loop(struct serve *serve, struct error *err) {
+    int status = uv_loop_init(&serve->loop);
+    if (status < 0)
+        return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
+    int result = begin(serve, err);
+    if (result < 0)
+        finish(serve);
+    uv_run(&serve->loop, UV_RUN_DEFAULT);
+    uv_loop_close(&serve->loop);
+    return result < 0 ? -1 : serve->status;
+}
+
+int serve_run(const struct strv *names, const struct strv *flags, struct error *err) {
+    static const struct watch_events watch_events = {on_signalled, on_resized, on_abandoned,
+                                                     on_tick};
+    static const struct gateway_hooks hooks = {send_message, backlog_of,  start_member,
+                                               stop_member,  show_notice, now_ms};
+    AUTO_FREE struct serve *serve = calloc(1, sizeof *serve);
+    AUTO_FREE char *binary = platform_own_path(err);
+    if (serve == NULL || binary == NULL)
+        return binary == NULL ? -1 : error_no_memory(err);
+    serve->names = names;
+    serve->flags = flags;
+    serve->binary = binary;
+    serve->drain_s = DRAIN_DEFAULT_S;
+    serve->watch = (struct watch){.events = &watch_events, .context = serve, .parent = getppid()};
+    struct gateway_waits waits;
+    if (env_number("MCP_BOX_DRAIN_TIMEOUT", SETTING_MAX_S, &serve->drain_s, err) < 0 ||
+        read_waits(&waits, err) < 0 ||
+        (serve->gateway = gateway_new(names, &waits, &hooks, serve, err)) == NULL)
+        return -1;
+    int status = run_loop(serve, err);
+    gateway_free(serve->gateway);
+    return status;
+}
