@@ -6,7 +6,7 @@
 
 static int choose_recipes(const struct invocation *call, struct strv *recipes, struct error *err) {
     AUTO_CATALOG struct catalog catalog = {0};
-    if (catalog_load(&catalog, err) < 0)
+    if (invocation_catalog(call, &catalog, err) < 0)
         return -1;
     for (size_t i = 0; call->operands.len == 0 && i < catalog.len; i++)
         if (catalog.items[i].kind == ENTRY_SERVER && catalog.items[i].is_builtin)
@@ -51,6 +51,7 @@ const struct verb verb_build = {
     .summary = "Build or refresh images",
     .details = "`run` gets a missing image by itself; building first keeps a client from waiting.",
     .max_operands = SIZE_MAX,
+    .takes_file = true,
     .flags = {{"all", NULL, "Every built-in server", 0},
               {"source", "SOURCE", "Use only nix, registry or docker (the Dockerfile)", 0},
               {"no-cache", NULL, "Reuse no layers, so as to get newer packages", 0}},

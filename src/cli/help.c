@@ -38,11 +38,13 @@ void help_print(const struct verb *verb) {
            verb->takes_options ? " [options] [-- WORDS]" : "", verb->summary);
     if (verb->details != NULL)
         printf("\n%s\n", verb->details);
-    if (verb->takes_options || verb->flags[0].name != NULL)
+    if (verb->takes_options || verb->takes_file || verb->flags[0].name != NULL)
         puts("\nOptions:");
     for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
         print_flag(verb->flags[i].letter, verb->flags[i].name, verb->flags[i].value,
                    verb->flags[i].help);
+    if (verb->takes_options || verb->takes_file)
+        print_flag(flag_file.letter, flag_file.name, flag_file.value, flag_file.help);
     if (!verb->takes_options)
         return;
     for (size_t i = 0; i < option_count; i++)

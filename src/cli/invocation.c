@@ -6,8 +6,12 @@
 #include "base/text.h"
 #include "host/say.h"
 #include "spec/options.h"
+#include "spec/trust.h"
 
 #define FLAG_MAX_BYTES 64
+
+const struct flag flag_file = {"file", "FILE", "Use a project's spec, in place of servers.yaml",
+                               'f'};
 
 /* One flag as typed: --name, --name=value, -x or -xvalue. */
 struct typed {
@@ -60,6 +64,14 @@ static int take_option(struct invocation *call, const struct option *option, str
     return layer_add(&call->wishes.flags, option, typed->value, origin, NULL, err);
 }
 
+static int take_file(struct invocation *call, struct typed *typed, struct error *err) {
+    if (call->file != NULL)
+        return error_set(err, "%s is given twice; keep one", typed->name);
+    int result = take_value(typed, flag_file.value, NULL, err);
+    call->file = typed->value;
+    return result;
+}
+
 static int take_flag(struct invocation *call, struct typed *typed, struct error *err) {
     const struct verb *verb = call->verb;
     if (is_typed_as(typed, "help", 'h')) {
@@ -73,6 +85,9 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
         call->flag_values[i] = typed->value;
         return result;
     }
+    if ((verb->takes_options || verb->takes_file) &&
+        is_typed_as(typed, flag_file.name, flag_file.letter))
+        return take_file(call, typed, err);
     if (verb->takes_options && is_typed_as(typed, "exec", 0)) {
         call->wishes.exec = true;
         return take_value(typed, NULL, "", err);
@@ -136,10 +151,14 @@ const char *invocation_flag(const struct invocation *call, const char *name) {
     return NULL;
 }
 
+int invocation_catalog(const struct invocation *call, struct catalog *catalog, struct error *err) {
+    return trust_load_catalog(catalog, call->file, err);
+}
+
 int invocation_spec(const struct invocation *call, const char *server, struct spec *spec,
                     struct error *err) {
     AUTO_CATALOG struct catalog catalog = {0};
-    if (catalog_load(&catalog, err) < 0)
+    if (invocation_catalog(call, &catalog, err) < 0)
         return -1;
     return resolve_spec(&catalog, server, &call->wishes, spec, err);
 }

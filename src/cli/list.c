@@ -72,7 +72,7 @@ static int print_policies(const cJSON *policies, struct error *err) {
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_CATALOG struct catalog catalog = {0};
-    if (catalog_load(&catalog, err) < 0)
+    if (invocation_catalog(call, &catalog, err) < 0)
         return -1;
     struct engine engine;
     bool has_engine = engine_open(&engine, err) == 0;
@@ -97,6 +97,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_list = {
     .name = "list",
     .summary = "Show the servers and policies, and whether each image is ready",
+    .takes_file = true,
     .flags = {FLAG_JSON},
     .run = run,
 };

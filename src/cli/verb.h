@@ -27,6 +27,7 @@ struct verb {
     size_t min_operands;
     size_t max_operands;
     bool takes_options; /* a server's options, and words after "--" */
+    bool takes_file;    /* -f FILE, which `takes_options` implies */
     int failure_status; /* for every failure, usage too; 0 for the usual ones */
     struct flag flags[VERB_FLAGS_MAX];
     /* Returns the exit status, or -1 with `err` filled in. */
@@ -37,12 +38,15 @@ struct invocation {
     const struct verb *verb;
     struct strv operands;
     struct wishes wishes;
+    const char *file; /* of -f, or NULL */
     const char *flag_values[VERB_FLAGS_MAX];
     bool wants_help;
 };
 
 #define FLAG_JSON                                                                                  \
     { "json", NULL, "Print JSON", 0 }
+
+extern const struct flag flag_file;
 
 /* In the order of `help`; ends in NULL. */
 extern const struct verb *const verbs[];
@@ -56,6 +60,8 @@ void invocation_free(struct invocation *call);
 
 /* The value of one of the verb's own flags: "" for a switch, NULL if it was not given. */
 const char *invocation_flag(const struct invocation *call, const char *name);
+/* The servers and policies that can be named, with those of -f FILE if the user trusts it. */
+int invocation_catalog(const struct invocation *call, struct catalog *catalog, struct error *err);
 /* The spec of the server called `server`, with the options given. */
 int invocation_spec(const struct invocation *call, const char *server, struct spec *spec,
                     struct error *err);
@@ -64,5 +70,6 @@ int invocation_misuse(const struct verb *verb, const char *format, ...) PRINTF_L
 
 void help_print(const struct verb *verb);
 
+extern const struct verb verb_serve, verb_trust;
 extern const struct verb verb_acquire, verb_build, verb_call, verb_config, verb_help, verb_list,
     verb_run, verb_tools, verb_version;

@@ -3,8 +3,8 @@
 #include "base/text.h"
 
 const struct verb *const verbs[] = {
-    &verb_run,   &verb_config, &verb_list,    &verb_tools,   &verb_call,
-    &verb_build, &verb_help,   &verb_version, &verb_acquire, NULL,
+    &verb_run,   &verb_serve, &verb_config, &verb_list,    &verb_tools,   &verb_call,
+    &verb_build, &verb_trust, &verb_help,   &verb_version, &verb_acquire, NULL,
 };
 
 const struct verb *verb_find(const char *name, struct error *err) {

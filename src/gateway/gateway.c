@@ -57,8 +57,8 @@ static void refuse(struct gateway *gateway, size_t peer, struct span line, enum 
                    struct error *why) {
     AUTO_BUF struct buf storage = {0};
     AUTO_BUF struct buf stand_in = {0};
-    struct message message = {.kind = peer == GATEWAY_CLIENT ? MESSAGE_REQUEST
-                                                             : MESSAGE_NOTIFICATION};
+    struct message message = {.kind =
+                                  peer == GATEWAY_CLIENT ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION};
     message_salvage(line, &storage, &message);
     error_format_context(why, "refused a message from %s",
                          peer == GATEWAY_CLIENT ? "the client" : gateway->members[peer].name);

@@ -9,7 +9,8 @@
 #define TEMPLATES_MAX 256 /* each is tried against every URI */
 #define GROWTH_ITEMS 64
 
-#define RESOURCES_CHANGED "resources", "notifications/resources/list_changed", "resourcesListChanged"
+#define RESOURCES_CHANGED                                                                          \
+    "resources", "notifications/resources/list_changed", "resourcesListChanged"
 
 const struct list_type list_types[LIST_KINDS] = {
     [LIST_TOOLS] = {"tools/list", "tools", NULL, "tools", "notifications/tools/list_changed",

@@ -37,8 +37,8 @@ bool questions_are_open(const struct member *member) {
 }
 
 /* NULL on failure. */
-static struct question *open_question(struct member *member, const char *method,
-                                      struct span theirs, struct error *err) {
+static struct question *open_question(struct member *member, const char *method, struct span theirs,
+                                      struct error *err) {
     struct question *slot = NULL;
     size_t waiting_bytes = 0;
     for (size_t i = QUESTIONS_MAX; i-- > 0;) {

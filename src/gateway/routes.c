@@ -200,8 +200,9 @@ static const struct route *find_route(const char *method, bool is_modern) {
 static void meet(struct gateway *gateway, struct span capabilities, struct span info) {
     buf_clear(&gateway->capabilities);
     buf_clear(&gateway->client_info);
-    envelope_put_capabilities(&gateway->capabilities,
-                              capabilities.len <= INTRODUCTION_MAX_BYTES ? capabilities : SPAN_NONE);
+    envelope_put_capabilities(&gateway->capabilities, capabilities.len <= INTRODUCTION_MAX_BYTES
+                                                          ? capabilities
+                                                          : SPAN_NONE);
     bool is_usable = json_type(info) == JSON_OBJECT && info.len <= INTRODUCTION_MAX_BYTES;
     buf_add_span(&gateway->client_info, is_usable ? info : span_of(OWN_INFO));
     gateway->is_met = true;

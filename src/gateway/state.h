@@ -34,7 +34,7 @@ struct call {
     struct member *member; /* NULL until it is known, and for what we answer ourselves */
     bool is_modern;
     bool is_qualified; /* it named a resource as mcp-box://SERVER/URI */
-    bool is_urgent; /* it needs nothing that its route would wait for */
+    bool is_urgent;    /* it needs nothing that its route would wait for */
     int log_rank;      /* of the lowest level that a modern client asked for; 0 for none */
     struct token progress;
     int64_t id;       /* towards the member */

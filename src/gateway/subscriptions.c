@@ -1,4 +1,5 @@
-/* We keep the client's subscriptions, so that they outlast a member's restart and cross the eras. */
+/* We keep the client's subscriptions, so that they outlast a member's restart and cross the eras.
+ */
 #include "gateway/state.h"
 
 static bool is_watched(const struct member *member, const char *uri) {

@@ -1,5 +1,6 @@
 /* URIs turn up in texts that we cannot rewrite, so they stay as they are wherever that is safe.
- * One that two members lay claim to is qualified for both, and neither can take over the other's. */
+ * One that two members lay claim to is qualified for both, and neither can take over the other's.
+ */
 #include "gateway/state.h"
 
 #include "gateway/names.h"
@@ -66,7 +67,8 @@ void uris_put_member(struct buf *out, const struct call *call, struct span key, 
     AUTO_SPLICE struct splice splice = {.original = span_between(key.ptr, span_end(value))};
     bool holds_resources = object_key_is_among(key, KEYS("content", "contents", "messages"));
     struct span item;
-    for (struct json_cursor at = json_items(value); holds_resources && json_next_item(&at, &item);) {
+    for (struct json_cursor at = json_items(value);
+         holds_resources && json_next_item(&at, &item);) {
         struct span uri = uri_in(item);
         if (json_type(uri) == JSON_STRING)
             uris_put(splice_cut(&splice, uri), call->member, uri, call->is_qualified);

@@ -196,7 +196,8 @@ static void on_abandoned(void *context) {
 static void on_output_broken(void *context, int cause) {
     struct serve *serve = context;
     if (cause != EPIPE && cause != ECONNRESET) {
-        chatter_line(&serve->chatter, "mcp-box: cannot write to stdout: ", span_of(strerror(cause)));
+        chatter_line(&serve->chatter,
+                     "mcp-box: cannot write to stdout: ", span_of(strerror(cause)));
         serve->status = EXIT_FAILURE;
     }
     on_abandoned(serve);

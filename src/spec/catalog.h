@@ -1,6 +1,7 @@
 /* The servers and policies that can be named: the built-in profiles and the user's own files. */
 #pragma once
 
+#include "host/sha256.h"
 #include "spec/layer.h"
 
 enum entry_kind {
@@ -8,9 +9,18 @@ enum entry_kind {
     ENTRY_POLICY,
 };
 
+/* Where an entry was defined. A later one hides an earlier one of the same name. */
+enum tier {
+    TIER_BUILTIN,
+    TIER_SYSTEM,
+    TIER_USER,
+    TIER_PROJECT, /* a file given with -f, which somebody else may have written */
+};
+
 struct entry {
     enum entry_kind kind;
     char name[NAME_MAX_BYTES + 1];
+    enum tier tier;
     bool is_builtin;
     struct layer layer;
 };
@@ -18,17 +28,32 @@ struct entry {
 struct catalog {
     struct entry *items;
     size_t len;
+    /* The spec in effect: the project's, or else the user's, which need not exist. Absolute. */
+    char *spec_path;
+    char *lock_path; /* beside it */
+    bool is_project;
+    struct digest spec_digest; /* of a project's file, as it was read */
 };
 
 #define AUTO_CATALOG AUTO(catalog_free)
 
-/* Never looks in the current folder: a cloned repository must not be able to redefine `shell`. */
+/* The built-ins, the system's files and the user's. Never looks in the current folder: a cloned
+ * repository must not be able to redefine `shell`. The caller frees it, also after a failure. */
 int catalog_load(struct catalog *catalog, struct error *err);
+/* The same, with the servers of `file`, unless that is NULL, in place of the system's and the
+ * user's. Nobody has approved of them yet: to use them, call trust_load_catalog instead. */
+int catalog_load_unchecked(struct catalog *catalog, const char *file, struct error *err);
+/* The path by which a project's file is known: its folder's real path, and its own name. The
+ * caller frees it. */
+char *catalog_project_path(const char *file, struct error *err);
 void catalog_free(struct catalog *catalog);
 
 /* Adds an empty entry, which is borrowed until the next is added. NULL on failure. */
 struct entry *catalog_add(struct catalog *catalog, enum entry_kind kind, const char *name,
-                          bool is_builtin, struct error *err);
+                          enum tier tier, struct error *err);
+void catalog_drop_own_servers(struct catalog *catalog);
+/* Appends the names of the servers that the spec defines, in its order. */
+int catalog_own_servers(const struct catalog *catalog, struct strv *names, struct error *err);
 
 const struct entry *catalog_find(const struct catalog *catalog, enum entry_kind kind,
                                  const char *name, bool is_builtin);

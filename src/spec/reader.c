@@ -131,7 +131,7 @@ static int read_entry(void *context, const yaml_node_t *key, const yaml_node_t *
                       struct error *err) {
     struct reader *reader = context;
     reader->entry =
-        catalog_add(reader->catalog, reader->kind, yaml_text(key), reader->file->is_builtin, err);
+        catalog_add(reader->catalog, reader->kind, yaml_text(key), reader->file->tier, err);
     if (reader->entry == NULL)
         return yaml_file_blame(&reader->yaml, key, err);
     return yaml_file_each(&reader->yaml, value, yaml_text(key), read_setting, reader, err);

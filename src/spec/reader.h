@@ -11,7 +11,7 @@ struct spec_file {
     const char *path;   /* for messages */
     const char *folder; /* where its relative paths start */
     struct span text;
-    bool is_builtin;
+    enum tier tier;
 };
 
 int reader_read(struct catalog *catalog, const struct spec_file *file, struct error *err);

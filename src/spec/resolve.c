@@ -50,8 +50,10 @@ static int add_data_mount(struct spec *spec, struct error *err) {
     if (rival != NULL)
         return error_set(err, "--data needs " DATA_TARGET ", where %s is mounted; move that",
                          rival->source);
-    char name[sizeof "servers/" + NAME_MAX_BYTES];
-    snprintf(name, sizeof name, "servers/%s", spec->name);
+    /* A project chooses its servers' names, and must not get at another's data by that. */
+    char name[sizeof "projects//" + PROJECT_ID_BYTES + NAME_MAX_BYTES];
+    snprintf(name, sizeof name, "%s%s/%s", spec->project[0] != '\0' ? "projects/" : "servers",
+             spec->project, spec->name);
     AUTO_FREE char *source = dirs_path(DIR_DATA, name, err);
     struct mount mount = {source, (char[]){DATA_TARGET}, true, MOUNT_DATA};
     return source != NULL ? mounts_put(&spec->mounts, &mount, err) : -1;
@@ -112,9 +114,24 @@ static int apply_layers(const struct catalog *catalog, const struct layer *profi
     return add_data_mount(spec, err) < 0 ? -1 : stack_settle(&stack, spec, err);
 }
 
+static int note_project(const struct catalog *catalog, const char *server, struct spec *spec,
+                        struct error *err) {
+    if (!catalog->is_project)
+        return 0;
+    struct digest digest = sha256_of(span_of(catalog->spec_path));
+    if (catalog_find(catalog, ENTRY_SERVER, server, false) != NULL)
+        memcpy(spec->project, digest.hex, PROJECT_ID_BYTES - 1);
+    strv_add(&spec->own_files, catalog->spec_path);
+    strv_add(&spec->own_files, catalog->lock_path);
+    return strv_check(&spec->own_files, err);
+}
+
 int resolve_spec(const struct catalog *catalog, const char *server, const struct wishes *wishes,
                  struct spec *spec, struct error *err) {
     *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
+    spec->is_preview = wishes->is_preview;
+    if (note_project(catalog, server, spec, err) < 0)
+        return -1;
     const struct entry *entry = catalog_require(catalog, ENTRY_SERVER, server, err);
     const struct entry *profile = entry != NULL ? resolve_profile(catalog, entry, err) : NULL;
     if (profile == NULL)
@@ -130,4 +147,10 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
     if (spec->command.len == 0)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
     return spec->serves_mounts && !spec->is_command ? serve_mounts(spec, err) : 0;
+}
+
+int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err) {
+    *spec = (struct spec){.protects = true, .audits = true, .is_preview = true};
+    memcpy(spec->name, policy->name, sizeof spec->name);
+    return layer_apply(&policy->layer, spec, err) < 0 ? -1 : add_data_mount(spec, err);
 }

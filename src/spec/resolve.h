@@ -8,6 +8,7 @@ struct wishes {
     struct layer flags;
     struct strv words; /* after "--" */
     bool exec;         /* the words are a command, whatever they look like */
+    bool is_preview;   /* only to be looked at: the host's variables are not read */
 };
 
 /* Reads the environment and looks at paths, but changes nothing. The caller frees the spec, also
@@ -18,3 +19,6 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
 /* The built-in profile that a server's entry stands on. NULL on failure. */
 const struct entry *resolve_profile(const struct catalog *catalog, const struct entry *entry,
                                     struct error *err);
+
+/* A preview of what a policy grants by itself. The caller frees the spec, also after a failure. */
+int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err);

@@ -100,7 +100,7 @@ int add_env(struct spec *spec, const struct setting *setting, struct error *err)
     const char *value;
     if (value_assignment(setting->text, &name, &value, err) < 0)
         return -1;
-    if (value == NULL && (value = getenv(setting->text)) == NULL)
+    if (value == NULL && (value = spec->is_preview ? "" : getenv(setting->text)) == NULL)
         return error_set(err, "%s is not set here; export it, or write %s=VALUE", setting->text,
                          setting->text);
     if (setting->text[name.len] == '\0')

@@ -7,6 +7,7 @@
 #include "spec/mount.h"
 
 #define NAME_MAX_BYTES 48
+#define PROJECT_ID_BYTES 33
 
 enum network {
     NETWORK_NONE,
@@ -75,6 +76,9 @@ struct spec {
 
     struct limits limits;
     bool audits;
+
+    bool is_preview;
+    char project[PROJECT_ID_BYTES]; /* stands for the project that defines it; "" if none does */
 };
 
 #define AUTO_SPEC AUTO(spec_free)

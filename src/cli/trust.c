@@ -1,0 +1,117 @@
+#include "cli/verb.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "spec/trust.h"
+
+static const char *const verdicts[] = {
+    [TRUST_NOT_NEEDED] = "It needs no approval.",
+    [TRUST_GIVEN] = "It is approved.",
+    [TRUST_MISSING] = "It is not approved.",
+    [TRUST_FILE_CHANGED] = "It has changed since it was approved.",
+    [TRUST_REACH_CHANGED] = "It reaches further than when it was approved.",
+};
+
+/* Text from the file cannot pose as a line of ours, or hide one. */
+static void print_line(const char *before, const char *text, const char *after) {
+    AUTO_BUF struct buf safe = {0};
+    text_put_safe_line(&safe, span_of(text));
+    printf("%s%s%s\n", before, buf_str(&safe), after);
+}
+
+static void print_reaches(const struct catalog *catalog, const struct reaches *reaches) {
+    print_line("", catalog->spec_path,
+               reaches->len > 0      ? " reaches beyond its folder:"
+               : catalog->is_project ? " keeps to its folder."
+                                     : " holds your own servers.");
+    for (size_t i = 0; i < reaches->len; i++) {
+        const struct reach *reach = &reaches->items[i];
+        if (i == 0 || strcmp(reach->who, reach[-1].who) != 0)
+            print_line("\n  ", reach->who, "");
+        print_line("    - ", reach->sentence, "");
+    }
+    if (reaches->len > 0)
+        putchar('\n');
+}
+
+static int print_json(const struct catalog *catalog, const struct reaches *reaches, bool may_run,
+                      struct error *err) {
+    AUTO_DOCUMENT cJSON *report = cJSON_CreateObject();
+    cJSON_AddStringToObject(report, "path", catalog->spec_path);
+    cJSON_AddBoolToObject(report, "trusted", may_run);
+    cJSON *list = cJSON_AddArrayToObject(report, "reaches");
+    for (size_t i = 0; i < reaches->len; i++) {
+        cJSON *reach = document_append_object(list);
+        cJSON_AddStringToObject(reach, "who", reaches->items[i].who);
+        cJSON_AddStringToObject(reach, "kind", reaches->items[i].kind);
+        cJSON_AddStringToObject(reach, "what", reaches->items[i].what);
+    }
+    return output_document(report, err);
+}
+
+static bool is_confirmed(void) {
+    char line[16];
+    fputs("Approve all of this? [y/N] ", stdout);
+    if (fflush(stdout) != 0 || fgets(line, sizeof line, stdin) == NULL)
+        return false;
+    line[strcspn(line, "\r\n")] = '\0';
+    return strcasecmp(line, "y") == 0 || strcasecmp(line, "yes") == 0;
+}
+
+static int withdraw(const char *file, struct error *err) {
+    int count = trust_revoke(file, err);
+    if (count >= 0)
+        print_line("", file, count > 0 ? " is no longer approved." : " was not approved.");
+    return count < 0 ? -1 : 0;
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    const char *file = call->operands.items[0];
+    bool only_shows = invocation_flag(call, "check") != NULL;
+    bool as_json = invocation_flag(call, "json") != NULL;
+    if (invocation_flag(call, "revoke") != NULL)
+        return only_shows || as_json ? invocation_misuse(call->verb, "--revoke goes by itself")
+                                     : withdraw(file, err);
+    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_REACHES struct reaches reaches = {0};
+    enum trust trust;
+    const struct reach *unapproved;
+    if (catalog_load_unchecked(&catalog, file, err) < 0 ||
+        reaches_find(&catalog, &reaches, err) < 0 ||
+        trust_look_up(&catalog, &reaches, &trust, &unapproved, err) < 0)
+        return -1;
+    if (!as_json)
+        print_reaches(&catalog, &reaches);
+    bool asks = !as_json && invocation_flag(call, "yes") == NULL && isatty(STDIN_FILENO) &&
+                isatty(STDOUT_FILENO);
+    if (unapproved != NULL && !only_shows && (!asks || is_confirmed())) {
+        if (trust_grant(&catalog, &reaches, err) < 0)
+            return -1;
+        trust = TRUST_GIVEN;
+    }
+    bool may_run = trust == TRUST_GIVEN || trust == TRUST_NOT_NEEDED;
+    if (!as_json)
+        puts(verdicts[trust]);
+    else if (print_json(&catalog, &reaches, may_run, err) < 0)
+        return -1;
+    return may_run ? 0 : EXIT_FAILURE;
+}
+
+const struct verb verb_trust = {
+    .name = "trust",
+    .operands = "FILE",
+    .summary = "Show what a project's spec asks for, and approve it",
+    .details = "A spec that reaches beyond its own folder works with -f only once it is approved,\n"
+               "and until it changes. On a terminal, this asks first.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .flags = {{"check", NULL, "Approve nothing; fail if an approval is missing", 0},
+              {"yes", NULL, "Do not ask", 'y'},
+              {"revoke", NULL, "Take the approval back", 0},
+              FLAG_JSON},
+    .run = run,
+};

@@ -1,0 +1,217 @@
+#include "spec/reach.h"
+
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "host/caller.h"
+#include "host/path.h"
+#include "spec/resolve.h"
+
+/* Mounts are compared in pairs, and every run of a project's server judges the whole file. */
+#define PROJECT_MOUNTS_MAX 1024
+#define REACHES_MAX 4096
+
+struct judge {
+    const struct catalog *catalog;
+    struct reaches *reaches;
+    char *folder;
+    bool has_inside;      /* false for a file that lies in the home folder, or above it */
+    struct strv writable; /* the real sources of all the project's writable mounts */
+    size_t mount_count;
+    const char *who;
+};
+
+static void add(struct judge *judge, const char *kind, const char *verb, const char *what) {
+    struct reaches *reaches = judge->reaches;
+    struct reach *items = reaches->len < REACHES_MAX
+                              ? realloc(reaches->items, (reaches->len + 1) * sizeof *items)
+                              : NULL;
+    if (items == NULL) {
+        reaches->failed = true;
+        return;
+    }
+    reaches->items = items;
+    struct reach *reach = &items[reaches->len++];
+    *reach = (struct reach){strdup(judge->who), kind, strdup(what),
+                            text_format("%s%s%s", verb, what[0] != '\0' ? " " : "", what)};
+    reaches->failed |= reach->who == NULL || reach->what == NULL || reach->sentence == NULL;
+}
+
+static int judge_secret(struct judge *judge, const char *secret, struct error *err) {
+    const char *source = strchr(secret, '=') + 1;
+    if (span_starts(span_of(source), "cmd:")) {
+        add(judge, "command", "runs on your machine, outside any box:", source + strlen("cmd:"));
+    } else if (span_starts(span_of(source), "file:")) {
+        AUTO_FREE char *real = path_real(source + strlen("file:"), err);
+        if (real == NULL)
+            return -1;
+        add(judge, "file", "gets the contents of", real);
+    } else {
+        add(judge, "variable", "gets your variable", strchr(source, ':') + 1);
+    }
+    return 0;
+}
+
+/* Dangling ones count too, which path_real leaves as they are. */
+static bool passes_a_link(const char *path) {
+    AUTO_FREE char *step = strdup(path);
+    struct stat status;
+    for (; step != NULL && strlen(step) > 1; step[path_parent_len(span_of(step))] = '\0')
+        if (lstat(step, &status) == 0 && S_ISLNK(status.st_mode))
+            return true;
+    return step == NULL;
+}
+
+/* The engine follows a mount's path some time after we have, and by then a running box may have
+ * put a link in it. */
+static bool can_be_redirected(const struct judge *judge, const char *named, const char *real) {
+    AUTO_FREE char *parent = path_tidy(real, "..");
+    for (size_t i = 0; i < judge->writable.len; i++)
+        if (parent == NULL || path_within(parent, judge->writable.items[i]))
+            return true;
+    return judge->writable.len > 0 && passes_a_link(named);
+}
+
+/* Protected paths are known by their place in a folder, so a mount that starts at or inside one
+ * would get round that. */
+static bool may_be_protected(const struct judge *judge, const char *real) {
+    const char *rest = path_below(real, judge->folder);
+    struct stat status;
+    return rest == NULL || strstr(rest, "/.") != NULL ||
+           (stat(real, &status) == 0 && !S_ISDIR(status.st_mode));
+}
+
+static int judge_mount(struct judge *judge, const struct mount *mount, struct error *err) {
+    if (mount->role == MOUNT_DATA) {
+        add(judge, "data", "keeps a data folder outside the project", "");
+        return 0;
+    }
+    AUTO_FREE char *real = path_real(mount->source, err);
+    if (real == NULL)
+        return -1;
+    if (!judge->has_inside || !path_within(real, judge->folder))
+        add(judge, mount->writable ? "write" : "read",
+            mount->writable ? "can read and change" : "can read", real);
+    else if (mount->writable && may_be_protected(judge, real))
+        add(judge, "write", "can change a path that may otherwise be protected:", real);
+    else if (can_be_redirected(judge, mount->source, real))
+        add(judge, "link", "mounts a path that a box could swap for a link to any folder:", real);
+    return 0;
+}
+
+static void judge_network(struct judge *judge, const struct spec *spec) {
+    if (spec->network == NETWORK_BRIDGE)
+        add(judge, "bridge", "has an unfiltered network, which reaches your own", "");
+    for (size_t i = 0; i < spec->hosts.len; i++) {
+        const struct host_rule *rule = &spec->hosts.items[i];
+        AUTO_BUF struct buf text = {0};
+        host_rule_put(&text, rule);
+        if (rule->may_be_private || strcmp(rule->name, HOST_INTERNAL) == 0)
+            add(judge, "host", "can connect to your machine or network at", buf_str(&text));
+    }
+}
+
+static void judge_source(struct judge *judge, const struct entry *entry) {
+    const struct setting *from = layer_find(&entry->layer, "from");
+    if (from != NULL &&
+        (span_starts(span_of(from->text), "git:") || span_starts(span_of(from->text), "nix:")))
+        add(judge, "build", "is fetched and built on your machine from", from->text);
+}
+
+static void judge_guards(struct judge *judge, const struct spec *spec) {
+    if (spec->allows_sensitive_mounts)
+        add(judge, "sensitive", "may mount folders that hold credentials", "");
+    if (!spec->protects)
+        add(judge, "unprotect", "can change every protected path, such as .git", "");
+    for (size_t i = 0; i < spec->unprotect.len; i++)
+        add(judge, "unprotect", "can change the protected path", spec->unprotect.items[i]);
+    if (!spec->audits)
+        add(judge, "audit", "keeps no audit log", "");
+}
+
+static int judge_spec(struct judge *judge, const struct entry *entry, const struct spec *spec,
+                      struct error *err) {
+    judge_source(judge, entry);
+    for (size_t i = 0; i < spec->secrets.len; i++)
+        if (judge_secret(judge, spec->secrets.items[i], err) < 0)
+            return -1;
+    for (size_t i = 0; i < spec->inherited.len; i++)
+        add(judge, "variable", "gets your variable", spec->inherited.items[i]);
+    for (size_t i = 0; i < spec->mounts.len; i++)
+        if (judge_mount(judge, &spec->mounts.items[i], err) < 0)
+            return -1;
+    judge_network(judge, spec);
+    judge_guards(judge, spec);
+    return 0;
+}
+
+static int note_writable(struct judge *judge, const struct entry *entry, const struct spec *spec,
+                         struct error *err) {
+    (void)entry;
+    if ((judge->mount_count += spec->mounts.len) > PROJECT_MOUNTS_MAX)
+        return error_set(err, "%s has more than %d mounts", judge->catalog->spec_path,
+                         PROJECT_MOUNTS_MAX);
+    for (size_t i = 0; i < spec->mounts.len; i++) {
+        if (!spec->mounts.items[i].writable || spec->mounts.items[i].role == MOUNT_DATA)
+            continue;
+        AUTO_FREE char *real = path_real(spec->mounts.items[i].source, err);
+        if (real == NULL)
+            return -1;
+        if (!strv_has(&judge->writable, real))
+            strv_add(&judge->writable, real);
+    }
+    return strv_check(&judge->writable, err);
+}
+
+/* A flag can put the project's policy on any server, so it is judged by itself as well. */
+static int preview(const struct catalog *catalog, const struct entry *entry, struct spec *spec,
+                   struct error *err) {
+    if (entry->kind == ENTRY_SERVER)
+        return resolve_spec(catalog, entry->name, &(struct wishes){.is_preview = true}, spec, err);
+    return resolve_policy(entry, spec, err);
+}
+
+static int each_spec(struct judge *judge,
+                     int (*visit)(struct judge *judge, const struct entry *entry,
+                                  const struct spec *spec, struct error *err),
+                     struct error *err) {
+    for (size_t i = 0; i < judge->catalog->len; i++) {
+        const struct entry *entry = &judge->catalog->items[i];
+        if (entry->tier != TIER_PROJECT)
+            continue;
+        AUTO_SPEC struct spec spec = {0};
+        AUTO_FREE char *who =
+            text_format("%s%s", entry->kind == ENTRY_POLICY ? "policy " : "", entry->name);
+        if ((judge->who = who) == NULL)
+            return error_no_memory(err);
+        if (preview(judge->catalog, entry, &spec, err) < 0 || visit(judge, entry, &spec, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
+    AUTO_FREE char *folder = path_tidy(catalog->spec_path, "..");
+    const char *home = caller_home(err);
+    AUTO_FREE char *real_home = home != NULL ? path_real(home, err) : NULL;
+    if (folder == NULL || real_home == NULL)
+        return folder == NULL ? error_no_memory(err) : -1;
+    struct judge judge = {catalog, reaches, folder, .has_inside = !path_within(real_home, folder)};
+    int result =
+        each_spec(&judge, note_writable, err) < 0 ? -1 : each_spec(&judge, judge_spec, err);
+    strv_free(&judge.writable);
+    if (result == 0 && reaches->failed)
+        return error_set(err, "%s asks for too much to be reviewed; the limit is %d grants",
+                         catalog->spec_path, REACHES_MAX);
+    return result;
+}
+
+void reaches_free(struct reaches *reaches) {
+    for (size_t i = 0; i < reaches->len; i++) {
+        free(reaches->items[i].who);
+        free(reaches->items[i].what);
+        free(reaches->items[i].sentence);
+    }
+    free(reaches->items);
+    *reaches = (struct reaches){0};
+}

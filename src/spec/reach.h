@@ -1,0 +1,24 @@
+/* The ways in which a project's spec reaches beyond its own folder. */
+#pragma once
+
+#include "spec/catalog.h"
+
+struct reach {
+    char *who;        /* a server's name, or "policy NAME" */
+    const char *kind; /* a fixed word, which approvals are recorded by */
+    char *what;       /* may be "" */
+    char *sentence;   /* for a person; it holds text from the file */
+};
+
+struct reaches {
+    struct reach *items;
+    size_t len;
+    bool failed;
+};
+
+#define AUTO_REACHES AUTO(reaches_free)
+
+/* Judges what each of the project's servers and policies comes to, once profiles, policies and
+ * links are followed. It looks at paths, but opens no file and reads no variable that they name. */
+int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err);
+void reaches_free(struct reaches *reaches);

@@ -1,0 +1,127 @@
+#include "spec/trust.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/dirs.h"
+#include "host/document.h"
+
+#define RECORD_VERSION 1
+#define RECORD_MAX_BYTES (16 * MIB)
+
+static char *record_path(const char *spec_path, bool prepare, struct error *err) {
+    struct digest digest = sha256_of(span_of(spec_path));
+    char name[sizeof "trust/.json" + sizeof digest.hex];
+    snprintf(name, sizeof name, "trust/%s.json", digest.hex);
+    return (prepare ? dirs_prepare : dirs_path)(DIR_STATE, name, err);
+}
+
+static bool covers(const cJSON *record, const struct reach *reach) {
+    const cJSON *grant;
+    cJSON_ArrayForEach(grant, document_get(record, "grants")) {
+        if (strcmp(document_text(grant, "who"), reach->who) == 0 &&
+            strcmp(document_text(grant, "kind"), reach->kind) == 0 &&
+            strcmp(document_text(grant, "what"), reach->what) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* A record that is damaged, or of another version, approves nothing. */
+int trust_look_up(const struct catalog *catalog, const struct reaches *reaches, enum trust *trust,
+                  const struct reach **unapproved, struct error *err) {
+    *unapproved = reaches->len > 0 ? &reaches->items[0] : NULL;
+    *trust = reaches->len > 0 ? TRUST_MISSING : TRUST_NOT_NEEDED;
+    if (reaches->len == 0)
+        return 0;
+    AUTO_FREE char *path = record_path(catalog->spec_path, false, err);
+    AUTO_BUF struct buf text = {0};
+    if (path == NULL || file_read(path, RECORD_MAX_BYTES, &text, err) < 0)
+        return path != NULL && errno == ENOENT ? 0 : -1;
+    AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
+    if (document_number(record, "version") != RECORD_VERSION ||
+        strcmp(document_text(record, "path"), catalog->spec_path) != 0)
+        return 0;
+    *trust = TRUST_FILE_CHANGED;
+    if (strcmp(document_text(record, "sha256"), catalog->spec_digest.hex) != 0)
+        return 0;
+    *trust = TRUST_REACH_CHANGED;
+    for (; *unapproved < reaches->items + reaches->len; ++*unapproved)
+        if (!covers(record, *unapproved))
+            return 0;
+    *trust = TRUST_GIVEN;
+    *unapproved = NULL;
+    return 0;
+}
+
+int trust_grant(const struct catalog *catalog, const struct reaches *reaches, struct error *err) {
+    AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
+    cJSON_AddNumberToObject(record, "version", RECORD_VERSION);
+    cJSON_AddStringToObject(record, "path", catalog->spec_path);
+    cJSON_AddStringToObject(record, "sha256", catalog->spec_digest.hex);
+    cJSON *grants = cJSON_AddArrayToObject(record, "grants");
+    for (size_t i = 0; i < reaches->len; i++) {
+        cJSON *grant = document_append_object(grants);
+        cJSON_AddStringToObject(grant, "who", reaches->items[i].who);
+        cJSON_AddStringToObject(grant, "kind", reaches->items[i].kind);
+        cJSON_AddStringToObject(grant, "what", reaches->items[i].what);
+    }
+    AUTO_FREE char *path = record_path(catalog->spec_path, true, err);
+    AUTO_BUF struct buf text = {0};
+    if (path == NULL || document_print(record, true, &text, err) < 0)
+        return -1;
+    return file_replace(path, buf_view(&text), 0644, err);
+}
+
+int trust_revoke(const char *file, struct error *err) {
+    AUTO_FREE char *spec_path = catalog_project_path(file, err);
+    AUTO_FREE char *path = spec_path != NULL ? record_path(spec_path, false, err) : NULL;
+    if (path == NULL)
+        return -1;
+    if (unlink(path) == 0)
+        return 1;
+    return errno == ENOENT ? 0 : error_errno(err, "cannot remove %s", path);
+}
+
+/* As a shell reads it back. */
+static void put_word(struct buf *out, const char *word) {
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+@";
+    const char *quote = word[strspn(word, plain)] != '\0' ? "'" : "";
+    buf_add_str(out, quote);
+    for (; *word != '\0'; word++)
+        buf_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? strlen("'\\''") : 1);
+    buf_add_str(out, quote);
+}
+
+static int refuse(const struct catalog *catalog, enum trust trust, const struct reach *reach,
+                  struct error *err) {
+    static const char *const causes[] = {
+        [TRUST_MISSING] = "reaches beyond its folder",
+        [TRUST_FILE_CHANGED] = "has changed since you approved it",
+        [TRUST_REACH_CHANGED] = "reaches further than when you approved it",
+    };
+    AUTO_BUF struct buf example = {0};
+    AUTO_BUF struct buf word = {0};
+    text_put_safe_line(&example, span_of(reach->sentence));
+    put_word(&word, catalog->spec_path);
+    return error_set(err, "this spec %s (%s %.200s); review it with `mcp-box trust %s`",
+                     causes[trust], reach->who, buf_str(&example), buf_str(&word));
+}
+
+int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err) {
+    if (catalog_load_unchecked(catalog, file, err) < 0)
+        return -1;
+    if (!catalog->is_project)
+        return 0;
+    AUTO_REACHES struct reaches reaches = {0};
+    enum trust trust;
+    const struct reach *unapproved;
+    if (reaches_find(catalog, &reaches, err) < 0 ||
+        trust_look_up(catalog, &reaches, &trust, &unapproved, err) < 0)
+        return -1;
+    return unapproved != NULL ? refuse(catalog, trust, unapproved, err) : 0;
+}
