@@ -26,7 +26,7 @@ CFLAGS := -O1 -g -fno-omit-frame-pointer
 HARDENING := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 endif
 
-HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto
+HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto libgit2
 # What each built-in server links, as PACKAGES_<name>.
 PACKAGES_fetch := libcurl gumbo
 PACKAGES_sqlite := sqlite3

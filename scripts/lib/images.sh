@@ -2,7 +2,7 @@
 # Gets the built-in images into the throwaway engine. A base is named as in the Dockerfiles' build
 # arguments: DEBIAN for BASE_DEBIAN.
 
-BASES=(DEBIAN NODE)
+BASES=(DEBIAN NODE PYTHON)
 
 stand_in() { echo "mcp-box-stand-in:${1,,}"; }
 
@@ -15,10 +15,12 @@ mcp_box() {
 }
 
 # Prints the wanted images that the engine lacks, or has from another source, one a line.
+# "sources" stands for the bases that npm: and pypi: servers are installed on.
 missing_images() {
     [[ $IMAGES != none ]] || return 0
+    if [[ " $IMAGES " =~ \ (all|sources)\  ]] && ! { have_base NODE && have_base PYTHON; }; then echo sources; fi
     mcp_box list --json | jq -r --arg wanted "$IMAGES" '
-        [.servers[] | select(.builtin)] as $servers | [$servers[].name] as $names
+        [.servers[] | select(.builtin)] as $servers | [$servers[].name, "sources"] as $names
         | (if $wanted == "all" then $names else $wanted / " " end) as $wanted
         | if $wanted - $names != [] then
               "MCP_BOX_TEST_IMAGES takes all, none, or some of: \($names | join(" "))\n" | halt_error(1)
@@ -57,6 +59,13 @@ make_stand_in_DEBIAN() {
     rm "$tarball"
 }
 
+# Usage: build_stand_in BASE FOLDER
+build_stand_in() {
+    tar -C "$2" -c . | api_transfer "/build?t=$(stand_in "$1")&networkmode=host&forcerm=1" \
+        --header 'Content-Type: application/x-tar' --upload-file -
+    rm -rf "$2"
+}
+
 # The machine's own Node if it runs on the Debian stand-in; else Debian's, which takes minutes.
 make_stand_in_NODE() {
     local context=$RUN_DIR/node
@@ -74,16 +83,30 @@ COPY local /usr/local
 RUN npm --version || { rm -rf /usr/local/bin/* /usr/local/lib/node_modules && apt-get update && \
     apt-get install -y --no-install-recommends nodejs npm && apt-get clean; }
 END
-    tar -C "$context" -c . | api_transfer "/build?t=$(stand_in NODE)&networkmode=host&forcerm=1" \
-        --header 'Content-Type: application/x-tar' --upload-file -
-    rm -rf "$context"
+    build_stand_in NODE "$context"
 }
 
-# Usage: get_base DEBIAN|NODE
+make_stand_in_PYTHON() {
+    local context=$RUN_DIR/python
+    have_image "$(stand_in DEBIAN)" || make_stand_in_DEBIAN
+    mkdir -p "$context"
+    cat >"$context/Dockerfile" <<END
+FROM $(stand_in DEBIAN)
+RUN apt-get update && apt-get install -y --no-install-recommends python3-pip && apt-get clean
+END
+    build_stand_in PYTHON "$context"
+}
+
+have_base() {
+    local setting=MCP_BOX_BASE_$1
+    [[ -n ${!setting:-} ]] || have_image "$(official_base "$1")"
+}
+
+# Usage: get_base DEBIAN|NODE|PYTHON
 get_base() {
-    local setting=MCP_BOX_BASE_$1 official
+    local official
     official=$(official_base "$1")
-    if [[ -n ${!setting:-} ]] || have_image "$official"; then return; fi
+    if have_base "$1"; then return; fi
     # One stand-in means that no registry answered before.
     if [[ -z ${MCP_BOX_TEST_STAND_INS:-} ]] && ! have_image "$(stand_in DEBIAN)"; then
         say "pulling $official"
@@ -99,6 +122,11 @@ get_base() {
 build_images() {
     local base name log=$STORE/build.log
     for name; do
+        if [[ $name == sources ]]; then
+            get_base NODE
+            get_base PYTHON
+            continue
+        fi
         for base in "${BASES[@]}"; do
             [[ $MCP_BOX_SOURCE == docker ]] || continue
             if grep -q "^ARG BASE_$base=" "$ROOT/images/$name/Dockerfile"; then get_base "$base"; fi

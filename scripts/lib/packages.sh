@@ -9,6 +9,7 @@ build      libarchive-dev          pkg-config libarchive
 build      libc6-dev               have_static_libc
 build      libcjson-dev            pkg-config libcjson
 build      libcurl4-openssl-dev    pkg-config libcurl
+build      libgit2-dev             pkg-config libgit2
 build      libssl-dev              pkg-config libcrypto
 build      libuv1-dev              pkg-config libuv
 build      libyaml-dev             pkg-config yaml-0.1

@@ -2,25 +2,48 @@
 
 #include "host/say.h"
 #include "image/acquire.h"
-#include "image/resolver.h"
+#include "source/facts.h"
+#include "source/obtain.h"
+#include "spec/options.h"
 
-static int choose_recipes(const struct invocation *call, struct strv *recipes, struct error *err) {
-    AUTO_CATALOG struct catalog catalog = {0};
-    if (invocation_catalog(call, &catalog, err) < 0)
-        return -1;
-    for (size_t i = 0; call->operands.len == 0 && i < catalog.len; i++)
-        if (catalog.items[i].kind == ENTRY_SERVER && catalog.items[i].is_builtin)
-            strv_add(recipes, catalog.items[i].name);
-    for (size_t i = 0; i < call->operands.len; i++) {
-        const struct entry *entry =
-            catalog_require(&catalog, ENTRY_SERVER, call->operands.items[i], err);
-        const struct entry *profile = entry != NULL ? resolve_profile(&catalog, entry, err) : NULL;
-        if (profile == NULL)
-            return -1;
-        if (!strv_has(recipes, profile->name))
-            strv_add(recipes, profile->name);
+static void choose_servers(const struct invocation *call, const struct catalog *catalog,
+                           struct strv *servers) {
+    for (size_t i = 0; call->operands.len == 0 && i < catalog->len; i++) {
+        const struct entry *entry = &catalog->items[i];
+        if (entry->kind == ENTRY_SERVER && entry->is_builtin &&
+            layer_find(&entry->layer, "from") == NULL)
+            strv_add(servers, entry->name);
     }
-    return strv_check(recipes, err);
+    strv_add_all(servers, &call->operands);
+}
+
+/* With no engine, it only checks the name. `done` has the tags that this call has built. */
+static int build(const struct invocation *call, const struct catalog *catalog, const char *server,
+                 const struct engine *engine, struct strv *done, struct error *err) {
+    static const struct option scripts = {.key = "install_scripts"};
+    AUTO(layer_free) struct layer flags = {0};
+    if (invocation_flag(call, "install-scripts") != NULL &&
+        layer_add(&flags, &scripts, "true", "--install-scripts", NULL, err) < 0)
+        return -1;
+    struct lineage lineage;
+    AUTO_SOURCE struct source source = {0};
+    AUTO_IMAGE struct image image = {0};
+    if (lineage_trace(catalog, server, &flags, &lineage, &source, err) < 0 ||
+        obtain_find(NULL, &source, &image, err) < 0)
+        return -1;
+    if (engine == NULL || strv_has(done, image.tag))
+        return 0;
+    enum refresh refresh = invocation_flag(call, "no-cache") ? REFRESH_AFRESH : REFRESH_CACHED;
+    if (obtain_image(engine, &source, refresh, &image, err) < 0)
+        return -1;
+    AUTO_BUF struct buf what = {0};
+    if (source.kind == SOURCE_BUILTIN)
+        buf_printf(&what, "source: %s", image.source);
+    else
+        facts_put_version(&source, &image, &what);
+    say("%s is ready: %s (%s)", source.text, image.tag, buf_str(&what));
+    strv_add(done, image.tag);
+    return 0;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -31,17 +54,21 @@ static int run(const struct invocation *call, struct error *err) {
         return invocation_misuse(call->verb, "--source takes nix, registry or docker");
     if (source != NULL && setenv(SOURCE_VARIABLE, source, 1) < 0)
         return error_no_memory(err);
-    AUTO_STRV struct strv recipes = {0};
-    struct engine engine;
-    if (choose_recipes(call, &recipes, err) < 0 || engine_open(&engine, err) < 0)
+    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_STRV struct strv servers = {0};
+    AUTO_STRV struct strv done = {0};
+    if (invocation_catalog(call, &catalog, err) < 0)
         return -1;
-    enum refresh refresh = invocation_flag(call, "no-cache") ? REFRESH_AFRESH : REFRESH_CACHED;
-    for (size_t i = 0; i < recipes.len; i++) {
-        AUTO_IMAGE struct image image = {0};
-        if (resolver_get(&engine, recipes.items[i], refresh, &image, err) < 0)
+    choose_servers(call, &catalog, &servers);
+    for (size_t i = 0; i < servers.len; i++)
+        if (build(call, &catalog, servers.items[i], NULL, &done, err) < 0)
             return -1;
-        say("%s is ready: %s (source: %s)", recipes.items[i], image.tag, image.source);
-    }
+    struct engine engine;
+    if (strv_check(&servers, err) < 0 || engine_open(&engine, err) < 0)
+        return -1;
+    for (size_t i = 0; i < servers.len; i++)
+        if (build(call, &catalog, servers.items[i], &engine, &done, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -49,18 +76,20 @@ const struct verb verb_build = {
     .name = "build",
     .operands = "SERVER... | --all",
     .summary = "Build or refresh images",
-    .details = "`run` gets a missing image by itself; building first keeps a client from waiting.",
+    .details = "`run` gets a missing image by itself; building first keeps a client from waiting.\n"
+               "For a source that no lock pins, it takes the newest version that matches.",
     .max_operands = SIZE_MAX,
     .takes_file = true,
     .flags = {{"all", NULL, "Every built-in server", 0},
               {"source", "SOURCE", "Use only nix, registry or docker (the Dockerfile)", 0},
+              {"install-scripts", NULL, "Build what `run --install-scripts` uses", 0},
               {"no-cache", NULL, "Reuse no layers, so as to get newer packages", 0}},
     .run = run,
 };
 
 static int run_worker(const struct invocation *call, struct error *err) {
     (void)err;
-    return acquire_as_worker(resolver_work, &call->operands);
+    return acquire_as_worker(obtain_work, &call->operands);
 }
 
 const struct verb verb_acquire = {

@@ -4,8 +4,8 @@
 
 #include "cli/output.h"
 #include "host/say.h"
-#include "image/image.h"
-#include "image/recipe.h"
+#include "source/facts.h"
+#include "source/obtain.h"
 
 static const char *description_of(const struct entry *entry) {
     const struct setting *description = layer_find(&entry->layer, "description");
@@ -15,18 +15,23 @@ static const char *description_of(const struct entry *entry) {
 /* `engine` is NULL if there is none; whether the image is ready is then null. */
 static int add_server(const struct catalog *catalog, const struct entry *entry,
                       const struct engine *engine, cJSON *servers, struct error *err) {
-    const struct entry *profile = resolve_profile(catalog, entry, err);
-    struct recipe recipe;
+    struct lineage lineage;
+    AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (profile == NULL || recipe_open(profile->name, &recipe, err) < 0)
+    if (lineage_trace(catalog, entry->name, NULL, &lineage, &source, err) < 0)
         return -1;
-    int found = engine != NULL ? image_find(engine, recipe.tag, &image, err) : 0;
-    const char *description = description_of(description_of(entry) != NULL ? entry : profile);
+    int found = obtain_find(engine, &source, &image, err);
+    const char *description = description_of(entry);
+    if (description == NULL)
+        description = lineage.profile != NULL ? description_of(lineage.profile) : source.text;
     cJSON *server = document_append_object(servers);
     cJSON_AddStringToObject(server, "name", entry->name);
     cJSON_AddStringToObject(server, "description", description != NULL ? description : "");
-    cJSON_AddBoolToObject(server, "builtin", entry->is_builtin);
-    cJSON_AddStringToObject(server, "image", recipe.tag);
+    cJSON_AddBoolToObject(server, "builtin", entry->is_builtin && source.kind == SOURCE_BUILTIN);
+    cJSON_AddStringToObject(server, "from", source.text);
+    cJSON_AddStringToObject(server, "image", image.tag);
+    if (found > 0)
+        cJSON_AddItemToObject(server, "pin", facts_pin(&source, &image));
     if (found > 0)
         cJSON_AddStringToObject(server, "image_source", image.source);
     if (engine != NULL)

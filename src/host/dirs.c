@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +17,7 @@
 #include "host/path.h"
 
 #define LOCK_RETRY_MS 10
+#define OPEN_FOLDERS_MAX 16
 
 static const struct {
     const char *variable;
@@ -71,6 +74,15 @@ int dirs_create(const char *path, mode_t mode, bool give_last, struct error *err
     if (give && caller.uid != getuid() && lchown(path, caller.uid, caller.gid) < 0)
         return error_errno(err, "cannot give %s to UID %u", path, (unsigned)caller.uid);
     return 0;
+}
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+void dirs_remove(const char *path) {
+    (void)nftw(path, remove_one, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
 }
 
 int dirs_list(const char *path, const char *suffix, struct strv *names, struct error *err) {

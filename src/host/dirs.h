@@ -23,6 +23,9 @@ char *dirs_prepare(enum dir dir, const char *name, struct error *err);
  * the caller's, and so is the last if `give_last`. */
 int dirs_create(const char *path, mode_t mode, bool give_last, struct error *err);
 
+/* Removes a folder of ours and all in it, as far as it can. Links are not followed. */
+void dirs_remove(const char *path);
+
 /* Appends the sorted names in a folder that end in `suffix`. A missing folder has none. */
 int dirs_list(const char *path, const char *suffix, struct strv *names, struct error *err);
 

@@ -12,6 +12,7 @@
 #define CA_BUNDLE_MAX_BYTES (4 * MIB)
 #define BUILD_QUIET_LIMIT_S 900
 #define STEP_SHOWN_BYTES 90
+#define CAUSE_PREFIX "mcp-box cause: " /* how our installers say why they fail */
 
 /* Each build argument comes from the first of its variables that is set. */
 static const struct {
@@ -20,6 +21,8 @@ static const struct {
 } build_arguments[] = {
     {"BASE_DEBIAN", {"MCP_BOX_BASE_DEBIAN"}},
     {"BASE_NODE", {"MCP_BOX_BASE_NODE"}},
+    {"BASE_PYTHON", {"MCP_BOX_BASE_PYTHON"}},
+    {"PYPI_INDEX", {"MCP_BOX_PYPI_INDEX", "PIP_INDEX_URL", "UV_DEFAULT_INDEX"}},
     {"NPM_REGISTRY", {"MCP_BOX_NPM_REGISTRY", "npm_config_registry", "NPM_CONFIG_REGISTRY"}},
     {"http_proxy", {"MCP_BOX_BUILD_PROXY", "http_proxy", "HTTP_PROXY"}},
     {"https_proxy", {"MCP_BOX_BUILD_PROXY", "https_proxy", "HTTPS_PROXY"}},
@@ -33,12 +36,18 @@ static const char *first_set(const char *const variables[3]) {
     return NULL;
 }
 
-static int make_context(const struct recipe *recipe, struct buf *context, struct error *err) {
-    const char *bundle_path =
+int dockerfile_read_ca_bundle(struct buf *bundle, struct error *err) {
+    const char *path =
         first_set((const char *[]){"MCP_BOX_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"});
-    AUTO_BUF struct buf bundle = {0};
-    if (bundle_path != NULL && file_read(bundle_path, CA_BUNDLE_MAX_BYTES, &bundle, err) < 0)
+    if (path != NULL && file_read(path, CA_BUNDLE_MAX_BYTES, bundle, err) < 0)
         return error_wrap(err, "the CA bundle (MCP_BOX_CA_BUNDLE names another)");
+    return 0;
+}
+
+static int make_context(const struct recipe *recipe, struct buf *context, struct error *err) {
+    AUTO_BUF struct buf bundle = {0};
+    if (dockerfile_read_ca_bundle(&bundle, err) < 0)
+        return -1;
     struct tar_entry *entries = calloc(asset_count + 1, sizeof *entries);
     if (entries == NULL)
         return error_no_memory(err);
@@ -52,58 +61,101 @@ static int make_context(const struct recipe *recipe, struct buf *context, struct
     return result;
 }
 
-static int make_path(const struct recipe *recipe, bool afresh, struct buf *path,
-                     struct error *err) {
+static int make_path(const struct dockerfile_order *order, struct buf *path, struct error *err) {
     AUTO_DOCUMENT cJSON *arguments = cJSON_CreateObject();
     for (size_t i = 0; i < COUNT_OF(build_arguments); i++) {
+        const char *name = build_arguments[i].argument;
         const char *value = first_set(build_arguments[i].variables);
-        if (value != NULL)
-            cJSON_AddStringToObject(arguments, build_arguments[i].argument, value);
+        if (value != NULL && (!order->is_foreign || text_ends(name, "_proxy")))
+            cJSON_AddStringToObject(arguments, name, value);
     }
-    AUTO_DOCUMENT cJSON *labels = cJSON_CreateObject();
-    cJSON_AddStringToObject(labels, LABEL_RECIPE, recipe->name);
-    cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
-
-    buf_printf(path, "/build?forcerm=1&dockerfile=images/%s/Dockerfile", recipe->name);
-    engine_add_query(path, "t", recipe->tag);
-    if (afresh)
+    buf_printf(path, "/build?forcerm=1&dockerfile=%s", order->dockerfile);
+    engine_add_query(path, "t", order->tag);
+    if (order->ignores_cache)
         engine_add_query(path, "nocache", "1");
-    if (afresh && env_get("MCP_BOX_BASE_DEBIAN") == NULL && env_get("MCP_BOX_BASE_NODE") == NULL)
+    if (order->pulls_bases)
         engine_add_query(path, "pull", "1");
     if (env_get("MCP_BOX_BUILD_NETWORK") != NULL)
         engine_add_query(path, "networkmode", env_get("MCP_BOX_BUILD_NETWORK"));
     if (engine_add_json_query(path, "buildargs", arguments, err) < 0)
         return -1;
-    return engine_add_json_query(path, "labels", labels, err);
+    return order->labels != NULL ? engine_add_json_query(path, "labels", order->labels, err) : 0;
+}
+
+struct build {
+    const struct dockerfile_order *order;
+    struct strv stages; /* the ID of each finished stage's image */
+    struct error cause; /* what a failing step said of itself */
+};
+
+/* The engine wraps what a step writes to stderr in these. */
+static struct span without_colour(struct span text) {
+    static const char red[] = "\x1b[91m", plain[] = "\x1b[0m";
+    if (span_starts(text, red) && text_ends(text.ptr, plain))
+        return span_between(text.ptr + strlen(red), span_end(text) - strlen(plain));
+    return text;
 }
 
 static void on_event(void *context, const cJSON *event) {
-    (void)context;
+    struct build *build = context;
+    const char *stage = document_text(document_get(event, "aux"), "ID");
+    if (stage[0] != '\0' && !strv_has(&build->stages, stage))
+        strv_add(&build->stages, stage);
     if (document_text(event, "status")[0] != '\0')
         progress_report(PROGRESS_DETAIL, "%s %s", document_text(event, "status"),
                         document_text(event, "progress"));
     struct span line;
-    for (struct span rest = span_of(document_text(event, "stream"));
+    for (struct span rest = without_colour(span_of(document_text(event, "stream")));
          text_split(&rest, '\n', &line);) {
         line = text_trim(line);
         bool is_step = span_starts(line, "Step ") || span_starts(line, "STEP ");
         bool is_slow = memmem(line.ptr, line.len, ": RUN ", 6) != NULL ||
                        memmem(line.ptr, line.len, ": FROM ", 7) != NULL;
-        if (is_step && is_slow)
+        if (span_starts(line, CAUSE_PREFIX))
+            error_format(&build->cause, "%.*s", SPAN_ARG(span_skip(line, strlen(CAUSE_PREFIX))));
+        else if (is_step && is_slow && !build->order->is_quiet)
             progress_report(PROGRESS_STEP, "  %.*s", SPAN_ARG(span_head(line, STEP_SHOWN_BYTES)));
         else if (line.len > 0)
             progress_report(PROGRESS_DETAIL, "%.*s", SPAN_ARG(line));
     }
 }
 
+int dockerfile_send(const struct engine *engine, const struct dockerfile_order *order,
+                    struct engine_call *body, struct error *err) {
+    AUTO_BUF struct buf path = {0};
+    if (make_path(order, &path, err) < 0)
+        return -1;
+    struct build build = {.order = order};
+    body->quiet_limit_s = BUILD_QUIET_LIMIT_S;
+    int result = events_follow(engine, body, &path, on_event, &build, err);
+    if (result < 0 && build.cause.text[0] != '\0')
+        *err = build.cause;
+    struct error ignored;
+    for (size_t i = 0; order->drops_stages && i + (result == 0) < build.stages.len; i++)
+        (void)engine_call(engine, &(struct engine_call){.method = "DELETE"}, &ignored, "/images/%s",
+                          build.stages.items[i]);
+    strv_free(&build.stages);
+    return result;
+}
+
 int dockerfile_build(const struct engine *engine, const struct recipe *recipe, bool afresh,
                      struct error *err) {
     AUTO_BUF struct buf context = {0};
-    AUTO_BUF struct buf path = {0};
-    if (make_context(recipe, &context, err) < 0 || make_path(recipe, afresh, &path, err) < 0)
+    if (make_context(recipe, &context, err) < 0)
         return -1;
+    AUTO_DOCUMENT cJSON *labels = cJSON_CreateObject();
+    cJSON_AddStringToObject(labels, LABEL_RECIPE, recipe->name);
+    cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
+    char dockerfile[sizeof recipe->name + 32];
+    snprintf(dockerfile, sizeof dockerfile, "images/%s/Dockerfile", recipe->name);
+    bool has_own_base =
+        env_get("MCP_BOX_BASE_DEBIAN") != NULL || env_get("MCP_BOX_BASE_NODE") != NULL;
+    struct dockerfile_order order = {.dockerfile = dockerfile,
+                                     .tag = recipe->tag,
+                                     .labels = labels,
+                                     .ignores_cache = afresh,
+                                     .pulls_bases = afresh && !has_own_base};
     progress_report(PROGRESS_STEP, "building the %s image from its Dockerfile", recipe->name);
-    struct engine_call call = {
-        .method = "POST", .archive = buf_view(&context), .quiet_limit_s = BUILD_QUIET_LIMIT_S};
-    return events_follow(engine, &call, &path, on_event, NULL, err);
+    struct engine_call body = {.method = "POST", .archive = buf_view(&context)};
+    return dockerfile_send(engine, &order, &body, err);
 }

@@ -1,6 +1,5 @@
 #include "image/flake.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,8 +12,6 @@
 #include "image/nix.h"
 #include "image/progress.h"
 
-#define OPEN_FOLDERS_MAX 16
-
 /* A stream script is a program for the image's system. Any other host needs the tarball. */
 #if defined(__linux__) && defined(__x86_64__)
 #define HOST_SYSTEM "x86_64-linux"
@@ -23,11 +20,6 @@
 #else
 #define HOST_SYSTEM ""
 #endif
-
-static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
 
 static int write_asset(const char *folder, const struct asset *asset, struct error *err) {
     AUTO_FREE char *path = path_tidy(folder, asset->path);
@@ -76,6 +68,6 @@ int flake_build(const struct engine *engine, const struct recipe *recipe, struct
     }
     AUTO_BUF struct buf built = {0};
     int result = build_in(folder, recipe, system, &built, err);
-    (void)nftw(folder, remove_one, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    dirs_remove(folder);
     return result < 0 ? result : load_file(engine, buf_str(&built), recipe->tag, "nix", err);
 }

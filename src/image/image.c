@@ -39,6 +39,8 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
         if (volume->string != NULL)
             strv_add(&image->volumes, volume->string);
     }
+    image->details = found;
+    found = NULL;
     return strv_check(&image->volumes, err) < 0 ? -1 : 1;
 }
 
@@ -53,5 +55,6 @@ int image_tag(const struct engine *engine, const char *name, const char *tag, st
 
 void image_free(struct image *image) {
     strv_free(&image->volumes);
+    cJSON_Delete(image->details);
     *image = (struct image){0};
 }

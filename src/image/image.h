@@ -9,6 +9,7 @@ struct image {
     char source[32];  /* "nix", "registry", "docker", or "" if nothing says */
     char digest[512]; /* REPOSITORY@sha256:HEX if it came from a registry, else "" */
     struct strv volumes;
+    cJSON *details; /* all that the engine says of it */
 };
 
 /* What a source returns when it cannot be reached or has no such image, so that the next may be

@@ -5,8 +5,9 @@
 
 #include "host/platform.h"
 #include "host/say.h"
-#include "image/resolver.h"
 #include "sandbox/mounts.h"
+#include "source/facts.h"
+#include "source/obtain.h"
 
 static int name_box(struct plan *plan, struct error *err) {
     unsigned char random[3];
@@ -57,7 +58,8 @@ int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
     if (mounts_check(spec, &plan->mounts, err) < 0 || name_box(plan, err) < 0 ||
         engine_open(&plan->engine, err) < 0 || traits_read(&plan->engine, &plan->traits, err) < 0 ||
         choose_init(plan, err) < 0 ||
-        resolver_get(&plan->engine, spec->recipe, REFRESH_NEVER, &plan->image, err) < 0 ||
+        obtain_image(&plan->engine, &spec->source, REFRESH_NEVER, &plan->image, err) < 0 ||
+        facts_command(spec, &plan->image, &plan->command, &plan->folder, err) < 0 ||
         mounts_create(&plan->mounts, err) < 0)
         return -1;
     fit_limits(plan);
@@ -66,5 +68,6 @@ int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
 
 void plan_free(struct plan *plan) {
     image_free(&plan->image);
+    strv_free(&plan->command);
     mounts_free(&plan->mounts);
 }

@@ -22,6 +22,8 @@ struct plan {
     struct engine engine;
     struct traits traits;
     struct image image;
+    struct strv command;  /* with its arguments */
+    const char *folder;   /* where the image wants it started; NULL to leave that to us */
     struct mounts mounts; /* with real sources, which exist */
     struct limits limits; /* those that the engine can enforce */
     const struct asset *init;

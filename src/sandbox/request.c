@@ -172,12 +172,11 @@ static void add_each(struct buf *setup, enum setup_tag tag, const struct strv *t
 
 void request_setup(const struct plan *plan, struct buf *setup) {
     const struct spec *spec = plan->spec;
-    add_each(setup, SETUP_ARGUMENT, &spec->command);
-    add_each(setup, SETUP_ARGUMENT, &spec->args);
+    add_each(setup, SETUP_ARGUMENT, &plan->command);
     add_each(setup, SETUP_VARIABLE, &spec->env);
     const struct mount *workspace = mounts_with_target(&plan->mounts, WORKSPACE_TARGET);
-    if (workspace != NULL)
-        setup_add(setup, SETUP_FOLDER, workspace->target);
+    if (plan->folder != NULL || workspace != NULL)
+        setup_add(setup, SETUP_FOLDER, plan->folder != NULL ? plan->folder : workspace->target);
     if (spec->network != NETWORK_BRIDGE)
         setup_add(setup, SETUP_ISOLATED, "");
 }

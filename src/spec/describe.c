@@ -73,7 +73,10 @@ static void add_tools(cJSON *object, const struct spec *spec) {
 cJSON *spec_describe(const struct spec *spec) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "name", spec->name);
-    cJSON_AddStringToObject(object, "from", spec->recipe);
+    cJSON_AddStringToObject(object, "from", spec->source.text);
+    if (spec->source.bin != NULL)
+        cJSON_AddStringToObject(object, "bin", spec->source.bin);
+    cJSON_AddBoolToObject(object, "install_scripts", spec->source.install_scripts);
     document_add_strings(object, "policy", &spec->policies);
     document_add_strings(object, "command", &spec->command);
     document_add_strings(object, "args", &spec->args);

@@ -111,11 +111,12 @@ static void judge_network(struct judge *judge, const struct spec *spec) {
     }
 }
 
-static void judge_source(struct judge *judge, const struct entry *entry) {
-    const struct setting *from = layer_find(&entry->layer, "from");
-    if (from != NULL &&
-        (span_starts(span_of(from->text), "git:") || span_starts(span_of(from->text), "nix:")))
-        add(judge, "build", "is fetched and built on your machine from", from->text);
+/* A build has the engine's network, which reaches the user's own. */
+static void judge_source(struct judge *judge, const struct source *source) {
+    if (source->kind == SOURCE_GIT || source->kind == SOURCE_NIX)
+        add(judge, "build", "is fetched and built on your machine from", source->text);
+    else if (source->install_scripts)
+        add(judge, "build", "runs install scripts, with an unfiltered network, from", source->text);
 }
 
 static void judge_guards(struct judge *judge, const struct spec *spec) {
@@ -131,7 +132,8 @@ static void judge_guards(struct judge *judge, const struct spec *spec) {
 
 static int judge_spec(struct judge *judge, const struct entry *entry, const struct spec *spec,
                       struct error *err) {
-    judge_source(judge, entry);
+    (void)entry;
+    judge_source(judge, &spec->source);
     for (size_t i = 0; i < spec->secrets.len; i++)
         if (judge_secret(judge, spec->secrets.items[i], err) < 0)
             return -1;

@@ -9,19 +9,6 @@
 
 static const struct limits modest = {.memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
 
-const struct entry *resolve_profile(const struct catalog *catalog, const struct entry *entry,
-                                    struct error *err) {
-    const struct setting *from = layer_find(&entry->layer, "from");
-    const struct entry *profile =
-        catalog_find(catalog, ENTRY_SERVER, from != NULL ? from->text : entry->name, true);
-    if (profile == NULL && from != NULL)
-        error_format(err, "%s: '%s' is not a built-in server; `mcp-box list` shows them",
-                     from->origin, from->text);
-    else if (profile == NULL)
-        error_format(err, "server '%s' needs a `from:` line, such as `from: shell`", entry->name);
-    return profile;
-}
-
 static bool words_are_a_command(const struct wishes *wishes, const struct spec *spec,
                                 bool runs_builtin) {
     const char *first = wishes->words.items[0];
@@ -41,7 +28,7 @@ static int take_words(const struct wishes *wishes, struct spec *spec, bool runs_
     return strv_check(list, err);
 }
 
-static int add_data_mount(struct spec *spec, struct error *err) {
+static int add_data_mount(struct spec *spec, bool has_entry, struct error *err) {
     bool has_workspace = mounts_with_target(&spec->mounts, WORKSPACE_TARGET) != NULL;
     const struct mount *rival = mounts_with_target(&spec->mounts, DATA_TARGET);
     if (spec->data == DATA_OFF ||
@@ -50,10 +37,15 @@ static int add_data_mount(struct spec *spec, struct error *err) {
     if (rival != NULL)
         return error_set(err, "--data needs " DATA_TARGET ", where %s is mounted; move that",
                          rival->source);
+    /* A package has one folder, whether it is named as a source or by its profile. */
+    char owner[sizeof spec->name];
+    memcpy(owner, spec->name, sizeof owner);
+    if (!has_entry && spec->source.kind != SOURCE_BUILTIN)
+        source_name(&spec->source, owner);
     /* A project chooses its servers' names, and must not get at another's data by that. */
     char name[sizeof "projects//" + PROJECT_ID_BYTES + NAME_MAX_BYTES];
     snprintf(name, sizeof name, "%s%s/%s", spec->project[0] != '\0' ? "projects/" : "servers",
-             spec->project, spec->name);
+             spec->project, owner);
     AUTO_FREE char *source = dirs_path(DIR_DATA, name, err);
     struct mount mount = {source, (char[]){DATA_TARGET}, true, MOUNT_DATA};
     return source != NULL ? mounts_put(&spec->mounts, &mount, err) : -1;
@@ -96,10 +88,11 @@ static int push_policies(const struct catalog *catalog, const struct layer *nami
     return 0;
 }
 
-/* `entry` is empty for a server that the user has not defined. */
-static int apply_layers(const struct catalog *catalog, const struct layer *profile,
-                        const struct layer *entry, const struct layer *flags, struct spec *spec,
-                        struct error *err) {
+static int apply_layers(const struct catalog *catalog, const struct lineage *lineage,
+                        const struct layer *flags, struct spec *spec, struct error *err) {
+    static const struct layer none;
+    const struct layer *profile = lineage->profile != NULL ? &lineage->profile->layer : &none;
+    const struct layer *entry = lineage->entry != NULL ? &lineage->entry->layer : &none;
     struct stack stack = {0};
     push(&stack, profile, RANK_PROFILE, NULL);
     if (push_policies(catalog, profile, &stack, spec, err) < 0 ||
@@ -111,7 +104,9 @@ static int apply_layers(const struct catalog *catalog, const struct layer *profi
     for (size_t i = 0; i < stack.len; i++)
         if (layer_apply(stack.levels[i].layer, spec, err) < 0)
             return -1;
-    return add_data_mount(spec, err) < 0 ? -1 : stack_settle(&stack, spec, err);
+    if (add_data_mount(spec, lineage->entry != NULL, err) < 0)
+        return -1;
+    return stack_settle(&stack, spec, err);
 }
 
 static int note_project(const struct catalog *catalog, const char *server, struct spec *spec,
@@ -130,21 +125,21 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
                  struct spec *spec, struct error *err) {
     *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
     spec->is_preview = wishes->is_preview;
-    if (note_project(catalog, server, spec, err) < 0)
+    struct lineage lineage;
+    if (note_project(catalog, server, spec, err) < 0 ||
+        lineage_trace(catalog, server, &wishes->flags, &lineage, &spec->source, err) < 0)
         return -1;
-    const struct entry *entry = catalog_require(catalog, ENTRY_SERVER, server, err);
-    const struct entry *profile = entry != NULL ? resolve_profile(catalog, entry, err) : NULL;
-    if (profile == NULL)
-        return -1;
-    memcpy(spec->name, entry->name, sizeof spec->name);
-    memcpy(spec->recipe, profile->name, sizeof spec->recipe);
+    memcpy(spec->name, lineage.name, sizeof spec->name);
 
-    bool runs_builtin = entry == profile || layer_find(&entry->layer, "command") == NULL;
-    const struct layer *own = entry != profile ? &entry->layer : &(struct layer){0};
-    if (apply_layers(catalog, &profile->layer, own, &wishes->flags, spec, err) < 0 ||
-        take_words(wishes, spec, runs_builtin, err) < 0)
+    bool is_builtin = spec->source.kind == SOURCE_BUILTIN;
+    bool has_command =
+        lineage.entry != NULL && layer_find(&lineage.entry->layer, "command") != NULL;
+    if (apply_layers(catalog, &lineage, &wishes->flags, spec, err) < 0 ||
+        take_words(wishes, spec, is_builtin && !has_command, err) < 0)
         return -1;
-    if (spec->command.len == 0)
+    if (spec->source.bin != NULL && spec->command.len > 0 && !spec->is_command)
+        return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);
+    if (spec->command.len == 0 && is_builtin)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
     return spec->serves_mounts && !spec->is_command ? serve_mounts(spec, err) : 0;
 }
@@ -152,5 +147,5 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err) {
     *spec = (struct spec){.protects = true, .audits = true, .is_preview = true};
     memcpy(spec->name, policy->name, sizeof spec->name);
-    return layer_apply(&policy->layer, spec, err) < 0 ? -1 : add_data_mount(spec, err);
+    return layer_apply(&policy->layer, spec, err) < 0 ? -1 : add_data_mount(spec, true, err);
 }

@@ -1,7 +1,7 @@
 /* Profile, then policies, then the user's entry, then flags: one checked spec. */
 #pragma once
 
-#include "spec/catalog.h"
+#include "spec/lineage.h"
 
 /* What the command line asks of a server. */
 struct wishes {
@@ -15,10 +15,6 @@ struct wishes {
  * after a failure. */
 int resolve_spec(const struct catalog *catalog, const char *server, const struct wishes *wishes,
                  struct spec *spec, struct error *err);
-
-/* The built-in profile that a server's entry stands on. NULL on failure. */
-const struct entry *resolve_profile(const struct catalog *catalog, const struct entry *entry,
-                                    struct error *err);
 
 /* A preview of what a policy grants by itself. The caller frees the spec, also after a failure. */
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err);

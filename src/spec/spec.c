@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 void spec_free(struct spec *spec) {
+    source_free(&spec->source);
     free(spec->description);
     struct strv *lists[] = {&spec->policies,   &spec->command,      &spec->args,
                             &spec->env,        &spec->inherited,    &spec->secrets,

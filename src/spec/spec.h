@@ -5,6 +5,7 @@
 #include "base/strv.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
+#include "spec/source.h"
 
 #define NAME_MAX_BYTES 48
 #define PROJECT_ID_BYTES 33
@@ -46,11 +47,11 @@ enum door {
 
 struct spec {
     char name[NAME_MAX_BYTES + 1];
-    char recipe[NAME_MAX_BYTES + 1]; /* the built-in whose image it runs */
+    struct source source;
     char *description;
     struct strv policies;
 
-    struct strv command;
+    struct strv command; /* empty if the source says what to run */
     struct strv args;
     bool is_command;       /* not an MCP server: stdio passes through untouched */
     bool serves_mounts;    /* the mounted folders are its arguments */

@@ -1,0 +1,12 @@
+ARG BASE_NODE=node:22-trixie-slim
+
+# No code of the package's runs in this stage, the only one that knows the registry's address, which
+# may hold a token.
+FROM ${BASE_NODE} AS fetched
+ARG NPM_REGISTRY
+COPY . /build/
+RUN node /build/images/npm/install.mjs fetch
+
+FROM ${BASE_NODE}
+COPY --from=fetched /out/ /
+RUN node /build/install.mjs finish && sh /build/finish.sh

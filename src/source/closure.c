@@ -1,0 +1,213 @@
+/* Nix packages: an image that holds a package's closure and nothing else. */
+#include "source/job.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/events.h"
+#include "host/ca_bundle.h"
+#include "host/dirs.h"
+#include "image/nix.h"
+#include "image/progress.h"
+
+#define CA_PATH "etc/ssl/certs/ca-certificates.crt"
+#define CA_BUNDLE_MAX_BYTES (4 * MIB)
+#define IMPORT_QUIET_LIMIT_S 900
+
+struct closure {
+    const struct job *job;
+    struct strv options; /* for every call of Nix */
+    struct buf result;   /* the package's store path */
+    struct strv paths;
+};
+
+#define AUTO_CLOSURE AUTO(closure_free)
+
+static void closure_free(struct closure *closure) {
+    strv_free(&closure->options);
+    buf_free(&closure->result);
+    strv_free(&closure->paths);
+}
+
+/* A flake's nixConfig can name caches, keys and hooks. Nix also accepts whatever the user once
+ * told it to remember, so it gets a data folder that remembers nothing. */
+static int closure_begin(struct closure *closure, struct error *err) {
+    const char *system = nix_system(closure->job->engine, err);
+    AUTO_FREE char *data = system != NULL ? dirs_path(DIR_CACHE, "sources/nix-data", err) : NULL;
+    if (data == NULL)
+        return -1;
+    if (setenv("XDG_DATA_HOME", data, 1) < 0 || setenv("NIX_DATA_HOME", data, 1) < 0)
+        return error_no_memory(err);
+    const char *const words[] = {"--option", "accept-flake-config", "false", "--system", system};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        strv_add(&closure->options, words[i]);
+    return strv_check(&closure->options, err);
+}
+
+/* `command` ends in NULL. The caller deletes the answer; NULL on failure. */
+static cJSON *ask_nix(const struct closure *closure, const char *const *command,
+                      const char *subject, struct error *err) {
+    AUTO_STRV struct strv words = {0};
+    for (; *command != NULL; command++)
+        strv_add(&words, *command);
+    strv_add(&words, "--json");
+    strv_add(&words, "--no-write-lock-file");
+    strv_add_all(&words, &closure->options);
+    strv_add(&words, "--");
+    strv_add(&words, subject);
+    AUTO_BUF struct buf json = {0};
+    if (nix_run(&words, &json, err) < 0)
+        return NULL;
+    cJSON *answer = cJSON_ParseWithLength(buf_str(&json), json.len);
+    if (answer == NULL)
+        error_format(err, "Nix gave no readable answer about %s", subject);
+    return answer;
+}
+
+/* Newer releases print an object keyed by path, older ones an array. */
+static int list_paths(struct closure *closure, struct error *err) {
+    AUTO_DOCUMENT cJSON *infos =
+        ask_nix(closure, (const char *[]){"path-info", "--recursive", NULL},
+                buf_str(&closure->result), err);
+    const cJSON *info;
+    cJSON_ArrayForEach(info, infos) {
+        const char *path = info->string != NULL ? info->string : document_text(info, "path");
+        if (path[0] != '/')
+            return error_set(err, "Nix listed '%s' as a store path", path);
+        strv_add(&closure->paths, path);
+    }
+    strv_sort(&closure->paths);
+    return infos != NULL ? strv_check(&closure->paths, err) : -1;
+}
+
+static int list_programs(const struct closure *closure, const char *installable, cJSON *facts,
+                         struct error *err) {
+    AUTO_FREE char *folder = text_format("%s/bin", buf_str(&closure->result));
+    AUTO_STRV struct strv names = {0};
+    if (folder == NULL)
+        return error_no_memory(err);
+    if (access(folder, F_OK) == 0 && dirs_list(folder, "", &names, err) < 0)
+        return -1;
+    cJSON *programs = cJSON_AddObjectToObject(facts, "programs");
+    for (size_t i = 0; i < names.len; i++)
+        cJSON_AddStringToObject(programs, names.items[i], names.items[i]); /* found through PATH */
+    if (names.len < 2)
+        return 0;
+    static const char *const ask_main[] = {
+        "eval", "--apply", "p: { main = p.meta.mainProgram or p.pname or \"\"; }", NULL};
+    struct error ignored; /* a store path has nothing to evaluate; then the user chooses */
+    AUTO_DOCUMENT cJSON *meta = ask_nix(closure, ask_main, installable, &ignored);
+    cJSON_AddStringToObject(facts, "main", document_text(meta, "main"));
+    return 0;
+}
+
+/* Scripts and libraries call these two by their usual paths. */
+static int link_if_present(struct tarball *tarball, const struct closure *closure, const char *link,
+                           const char *program, struct error *err) {
+    for (size_t i = 0; i < closure->paths.len; i++) {
+        AUTO_FREE char *target = text_format("%s/bin/%s", closure->paths.items[i], program);
+        if (target == NULL)
+            return error_no_memory(err);
+        if (access(target, X_OK) == 0)
+            return tarball_add_link(tarball, link, target, err);
+    }
+    return 0;
+}
+
+static int fill_root(struct tarball *tarball, void *context, struct error *err) {
+    static const char *const folders[] = {"bin",           "etc", "etc/ssl",
+                                          "etc/ssl/certs", "usr", "usr/bin"};
+    const struct closure *closure = context;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (tarball_add_folder(tarball, folders[i], err) < 0)
+            return -1;
+    AUTO_BUF struct buf trusted = {0};
+    const char *bundle = ca_bundle_find();
+    if ((bundle != NULL && file_read(bundle, CA_BUNDLE_MAX_BYTES, &trusted, err) < 0) ||
+        tarball_add_file(tarball, CA_PATH, buf_view(&trusted), false, err) < 0 ||
+        tarball_add_link(tarball, "etc/passwd", "/run/mcp-box/passwd", err) < 0 ||
+        tarball_add_link(tarball, "etc/group", "/run/mcp-box/group", err) < 0 ||
+        link_if_present(tarball, closure, "usr/bin/env", "env", err) < 0 ||
+        link_if_present(tarball, closure, "bin/sh", "sh", err) < 0)
+        return -1;
+    for (size_t i = 0; i < closure->paths.len; i++)
+        if (tarball_add_disk(tarball, closure->paths.items[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static void ignore_event(void *context, const cJSON *event) {
+    (void)context;
+    (void)event;
+}
+
+static int send_root(struct engine_call *body, void *context, struct error *err) {
+    const struct closure *closure = context;
+    AUTO_FREE char *variables = text_format("ENV PATH=%s/bin:/usr/bin:/bin SSL_CERT_FILE=/" CA_PATH,
+                                            buf_str(&closure->result));
+    if (variables == NULL)
+        return error_no_memory(err);
+    AUTO_BUF struct buf path = {0};
+    buf_add_str(&path, "/images/create?fromSrc=-");
+    engine_add_query(&path, "repo", closure->job->draft);
+    engine_add_query(&path, "changes", variables);
+    body->quiet_limit_s = IMPORT_QUIET_LIMIT_S;
+    return events_follow(closure->job->engine, body, &path, ignore_event, NULL, err);
+}
+
+int closure_make(struct job *job, const char *installable, struct error *err) {
+    AUTO_CLOSURE struct closure closure = {.job = job};
+    progress_report(PROGRESS_STEP, "building %s with Nix", job->source->text);
+    if (closure_begin(&closure, err) < 0)
+        return -1;
+    int built = nix_build(installable, &closure.options, &closure.result, err);
+    if (built < 0)
+        return built;
+    if (list_paths(&closure, err) < 0 || list_programs(&closure, installable, job->facts, err) < 0)
+        return -1;
+    progress_report(PROGRESS_STEP, "loading its closure of %zu store paths", closure.paths.len);
+    return tarball_send(fill_root, send_root, &closure, err);
+}
+
+/* Its address holds a path of this machine, so only the hash of its contents can be pinned. */
+static bool is_local(const char *flake) {
+    return flake[0] == '/' || span_starts(span_of(flake), "path:") ||
+           strstr(flake, "file:") != NULL;
+}
+
+static bool is_store_path(const char *installable) {
+    return installable[0] == '/' && strstr(installable, "/nix/store/") != NULL &&
+           strchr(installable, '#') == NULL;
+}
+
+int flake_make(struct job *job, struct error *err) {
+    const char *installable = job->source->package;
+    if (is_store_path(installable)) {
+        cJSON_AddStringToObject(job->pin, "path", installable);
+        return closure_make(job, installable, err);
+    }
+    const char *attribute = installable + strcspn(installable, "#");
+    AUTO_FREE char *named = text_format("%.*s", (int)(attribute - installable), installable);
+    AUTO_CLOSURE struct closure closure = {.job = job};
+    if (named == NULL)
+        return error_no_memory(err);
+    const char *pinned_url = document_text(job->wanted, "url");
+    const char *flake = pinned_url[0] != '\0' && !is_local(named) ? pinned_url : named;
+    static const char *const describe[] = {"flake", "metadata", "--refresh", NULL};
+    AUTO_DOCUMENT cJSON *metadata =
+        closure_begin(&closure, err) == 0 ? ask_nix(&closure, describe, flake, err) : NULL;
+    if (metadata == NULL)
+        return -1;
+    const char *hash = document_text(document_get(metadata, "locked"), "narHash");
+    const char *locked_url = document_text(metadata, "url");
+    if (job->wanted != NULL && strcmp(hash, document_text(job->wanted, "narHash")) != 0)
+        return error_set(err, "the flake is not the one that was locked; if you changed it, run "
+                              "`mcp-box lock --update`");
+    bool has_address = !is_local(named) && !is_local(locked_url);
+    if (has_address)
+        cJSON_AddStringToObject(job->pin, "url", locked_url);
+    cJSON_AddStringToObject(job->pin, "narHash", hash);
+    AUTO_FREE char *exact = text_format("%s%s", has_address ? locked_url : named, attribute);
+    return exact != NULL ? closure_make(job, exact, err) : error_no_memory(err);
+}

@@ -1,0 +1,155 @@
+#include "source/facts.h"
+
+#include "source/job.h"
+#include "source/peek.h"
+
+#define LISTED_MAX_BYTES 500 /* of programs' names in a message */
+
+static const cJSON *config_of(const struct image *image) {
+    return document_get(image->details, "Config");
+}
+
+/* Anybody can put a label on an image, so one from a registry has no facts. */
+static cJSON *read_facts(const struct source *source, const struct image *image) {
+    if (source->kind == SOURCE_IMAGE || source->kind == SOURCE_BUILTIN)
+        return NULL;
+    return cJSON_Parse(document_text(document_get(config_of(image), "Labels"), LABEL_FACTS));
+}
+
+static const char *preferred_program(const cJSON *facts) {
+    const cJSON *programs = document_get(facts, "programs");
+    const char *named = document_text(programs, document_text(facts, "main"));
+    if (named[0] != '\0')
+        return named;
+    const char *only = NULL; /* several names for one file are one program */
+    const cJSON *program;
+    cJSON_ArrayForEach(program, programs) {
+        if (!cJSON_IsString(program) || (only != NULL && strcmp(only, program->valuestring) != 0))
+            return NULL;
+        only = program->valuestring;
+    }
+    return only;
+}
+
+static int ask_to_choose(const struct source *source, const cJSON *programs, struct error *err) {
+    AUTO_BUF struct buf names = {0};
+    const cJSON *program;
+    cJSON_ArrayForEach(program, programs) {
+        if (program->string != NULL)
+            buf_printf(&names, "%s%s", names.len > 0 ? ", " : "", program->string);
+    }
+    if (names.len == 0)
+        return error_set(err,
+                         "%s has no program of its own; name one in its image with --bin, as in "
+                         "`--bin python -- -m MODULE` or `--bin node -- /opt/server/FILE`",
+                         source->text);
+    return error_set(err, "%s has %s%s: choose with --bin NAME (`bin:` in a spec file) from %.*s%s",
+                     source->text, source->bin != NULL ? "no program " : "several programs",
+                     source->bin != NULL ? source->bin : "", LISTED_MAX_BYTES, buf_str(&names),
+                     names.len > LISTED_MAX_BYTES ? "..." : "");
+}
+
+static int add_program(const struct source *source, const cJSON *facts, struct strv *command,
+                       struct error *err) {
+    const cJSON *programs = document_get(facts, "programs");
+    const char *bin = source->bin;
+    const char *chosen =
+        bin != NULL ? cJSON_GetStringValue(document_get(programs, bin)) : preferred_program(facts);
+    if (chosen == NULL && bin != NULL &&
+        (bin[0] == '/' || strcmp(bin, "node") == 0 || strcmp(bin, "python") == 0))
+        chosen = bin;
+    if (chosen == NULL)
+        return ask_to_choose(source, programs, err);
+    strv_add(command, chosen);
+    return 0;
+}
+
+/* As with `docker run`: arguments take the place of CMD, and another entry point drops it. */
+static int add_entry_point(const struct spec *spec, const struct image *image, struct strv *command,
+                           struct error *err) {
+    if (spec->source.bin != NULL) {
+        strv_add(command, spec->source.bin);
+        return 0;
+    }
+    document_read_strings(document_get(config_of(image), "Entrypoint"), command);
+    if (spec->args.len == 0)
+        document_read_strings(document_get(config_of(image), "Cmd"), command);
+    if (command->len > 0 || (spec->args.len > 0 && spec->args.items[0][0] != '-'))
+        return 0;
+    return error_set(err, "%s has no entry point; name its program with --bin", spec->source.text);
+}
+
+int facts_command(const struct spec *spec, const struct image *image, struct strv *command,
+                  const char **folder, struct error *err) {
+    AUTO_DOCUMENT cJSON *facts = read_facts(&spec->source, image);
+    bool has_programs = document_get(facts, "programs") != NULL;
+    const char *own_folder = document_text(config_of(image), "WorkingDir");
+    *folder = NULL;
+    if (spec->source.kind != SOURCE_BUILTIN && !has_programs && !spec->is_command)
+        *folder = own_folder[0] != '\0' ? own_folder : "/";
+    strv_add_all(command, &spec->command);
+    if (spec->command.len == 0 && (has_programs ? add_program(&spec->source, facts, command, err)
+                                                : add_entry_point(spec, image, command, err)) < 0)
+        return -1;
+    strv_add_all(command, &spec->args);
+    return strv_check(command, err);
+}
+
+const char *facts_digest(const struct source *source, const struct image *image) {
+    const char *asked = strchr(source->version, '@');
+    const char *best = NULL;
+    const cJSON *item;
+    cJSON_ArrayForEach(item, document_get(image->details, "RepoDigests")) {
+        const char *at = cJSON_IsString(item) ? strchr(item->valuestring, '@') : NULL;
+        if (at != NULL &&
+            span_is(source_short_repository(span_between(item->valuestring, at)),
+                    source->package) &&
+            (best == NULL || (asked != NULL && strcmp(at, asked) == 0)))
+            best = at + 1;
+    }
+    return best;
+}
+
+cJSON *facts_pin(const struct source *source, const struct image *image) {
+    AUTO_DOCUMENT cJSON *facts = read_facts(source, image);
+    cJSON *pin = cJSON_DetachItemFromObjectCaseSensitive(facts, "pin");
+    if (pin == NULL)
+        pin = cJSON_CreateObject();
+    if (source->kind == SOURCE_BUILTIN)
+        cJSON_AddStringToObject(pin, "version", MCP_BOX_VERSION);
+    if (source->kind == SOURCE_IMAGE && facts_digest(source, image) != NULL)
+        cJSON_AddStringToObject(pin, "digest", facts_digest(source, image));
+    return pin;
+}
+
+void facts_put_version(const struct source *source, const struct image *image, struct buf *out) {
+    AUTO_DOCUMENT cJSON *pin = facts_pin(source, image);
+    const cJSON *first = cJSON_GetArrayItem(pin, 0);
+    if (cJSON_IsString(first) && first->string != NULL)
+        buf_printf(out, "%s %s", first->string, first->valuestring);
+    else
+        buf_add_str(out, "a local image");
+}
+
+cJSON *facts_full_pin(const struct engine *engine, const struct source *source,
+                      const struct image *image, struct error *err) {
+    if (source->kind == SOURCE_IMAGE && facts_digest(source, image) == NULL) {
+        error_format(err, "%s is in no registry, so it has no digest to pin; push it first",
+                     source->text);
+        return NULL;
+    }
+    AUTO_DOCUMENT cJSON *facts = read_facts(source, image);
+    if (!document_flag(facts, "has_packages"))
+        return facts_pin(source, image);
+    AUTO_DOCUMENT cJSON *manifest = peek_manifest(engine, image->id, err);
+    if (manifest == NULL)
+        return NULL;
+    cJSON *pin = facts_pin(source, image);
+    cJSON *packages = cJSON_DetachItemFromObjectCaseSensitive(manifest, "packages");
+    if (cJSON_IsObject(packages) && cJSON_AddItemToObject(pin, "packages", packages))
+        return pin;
+    error_format(err, "the image of %s does not list its packages", source->text);
+    cJSON_Delete(packages);
+    cJSON_Delete(pin);
+    return NULL;
+}

@@ -1,0 +1,24 @@
+/* What an image says about the source that it was made from. All of it is the package's own word,
+ * and decides only what runs inside the box. */
+#pragma once
+
+#include "image/image.h"
+#include "spec/spec.h"
+
+/* Appends the server's command and arguments. *folder is where the image wants it started, borrowed
+ * from the image, or NULL. If the package has several programs, or none, the error shows how to
+ * choose. */
+int facts_command(const struct spec *spec, const struct image *image, struct strv *command,
+                  const char **folder, struct error *err);
+
+/* "sha256:..." under which the source's repository serves the image; borrowed. NULL if none does.
+ */
+const char *facts_digest(const struct source *source, const struct image *image);
+
+/* The exact version, digest or commit, as a JSON object that the caller deletes. */
+cJSON *facts_pin(const struct source *source, const struct image *image);
+/* Appends the same, for a person. */
+void facts_put_version(const struct source *source, const struct image *image, struct buf *out);
+/* With the dependency tree too: all that it takes to make the image elsewhere. NULL on failure. */
+cJSON *facts_full_pin(const struct engine *engine, const struct source *source,
+                      const struct image *image, struct error *err);

@@ -1,0 +1,87 @@
+#include "source/peek.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "wire/frame.h"
+
+#define HEADER_MAX_BYTES (64 * KIB) /* of an archive's first entry */
+#define MANIFEST_MAX_BYTES (4 * MIB)
+
+struct sample {
+    size_t max_bytes;
+    struct buf archive;
+    bool is_cut;
+};
+
+static void sample_free(struct sample *sample) {
+    buf_free(&sample->archive);
+}
+
+static int collect(void *context, struct span bytes, struct error *err) {
+    struct sample *sample = context;
+    buf_add_span(&sample->archive, bytes);
+    sample->is_cut = sample->archive.len > sample->max_bytes;
+    return sample->is_cut ? error_set(err, "it is too large") : buf_check(&sample->archive, err);
+}
+
+/* The start of `path` as an archive. 1, 0 if there is no such file, or -1. */
+static int take_sample(const struct engine *engine, const char *image, const char *path,
+                       struct sample *sample, struct error *err) {
+    AUTO_DOCUMENT cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "Image", image);
+    document_append_string(cJSON_AddArrayToObject(request, "Entrypoint"), "/never-started");
+    cJSON_AddTrueToObject(request, "NetworkDisabled");
+    AUTO_DOCUMENT cJSON *reply = NULL;
+    struct engine_call create = {.method = "POST", .json = request, .reply = &reply};
+    if (engine_call(engine, &create, err, "/containers/create") < 0)
+        return -1;
+    const char *id = document_text(reply, "Id");
+    struct engine_call get = {.consume = collect, .context = sample};
+    int result = engine_call(engine, &get, err, "/containers/%s/archive?path=%s", id, path);
+    struct error ignored;
+    struct engine_call remove = {.method = "DELETE"};
+    (void)engine_call(engine, &remove, &ignored, "/containers/%s?force=1&v=1", id);
+    return result == 0 || sample->is_cut ? 1 : get.status == HTTP_NOT_FOUND ? 0 : -1;
+}
+
+/* The type of the first entry, or 0. A plain file's bytes go to `contents`, if that is given. */
+static mode_t read_first(const struct sample *sample, struct buf *contents) {
+    struct archive *archive = archive_read_new();
+    struct archive_entry *entry;
+    mode_t type = 0;
+    if (archive != NULL && archive_read_support_format_tar(archive) == ARCHIVE_OK &&
+        archive_read_open_memory(archive, sample->archive.data, sample->archive.len) ==
+            ARCHIVE_OK &&
+        archive_read_next_header(archive, &entry) == ARCHIVE_OK)
+        type = archive_entry_filetype(entry);
+    char bytes[16 * KIB];
+    for (la_ssize_t count; type == AE_IFREG && contents != NULL &&
+                           contents->len < sample->max_bytes &&
+                           (count = archive_read_data(archive, bytes, sizeof bytes)) > 0;)
+        buf_add(contents, bytes, (size_t)count);
+    archive_read_free(archive);
+    return type;
+}
+
+int peek_vet(const struct engine *engine, const char *image, struct error *err) {
+    AUTO(sample_free) struct sample sample = {.max_bytes = HEADER_MAX_BYTES};
+    int found = take_sample(engine, image, INIT_DIR, &sample, err);
+    if (found <= 0 || read_first(&sample, NULL) == AE_IFDIR)
+        return found < 0 ? -1 : 0;
+    return error_set(err, "refusing the image: its " INIT_DIR " is not a folder, which could "
+                          "replace the box's init; use another image");
+}
+
+cJSON *peek_manifest(const struct engine *engine, const char *image, struct error *err) {
+    AUTO(sample_free) struct sample sample = {.max_bytes = MANIFEST_MAX_BYTES};
+    AUTO_BUF struct buf text = {0};
+    if (take_sample(engine, image, MANIFEST_PATH, &sample, err) <= 0)
+        return NULL;
+    read_first(&sample, &text);
+    cJSON *manifest = cJSON_ParseWithLength(buf_str(&text), text.len);
+    if (manifest == NULL)
+        error_format(err, "the image's " MANIFEST_PATH " is not JSON of at most %zu MiB",
+                     MANIFEST_MAX_BYTES / MIB);
+    return manifest;
+}

@@ -1,0 +1,13 @@
+/* Looks at an image's files without running anything in it. */
+#pragma once
+
+#include "engine/engine.h"
+
+#define MANIFEST_PATH "/opt/mcp-box.json"
+
+/* Refuses an image in which the init's folder is a link or a file: the engine would mount our init
+ * wherever that leads, and the same name could later lead to a program of the image's. */
+int peek_vet(const struct engine *engine, const char *image, struct error *err);
+
+/* What an installer left at MANIFEST_PATH; the caller deletes it. NULL on failure. */
+cJSON *peek_manifest(const struct engine *engine, const char *image, struct error *err);

@@ -1,0 +1,299 @@
+#include "spec/source.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/utf8.h"
+#include "host/path.h"
+#include "host/sha256.h"
+
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define DIGITS "0123456789"
+#define ALNUM LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
+
+#define SLUG_MAX_BYTES 24
+#define NAME_HASH_DIGITS 16 /* too many for somebody to find a package name that collides */
+
+/* A source taken apart. Its text is the three, one after another. */
+struct parts {
+    struct buf package;
+    const char *separator;
+    struct buf version;
+};
+
+static void parts_free(struct parts *parts) {
+    buf_free(&parts->package);
+    buf_free(&parts->version);
+}
+
+static bool is_made_of(struct span text, const char *allowed) {
+    for (size_t i = 0; i < text.len; i++)
+        if (strchr(allowed, text.ptr[i]) == NULL)
+            return false;
+    return true;
+}
+
+/* Starts with a letter or digit, so that no program takes it for a flag or a path. */
+static bool is_word(struct span text, const char *allowed) {
+    return text.len > 0 && isalnum((unsigned char)text.ptr[0]) && is_made_of(text, allowed);
+}
+
+static int parse_npm(const char *text, const char *base, struct parts *parts, struct error *err) {
+    (void)base;
+    const char *slash = text[0] == '@' ? strchr(text, '/') : NULL;
+    const char *name = slash != NULL ? slash + 1 : text;
+    const char *end = name + strcspn(name, "@");
+    struct span version = span_of(*end != '\0' ? end + 1 : end);
+    if ((slash != NULL && !is_word(span_between(text + 1, slash), ALNUM "._-")) ||
+        !is_word(span_between(name, end), ALNUM "._-"))
+        return error_set(err, "that is no package's name");
+    if ((*end != '\0' && version.len == 0) || span_starts(version, ".") ||
+        !is_made_of(version, ALNUM ".+-^~<>=*| "))
+        return error_set(err, "that is no version, range or tag");
+    buf_add_span(&parts->package, span_between(text, end));
+    if (!span_is(version, "latest"))
+        buf_add_span(&parts->version, version);
+    parts->separator = "@";
+    return 0;
+}
+
+static int parse_pypi(const char *text, const char *base, struct parts *parts, struct error *err) {
+    (void)base;
+    size_t len = strspn(text, ALNUM "._-");
+    if (!is_word((struct span){text, len}, ALNUM "._-") || !isalnum((unsigned char)text[len - 1]))
+        return error_set(err, "that is no package's name");
+    /* The index ignores case, and reads any run of punctuation as one hyphen. */
+    for (size_t i = 0; i < len; i++)
+        if (isalnum((unsigned char)text[i]))
+            buf_add_char(&parts->package, (char)tolower((unsigned char)text[i]));
+        else if (isalnum((unsigned char)text[i - 1]))
+            buf_add_char(&parts->package, '-');
+    const char *rest = text + len;
+    if (*rest == '[') {
+        const char *close = rest + 1 + strspn(rest + 1, ALNUM "._,-");
+        if (*close != ']')
+            return error_set(err, "extras are written [one,two]");
+        buf_add_span(&parts->version, span_between(rest, close + 1));
+        rest = close + 1;
+    }
+    if (*rest == '\0' || strcmp(rest, "@latest") == 0)
+        return 0;
+    bool is_uvx_form = *rest == '@';
+    rest += is_uvx_form;
+    if (!is_made_of(span_of(rest), ALNUM ".+-_*,<>=!~") || strpbrk(rest, DIGITS) == NULL ||
+        (!is_uvx_form && strchr("<>=!~", *rest) == NULL))
+        return error_set(err, "that is no version");
+    buf_printf(&parts->version, "%s%s", is_uvx_form ? "==" : "", rest);
+    return 0;
+}
+
+struct span source_short_repository(struct span repository) {
+    static const char *const defaults[] = {"docker.io/library/", "docker.io/", "library/"};
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        if (!span_starts(repository, defaults[i]))
+            continue;
+        /* What is left must not read as another registry's, or shorten again. */
+        struct span rest = span_skip(repository, strlen(defaults[i]));
+        const char *slash = span_find(rest, '/');
+        struct span first = slash != NULL ? span_between(rest.ptr, slash) : SPAN_NONE;
+        if (slash == NULL || (!text_ends(defaults[i], "library/") &&
+                              is_made_of(first, LOWER DIGITS "_-") && !span_is(first, "localhost")))
+            return rest;
+    }
+    return repository;
+}
+
+static bool is_repository(struct span repository) {
+    if (repository.len == 0 || span_end(repository)[-1] == '/')
+        return false;
+    struct span part;
+    for (bool first = true; text_split(&repository, '/', &part); first = false)
+        if (!is_word(part, first && repository.len > 0 ? ALNUM ".:_-" : LOWER DIGITS "._-"))
+            return false;
+    return true;
+}
+
+static int parse_image(const char *text, const char *base, struct parts *parts, struct error *err) {
+    (void)base;
+    const char *digest = text + strcspn(text, "@");
+    const char *tag = digest;
+    for (const char *at = text; at < digest; at++)
+        if (*at == '/' || (*at == ':' && tag == digest))
+            tag = *at == ':' ? at : digest;
+    if (!is_repository(span_between(text, tag)))
+        return error_set(err, "that is no image's name (they are in lower case)");
+    if (tag < digest &&
+        (tag + 1 == digest || !is_made_of(span_between(tag + 1, digest), ALNUM "._-")))
+        return error_set(err, "that is no tag");
+    struct span hex = span_skip(span_of(digest), strlen("@sha256:"));
+    if (*digest != '\0' &&
+        (!span_starts(span_of(digest), "@sha256:") || hex.len != 2 * SHA256_DIGEST_LENGTH ||
+         !is_made_of(hex, DIGITS "abcdef")))
+        return error_set(err, "a digest is sha256: and 64 hexadecimal digits");
+    buf_add_span(&parts->package, source_short_repository(span_between(text, tag)));
+    buf_add_str(&parts->version, tag);
+    return 0;
+}
+
+static int add_folder(struct span folder, const char *base, struct buf *out, struct error *err) {
+    AUTO_FREE char *typed = text_format("%.*s", SPAN_ARG(folder));
+    AUTO_FREE char *path = typed != NULL ? path_absolute(base, typed, err) : NULL;
+    if (path == NULL)
+        return typed == NULL ? error_no_memory(err) : -1;
+    if (strpbrk(path, "#?") != NULL)
+        return error_set(err, "the folder's path holds # or ?; move or link it elsewhere");
+    buf_add_str(out, path);
+    return 0;
+}
+
+/* A source is shown in messages and written to logs and locks. */
+static int refuse_password(struct span url, struct error *err) {
+    const char *scheme_end = memmem(url.ptr, url.len, "://", 3);
+    if (scheme_end == NULL)
+        return 0;
+    struct span rest = span_between(scheme_end + 3, span_end(url));
+    struct span authority = SPAN_NONE;
+    text_split(&rest, '/', &authority);
+    const char *at = span_find(authority, '@');
+    bool is_ssh = span_starts(url, "ssh:") || span_starts(url, "git+ssh:");
+    if (at != NULL && (!is_ssh || span_find(span_between(authority.ptr, at), ':') != NULL))
+        return error_set(err, "its credentials would end up in logs; use SSH, or a local clone");
+    return 0;
+}
+
+static int parse_git(const char *text, const char *base, struct parts *parts, struct error *err) {
+    struct span url = {text, strcspn(text, "#")};
+    struct span revision = span_skip(span_of(text), url.len + 1);
+    if (text[url.len] != '\0' && !is_word(revision, ALNUM "._/+@-"))
+        return error_set(err, "that is no branch, tag or commit");
+    buf_add_span(&parts->version, revision);
+    parts->separator = "#";
+    /* The prefix is the scheme's own in git://HOST/PATH. */
+    if (span_starts(url, "//")) {
+        buf_printf(&parts->package, "git:%.*s", SPAN_ARG(url));
+        return parts->package.failed ? error_no_memory(err)
+                                     : refuse_password(buf_view(&parts->package), err);
+    }
+    if (span_starts(url, "file:///"))
+        url = span_skip(url, strlen("file://"));
+    if (url.len == 0 || url.ptr[0] == '-')
+        return error_set(err, "that is no repository");
+    /* As git has it: a colon before any slash makes it remote. */
+    if (url.ptr[strcspn(url.ptr, ":/#")] != ':')
+        return add_folder(url, base, &parts->package, err);
+    while (span_end(url)[-1] == '/')
+        url.len--;
+    buf_add_span(&parts->package, url);
+    return refuse_password(url, err);
+}
+
+static int parse_nix(const char *text, const char *base, struct parts *parts, struct error *err) {
+    if (text[0] == '-' || text[0] == '#' || text[0] == '\0')
+        return error_set(err, "that is no installable");
+    size_t scheme_len = span_starts(span_of(text), "path:") ? strlen("path:") : 0;
+    if (scheme_len == 0 && strchr("./~", text[0]) == NULL) {
+        buf_add_str(&parts->package, text);
+        return refuse_password(span_of(text), err);
+    }
+    struct span folder = {text + scheme_len, strcspn(text + scheme_len, "#?")};
+    buf_add(&parts->package, text, scheme_len);
+    if (add_folder(folder, base, &parts->package, err) < 0)
+        return -1;
+    buf_add_str(&parts->package, folder.ptr + folder.len);
+    return 0;
+}
+
+static const struct {
+    const char *name;
+    const char *form;
+    int (*parse)(const char *text, const char *base, struct parts *parts, struct error *err);
+} kinds[] = {
+    [SOURCE_BUILTIN] = {"built-in", NULL, NULL},
+    [SOURCE_NPM] = {"npm", "PKG[@VERSION]", parse_npm},
+    [SOURCE_PYPI] = {"pypi", "PKG[==VERSION]", parse_pypi},
+    [SOURCE_IMAGE] = {"image", "NAME[:TAG][@DIGEST]", parse_image},
+    [SOURCE_GIT] = {"git", "URL[#REVISION]", parse_git},
+    [SOURCE_NIX] = {"nix", "FLAKE[#PACKAGE]", parse_nix},
+};
+
+static bool is_plain_text(struct span text) {
+    uint32_t code;
+    for (size_t len; text.len > 0; text = span_skip(text, len))
+        if ((len = utf8_decode(text, &code)) == 0 || code < ' ' || text_drives_a_terminal(code))
+            return false;
+    return true;
+}
+
+static int parse_as(enum source_kind kind, const char *text, const char *base,
+                    struct source *source, struct error *err) {
+    AUTO(parts_free) struct parts parts = {.separator = ""};
+    if (kinds[kind].parse(text, base, &parts, err) < 0)
+        return error_set(err, "cannot read the %s: source: %.800s; the form is %s:%s",
+                         kinds[kind].name, err->text, kinds[kind].name, kinds[kind].form);
+    if (buf_check(&parts.package, err) < 0 || buf_check(&parts.version, err) < 0)
+        return -1;
+    int len = snprintf(source->text, sizeof source->text, "%s:%s%s%s", kinds[kind].name,
+                       buf_str(&parts.package), parts.version.len > 0 ? parts.separator : "",
+                       buf_str(&parts.version));
+    if (len < 0 || len > SOURCE_MAX_BYTES || !is_plain_text(span_of(source->text)))
+        return error_set(err, "a source is at most %d bytes of printable UTF-8", SOURCE_MAX_BYTES);
+    source->kind = kind;
+    snprintf(source->package, sizeof source->package, "%s", buf_str(&parts.package));
+    snprintf(source->version, sizeof source->version, "%s", buf_str(&parts.version));
+    return 0;
+}
+
+int source_parse(const char *text, const char *base, struct source *source, struct error *err) {
+    struct span prefix = {text, strcspn(text, ":")};
+    for (enum source_kind kind = SOURCE_NPM; kind <= SOURCE_NIX; kind++)
+        if (span_is(prefix, kinds[kind].name) && text[prefix.len] == ':')
+            return parse_as(kind, text + prefix.len + 1, base, source, err);
+    return error_set(err, "'%.*s:' is not a source; use npm:, pypi:, image:, git: or nix:",
+                     SPAN_ARG(span_head(prefix, SLUG_MAX_BYTES)));
+}
+
+bool source_is_meant(const char *text) {
+    return strchr(text, ':') != NULL;
+}
+
+void source_set_builtin(struct source *source, const char *name) {
+    source->kind = SOURCE_BUILTIN;
+    snprintf(source->text, sizeof source->text, "%s", name);
+    snprintf(source->package, sizeof source->package, "%s", name);
+    source->version[0] = '\0';
+}
+
+const char *source_kind_name(enum source_kind kind) {
+    return kinds[kind].name;
+}
+
+bool source_same_package(const struct source *a, const struct source *b) {
+    return a->kind == b->kind && strcmp(a->package, b->package) == 0;
+}
+
+void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
+    const char *last = source->package;
+    for (const char *at = last; *at != '\0'; at++)
+        if (strchr("/#", *at) != NULL && at[1] != '\0')
+            last = at + 1;
+    size_t last_len = strlen(last) - (text_ends(last, ".git") ? strlen(".git") : 0);
+    size_t len = 0;
+    for (size_t i = 0; i < last_len && len < SLUG_MAX_BYTES; i++)
+        if (isalnum((unsigned char)last[i]))
+            name[len++] = (char)tolower((unsigned char)last[i]);
+        else if (len > 0 && name[len - 1] != '-')
+            name[len++] = '-';
+    if (len > 0 && name[len - 1] != '-')
+        name[len++] = '-';
+    struct sha256 hash = sha256_begin();
+    sha256_add(&hash, (struct span){source->text, strcspn(source->text, ":") + 1});
+    sha256_add(&hash, span_of(source->package));
+    snprintf(name + len, SOURCE_NAME_BYTES - len, "%.*s", NAME_HASH_DIGITS, sha256_end(&hash).hex);
+}
+
+void source_free(struct source *source) {
+    free(source->bin);
+    free(source->pin);
+    *source = (struct source){0};
+}
