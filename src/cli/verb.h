@@ -70,6 +70,20 @@ int invocation_misuse(const struct verb *verb, const char *format, ...) PRINTF_L
 
 void help_print(const struct verb *verb);
 
-extern const struct verb verb_serve, verb_trust;
-extern const struct verb verb_acquire, verb_build, verb_call, verb_config, verb_help, verb_list,
-    verb_run, verb_tools, verb_version;
+extern const struct verb verb_acquire;
+extern const struct verb verb_build;
+extern const struct verb verb_call;
+extern const struct verb verb_check;
+extern const struct verb verb_config;
+extern const struct verb verb_help;
+extern const struct verb verb_inspect;
+extern const struct verb verb_list;
+extern const struct verb verb_logs;
+extern const struct verb verb_prune;
+extern const struct verb verb_ps;
+extern const struct verb verb_run;
+extern const struct verb verb_serve;
+extern const struct verb verb_stop;
+extern const struct verb verb_tools;
+extern const struct verb verb_trust;
+extern const struct verb verb_version;

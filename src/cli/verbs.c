@@ -2,10 +2,28 @@
 
 #include "base/text.h"
 
+/* clang-format off */
 const struct verb *const verbs[] = {
-    &verb_run,   &verb_serve, &verb_config, &verb_list,    &verb_tools,   &verb_call,
-    &verb_build, &verb_trust, &verb_help,   &verb_version, &verb_acquire, NULL,
+    &verb_run,
+    &verb_serve,
+    &verb_config,
+    &verb_list,
+    &verb_tools,
+    &verb_call,
+    &verb_check,
+    &verb_ps,
+    &verb_logs,
+    &verb_inspect,
+    &verb_stop,
+    &verb_build,
+    &verb_prune,
+    &verb_trust,
+    &verb_help,
+    &verb_version,
+    &verb_acquire,
+    NULL,
 };
+/* clang-format on */
 
 const struct verb *verb_find(const char *name, struct error *err) {
     struct suggestion near = {.word = name};

@@ -255,9 +255,9 @@ static struct call *open_call(struct gateway *gateway, const struct message *mes
         return NULL;
     }
     call->route = route;
-    call->asked =
-        pending_add(&gateway->pending, message->id,
-                    route->perform == subscriptions_listen ? REQUEST_LISTEN : REQUEST_OTHER, err);
+    call->asked = pending_add(
+        &gateway->pending, message->id,
+        route->perform == subscriptions_listen ? REQUEST_LISTEN : REQUEST_OTHER, "", err);
     if (call->asked != NULL)
         return call;
     free(call);

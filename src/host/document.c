@@ -24,6 +24,11 @@ static cJSON *append(cJSON *array, cJSON *item) {
     return NULL;
 }
 
+void document_adopt(cJSON *object, const char *name, cJSON *item) {
+    if (!cJSON_AddItemToObject(object, name, item))
+        cJSON_Delete(item);
+}
+
 cJSON *document_append_object(cJSON *array) {
     return append(array, cJSON_CreateObject());
 }

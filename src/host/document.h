@@ -14,6 +14,8 @@ static inline void document_drop(cJSON **slot) {
  * could drop a setting from a request. It is remembered instead, and document_print refuses. */
 void document_setup(void);
 
+/* Adds `item` to an object, which takes it over, also on failure. */
+void document_adopt(cJSON *object, const char *name, cJSON *item);
 /* Adds a new, empty object to an array and returns it. */
 cJSON *document_append_object(cJSON *array);
 void document_append_string(cJSON *array, const char *text);

@@ -21,3 +21,4 @@ bool path_within(const char *inner, const char *outer);
 /* The length of a tidy path's parent; "/" is its own. */
 size_t path_parent_len(struct span path);
 bool path_is_folder(const char *path);
+bool path_is_link(const char *path);

@@ -37,3 +37,12 @@ int platform_random(void *bytes, size_t count, struct error *err) {
     int status = uv_random(NULL, NULL, bytes, count, 0, NULL);
     return status < 0 ? error_set(err, "cannot get random bytes: %s", uv_strerror(status)) : 0;
 }
+
+int64_t platform_change_time(const struct stat *status) {
+#ifdef __APPLE__
+    struct timespec changed = status->st_ctimespec;
+#else
+    struct timespec changed = status->st_ctim;
+#endif
+    return (int64_t)changed.tv_sec * 1000000000 + changed.tv_nsec;
+}

@@ -1,6 +1,8 @@
 /* What the host code needs to know of the system. Anything that only Linux has belongs here. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 
 /* The real path of the running binary; the caller frees it. NULL on failure. */
@@ -10,3 +12,6 @@ char *platform_own_path(struct error *err);
 const char *platform_process_space(void);
 
 int platform_random(void *bytes, size_t count, struct error *err);
+
+/* When the inode last changed, in nanoseconds. */
+int64_t platform_change_time(const struct stat *status);

@@ -9,12 +9,15 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "init/check.h"
 #include "init/link.h"
 #include "init/probe.h"
 #include "init/spawn.h"
+#include "wire/setup.h"
 
-#define SETUP_TIMEOUT_MS 30000 /* in case the engine loses the hang-up of a host that died early   \
-                                */
+#define SETUP_TIMEOUT_MS                                                                           \
+    30000 /* in case the engine loses the hang-up of a host that died early                        \
+           */
 #define NEVER INT64_MAX
 
 enum phase {
@@ -35,12 +38,17 @@ struct init {
 
 static void finish(struct init *init, uint32_t exit) {
     kill(-1, SIGKILL);
-    init->exit = exit;
+    init->exit |= exit;
     init->phase = DRAINING;
     init->deadline = NEVER;
 }
 
 static void start(struct init *init, struct span setup) {
+    if (setup_get(setup, SETUP_CHECK) != NULL) {
+        check_box(setup, &init->link);
+        finish(init, 0);
+        return;
+    }
     struct error err;
     int status = probe_confirm(setup, &err) < 0
                      ? STATUS_OWN_FAILURE
@@ -108,10 +116,13 @@ static void take_signal(struct init *init, int signals) {
         return;
     if (received.ssi_signo == SIGCHLD)
         reap(init);
-    if (received.ssi_signo == SIGTERM && init->phase == RUNNING)
+    if (received.ssi_signo != SIGTERM)
+        return;
+    if (received.ssi_pid == 0)
+        init->exit |= EXIT_STOPPED;
+    if (init->phase == RUNNING)
         kill(-init->server, SIGTERM);
-    if (received.ssi_signo == SIGTERM)
-        begin_stopping(init);
+    begin_stopping(init);
 }
 
 /* SIGPIPE is blocked, not ignored, because the server would inherit that. */

@@ -5,11 +5,13 @@
 #include <linux/seccomp.h>
 #include <net/if.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "wire/setup.h"
 
 #define CGROUP_FILE_MAX_BYTES (4 * KIB)
@@ -55,15 +57,38 @@ static bool has_only_loopback(void) {
     return only;
 }
 
-static const struct {
-    bool (*holds)(void);
-    const char *otherwise;
-} controls[] = {
-    {root_is_read_only, "its root file system is writable"},
-    {has_no_capabilities, "it has capabilities"},
-    {gains_no_privileges, "no-new-privileges is not set"},
-    {has_seccomp_filter, "it has no seccomp filter"},
+const struct control probe_controls[] = {
+    {root_is_read_only, "root file system", "read-only", "the root file system is writable"},
+    {has_no_capabilities, "capabilities", "none", "there are capabilities"},
+    {gains_no_privileges, "no-new-privileges", "set", "no-new-privileges is not set"},
+    {has_seccomp_filter, "seccomp", "a filter is active", "there is no seccomp filter"},
 };
+const struct control probe_isolation = {has_only_loopback, "network devices", "only loopback",
+                                        "there is a network device besides loopback"};
+
+/* Whether the file at the path in an "INODE PATH" field has that inode. */
+static bool is_same_file(const char *field) {
+    struct span rest = span_of(field);
+    struct span digits;
+    uint64_t inode;
+    struct stat status;
+    return text_split(&rest, ' ', &digits) && text_to_uint(digits, UINT64_MAX, &inode) &&
+           lstat(rest.ptr, &status) == 0 && status.st_ino == inode;
+}
+
+/* Another box on the same folder could swap a path for a symlink between the host's look at it and
+ * the engine's. Where file sharing renumbers inodes, the outer mount shows that, and nothing can
+ * be told. */
+static int confirm_mounts(struct span setup, struct error *err) {
+    for (const char *outer; (outer = setup_next(&setup, SETUP_NESTED)) != NULL;) {
+        const char *inner = setup_next(&setup, SETUP_NESTED);
+        if (inner != NULL && is_same_file(outer) && !is_same_file(inner))
+            return error_set(
+                err, "refusing to start: %s was replaced while the box was starting; try again",
+                inner + strcspn(inner, "/"));
+    }
+    return 0;
+}
 
 static int refuse(const char *reason, struct error *err) {
     return error_set(err,
@@ -73,25 +98,29 @@ static int refuse(const char *reason, struct error *err) {
 }
 
 int probe_confirm(struct span setup, struct error *err) {
-    for (size_t i = 0; i < COUNT_OF(controls); i++)
-        if (!controls[i].holds())
-            return refuse(controls[i].otherwise, err);
-    if (setup_get(setup, SETUP_ISOLATED) != NULL && !has_only_loopback())
-        return refuse("there is a network device besides loopback", err);
-    return 0;
+    for (size_t i = 0; i < COUNT_OF(probe_controls); i++)
+        if (!probe_controls[i].holds())
+            return refuse(probe_controls[i].otherwise, err);
+    if (setup_get(setup, SETUP_ISOLATED) != NULL && !probe_isolation.holds())
+        return refuse(probe_isolation.otherwise, err);
+    return confirm_mounts(setup, err);
+}
+
+bool probe_read_cgroup(const char *v2_name, const char *v1_name, struct buf *text) {
+    const char *names[] = {v2_name, v1_name};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct error ignored;
+        AUTO_FREE char *path = names[i] != NULL ? text_format("/sys/fs/cgroup/%s", names[i]) : NULL;
+        if (path != NULL && file_read(path, CGROUP_FILE_MAX_BYTES, text, &ignored) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool probe_ran_out_of_memory(void) {
-    static const char *const counters[] = {"/sys/fs/cgroup/memory.events",
-                                           "/sys/fs/cgroup/memory/memory.oom_control"};
     static const char label[] = "\noom_kill ";
-    for (size_t i = 0; i < COUNT_OF(counters); i++) {
-        AUTO_BUF struct buf text = {0};
-        struct error ignored;
-        if (file_read(counters[i], CGROUP_FILE_MAX_BYTES, &text, &ignored) < 0)
-            continue;
-        const char *count = strstr(buf_str(&text), label);
-        return count != NULL && count[strlen(label)] != '0';
-    }
-    return false;
+    AUTO_BUF struct buf text = {0};
+    probe_read_cgroup("memory.events", "memory/memory.oom_control", &text);
+    const char *count = strstr(buf_str(&text), label);
+    return count != NULL && count[strlen(label)] != '0';
 }

@@ -27,7 +27,8 @@ static struct request **find(struct pending *pending, struct span key) {
 }
 
 struct request *pending_add(struct pending *pending, struct span id, enum request_kind kind,
-                            struct error *err) {
+                            const char *tool, struct error *err) {
+    size_t tool_size = strlen(tool) + 1;
     char storage[KEY_MAX_BYTES];
     struct span key = make_key(id, storage);
     struct request **link = find(pending, key);
@@ -36,7 +37,7 @@ struct request *pending_add(struct pending *pending, struct span id, enum reques
         error_format(err, "its id belongs to a request that has not been answered");
     else if (pending->count == PENDING_MAX)
         error_format(err, "%d requests are already waiting for an answer", PENDING_MAX);
-    else if ((request = malloc(sizeof *request + id.len + key.len)) == NULL)
+    else if ((request = malloc(sizeof *request + id.len + key.len + tool_size)) == NULL)
         error_format(err, "out of memory");
     if (request == NULL)
         return NULL;
@@ -45,6 +46,7 @@ struct request *pending_add(struct pending *pending, struct span id, enum reques
                                 .key = {request->storage + id.len, key.len}};
     memcpy(request->storage, id.ptr, id.len);
     memcpy(request->storage + id.len, key.ptr, key.len);
+    request->call.tool = memcpy(request->storage + id.len + key.len, tool, tool_size);
     pending->count++;
     pending->listening += kind == REQUEST_LISTEN;
     return *link = request;

@@ -10,12 +10,21 @@
 enum request_kind {
     REQUEST_OTHER,
     REQUEST_ROOTS,
+    REQUEST_TOOL_CALL,
     REQUEST_LISTEN, /* a subscription, which may stay open for ever */
+};
+
+struct tool_call {
+    const char *tool;
+    /* For the relay's owner. */
+    uint64_t number;
+    uint64_t started_ns;
 };
 
 struct request {
     struct request *next;
     enum request_kind kind;
+    struct tool_call call;
     struct span id;  /* as it was written */
     struct span key; /* decoded, with its type: "1" is not 1 */
     char storage[];
@@ -27,9 +36,10 @@ struct pending {
     size_t listening; /* of `count` */
 };
 
-/* `id` is one that message_parse accepted. NULL if it is in use or the table is full. */
+/* `id` is one that message_parse accepted; `tool` is copied. NULL if it is in use or the table is
+ * full. */
 struct request *pending_add(struct pending *pending, struct span id, enum request_kind kind,
-                            struct error *err);
+                            const char *tool, struct error *err);
 /* Each removes a request and returns it, for the caller to free, or returns NULL. */
 struct request *pending_take(struct pending *pending, struct span id);
 struct request *pending_take_any(struct pending *pending);

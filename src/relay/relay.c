@@ -1,7 +1,8 @@
 #include "relay/relay.h"
 
 #include "base/text.h"
-#include "relay/message.h"
+#include "relay/guard.h"
+#include "relay/outcome.h"
 #include "relay/roots.h"
 
 #define BATCH_REFUSALS_MAX 1024
@@ -12,9 +13,7 @@ static enum side other(enum side side) {
     return side == CLIENT ? SERVER : CLIENT;
 }
 
-void relay_init(struct relay *relay, const struct mounts *mounts, const struct relay_hooks *hooks,
-                void *context) {
-    *relay = (struct relay){.mounts = mounts, .hooks = hooks, .context = context};
+void relay_init(struct relay *relay) {
     relay->lines[CLIENT].max_bytes = relay->lines[SERVER].max_bytes = MESSAGE_MAX_BYTES;
 }
 
@@ -30,22 +29,38 @@ static void send_error(struct relay *relay, enum side to, struct span id, enum r
     send_made(relay, to, &reply);
 }
 
+static void end_call(struct relay *relay, const struct request *request, const char *outcome) {
+    if (request != NULL && request->kind == REQUEST_TOOL_CALL)
+        relay->hooks->call_ends(relay->context, &request->call, outcome);
+}
+
+/* Takes over a request of `asker`'s that will get no proper answer. */
+static void fail_request(struct relay *relay, enum side asker, struct request *request,
+                         const char *outcome, const char *why) {
+    end_call(relay, request, outcome);
+    if (request != NULL)
+        send_error(relay, asker, request->id, RPC_INTERNAL_ERROR, why);
+    free(request);
+}
+
+static void report_refusal(struct relay *relay, enum side from, struct error *why) {
+    error_format_context(why, "refused a message from the %s", side_names[from]);
+    relay->hooks->denied(relay->context, from, "message", "", why->text);
+}
+
 /* Whoever waits on a refused message is told, so that it fails alone. */
 static void refuse(struct relay *relay, enum side from, const struct message *message,
                    enum rpc_code code, struct error *why) {
-    error_format_context(why, "refused a message from the %s", side_names[from]);
-    relay->hooks->notice(relay->context, why->text);
-    if (message->kind == MESSAGE_REQUEST) {
+    report_refusal(relay, from, why);
+    if (message->kind == MESSAGE_REQUEST)
         send_error(relay, from, message->id, code, why->text);
-    } else if (message->kind == MESSAGE_RESPONSE) {
-        AUTO_FREE struct request *request = pending_take(&relay->pending[other(from)], message->id);
-        if (request != NULL)
-            send_error(relay, other(from), request->id, RPC_INTERNAL_ERROR, why->text);
-    }
+    else if (message->kind == MESSAGE_RESPONSE)
+        fail_request(relay, other(from), pending_take(&relay->pending[other(from)], message->id),
+                     "failed", why->text);
 }
 
 /* A batch is answered by a batch. False if it holds no request. */
-static bool refuse_batch(struct relay *relay, struct span line, const struct error *why) {
+static bool refuse_batch(struct relay *relay, struct span line, struct error *why) {
     AUTO_BUF struct buf replies = {0};
     struct span batch;
     struct span item;
@@ -62,9 +77,11 @@ static bool refuse_batch(struct relay *relay, struct span line, const struct err
         message_put_error(&replies, message.id, RPC_INVALID_REQUEST, why->text);
     }
     buf_add_char(&replies, ']');
-    if (count > 0)
-        send_made(relay, CLIENT, &replies);
-    return count > 0;
+    if (count == 0)
+        return false;
+    report_refusal(relay, CLIENT, why);
+    send_made(relay, CLIENT, &replies);
+    return true;
 }
 
 /* `line` is an outline if it was too long. */
@@ -79,9 +96,11 @@ static void take_unreadable(struct relay *relay, enum side from, struct span lin
         refuse(relay, from, &message, code, why);
 }
 
-static enum request_kind kind_of(const char *method) {
-    if (strcmp(method, "roots/list") == 0)
-        return REQUEST_ROOTS;
+static enum request_kind kind_of(enum side from, const char *method) {
+    if (from == SERVER)
+        return strcmp(method, "roots/list") == 0 ? REQUEST_ROOTS : REQUEST_OTHER;
+    if (strcmp(method, "tools/call") == 0)
+        return REQUEST_TOOL_CALL;
     return strcmp(method, "subscriptions/listen") == 0 ? REQUEST_LISTEN : REQUEST_OTHER;
 }
 
@@ -95,38 +114,121 @@ static void translate_input_responses(struct relay *relay, struct splice *splice
         roots_translate(splice, answer, relay->mounts);
 }
 
-static void take_call(struct relay *relay, enum side from, const struct message *message) {
+/* False if the client's message goes no further; the client has then been told. */
+static bool passes_guard(struct relay *relay, const struct message *message,
+                         struct verdict *verdict) {
+    guard_judge(relay->spec, message, verdict);
+    if (verdict->ruling == RULING_PASS || verdict->ruling == RULING_TOOL_CALL)
+        return true;
+    if (verdict->ruling == RULING_MALFORMED) {
+        refuse(relay, CLIENT, message, RPC_INVALID_PARAMS, &verdict->why);
+        return false;
+    }
+    bool is_tool = verdict->ruling == RULING_TOOL_DENIED;
+    relay->hooks->denied(relay->context, CLIENT, is_tool ? "tool" : "method",
+                         is_tool ? verdict->tool : message->method, verdict->why.text);
+    AUTO_BUF struct buf reply = {0};
+    guard_put_denial(&reply, message, verdict);
+    if (message->kind == MESSAGE_REQUEST)
+        send_made(relay, CLIENT, &reply);
+    return false;
+}
+
+/* The same, for noting a request so that its answer will be expected. */
+static bool admit_request(struct relay *relay, enum side from, const struct message *message,
+                          const struct verdict *verdict) {
     struct error err;
+    struct request *request = pending_add(&relay->pending[from], message->id,
+                                          kind_of(from, message->method), verdict->tool, &err);
+    if (request == NULL) {
+        refuse(relay, from, message, RPC_INVALID_REQUEST, &err);
+        return false;
+    }
+    if (request->kind != REQUEST_TOOL_CALL ||
+        relay->hooks->call_begins(relay->context, &request->call, verdict->arguments, &err) == 0)
+        return true;
+    free(pending_take(&relay->pending[from], message->id));
+    AUTO_BUF struct buf reply = {0};
+    error_format_context(&err, "the call was not made");
+    relay->hooks->denied(relay->context, CLIENT, "tool", verdict->tool, err.text);
+    guard_put_failure(&reply, message, err.text);
+    send_made(relay, CLIENT, &reply);
+    return false;
+}
+
+static void take_call(struct relay *relay, enum side from, const struct message *message) {
+    struct verdict verdict = {.ruling = RULING_PASS};
+    if (from == CLIENT && !passes_guard(relay, message, &verdict))
+        return;
     struct span text;
     AUTO_SPLICE struct splice splice = {.original = message->line};
     if (from == CLIENT)
         translate_input_responses(relay, &splice, message->params);
-    if (splice_finish(&splice, &text, &err) < 0 ||
-        (message->kind == MESSAGE_REQUEST &&
-         pending_add(&relay->pending[from], message->id, kind_of(message->method), &err) == NULL)) {
-        refuse(relay, from, message, RPC_INVALID_REQUEST, &err);
+    else
+        mask_json(relay->masks, &splice, message->params);
+    if (splice_finish(&splice, &text, &verdict.why) < 0) {
+        refuse(relay, from, message, RPC_INTERNAL_ERROR, &verdict.why);
         return;
     }
-    if (strcmp(message->method, "notifications/cancelled") == 0)
-        free(pending_take(&relay->pending[from], json_get(message->params, "requestId")));
+    if (message->kind == MESSAGE_REQUEST && !admit_request(relay, from, message, &verdict))
+        return;
     relay->hooks->send(relay->context, other(from), text);
+    if (strcmp(message->method, "notifications/cancelled") == 0) {
+        AUTO_FREE struct request *request =
+            pending_take(&relay->pending[from], json_get(message->params, "requestId"));
+        end_call(relay, request, "cancelled");
+    }
+}
+
+/* Any result that holds tools is filtered, whichever request it claims to answer. */
+static int edit_response(struct relay *relay, enum side from, const struct message *message,
+                         enum request_kind kind, struct splice *splice, struct error *err) {
+    if (from == CLIENT && kind == REQUEST_ROOTS)
+        roots_translate(splice, message->result, relay->mounts);
+    else if (from == SERVER && kind != REQUEST_TOOL_CALL && guard_lists_tools(message->result))
+        return guard_filter_tools(relay->spec, relay->masks, splice, message->result, err);
+    else if (from == SERVER)
+        mask_json(relay->masks, splice,
+                  message->error.ptr != NULL ? message->error : message->result);
+    return 0;
+}
+
+static void deliver_tool_answer(struct relay *relay, const struct request *request,
+                                const char *outcome, struct span text) {
+    AUTO_BUF struct buf note = {0};
+    AUTO_SPLICE struct splice splice = {.original = text};
+    struct span noted;
+    struct error ignored;
+    end_call(relay, request, outcome);
+    if (outcome_is_failure(outcome))
+        relay->hooks->explain(relay->context, &request->call, &note);
+    if (note.len > 0)
+        outcome_add_note(&splice, buf_view(&note));
+    relay->hooks->send(relay->context, CLIENT,
+                       splice_finish(&splice, &noted, &ignored) == 0 ? noted : text);
 }
 
 /* An answer to no request is dropped: a lenient client would match "1" to its request 1, and take
  * for the answer something that we had not looked at. */
 static void take_response(struct relay *relay, enum side from, const struct message *message) {
-    AUTO_FREE struct request *request = pending_take(&relay->pending[other(from)], message->id);
+    struct request *request = pending_take(&relay->pending[other(from)], message->id);
     if (request == NULL && message->id.ptr != NULL)
         return;
+    enum request_kind kind = request != NULL ? request->kind : REQUEST_OTHER;
     struct error err;
     struct span text;
     AUTO_SPLICE struct splice splice = {.original = message->line};
-    if (request != NULL && request->kind == REQUEST_ROOTS && from == CLIENT)
-        roots_translate(&splice, message->result, relay->mounts);
-    if (splice_finish(&splice, &text, &err) < 0)
-        send_error(relay, other(from), message->id, RPC_INTERNAL_ERROR, err.text);
+    if (edit_response(relay, from, message, kind, &splice, &err) < 0 ||
+        splice_finish(&splice, &text, &err) < 0) {
+        report_refusal(relay, from, &err);
+        fail_request(relay, other(from), request, "failed", err.text);
+        return;
+    }
+    if (kind == REQUEST_TOOL_CALL)
+        deliver_tool_answer(relay, request, outcome_of(message), text);
     else
         relay->hooks->send(relay->context, other(from), text);
+    free(request);
 }
 
 static void take_line(struct relay *relay, enum side from, struct span line) {
@@ -169,8 +271,9 @@ bool relay_owes_answers(const struct relay *relay) {
 void relay_fail_all(struct relay *relay, const char *why) {
     for (struct request *request; (request = pending_take_any(&relay->pending[CLIENT])) != NULL;) {
         if (request->kind != REQUEST_LISTEN)
-            send_error(relay, CLIENT, request->id, RPC_INTERNAL_ERROR, why);
-        free(request);
+            fail_request(relay, CLIENT, request, "unanswered", why);
+        else
+            free(request);
     }
 }
 

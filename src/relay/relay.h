@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/lines.h"
+#include "relay/mask.h"
 #include "relay/pending.h"
 #include "spec/spec.h"
 
@@ -16,12 +17,23 @@ struct relay_hooks {
     void (*send)(void *context, enum side to, struct span message);
     /* What the server printed on stdout that is not a message. */
     void (*stray)(void *context, struct span line);
-    /* For a person: why a message was not passed on. */
-    void (*notice)(void *context, const char *text);
+    /* A message was not passed on. `kind` is "tool" or "method", with its name, or "message". */
+    void (*denied)(void *context, enum side from, const char *kind, const char *name,
+                   const char *rule);
+    /* Before a tool call is forwarded; -1 refuses it. */
+    int (*call_begins)(void *context, struct tool_call *call, struct span arguments,
+                       struct error *err);
+    /* Once for each call that began, before the client hears. `outcome` is as in the audit log. */
+    void (*call_ends)(void *context, const struct tool_call *call, const char *outcome);
+    /* May append a note, which is added to the answer of a call that failed. */
+    void (*explain)(void *context, const struct tool_call *call, struct buf *note);
 };
 
+/* The owner sets the first five members, all borrowed, and calls relay_init. */
 struct relay {
-    const struct mounts *mounts;
+    const struct spec *spec;
+    const struct mounts *mounts; /* with real sources */
+    const struct masks *masks;
     const struct relay_hooks *hooks;
     void *context;
     /* By the side that they come from. */
@@ -29,9 +41,7 @@ struct relay {
     struct pending pending[2];
 };
 
-/* `mounts` have real sources, and are borrowed. */
-void relay_init(struct relay *relay, const struct mounts *mounts, const struct relay_hooks *hooks,
-                void *context);
+void relay_init(struct relay *relay);
 void relay_feed(struct relay *relay, enum side from, struct span bytes);
 /* At the end of a side's stream: takes a last line that has no newline. */
 void relay_finish(struct relay *relay, enum side from);

@@ -72,7 +72,8 @@ static void conclude(struct box *box) {
 }
 
 static void conclude_unstarted(struct box *box) {
-    box->end = (struct box_end){BOX_NOT_STARTED, STATUS_OWN_FAILURE, box->job_error};
+    box->end = (struct box_end){
+        .cause = BOX_NOT_STARTED, .status = STATUS_OWN_FAILURE, .why = box->job_error};
     conclude(box);
 }
 
@@ -92,6 +93,7 @@ static void blame_memory(struct box *box) {
 static void describe_exit(struct box *box) {
     struct box_end *end = &box->end;
     end->status = (int)(box->exit & EXIT_STATUS_MASK);
+    end->was_stopped = (box->exit & EXIT_STOPPED) != 0;
     if (!box->ready) {
         end->cause = BOX_NOT_STARTED;
         error_format(&end->why, "%s",
@@ -195,6 +197,8 @@ static int on_frame(void *context, const struct frame *frame, struct error *err)
     } else if (frame->type == FRAME_EXIT && frame_read_number(frame->payload, &box->exit)) {
         box->has_exited = true;
         uv_idle_start(&box->settler, on_settle);
+    } else if (box->greeted && frame->type > FRAME_CREDIT && box->events->frame != NULL) {
+        return box->events->frame(box->context, frame, err);
     } else {
         return error_set(err, "it sent a frame out of turn");
     }

@@ -17,12 +17,16 @@ enum box_cause {
 struct box_end {
     enum box_cause cause;
     int status;
+    bool was_stopped; /* through the engine, as `mcp-box stop` does */
     struct error why; /* a sentence for a person; may hold text from the box */
 };
 
 struct box_events {
     /* The server runs. The channel is borrowed until `ended`; bind the stdio streams now. */
     void (*ready)(void *context, struct channel *channel);
+    /* A frame that is neither about the box's life nor a stream's bytes; -1 calls it a violation.
+     * If NULL, all are. */
+    int (*frame)(void *context, const struct frame *frame, struct error *err);
     /* Comes exactly once. The box is freed when this returns. */
     void (*ended)(void *context, const struct box_end *end);
 };

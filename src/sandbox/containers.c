@@ -39,8 +39,34 @@ static bool is_in_state(const cJSON *container, const char *state) {
     return strcmp(document_text(container, "State"), state) == 0;
 }
 
+bool containers_is_running(const cJSON *container) {
+    return is_in_state(container, "running") || is_in_state(container, "paused");
+}
+
+const char *containers_label(const cJSON *container, const char *label) {
+    return document_text(document_get(container, "Labels"), label);
+}
+
+const cJSON *containers_find(const cJSON *list, const char *id) {
+    const cJSON *found = NULL;
+    const cJSON *container;
+    cJSON_ArrayForEach(container, list) {
+        if (strcmp(containers_label(container, LABEL_ID), id) == 0 && !containers_is_running(found))
+            found = container;
+    }
+    return found;
+}
+
+void containers_add_ids(const cJSON *list, struct strv *ids) {
+    const cJSON *container;
+    cJSON_ArrayForEach(container, list) {
+        if (!strv_has(ids, containers_label(container, LABEL_ID)))
+            strv_add(ids, containers_label(container, LABEL_ID));
+    }
+}
+
 bool containers_is_orphan(const cJSON *container) {
-    struct span owner = span_of(document_text(document_get(container, "Labels"), LABEL_OWNER));
+    struct span owner = span_of(containers_label(container, LABEL_OWNER));
     struct span digits;
     uint64_t pid;
     if (text_split(&owner, ' ', &digits) && text_to_uint(digits, INT32_MAX, &pid) && pid > 0 &&

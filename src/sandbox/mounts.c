@@ -5,6 +5,7 @@
 
 #include "host/dirs.h"
 #include "host/path.h"
+#include "sandbox/escape.h"
 #include "sandbox/sensitive.h"
 
 static int check_kind(const struct mount *mount, struct error *err) {
@@ -40,6 +41,13 @@ static int check_mount(const struct spec *spec, const struct mount *named, struc
     return check_kind(&mount, err) < 0 ? -1 : mounts_put(real, &mount, err);
 }
 
+static int check_links(const struct spec *spec, const struct mounts *real, struct error *err) {
+    for (size_t i = 0; i < spec->mounts.len; i++)
+        if (escape_check(real, spec->mounts.items[i].source, err) < 0)
+            return error_wrap(err, "refusing to mount %s", spec->mounts.items[i].source);
+    return 0;
+}
+
 int mounts_check(const struct spec *spec, struct mounts *real, struct error *err) {
     for (size_t i = 0; i < spec->mounts.len; i++)
         if (check_mount(spec, &spec->mounts.items[i], real, err) < 0)
@@ -47,7 +55,7 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
     if (spec->serves_mounts && !spec->is_command && spec->args.len == 0)
         return error_set(err, "%s has no folder to serve; add --workspace DIR or --mount DIR",
                          spec->name);
-    return 0;
+    return check_links(spec, real, err);
 }
 
 int mounts_create(const struct mounts *real, struct error *err) {

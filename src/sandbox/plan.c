@@ -8,8 +8,9 @@
 #include "sandbox/mounts.h"
 #include "source/facts.h"
 #include "source/obtain.h"
+#include "spec/describe.h"
 
-static int name_box(struct plan *plan, struct error *err) {
+int plan_name_box(struct plan *plan, struct error *err) {
     unsigned char random[3];
     if (platform_random(random, sizeof random, err) < 0)
         return -1;
@@ -54,20 +55,40 @@ static void fit_limits(struct plan *plan) {
 }
 
 int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
-    *plan = (struct plan){.spec = spec, .caller = caller_identity()};
-    if (mounts_check(spec, &plan->mounts, err) < 0 || name_box(plan, err) < 0 ||
+    *plan = (struct plan){.spec = spec, .caller = caller_identity(), .started = timestamp_now()};
+    if (mounts_check(spec, &plan->mounts, err) < 0 || plan_name_box(plan, err) < 0 ||
         engine_open(&plan->engine, err) < 0 || traits_read(&plan->engine, &plan->traits, err) < 0 ||
         choose_init(plan, err) < 0 ||
         obtain_image(&plan->engine, &spec->source, REFRESH_NEVER, &plan->image, err) < 0 ||
         facts_command(spec, &plan->image, &plan->command, &plan->folder, err) < 0 ||
-        mounts_create(&plan->mounts, err) < 0)
+
+        mounts_create(&plan->mounts, err) < 0 ||
+        protect_mounts(spec, &plan->mounts, &plan->protection, err) < 0)
         return -1;
     fit_limits(plan);
     return 0;
+}
+
+cJSON *plan_describe(const struct plan *plan) {
+    struct spec effective = *plan->spec;
+    effective.mounts = plan->mounts;
+    effective.limits = plan->limits;
+    effective.command = plan->command;
+    cJSON *described = cJSON_CreateObject();
+    document_adopt(described, "spec", spec_describe(&effective));
+    cJSON *image = cJSON_AddObjectToObject(described, "image");
+    cJSON_AddStringToObject(image, "tag", plan->image.tag);
+    cJSON_AddStringToObject(image, "id", plan->image.id);
+    cJSON_AddStringToObject(image, "source", plan->image.source);
+    if (plan->image.digest[0] != '\0')
+        cJSON_AddStringToObject(image, "digest", plan->image.digest);
+    cJSON_AddStringToObject(described, "engine", plan->engine.socket);
+    return described;
 }
 
 void plan_free(struct plan *plan) {
     image_free(&plan->image);
     strv_free(&plan->command);
     mounts_free(&plan->mounts);
+    protection_free(&plan->protection);
 }

@@ -4,20 +4,24 @@
 #include "engine/traits.h"
 #include "host/assets.h"
 #include "host/caller.h"
+#include "host/timestamp.h"
 #include "image/image.h"
+#include "sandbox/protect.h"
 #include "spec/spec.h"
 
 #define ID_BYTES (NAME_MAX_BYTES + sizeof "-3f9a1c")
 #define CONTAINER_PREFIX "mcp-box-"
 
-#define LABEL_ID "mcp-box.id"       /* on every container of ours */
-#define LABEL_OWNER "mcp-box.owner" /* "PID SPACE" of the process that launched it */
-#define LABEL_INIT "mcp-box.init"   /* on the init's volume */
+#define LABEL_ID "mcp-box.id"           /* on every container of ours */
+#define LABEL_OWNER "mcp-box.owner"     /* "PID SPACE" of the process that launched it */
+#define LABEL_STARTED "mcp-box.started" /* a timestamp */
+#define LABEL_INIT "mcp-box.init"       /* on the init's volume */
 
 struct plan {
     const struct spec *spec; /* borrowed */
     char id[ID_BYTES];
     char owner[320];
+    struct timestamp started;
     struct caller caller;
     struct engine engine;
     struct traits traits;
@@ -25,6 +29,7 @@ struct plan {
     struct strv command;  /* with its arguments */
     const char *folder;   /* where the image wants it started; NULL to leave that to us */
     struct mounts mounts; /* with real sources, which exist */
+    struct protection protection;
     struct limits limits; /* those that the engine can enforce */
     const struct asset *init;
     char init_volume[64];
@@ -35,4 +40,9 @@ struct plan {
 /* Checks the mounts, finds the engine, gets the image and creates missing folders. Says which
  * limits will not hold. The caller frees the plan, also after a failure. */
 int plan_make(struct plan *plan, const struct spec *spec, struct error *err);
+/* Gives the box a new random ID. */
+int plan_name_box(struct plan *plan, struct error *err);
+/* The spec, with the mounts and limits that are really used, and the image. The caller deletes it.
+ */
+cJSON *plan_describe(const struct plan *plan);
 void plan_free(struct plan *plan);

@@ -1,5 +1,6 @@
 #include "sandbox/request.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "host/path.h"
@@ -127,6 +128,7 @@ static cJSON *add_basics(const struct plan *plan, cJSON *request, enum network n
     cJSON *labels = cJSON_AddObjectToObject(request, "Labels");
     cJSON_AddStringToObject(labels, LABEL_ID, plan->id);
     cJSON_AddStringToObject(labels, LABEL_OWNER, plan->owner);
+    cJSON_AddStringToObject(labels, LABEL_STARTED, plan->started.text);
     /* With this the engine skips its network set-up, which is half of a container's start. */
     cJSON_AddBoolToObject(request, "NetworkDisabled", network != NETWORK_BRIDGE);
 
@@ -174,9 +176,32 @@ void request_setup(const struct plan *plan, struct buf *setup) {
     const struct spec *spec = plan->spec;
     add_each(setup, SETUP_ARGUMENT, &plan->command);
     add_each(setup, SETUP_VARIABLE, &spec->env);
+    add_each(setup, SETUP_NESTED, &plan->protection.nested);
     const struct mount *workspace = mounts_with_target(&plan->mounts, WORKSPACE_TARGET);
     if (plan->folder != NULL || workspace != NULL)
         setup_add(setup, SETUP_FOLDER, plan->folder != NULL ? plan->folder : workspace->target);
     if (spec->network != NETWORK_BRIDGE)
         setup_add(setup, SETUP_ISOLATED, "");
+}
+
+static enum setup_mode mode_of(const struct mount *mount) {
+    if (mount->role == MOUNT_PROTECTED || mount->role == MOUNT_PINNED)
+        return mount->role == MOUNT_PINNED ? MODE_PINNED : MODE_PROTECTED;
+    return mount->writable ? MODE_WRITABLE : MODE_READ_ONLY;
+}
+
+/* The limits are those asked for, so that one which the engine cannot enforce fails. */
+void request_check(const struct plan *plan, struct buf *setup) {
+    const struct limits *asked = &plan->spec->limits;
+    struct caller user = identity_in_box(plan);
+    setup_add(setup, SETUP_CHECK, "");
+    setup_addf(setup, SETUP_USER, "%u:%u", (unsigned)user.uid, (unsigned)user.gid);
+    setup_addf(setup, SETUP_MEMORY, "%" PRIu64, asked->memory_bytes);
+    setup_addf(setup, SETUP_MILLICPUS, "%" PRIu64, asked->millicpus);
+    setup_addf(setup, SETUP_PIDS, "%" PRIu64, asked->pids);
+    if (!plan->spec->exec_tmp)
+        setup_addf(setup, SETUP_MOUNT, "%c/tmp", MODE_NO_EXEC);
+    for (size_t i = 0; i < plan->mounts.len; i++)
+        setup_addf(setup, SETUP_MOUNT, "%c%s", mode_of(&plan->mounts.items[i]),
+                   plan->mounts.items[i].target);
 }

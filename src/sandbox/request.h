@@ -12,3 +12,5 @@ cJSON *request_create_courier(const struct plan *plan);
 /* Appends the set-up frame's payload. The command and the variables travel here, not in the
  * create request, so that the engine never learns them. */
 void request_setup(const struct plan *plan, struct buf *setup);
+/* Turns that into the set-up of a box that only probes itself. */
+void request_check(const struct plan *plan, struct buf *setup);

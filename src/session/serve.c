@@ -48,7 +48,6 @@ static void finish(struct serve *serve) {
     if (serve->finished)
         return;
     serve->finished = true;
-    chatter_finish(&serve->chatter);
     console_close(&serve->console);
     watch_close(&serve->watch);
 }

@@ -1,9 +1,9 @@
 #include "session/session.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "host/env.h"
 #include "host/say.h"
 #include "sandbox/box.h"
@@ -25,9 +25,9 @@ struct session {
     bool has_terminal;
     uint64_t drain_s;
     int64_t drain_deadline;
-    int64_t quiet_since; /* while ending: when our output last had a backlog */
-    bool stopping;
-    bool abandoned; /* nobody is left to read what we still hold */
+    int64_t quiet_since;    /* while ending: when our output last had a backlog */
+    const char *stopped_by; /* why we first asked the box to stop; NULL until we do */
+    bool abandoned;         /* nobody is left to read what we still hold */
     bool finished;
     int signal;
     int status;
@@ -51,10 +51,11 @@ static void finish_if_flushed(struct session *session) {
         finish(session);
 }
 
-static void stop(struct session *session, int signal, bool patient) {
-    if (!session->stopping)
+static void stop(struct session *session, const char *by, int signal, bool patient) {
+    if (session->stopped_by == NULL) {
+        session->stopped_by = by;
         session->quiet_since = clock_ms();
-    session->stopping = true;
+    }
     box_stop(session->box, signal, patient);
 }
 
@@ -66,7 +67,7 @@ static void on_progress(void *context) {
         finish_if_flushed(session);
         return;
     }
-    if (session->stopping || !traffic->input_ended || session->plan.spec->is_command)
+    if (session->stopped_by != NULL || !traffic->input_ended || session->plan.spec->is_command)
         return;
     if (traffic_is_busy(traffic) && clock_ms() < session->drain_deadline)
         return;
@@ -74,7 +75,7 @@ static void on_progress(void *context) {
         say("stdin ended %d s ago and the server has not answered; MCP_BOX_DRAIN_TIMEOUT sets how "
             "many seconds to wait",
             (int)session->drain_s);
-    stop(session, 0, true);
+    stop(session, "end-of-input", 0, true);
 }
 
 static void on_tick(void *context) {
@@ -84,9 +85,9 @@ static void on_tick(void *context) {
     /* Time spent waiting for the client to read is not the server's. */
     if (port_backlog(session->console.out) > 0 && session->traffic.input_ended)
         session->drain_deadline += WATCH_TICK_MS;
-    if (session->box != NULL && session->stopping &&
+    if (session->box != NULL && session->stopped_by != NULL &&
         clock_ms() - session->quiet_since > (int64_t)2 * STOP_GRACE_MS)
-        stop(session, 0, false);
+        stop(session, session->stopped_by, 0, false);
     on_progress(session);
 }
 
@@ -99,7 +100,7 @@ static void on_abandoned(void *context) {
         return;
     }
     port_fail(session->console.out, EPIPE);
-    stop(session, 0, false);
+    stop(session, "client-gone", 0, false);
     traffic_resume(&session->traffic);
 }
 
@@ -109,7 +110,7 @@ static void on_signalled(void *context, int signal) {
     if (session->box == NULL)
         finish(session);
     else
-        stop(session, signal, false);
+        stop(session, "signal", signal, false);
 }
 
 static void on_resized(void *context) {
@@ -158,8 +159,8 @@ static void on_ready(void *context, struct channel *channel) {
 
 static bool is_worth_saying(const struct session *session, const struct box_end *end) {
     if (end->cause == BOX_EXITED || end->cause == BOX_SIGNALLED)
-        return end->status != 0 && !session->plan.spec->is_command && !session->stopping;
-    return end->cause != BOX_NOT_STARTED || !session->stopping;
+        return end->status != 0 && !session->plan.spec->is_command && session->stopped_by == NULL;
+    return end->cause != BOX_NOT_STARTED || session->stopped_by == NULL;
 }
 
 static void on_ended(void *context, const struct box_end *end) {
@@ -171,20 +172,27 @@ static void on_ended(void *context, const struct box_end *end) {
     session->abandoned |= session->signal != 0;
     session->quiet_since = clock_ms();
     console_set_raw(&session->console, false);
-    traffic_disconnect(&session->traffic, end->why.text);
-    if (is_worth_saying(session, end))
+    traffic_disconnect(&session->traffic, end,
+                       session->stopped_by == NULL && end->was_stopped ? "stop"
+                                                                       : session->stopped_by);
+    if (end->was_stopped && session->stopped_by == NULL)
+        chatter_line(&session->traffic.chatter,
+                     "mcp-box: ", span_of("the box was stopped from outside"));
+    else if (is_worth_saying(session, end))
         chatter_line(&session->traffic.chatter, "mcp-box: ", span_of(end->why.text));
     finish_if_flushed(session);
 }
 
 static void make_setup(const struct session *session, struct buf *setup) {
     if (session->has_terminal) {
-        char size[16];
-        snprintf(size, sizeof size, "%u", (unsigned)console_size());
-        setup_add(setup, SETUP_TERMINAL, size);
+        setup_addf(setup, SETUP_TERMINAL, "%u", (unsigned)console_size());
         setup_add(setup, SETUP_VARIABLE, "TERM=xterm-256color");
     }
     request_setup(&session->plan, setup);
+    struct span secret;
+    for (struct span rest = buf_view(&session->traffic.masks.values);
+         text_split(&rest, '\0', &secret);)
+        setup_add(setup, SETUP_VARIABLE, secret.ptr);
 }
 
 static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
@@ -193,11 +201,11 @@ static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
         {.drained = on_drained, .broken = on_output_broken},
         {.drained = on_drained, .broken = on_errors_broken},
     };
-    static const struct box_events box_events = {on_ready, on_ended};
+    static const struct box_events box_events = {.ready = on_ready, .ended = on_ended};
     if (watch_open(&session->watch, loop, err) < 0 ||
         console_open(&session->console, loop, console_events, session, err) < 0)
         return -1;
-    traffic_init(&session->traffic);
+    session->traffic.chatter.port = session->console.errors;
     AUTO_BUF struct buf setup = {.secret = true};
     make_setup(session, &setup);
     session->box = box_start(loop, &session->plan, &setup, &box_events, session, err);
@@ -231,7 +239,8 @@ int session_run(const struct spec *spec) {
     };
     struct error err;
     if (env_number("MCP_BOX_DRAIN_TIMEOUT", DRAIN_MAX_S, &session.drain_s, &err) < 0 ||
-        plan_make(&session.plan, spec, &err) < 0 || run_loop(&session, &err) < 0) {
+        plan_make(&session.plan, spec, &err) < 0 || traffic_open(&session.traffic, &err) < 0 ||
+        run_loop(&session, &err) < 0) {
         say("%s", err.text);
         session.status = STATUS_OWN_FAILURE;
     }

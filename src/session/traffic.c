@@ -1,5 +1,7 @@
 #include "session/traffic.h"
 
+#include "sandbox/secrets.h"
+
 #define BACKLOG_HIGH_BYTES (256 * KIB)
 /* The client's input stops far short of this, so only our replies to the server can pass it. */
 #define SERVER_BACKLOG_MAX_BYTES (MESSAGE_MAX_BYTES + 4 * MIB)
@@ -41,12 +43,43 @@ static void send_message(void *context, enum side to, struct span message) {
         channel_write(traffic->channel, STREAM_STDIN, message, span_of("\n"));
 }
 
-static void show_stray(void *context, struct span line) {
-    chatter_line(&((struct traffic *)context)->chatter, "", line);
+static void show_errors(struct traffic *traffic, struct mask_stream *stream, struct span bytes,
+                        bool is_last) {
+    AUTO_BUF struct buf masked = {0};
+    mask_stream_feed(&traffic->masks, stream, bytes, is_last, &masked);
+    chatter_put(&traffic->chatter, buf_view(&masked));
+    recorder_stderr(&traffic->recorder, buf_view(&masked));
 }
 
-static void show_notice(void *context, const char *text) {
-    chatter_line(&((struct traffic *)context)->chatter, "mcp-box: ", span_of(text));
+/* As a stream, since a secret may span lines. */
+static void on_stray(void *context, struct span line) {
+    struct traffic *traffic = context;
+    show_errors(traffic, &traffic->strays, line, false);
+    show_errors(traffic, &traffic->strays, span_of("\n"), false);
+}
+
+static void on_denied(void *context, enum side from, const char *kind, const char *name,
+                      const char *rule) {
+    struct traffic *traffic = context;
+    AUTO_BUF struct buf text = {0};
+    if (name[0] != '\0')
+        buf_printf(&text, "denied the %s %s: ", kind, name);
+    buf_add_str(&text, rule);
+    recorder_denied(&traffic->recorder, from, kind, name, rule);
+    chatter_line(&traffic->chatter, "mcp-box: ", buf_view(&text));
+}
+
+static int on_call_begins(void *context, struct tool_call *call, struct span arguments,
+                          struct error *err) {
+    return recorder_call_begins(&((struct traffic *)context)->recorder, call, arguments, err);
+}
+
+static void on_call_ends(void *context, const struct tool_call *call, const char *outcome) {
+    recorder_call_ends(&((struct traffic *)context)->recorder, call, outcome);
+}
+
+static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
+    (void)context, (void)call, (void)note;
 }
 
 static void feed(struct traffic *traffic, enum side from, struct span bytes) {
@@ -83,7 +116,7 @@ static void on_output(void *context, struct span bytes) {
 static void on_errors(void *context, struct span bytes) {
     struct traffic *traffic = context;
     if (is_mcp(traffic))
-        chatter_feed(&traffic->chatter, bytes);
+        show_errors(traffic, &traffic->errors, bytes, false);
     else
         port_write(traffic->console->errors, bytes, SPAN_NONE);
     pace(traffic);
@@ -93,10 +126,24 @@ static void on_input_drained(void *context) {
     traffic_resume(context);
 }
 
-void traffic_init(struct traffic *traffic) {
-    static const struct relay_hooks hooks = {send_message, show_stray, show_notice};
-    relay_init(&traffic->relay, &traffic->plan->mounts, &hooks, traffic);
-    traffic->chatter = (struct chatter){.port = traffic->console->errors};
+int traffic_open(struct traffic *traffic, struct error *err) {
+    static const struct relay_hooks hooks = {send_message,   on_stray,     on_denied,
+                                             on_call_begins, on_call_ends, on_explain};
+    struct plan *plan = traffic->plan;
+    traffic->errors.held.secret = traffic->strays.held.secret = true;
+    traffic->relay = (struct relay){.spec = plan->spec,
+                                    .mounts = &plan->mounts,
+                                    .masks = &traffic->masks,
+                                    .hooks = &hooks,
+                                    .context = traffic};
+    relay_init(&traffic->relay);
+    traffic->recorder = (struct recorder){
+        .plan = plan, .masks = &traffic->masks, .chatter = &traffic->chatter, .log.fd = -1};
+    AUTO_BUF struct buf values = {.secret = true};
+    if (secrets_fetch(plan->spec, &plan->mounts, &values, err) < 0 ||
+        masks_init(&traffic->masks, &values, err) < 0)
+        return -1;
+    return recorder_open(&traffic->recorder, err);
 }
 
 void traffic_connect(struct traffic *traffic, struct channel *channel) {
@@ -115,14 +162,22 @@ bool traffic_is_busy(const struct traffic *traffic) {
                                         channel_backlog(traffic->channel, STREAM_STDIN) > 0);
 }
 
-void traffic_disconnect(struct traffic *traffic, const char *why) {
+void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
+                        const char *stopped_by) {
     traffic->channel = NULL;
     port_set_reading(traffic->console->in, false);
     relay_finish(&traffic->relay, SERVER);
-    relay_fail_all(&traffic->relay, why);
-    chatter_finish(&traffic->chatter);
+    show_errors(traffic, &traffic->strays, SPAN_NONE, true);
+    show_errors(traffic, &traffic->errors, SPAN_NONE, true);
+    relay_fail_all(&traffic->relay, end->why.text);
+    recorder_exit(&traffic->recorder, end, stopped_by);
 }
 
 void traffic_free(struct traffic *traffic) {
     relay_free(&traffic->relay);
+    if (traffic->recorder.plan != NULL)
+        recorder_close(&traffic->recorder);
+    masks_free(&traffic->masks);
+    buf_free(&traffic->errors.held);
+    buf_free(&traffic->strays.held);
 }

@@ -7,13 +7,18 @@
 #include "sandbox/plan.h"
 #include "session/chatter.h"
 #include "session/console.h"
+#include "session/recorder.h"
 
 struct traffic {
-    const struct plan *plan;
+    struct plan *plan;
     struct console *console;
     struct channel *channel; /* NULL unless the server runs */
     struct relay relay;
     struct chatter chatter;
+    struct recorder recorder;
+    struct masks masks;
+    struct mask_stream errors;
+    struct mask_stream strays;
     bool input_ended;
     enum side feeding;
     size_t refused_bytes; /* of replies to the client that we made and it has not read */
@@ -22,8 +27,9 @@ struct traffic {
     void *context;
 };
 
-/* The caller has set `plan`, `console`, `progressed` and `context`, and opened the console. */
-void traffic_init(struct traffic *traffic);
+/* The caller has set `plan`, `console`, `progressed` and `context`. Fetches the secrets and opens
+ * the audit log. Call traffic_free, also after a failure. */
+int traffic_open(struct traffic *traffic, struct error *err);
 void traffic_connect(struct traffic *traffic, struct channel *channel);
 
 /* For the console's events. */
@@ -34,6 +40,6 @@ void traffic_resume(struct traffic *traffic);
 /* Whether the client still waits for a reply, or the box has yet to take all input. */
 bool traffic_is_busy(const struct traffic *traffic);
 
-/* The box has ended; requests that are still open fail for this reason. */
-void traffic_disconnect(struct traffic *traffic, const char *why);
+/* The box has ended; requests that are still open fail. `stopped_by` is as in recorder_exit. */
+void traffic_disconnect(struct traffic *traffic, const struct box_end *end, const char *stopped_by);
 void traffic_free(struct traffic *traffic);

@@ -1,6 +1,6 @@
 #include "spec/describe.h"
 
-void spec_describe_mounts(cJSON *object, const struct mounts *mounts) {
+static void add_mounts(cJSON *object, const struct mounts *mounts) {
     static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
                                         [MOUNT_WORKSPACE] = "workspace",
                                         [MOUNT_DATA] = "data",
@@ -23,7 +23,7 @@ static void add_limit(cJSON *limits, const char *name, uint64_t value, double un
         cJSON_AddNullToObject(limits, name);
 }
 
-void spec_describe_limits(cJSON *object, const struct limits *limits) {
+static void add_limits(cJSON *object, const struct limits *limits) {
     cJSON *described = cJSON_AddObjectToObject(object, "limits");
     add_limit(described, "memory", limits->memory_bytes, 1);
     add_limit(described, "cpus", limits->millicpus, 1000);
@@ -83,7 +83,7 @@ cJSON *spec_describe(const struct spec *spec) {
     cJSON_AddBoolToObject(object, "exec", spec->is_command);
     add_assignments(cJSON_AddObjectToObject(object, "env"), &spec->env, &spec->inherited);
     add_assignments(cJSON_AddObjectToObject(object, "secrets"), &spec->secrets, &(struct strv){0});
-    spec_describe_mounts(object, &spec->mounts);
+    add_mounts(object, &spec->mounts);
     cJSON_AddBoolToObject(object, "allow_sensitive_mount", spec->allows_sensitive_mounts);
     cJSON_AddBoolToObject(object, "read_only", spec->read_only);
     cJSON_AddBoolToObject(object, "protect", spec->protects);
@@ -91,7 +91,7 @@ cJSON *spec_describe(const struct spec *spec) {
     cJSON_AddBoolToObject(object, "exec_tmp", spec->exec_tmp);
     add_network(object, spec);
     add_tools(object, spec);
-    spec_describe_limits(object, &spec->limits);
+    add_limits(object, &spec->limits);
     cJSON_AddBoolToObject(object, "audit", spec->audits);
     return object;
 }

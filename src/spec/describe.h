@@ -6,6 +6,3 @@
 /* The effective spec, for `inspect` and the audit log; the caller deletes it. Secrets appear as
  * their sources, and variables taken from the host without their values. */
 cJSON *spec_describe(const struct spec *spec);
-
-void spec_describe_mounts(cJSON *object, const struct mounts *mounts);
-void spec_describe_limits(cJSON *object, const struct limits *limits);

@@ -30,6 +30,7 @@ enum frame_type {
     FRAME_DATA,      /* either: bytes of a stream */
     FRAME_EOF,       /* either: no more bytes follow. Proxies lose a real half-close */
     FRAME_CREDIT,    /* either: a number; that many bytes have been passed on */
+    FRAME_PROBE,     /* init: "+" or "-", what was probed, a NUL, and what was found */
     FRAME_TYPE_END,
 };
 
@@ -45,6 +46,7 @@ enum {
     EXIT_STATUS_MASK = 0xFF, /* as a shell reports it: 128 and the signal, if there was one */
     EXIT_SIGNALLED = 1 << 8,
     EXIT_OUT_OF_MEMORY = 1 << 9, /* the kernel killed something in the box for memory */
+    EXIT_STOPPED = 1 << 10,      /* on a TERM from outside the box */
 };
 
 enum {

@@ -9,9 +9,26 @@ enum setup_tag {
     SETUP_FOLDER = 'd',   /* where to start; the home folder if absent */
     SETUP_TERMINAL = 't', /* use a terminal; its size as in FRAME_RESIZE, in decimal */
     SETUP_ISOLATED = 'i', /* the box should have no network device but loopback */
+    /* "INODE PATH", in pairs: a writable mount, and a mount whose source lies in it. */
+    SETUP_NESTED = 'n',
+    SETUP_CHECK = 'c',  /* start nothing; probe the box and report, with these expectations: */
+    SETUP_USER = 'U',   /* UID:GID */
+    SETUP_MEMORY = 'M', /* each a number, 0 for no limit */
+    SETUP_MILLICPUS = 'C',
+    SETUP_PIDS = 'P',
+    SETUP_MOUNT = 'F', /* a setup_mode, then the path */
+};
+
+enum setup_mode {
+    MODE_WRITABLE = 'w',
+    MODE_READ_ONLY = 'r',
+    MODE_PROTECTED = 'p',
+    MODE_PINNED = 'k',
+    MODE_NO_EXEC = 'x',
 };
 
 void setup_add(struct buf *setup, enum setup_tag tag, const char *text);
+void setup_addf(struct buf *setup, enum setup_tag tag, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* Takes the next field with this tag off `rest`, and returns its text, which lies in the set-up.
  * NULL when there is none. */

@@ -1,0 +1,37 @@
+/* Writes a box's audit log: JSON Lines, each record chained to the one before by SHA-256.
+ * docs/audit.md gives the format. The writer holds a lock on the file for as long as it lives. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buf.h"
+#include "host/sha256.h"
+
+#define AUDIT_VERSION 1
+#define AUDIT_RECORD_MAX_BYTES (4 * MIB)
+
+/* A record ends in this, 64 digits and `"}`. The hash is of all that precedes this. */
+#define AUDIT_HASH_KEY ",\"hash\":\""
+
+struct audit_log {
+    int fd; /* -1 if there is no log: records are then accepted and dropped */
+    char *path;
+    const char *id;
+    uint64_t sequence;
+    struct digest head;
+    off_t size;
+    uint64_t lost; /* records that could not be written since the last that could */
+    bool is_torn;
+};
+
+/* Creates the log of the box `id`, which is borrowed. On failure errno is EEXIST if it is taken. */
+int audit_open(struct audit_log *log, const char *id, struct error *err);
+
+/* Appends a record whole, or not at all. It is in the kernel's hands on return, so it survives
+ * SIGKILL. `fields` is a JSON object, whose members go in the record. */
+int audit_write(struct audit_log *log, const char *event, struct span fields, struct error *err);
+
+void audit_close(struct audit_log *log);
+
+/* What the first record has for the hash before it. */
+struct digest audit_first_link(void);

@@ -1,0 +1,78 @@
+#include "cli/boxes.h"
+
+#include "audit/store.h"
+#include "host/say.h"
+#include "sandbox/containers.h"
+#include "sandbox/plan.h"
+
+int boxes_load(struct boxes *boxes, bool ended_too, struct error *err) {
+    *boxes = (struct boxes){0};
+    if (engine_open(&boxes->engine, err) < 0 ||
+        containers_list(&boxes->engine, &boxes->containers, err) < 0) {
+        if (!ended_too)
+            return -1;
+        say("%s", err->text);
+    }
+    if (ended_too && store_list(&boxes->ids, err) < 0)
+        return -1;
+    containers_add_ids(boxes->containers, &boxes->ids);
+    return strv_check(&boxes->ids, err);
+}
+
+void boxes_free(struct boxes *boxes) {
+    cJSON_Delete(boxes->containers);
+    strv_free(&boxes->ids);
+}
+
+cJSON *boxes_record(const char *id, void (*read)(const char *id, struct buf *record)) {
+    AUTO_BUF struct buf text = {0};
+    read(id, &text);
+    return cJSON_ParseWithLength(buf_str(&text), text.len);
+}
+
+/* A box whose mcp-box was killed has no exit record. */
+static const char *state_of(const char *id, const cJSON *container, const cJSON *exit) {
+    if (exit != NULL)
+        return "exited";
+    if (containers_is_running(container))
+        return "running";
+    if (container != NULL && containers_is_orphan(container))
+        return "killed";
+    return container != NULL || store_is_live(id) ? "starting" : "killed";
+}
+
+static void copy_member(cJSON *to, const char *name, const cJSON *from, const char *key) {
+    const cJSON *member = document_get(from, key);
+    document_adopt(to, name, member != NULL ? cJSON_Duplicate(member, true) : cJSON_CreateNull());
+}
+
+cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
+    const cJSON *container = containers_find(boxes->containers, id);
+    AUTO_DOCUMENT cJSON *start = boxes_record(id, store_read_start);
+    AUTO_DOCUMENT cJSON *exit = boxes_record(id, store_read_exit);
+    const cJSON *spec = document_get(start, "spec");
+    AUTO_BUF struct buf server = {0};
+    buf_add(&server, id, strrchr(id, '-') != NULL ? (size_t)(strrchr(id, '-') - id) : strlen(id));
+
+    cJSON *box = cJSON_CreateObject();
+    cJSON_AddStringToObject(box, "id", id);
+    cJSON_AddStringToObject(box, "server", buf_str(&server));
+    cJSON_AddStringToObject(box, "state", state_of(id, container, exit));
+    cJSON_AddStringToObject(box, "started",
+                            start != NULL ? document_text(start, "time")
+                                          : containers_label(container, LABEL_STARTED));
+    copy_member(box, "ended", exit, "time");
+    copy_member(box, "status", exit, "status");
+    copy_member(box, "cause", exit, "cause");
+    copy_member(box, "policy", spec, "policy");
+    copy_member(box, "network", spec, "network");
+    const cJSON *workspace = NULL;
+    const cJSON *mount;
+    cJSON_ArrayForEach(mount, document_get(spec, "mounts")) {
+        if (strcmp(document_text(mount, "role"), "workspace") == 0)
+            workspace = mount;
+    }
+    copy_member(box, "workspace", workspace, "source");
+    copy_member(box, "container", container, "Id");
+    return box;
+}

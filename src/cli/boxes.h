@@ -1,0 +1,23 @@
+/* What is known of past and present boxes, from the engine and from the audit logs. */
+#pragma once
+
+#include "engine/engine.h"
+
+struct boxes {
+    struct engine engine;
+    cJSON *containers; /* NULL without an engine */
+    struct strv ids;
+};
+
+#define AUTO_BOXES AUTO(boxes_free)
+
+/* With `ended_too`, the logs count as well, and a missing engine is only remarked on. */
+int boxes_load(struct boxes *boxes, bool ended_too, struct error *err);
+void boxes_free(struct boxes *boxes);
+
+/* A box's row in `ps --json`, for the caller to delete. */
+cJSON *boxes_summarise(const struct boxes *boxes, const char *id);
+
+/* The start or exit record of a box as a document, for the caller to delete; NULL if it has none.
+ */
+cJSON *boxes_record(const char *id, void (*read)(const char *id, struct buf *record));

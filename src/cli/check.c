@@ -1,0 +1,117 @@
+#include "cli/verb.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "sandbox/box.h"
+#include "sandbox/request.h"
+
+#define FINDINGS_MAX (MOUNTS_MAX + 32)
+
+struct checkup {
+    cJSON *findings;
+    size_t count;
+    size_t failures;
+    struct box *box;
+    struct box_end end;
+};
+
+static int on_frame(void *context, const struct frame *frame, struct error *err) {
+    struct checkup *checkup = context;
+    struct span found = span_skip(frame->payload, 1);
+    struct span name;
+    if (frame->type != FRAME_PROBE || checkup->count == FINDINGS_MAX ||
+        !text_split(&found, '\0', &name))
+        return error_set(err, "it sent a frame out of turn");
+    AUTO_FREE char *name_text = text_format("%.*s", SPAN_ARG(name));
+    AUTO_FREE char *found_text = text_format("%.*s", SPAN_ARG(found));
+    if (name_text == NULL || found_text == NULL)
+        return error_no_memory(err);
+    bool passed = frame->payload.ptr[0] == '+';
+    cJSON *finding = document_append_object(checkup->findings);
+    cJSON_AddStringToObject(finding, "check", name_text);
+    cJSON_AddBoolToObject(finding, "passed", passed);
+    cJSON_AddStringToObject(finding, "found", found_text);
+    checkup->count++;
+    checkup->failures += !passed;
+    return 0;
+}
+
+/* Our init never starts anything when it is asked to check. */
+static void on_ready(void *context, struct channel *channel) {
+    (void)channel;
+    struct checkup *checkup = context;
+    checkup->failures++;
+    box_stop(checkup->box, 0, false);
+}
+
+static void on_ended(void *context, const struct box_end *end) {
+    ((struct checkup *)context)->end = *end;
+}
+
+static int probe(const struct plan *plan, struct checkup *checkup, struct error *err) {
+    static const struct box_events events = {on_ready, on_frame, on_ended};
+    AUTO_BUF struct buf setup = {0};
+    request_setup(plan, &setup);
+    request_check(plan, &setup);
+    uv_loop_t loop;
+    if (uv_loop_init(&loop) < 0)
+        return error_set(err, "cannot start the event loop");
+    checkup->box = box_start(&loop, plan, &setup, &events, checkup, err);
+    uv_run(&loop, UV_RUN_DEFAULT);
+    uv_loop_close(&loop);
+    if (checkup->box == NULL)
+        return -1;
+    return checkup->end.status == 0 && checkup->count > 0
+               ? 0
+               : error_set(err, "%s", checkup->end.why.text);
+}
+
+static int print_findings(const struct checkup *checkup, struct error *err) {
+    AUTO_TABLE struct table table = {.columns = 3};
+    table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
+    const cJSON *finding;
+    cJSON_ArrayForEach(finding, checkup->findings) {
+        table_add(&table, (const char *[]){document_flag(finding, "passed") ? "pass" : "FAIL",
+                                           document_text(finding, "check"),
+                                           document_text(finding, "found")});
+    }
+    if (table_print(&table, err) < 0)
+        return -1;
+    if (checkup->failures > 0)
+        printf("\n%zu of %zu checks failed.\n", checkup->failures, checkup->count);
+    else
+        printf("\nAll %zu checks passed.\n", checkup->count);
+    return 0;
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    AUTO_PLAN struct plan plan = {0};
+    AUTO_DOCUMENT cJSON *findings = cJSON_CreateArray();
+    struct checkup checkup = {.findings = findings};
+    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
+        return -1;
+    /* Nothing is served, so `check filesystem` needs no folder. */
+    spec.serves_mounts = false;
+    if (plan_make(&plan, &spec, err) < 0 || probe(&plan, &checkup, err) < 0)
+        return -1;
+    bool wants_json = invocation_flag(call, "json") != NULL;
+    if ((wants_json ? output_document(findings, err) : print_findings(&checkup, err)) < 0)
+        return -1;
+    return checkup.failures > 0 ? EXIT_FAILURE : 0;
+}
+
+const struct verb verb_check = {
+    .name = "check",
+    .operands = "SERVER",
+    .summary = "Probe a box's boundary from inside",
+    .details =
+        "Starts the box that `run` would, but not its server. Exits with 1 if a check fails.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .takes_options = true,
+    .flags = {FLAG_JSON},
+    .run = run,
+};

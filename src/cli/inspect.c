@@ -1,0 +1,100 @@
+#include "cli/verb.h"
+
+#include "audit/store.h"
+#include "cli/boxes.h"
+#include "cli/output.h"
+#include "sandbox/containers.h"
+#include "sandbox/mounts.h"
+#include "sandbox/protect.h"
+#include "source/obtain.h"
+#include "spec/describe.h"
+
+/* Needs no engine, builds nothing and creates nothing. */
+static int inspect_server(const struct invocation *call, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    AUTO(mounts_free) struct mounts mounts = {0};
+    AUTO(protection_free) struct protection protection = {0};
+    AUTO_IMAGE struct image image = {0};
+    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
+        return -1;
+    spec.serves_mounts = false;
+    if (mounts_check(&spec, &mounts, err) < 0 ||
+        protect_mounts(&spec, &mounts, &protection, err) < 0 ||
+        obtain_find(NULL, &spec.source, &image, err) < 0)
+        return -1;
+    struct spec effective = spec;
+    effective.mounts = mounts;
+    AUTO_DOCUMENT cJSON *report = cJSON_CreateObject();
+    document_adopt(report, "spec", spec_describe(&effective));
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(report, "image"), "tag", image.tag);
+    return output_document(report, err);
+}
+
+static void move_member(cJSON *to, cJSON *from, const char *name) {
+    cJSON *member = cJSON_DetachItemFromObjectCaseSensitive(from, name);
+    document_adopt(to, name, member != NULL ? member : cJSON_CreateNull());
+}
+
+static int inspect_box(const struct boxes *boxes, const char *id, struct error *err) {
+    AUTO_DOCUMENT cJSON *report = boxes_summarise(boxes, id);
+    AUTO_DOCUMENT cJSON *start = boxes_record(id, store_read_start);
+    AUTO_FREE char *log = store_path(id, false, err);
+    if (log == NULL)
+        return -1;
+    document_adopt(report, "log", start != NULL ? cJSON_CreateString(log) : cJSON_CreateNull());
+    move_member(report, start, "spec");
+    move_member(report, start, "image");
+
+    const cJSON *container = containers_find(boxes->containers, id);
+    cJSON *reported = NULL;
+    struct engine_call call = {.reply = &reported};
+    if (container != NULL &&
+        engine_call(&boxes->engine, &call, err, "/containers/%s/json",
+                    document_text(container, "Id")) < 0 &&
+        call.status != HTTP_NOT_FOUND)
+        return -1;
+    document_adopt(report, "engine", reported != NULL ? reported : cJSON_CreateNull());
+    return output_document(report, err);
+}
+
+/* No ID holds a colon, and options belong to servers. */
+static bool means_a_server(const struct invocation *call) {
+    const char *name = call->operands.items[0];
+    AUTO_CATALOG struct catalog catalog = {0};
+    struct error ignored;
+    return strchr(name, ':') != NULL || call->file != NULL || call->wishes.flags.len > 0 ||
+           call->wishes.words.len > 0 ||
+           (catalog_load(&catalog, &ignored) == 0 &&
+            catalog_require(&catalog, ENTRY_SERVER, name, &ignored) != NULL);
+}
+
+static bool starts_an_id(const struct strv *ids, const char *prefix) {
+    for (size_t i = 0; i < ids->len; i++)
+        if (span_starts(span_of(ids->items[i]), prefix))
+            return true;
+    return false;
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    if (means_a_server(call))
+        return inspect_server(call, err);
+    AUTO_BOXES struct boxes boxes = {0};
+    if (boxes_load(&boxes, true, err) < 0)
+        return -1;
+    if (!starts_an_id(&boxes.ids, call->operands.items[0]))
+        return inspect_server(call, err) < 0 ? error_wrap(err, "no box has that ID") : 0;
+    const char *id = store_match(&boxes.ids, call->operands.items[0], err);
+    return id != NULL ? inspect_box(&boxes, id, err) : -1;
+}
+
+const struct verb verb_inspect = {
+    .name = "inspect",
+    .operands = "ID | SERVER",
+    .summary = "Print the effective spec of a server or a box as JSON",
+    .details = "For a box that still exists, `engine` holds what the engine reports of it.",
+    .min_operands = 1,
+    .max_operands = 1,
+    .takes_options = true,
+    .flags = {{"json", NULL, "Print JSON, as it does anyway", 0}},
+    .run = run,
+};

@@ -1,0 +1,78 @@
+#include "cli/logs.h"
+
+#include <stdio.h>
+
+#include "audit/reader.h"
+#include "audit/store.h"
+#include "base/json.h"
+#include "cli/output.h"
+#include "host/say.h"
+#include "spec/hosts.h"
+
+struct suggestions {
+    struct strv hosts;
+    struct strv private_hosts;
+    bool saw_refusal;
+};
+
+static void suggestions_free(struct suggestions *found) {
+    strv_free(&found->hosts);
+    strv_free(&found->private_hosts);
+}
+
+/* The log could have been edited, so only what reads as a rule is printed. */
+static void consider(struct span record, struct suggestions *found) {
+    AUTO_BUF struct buf entry = {0};
+    struct span host = json_get(record, "allow_host");
+    bool is_private = host.ptr == NULL;
+    struct host_rule rule;
+    struct error ignored;
+    if (!json_string(is_private ? json_get(record, "allow_private_host") : host, &entry) ||
+        host_rule_parse(buf_str(&entry), is_private, &rule, &ignored) < 0)
+        return;
+    found->saw_refusal |= json_string_is(json_get(record, "event"), "denied");
+    struct strv *list = is_private ? &found->private_hosts : &found->hosts;
+    if (list->len < HOST_RULES_MAX && !strv_has(list, buf_str(&entry)))
+        strv_add(list, buf_str(&entry));
+}
+
+static int gather(const char *id, struct suggestions *found, struct error *err) {
+    AUTO_FREE char *path = store_path(id, false, err);
+    AUTO_LOG_READER struct log_reader reader = {.fd = -1};
+    if (path == NULL || log_reader_open(&reader, path, 0, err) < 0)
+        return -1;
+    struct span line;
+    int more;
+    while ((more = log_reader_next(&reader, &line, err)) > 0)
+        if (json_parse(line, &line, err) == 0)
+            consider(line, found);
+    strv_sort(&found->hosts);
+    strv_sort(&found->private_hosts);
+    if (more < 0 || strv_check(&found->hosts, err) < 0)
+        return -1;
+    return strv_check(&found->private_hosts, err);
+}
+
+static void print_list(const char *key, const struct strv *list) {
+    printf("%s:%s\n", key, list->len == 0 ? " []" : "");
+    for (size_t i = 0; i < list->len; i++)
+        printf("  - %s\n", list->items[i]);
+}
+
+int logs_suggest(const char *id, bool wants_json, struct error *err) {
+    AUTO(suggestions_free) struct suggestions found = {0};
+    if (gather(id, &found, err) < 0)
+        return -1;
+    if (found.saw_refusal)
+        say("the box chose these names; allow only those that you would trust with its data");
+    if (wants_json) {
+        AUTO_DOCUMENT cJSON *lists = cJSON_CreateObject();
+        document_add_strings(lists, "allow_hosts", &found.hosts);
+        document_add_strings(lists, "allow_private_hosts", &found.private_hosts);
+        return output_document(lists, err);
+    }
+    print_list("allow_hosts", &found.hosts);
+    if (found.private_hosts.len > 0)
+        print_list("allow_private_hosts", &found.private_hosts);
+    return 0;
+}

@@ -1,0 +1,86 @@
+#include "cli/prune.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "audit/store.h"
+#include "cli/output.h"
+#include "cli/verb.h"
+#include "host/say.h"
+#include "host/timestamp.h"
+
+#define DEFAULT_AGE "30d"
+
+void pruning_note(struct pruning *pruning, const char *kind, const char *name, int result,
+                  const struct error *failure) {
+    if (result < 0) {
+        say("cannot remove the %s %s: %s", kind, name, failure->text);
+        pruning->has_failed = true;
+        return;
+    }
+    cJSON *item = document_append_object(pruning->removed);
+    cJSON_AddStringToObject(item, "kind", kind);
+    cJSON_AddStringToObject(item, "name", name);
+}
+
+static int prune_logs(struct pruning *pruning, struct error *err) {
+    AUTO_STRV struct strv ids = {0};
+    if (store_list(&ids, err) < 0)
+        return -1;
+    for (size_t i = 0; i < ids.len; i++) {
+        AUTO_FREE char *path = store_path(ids.items[i], false, err);
+        struct stat status;
+        if (path == NULL)
+            return -1;
+        if (lstat(path, &status) < 0 || (int64_t)status.st_mtime * 1000 > pruning->cutoff_ms ||
+            store_is_live(ids.items[i]))
+            continue;
+        int result = pruning->is_dry_run || unlink(path) == 0 ? 0 : error_errno(err, "%s", path);
+        pruning_note(pruning, "log", ids.items[i], result, err);
+    }
+    return 0;
+}
+
+static void print_removed(const struct pruning *pruning) {
+    const cJSON *item;
+    cJSON_ArrayForEach(item, pruning->removed) {
+        AUTO_BUF struct buf line = {0};
+        buf_printf(&line, "%s %s %s\n", pruning->is_dry_run ? "would remove" : "removed",
+                   document_text(item, "kind"), document_text(item, "name"));
+        output_text(buf_view(&line));
+    }
+    if (cJSON_GetArraySize(pruning->removed) == 0 && !pruning->has_failed)
+        puts("nothing to remove");
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    AUTO_DOCUMENT cJSON *removed = cJSON_CreateArray();
+    struct pruning pruning = {.is_dry_run = invocation_flag(call, "dry-run") != NULL,
+                              .removed = removed};
+    const char *age = invocation_flag(call, "older-than");
+    if (timestamp_parse(age != NULL ? age : DEFAULT_AGE, &pruning.cutoff_ms, err) < 0)
+        return invocation_misuse(call->verb, "--older-than: %s", err->text);
+    if (prune_logs(&pruning, err) < 0)
+        return -1;
+    struct engine engine;
+    if (engine_open(&engine, err) < 0 || prune_engine(&pruning, &engine, err) < 0) {
+        say("containers and images were left alone: %s", err->text);
+        pruning.has_failed = true;
+    }
+    if (invocation_flag(call, "json") == NULL)
+        print_removed(&pruning);
+    else if (output_document(removed, err) < 0)
+        return -1;
+    return pruning.has_failed ? EXIT_FAILURE : 0;
+}
+
+const struct verb verb_prune = {
+    .name = "prune",
+    .summary = "Remove our dead containers, superseded images and old logs",
+    .details = "Never touches a running box, a data folder, or anything that is not mcp-box's.",
+    .flags = {{"dry-run", NULL, "Only list what would go", 0},
+              {"older-than", "TIME", "Which logs are old (default " DEFAULT_AGE ")", 0},
+              FLAG_JSON},
+    .run = run,
+};

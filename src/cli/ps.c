@@ -1,0 +1,74 @@
+#include "cli/verb.h"
+
+#include "cli/boxes.h"
+#include "cli/output.h"
+#include "host/timestamp.h"
+
+static int newest_first(const void *a, const void *b) {
+    return strcmp(document_text(*(cJSON *const *)b, "started"),
+                  document_text(*(cJSON *const *)a, "started"));
+}
+
+static bool has_ended(const cJSON *box) {
+    const char *state = document_text(box, "state");
+    return strcmp(state, "exited") == 0 || strcmp(state, "killed") == 0;
+}
+
+static int summarise(const struct boxes *boxes, bool all, cJSON *list, struct error *err) {
+    cJSON **rows = calloc(boxes->ids.len + 1, sizeof(cJSON *));
+    if (rows == NULL)
+        return error_no_memory(err);
+    for (size_t i = 0; i < boxes->ids.len; i++)
+        rows[i] = boxes_summarise(boxes, boxes->ids.items[i]);
+    qsort(rows, boxes->ids.len, sizeof(cJSON *), newest_first);
+    for (size_t i = 0; i < boxes->ids.len; i++)
+        if ((!all && has_ended(rows[i])) || !cJSON_AddItemToArray(list, rows[i]))
+            cJSON_Delete(rows[i]);
+    free(rows);
+    return 0;
+}
+
+static const char *or_dash(const char *text) {
+    return text[0] != '\0' ? text : "-";
+}
+
+static void add_row(struct table *table, const cJSON *box) {
+    AUTO_BUF struct buf state = {0};
+    AUTO_BUF struct buf started = {0};
+    AUTO_BUF struct buf policy = {0};
+    AUTO_STRV struct strv policies = {0};
+    buf_add_str(&state, document_text(box, "state"));
+    if (cJSON_IsNumber(document_get(box, "status")))
+        buf_printf(&state, " (%d)", (int)document_number(box, "status"));
+    timestamp_put_local(&started, document_text(box, "started"));
+    document_read_strings(document_get(box, "policy"), &policies);
+    strv_join(&policies, ",", &policy);
+    table_add(table,
+              (const char *[]){document_text(box, "id"), buf_str(&state), buf_str(&started),
+                               or_dash(buf_str(&policy)), or_dash(document_text(box, "network")),
+                               or_dash(document_text(box, "workspace"))});
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    bool all = invocation_flag(call, "all") != NULL;
+    AUTO_BOXES struct boxes boxes = {0};
+    AUTO_DOCUMENT cJSON *list = cJSON_CreateArray();
+    if (boxes_load(&boxes, all, err) < 0 || summarise(&boxes, all, list, err) < 0)
+        return -1;
+    if (invocation_flag(call, "json") != NULL)
+        return output_document(list, err);
+    AUTO_TABLE struct table table = {.columns = 6};
+    table_add(&table, (const char *[]){"ID", "STATE", "STARTED", "POLICY", "NETWORK", "WORKSPACE"});
+    const cJSON *box;
+    cJSON_ArrayForEach(box, list) {
+        add_row(&table, box);
+    }
+    return table_print(&table, err);
+}
+
+const struct verb verb_ps = {
+    .name = "ps",
+    .summary = "List boxes, newest first",
+    .flags = {{"all", NULL, "Those that have ended too", 'a'}, FLAG_JSON},
+    .run = run,
+};

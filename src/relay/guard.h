@@ -1,0 +1,41 @@
+/* Decides which of a client's messages may reach the server, and which tools the client sees.
+ * Pure. It knows nothing of the handshake, so it holds from the first line. */
+#pragma once
+
+#include "relay/mask.h"
+#include "relay/message.h"
+#include "spec/spec.h"
+
+enum ruling {
+    RULING_PASS,
+    RULING_TOOL_CALL, /* passes, once it has been recorded */
+    RULING_MALFORMED,
+    RULING_TOOL_DENIED,
+    RULING_METHOD_DENIED,
+};
+
+struct verdict {
+    enum ruling ruling;
+    char tool[MESSAGE_NAME_MAX_BYTES + 1];
+    struct span arguments;
+    struct error why; /* the rule, and what changes it */
+};
+
+/* `message` is a request or a notification from the client. */
+void guard_judge(const struct spec *spec, const struct message *message, struct verdict *verdict);
+
+/* Fails, naming the rule, if the tool is hidden. */
+int guard_check_tool(const struct spec *spec, const char *name, struct error *err);
+
+/* Whether a client, however lenient, could find a list of tools in this result. */
+bool guard_lists_tools(struct span result);
+/* Removes the hidden tools from a tools/list result in the splice's original, and masks the rest
+ * but for their names. Fails if a client could find another list in it. */
+int guard_filter_tools(const struct spec *spec, const struct masks *masks, struct splice *splice,
+                       struct span result, struct error *err);
+
+/* Appends the response to a request that was denied, in the era of that request. */
+void guard_put_denial(struct buf *out, const struct message *request,
+                      const struct verdict *verdict);
+/* Appends the response to a tool call that was not made, as a failed result that the model sees. */
+void guard_put_failure(struct buf *out, const struct message *request, const char *why);

@@ -1,0 +1,34 @@
+/* Replaces secrets' values with [secret:NAME] in what leaves a box. A value is found as it is, and
+ * under any depth of JSON escaping. This stops accidents; a server that means to leak can encode.
+ */
+#pragma once
+
+#include "relay/splice.h"
+
+#define MASK_MIN_BYTES 4 /* anything shorter occurs by chance in all text */
+
+/* {0} masks nothing. */
+struct masks {
+    struct buf values; /* NAME=VALUE and a NUL, for each */
+    bool may_start[256];
+};
+
+/* Takes over `values`, as secrets_fetch makes them. */
+int masks_init(struct masks *masks, struct buf *values, struct error *err);
+void masks_free(struct masks *masks);
+
+/* Masks the strings and numbers of a JSON value in the splice's original. It stays valid JSON. */
+void mask_json(const struct masks *masks, struct splice *splice, struct span value);
+
+/* Appends masked text. Unless `is_last`, it stops at what may be the start of a secret.
+ * Returns how many bytes it has dealt with; offer the rest again with what follows. */
+size_t mask_text(const struct masks *masks, struct span text, bool is_last, struct buf *out);
+
+/* Text that comes in pieces. Start with {.held.secret = true}, and free `held` at the end. */
+struct mask_stream {
+    struct buf held;
+};
+
+/* Appends masked text, holding back the start of a secret or of a character until `is_last`. */
+void mask_stream_feed(const struct masks *masks, struct mask_stream *stream, struct span bytes,
+                      bool is_last, struct buf *out);

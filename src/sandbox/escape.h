@@ -1,0 +1,14 @@
+/* Symlinks that an earlier box could have planted. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "spec/mount.h"
+
+/* Refuses a tidy host path that goes through a symlink in the workspace, or in another writable
+ * mount, and ends up outside that mount. `mounts` have real sources. */
+int escape_check(const struct mounts *mounts, const char *path, struct error *err);
+
+/* lstat for `rest` ("/a/b") below `top`, following no symlink on the way even if the folders
+ * change meanwhile. 0, or -1 with errno. */
+int escape_stat_below(const char *top, const char *rest, struct stat *status);

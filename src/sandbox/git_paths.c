@@ -1,0 +1,123 @@
+/* The part of survey.h that knows where git keeps what it runs and obeys. What is read here can
+ * only add protection, is never shown, and is never reached through a symlink in a mount. */
+#include "sandbox/survey.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/dirs.h"
+#include "host/env.h"
+#include "host/path.h"
+#include "sandbox/escape.h"
+#include "sandbox/gitconfig.h"
+
+#define GIT_FILE_MAX_BYTES (256 * KIB)
+#define NESTING_MAX 8 /* of includes, and of submodules */
+#define FILE_COST 50
+
+/* Leaves `text` empty unless `path` is a plain file that can be read. */
+static void read_git_file(struct survey *survey, const char *path, struct buf *text) {
+    struct stat status;
+    struct error ignored;
+    if (path == NULL || !survey_spend(survey, FILE_COST) || stat(path, &status) < 0 ||
+        !S_ISREG(status.st_mode) || escape_check(survey->mounts, path, &ignored) < 0 ||
+        file_read(path, GIT_FILE_MAX_BYTES, text, &ignored) < 0)
+        buf_clear(text);
+    survey_spend(survey, text->len / 64);
+}
+
+/* Follows a file that holds a path, such as `.git` or `commondir`. NULL if it does not. */
+static char *read_pointer(struct survey *survey, const char *folder, const char *name,
+                          const char *prefix) {
+    AUTO_FREE char *path = path_tidy(folder, name);
+    AUTO_BUF struct buf text = {0};
+    read_git_file(survey, path, &text);
+    if (text.len == 0 || !span_starts(buf_view(&text), prefix))
+        return NULL;
+    buf_truncate(&text, strcspn(text.data, "\r\n"));
+    return path_tidy(folder, text.data + strlen(prefix));
+}
+
+/* A hook is often a link to a script among the sources. */
+static void add_hooks(struct survey *survey, const char *folder) {
+    AUTO_STRV struct strv names = {0};
+    struct error ignored;
+    if (folder == NULL || !survey_add(survey, folder) ||
+        escape_check(survey->mounts, folder, &ignored) < 0 ||
+        dirs_list(folder, "", &names, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < names.len && survey_spend(survey, 1); i++) {
+        AUTO_FREE char *hook = path_tidy(folder, names.items[i]);
+        if (hook != NULL && path_is_link(hook))
+            survey_add(survey, hook);
+    }
+}
+
+static void read_config(struct survey *survey, const char *top, const char *base, const char *name,
+                        int depth) {
+    struct error ignored;
+    AUTO_FREE char *path = path_absolute(base, name, &ignored);
+    AUTO_BUF struct buf text = {.secret = true};
+    if (path == NULL || depth > NESTING_MAX || (depth > 0 && !survey_add(survey, path)))
+        return;
+    read_git_file(survey, path, &text);
+
+    AUTO_STRV struct strv hooks = {0};
+    AUTO_STRV struct strv includes = {0};
+    gitconfig_values(buf_view(&text), "core", "hooksPath", &hooks);
+    gitconfig_values(buf_view(&text), "include", "path", &includes);
+    gitconfig_values(buf_view(&text), "includeIf", "path", &includes);
+    survey->paths.failed |= hooks.failed || includes.failed;
+    for (size_t i = 0; i < hooks.len && survey_spend(survey, FILE_COST); i++) {
+        AUTO_FREE char *folder = path_absolute(top, hooks.items[i], &ignored);
+        add_hooks(survey, folder);
+    }
+    path[path_parent_len(span_of(path))] = '\0';
+    for (size_t i = 0; i < includes.len && survey_spend(survey, FILE_COST); i++)
+        read_config(survey, top, path, includes.items[i], depth + 1);
+}
+
+/* `git status` enters each submodule, and obeys the config that its `.git` leads to. */
+static void add_submodules(struct survey *survey, const char *top, int depth) {
+    AUTO_FREE char *list = path_tidy(top, ".gitmodules");
+    AUTO_BUF struct buf text = {0};
+    AUTO_STRV struct strv paths = {0};
+    read_git_file(survey, list, &text);
+    gitconfig_values(buf_view(&text), "submodule", "path", &paths);
+    survey->paths.failed |= paths.failed;
+    if (paths.len > 0)
+        survey_add(survey, list);
+    for (size_t i = 0; i < paths.len && depth < NESTING_MAX && survey_spend(survey, FILE_COST);
+         i++) {
+        AUTO_FREE char *folder = path_tidy(top, paths.items[i]);
+        AUTO_FREE char *entry = folder != NULL ? path_tidy(folder, ".git") : NULL;
+        if (entry == NULL || path_below(folder, top) == NULL || strcmp(folder, top) == 0)
+            continue;
+        survey_add(survey, entry);
+        survey_repository(survey, folder, depth + 1);
+    }
+}
+
+void survey_repository(struct survey *survey, const char *folder, int depth) {
+    struct stat status;
+    AUTO_FREE char *entry = path_tidy(folder, ".git");
+    if (entry == NULL || lstat(entry, &status) < 0)
+        return;
+    AUTO_FREE char *moved = read_pointer(survey, folder, ".git", "gitdir: ");
+    const char *own = moved != NULL ? moved : entry;
+    AUTO_FREE char *shared = read_pointer(survey, own, "commondir", "");
+    const char *common = shared != NULL ? shared : own;
+    if (survey_add(survey, entry)) {
+        AUTO_FREE char *hooks = path_tidy(common, "hooks");
+        survey_add(survey, own);
+        survey_add(survey, common);
+        add_hooks(survey, hooks);
+    }
+    read_config(survey, folder, common, "config", 0);
+    read_config(survey, folder, own, "config.worktree", 0);
+    read_config(survey, folder, "/", "~/.gitconfig", 0);
+    read_config(survey, folder, env_or("XDG_CONFIG_HOME", "/"),
+                env_get("XDG_CONFIG_HOME") != NULL ? "git/config" : "~/.config/git/config", 0);
+    add_submodules(survey, folder, depth);
+}

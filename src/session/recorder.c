@@ -1,0 +1,199 @@
+#include "session/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "base/utf8.h"
+
+#define ARGUMENTS_MAX_BYTES (4 * KIB)
+#define STDERR_LINE_MAX_BYTES (2 * KIB)
+#define BOX_TEXT_MAX_BYTES MIB /* of log, for one box's stderr and refused messages */
+#define RECORD_OVERHEAD_BYTES 256
+#define NAMING_ATTEMPTS 16
+
+int recorder_write(struct recorder *recorder, const char *event, const struct buf *fields,
+                   struct error *err) {
+    if (buf_check(fields, err) < 0)
+        return -1;
+    AUTO_SPLICE struct splice splice = {.original = buf_view(fields)};
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(splice.original);
+         json_next_member(&at, &key, &value);)
+        if (json_type(value) != JSON_NUMBER)
+            mask_json(recorder->masks, &splice, value);
+    return splice_finish(&splice, &value, err) < 0 ? -1
+                                                   : audit_write(&recorder->log, event, value, err);
+}
+
+/* Closes the object. A record that cannot be written is counted in the next that can. */
+static void write_or_lose(struct recorder *recorder, const char *event, struct buf *fields) {
+    struct error ignored;
+    buf_add_char(fields, '}');
+    (void)recorder_write(recorder, event, fields, &ignored);
+}
+
+static void add_text(struct buf *fields, const char *name, struct span text) {
+    buf_printf(fields, "%c\"%s\":", fields->len > 0 ? ',' : '{', name);
+    json_put_string(fields, text);
+}
+
+static void write_text(struct recorder *recorder, const char *event, struct span text) {
+    AUTO_BUF struct buf fields = {0};
+    add_text(&fields, "text", text);
+    write_or_lose(recorder, event, &fields);
+}
+
+static int open_log(struct recorder *recorder, struct error *err) {
+    for (int attempt = 1; audit_open(&recorder->log, recorder->plan->id, err) < 0; attempt++)
+        if (errno != EEXIST || attempt == NAMING_ATTEMPTS || plan_name_box(recorder->plan, err) < 0)
+            return -1;
+    return 0;
+}
+
+int recorder_open(struct recorder *recorder, struct error *err) {
+    const struct plan *plan = recorder->plan;
+    recorder->started_ms = clock_ms();
+    if (!plan->spec->audits)
+        return 0;
+    AUTO_DOCUMENT cJSON *start = plan_describe(plan);
+    AUTO_BUF struct buf fields = {0};
+    cJSON_AddStringToObject(start, "mcp_box", MCP_BOX_VERSION);
+    cJSON_AddNumberToObject(start, "pid", getpid());
+    if (document_print(start, false, &fields, err) < 0)
+        return -1;
+    /* cJSON copies bytes that are not UTF-8, and an argument may hold such. */
+    for (size_t at = 0, count; at<fields.len; at += count> 0 ? count : 1)
+        if ((count = utf8_decode(span_skip(buf_view(&fields), at), &(uint32_t){0})) == 0)
+            fields.data[at] = '?';
+    return open_log(recorder, err) < 0 ? -1 : recorder_write(recorder, "start", &fields, err);
+}
+
+/* Long arguments are masked before they are cut, or a cut could leave most of a secret. */
+static void add_arguments(const struct recorder *recorder, struct span arguments,
+                          struct buf *fields) {
+    if (arguments.len == 0)
+        return;
+    bool is_short = arguments.len <= ARGUMENTS_MAX_BYTES;
+    if (is_short && utf8_is_valid(arguments)) {
+        buf_printf(fields, ",\"arguments\":%.*s", SPAN_ARG(arguments));
+        return;
+    }
+    AUTO_BUF struct buf head = {0};
+    mask_text(recorder->masks, utf8_head(arguments, ARGUMENTS_MAX_BYTES), is_short, &head);
+    add_text(fields, "arguments_head", buf_view(&head));
+    buf_printf(fields, ",\"arguments_bytes\":%zu", arguments.len);
+}
+
+static void begin_call_record(const struct tool_call *call, struct buf *fields) {
+    buf_printf(fields, "{\"call\":%" PRIu64, call->number);
+    add_text(fields, "tool", span_of(call->tool));
+}
+
+int recorder_call_begins(struct recorder *recorder, struct tool_call *call, struct span arguments,
+                         struct error *err) {
+    AUTO_BUF struct buf fields = {0};
+    call->number = recorder->calls + 1;
+    call->started_ns = uv_hrtime();
+    begin_call_record(call, &fields);
+    add_arguments(recorder, arguments, &fields);
+    buf_add_char(&fields, '}');
+    if (recorder_write(recorder, "call", &fields, err) < 0)
+        return -1;
+    recorder->calls++;
+    return 0;
+}
+
+static void look_at_protected_paths(struct recorder *recorder, bool thorough) {
+    struct plan *plan = recorder->plan;
+    AUTO_STRV struct strv changed = {0};
+    protect_look(plan->spec, &plan->mounts, &plan->protection, thorough, &changed);
+    for (size_t i = 0; i < changed.len; i++) {
+        AUTO_BUF struct buf text = {0};
+        text_put_safe_line(&text, span_of(changed.items[i]));
+        buf_add_str(&text, " appeared or was replaced while the box could write there; programs on "
+                           "the host trust that path, so look at it before you use the folder");
+        write_text(recorder, "warning", buf_view(&text));
+        chatter_line(recorder->chatter, "mcp-box: warning: ", buf_view(&text));
+    }
+}
+
+void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
+                        const char *outcome) {
+    AUTO_BUF struct buf fields = {0};
+    uint64_t micros = (uv_hrtime() - call->started_ns) / 1000;
+    begin_call_record(call, &fields);
+    buf_printf(&fields, ",\"outcome\":\"%s\",\"ms\":%" PRIu64 ".%03" PRIu64, outcome, micros / 1000,
+               micros % 1000);
+    write_or_lose(recorder, "result", &fields);
+    look_at_protected_paths(recorder, false);
+}
+
+/* False once the box has caused as much log as it may. */
+static bool spend_on_box(struct recorder *recorder, size_t bytes) {
+    if (recorder->box_text_bytes > BOX_TEXT_MAX_BYTES)
+        return false;
+    recorder->box_text_bytes += bytes + RECORD_OVERHEAD_BYTES;
+    if (recorder->box_text_bytes <= BOX_TEXT_MAX_BYTES)
+        return true;
+    write_text(recorder, "warning",
+               span_of("the server's stderr has filled its share of this log; "
+                       "no more of it is recorded"));
+    return false;
+}
+
+void recorder_denied(struct recorder *recorder, enum side from, const char *kind, const char *name,
+                     const char *rule) {
+    AUTO_BUF struct buf fields = {0};
+    add_text(&fields, "kind", span_of(kind));
+    add_text(&fields, "name", span_of(name));
+    add_text(&fields, "rule", span_of(rule));
+    if (from == CLIENT || spend_on_box(recorder, fields.len))
+        write_or_lose(recorder, "denied", &fields);
+}
+
+static void end_stderr_line(struct recorder *recorder) {
+    struct buf *line = &recorder->stderr_line;
+    if (line->len > 0 && spend_on_box(recorder, line->len))
+        write_text(recorder, "stderr", buf_view(line));
+    buf_clear(line);
+}
+
+void recorder_stderr(struct recorder *recorder, struct span text) {
+    struct buf *line = &recorder->stderr_line;
+    while (text.len > 0 && recorder->box_text_bytes <= BOX_TEXT_MAX_BYTES) {
+        const char *newline = span_find(text, '\n');
+        struct span piece = newline != NULL ? span_between(text.ptr, newline) : text;
+        buf_add_span(line, utf8_head(piece, STDERR_LINE_MAX_BYTES - line->len));
+        text = span_skip(text, piece.len + 1);
+        if (newline != NULL)
+            end_stderr_line(recorder);
+    }
+}
+
+void recorder_exit(struct recorder *recorder, const struct box_end *end, const char *stopped_by) {
+    static const char *const causes[] = {[BOX_EXITED] = "exited",
+                                         [BOX_SIGNALLED] = "signal",
+                                         [BOX_OUT_OF_MEMORY] = "out-of-memory",
+                                         [BOX_NOT_STARTED] = "not-started",
+                                         [BOX_LOST] = "lost"};
+    end_stderr_line(recorder);
+    look_at_protected_paths(recorder, true);
+    AUTO_BUF struct buf fields = {0};
+    buf_printf(&fields, "{\"status\":%d,\"cause\":\"%s\",\"calls\":%" PRIu64 ",\"ms\":%" PRId64,
+               end->status, causes[end->cause], recorder->calls, clock_ms() - recorder->started_ms);
+    add_text(&fields, "reason", span_of(end->why.text));
+    if (stopped_by != NULL)
+        add_text(&fields, "stopped_by", span_of(stopped_by));
+    write_or_lose(recorder, "exit", &fields);
+    audit_close(&recorder->log);
+}
+
+void recorder_close(struct recorder *recorder) {
+    audit_close(&recorder->log);
+    buf_free(&recorder->stderr_line);
+}
