@@ -1,110 +1,251 @@
 #include "cli/verb.h"
 
-#include "base/utf8.h"
+#include "base/text.h"
 #include "cli/output.h"
+#include "clients/binary.h"
+#include "clients/install.h"
 #include "gateway/names.h"
-#include "host/platform.h"
+#include "host/say.h"
+#include "host/shell_word.h"
 #include "sandbox/mounts.h"
-#include "spec/options.h"
+#include "sandbox/plan.h"
 
-/* A client starts servers from any folder, so paths are made absolute. */
-static int add_flag(const struct setting *setting, struct strv *args, struct error *err) {
-    const struct option *option = setting->option;
-    AUTO_FREE char *anchored = option->anchor != NULL ? option->anchor(setting, err) : NULL;
-    if (option->anchor != NULL && anchored == NULL)
-        return -1;
-    strv_addf(args, "--%s", option->flag);
-    if (option->value != NULL)
-        strv_add(args, anchored != NULL ? anchored : setting->text);
-    return 0;
+#define GATEWAY_NAME "mcp-box"
+
+struct job {
+    const struct invocation *call;
+    struct target target;
+    struct catalog catalog;
+    struct strv servers;
+    bool is_gateway;
+};
+
+static void job_free(struct job *job) {
+    target_free(&job->target);
+    catalog_free(&job->catalog);
+    strv_free(&job->servers);
 }
 
-/* `server` is NULL for the gateway. */
-static int make_args(const struct invocation *call, const struct catalog *catalog,
-                     const char *server, struct strv *args, struct error *err) {
-    const struct wishes *wishes = &call->wishes;
-    strv_add(args, server != NULL ? "run" : "serve");
-    if (server != NULL)
-        strv_add(args, server);
-    if (catalog->is_project) {
-        strv_add(args, "-f");
-        strv_add(args, catalog->spec_path);
-    }
-    for (size_t i = 0; i < wishes->flags.len; i++)
-        if (add_flag(&wishes->flags.items[i], args, err) < 0)
-            return -1;
-    if (wishes->exec)
-        strv_add(args, "--exec");
-    if (wishes->words.len > 0)
-        strv_add(args, "--");
-    strv_add_all(args, &wishes->words);
-    for (size_t i = 0; i < args->len; i++)
-        if (!utf8_is_valid(span_of(args->items[i])))
-            return error_set(err, "'%s' is not UTF-8, so a client's JSON cannot hold it",
-                             args->items[i]);
-    return strv_check(args, err);
+static const struct entry *find_private(const struct job *job, enum entry_kind kind,
+                                        const char *name) {
+    struct error ignored;
+    const struct entry *entry = catalog_require(&job->catalog, kind, name, &ignored);
+    return entry != NULL && (entry->tier == TIER_USER || entry->tier == TIER_SYSTEM) ? entry : NULL;
 }
 
-static int add_entry(cJSON *entries, const char *name, const struct strv *args, struct error *err) {
-    AUTO_FREE char *binary = platform_own_path(err);
-    if (binary == NULL)
+/* A teammate has the built-ins and the project's spec, but not this machine's. */
+static int check_shared(const struct job *job, const char *server, const struct spec *spec,
+                        struct error *err) {
+    const struct entry *own = find_private(job, ENTRY_SERVER, server);
+    for (size_t i = 0; own == NULL && i < spec->policies.len; i++)
+        own = find_private(job, ENTRY_POLICY, spec->policies.items[i]);
+    if (own == NULL)
+        return 0;
+    return error_set(err,
+                     "'%s' is defined in your own settings, which others lack; put it in the "
+                     "project's spec and pass that with -f, or use --scope user",
+                     own->name);
+}
+
+/* A source may name a folder on this machine. */
+static int add_source(const struct job *job, const struct source *source, struct stanza *stanza,
+                      struct error *err) {
+    bool is_local = source->package[0] == '/' || span_starts(span_of(source->package), "path:");
+    return is_local
+               ? stanza_add_path(stanza, &job->target, source->text, strchr(source->text, '/'), err)
+               : stanza_add_word(stanza, &job->target, source->text, err);
+}
+
+/* `server` and `spec` are NULL for the gateway. */
+static int add_stanza(const struct job *job, const char *server, const struct spec *spec,
+                      struct stanzas *stanzas, struct error *err) {
+    const struct target *target = &job->target;
+    const char *file = job->catalog.spec_path;
+    const char *name = invocation_flag(job->call, "name");
+    name = name != NULL ? name : spec != NULL ? spec->name : GATEWAY_NAME;
+    for (size_t i = 0; i < stanzas->len; i++)
+        if (strcmp(stanzas->items[i].name, name) == 0)
+            return error_set(err, "two servers would be called '%s'; add each with --name", name);
+    struct stanza *stanza = stanzas_add(stanzas, err);
+    if (stanza == NULL || stanza_begin(stanza, target, name, err) < 0)
         return -1;
-    cJSON *entry = cJSON_AddObjectToObject(entries, name);
-    cJSON_AddStringToObject(entry, "command", binary);
-    document_add_strings(entry, "args", args);
-    return 0;
+    strv_add(&stanza->argv, spec != NULL ? "run" : "serve");
+    if (spec != NULL &&
+        (source_is_meant(server) ? add_source(job, &spec->source, stanza, err)
+                                 : stanza_add_word(stanza, target, server, err)) < 0)
+        return -1;
+    if (job->catalog.is_project && (stanza_add_word(stanza, target, "-f", err) < 0 ||
+                                    stanza_add_path(stanza, target, file, file, err) < 0))
+        return -1;
+    return stanza_add_wishes(stanza, target, &job->call->wishes, err);
 }
 
 /* What `run` would refuse is refused now, while somebody is there to read why. */
-static int add_server(const struct invocation *call, const struct catalog *catalog,
-                      const char *server, cJSON *entries, struct error *err) {
+static int add_server(const struct job *job, const char *server, struct stanzas *stanzas,
+                      struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO(mounts_free) struct mounts checked = {0};
-    AUTO_STRV struct strv args = {0};
-    if (resolve_spec(catalog, server, &call->wishes, &spec, err) < 0 ||
-        mounts_check(&spec, &checked, err) < 0)
+    if (resolve_spec(&job->catalog, server, &job->call->wishes, &spec, err) < 0 ||
+        mounts_check(&spec, &checked, err) < 0 ||
+        (job->target.scope == SCOPE_PROJECT && check_shared(job, server, &spec, err) < 0) ||
+        (job->is_gateway ? names_check_server(server, err)
+                         : add_stanza(job, server, &spec, stanzas, err)) < 0)
         return -1;
-    if (invocation_flag(call, "gateway") != NULL)
-        return names_check_server(server, err);
-    return make_args(call, catalog, server, &args, err) < 0
-               ? -1
-               : add_entry(entries, spec.name, &args, err);
+    return stanza_forward(&stanzas->items[stanzas->len - 1], &spec, err);
+}
+
+static void warn(const struct app *app, const struct stanzas *stanzas) {
+    bool forwards = app->reference != NULL || app->forward_key != NULL;
+    for (const struct stanza *one = stanzas->items; one < stanzas->items + stanzas->len; one++) {
+        for (size_t i = 0; !forwards && i < one->forwarded.len; i++)
+            say("warning: %s may not pass on your %s; add it to the entry's \"env\", or use "
+                "--secret %s=file:PATH",
+                app->title, one->forwarded.items[i], one->forwarded.items[i]);
+        if (one == stanzas->items && binary_is_versioned(one->argv.items[0]))
+            say("warning: %s goes away after an upgrade; install mcp-box in a profile, and run "
+                "this again",
+                one->argv.items[0]);
+    }
+}
+
+static void put_words(struct buf *line, const char *flag, const struct strv *words) {
+    for (size_t i = 0; i < words->len; i++) {
+        buf_printf(line, "%s ", flag);
+        shell_word_put(line, words->items[i]);
+    }
+}
+
+/* --env takes any number of values, so another flag has to stand between it and the name. */
+static void say_claude_line(const struct target *target, const struct stanza *stanza) {
+    AUTO_BUF struct buf line = {0};
+    put_words(&line, " --env", &stanza->env);
+    buf_printf(&line, " --transport stdio --scope %s %s --", scope_names[target->scope],
+               stanza->name);
+    put_words(&line, "", &stanza->argv);
+    say("or run:\nclaude mcp add%s", buf_str(&line));
+}
+
+static int print(const struct invocation *call, const struct target *target,
+                 const struct stanzas *stanzas, struct error *err) {
+    AUTO_BUF struct buf text = {0};
+    AUTO_BUF struct buf json = {0};
+    if (install_preview(target, stanzas, &text, err) < 0)
+        return -1;
+    if (target->path != NULL)
+        say("this goes in %s; --install puts it there", target->path);
+    for (size_t i = 0; strcmp(target->app->name, "claude-code") == 0 && i < stanzas->len; i++)
+        say_claude_line(target, &stanzas->items[i]);
+    if (target->app->syntax != SYNTAX_TOML)
+        return output_json(text_trim(buf_view(&text)), err);
+    if (invocation_flag(call, "json") != NULL)
+        return edit_read(SYNTAX_TOML, buf_view(&text), &json, err) < 0
+                   ? -1
+                   : output_json(buf_view(&json), err);
+    output_text(buf_view(&text));
+    return 0;
+}
+
+/* A client gives up on a server that takes long to start. */
+static int prepare(const struct job *job, const char *server, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    AUTO_PLAN struct plan plan = {0};
+    if (resolve_spec(&job->catalog, server, &job->call->wishes, &spec, err) < 0 ||
+        plan_make(&plan, &spec, err) < 0)
+        return error_wrap(err, "nothing was installed");
+    return 0;
+}
+
+static int add_entries(const struct job *job, struct error *err) {
+    AUTO_STANZAS struct stanzas stanzas = {0};
+    if (job->is_gateway && add_stanza(job, NULL, NULL, &stanzas, err) < 0)
+        return -1;
+    for (size_t i = 0; i < job->servers.len; i++)
+        if (add_server(job, job->servers.items[i], &stanzas, err) < 0)
+            return -1;
+    warn(job->target.app, &stanzas);
+    if (invocation_flag(job->call, "install") == NULL)
+        return print(job->call, &job->target, &stanzas, err);
+    if (install_check(&job->target, &stanzas, err) < 0)
+        return -1;
+    for (size_t i = 0; i < job->servers.len; i++)
+        if (prepare(job, job->servers.items[i], err) < 0)
+            return -1;
+    return install_stanzas(&job->target, &stanzas, err);
+}
+
+/* An operand is an entry's name, or else the source that it was installed from. */
+static int remove_entries(const struct job *job, struct error *err) {
+    AUTO_STRV struct strv names = {0};
+    const char *name = invocation_flag(job->call, "name");
+    if (name != NULL || job->is_gateway)
+        strv_add(&names, name != NULL ? name : GATEWAY_NAME);
+    for (size_t i = 0; name == NULL && !job->is_gateway && i < job->servers.len; i++) {
+        AUTO_SOURCE struct source source = {0};
+        struct lineage lineage;
+        const char *server = job->servers.items[i];
+        bool is_known = lineage_trace(&job->catalog, server, NULL, &lineage, &source, err) == 0;
+        strv_add(&names, is_known ? lineage.name : server);
+    }
+    return strv_check(&names, err) < 0 ? -1 : install_remove(&job->target, &names, err);
+}
+
+static const char *find_misuse(const struct invocation *call, bool is_gateway) {
+    bool installs = invocation_flag(call, "install") != NULL;
+    bool removes = invocation_flag(call, "remove") != NULL;
+    bool has_options = call->wishes.flags.len > 0 || call->wishes.words.len > 0;
+    const char *name = invocation_flag(call, "name");
+    if (is_gateway && (call->operands.len > 0 || has_options))
+        return "--gateway serves a whole spec as it is written; give it no server and no options "
+               "but -f";
+    if (!is_gateway && call->operands.len == 0 && call->file == NULL)
+        return "config needs SERVER, -f FILE or --gateway";
+    if (installs && removes)
+        return "choose one of --install and --remove";
+    if ((installs || removes) && invocation_flag(call, "client") == NULL)
+        return "say which client with --client CLIENT";
+    if (name != NULL && call->operands.len != 1 && !is_gateway)
+        return "--name is for one server at a time";
+    if (name != NULL && !spec_is_name(name))
+        return "--name takes a short word of letters, digits and hyphens";
+    return NULL;
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    bool is_gateway = invocation_flag(call, "gateway") != NULL;
-    bool has_options = call->wishes.flags.len > 0 || call->wishes.words.len > 0;
-    if (is_gateway && (call->operands.len > 0 || has_options))
-        return invocation_misuse(call->verb, "--gateway serves a whole spec as it is written; "
-                                             "give it no server and no options but -f");
-    if (!is_gateway && call->operands.len == 0 && call->file == NULL)
-        return invocation_misuse(call->verb, "config needs SERVER, -f FILE or --gateway");
-    AUTO_CATALOG struct catalog catalog = {0};
-    AUTO_STRV struct strv all = {0};
-    AUTO_STRV struct strv args = {0};
-    if (invocation_catalog(call, &catalog, err) < 0 ||
-        (call->operands.len == 0 && catalog_own_servers(&catalog, &all, err) < 0))
+    AUTO(job_free) struct job job = {call, .is_gateway = invocation_flag(call, "gateway") != NULL};
+    const char *misuse = find_misuse(call, job.is_gateway);
+    if (misuse != NULL)
+        return invocation_misuse(call->verb, "%s", misuse);
+    const char *client = invocation_flag(call, "client");
+    const struct app *app = client != NULL ? app_find(client, err) : &app_common;
+    if (app == NULL || target_open(&job.target, app, invocation_flag(call, "scope"), err) < 0)
+        return invocation_misuse(call->verb, "%s", err->text);
+    /* Removing runs nothing, so it needs no trust. */
+    bool removes = invocation_flag(call, "remove") != NULL;
+    strv_add_all(&job.servers, &call->operands);
+    if ((removes ? catalog_load_unchecked(&job.catalog, call->file, err)
+                 : invocation_catalog(call, &job.catalog, err)) < 0 ||
+        (call->operands.len == 0 && catalog_own_servers(&job.catalog, &job.servers, err) < 0) ||
+        strv_check(&job.servers, err) < 0)
         return -1;
-    const struct strv *servers = call->operands.len > 0 ? &call->operands : &all;
-    AUTO_DOCUMENT cJSON *config = cJSON_CreateObject();
-    cJSON *entries = cJSON_AddObjectToObject(config, "mcpServers");
-    for (size_t i = 0; i < servers->len; i++)
-        if (add_server(call, &catalog, servers->items[i], entries, err) < 0)
-            return -1;
-    if (is_gateway && (make_args(call, &catalog, NULL, &args, err) < 0 ||
-                       add_entry(entries, "mcp-box", &args, err) < 0))
-        return -1;
-    return output_document(config, err);
+    return removes ? remove_entries(&job, err) : add_entries(&job, err);
 }
 
 const struct verb verb_config = {
     .name = "config",
-    .operands = "[SERVER]",
-    .summary = "Print the JSON that adds a server to an AI client",
-    .details = "With -f FILE and no SERVER, there is an entry for each of the file's servers.",
-    .max_operands = 1,
+    .operands = "[SERVER...]",
+    .summary = "Add servers to an AI client, or print the entries that do",
+    .details =
+        "Clients: claude-desktop, claude-code, cursor, vscode, windsurf, zed, codex, gemini,\n"
+        "opencode and openclaw. Installing changes no other byte of the client's file.\n"
+        "With -f FILE and no SERVER, there is an entry for each of the file's servers.",
+    .max_operands = SIZE_MAX,
     .takes_options = true,
-    .flags = {{"gateway", NULL, "One entry, which runs `mcp-box serve`", 0},
-              {"json", NULL, "Print JSON, as it does anyway", 0}},
+    .flags = {{"client", "CLIENT", "Use this client's format and file", 0},
+              {"install", NULL, "Get the image ready, and write the entry", 0},
+              {"remove", NULL, "Take the entry out again", 0},
+              {"scope", "SCOPE", "user (the default), project, or Claude Code's local", 0},
+              {"name", "NAME", "The entry's name, if not the server's", 0},
+              {"gateway", NULL, "One entry, which runs `mcp-box serve`", 0},
+              {"json", NULL, "Print JSON, also for a client that reads TOML", 0}},
     .run = run,
 };

@@ -76,7 +76,8 @@ static const char *find_line_end(enum syntax syntax, struct span blanks, bool la
     const char *found = NULL;
     do {
         const char *here = scan.at;
-        while ((last || found == NULL) && (scan_accept(&scan, "\r\n") || scan_accept(&scan, "\n"))) {
+        while ((last || found == NULL) &&
+               (scan_accept(&scan, "\r\n") || scan_accept(&scan, "\n"))) {
             found = here;
             here = scan.at;
         }

@@ -62,7 +62,8 @@ static void put_keys(struct buf *out, struct keys keys, size_t first) {
 static void put_value(struct buf *out, struct span json);
 
 /* Returns how many there were. */
-static size_t put_pairs(struct buf *out, struct span object, const char *lead, const char *between) {
+static size_t put_pairs(struct buf *out, struct span object, const char *lead,
+                        const char *between) {
     struct span key;
     struct span value;
     size_t count = 0;
@@ -116,7 +117,8 @@ static const char *add_in_braces(const struct toml_outline *outline, struct keys
             continue;
         const char *at = NULL;
         for (const struct toml_statement *pair = table + 1;
-             pair < outline->items + outline->len && pair->whole.ptr < span_end(table->value); pair++)
+             pair < outline->items + outline->len && pair->whole.ptr < span_end(table->value);
+             pair++)
             at = pair->table_depth == depth ? span_end(pair->value) : at;
         buf_add_str(added, at != NULL ? ", " : "");
         put_pair(added, keys, depth, json);

@@ -117,7 +117,8 @@ static bool note(struct parser *parser, enum toml_kind kind, const struct strv *
                  size_t *index) {
     struct toml_outline *outline = parser->outline;
     if (outline->len % OUTLINE_STEP == 0) {
-        void *items = realloc(outline->items, (outline->len + OUTLINE_STEP) * sizeof *outline->items);
+        void *items =
+            realloc(outline->items, (outline->len + OUTLINE_STEP) * sizeof *outline->items);
         if (items == NULL)
             return no_memory(parser);
         outline->items = items;

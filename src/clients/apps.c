@@ -1,0 +1,151 @@
+#include "clients/apps.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "host/env.h"
+#include "host/path.h"
+
+/* clang-format off */
+const struct app apps[] = {
+    {.name = "claude-desktop", .title = "Claude Desktop", .syntax = SYNTAX_JSON,
+     .user_file = "APP/Claude/claude_desktop_config.json",
+     .section = {"mcpServers"}},
+    {.name = "claude-code", .title = "Claude Code", .syntax = SYNTAX_JSON,
+     .user_file = "~/.claude.json", .moved_by = "CLAUDE_CONFIG_DIR", .project_file = ".mcp.json",
+     .section = {"mcpServers"}, .local_key = "projects", .fixed = "\"type\":\"stdio\"",
+     .reference = "${", .expands = "${"},
+    {.name = "cursor", .title = "Cursor", .syntax = SYNTAX_JSONC,
+     .user_file = "~/.cursor/mcp.json", .project_file = ".cursor/mcp.json",
+     .section = {"mcpServers"},
+     .reference = "${env:", .expands = "${", .project_variable = "${workspaceFolder}"},
+    {.name = "vscode", .title = "VS Code", .syntax = SYNTAX_JSONC,
+     .user_file = "APP/Code/User/mcp.json", .project_file = ".vscode/mcp.json",
+     .section = {"servers"}, .fixed = "\"type\":\"stdio\"",
+     .reference = "${env:", .expands = "${", .project_variable = "${workspaceFolder}"},
+    {.name = "windsurf", .title = "Windsurf", .syntax = SYNTAX_JSONC,
+     .user_file = "~/.codeium/windsurf/mcp_config.json",
+     .section = {"mcpServers"},
+     .reference = "${env:", .expands = "${"},
+    {.name = "zed", .title = "Zed", .syntax = SYNTAX_JSONC,
+     .user_file = "CONFIG/zed/settings.json", .project_file = ".zed/settings.json",
+     .section = {"context_servers"}},
+    {.name = "codex", .title = "Codex", .syntax = SYNTAX_TOML,
+     .user_file = "~/.codex/config.toml", .moved_by = "CODEX_HOME",
+     .project_file = ".codex/config.toml",
+     .section = {"mcp_servers"}, .fixed = "\"startup_timeout_sec\":60",
+     .forward_key = "env_vars"},
+    {.name = "gemini", .title = "Gemini CLI", .syntax = SYNTAX_JSONC,
+     .user_file = "~/.gemini/settings.json", .project_file = ".gemini/settings.json",
+     .section = {"mcpServers"},
+     .reference = "${", .expands = "$"},
+    {.name = "opencode", .title = "OpenCode", .syntax = SYNTAX_JSONC,
+     .user_file = "CONFIG/opencode/opencode.json", .project_file = "opencode.json",
+     .rival_name = "opencode.jsonc",
+     .section = {"mcp"}, .newer_level = "servers", .fixed = "\"type\":\"local\"",
+     .command_holds_args = true, .env_key = "environment",
+     .reference = "{env:", .expands = "{file:"},
+    {.name = "openclaw", .title = "OpenClaw", .syntax = SYNTAX_JSON5,
+     .user_file = "~/.openclaw/openclaw.json",
+     .section = {"mcp", "servers"},
+     .reference = "${", .expands = "${"},
+};
+/* clang-format on */
+const size_t app_count = COUNT_OF(apps);
+
+const struct app app_common = {.name = "", .title = "the client", .section = {"mcpServers"}};
+
+const char *const scope_names[SCOPE_KINDS] = {"user", "project", "local"};
+
+const struct app *app_find(const char *name, struct error *err) {
+    AUTO_BUF struct buf names = {0};
+    for (size_t i = 0; i < app_count; i++) {
+        if (strcmp(apps[i].name, name) == 0)
+            return &apps[i];
+        buf_printf(&names, "%s%s", i > 0 ? ", " : "", apps[i].name);
+    }
+    error_format(err, "unknown client '%s'; choose from %s", name, buf_str(&names));
+    return NULL;
+}
+
+const char *app_env_key(const struct app *app) {
+    return app->env_key != NULL ? app->env_key : "env";
+}
+
+bool app_has_scope(const struct app *app, enum scope scope) {
+    return scope == SCOPE_USER || (scope == SCOPE_LOCAL ? app->local_key : app->project_file);
+}
+
+bool app_would_expand(const struct app *app, const char *text) {
+    return (app->expands != NULL && strstr(text, app->expands) != NULL) ||
+           (app->reference != NULL && strstr(text, app->reference) != NULL);
+}
+
+static char *user_file(const struct app *app, struct error *err) {
+    const char *moved = app->moved_by != NULL ? env_get(app->moved_by) : NULL;
+    const char *rest = strchr(app->user_file, '/');
+    const char *base = env_or("XDG_CONFIG_HOME", "");
+    base = app->user_file[0] == '~' ? "~" : base[0] == '/' ? base : "~/.config";
+#ifdef __APPLE__
+    if (app->user_file[0] == 'A')
+        base = "~/Library/Application Support";
+#endif
+    AUTO_FREE char *spelled = text_format("%s%s", moved != NULL ? moved : base,
+                                          moved != NULL ? strrchr(rest, '/') : rest);
+    if (spelled != NULL)
+        return path_absolute(NULL, spelled, err);
+    error_format(err, "out of memory");
+    return NULL;
+}
+
+static int prefer_rival(struct target *target, struct error *err) {
+    char *rival = text_format("%.*s/%s", (int)path_parent_len(span_of(target->path)), target->path,
+                              target->app->rival_name);
+    if (rival == NULL)
+        return error_no_memory(err);
+    bool is_there = access(rival, F_OK) == 0;
+    free(is_there ? target->path : rival);
+    target->path = is_there ? rival : target->path;
+    return 0;
+}
+
+int target_open(struct target *target, const struct app *app, const char *scope,
+                struct error *err) {
+    *target = (struct target){.app = app};
+    while (scope != NULL && strcmp(scope, scope_names[target->scope]) != 0)
+        if (++target->scope == SCOPE_KINDS)
+            return error_set(err, "unknown scope '%s'; use user, project or local", scope);
+    if (app != &app_common && !app_has_scope(app, target->scope))
+        return error_set(err, "%s has no %s scope; use --scope user", app->title, scope);
+    if (target->scope != SCOPE_USER && (target->project = path_absolute(NULL, ".", err)) == NULL)
+        return -1;
+    if (app == &app_common)
+        return 0;
+    target->path = target->scope == SCOPE_PROJECT
+                       ? path_absolute(target->project, app->project_file, err)
+                       : user_file(app, err);
+    if (target->path == NULL)
+        return -1;
+    return app->rival_name != NULL ? prefer_rival(target, err) : 0;
+}
+
+struct keys target_section(const struct target *target, struct span json) {
+    const struct app *app = target->app;
+    struct keys keys = {0};
+    if (target->scope == SCOPE_LOCAL && app->local_key != NULL)
+        keys = keys_with(keys_with(keys, app->local_key), target->project);
+    for (size_t i = 0; i < COUNT_OF(app->section) && app->section[i] != NULL; i++)
+        keys = keys_with(keys, app->section[i]);
+    if (app->newer_level == NULL)
+        return keys;
+    /* A server could have that name, too; but it would have a type. */
+    struct span newer = json_get(keys_follow(json, keys), app->newer_level);
+    bool is_newer = newer.ptr != NULL && json_type(json_get(newer, "type")) != JSON_STRING;
+    return is_newer ? keys_with(keys, app->newer_level) : keys;
+}
+
+void target_free(struct target *target) {
+    free(target->path);
+    free(target->project);
+    *target = (struct target){0};
+}

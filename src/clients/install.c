@@ -1,0 +1,153 @@
+#include "clients/install.h"
+
+#include "clients/settings.h"
+#include "host/say.h"
+
+static bool is_ours(const struct settings *settings, struct span entry) {
+    AUTO_STANZA struct stanza stanza = {0};
+    struct error ignored;
+    stanza_read(&stanza, settings->target->app, SPAN_NONE, entry, &ignored);
+    return stanza_is_ours(&stanza);
+}
+
+static int set_unless_same(struct settings *settings, struct keys keys, struct span value,
+                           struct error *err) {
+    if (edit_same(keys_follow(buf_view(&settings->json), keys), value))
+        return 0;
+    return edit_set(settings->target->app->syntax, &settings->text, keys, value, err);
+}
+
+/* What the user or the client has added to the entry stays, variables included. */
+static int update(struct settings *settings, struct keys keys, struct span entry,
+                  struct error *err) {
+    const struct app *app = settings->target->app;
+    const char *const members[] = {"command", "args", app->forward_key};
+    for (size_t i = 0; i < COUNT_OF(members) && members[i] != NULL; i++) {
+        struct span value = json_get(entry, members[i]);
+        if (value.ptr != NULL &&
+            set_unless_same(settings, keys_with(keys, members[i]), value, err) < 0)
+            return -1;
+    }
+    keys = keys_with(keys, app_env_key(app));
+    struct span key;
+    struct span value;
+    struct json_cursor at = json_members(json_get(entry, app_env_key(app)));
+    while (json_next_member(&at, &key, &value)) {
+        AUTO_BUF struct buf name = {0};
+        AUTO_BUF struct buf text = {0};
+        json_string(key, &name);
+        json_string(value, &text);
+        struct keys variable = keys_with(keys, buf_str(&name));
+        bool is_supplied = app_would_expand(app, buf_str(&text)) &&
+                           keys_follow(buf_view(&settings->json), variable).ptr != NULL;
+        if (!is_supplied && set_unless_same(settings, variable, value, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int put_one(struct settings *settings, const struct stanza *stanza, struct error *err) {
+    const struct target *target = settings->target;
+    struct keys keys = keys_with(settings->section, stanza->name);
+    struct span old = json_get(settings_servers(settings), stanza->name);
+    AUTO_BUF struct buf entry = {0};
+    if (stanza_put(stanza, target->app, &entry, err) < 0)
+        return -1;
+    if (old.ptr == NULL)
+        return edit_set(target->app->syntax, &settings->text, keys, buf_view(&entry), err);
+    if (is_ours(settings, old))
+        return update(settings, keys, buf_view(&entry), err);
+    return error_set(err,
+                     "it already has a server '%s' that is not in a box; choose another name with "
+                     "--name, or move that one into a box with `mcp-box adopt %s`",
+                     stanza->name, target->app->name);
+}
+
+static int put_all(struct settings *settings, const struct stanzas *stanzas, struct error *err) {
+    for (size_t i = 0; i < stanzas->len; i++)
+        if (put_one(settings, &stanzas->items[i], err) < 0)
+            return error_wrap(err, "%s", settings->target->path);
+    return settings_changed(settings) ? settings_check_writable(settings, err) : 0;
+}
+
+int install_check(const struct target *target, const struct stanzas *stanzas, struct error *err) {
+    AUTO_SETTINGS struct settings settings = {0};
+    return settings_read(&settings, target, err) < 0 ? -1 : put_all(&settings, stanzas, err);
+}
+
+static void report(const struct settings *settings, const char *name, const char *what) {
+    say("'%s' %s %s", name, what, settings->target->path);
+}
+
+static void report_end(const struct settings *settings) {
+    if (settings->exists && settings_changed(settings))
+        say("the file as it was is in %s", settings->records);
+    if (settings_changed(settings))
+        say("restart %s to see the change", settings->target->app->title);
+}
+
+int install_stanzas(const struct target *target, const struct stanzas *stanzas, struct error *err) {
+    AUTO_SETTINGS struct settings settings = {0};
+    AUTO_BUF struct buf undone = {.secret = true};
+    if (settings_lock(&settings, target, err) < 0 || put_all(&settings, stanzas, err) < 0)
+        return -1;
+    size_t added = 0;
+    buf_add_span(&undone, buf_view(&settings.text));
+    for (size_t i = 0; i < stanzas->len; i++) {
+        const char *name = stanzas->items[i].name;
+        if (json_get(settings_servers(&settings), name).ptr != NULL)
+            continue;
+        added++;
+        if (edit_remove(target->app->syntax, &undone, keys_with(settings.section, name), err) < 0)
+            return -1;
+    }
+    /* Removing an entry never brings back an older form of another. */
+    bool only_adds = added == stanzas->len;
+    if (settings_write(&settings, buf_view(only_adds ? &undone : &settings.before), err) < 0)
+        return -1;
+    for (size_t i = 0; i < stanzas->len; i++) {
+        bool is_new = json_get(settings_servers(&settings), stanzas->items[i].name).ptr == NULL;
+        report(&settings, stanzas->items[i].name,
+               is_new                        ? "was added to"
+               : settings_changed(&settings) ? "was brought up to date in"
+                                             : "is already in");
+    }
+    report_end(&settings);
+    return 0;
+}
+
+int install_remove(const struct target *target, const struct strv *names, struct error *err) {
+    AUTO_SETTINGS struct settings settings = {0};
+    if (settings_lock(&settings, target, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names->len; i++) {
+        struct span old = json_get(settings_servers(&settings), names->items[i]);
+        if (old.ptr != NULL && !is_ours(&settings, old))
+            return error_set(err, "'%s' in %s does not run mcp-box; remove it in %s itself",
+                             names->items[i], target->path, target->app->title);
+        if (edit_remove(target->app->syntax, &settings.text,
+                        keys_with(settings.section, names->items[i]), err) < 0)
+            return error_wrap(err, "%s", target->path);
+    }
+    if (settings_write_undone(&settings, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names->len; i++) {
+        bool was_there = json_get(settings_servers(&settings), names->items[i]).ptr != NULL;
+        report(&settings, names->items[i], was_there ? "was removed from" : "is not in");
+    }
+    report_end(&settings);
+    return 0;
+}
+
+int install_preview(const struct target *target, const struct stanzas *stanzas, struct buf *text,
+                    struct error *err) {
+    struct keys section = target_section(target, SPAN_NONE);
+    for (size_t i = 0; i < stanzas->len; i++) {
+        AUTO_BUF struct buf entry = {0};
+        if (stanza_put(&stanzas->items[i], target->app, &entry, err) < 0 ||
+            edit_set(target->app->syntax, text, keys_with(section, stanzas->items[i].name),
+                     buf_view(&entry), err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* Puts our stanzas into a client's settings, and takes them out. Each says what it did. */
+#pragma once
+
+#include "clients/stanza.h"
+
+/* Refuses what install_stanzas would refuse, and changes nothing. */
+int install_check(const struct target *target, const struct stanzas *stanzas, struct error *err);
+/* All of them or none. An entry of ours is updated; anybody else's is refused. */
+int install_stanzas(const struct target *target, const struct stanzas *stanzas, struct error *err);
+int install_remove(const struct target *target, const struct strv *names, struct error *err);
+
+/* Appends a settings file that holds just these stanzas. */
+int install_preview(const struct target *target, const struct stanzas *stanzas, struct buf *text,
+                    struct error *err);

@@ -1,0 +1,197 @@
+/* Makes a stanza that works wherever, and with however little, a client starts it. */
+#include "clients/stanza.h"
+
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "clients/binary.h"
+#include "host/caller.h"
+#include "host/env.h"
+#include "host/path.h"
+#include "spec/options.h"
+
+extern char **environ;
+
+static bool has_password(const char *value) {
+    const char *authority = strstr(value, "://");
+    if (authority == NULL)
+        return false;
+    authority += strlen("://");
+    return authority[strcspn(authority, "@/?# ")] == '@';
+}
+
+bool looks_secret(const char *assignment) {
+    /* Each may end a word of the name, as in APIKEY. */
+    static const char *const endings[] = {
+        "token",   "secret",        "key",         "password",   "passwd", "passphrase", "pass",
+        "pwd",     "pat",           "auth",        "credential", "cookie", "session",    "dsn",
+        "headers", "authorization", "credentials", "webhook",    "bearer"};
+    size_t name_len = strcspn(assignment, "=");
+    for (const char *word = assignment; word < assignment + name_len; word++) {
+        size_t len = strcspn(word, "=_-");
+        word += len;
+        for (size_t i = 0; i < COUNT_OF(endings); i++) {
+            size_t ending = strlen(endings[i]);
+            if (len >= ending && strncasecmp(word - ending, endings[i], ending) == 0)
+                return true;
+        }
+    }
+    return has_password(assignment + name_len);
+}
+
+/* Whether the variable decides which engine, or which files of ours, are used. */
+static bool steers_us(const char *assignment) {
+    static const struct {
+        const char *name;
+        const char *usual; /* in the home folder */
+    } steering[] = {
+        {"DOCKER_HOST=", NULL},
+        {"DOCKER_CONTEXT=", NULL},
+        {"DOCKER_CONFIG=", "/.docker"},
+        {"XDG_CONFIG_HOME=", "/.config"},
+        {"XDG_CACHE_HOME=", "/.cache"},
+        {"XDG_DATA_HOME=", "/.local/share"},
+        {"XDG_RUNTIME_DIR=", NULL},
+        {"XDG_STATE_HOME=", "/.local/state"},
+        {"MCP_BOX_", NULL},
+    };
+    char usual_runtime[64];
+    snprintf(usual_runtime, sizeof usual_runtime, "XDG_RUNTIME_DIR=/run/user/%u",
+             (unsigned)getuid());
+    const char *value = strchr(assignment, '=');
+    if (value == NULL || value[1] == '\0' || strcmp(assignment, usual_runtime) == 0 ||
+        looks_secret(assignment))
+        return false;
+    const char *in_home = path_below(value + 1, env_or("HOME", "/"));
+    for (size_t i = 0; i < COUNT_OF(steering); i++)
+        if (span_starts(span_of(assignment), steering[i].name))
+            return steering[i].usual == NULL || !span_is(span_of(in_home), steering[i].usual);
+    return false;
+}
+
+static int check_literal(const struct target *target, const char *text, struct error *err) {
+    if (!app_would_expand(target->app, text))
+        return 0;
+    return error_set(err,
+                     "%s would take part of '%s' for a variable; put the server in your "
+                     "servers.yaml and name it instead",
+                     target->app->title, text);
+}
+
+int stanza_begin(struct stanza *stanza, const struct target *target, const char *name,
+                 struct error *err) {
+    if ((stanza->name = strdup(name)) == NULL)
+        return error_no_memory(err);
+    if (target->scope == SCOPE_PROJECT)
+        return stanza_add_word(stanza, target, "mcp-box", err);
+    for (char **variable = environ; *variable != NULL; variable++) {
+        if (!steers_us(*variable))
+            continue;
+        if (check_literal(target, *variable, err) < 0)
+            return -1;
+        strv_add(&stanza->env, *variable);
+    }
+    strv_sort(&stanza->env);
+    AUTO_FREE char *binary = binary_lasting_path(err);
+    return binary != NULL ? stanza_add_word(stanza, target, binary, err) : -1;
+}
+
+static int not_portable(const char *text, struct error *err) {
+    return error_set(err,
+                     "'%s' would not hold on another machine; use a path inside the project or "
+                     "a quoted '~/...', or use --scope user",
+                     text);
+}
+
+int stanza_add_word(struct stanza *stanza, const struct target *target, const char *word,
+                    struct error *err) {
+    const char *home = target->scope == SCOPE_PROJECT ? caller_home(err) : NULL;
+    const char *path = word[0] == '/' ? word : strstr(word, "=/");
+    path = path != NULL ? strchr(path, '/') : NULL;
+    if (home != NULL && path != NULL &&
+        (path_below(path, target->project) != NULL || path_below(path, home) != NULL))
+        return not_portable(word, err);
+    strv_add(&stanza->argv, word);
+    return check_literal(target, word, err) < 0 ? -1 : strv_check(&stanza->argv, err);
+}
+
+int stanza_add_path(struct stanza *stanza, const struct target *target, const char *text,
+                    const char *path, struct error *err) {
+    if (target->scope != SCOPE_PROJECT)
+        return stanza_add_word(stanza, target, text, err);
+    if (!span_starts(span_of(path), target->project))
+        return not_portable(path, err);
+    const char *rest = path + strlen(target->project);
+    if (strchr("/:#?", rest[0]) == NULL)
+        return not_portable(path, err);
+    const char *variable = target->app->project_variable;
+    strv_addf(&stanza->argv, "%.*s%s%s", SPAN_ARG(span_between(text, path)),
+              variable != NULL ? variable : ".", rest);
+    return check_literal(target, rest, err) < 0 ? -1 : strv_check(&stanza->argv, err);
+}
+
+/* Where the host's path starts in the value of an option that has one: at once, or behind
+ * "NAME=file:". NULL if there is none. */
+static const char *path_in(const struct option *option, const char *text) {
+    const char *source = strchr(text, '=');
+    if (option->shape != SHAPE_MAP)
+        return text;
+    return span_starts(span_of(source), "=file:") ? source + strlen("=file:") : NULL;
+}
+
+static int add_value(struct stanza *stanza, const struct target *target,
+                     const struct setting *setting, struct error *err) {
+    const struct option *option = setting->option;
+    const char *text = setting->text;
+    bool is_shared = target->scope == SCOPE_PROJECT;
+    if (is_shared && strcmp(option->key, "env") == 0 && strchr(text, '=') && looks_secret(text))
+        return error_set(err,
+                         "%.*s looks like a secret, and this file gets committed; use --secret",
+                         (int)strcspn(text, "="), text);
+    const char *typed = option->anchor != NULL ? path_in(option, text) : NULL;
+    if (typed == NULL || (is_shared && span_starts(span_of(typed), "~/")))
+        return stanza_add_word(stanza, target, text, err);
+    AUTO_FREE char *anchored = option->anchor(setting, err);
+    if (anchored == NULL)
+        return -1;
+    return stanza_add_path(stanza, target, anchored, anchored + (typed - text), err);
+}
+
+int stanza_add_wishes(struct stanza *stanza, const struct target *target,
+                      const struct wishes *wishes, struct error *err) {
+    for (size_t i = 0; i < wishes->flags.len; i++) {
+        const struct setting *setting = &wishes->flags.items[i];
+        strv_addf(&stanza->argv, "--%s", setting->option->flag);
+        if (setting->option->value != NULL && add_value(stanza, target, setting, err) < 0)
+            return -1;
+    }
+    if (wishes->exec)
+        strv_add(&stanza->argv, "--exec");
+    if (wishes->words.len > 0)
+        strv_add(&stanza->argv, "--");
+    for (size_t i = 0; i < wishes->words.len; i++)
+        if (stanza_add_word(stanza, target, wishes->words.items[i], err) < 0)
+            return -1;
+    return strv_check(&stanza->argv, err);
+}
+
+static void forward(struct stanza *stanza, const char *name) {
+    for (size_t i = 0; i < stanza->env.len; i++)
+        if (span_is((struct span){stanza->env.items[i], strcspn(stanza->env.items[i], "=")}, name))
+            return;
+    if (!strv_has(&stanza->forwarded, name))
+        strv_add(&stanza->forwarded, name);
+}
+
+int stanza_forward(struct stanza *stanza, const struct spec *spec, struct error *err) {
+    for (size_t i = 0; i < spec->inherited.len; i++)
+        forward(stanza, spec->inherited.items[i]);
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        const char *source = strchr(spec->secrets.items[i], '=');
+        if (span_starts(span_of(source), "=env:"))
+            forward(stanza, source + strlen("=env:"));
+    }
+    return strv_check(&stanza->forwarded, err);
+}
