@@ -1,11 +1,12 @@
 #include "cli/verb.h"
 
+#include "engine/await.h"
 #include "session/session.h"
 #include "wire/frame.h"
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
-    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
+    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 || engine_await(err) < 0)
         return -1;
     return session_run(&spec);
 }
