@@ -9,6 +9,7 @@
 #define RESTARTS_UNASKED 5   /* after these, only a call restarts it */
 #define HEALTHY_MS 30000     /* of running, which ends a row of failures */
 #define PATIENCE_MS 2000     /* a call waits for a restart that is this near */
+#define START_MIN_MS 120000
 #define START_DOUBLINGS 5
 #define INSTRUCTIONS_MAX_BYTES (32 * KIB)
 
@@ -181,10 +182,12 @@ static void become_ready(struct member *member) {
 static void watch_for_hang(struct member *member) {
     const struct gateway *gateway = member->gateway;
     bool is_ready = member->state == MEMBER_READY;
-    int64_t limit_ms =
-        doubled(gateway->waits.hang_ms, is_ready ? 0 : member->failures, START_DOUBLINGS);
+    int64_t limit_ms = gateway->waits.hang_ms;
     if (!member->owes_a_sign || limit_ms == 0)
         return;
+    if (!is_ready)
+        limit_ms = doubled(limit_ms > START_MIN_MS ? limit_ms : START_MIN_MS, member->failures,
+                           START_DOUBLINGS);
     /* Time that it spends waiting for the client is not its own. */
     if (questions_are_open(member) ||
         gateway->hooks->backlog(gateway->context, GATEWAY_CLIENT) >= GATEWAY_BACKLOG_HIGH_BYTES)

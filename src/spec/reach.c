@@ -115,8 +115,8 @@ static void judge_network(struct judge *judge, const struct spec *spec) {
 static void judge_source(struct judge *judge, const struct source *source) {
     if (source->kind == SOURCE_GIT || source->kind == SOURCE_NIX)
         add(judge, "build", "is fetched and built on your machine from", source->text);
-    else if (source->install_scripts)
-        add(judge, "build", "runs install scripts, with an unfiltered network, from", source->text);
+    if (source->install_scripts)
+        add(judge, "scripts", "runs install scripts, in a container that reaches your network", "");
 }
 
 static void judge_guards(struct judge *judge, const struct spec *spec) {
@@ -130,9 +130,7 @@ static void judge_guards(struct judge *judge, const struct spec *spec) {
         add(judge, "audit", "keeps no audit log", "");
 }
 
-static int judge_spec(struct judge *judge, const struct entry *entry, const struct spec *spec,
-                      struct error *err) {
-    (void)entry;
+static int judge_spec(struct judge *judge, const struct spec *spec, struct error *err) {
     judge_source(judge, &spec->source);
     for (size_t i = 0; i < spec->secrets.len; i++)
         if (judge_secret(judge, spec->secrets.items[i], err) < 0)
@@ -147,9 +145,7 @@ static int judge_spec(struct judge *judge, const struct entry *entry, const stru
     return 0;
 }
 
-static int note_writable(struct judge *judge, const struct entry *entry, const struct spec *spec,
-                         struct error *err) {
-    (void)entry;
+static int note_writable(struct judge *judge, const struct spec *spec, struct error *err) {
     if ((judge->mount_count += spec->mounts.len) > PROJECT_MOUNTS_MAX)
         return error_set(err, "%s has more than %d mounts", judge->catalog->spec_path,
                          PROJECT_MOUNTS_MAX);
@@ -174,8 +170,7 @@ static int preview(const struct catalog *catalog, const struct entry *entry, str
 }
 
 static int each_spec(struct judge *judge,
-                     int (*visit)(struct judge *judge, const struct entry *entry,
-                                  const struct spec *spec, struct error *err),
+                     int (*visit)(struct judge *judge, const struct spec *spec, struct error *err),
                      struct error *err) {
     for (size_t i = 0; i < judge->catalog->len; i++) {
         const struct entry *entry = &judge->catalog->items[i];
@@ -186,7 +181,7 @@ static int each_spec(struct judge *judge,
             text_format("%s%s", entry->kind == ENTRY_POLICY ? "policy " : "", entry->name);
         if ((judge->who = who) == NULL)
             return error_no_memory(err);
-        if (preview(judge->catalog, entry, &spec, err) < 0 || visit(judge, entry, &spec, err) < 0)
+        if (preview(judge->catalog, entry, &spec, err) < 0 || visit(judge, &spec, err) < 0)
             return -1;
     }
     return 0;

@@ -48,11 +48,43 @@ static int wrong_shape(struct reader *reader, const yaml_node_t *node, struct er
     return yaml_file_blame(&reader->yaml, node, err);
 }
 
+static bool is_key(const struct reader *reader, const char *key) {
+    return strcmp(reader->option->key, key) == 0;
+}
+
+/* Taken as they stand, these would make a folder called $HOME, or a rule that matches nothing. */
+static int check_meaning(const struct reader *reader, const char *text, struct error *err) {
+    if (text[0] == '$' && (is_key(reader, "workspace") || is_key(reader, "mounts")))
+        return error_set(err,
+                         "variables are not expanded in '%s'; write ~ for your home folder, "
+                         "or a path relative to this file",
+                         text);
+    if (span_starts(span_of(reader->option->key), "tools.") && strpbrk(text, " \n") != NULL)
+        return error_set(err,
+                         "'%s' reads as one pattern; write a list such as [a, b], or ? for a "
+                         "space",
+                         text);
+    return 0;
+}
+
 static int read_scalar(struct reader *reader, const yaml_node_t *node, struct error *err) {
     const char *text = yaml_text(node);
     if (text == NULL || yaml_is_null(node))
         return wrong_shape(reader, node, err);
+    if (check_meaning(reader, text, err) < 0)
+        return yaml_file_blame(&reader->yaml, node, err);
     return add_setting(reader, node, text, err);
+}
+
+/* One value stands for a list of one, unless it looks like a command line. */
+static int read_list_of_one(struct reader *reader, const yaml_node_t *node, struct error *err) {
+    const char *text = yaml_text(node);
+    if (text == NULL || strchr(text, ' ') == NULL ||
+        !(is_key(reader, "command") || (is_key(reader, "args") && text[0] == '-')))
+        return read_scalar(reader, node, err);
+    error_format(err, "%s is not split at spaces; write a list, such as [node, server.js]",
+                 reader->option->key);
+    return yaml_file_blame(&reader->yaml, node, err);
 }
 
 static int read_assignment(void *context, const yaml_node_t *key, const yaml_node_t *value,
@@ -62,6 +94,15 @@ static int read_assignment(void *context, const yaml_node_t *key, const yaml_nod
         return add_setting(reader, key, yaml_text(key), err);
     if (yaml_text(value) == NULL)
         return wrong_shape(reader, value, err);
+    if (strchr(yaml_text(key), '=') != NULL)
+        return wrong_shape(reader, key, err);
+    if (span_starts(span_of(yaml_text(value)), "${") && text_ends(yaml_text(value), "}")) {
+        error_format(err,
+                     "variables are not expanded; to pass on one of yours, write `%s: null` "
+                     "here, or `%s: env:VARIABLE` under secrets",
+                     yaml_text(key), yaml_text(key));
+        return yaml_file_blame(&reader->yaml, value, err);
+    }
     AUTO_FREE char *text = text_format("%s=%s", yaml_text(key), yaml_text(value));
     return text != NULL ? add_setting(reader, key, text, err) : error_no_memory(err);
 }
@@ -72,8 +113,10 @@ static int read_value(struct reader *reader, const yaml_node_t *node, struct err
         return yaml_file_each(&reader->yaml, node, "it", read_assignment, reader, err);
     if (shape != SHAPE_ONE && yaml_is_null(node))
         return add_setting(reader, node, NULL, err);
-    if (shape == SHAPE_ONE || node->type != YAML_SEQUENCE_NODE)
+    if (shape == SHAPE_ONE)
         return read_scalar(reader, node, err);
+    if (node->type != YAML_SEQUENCE_NODE)
+        return read_list_of_one(reader, node, err);
     const yaml_node_item_t *item = node->data.sequence.items.start;
     if (item == node->data.sequence.items.top)
         return add_setting(reader, node, NULL, err);
@@ -85,9 +128,21 @@ static int read_value(struct reader *reader, const yaml_node_t *node, struct err
 
 static int unknown_key(struct reader *reader, const yaml_node_t *key, const char *name,
                        struct error *err) {
+    static const char *const from_compose[][2] = {
+        {"image", "from"},      {"volumes", "mounts"},     {"environment", "env"},
+        {"policies", "policy"}, {"entrypoint", "command"}, {"network_mode", "network"},
+    };
     struct suggestion near = {.word = name};
+    for (size_t i = 0; i < COUNT_OF(from_compose); i++)
+        if (strcmp(name, from_compose[i][0]) == 0)
+            near.best = from_compose[i][1];
     for (size_t i = 0; i < option_count; i++) {
+        AUTO_FREE char *group = strndup(options[i].key, strcspn(options[i].key, "."));
+        struct suggestion near_group = {.word = name};
+        suggestion_consider(&near_group, group != NULL ? group : "");
         suggestion_consider(&near, options[i].key);
+        if (near.best == NULL && near_group.best != NULL)
+            near = (struct suggestion){name, options[i].key, near_group.distance};
         if (span_is(span_of(options[i].flag), name) && name[0] != '\0')
             near = (struct suggestion){name, options[i].key, 0};
     }
@@ -137,19 +192,40 @@ static int read_entry(void *context, const yaml_node_t *key, const yaml_node_t *
     return yaml_file_each(&reader->yaml, value, yaml_text(key), read_setting, reader, err);
 }
 
+static bool is_section(const char *name) {
+    return strcmp(name, "servers") == 0 || strcmp(name, "policies") == 0;
+}
+
 static int read_section(void *context, const yaml_node_t *key, const yaml_node_t *value,
                         struct error *err) {
     struct reader *reader = context;
     const char *name = yaml_text(key);
-    if (strcmp(name, "version") == 0)
+    if (!is_section(name))
         return 0;
-    if (strcmp(name, "servers") != 0 && strcmp(name, "policies") != 0) {
-        error_format(err, "unknown key '%s'; the top level has version, servers and policies",
-                     name);
-        return yaml_file_blame(&reader->yaml, key, err);
-    }
     reader->kind = strcmp(name, "servers") == 0 ? ENTRY_SERVER : ENTRY_POLICY;
     return yaml_file_each(&reader->yaml, value, name, read_entry, reader, err);
+}
+
+/* Keys that begin with x- are places for anchors, and $schema is for editors. */
+static int check_section(void *context, const yaml_node_t *key, const yaml_node_t *value,
+                         struct error *err) {
+    (void)value;
+    static const char *const known[] = {"version", "servers", "policies", "$schema"};
+    struct reader *reader = context;
+    struct suggestion near = {.word = yaml_text(key)};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (strcmp(near.word, known[i]) == 0 || span_starts(span_of(near.word), "x-"))
+            return 0;
+        suggestion_consider(&near, known[i]);
+    }
+    if (strcmp(near.word, "mcpServers") == 0)
+        error_format(err, "this is an AI client's config, not a spec; see `mcp-box help adopt`");
+    else if (near.best != NULL)
+        error_format(err, "unknown key '%s'; did you mean '%s'?", near.word, near.best);
+    else
+        error_format(err, "unknown key '%s'; the top level has version, servers and policies",
+                     near.word);
+    return yaml_file_blame(&reader->yaml, key, err);
 }
 
 static int read_version(void *context, const yaml_node_t *key, const yaml_node_t *value,
@@ -158,23 +234,26 @@ static int read_version(void *context, const yaml_node_t *key, const yaml_node_t
     if (strcmp(yaml_text(key), "version") != 0)
         return 0;
     reader->has_version = true;
-    if (span_is(span_of(yaml_text(value)), SPEC_FILE_VERSION))
+    struct span version = span_of(yaml_text(value));
+    if (span_is(version, SPEC_FILE_VERSION) || span_is(version, SPEC_FILE_VERSION ".0"))
         return 0;
     error_format(err,
                  "this mcp-box reads `version: " SPEC_FILE_VERSION "`; write that, or upgrade");
     return yaml_file_blame(&reader->yaml, value, err);
 }
 
+/* The version comes first, since a later one may have other keys. */
 static int read_document(struct reader *reader, struct error *err) {
     const yaml_node_t *root = yaml_document_get_root_node(&reader->yaml.document);
     if (root == NULL || yaml_is_null(root))
         return 0;
-    if (yaml_file_each(&reader->yaml, root, "the file", read_version, reader, err) < 0)
+    if (yaml_file_each(&reader->yaml, root, "the file", read_version, reader, err) < 0 ||
+        yaml_file_each(&reader->yaml, root, "the file", check_section, reader, err) < 0)
         return -1;
-    if (!reader->has_version)
-        return error_set(err, "%s: add the line `version: " SPEC_FILE_VERSION "` at the top",
-                         reader->file->path);
-    return yaml_file_each(&reader->yaml, root, "the file", read_section, reader, err);
+    if (reader->has_version)
+        return yaml_file_each(&reader->yaml, root, "the file", read_section, reader, err);
+    error_format(err, "add `version: " SPEC_FILE_VERSION "` at the top");
+    return yaml_file_blame(&reader->yaml, root, err);
 }
 
 int reader_read(struct catalog *catalog, const struct spec_file *file, struct error *err) {

@@ -1,0 +1,84 @@
+#include "spec/json_form.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/utf8.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+static bool is_special_to_yaml(uint32_t code) {
+    return (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029 || code == 0xFEFF ||
+           code == 0xFFFE || code == 0xFFFF;
+}
+
+/* `string` has been checked, and has its quotes. */
+static void put_string(struct span string, struct buf *out) {
+    buf_add_char(out, '"');
+    for (struct span rest = json_string_inside(string); rest.len > 0;) {
+        char bytes[UTF8_MAX_BYTES];
+        uint32_t code = 0;
+        bool is_escape = rest.ptr[0] == '\\';
+        size_t len = is_escape ? 0 : utf8_decode(rest, &code);
+        if (is_escape)
+            utf8_decode((struct span){bytes, json_unescape_next(&rest, bytes)}, &code);
+        if (is_escape || is_special_to_yaml(code))
+            buf_printf(out, "\\U%08X", (unsigned)code);
+        else
+            buf_add(out, rest.ptr, len = len > 0 ? len : 1);
+        rest = span_skip(rest, len);
+    }
+    buf_add_char(out, '"');
+}
+
+static size_t string_len(struct span text) {
+    size_t len = 1;
+    while (len < text.len && text.ptr[len] != '"')
+        len += text.ptr[len] == '\\' ? 2 : 1;
+    return min_size(len + 1, text.len);
+}
+
+/* 0 if no whole comment starts here. */
+static size_t comment_len(struct span text) {
+    if (span_starts(text, "//")) {
+        const char *end = span_find(text, '\n');
+        return end != NULL ? (size_t)(end - text.ptr) : text.len;
+    }
+    const char *end = span_starts(text, "/*") ? memmem(text.ptr + 2, text.len - 2, "*/", 2) : NULL;
+    return end != NULL ? (size_t)(end + 2 - text.ptr) : 0;
+}
+
+/* What turns out not to be JSON is left for libyaml to read or refuse. */
+static bool convert(struct span text, struct buf *out) {
+    struct error ignored;
+    for (size_t len; text.len > 0; text = span_skip(text, len)) {
+        struct span string;
+        if (text.ptr[0] == '"') {
+            if (json_parse(span_head(text, len = string_len(text)), &string, &ignored) < 0)
+                return false;
+            put_string(string, out);
+        } else if (text.ptr[0] == '/') {
+            if ((len = comment_len(text)) == 0)
+                return false;
+            for (size_t i = 0; i < len; i++)
+                buf_add_char(out, text.ptr[i] == '\n' ? '\n' : ' ');
+        } else {
+            if (span_find(span_of("{}[],: \t\r\n0123456789+-.Eaeflnrstu"), text.ptr[0]) == NULL)
+                return false;
+            buf_add(out, text.ptr[0] == '\t' ? " " : text.ptr, len = 1);
+        }
+    }
+    return true;
+}
+
+void json_form_to_yaml(const char *path, struct span text, struct buf *out) {
+    struct span body = span_skip(text, span_starts(text, BYTE_ORDER_MARK) ? 3 : 0);
+    struct span value;
+    struct error ignored;
+    size_t start = out->len;
+    bool is_json = text_ends(path, ".json") || text_ends(path, ".jsonc") ||
+                   json_parse(body, &value, &ignored) == 0;
+    if (is_json && convert(body, out))
+        return;
+    buf_truncate(out, start);
+    buf_add_span(out, text);
+}
