@@ -31,7 +31,18 @@ HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto libgit2
 PACKAGES_fetch := libcurl gumbo
 PACKAGES_sqlite := sqlite3
 
+SYSTEM := $(shell uname)
+ifeq ($(SYSTEM),Linux)
 SERVERS := $(filter-out core,$(notdir $(patsubst %/,%,$(wildcard src/servers/*/))))
+else
+# What runs in a box is written for Linux alone.
+NOT_HERE := src/init/% src/servers/% tests/unit/init/% tests/unit/servers/% dist/%
+# Homebrew keeps this one out of pkg-config's way, as macOS has an older one.
+BREW_ARCHIVE := $(shell brew --prefix libarchive 2>/dev/null)
+ifneq ($(BREW_ARCHIVE),)
+PKG_CONFIG += --with-path=$(BREW_ARCHIVE)/lib/pkgconfig
+endif
+endif
 SERVER_PACKAGES := $(foreach server,$(SERVERS),$(PACKAGES_$(server)))
 
 # Libraries' headers are system headers: their warnings are not ours.
@@ -48,7 +59,8 @@ BASE_SOURCES := $(wildcard src/base/*.c)
 INIT_SOURCES := $(wildcard src/init/*.c src/wire/*.c) $(BASE_SOURCES)
 HOST_SOURCES := $(filter-out src/init/%,$(wildcard src/*/*.c))
 # All but the entry points, for the tests to link.
-LIBRARY_SOURCES := $(filter-out %/main.c,$(wildcard src/*/*.c src/servers/*/*.c))
+LIBRARY_SOURCES := $(filter-out %/main.c $(NOT_HERE),$(wildcard src/*/*.c src/servers/*/*.c))
+UNIT_SOURCES := $(filter-out $(NOT_HERE),$(wildcard tests/unit/*.c tests/unit/*/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ -pthread
@@ -108,7 +120,7 @@ $(BUILD)/library.a: $(call objects,$(LIBRARY_SOURCES)) $(OUT)/assets.o
 	@rm -f $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/unit: $(call objects,$(wildcard tests/unit/*.c tests/unit/*/*.c)) $(BUILD)/library.a
+$(BUILD)/unit: $(call objects,$(UNIT_SOURCES)) $(BUILD)/library.a
 	$(LINK) $(TEST_LIBS) $(call package_libs,check)
 
 $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/library.a
@@ -118,8 +130,8 @@ $(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/library.a
 dist: $(OUT)/dist/mcp-box
 $(BUILD)/dist/libraries/flags: scripts/dist-libraries Makefile
 	@mkdir -p $(@D)
-	scripts/dist-libraries $(@D) $(HOST_PACKAGES) >$@
-DIST_SOURCES := $(HOST_SOURCES) $(if $(filter Linux,$(shell uname)),dist/standalone.c)
+	PKG_CONFIG="$(PKG_CONFIG)" scripts/dist-libraries $(@D) $(HOST_PACKAGES) >$@
+DIST_SOURCES := $(HOST_SOURCES) $(filter-out $(NOT_HERE),dist/standalone.c)
 $(OUT)/dist/mcp-box: $(BUILD)/dist/libraries/flags $(call objects,$(DIST_SOURCES)) $(OUT)/assets.o
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -pthread $$(cat $<)

@@ -1,4 +1,5 @@
 /* Linked only into the self-contained Linux binary, where no shared library may be loaded. */
+#include <git2/common.h>
 #include <nss.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,14 +13,20 @@ __attribute__((constructor)) static void use_only_built_in_name_services(void) {
         __nss_configure_lookup(tables[i], "files");
 }
 
-/* The distribution's libgit2 can use SSH and Kerberos. We use neither, and Kerberos has no static
- * library. These are the calls by which libgit2 enters the two, answering "not available";
- * scripts/dist-libraries points the calls that lie behind them at abort. */
+/* The distribution's libgit2 can use SSH and Kerberos. We leave both out: SSH would bring in 3 MiB
+ * of OpenSSL, and Kerberos has no static library. These are the calls by which libgit2 enters the
+ * two, answering "not available"; scripts/dist-libraries points the calls that lie behind them at
+ * abort. */
 #define GSS_S_UNAVAILABLE (UINT32_C(16) << 16)
 
+int dist_git_features(void);
 int dist_succeed(void);
 void *dist_no_session(void);
 uint32_t dist_no_mechanism(void);
+
+int dist_git_features(void) {
+    return GIT_FEATURE_THREADS | GIT_FEATURE_HTTPS;
+}
 
 int dist_succeed(void) {
     return 0;

@@ -2,7 +2,7 @@
   lib,
   stdenv,
   pkgsCross,
-  pkgsStatic,
+  glibc,
   pkg-config,
   cjson,
   curl,
@@ -15,7 +15,7 @@
 let
   # The init is a static Linux program, whatever the host is.
   linux =
-    if stdenv.hostPlatform.isLinux then pkgsStatic else pkgsCross.aarch64-multiplatform-musl.pkgsStatic;
+    if stdenv.hostPlatform.isLinux then { inherit stdenv glibc; } else pkgsCross.aarch64-multiplatform;
   arch = if stdenv.hostPlatform.isAarch64 then "arm64" else "amd64";
 
   version = builtins.head (
@@ -26,6 +26,7 @@ let
   init = linux.stdenv.mkDerivation {
     pname = "mcp-box-init";
     inherit version src;
+    buildInputs = [ linux.glibc.static ];
     buildPhase = ''
       make INIT_CC="$CC" PKG_CONFIG=true build/init/${arch}
     '';
@@ -57,7 +58,11 @@ stdenv.mkDerivation {
     "INIT_FROM=${init}"
   ];
 
-  passthru = { inherit init; };
+  passthru.initCompiler =
+    let
+      inherit (linux.stdenv) cc;
+    in
+    "${cc}/bin/${cc.targetPrefix}cc -L${linux.glibc.static}/lib";
 
   meta = {
     description = "Run MCP servers in a locked-down Docker sandbox";

@@ -17,6 +17,7 @@ build      make                    have make
 build      pkg-config              have pkg-config
 dist       cmake                   have cmake
 dist       dpkg-dev                have dpkg-source
+dist       libacl1-dev             have_archive acl
 dist       libbz2-dev              have_archive bz2
 dist       liblzma-dev             have_archive lzma
 dist       libmbedtls-dev          have_archive mbedtls
@@ -25,7 +26,8 @@ dist       zlib1g-dev              have_archive z
 images     busybox-static          have_static_busybox
 images     docker-registry         have docker-registry
 images     nix-bin                 have nix
-images     skopeo                  have skopeo
+images     openssl                 have openssl
+images,publish skopeo              have skopeo
 json       jq                      have jq
 engine     apparmor                have_apparmor_parser
 engine     ca-certificates         test -d /etc/ssl/certs

@@ -19,7 +19,7 @@ enum pull_fault pull_fault_of(const char *message) {
         enum pull_fault fault;
         const char *words;
     } signs[] = {
-        {PULL_ALTERED, "verification failed"}, /* Docker */
+        {PULL_ALTERED, "verification failed for digest"}, /* Docker */
         {PULL_ALTERED, "don't match image configuration"},
         {PULL_ALTERED, "unexpected commit "}, /* containerd */
         {PULL_ALTERED, "failed size validation"},

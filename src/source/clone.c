@@ -66,6 +66,10 @@ static int fetch(struct clone *clone, const char *address, struct error *err) {
                                        NULL) == 0
                    ? 0
                    : fail("cannot open the repository", err);
+    bool is_ssh = strstr(address, "ssh://") != NULL || strstr(address, "://") == NULL;
+    if (is_ssh && (git_libgit2_features() & GIT_FEATURE_SSH) == 0)
+        return error_set(err, "this build of mcp-box has no SSH; clone the repository with git and "
+                              "name the folder, or use its https:// address");
     bool has_tried_login = false;
     git_clone_options options;
     if (git_clone_options_init(&options, GIT_CLONE_OPTIONS_VERSION) < 0)

@@ -3,6 +3,7 @@
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 

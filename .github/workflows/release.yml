@@ -1,0 +1,123 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    uses: ./.github/workflows/test.yml
+
+  images:
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: cachix/install-nix-action@v31
+      - run: scripts/release version "$GITHUB_REF_NAME"
+      - run: scripts/release images build/images .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: images-${{ matrix.runner }}
+          path: build/images
+          retention-days: 1
+
+  publish:
+    needs: [test, images]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      packages: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: images-*
+          merge-multiple: true
+          path: build/images
+      - run: skopeo login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$TOKEN"
+        env:
+          TOKEN: ${{ github.token }}
+      - run: scripts/release publish build/images "ghcr.io/$GITHUB_REPOSITORY" >pins.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release-pins
+          path: pins.json
+
+  linux:
+    needs: publish
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.runner }}
+    container: debian:bookworm
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: release-pins
+      - run: scripts/release binary release pins.json
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release-${{ matrix.runner }}
+          path: release
+      - uses: actions/upload-artifact@v4
+        with:
+          name: init-${{ matrix.runner }}
+          path: build/init
+
+  macos:
+    needs: linux
+    strategy:
+      matrix:
+        runner: [macos-15, macos-15-intel]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: release-pins
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: init-*
+          merge-multiple: true
+          path: inits
+      - run: scripts/brew-packages
+      # Both inits: an engine in a VM need not have the host's architecture.
+      - run: scripts/release binary release pins.json INIT_FROM=inits "INIT_ARCHES=amd64 arm64"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release-${{ matrix.runner }}
+          path: release
+
+  release:
+    needs: [linux, macos]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      attestations: write
+      contents: write
+      id-token: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: release-*
+          merge-multiple: true
+          path: release
+      - run: scripts/release checksums release
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: release/mcp-box-*
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes release/*
+        env:
+          GH_TOKEN: ${{ github.token }}

@@ -1,0 +1,174 @@
+// A release from end to end, against a real registry: publish, pin, build the binary, pull, run.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import http from "node:http";
+import { after, afterEach, test } from "node:test";
+import { box, launch, tempDir } from "./lib/harness.js";
+import * as images from "./lib/images.js";
+
+const { arch, assertEnded, imageSaying, must, root, serve } = images;
+const [engine, registry] = await Promise.all([images.emptyEngine(), images.startRegistry()]);
+after(() => Promise.all([engine.stop(), registry.stop()]));
+afterEach(engine.clear);
+
+const release = `${root}/scripts/release`;
+const otherArch = arch === "amd64" ? "arm64" : "amd64";
+const archives = tempDir();
+const unused = (architecture) => imageSaying("unused", { architecture, bare: true });
+for (const architecture of [arch, otherArch]) {
+  const archive = unused(architecture);
+  for (const name of images.builtIns) fs.writeFileSync(`${archives}/${name}-${architecture}.tar`, archive);
+}
+fs.writeFileSync(`${archives}/shell-${arch}.tar`, imageSaying("published"));
+
+const assets = tempDir({ "pins.json": await must(release, ["publish", archives, `${registry.host}/Owner/mcp-box`]) });
+await must(release, ["binary", assets, `${assets}/pins.json`]);
+const pin = JSON.parse(fs.readFileSync(`${assets}/pins.json`)).images.shell;
+const pinnedDigest = pin.reference.split("@")[1];
+
+function released(args, env = {}) {
+  const child = launch(`${assets}/mcp-box-linux-${arch}`, args, { env: { ...engine.env, ...env } });
+  child.stdin.end();
+  return child.ended;
+}
+const say = (env) => released(["call", "shell", "say"], env);
+const pull = (env) => released(["build", "shell", "--source", "registry"], env);
+const readBlob = (digest) => JSON.parse(fs.readFileSync(registry.blob(digest)));
+
+/** A mirror of the registry, under /mirror. `intercept` returns true if it has answered. */
+const mirror = async (t, intercept = () => false) =>
+  `${await serve(t, (request, reply) => {
+    if (intercept(request, reply)) return;
+    const url = `http://${registry.host}${request.url.replace("/v2/mirror/", "/v2/")}`;
+    http
+      .request(url, { method: request.method, headers: request.headers, agent: false }, (answer) =>
+        answer.pipe(reply.writeHead(answer.statusCode, answer.headers)),
+      )
+      .end();
+  })}/mirror`;
+
+test("with no Nix, the pinned digest is pulled into an empty engine and run", async () => {
+  assert.deepEqual(readBlob(pinnedDigest).manifests.map((item) => item.platform.architecture), ["amd64", "arm64"]);
+  const result = await say();
+  assertEnded(result, 0, /not using Nix/, new RegExp(`pulling ${registry.host}/owner/mcp-box/shell@${pinnedDigest}`));
+  assert.match(result.stdout, /published/);
+  const records = (await box(["logs", "--json"])).stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const { source, digest } = records.findLast((record) => record.image).image;
+  assert.deepEqual({ source, digest }, { source: "registry", digest: pin.reference });
+});
+
+test("Nix comes before the registry", async () => {
+  const result = await say({ ...images.nixSettings(), MCP_BOX_NIXPKGS: images.standInNixpkgs(imageSaying("by nix")) });
+  assert.match(result.stdout, /by nix/, result.stderr);
+  assert.doesNotMatch(result.stderr, /pulling/);
+});
+
+test("a moved tag changes nothing", async () => {
+  const moved = `docker-archive:${tempDir({ moved: imageSaying("moved") })}/moved`;
+  const tag = `docker://${pin.reference.split("@")[0]}:${pin.recipe}`;
+  await must("skopeo", ["--insecure-policy", "copy", "--dest-tls-verify=false", moved, tag]);
+  assert.match((await say()).stdout, /published/);
+});
+
+test("altered content is an error, and no other source is tried", async () => {
+  const manifestDigest = readBlob(pinnedDigest).manifests.find((item) => item.platform.architecture === arch).digest;
+  const { config, layers } = readBlob(manifestDigest);
+  for (const digest of [pinnedDigest, manifestDigest, config.digest, layers[0].digest]) {
+    const file = registry.blob(digest);
+    const original = fs.readFileSync(file);
+    const altered = Buffer.from(original);
+    // Each stays well-formed: gzip's time stamp, or a digit of a digest that the JSON lists.
+    const at = digest === layers[0].digest ? 4 : altered.lastIndexOf("sha256:") + 7;
+    altered[at] = altered[at] === 0x30 ? 0x31 : 0x30;
+    fs.writeFileSync(file, altered);
+    const result = await released(["run", "shell"]).finally(() => fs.writeFileSync(file, original));
+    assertEnded(result, 125, /sent content that does not match its digest/);
+    assert.doesNotMatch(result.stderr, /attempt 1|Dockerfile/);
+    assert.deepEqual(await engine.tags(), []);
+  }
+});
+
+test("a mirror that serves another image under the pinned digest is an error", async (t) => {
+  const other = JSON.parse(fs.readFileSync(`${assets}/pins.json`)).images.sqlite.reference.split("@")[1];
+  const MCP_BOX_REGISTRY = await mirror(t, (request) => {
+    request.url = request.url.replace(`shell/manifests/${pinnedDigest}`, `sqlite/manifests/${other}`);
+  });
+  assertEnded(await say({ MCP_BOX_REGISTRY }), 1, /does not match its digest/);
+  assert.deepEqual(await engine.tags(), []);
+});
+
+test("a registry that is down is tried three times, then passed over with a line on stderr", async () => {
+  const result = await released(["build", "shell"], { MCP_BOX_REGISTRY: "127.0.0.1:1" });
+  assertEnded(result, 1, /attempt 1 of 3/, /attempt 2 of 3/, /not using the registry.*refused/, /from its Dockerfile/);
+  assert.equal(result.stdout, "");
+});
+
+test("a pull that fails once is retried", async (t) => {
+  let child;
+  const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => !/attempt 1/.test(child.errors) && reply.writeHead(503).end());
+  child = launch(`${assets}/mcp-box-linux-${arch}`, ["build", "shell"], { env: { ...engine.env, MCP_BOX_REGISTRY } });
+  assertEnded(await child.ended, 0, /attempt 1 of 3 failed/, /source: registry/);
+});
+
+test("a terminal gets a progress bar", async () => {
+  const typed = `stty cols 80; exec ${assets}/mcp-box-linux-${arch} build shell`;
+  const shown = await must("script", ["--quiet", "--return", "--command", typed, "/dev/null"], {
+    env: { ...engine.env, TERM: "xterm" },
+  });
+  assert.match(shown, /\[#{30}\] [\d.]+ of [\d.]+ MiB/);
+});
+
+/** Settings for a Docker config folder with this config.json, and a helper called `test`. */
+function dockerConfig(config, helper = "") {
+  const dir = tempDir({ "config.json": JSON.stringify(config) });
+  fs.writeFileSync(`${dir}/docker-credential-test`, `#!/bin/sh\n${helper}\n`, { mode: 0o755 });
+  return { DOCKER_CONFIG: dir, PATH: `${dir}:/usr/bin:/bin` };
+}
+
+test("a public image is pulled without a look at the user's logins", async () => {
+  const env = dockerConfig({ credsStore: "test" }, 'touch "$DOCKER_CONFIG/asked"');
+  assertEnded(await pull(env), 0, /source: registry/);
+  assert(!fs.existsSync(`${env.DOCKER_CONFIG}/asked`));
+});
+
+test("after a refusal the user's login is tried, and a bad one is named", async (t) => {
+  const password = "s3cret:>>>???";
+  const auth = btoa(`me:${password}`);
+  const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => {
+    if (request.headers.authorization === `Basic ${auth}`) return false;
+    return reply.writeHead(401, { "WWW-Authenticate": 'Basic realm="test"' }).end();
+  });
+  const host = MCP_BOX_REGISTRY.split("/")[0];
+  const helper = `[ "$(cat)" = ${host} ] && echo '{"Username": "me", "Secret": "${password}"}'`;
+  for (const [config, script, status, pattern] of [
+    [{ auths: { [host]: { auth } } }, "", 0, /trying your Docker login/],
+    [{ credsStore: "absent", credHelpers: { [host]: "test" } }, helper, 0, /trying your Docker login/],
+    [{ auths: { "elsewhere.test": { auth } } }, "", 1, /you have no Docker login for it\); try `docker login 127/],
+    [{ auths: { [host]: { auth: btoa("me:stale") } } }, "", 1, /your Docker login was refused too/],
+    [{ credsStore: "absent" }, "", 1, /docker-credential-absent.* is not installed/],
+    [{ credsStore: "test" }, "exec sleep 600", 1, /did not finish within 1 s/],
+  ]) {
+    const limit = script.includes("sleep") ? { MCP_BOX_CREDENTIAL_TIMEOUT: "1" } : {};
+    const result = await pull({ ...dockerConfig(config, script), ...limit, MCP_BOX_REGISTRY });
+    assertEnded(result, status, pattern);
+    assert(!result.stderr.includes(password) && !result.stderr.includes(auth));
+    await engine.clear();
+  }
+});
+
+test("a wrong setting is an error that names it", async () => {
+  assertEnded(await say({ MCP_BOX_REGISTRY: "https://mirror.test" }), 1, /MCP_BOX_REGISTRY is .*with no scheme/);
+  assertEnded(await say({ MCP_BOX_SOURCE: "ghcr" }), 1, /MCP_BOX_SOURCE is 'ghcr'; set it to nix, registry or docker/);
+  assertEnded(await box(["build", "shell", "--source", "ghcr"]), 2, /--source takes nix, registry or docker/);
+});
+
+test("the release script writes checksums, and refuses a wrong tag or architecture", async () => {
+  await must(release, ["checksums", assets]);
+  assert.equal(await must("sha256sum", ["--check", "SHA256SUMS"], { cwd: assets }), `mcp-box-linux-${arch}: OK\n`);
+  await must(release, ["version", `v${(await box(["version"])).stdout.trim().split(" ")[1]}`]);
+  await assert.rejects(must(release, ["version", "v999"]), /the tag is v999/);
+
+  const first = fs.readdirSync(archives).sort()[0];
+  fs.writeFileSync(`${archives}/${first}`, unused("arm64"));
+  await assert.rejects(must(release, ["publish", archives, `${registry.host}/wrong`]), /is not an image for amd64/);
+});
