@@ -15,6 +15,8 @@ const struct verb *const verbs[] = {
     &verb_logs,
     &verb_inspect,
     &verb_stop,
+    &verb_diff,
+    &verb_undo,
     &verb_build,
     &verb_prune,
     &verb_trust,

@@ -70,6 +70,17 @@ static void add_tools(cJSON *object, const struct spec *spec) {
     cJSON_AddBoolToObject(object, "resources", spec_is_open(spec, spec->resources));
 }
 
+static void add_checkpoints(cJSON *object, const struct spec *spec) {
+    const struct coverage *coverage = &spec->coverage;
+    cJSON_AddBoolToObject(object, "checkpoint", spec->checkpoints);
+    if (!spec->checkpoints)
+        return;
+    document_add_strings(object, "checkpoint_exclude", &coverage->exclude);
+    document_add_strings(object, "checkpoint_include", &coverage->include);
+    cJSON_AddNumberToObject(object, "checkpoint_max_file", (double)coverage_max_file(coverage));
+    cJSON_AddNumberToObject(object, "checkpoint_max_total", (double)coverage_max_total(coverage));
+}
+
 cJSON *spec_describe(const struct spec *spec) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "name", spec->name);
@@ -93,5 +104,6 @@ cJSON *spec_describe(const struct spec *spec) {
     add_tools(object, spec);
     add_limits(object, &spec->limits);
     cJSON_AddBoolToObject(object, "audit", spec->audits);
+    add_checkpoints(object, spec);
     return object;
 }

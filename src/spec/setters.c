@@ -112,6 +112,32 @@ int set_memory(struct spec *spec, const struct setting *setting, struct error *e
     return value_memory(setting->text, &spec->limits.memory_bytes, err);
 }
 
+int set_checkpoint(struct spec *spec, const struct setting *setting, struct error *err) {
+    return value_bool(setting->text, &spec->checkpoints, err);
+}
+
+int add_checkpoint_exclude(struct spec *spec, const struct setting *setting, struct error *err) {
+    return coverage_add_pattern(&spec->coverage.exclude, setting->text, err);
+}
+
+int add_checkpoint_include(struct spec *spec, const struct setting *setting, struct error *err) {
+    return coverage_add_pattern(&spec->coverage.include, setting->text, err);
+}
+
+int set_checkpoint_max_file(struct spec *spec, const struct setting *setting, struct error *err) {
+    uint64_t bytes = spec->coverage.max_file_bytes = value_size(setting->text);
+    if (bytes == 0 || bytes > COVERAGE_FILE_MAX_BYTES)
+        return error_set(err, "'%s' is not a size up to 256m; write it like 500k or 64m",
+                         setting->text);
+    return 0;
+}
+
+int set_checkpoint_max_total(struct spec *spec, const struct setting *setting, struct error *err) {
+    if ((spec->coverage.max_total_bytes = value_size(setting->text)) == 0)
+        return error_set(err, "'%s' is not a size; write it like 500m or 8g", setting->text);
+    return 0;
+}
+
 int set_cpus(struct spec *spec, const struct setting *setting, struct error *err) {
     return value_millicpus(setting->text, &spec->limits.millicpus, err);
 }

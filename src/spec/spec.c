@@ -12,6 +12,7 @@ void spec_free(struct spec *spec) {
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strv_free(lists[i]);
     host_rules_free(&spec->hosts);
+    coverage_free(&spec->coverage);
     mounts_free(&spec->mounts);
     *spec = (struct spec){0};
 }

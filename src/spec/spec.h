@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/strv.h"
+#include "spec/coverage.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
 #include "spec/source.h"
@@ -77,6 +78,8 @@ struct spec {
 
     struct limits limits;
     bool audits;
+    bool checkpoints;
+    struct coverage coverage;
 
     bool is_preview;
     char project[PROJECT_ID_BYTES]; /* stands for the project that defines it; "" if none does */

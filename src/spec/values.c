@@ -57,14 +57,19 @@ static uint64_t read_unit(const char *text) {
     return prefix != NULL ? (uint64_t)1 << (10 * (prefix - prefixes + 1)) : 1;
 }
 
-int value_memory(const char *text, uint64_t *bytes, struct error *err) {
+uint64_t value_size(const char *text) {
     uint64_t thousandths;
-    if (is_unlimited(text, bytes))
-        return 0;
     const char *rest = read_thousandths(text, &thousandths);
     uint64_t unit = rest != NULL ? read_unit(rest) : 0;
-    if (unit != 0 && thousandths <= MEMORY_MAX_BYTES * 1000 / unit)
-        *bytes = thousandths * unit / 1000;
+    if (unit == 0 || thousandths > MEMORY_MAX_BYTES * 1000 / unit)
+        return 0;
+    return thousandths * unit / 1000;
+}
+
+int value_memory(const char *text, uint64_t *bytes, struct error *err) {
+    if (is_unlimited(text, bytes))
+        return 0;
+    *bytes = value_size(text);
     if (*bytes < MEMORY_MIN_BYTES)
         return error_set(err, "'%s' is not a size from 16m to 16t; write it like 512m or 2g", text);
     return 0;

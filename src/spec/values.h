@@ -5,6 +5,9 @@
 
 int value_bool(const char *text, bool *out, struct error *err);
 
+/* Bytes, from a size such as "512m" up to 16t. 0 if it is none. */
+uint64_t value_size(const char *text);
+
 /* Each limit may also be "unlimited", which gives 0. */
 int value_memory(const char *text, uint64_t *bytes, struct error *err);
 int value_millicpus(const char *text, uint64_t *millicpus, struct error *err);

@@ -1,0 +1,234 @@
+#include "checkpoint/journal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "checkpoint/array.h"
+#include "checkpoint/node.h"
+#include "host/dirs.h"
+#include "host/document.h"
+
+#define FORMAT_VERSION 1
+#define JOURNAL_MAX_BYTES (256 * MIB) /* about a million calls */
+#define CLAIM_WAIT_MS 1000            /* journal_is_in_use holds the lock for an instant */
+
+static const char *const step_names[] = {
+    [STEP_NONE] = "none",
+    [STEP_IDLE] = "idle",
+    [STEP_CALLS] = "calls",
+    [STEP_SHUTDOWN] = "shutdown",
+};
+
+char *journal_path(const struct vault *vault, const char *id) {
+    return text_format("%s/boxes/%s" JOURNAL_SUFFIX, vault->path, id);
+}
+
+static int open_journal(const struct vault *vault, const char *id, int flags) {
+    AUTO_FREE char *path = journal_path(vault, id);
+    return path != NULL ? open(path, flags | O_CLOEXEC, 0600) : -1;
+}
+
+/* A line that was only partly written is taken back, so that the next one can be read. */
+static int append(int fd, cJSON *record, struct error *err) {
+    AUTO_BUF struct buf line = {0};
+    struct stat status;
+    uint64_t now_ms = stamp_now_ns() / 1000000;
+    cJSON_AddNumberToObject(record, "ms", (double)now_ms);
+    if (document_print(record, false, &line, err) < 0)
+        return -1;
+    buf_add_char(&line, '\n');
+    if (buf_check(&line, err) < 0)
+        return -1;
+    if (fstat(fd, &status) < 0)
+        return error_errno(err, "cannot write to the store");
+    if (status.st_nlink == 0 || (size_t)status.st_size + line.len > JOURNAL_MAX_BYTES)
+        return error_set(err, "this box's list of checkpoints %s; restart the box",
+                         status.st_nlink == 0 ? "has been deleted" : "is full");
+    if (fd_write_all(fd, buf_view(&line), -1) == 0)
+        return 0;
+    error_format_errno(err, "cannot write to the store");
+    return ftruncate(fd, status.st_size) < 0 ? error_wrap(err, "the journal is damaged") : -1;
+}
+
+int journal_create(const struct vault *vault, const char *id, const char *workspace,
+                   const struct coverage *coverage, struct error *err) {
+    AUTO_DOCUMENT cJSON *head = cJSON_CreateObject();
+    cJSON_AddNumberToObject(head, "version", FORMAT_VERSION);
+    cJSON_AddStringToObject(head, "workspace", workspace);
+    document_add_strings(head, "exclude", &coverage->exclude);
+    document_add_strings(head, "include", &coverage->include);
+    cJSON_AddNumberToObject(head, "max_file", (double)coverage_max_file(coverage));
+    cJSON_AddNumberToObject(head, "max_total", (double)coverage_max_total(coverage));
+    int fd = open_journal(vault, id, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+    if (fd < 0 || flock_within(fd, LOCK_EX, CLAIM_WAIT_MS) < 0) {
+        fd_close(&fd);
+        return error_errno(err, "cannot create %s/boxes/%s" JOURNAL_SUFFIX, vault->path, id);
+    }
+    if (append(fd, head, err) < 0)
+        fd_close(&fd);
+    return fd;
+}
+
+int journal_mark(int fd, const struct item *tree, enum step_kind next, uint64_t call, bool is_late,
+                 struct error *err) {
+    AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
+    char hex[OBJECT_HEX_BYTES];
+    object_id_format(&tree->id, hex);
+    cJSON_AddStringToObject(record, "tree", hex);
+    cJSON_AddNumberToObject(record, "mode", tree->mode);
+    cJSON_AddNumberToObject(record, "left_out", tree->left_out);
+    cJSON_AddStringToObject(record, "next", step_names[next]);
+    if (call != 0)
+        cJSON_AddNumberToObject(record, "call", (double)call);
+    if (is_late)
+        cJSON_AddTrueToObject(record, "late");
+    return append(fd, record, err);
+}
+
+int journal_join(int fd, uint64_t call, struct error *err) {
+    AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
+    cJSON_AddNumberToObject(record, "call", (double)call);
+    return append(fd, record, err);
+}
+
+static int damaged(struct journal *journal, const char *how, struct error *err) {
+    journal->is_damaged = true;
+    return error_set(err, "%s", how);
+}
+
+static int read_head(const cJSON *head, struct journal *journal, struct error *err) {
+    int64_t version = document_number(head, "version");
+    if (version > FORMAT_VERSION)
+        return error_set(err, "a newer mcp-box wrote it; upgrade to read it");
+    struct coverage *coverage = &journal->coverage;
+    document_read_strings(document_get(head, "exclude"), &coverage->exclude);
+    document_read_strings(document_get(head, "include"), &coverage->include);
+    coverage->max_file_bytes = (uint64_t)document_number(head, "max_file");
+    coverage->max_total_bytes = (uint64_t)document_number(head, "max_total");
+    journal->created_ms = document_number(head, "ms");
+    journal->workspace = strdup(document_text(head, "workspace"));
+    if (journal->workspace == NULL || coverage->exclude.failed || coverage->include.failed)
+        return error_no_memory(err);
+    if (version != FORMAT_VERSION || journal->workspace[0] != '/' ||
+        coverage->max_file_bytes > COVERAGE_FILE_MAX_BYTES)
+        return damaged(journal, "it is damaged", err);
+    return 0;
+}
+
+static int read_record(const cJSON *record, struct journal *journal, struct error *err) {
+    struct step *last = journal->len > 0 ? &journal->steps[journal->len - 1] : NULL;
+    uint64_t call = (uint64_t)document_number(record, "call");
+    if (document_get(record, "tree") == NULL && last != NULL && last->kind == STEP_CALLS &&
+        call > last->last_call) {
+        last->last_call = call;
+        return 0;
+    }
+    struct step next = {.first_call = call, .last_call = call, .is_open = true};
+    next.began_ms = document_number(record, "ms");
+    next.before = (struct item){.kind = ITEM_FOLDER,
+                                .mode = (uint16_t)(document_number(record, "mode") & 07777),
+                                .left_out = (uint32_t)document_number(record, "left_out")};
+    while (next.kind < COUNT_OF(step_names) &&
+           strcmp(step_names[next.kind], document_text(record, "next")) != 0)
+        next.kind++;
+    if (next.kind == COUNT_OF(step_names) || (last != NULL && !last->is_open) ||
+        !object_id_parse(document_text(record, "tree"), &next.before.id))
+        return damaged(journal, "it is damaged", err);
+    if (last != NULL) {
+        last->after = next.before;
+        last->ended_ms = next.began_ms;
+        last->is_open = false;
+        last->is_late = document_flag(record, "late");
+    }
+    if (next.kind == STEP_NONE)
+        return 0;
+    struct step *steps = array_grow(journal->steps, journal->len, sizeof *steps);
+    if (steps == NULL)
+        return error_no_memory(err);
+    steps[journal->len++] = next;
+    journal->steps = steps;
+    return 0;
+}
+
+int journal_parse(struct span text, struct journal *journal, struct error *err) {
+    for (struct span line; span_find(text, '\n') != NULL && text_split(&text, '\n', &line);) {
+        AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(line.ptr, line.len);
+        if ((journal->workspace == NULL ? read_head : read_record)(record, journal, err) < 0)
+            return -1;
+    }
+    return journal->len > 0 ? 0 : damaged(journal, "no checkpoint was taken", err);
+}
+
+int journal_load(const struct vault *vault, const char *id, struct journal *journal,
+                 struct error *err) {
+    AUTO_FREE char *path = journal_path(vault, id);
+    AUTO_BUF struct buf text = {0};
+    if (path == NULL || (journal->id = strdup(id)) == NULL)
+        return error_no_memory(err);
+    if (file_read(path, JOURNAL_MAX_BYTES, &text, err) < 0)
+        return -1;
+    return journal_parse(buf_view(&text), journal, err) < 0 ? error_wrap(err, "%s", path) : 0;
+}
+
+void journal_free(struct journal *journal) {
+    free(journal->id);
+    free(journal->workspace);
+    free(journal->steps);
+    coverage_free(&journal->coverage);
+    *journal = (struct journal){0};
+}
+
+int journal_list(struct strv *ids, struct error *err) {
+    AUTO_FREE char *folder = dirs_path(DIR_STATE, "checkpoints/boxes", err);
+    AUTO_STRV struct strv names = {0};
+    if (folder == NULL || dirs_list(folder, JOURNAL_SUFFIX, &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.len; i++)
+        strv_addf(ids, "%.*s", (int)(strlen(names.items[i]) - strlen(JOURNAL_SUFFIX)),
+                  names.items[i]);
+    return strv_check(ids, err);
+}
+
+char *journal_find(const char *prefix, struct error *err) {
+    AUTO_STRV struct strv ids = {0};
+    AUTO_STRV struct strv found = {0};
+    if (journal_list(&ids, err) < 0)
+        return NULL;
+    bool is_whole = strv_has(&ids, prefix);
+    for (size_t i = 0; i < ids.len && prefix[0] != '\0'; i++)
+        if (is_whole ? strcmp(ids.items[i], prefix) == 0
+                     : span_starts(span_of(ids.items[i]), prefix))
+            strv_add(&found, ids.items[i]);
+    char *id = found.len == 1 ? strdup(found.items[0]) : NULL;
+    if (found.failed || (found.len == 1 && id == NULL))
+        error_format(err, "out of memory");
+    else if (found.len == 0)
+        error_format(err,
+                     "no box '%s' has checkpoints; they need --checkpoint and a writable "
+                     "--workspace, and `mcp-box ps --all` lists the boxes",
+                     prefix);
+    else if (found.len > 1)
+        error_format(err, "'%s' could be %s or %s%s; type more of the ID", prefix, found.items[0],
+                     found.items[1], found.len > 2 ? ", among others" : "");
+    return id;
+}
+
+bool journal_is_in_use(const struct vault *vault, const char *id) {
+    AUTO_FD int fd = open_journal(vault, id, O_RDONLY);
+    return fd >= 0 && flock_within(fd, LOCK_SH, 0) < 0;
+}
+
+int journal_claim(const struct vault *vault, const char *id, struct error *err) {
+    int fd = open_journal(vault, id, O_RDWR);
+    if (fd >= 0 && flock_within(fd, LOCK_EX, CLAIM_WAIT_MS) == 0)
+        return fd;
+    fd_close(&fd);
+    if (errno != EWOULDBLOCK)
+        return error_errno(err, "cannot open the checkpoints of %s", id);
+    return error_set(err, "%s is still running, or being undone; `mcp-box stop %s` ends it", id,
+                     id);
+}

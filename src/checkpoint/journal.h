@@ -1,0 +1,66 @@
+/* The checkpoints of one box or one undo: boxes/ID.jsonl in the vault. The first line names the
+ * workspace and what is covered. Each later line is a checkpoint, which ends one step and begins
+ * the next, or a call that joined the step in progress. Its writer keeps the file locked. */
+#pragma once
+
+#include "checkpoint/item.h"
+#include "spec/coverage.h"
+
+#define JOURNAL_SUFFIX ".jsonl"
+
+enum step_kind {
+    STEP_NONE,     /* nothing follows */
+    STEP_IDLE,     /* no call was open: the user's doing, or a background process's */
+    STEP_CALLS,    /* a call, calls that overlapped, a command or an undo */
+    STEP_SHUTDOWN, /* from telling the server to end until it had */
+};
+
+struct step {
+    enum step_kind kind;
+    uint64_t first_call; /* 0 outside STEP_CALLS */
+    uint64_t last_call;
+    struct item before;
+    struct item after;
+    int64_t began_ms; /* time of day */
+    int64_t ended_ms;
+    bool is_open; /* it has no `after` */
+    bool is_late; /* `after` was taken some time after the step had ended */
+};
+
+/* Start with {0}. */
+struct journal {
+    char *id;
+    char *workspace;
+    struct coverage coverage;
+    int64_t created_ms;
+    struct step *steps;
+    size_t len;
+    bool is_damaged; /* why it failed to load; the steps before the damage are here */
+};
+
+#define AUTO_JOURNAL AUTO(journal_free)
+void journal_free(struct journal *journal);
+
+/* Writing, under the vault's lock. journal_create returns a descriptor that holds the file's. */
+int journal_create(const struct vault *vault, const char *id, const char *workspace,
+                   const struct coverage *coverage, struct error *err);
+/* `call` begins the next step, or is 0. `is_late` is said of the step that ends. */
+int journal_mark(int fd, const struct item *tree, enum step_kind next, uint64_t call, bool is_late,
+                 struct error *err);
+int journal_join(int fd, uint64_t call, struct error *err);
+
+/* An unfinished last line is ignored. */
+int journal_parse(struct span text, struct journal *journal, struct error *err);
+int journal_load(const struct vault *vault, const char *id, struct journal *journal,
+                 struct error *err);
+
+/* Appends the IDs that have a journal. Creates nothing. */
+int journal_list(struct strv *ids, struct error *err);
+/* The one ID that starts with `prefix`; the caller frees it. NULL on failure. */
+char *journal_find(const char *prefix, struct error *err);
+/* The caller frees it. NULL when out of memory. */
+char *journal_path(const struct vault *vault, const char *id);
+
+bool journal_is_in_use(const struct vault *vault, const char *id);
+/* Takes the file's lock, and returns the descriptor that holds it. Fails while its box runs. */
+int journal_claim(const struct vault *vault, const char *id, struct error *err);

@@ -1,0 +1,64 @@
+#include "checkpoint/known.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/sha256.h"
+
+#define FORMAT_VERSION 1
+
+/* The file is an array of these, in this machine's byte order, sorted by stamp. */
+struct pairing {
+    struct stamp stamp;
+    struct object_id id;
+    uint32_t version;
+};
+
+static char *path_for(const struct vault *vault, const char *workspace) {
+    return text_format("%s/known/%.32s", vault->path, sha256_of(span_of(workspace)).hex);
+}
+
+static int compare_pairings(const void *a, const void *b) {
+    return stamp_compare(a, b);
+}
+
+void known_load(struct known *known, const struct vault *vault, const char *workspace) {
+    AUTO_FREE char *path = path_for(vault, workspace);
+    struct error ignored;
+    if (path == NULL ||
+        file_read(path, TREE_MAX_ITEMS * sizeof(struct pairing), &known->bytes, &ignored) < 0)
+        known_free(known);
+}
+
+static void collect(const struct node *node, struct buf *out) {
+    if (item_has_contents(&node->item) && node->is_settled && !node->is_stale)
+        buf_add(out, &(struct pairing){node->stamp, node->item.id, FORMAT_VERSION},
+                sizeof(struct pairing));
+    for (size_t i = 0; i < node->count; i++)
+        collect(&node->children[i], out);
+}
+
+void known_save(const struct node *root, const struct vault *vault, const char *workspace) {
+    AUTO_FREE char *path = path_for(vault, workspace);
+    AUTO_BUF struct buf all = {0};
+    struct error ignored;
+    collect(root, &all);
+    if (path == NULL || all.failed || all.len == 0)
+        return;
+    qsort(all.data, all.len / sizeof(struct pairing), sizeof(struct pairing), compare_pairings);
+    (void)file_replace(path, buf_view(&all), 0600, &ignored);
+}
+
+bool known_find(const struct known *known, const struct stamp *stamp, struct object_id *id) {
+    size_t count = known->bytes.len / sizeof(struct pairing);
+    const struct pairing *found =
+        count > 0 ? bsearch(stamp, known->bytes.data, count, sizeof *found, compare_pairings)
+                  : NULL;
+    if (found == NULL || found->version != FORMAT_VERSION)
+        return false;
+    *id = found->id;
+    return true;
+}
+
+void known_free(struct known *known) {
+    buf_free(&known->bytes);
+}

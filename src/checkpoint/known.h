@@ -1,0 +1,17 @@
+/* Which stamp went with which contents when a workspace was last recorded, so that the next box
+ * need not read its files. It is only a cache: whatever goes wrong, the files are read instead. */
+#pragma once
+
+#include "checkpoint/node.h"
+
+/* {0} knows nothing. */
+struct known {
+    struct buf bytes;
+};
+
+/* Both need the vault's lock. */
+void known_load(struct known *known, const struct vault *vault, const char *workspace);
+void known_save(const struct node *root, const struct vault *vault, const char *workspace);
+
+bool known_find(const struct known *known, const struct stamp *stamp, struct object_id *id);
+void known_free(struct known *known);

@@ -1,0 +1,168 @@
+#include "checkpoint/reversal.h"
+
+#include "checkpoint/array.h"
+#include "checkpoint/dirlist.h"
+#include "host/caller.h"
+
+#define NEW_FOLDER_MODE 0755
+
+struct planner {
+    struct reversal *reversal;
+    struct vault *vault;
+    const struct change *next;
+    const struct change *end;
+    struct error *err;
+};
+
+/* What will be inside a folder afterwards. */
+struct contents {
+    bool any;
+    bool foreign; /* something that the box did not put there */
+};
+
+/* A path's own changes, oldest first, decide what it should be and whether that loses an edit. */
+static void reverse(const struct change *own, size_t count, struct action *action) {
+    const struct item *now = &action->now;
+    action->want = own[0].before;
+    if (item_same(now, &action->want))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0 && !item_same(&own[i - 1].after, &own[i].before)) {
+            action->conflict = "was edited between two calls that changed it";
+            return;
+        }
+        /* Later calls may have been undone already, or an undo stopped in the midst of a swap. */
+        if (item_same(now, &own[i].after) ||
+            (now->kind == ITEM_ABSENT &&
+             (action->want.kind == ITEM_FOLDER) != (own[i].after.kind == ITEM_FOLDER)))
+            return;
+    }
+    action->conflict = now->kind == ITEM_ABSENT ? "has been deleted since" : "has changed since";
+}
+
+static void leave(struct action *action, const char *remark) {
+    action->want = action->now;
+    action->conflict = NULL;
+    action->remark = remark;
+}
+
+/* An undo can be undone, so it destroys nothing that the store lacks. */
+static void spare_left_out(struct action *action) {
+    if (item_same(&action->now, &action->want))
+        return;
+    if (item_is_left_out(&action->want))
+        leave(action, "cannot be restored: it was not covered");
+    else if (item_is_left_out(&action->now) && action->now.kind != ITEM_SPECIAL &&
+             action->want.kind == ITEM_ABSENT)
+        leave(action, "stays: it is not covered, so removing it could not be undone");
+}
+
+static void fit_around(struct action *action, struct contents contents) {
+    if (!contents.any || action->want.kind == ITEM_FOLDER)
+        return;
+    if (action->now.kind != ITEM_FOLDER) {
+        struct caller caller = caller_identity();
+        action->want = (struct item){
+            .kind = ITEM_FOLDER, .mode = NEW_FOLDER_MODE, .uid = caller.uid, .gid = caller.gid};
+        action->conflict = "is no longer a folder";
+        action->remark = NULL;
+    } else if (action->want.kind == ITEM_ABSENT) {
+        leave(action, "stays: it is not empty");
+    } else if (contents.foreign) {
+        action->conflict = "is a folder that has gained files since";
+    }
+}
+
+static int plan_path(struct planner *planner, struct span path, const struct item *now,
+                     bool has_no_place, bool *is_present);
+
+/* Plans for each child of `path` that has changes at or below it. */
+static int plan_children(struct planner *planner, struct span path, const struct item *now,
+                         bool have_no_place, struct contents *contents) {
+    AUTO_DIRLIST struct dirlist listing = {0};
+    if (dirlist_load(planner->vault, now, &listing, planner->err) < 0)
+        return -1;
+    size_t start = path.len > 0 ? path.len + 1 : 0;
+    size_t planned = 0;
+    while (planner->next < planner->end) {
+        const char *below = planner->next->path;
+        if (path.len > 0 && (strncmp(below, path.ptr, path.len) != 0 || below[path.len] != '/'))
+            break;
+        struct span child = {below, start + strcspn(below + start, "/")};
+        AUTO_FREE char *name = strndup(below + start, child.len - start);
+        if (name == NULL)
+            return error_no_memory(planner->err);
+        const struct item *item = dirlist_find(&listing, name);
+        bool is_present = false;
+        planned += item->kind != ITEM_ABSENT;
+        if (plan_path(planner, child, item, have_no_place, &is_present) < 0)
+            return -1;
+        contents->any |= is_present;
+    }
+    contents->foreign = planned < listing.len;
+    contents->any |= contents->foreign;
+    return 0;
+}
+
+/* `has_no_place`: a folder above it is to become a file. */
+static int plan_path(struct planner *planner, struct span path, const struct item *now,
+                     bool has_no_place, bool *is_present) {
+    struct reversal *reversal = planner->reversal;
+    struct action action = {.now = *now, .want = *now};
+    const struct change *own = planner->next;
+    while (planner->next < planner->end && span_is(path, planner->next->path))
+        planner->next++;
+    bool has_changes = planner->next > own;
+    if (has_changes)
+        reverse(own, (size_t)(planner->next - own), &action);
+    if (has_changes && has_no_place && action.want.kind != ITEM_ABSENT) {
+        action.want = (struct item){0};
+        action.conflict = "was added between calls, in a folder that has to go";
+    }
+    spare_left_out(&action);
+
+    /* A folder's action comes before its children's, and depends on them. */
+    struct action *actions = array_grow(reversal->actions, reversal->len, sizeof *actions);
+    if (actions == NULL)
+        return error_no_memory(planner->err);
+    reversal->actions = actions;
+    size_t slot = reversal->len++;
+    actions[slot] = (struct action){0};
+    struct contents contents = {0};
+    if (plan_children(planner, path, now,
+                      has_no_place || (has_changes && item_has_contents(&action.want)),
+                      &contents) < 0)
+        return -1;
+    fit_around(&action, contents);
+    *is_present = action.want.kind != ITEM_ABSENT;
+    if (item_same(now, &action.want) && action.remark == NULL)
+        return 0;
+    if ((action.path = strndup(path.ptr, path.len)) == NULL)
+        return error_no_memory(planner->err);
+    reversal->actions[slot] = action;
+    reversal->conflicts += action.conflict != NULL;
+    return 0;
+}
+
+int reversal_plan(struct reversal *reversal, struct vault *vault, const struct changes *changes,
+                  const struct item *now, struct error *err) {
+    if (changes->len == 0)
+        return 0;
+    struct planner planner = {reversal, vault, changes->items, changes->items + changes->len, err};
+    bool is_present = false;
+    if (plan_path(&planner, span_of(""), now, false, &is_present) < 0)
+        return -1;
+    size_t kept = 0;
+    for (size_t i = 0; i < reversal->len; i++)
+        if (reversal->actions[i].path != NULL)
+            reversal->actions[kept++] = reversal->actions[i];
+    reversal->len = kept;
+    return 0;
+}
+
+void reversal_free(struct reversal *reversal) {
+    for (size_t i = 0; i < reversal->len; i++)
+        free(reversal->actions[i].path);
+    free(reversal->actions);
+    *reversal = (struct reversal){0};
+}
