@@ -4,6 +4,12 @@
 #include "base/text.h"
 #include "host/timestamp.h"
 
+#define FILES                                                                                      \
+    "[; added {files.added}][; changed {files.changed}][; deleted {files.deleted}]"                \
+    "[; {files.omitted} more][; not covered {files.not_covered}]"                                  \
+    "[; calls {files.shared.first} to {files.shared.last} share a checkpoint]"                     \
+    "[; no checkpoint: {checkpoint_error}]"
+
 /* In a template, {a.b} is that member's value, and a part in [] is left out if one is absent. */
 static const struct {
     const char *event;
@@ -12,14 +18,14 @@ static const struct {
     {"start", "{spec.name}[ with policy {spec.policy}], network {spec.network}, image {image.tag}"
               "[ from {image.source}]"},
     {"call", "#{call} {tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
-    {"result", "#{call} {tool}: {outcome} in {ms} ms"},
+    {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
     {"connection",
      "{name}:{port}[ at {address}][ ({count} times)]: {sent} bytes out, {received} in, "
      "{ms} ms[; {failure}]"},
     {"warning", "{text}"},
     {"stderr", "{text}"},
-    {"exit", "status {status}: {reason}[; stopped by {stopped_by}]"},
+    {"exit", "status {status}: {reason}[; stopped by {stopped_by}]" FILES},
 };
 
 static bool put_value(struct span record, struct span path, struct buf *out) {

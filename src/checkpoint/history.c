@@ -74,14 +74,13 @@ void changes_merge(struct changes *changes) {
     merge(changes, false);
 }
 
-int history_open(struct history *history, const char *prefix, struct error *err) {
-    AUTO_FREE char *id = journal_find(prefix, err);
-    if (id == NULL || (history->vault = vault_open(err)) == NULL ||
-        vault_lock(history->vault, false, err) < 0)
+int history_open(struct history *history, const char *id, struct error *err) {
+    if ((history->vault = vault_open(err)) == NULL || vault_lock(history->vault, false, err) < 0)
         return -1;
     history->is_running = journal_is_in_use(history->vault, id);
     if (journal_load(history->vault, id, &history->journal, err) < 0)
         return -1;
+    history->was_cut_short = history->journal.steps[history->journal.len - 1].is_open;
     history->scanner = (struct scanner){history->vault, history->journal.workspace,
                                         .coverage = &history->journal.coverage};
     return 0;

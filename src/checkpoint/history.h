@@ -33,15 +33,15 @@ struct history {
     struct changes left_out; /* each path once, as `after` */
     struct strv notes;       /* for the user: what the changes may include, or do not */
     bool is_running;
-    bool is_inexact;  /* a step has no checkpoint at its end, so later edits count as its own */
-    char *busy_rival; /* a box that is in the middle of a call in this workspace */
+    bool was_cut_short; /* it has no last checkpoint */
+    bool is_inexact;    /* a step has no checkpoint at its end, so later edits count as its own */
+    char *busy_rival;   /* a box that is in the middle of a call in this workspace */
 };
 
 #define AUTO_HISTORY AUTO(history_free)
 void history_free(struct history *history);
 
-/* Finds the box whose ID starts with `prefix`. */
-int history_open(struct history *history, const char *prefix, struct error *err);
+int history_open(struct history *history, const char *id, struct error *err);
 /* Fills in the rest. A step that is open is compared with the workspace as it is now. */
 int history_select(struct history *history, struct selection selection, struct error *err);
 

@@ -3,14 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/array.h"
-#include "checkpoint/node.h"
 #include "host/dirs.h"
 #include "host/document.h"
+#include "host/timestamp.h"
 
 #define FORMAT_VERSION 1
 #define JOURNAL_MAX_BYTES (256 * MIB) /* about a million calls */
@@ -36,8 +37,7 @@ static int open_journal(const struct vault *vault, const char *id, int flags) {
 static int append(int fd, cJSON *record, struct error *err) {
     AUTO_BUF struct buf line = {0};
     struct stat status;
-    uint64_t now_ms = stamp_now_ns() / 1000000;
-    cJSON_AddNumberToObject(record, "ms", (double)now_ms);
+    cJSON_AddNumberToObject(record, "ms", (double)timestamp_now_ms());
     if (document_print(record, false, &line, err) < 0)
         return -1;
     buf_add_char(&line, '\n');
@@ -123,7 +123,7 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
     struct step *last = journal->len > 0 ? &journal->steps[journal->len - 1] : NULL;
     uint64_t call = (uint64_t)document_number(record, "call");
     if (document_get(record, "tree") == NULL && last != NULL && last->kind == STEP_CALLS &&
-        call > last->last_call) {
+        call >= last->last_call) {
         last->last_call = call;
         return 0;
     }
@@ -191,30 +191,6 @@ int journal_list(struct strv *ids, struct error *err) {
         strv_addf(ids, "%.*s", (int)(strlen(names.items[i]) - strlen(JOURNAL_SUFFIX)),
                   names.items[i]);
     return strv_check(ids, err);
-}
-
-char *journal_find(const char *prefix, struct error *err) {
-    AUTO_STRV struct strv ids = {0};
-    AUTO_STRV struct strv found = {0};
-    if (journal_list(&ids, err) < 0)
-        return NULL;
-    bool is_whole = strv_has(&ids, prefix);
-    for (size_t i = 0; i < ids.len && prefix[0] != '\0'; i++)
-        if (is_whole ? strcmp(ids.items[i], prefix) == 0
-                     : span_starts(span_of(ids.items[i]), prefix))
-            strv_add(&found, ids.items[i]);
-    char *id = found.len == 1 ? strdup(found.items[0]) : NULL;
-    if (found.failed || (found.len == 1 && id == NULL))
-        error_format(err, "out of memory");
-    else if (found.len == 0)
-        error_format(err,
-                     "no box '%s' has checkpoints; they need --checkpoint and a writable "
-                     "--workspace, and `mcp-box ps --all` lists the boxes",
-                     prefix);
-    else if (found.len > 1)
-        error_format(err, "'%s' could be %s or %s%s; type more of the ID", prefix, found.items[0],
-                     found.items[1], found.len > 2 ? ", among others" : "");
-    return id;
 }
 
 bool journal_is_in_use(const struct vault *vault, const char *id) {

@@ -56,8 +56,6 @@ int journal_load(const struct vault *vault, const char *id, struct journal *jour
 
 /* Appends the IDs that have a journal. Creates nothing. */
 int journal_list(struct strv *ids, struct error *err);
-/* The one ID that starts with `prefix`; the caller frees it. NULL on failure. */
-char *journal_find(const char *prefix, struct error *err);
 /* The caller frees it. NULL when out of memory. */
 char *journal_path(const struct vault *vault, const char *id);
 

@@ -150,7 +150,7 @@ static int mark_boxes(struct sweep *sweep, const struct candidate *boxes, size_t
                       const struct trim *trim) {
     for (size_t ended = 0; sweep->box < count; sweep->box++) {
         const struct candidate *box = &boxes[sweep->box];
-        if (!box->is_running && box->written_ms < trim->before_ms)
+        if (!box->is_running && box->written_ms <= trim->before_ms)
             break;
         if (mark_box(sweep, box->id) < 0)
             return -1;
@@ -193,7 +193,7 @@ static int remove_rest(struct sweep *sweep, const struct candidate *boxes, size_
     return clear_folder(sweep, "objects", "tmp_"); /* libgit2's, from a process that was killed */
 }
 
-static int trim_locked(struct sweep *sweep, struct trim *trim) {
+static int trim_locked(struct sweep *sweep, const struct trim *trim, struct strv *removed) {
     AUTO_STRV struct strv ids = {0};
     if (journal_list(&ids, sweep->err) < 0 || list_objects(sweep) < 0)
         return -1;
@@ -202,14 +202,14 @@ static int trim_locked(struct sweep *sweep, struct trim *trim) {
         return error_no_memory(sweep->err);
     if (rank_boxes(sweep, &ids, boxes) < 0 || mark_boxes(sweep, boxes, ids.len, trim) < 0)
         return -1;
-    trim->removed_boxes = ids.len - sweep->box;
-    for (size_t i = 0; i < sweep->count; i++)
-        *(sweep->objects[i].needed_by < sweep->box ? &trim->kept_bytes : &trim->freed_bytes) +=
-            sweep->objects[i].bytes;
-    return trim->dry_run ? 0 : remove_rest(sweep, boxes, ids.len);
+    if (!trim->dry_run && remove_rest(sweep, boxes, ids.len) < 0)
+        return -1;
+    for (size_t i = sweep->box; i < ids.len; i++)
+        strv_add(removed, boxes[i].id);
+    return strv_check(removed, sweep->err);
 }
 
-int trim_checkpoints(struct trim *trim, struct error *err) {
+int trim_checkpoints(const struct trim *trim, struct strv *removed, struct error *err) {
     AUTO_FREE char *path = dirs_path(DIR_STATE, "checkpoints", err);
     if (path == NULL || !path_is_folder(path))
         return path == NULL ? -1 : 0;
@@ -217,7 +217,7 @@ int trim_checkpoints(struct trim *trim, struct error *err) {
     if (vault == NULL || vault_lock(vault, true, err) < 0)
         return -1;
     struct sweep sweep = {.vault = vault, .err = err};
-    int result = trim_locked(&sweep, trim);
+    int result = trim_locked(&sweep, trim, removed);
     free(sweep.objects);
     return result;
 }

@@ -1,19 +1,14 @@
 /* Bounds the store. */
 #pragma once
 
-#include "base/error.h"
-
-#define TRIM_DEFAULT_BYTES ((uint64_t)2048 * MIB)
+#include "base/strv.h"
 
 struct trim {
     int64_t before_ms;  /* checkpoints last written before this time of day go */
     uint64_t max_bytes; /* and then the oldest, until the rest fit; but never the newest */
     bool dry_run;
-    /* Results. */
-    size_t removed_boxes;
-    uint64_t freed_bytes;
-    uint64_t kept_bytes;
 };
 
-/* A box loses all of its checkpoints or none, and one that is running loses none. */
-int trim_checkpoints(struct trim *trim, struct error *err);
+/* A box loses all of its checkpoints or none, and one that is running loses none. Appends the
+ * IDs of those that lose them. */
+int trim_checkpoints(const struct trim *trim, struct strv *removed, struct error *err);

@@ -19,11 +19,9 @@ static int check_contents(struct undo *undo, const struct action *action, struct
     return 0;
 }
 
-int undo_prepare(struct undo *undo, const char *prefix, struct selection selection,
-                 struct error *err) {
+int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err) {
     struct history *history = &undo->history;
-    AUTO_FREE char *id = journal_find(prefix, err);
-    AUTO_VAULT struct vault *vault = id != NULL ? vault_open(err) : NULL;
+    AUTO_VAULT struct vault *vault = vault_open(err);
     if (vault == NULL || (undo->claim = journal_claim(vault, id, err)) < 0)
         return -1;
     undo->has_claim = true;

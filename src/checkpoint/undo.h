@@ -20,7 +20,6 @@ void undo_free(struct undo *undo);
 
 /* Fills in the history and the reversal, and checks that the store holds all that it takes. Fails
  * while the box runs. Changes nothing. */
-int undo_prepare(struct undo *undo, const char *prefix, struct selection selection,
-                 struct error *err);
+int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err);
 /* Sets the ID, and carries out every action, those in conflict too. May add notes. */
 int undo_perform(struct undo *undo, struct error *err);

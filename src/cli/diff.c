@@ -122,7 +122,9 @@ static int run(const struct invocation *call, struct error *err) {
     struct selection selection;
     if (review_selection(call, &selection, err) < 0)
         return invocation_misuse(call->verb, "%s", err->text);
-    if (history_open(&history, call->operands.items[0], err) < 0 ||
+    AUTO_STRV struct strv ids = {0};
+    const char *id = review_id(call, &ids, err);
+    if (id == NULL || history_open(&history, id, err) < 0 ||
         history_select(&history, selection, err) < 0)
         return -1;
     vault_unlock(history.vault); /* a pager must not hold up `prune` */

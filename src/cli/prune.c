@@ -5,12 +5,15 @@
 #include <unistd.h>
 
 #include "audit/store.h"
+#include "checkpoint/trim.h"
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "host/say.h"
 #include "host/timestamp.h"
+#include "spec/values.h"
 
 #define DEFAULT_AGE "30d"
+#define DEFAULT_STORE "2g"
 
 void pruning_note(struct pruning *pruning, const char *kind, const char *name, int result,
                   const struct error *failure) {
@@ -42,6 +45,15 @@ static int prune_logs(struct pruning *pruning, struct error *err) {
     return 0;
 }
 
+static void prune_checkpoints(struct pruning *pruning, uint64_t max_bytes, struct error *err) {
+    AUTO_STRV struct strv ids = {0};
+    struct trim trim = {pruning->cutoff_ms, max_bytes, pruning->is_dry_run};
+    if (trim_checkpoints(&trim, &ids, err) < 0)
+        pruning_note(pruning, "checkpoints", "that are due", -1, err);
+    for (size_t i = 0; i < ids.len; i++)
+        pruning_note(pruning, "checkpoints", ids.items[i], 0, err);
+}
+
 static void print_removed(const struct pruning *pruning) {
     const cJSON *item;
     cJSON_ArrayForEach(item, pruning->removed) {
@@ -61,8 +73,13 @@ static int run(const struct invocation *call, struct error *err) {
     const char *age = invocation_flag(call, "older-than");
     if (timestamp_parse(age != NULL ? age : DEFAULT_AGE, &pruning.cutoff_ms, err) < 0)
         return invocation_misuse(call->verb, "--older-than: %s", err->text);
+    const char *size = invocation_flag(call, "max-store");
+    uint64_t max_bytes = value_size(size != NULL ? size : DEFAULT_STORE);
+    if (max_bytes == 0)
+        return invocation_misuse(call->verb, "--max-store takes a size, such as 500m or 2g");
     if (prune_logs(&pruning, err) < 0)
         return -1;
+    prune_checkpoints(&pruning, max_bytes, err);
     struct engine engine;
     if (engine_open(&engine, err) < 0 || prune_engine(&pruning, &engine, err) < 0) {
         say("containers and images were left alone: %s", err->text);
@@ -77,10 +94,13 @@ static int run(const struct invocation *call, struct error *err) {
 
 const struct verb verb_prune = {
     .name = "prune",
-    .summary = "Remove our dead containers, superseded images and old logs",
+    .summary = "Remove our dead containers, superseded images, old logs and checkpoints",
     .details = "Never touches a running box, a data folder, or anything that is not mcp-box's.",
     .flags = {{"dry-run", NULL, "Only list what would go", 0},
-              {"older-than", "TIME", "Which logs are old (default " DEFAULT_AGE ")", 0},
+              {"older-than", "TIME", "Which logs and checkpoints are old (default " DEFAULT_AGE ")",
+               0},
+              {"max-store", "SIZE",
+               "Keep this much of the newest checkpoints (default " DEFAULT_STORE ")", 0},
               FLAG_JSON},
     .run = run,
 };

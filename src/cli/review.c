@@ -1,5 +1,6 @@
 #include "cli/review.h"
 
+#include "audit/store.h"
 #include "base/text.h"
 #include "host/say.h"
 
@@ -15,6 +16,25 @@ int review_selection(const struct invocation *call, struct selection *selection,
         (!text_to_uint(span_of(number), INT64_MAX, &selection->call) || selection->call == 0))
         return error_set(err, "--call takes a call's number, from 1, and not '%s'", number);
     return 0;
+}
+
+/* Boxes without checkpoints count too, or a prefix meant for one would pick some other box. */
+const char *review_id(const struct invocation *call, struct strv *ids, struct error *err) {
+    AUTO_STRV struct strv recorded = {0};
+    if (journal_list(&recorded, err) < 0 || store_list(ids, err) < 0)
+        return NULL;
+    for (size_t i = 0; i < recorded.len; i++)
+        if (!strv_has(ids, recorded.items[i]))
+            strv_add(ids, recorded.items[i]);
+    const char *id =
+        strv_check(ids, err) == 0 ? store_match(ids, call->operands.items[0], err) : NULL;
+    if (id == NULL || strv_has(&recorded, id))
+        return id;
+    error_format(err,
+                 "%s has no checkpoints; they need --checkpoint and a writable --workspace, "
+                 "and last until `prune` removes them",
+                 id);
+    return NULL;
 }
 
 void review_say(const struct history *history) {

@@ -13,6 +13,9 @@
 /* Reads those two flags. A failure is one of usage. */
 int review_selection(const struct invocation *call, struct selection *selection, struct error *err);
 
+/* The ID, of a box or an undo with checkpoints, that the operand starts; borrowed from `ids`. */
+const char *review_id(const struct invocation *call, struct strv *ids, struct error *err);
+
 /* Says the notes, and what the checkpoints leave out. */
 void review_say(const struct history *history);
 /* The same as a JSON object, with the box's ID and workspace. */

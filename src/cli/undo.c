@@ -5,6 +5,7 @@
 #include "checkpoint/undo.h"
 #include "cli/output.h"
 #include "host/say.h"
+#include "sandbox/containers.h"
 
 static const char *verb_of(const struct action *action) {
     if (item_same(&action->now, &action->want))
@@ -44,6 +45,18 @@ static int print_json(const struct undo *undo, struct error *err) {
     return output_document(document, err);
 }
 
+/* A box outlives a killed mcp-box by a few seconds. With no engine to ask, there is no box. */
+static int check_container_has_gone(const char *id, struct error *err) {
+    struct engine engine;
+    AUTO_DOCUMENT cJSON *list = NULL;
+    if (engine_open(&engine, err) < 0 || containers_list(&engine, &list, err) < 0)
+        return 0;
+    const cJSON *container = containers_find(list, id);
+    if (container != NULL && containers_is_running(container))
+        return error_set(err, "%s is still running; `mcp-box stop %s` ends it", id, id);
+    return 0;
+}
+
 static int check_safe(const struct undo *undo, struct error *err) {
     size_t conflicts = undo->reversal.conflicts;
     if (conflicts > 0)
@@ -77,7 +90,10 @@ static int run(const struct invocation *call, struct error *err) {
     struct selection selection;
     if (review_selection(call, &selection, err) < 0)
         return invocation_misuse(call->verb, "%s", err->text);
-    if (undo_prepare(&undo, call->operands.items[0], selection, err) < 0)
+    AUTO_STRV struct strv ids = {0};
+    const char *id = review_id(call, &ids, err);
+    if (id == NULL || undo_prepare(&undo, id, selection, err) < 0 ||
+        (undo.history.was_cut_short && check_container_has_gone(id, err) < 0))
         return -1;
     bool is_dry = invocation_flag(call, "dry-run") != NULL;
     bool refused = invocation_flag(call, "force") == NULL && check_safe(&undo, err) < 0;

@@ -73,6 +73,16 @@ int recorder_open(struct recorder *recorder, struct error *err) {
     return open_log(recorder, err) < 0 ? -1 : recorder_write(recorder, "start", &fields, err);
 }
 
+int recorder_open_checkpoints(struct recorder *recorder, struct error *err) {
+    if (keeper_open(recorder->plan, &recorder->tracker, err) == 0)
+        return 0;
+    tracker_close(recorder->tracker);
+    recorder->tracker = NULL;
+    struct box_end end = {.cause = BOX_NOT_STARTED, .status = STATUS_OWN_FAILURE, .why = *err};
+    recorder_exit(recorder, &end, NULL);
+    return -1;
+}
+
 /* Long arguments are masked before they are cut, or a cut could leave most of a secret. */
 static void add_arguments(const struct recorder *recorder, struct span arguments,
                           struct buf *fields) {
@@ -98,12 +108,16 @@ int recorder_call_begins(struct recorder *recorder, struct tool_call *call, stru
                          struct error *err) {
     AUTO_BUF struct buf fields = {0};
     call->number = recorder->calls + 1;
+    if (keeper_call_begins(recorder->tracker, call->number, err) < 0)
+        return -1;
     call->started_ns = uv_hrtime();
     begin_call_record(call, &fields);
     add_arguments(recorder, arguments, &fields);
     buf_add_char(&fields, '}');
-    if (recorder_write(recorder, "call", &fields, err) < 0)
+    if (recorder_write(recorder, "call", &fields, err) < 0) {
+        keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
         return -1;
+    }
     recorder->calls++;
     return 0;
 }
@@ -129,6 +143,7 @@ void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
     begin_call_record(call, &fields);
     buf_printf(&fields, ",\"outcome\":\"%s\",\"ms\":%" PRIu64 ".%03" PRIu64, outcome, micros / 1000,
                micros % 1000);
+    keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
     write_or_lose(recorder, "result", &fields);
     look_at_protected_paths(recorder, false);
 }
@@ -189,11 +204,13 @@ void recorder_exit(struct recorder *recorder, const struct box_end *end, const c
     add_text(&fields, "reason", span_of(end->why.text));
     if (stopped_by != NULL)
         add_text(&fields, "stopped_by", span_of(stopped_by));
+    keeper_exit(recorder->tracker, recorder->plan->id, recorder->chatter, &fields);
     write_or_lose(recorder, "exit", &fields);
     audit_close(&recorder->log);
 }
 
 void recorder_close(struct recorder *recorder) {
     audit_close(&recorder->log);
+    tracker_close(recorder->tracker);
     buf_free(&recorder->stderr_line);
 }

@@ -6,12 +6,14 @@
 #include "relay/relay.h"
 #include "sandbox/box.h"
 #include "session/chatter.h"
+#include "session/keeper.h"
 
 struct recorder {
     struct plan *plan;
     const struct masks *masks;
     struct chatter *chatter; /* for warnings */
     struct audit_log log;
+    struct tracker *tracker; /* NULL without checkpoints */
     int64_t started_ms;
     uint64_t calls;
     struct buf stderr_line;
@@ -21,6 +23,8 @@ struct recorder {
 /* The caller has set the first three members, and `log.fd` to -1. Opens the log, which may give
  * the plan another ID, and writes the start. */
 int recorder_open(struct recorder *recorder, struct error *err);
+/* Takes the first checkpoint, if the spec asks for them. A failure is recorded as the exit. */
+int recorder_open_checkpoints(struct recorder *recorder, struct error *err);
 
 /* Numbers the call and records it. If that fails, the call must not be made. */
 int recorder_call_begins(struct recorder *recorder, struct tool_call *call, struct span arguments,

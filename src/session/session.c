@@ -53,6 +53,7 @@ static void finish_if_flushed(struct session *session) {
 
 static void stop(struct session *session, const char *by, int signal, bool patient) {
     if (session->stopped_by == NULL) {
+        keeper_stopping(session->traffic.recorder.tracker);
         session->stopped_by = by;
         session->quiet_since = clock_ms();
     }

@@ -143,7 +143,9 @@ int traffic_open(struct traffic *traffic, struct error *err) {
     if (secrets_fetch(plan->spec, &plan->mounts, &values, err) < 0 ||
         masks_init(&traffic->masks, &values, err) < 0)
         return -1;
-    return recorder_open(&traffic->recorder, err);
+    if (recorder_open(&traffic->recorder, err) < 0)
+        return -1;
+    return recorder_open_checkpoints(&traffic->recorder, err);
 }
 
 void traffic_connect(struct traffic *traffic, struct channel *channel) {

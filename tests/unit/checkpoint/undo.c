@@ -127,7 +127,7 @@ TEST(a_running_box_is_not_undone) {
     rig_setup(":");
     rig_start(RIG_ID);
     AUTO_UNDO struct undo undo = {0};
-    ck_assert_int_eq(undo_prepare(&undo, "box", OWN_STEPS, &rig.err), -1);
+    ck_assert_int_eq(undo_prepare(&undo, RIG_ID, OWN_STEPS, &rig.err), -1);
     assert_contains(rig.err.text, "box-000001 is still running");
     rig_stop();
 }
@@ -174,7 +174,9 @@ TEST(an_interrupted_undo_can_be_undone) {
     one_call(THREE_FILES);
     struct print after = rig_print();
     interrupt_undo();
-    rig_undo("undo", OWN_STEPS, true);
+    AUTO_STRV struct strv ids = {0};
+    assert_ok(journal_list(&ids, &rig.err));
+    rig_undo(ids.items[1], OWN_STEPS, true);
     assert_print(after);
 }
 
