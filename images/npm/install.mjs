@@ -93,6 +93,8 @@ function finish() {
   const folder = request.package === null ? HOME : `${HOME}/node_modules/${request.package}`;
   const own = read(`${folder}/package.json`);
   const packages = pinnedPackages();
+  const pinnedVersion = request.pin?.version ?? own.version;
+  if (own.version !== pinnedVersion) fail(`the lock says version ${pinnedVersion}, but its packages hold ${own.version}`);
   if (request.install_scripts) npm(["rebuild", "--foreground-scripts"]);
   // A repository holds sources, so its own build step is what was asked for.
   const step = request.package === null && ["build", "prepare"].find((name) => own.scripts?.[name]);

@@ -4,6 +4,7 @@
 #include "image/acquire.h"
 #include "source/facts.h"
 #include "source/obtain.h"
+#include "spec/lock.h"
 #include "spec/options.h"
 
 static void choose_servers(const struct invocation *call, const struct catalog *catalog,
@@ -29,6 +30,7 @@ static int build(const struct invocation *call, const struct catalog *catalog, c
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
     if (lineage_trace(catalog, server, &flags, &lineage, &source, err) < 0 ||
+        lock_pin(catalog, &lineage, &source, err) < 0 ||
         obtain_find(NULL, &source, &image, err) < 0)
         return -1;
     if (engine == NULL || strv_has(done, image.tag))

@@ -6,6 +6,7 @@
 #include "host/say.h"
 #include "source/facts.h"
 #include "source/obtain.h"
+#include "spec/lock.h"
 
 static const char *description_of(const struct entry *entry) {
     const struct setting *description = layer_find(&entry->layer, "description");
@@ -20,6 +21,8 @@ static int add_server(const struct catalog *catalog, const struct entry *entry,
     AUTO_IMAGE struct image image = {0};
     if (lineage_trace(catalog, entry->name, NULL, &lineage, &source, err) < 0)
         return -1;
+    if (lock_pin(catalog, &lineage, &source, err) < 0)
+        say("%s", err->text);
     int found = obtain_find(engine, &source, &image, err);
     const char *description = description_of(entry);
     if (description == NULL)

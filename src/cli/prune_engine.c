@@ -3,6 +3,7 @@
 #include "image/recipe.h"
 #include "sandbox/containers.h"
 #include "sandbox/plan.h"
+#include "source/facts.h"
 
 /* A box that a live mcp-box has created and not yet started is not dead. */
 static bool is_dead(const cJSON *container) {
@@ -74,9 +75,11 @@ static bool is_current_init(const char *sha256) {
 int prune_engine(struct pruning *pruning, const struct engine *engine, struct error *err) {
     AUTO_DOCUMENT cJSON *containers = NULL;
     AUTO_DOCUMENT cJSON *images = NULL;
+    AUTO_DOCUMENT cJSON *packages = NULL;
     AUTO_DOCUMENT cJSON *volumes = NULL;
     if (containers_list(engine, &containers, err) < 0 ||
         list_labelled(engine, "/images/json", LABEL_RECIPE, &images, err) < 0 ||
+        list_labelled(engine, "/images/json", LABEL_FACTS, &packages, err) < 0 ||
         list_labelled(engine, "/volumes", LABEL_INIT, &volumes, err) < 0)
         return -1;
     const cJSON *item;
@@ -90,6 +93,11 @@ int prune_engine(struct pruning *pruning, const struct engine *engine, struct er
     }
     cJSON_ArrayForEach(item, images) {
         if (!is_used(containers, document_text(item, "Id"), NULL))
+            prune_image(pruning, engine, item);
+    }
+    cJSON_ArrayForEach(item, packages) {
+        if (!is_used(containers, document_text(item, "Id"), NULL) &&
+            containers_label(item, LABEL_RECIPE)[0] == '\0')
             prune_image(pruning, engine, item);
     }
     cJSON_ArrayForEach(item, document_get(volumes, "Volumes")) {

@@ -79,6 +79,7 @@ extern const struct verb verb_diff;
 extern const struct verb verb_help;
 extern const struct verb verb_inspect;
 extern const struct verb verb_list;
+extern const struct verb verb_lock;
 extern const struct verb verb_logs;
 extern const struct verb verb_prune;
 extern const struct verb verb_ps;

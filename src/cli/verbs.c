@@ -19,6 +19,7 @@ const struct verb *const verbs[] = {
     &verb_undo,
     &verb_build,
     &verb_prune,
+    &verb_lock,
     &verb_trust,
     &verb_help,
     &verb_version,

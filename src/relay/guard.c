@@ -133,12 +133,16 @@ static bool keep_tool(void *context, struct span tool) {
 }
 
 /* A password such as "postgres" must not make postgres_query impossible to call. */
-static void mask_tool(void *context, struct splice *splice, struct span tool) {
+void guard_mask_tool(const struct masks *masks, struct splice *splice, struct span tool) {
     struct span key;
     struct span value;
     for (struct json_cursor at = json_members(tool); json_next_member(&at, &key, &value);)
         if (!json_string_is(key, "name"))
-            mask_json(((const struct filter *)context)->masks, splice, value);
+            mask_json(masks, splice, value);
+}
+
+static void mask_tool(void *context, struct splice *splice, struct span tool) {
+    guard_mask_tool(((const struct filter *)context)->masks, splice, tool);
 }
 
 bool guard_lists_tools(struct span result) {

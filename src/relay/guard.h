@@ -33,6 +33,8 @@ bool guard_lists_tools(struct span result);
  * but for their names. Fails if a client could find another list in it. */
 int guard_filter_tools(const struct spec *spec, const struct masks *masks, struct splice *splice,
                        struct span result, struct error *err);
+/* Masks one definition so. */
+void guard_mask_tool(const struct masks *masks, struct splice *splice, struct span tool);
 
 /* Appends the response to a request that was denied, in the era of that request. */
 void guard_put_denial(struct buf *out, const struct message *request,

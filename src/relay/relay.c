@@ -13,7 +13,14 @@ static enum side other(enum side side) {
     return side == CLIENT ? SERVER : CLIENT;
 }
 
+static void on_withheld(void *context, const char *kind, const char *name, const char *why) {
+    struct relay *relay = context;
+    relay->hooks->denied(relay->context, SERVER, kind, name, why);
+}
+
 void relay_init(struct relay *relay) {
+    relay->warden = (struct warden){
+        .spec = relay->spec, .masks = relay->masks, .withheld = on_withheld, .context = relay};
     relay->lines[CLIENT].max_bytes = relay->lines[SERVER].max_bytes = MESSAGE_MAX_BYTES;
 }
 
@@ -118,6 +125,9 @@ static void translate_input_responses(struct relay *relay, struct splice *splice
 static bool passes_guard(struct relay *relay, const struct message *message,
                          struct verdict *verdict) {
     guard_judge(relay->spec, message, verdict);
+    if (verdict->ruling == RULING_TOOL_CALL &&
+        warden_check_tool(&relay->warden, verdict->tool, &verdict->why) < 0)
+        verdict->ruling = RULING_TOOL_DENIED;
     if (verdict->ruling == RULING_PASS || verdict->ruling == RULING_TOOL_CALL)
         return true;
     if (verdict->ruling == RULING_MALFORMED) {
@@ -193,6 +203,16 @@ static int edit_response(struct relay *relay, enum side from, const struct messa
     return 0;
 }
 
+/* `message` becomes what is left of it once the lock has had its say, and lies in `vetted`. */
+static int vet_response(struct relay *relay, struct message *message, struct splice *vetted,
+                        struct error *err) {
+    struct span text;
+    if (warden_vet(&relay->warden, vetted, message->result, err) < 0 ||
+        splice_finish(vetted, &text, err) < 0)
+        return -1;
+    return text.ptr == message->line.ptr || message_parse(text, message, err) == 0 ? 0 : -1;
+}
+
 static void deliver_tool_answer(struct relay *relay, const struct request *request,
                                 const char *outcome, struct span text) {
     AUTO_BUF struct buf note = {0};
@@ -210,15 +230,18 @@ static void deliver_tool_answer(struct relay *relay, const struct request *reque
 
 /* An answer to no request is dropped: a lenient client would match "1" to its request 1, and take
  * for the answer something that we had not looked at. */
-static void take_response(struct relay *relay, enum side from, const struct message *message) {
+static void take_response(struct relay *relay, enum side from, struct message *message) {
     struct request *request = pending_take(&relay->pending[other(from)], message->id);
     if (request == NULL && message->id.ptr != NULL)
         return;
     enum request_kind kind = request != NULL ? request->kind : REQUEST_OTHER;
     struct error err;
     struct span text;
+    AUTO_SPLICE struct splice vetted = {.original = message->line};
+    bool is_vetted = from == CLIENT || kind == REQUEST_TOOL_CALL ||
+                     vet_response(relay, message, &vetted, &err) == 0;
     AUTO_SPLICE struct splice splice = {.original = message->line};
-    if (edit_response(relay, from, message, kind, &splice, &err) < 0 ||
+    if (!is_vetted || edit_response(relay, from, message, kind, &splice, &err) < 0 ||
         splice_finish(&splice, &text, &err) < 0) {
         report_refusal(relay, from, &err);
         fail_request(relay, other(from), request, "failed", err.text);
@@ -278,6 +301,7 @@ void relay_fail_all(struct relay *relay, const char *why) {
 }
 
 void relay_free(struct relay *relay) {
+    warden_free(&relay->warden);
     for (size_t side = 0; side < COUNT_OF(relay->lines); side++) {
         lines_free(&relay->lines[side]);
         pending_free(&relay->pending[side]);

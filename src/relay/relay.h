@@ -5,6 +5,7 @@
 #include "base/lines.h"
 #include "relay/mask.h"
 #include "relay/pending.h"
+#include "relay/warden.h"
 #include "spec/spec.h"
 
 enum side {
@@ -39,6 +40,7 @@ struct relay {
     /* By the side that they come from. */
     struct lines lines[2];
     struct pending pending[2];
+    struct warden warden;
 };
 
 void relay_init(struct relay *relay);

@@ -78,7 +78,8 @@ static int await_result(struct client *client, struct span *result, struct error
     uint64_t limit_s = CALL_DEFAULT_S;
     if (env_number("MCP_BOX_CALL_TIMEOUT", CALL_MAX_S, &limit_s, err) < 0)
         return -1;
-    int64_t deadline = clock_ms() + (int64_t)limit_s * 1000;
+    int64_t deadline =
+        clock_ms() + 1000 * (client->limit_s > 0 ? client->limit_s : (int64_t)limit_s);
     struct message message;
     do {
         if (next_message(client, deadline, &message, err) < 0 ||
@@ -106,24 +107,32 @@ int client_request(struct client *client, const char *method, struct span member
     if (client->is_modern)
         buf_printf(&line,
                    "%s\"_meta\":{\"" META_PREFIX "protocolVersion\":\"" MODERN_VERSION "\","
-                   "\"" META_PREFIX "clientCapabilities\":{},"
+                   "\"" META_PREFIX "clientCapabilities\":%s,"
                    "\"" META_PREFIX "clientInfo\":" CLIENT_INFO "}",
-                   members.len > 0 ? "," : "");
+                   members.len > 0 ? "," : "", client->capabilities);
     buf_add_str(&line, "}}");
     return send_line(client, &line, err) < 0 ? -1 : await_result(client, result, err);
 }
 
 /* The legacy handshake comes first, because some legacy servers exit on the modern probe. */
 static int shake_hands(struct client *client, struct error *err) {
-    static const char offer[] = "\"protocolVersion\":\"" LEGACY_VERSION
-                                "\",\"capabilities\":{},\"clientInfo\":" CLIENT_INFO;
-    struct span result;
-    if (client_request(client, "initialize", span_of(offer), &result, err) < 0) {
-        client->is_modern = client->was_refused;
-        return client->is_modern
-                   ? client_request(client, "server/discover", SPAN_NONE, &result, err)
-                   : -1;
+    AUTO_BUF struct buf offer = {0};
+    buf_printf(&offer,
+               "\"protocolVersion\":\"" LEGACY_VERSION
+               "\",\"capabilities\":%s,\"clientInfo\":" CLIENT_INFO,
+               client->capabilities);
+    struct span result = SPAN_NONE;
+    if (!client->is_modern &&
+        client_request(client, "initialize", buf_view(&offer), &result, err) < 0) {
+        if (!client->was_refused)
+            return -1;
+        client->is_modern = true;
     }
+    if (client->is_modern && client_request(client, "server/discover", SPAN_NONE, &result, err) < 0)
+        return -1;
+    buf_add_span(&client->greeting, result);
+    if (client->is_modern || client->greeting.failed)
+        return buf_check(&client->greeting, err);
     AUTO_BUF struct buf line = {0};
     buf_add_str(&line, "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}");
     return send_line(client, &line, err);
@@ -138,7 +147,10 @@ static _Noreturn void become_server(int ends[2], const struct spec *spec) {
 }
 
 int client_open(struct client *client, const struct spec *spec, struct error *err) {
-    *client = (struct client){.fd = -1, .lines.max_bytes = 2 * MESSAGE_MAX_BYTES};
+    client->fd = -1;
+    client->lines.max_bytes = 2 * MESSAGE_MAX_BYTES;
+    if (client->capabilities == NULL)
+        client->capabilities = "{}";
     if (spec->is_command)
         return error_set(err, "the words after -- are a command, not a server; use `mcp-box run`");
     int ends[2];
@@ -195,6 +207,7 @@ bool client_explained(struct client *client) {
 
 void client_close(struct client *client) {
     hang_up(client);
+    buf_free(&client->greeting);
     queue_free(&client->received);
     lines_free(&client->lines);
 }

@@ -11,8 +11,13 @@
 struct client {
     pid_t child;
     int fd;
+    /* The caller may set these three before client_open. */
+    const char
+        *capabilities; /* a JSON object; NULL for none. Every request of theirs is declined */
+    int limit_s;       /* for each answer; 0 for the usual limit */
     bool is_modern;
-    bool was_refused; /* the server answered with an error */
+    struct buf greeting; /* the result of the handshake */
+    bool was_refused;    /* the server answered with an error */
     bool box_failed;
     int last_id;
     struct queue received;

@@ -3,6 +3,7 @@
 #include "sandbox/secrets.h"
 
 #define BACKLOG_HIGH_BYTES (256 * KIB)
+#define SYMPTOM_SEARCH_BYTES (4 * KIB) /* an error is short */
 /* The client's input stops far short of this, so only our replies to the server can pass it. */
 #define SERVER_BACKLOG_MAX_BYTES (MESSAGE_MAX_BYTES + 4 * MIB)
 
@@ -33,10 +34,30 @@ void traffic_resume(struct traffic *traffic) {
     traffic->progressed(traffic->context);
 }
 
+/* Many servers keep their state beside their own code, and say only that they could not. */
+static void watch_for_read_only(struct traffic *traffic, struct span text) {
+    static const char *const symptoms[] = {"EROFS", "ead-only file system"};
+    const struct spec *spec = traffic->plan->spec;
+    if (traffic->has_explained_read_only || spec->source.kind == SOURCE_BUILTIN || spec->read_only)
+        return;
+    text = span_head(text, SYMPTOM_SEARCH_BYTES);
+    for (size_t i = 0; i < COUNT_OF(symptoms) && text.len > 0; i++)
+        traffic->has_explained_read_only |=
+            memmem(text.ptr, text.len, symptoms[i], strlen(symptoms[i])) != NULL;
+    if (traffic->has_explained_read_only)
+        chatter_line(&traffic->chatter, "mcp-box: ",
+                     span_of("the server tried to write where the box is read-only. To let it keep "
+                             "files, add --data and point it at /data with its own setting (-e "
+                             "NAME=/data/FILE, -e HOME=/data, or an argument after --); a mount is "
+                             "writable with :rw"));
+}
+
 static void send_message(void *context, enum side to, struct span message) {
     struct traffic *traffic = context;
     if (to == CLIENT && traffic->feeding == CLIENT)
         traffic->refused_bytes += message.len;
+    if (to == CLIENT && traffic->feeding == SERVER)
+        watch_for_read_only(traffic, message);
     if (to == CLIENT)
         port_write(traffic->console->out, message, span_of("\n"));
     else if (traffic->channel != NULL)
@@ -49,6 +70,7 @@ static void show_errors(struct traffic *traffic, struct mask_stream *stream, str
     mask_stream_feed(&traffic->masks, stream, bytes, is_last, &masked);
     chatter_put(&traffic->chatter, buf_view(&masked));
     recorder_stderr(&traffic->recorder, buf_view(&masked));
+    watch_for_read_only(traffic, buf_view(&masked));
 }
 
 /* As a stream, since a secret may span lines. */

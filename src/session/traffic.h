@@ -20,6 +20,7 @@ struct traffic {
     struct mask_stream errors;
     struct mask_stream strays;
     bool input_ended;
+    bool has_explained_read_only;
     enum side feeding;
     size_t refused_bytes; /* of replies to the client that we made and it has not read */
     /* Called when a reply has gone out or a backlog has drained. */

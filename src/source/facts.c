@@ -1,6 +1,5 @@
 #include "source/facts.h"
 
-#include "source/job.h"
 #include "source/peek.h"
 
 #define LISTED_MAX_BYTES 500 /* of programs' names in a message */

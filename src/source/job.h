@@ -5,13 +5,6 @@
 #include "source/tarball.h"
 #include "spec/source.h"
 
-/* On an image made from a source: its facts, as JSON.
- *   pin       what a lock records, but for `packages`, which are too many for a label
- *   programs  name -> path; absent if the image's entry point is the server
- *   main      the program to prefer among several
- *   has_packages  whether an installer left a manifest in it */
-#define LABEL_FACTS "mcp-box.facts"
-
 struct job {
     const struct engine *engine;
     const struct source *source;

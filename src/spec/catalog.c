@@ -106,5 +106,6 @@ void catalog_free(struct catalog *catalog) {
     free(catalog->items);
     free(catalog->spec_path);
     free(catalog->lock_path);
+    buf_free(&catalog->lock_text);
     *catalog = (struct catalog){0};
 }

@@ -31,6 +31,8 @@ struct catalog {
     /* The spec in effect: the project's, or else the user's, which need not exist. Absolute. */
     char *spec_path;
     char *lock_path; /* beside it */
+    struct buf lock_text;
+    bool has_lock;
     bool is_project;
     struct digest spec_digest; /* of a project's file, as it was read */
 };

@@ -87,6 +87,7 @@ cJSON *spec_describe(const struct spec *spec) {
     cJSON_AddStringToObject(object, "from", spec->source.text);
     if (spec->source.bin != NULL)
         cJSON_AddStringToObject(object, "bin", spec->source.bin);
+    cJSON_AddBoolToObject(object, "locked", spec->approved.is_locked);
     cJSON_AddBoolToObject(object, "install_scripts", spec->source.install_scripts);
     document_add_strings(object, "policy", &spec->policies);
     document_add_strings(object, "command", &spec->command);

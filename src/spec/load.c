@@ -10,6 +10,7 @@
 #include "host/dirs.h"
 #include "host/env.h"
 #include "host/path.h"
+#include "spec/lock.h"
 #include "spec/reader.h"
 
 #define SYSTEM_FOLDER "/etc/mcp-box"
@@ -114,11 +115,11 @@ int catalog_load_unchecked(struct catalog *catalog, const char *file, struct err
     if (load_standing(catalog, &standing, err) < 0)
         return -1;
     if (file == NULL)
-        return 0;
+        return lock_load(catalog, err);
     AUTO_FREE char *path = catalog_project_path(file, err);
-    if (path == NULL)
+    if (path == NULL || (!strv_has(&standing, path) && load_project(catalog, path, err) < 0))
         return -1;
-    return strv_has(&standing, path) ? 0 : load_project(catalog, path, err);
+    return lock_load(catalog, err);
 }
 
 int catalog_load(struct catalog *catalog, struct error *err) {

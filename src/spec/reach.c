@@ -2,9 +2,11 @@
 
 #include <sys/stat.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "host/caller.h"
 #include "host/path.h"
+#include "spec/lock.h"
 #include "spec/resolve.h"
 
 /* Mounts are compared in pairs, and every run of a project's server judges the whole file. */
@@ -130,7 +132,36 @@ static void judge_guards(struct judge *judge, const struct spec *spec) {
         add(judge, "audit", "keeps no audit log", "");
 }
 
+/* A lock chooses the code that gets the server's reach, so a new pin is like a changed spec. */
+static int judge_pin(struct judge *judge, struct error *err) {
+    struct lineage lineage;
+    AUTO_SOURCE struct source source = {0};
+    AUTO_BUF struct buf entry = {0};
+    if (catalog_find(judge->catalog, ENTRY_SERVER, judge->who, false) == NULL)
+        return 0;
+    if (lineage_trace(judge->catalog, judge->who, NULL, &lineage, &source, err) < 0 ||
+        (source.kind != SOURCE_BUILTIN && lock_entry(judge->catalog, judge->who, &entry, err) < 0))
+        return -1;
+    if (entry.len > 0)
+        add(judge, "pin", "runs the code that the lock pins, which hashes to",
+            sha256_of(json_get(buf_view(&entry), "pin")).hex);
+    return 0;
+}
+
+int reaches_add_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
+    struct judge judge = {.catalog = catalog, .reaches = reaches, .who = ""};
+    for (size_t i = 0, count = reaches->len; i < count; i++) {
+        if (strcmp(judge.who, reaches->items[i].who) == 0)
+            continue;
+        judge.who = reaches->items[i].who;
+        if (judge_pin(&judge, err) < 0)
+            return -1;
+    }
+    return reaches->failed ? error_no_memory(err) : 0;
+}
+
 static int judge_spec(struct judge *judge, const struct spec *spec, struct error *err) {
+    size_t count = judge->reaches->len;
     judge_source(judge, &spec->source);
     for (size_t i = 0; i < spec->secrets.len; i++)
         if (judge_secret(judge, spec->secrets.items[i], err) < 0)
@@ -142,7 +173,7 @@ static int judge_spec(struct judge *judge, const struct spec *spec, struct error
             return -1;
     judge_network(judge, spec);
     judge_guards(judge, spec);
-    return 0;
+    return judge->reaches->len > count ? judge_pin(judge, err) : 0;
 }
 
 static int note_writable(struct judge *judge, const struct spec *spec, struct error *err) {

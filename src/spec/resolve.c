@@ -4,6 +4,7 @@
 
 #include "host/dirs.h"
 #include "host/path.h"
+#include "spec/lock.h"
 #include "spec/options.h"
 #include "spec/stack.h"
 
@@ -141,6 +142,9 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
         return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);
     if (spec->command.len == 0 && is_builtin)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
+    if (!wishes->is_preview && !wishes->ignores_lock &&
+        lock_apply(catalog, &lineage, spec, err) < 0)
+        return -1;
     return spec->serves_mounts && !spec->is_command ? serve_mounts(spec, err) : 0;
 }
 

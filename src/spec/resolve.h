@@ -9,6 +9,7 @@ struct wishes {
     struct strv words; /* after "--" */
     bool exec;         /* the words are a command, whatever they look like */
     bool is_preview;   /* only to be looked at: the host's variables are not read */
+    bool ignores_lock;
 };
 
 /* Reads the environment and looks at paths, but changes nothing. The caller frees the spec, also

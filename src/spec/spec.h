@@ -46,6 +46,13 @@ enum door {
     DOOR_CLOSED,
 };
 
+/* What a lock has of the server's own words. */
+struct approved {
+    bool is_locked;
+    struct strv tools;   /* their names */
+    struct strv digests; /* of each definition, and of the instructions, in canonical form */
+};
+
 struct spec {
     char name[NAME_MAX_BYTES + 1];
     struct source source;
@@ -73,6 +80,7 @@ struct spec {
     struct host_rules hosts;
 
     struct tool_rules tools;
+    struct approved approved;
     enum door prompts;
     enum door resources;
 

@@ -113,15 +113,20 @@ static int refuse(const struct catalog *catalog, enum trust trust, const struct 
 }
 
 int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err) {
+    AUTO_REACHES struct reaches reaches = {0};
+    return trust_load_reaches(catalog, file, &reaches, err);
+}
+
+int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,
+                       struct error *err) {
     if (catalog_load_unchecked(catalog, file, err) < 0)
         return -1;
     if (!catalog->is_project)
         return 0;
-    AUTO_REACHES struct reaches reaches = {0};
     enum trust trust;
     const struct reach *unapproved;
-    if (reaches_find(catalog, &reaches, err) < 0 ||
-        trust_look_up(catalog, &reaches, &trust, &unapproved, err) < 0)
+    if (reaches_find(catalog, reaches, err) < 0 ||
+        trust_look_up(catalog, reaches, &trust, &unapproved, err) < 0)
         return -1;
     return unapproved != NULL ? refuse(catalog, trust, unapproved, err) : 0;
 }

@@ -15,6 +15,9 @@ enum trust {
 /* catalog_load_unchecked, then fails if the file needs an approval that it lacks. The file is read
  * once, so what is judged is what is used. */
 int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err);
+/* The same, and hands over what was approved. */
+int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,
+                       struct error *err);
 
 /* *unapproved is the first reach that is not covered, or NULL. */
 int trust_look_up(const struct catalog *catalog, const struct reaches *reaches, enum trust *trust,
