@@ -136,12 +136,21 @@ $(OUT)/dist/mcp-box: $(BUILD)/dist/libraries/flags $(call objects,$(DIST_SOURCES
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -pthread $$(cat $<)
 
+# The binary writes its own man page and completions, as FILE=WORDS with commas for spaces.
+SHARED := man/man1/mcp-box.1=__manual bash-completion/completions/mcp-box=completion,bash \
+	zsh/site-functions/_mcp-box=completion,zsh fish/vendor_completions.d/mcp-box.fish=completion,fish
+
 install: $(OUT)/mcp-box
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 $< "$(DESTDIR)$(PREFIX)/bin/mcp-box"
+	set -e; for row in $(SHARED); do \
+		file="$(DESTDIR)$(PREFIX)/share/$${row%=*}"; install -d "$${file%/*}"; \
+		$< $$(echo "$${row#*=}" | tr , ' ') >"$$file"; chmod 644 "$$file"; \
+	done
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/mcp-box"
+	for row in $(SHARED); do rm -f "$(DESTDIR)$(PREFIX)/share/$${row%=*}"; done
 
 lint-flags:
 	@echo $(LANGUAGE) $(HOST_CFLAGS) $(TEST_CFLAGS)

@@ -4,7 +4,6 @@
 
 #include "cli/output.h"
 #include "host/say.h"
-#include "spec/options.h"
 
 #define FLAG_COLUMN 32
 
@@ -23,7 +22,7 @@ static void print_overview(void) {
     puts("mcp-box runs MCP servers in a locked-down container.\n\nUsage: mcp-box VERB ...\n");
     for (const struct verb *const *verb = verbs; *verb != NULL; verb++)
         if ((*verb)->summary != NULL)
-            printf("  %-9s %s\n", (*verb)->name, (*verb)->summary);
+            printf("  %-10s %s\n", (*verb)->name, (*verb)->summary);
     puts("\nTry: mcp-box call shell run_command '{\"command\":\"id\"}'\n"
          "`mcp-box help VERB` shows a verb's options.");
 }
@@ -38,19 +37,12 @@ void help_print(const struct verb *verb) {
            verb->takes_options ? " [options] [-- WORDS]" : "", verb->summary);
     if (verb->details != NULL)
         printf("\n%s\n", verb->details);
-    if (verb->takes_options || verb->takes_file || verb->flags[0].name != NULL)
-        puts("\nOptions:");
-    for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
-        print_flag(verb->flags[i].letter, verb->flags[i].name, verb->flags[i].value,
-                   verb->flags[i].help);
-    if (verb->takes_options || verb->takes_file)
-        print_flag(flag_file.letter, flag_file.name, flag_file.value, flag_file.help);
-    if (!verb->takes_options)
-        return;
-    for (size_t i = 0; i < option_count; i++)
-        if (options[i].flag != NULL)
-            print_flag(options[i].letter, options[i].flag, options[i].value, options[i].help);
-    print_flag(0, "exec", NULL, "WORDS are a command, whatever the server");
+    struct flag flag;
+    for (size_t i = 0; verb_flag_at(verb, i, &flag); i++) {
+        if (i == 0)
+            puts("\nOptions:");
+        print_flag(flag.letter, flag.name, flag.value, flag.help);
+    }
 }
 
 static int run_help(const struct invocation *call, struct error *err) {

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include <stdio.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -15,6 +16,26 @@ void output_text(struct span text) {
     }
     if (text.len > 0)
         fwrite(text.ptr, 1, text.len, stdout);
+}
+
+void output_line(const char *format, ...) {
+    AUTO_BUF struct buf text = {0};
+    AUTO_BUF struct buf safe = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&text, format, args);
+    va_end(args);
+    text_put_safe_line(&safe, buf_view(&text));
+    puts(buf_str(&safe));
+}
+
+bool output_confirm(const char *question) {
+    char line[16];
+    printf("%s [y/N] ", question);
+    if (fflush(stdout) != 0 || fgets(line, sizeof line, stdin) == NULL)
+        return false;
+    line[strcspn(line, "\r\n")] = '\0';
+    return strcasecmp(line, "y") == 0 || strcasecmp(line, "yes") == 0;
 }
 
 int output_json(struct span json, struct error *err) {

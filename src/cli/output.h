@@ -5,6 +5,10 @@
 
 /* Text that may come from a box. On a terminal its escapes are defused; elsewhere it is exact. */
 void output_text(struct span text);
+/* One line, whose parts cannot drive a terminal or pose as another line. */
+void output_line(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Asks, and reads the answer from stdin. Anything but yes is no. */
+bool output_confirm(const char *question);
 /* JSON text that may come from a box, and a newline. Whatever could drive a terminal is written as
  * a \u escape, so the value stays the same. */
 int output_json(struct span json, struct error *err);

@@ -1,7 +1,6 @@
 #include "cli/verb.h"
 
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -53,15 +52,6 @@ static int print_json(const struct catalog *catalog, const struct reaches *reach
     return output_document(report, err);
 }
 
-static bool is_confirmed(void) {
-    char line[16];
-    fputs("Approve all of this? [y/N] ", stdout);
-    if (fflush(stdout) != 0 || fgets(line, sizeof line, stdin) == NULL)
-        return false;
-    line[strcspn(line, "\r\n")] = '\0';
-    return strcasecmp(line, "y") == 0 || strcasecmp(line, "yes") == 0;
-}
-
 static int withdraw(const char *file, struct error *err) {
     int count = trust_revoke(file, err);
     if (count >= 0)
@@ -88,7 +78,7 @@ static int run(const struct invocation *call, struct error *err) {
         print_reaches(&catalog, &reaches);
     bool asks = !as_json && invocation_flag(call, "yes") == NULL && isatty(STDIN_FILENO) &&
                 isatty(STDOUT_FILENO);
-    if (unapproved != NULL && !only_shows && (!asks || is_confirmed())) {
+    if (unapproved != NULL && !only_shows && (!asks || output_confirm("Approve all of this?"))) {
         if (trust_grant(&catalog, &reaches, err) < 0)
             return -1;
         trust = TRUST_GIVEN;

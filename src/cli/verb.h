@@ -52,6 +52,8 @@ extern const struct flag flag_file;
 extern const struct verb *const verbs[];
 /* NULL, with a suggestion in `err`. */
 const struct verb *verb_find(const char *name, struct error *err);
+/* Counts through every flag that the verb takes, in the order of help. False past the last. */
+bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag);
 
 /* Reads what follows the verb. The caller frees the invocation, also after a failure. */
 int invocation_parse(struct invocation *call, const struct verb *verb, char *const *args,
@@ -71,16 +73,21 @@ int invocation_misuse(const struct verb *verb, const char *format, ...) PRINTF_L
 void help_print(const struct verb *verb);
 
 extern const struct verb verb_acquire;
+extern const struct verb verb_adopt;
 extern const struct verb verb_build;
 extern const struct verb verb_call;
 extern const struct verb verb_check;
+extern const struct verb verb_complete;
+extern const struct verb verb_completion;
 extern const struct verb verb_config;
+extern const struct verb verb_doctor;
 extern const struct verb verb_diff;
 extern const struct verb verb_help;
 extern const struct verb verb_inspect;
 extern const struct verb verb_list;
 extern const struct verb verb_lock;
 extern const struct verb verb_logs;
+extern const struct verb verb_manual;
 extern const struct verb verb_prune;
 extern const struct verb verb_ps;
 extern const struct verb verb_run;

@@ -1,12 +1,14 @@
 #include "cli/verb.h"
 
 #include "base/text.h"
+#include "spec/options.h"
 
 /* clang-format off */
 const struct verb *const verbs[] = {
     &verb_run,
     &verb_serve,
     &verb_config,
+    &verb_adopt,
     &verb_list,
     &verb_tools,
     &verb_call,
@@ -21,9 +23,13 @@ const struct verb *const verbs[] = {
     &verb_prune,
     &verb_lock,
     &verb_trust,
+    &verb_doctor,
+    &verb_completion,
     &verb_help,
     &verb_version,
     &verb_acquire,
+    &verb_complete,
+    &verb_manual,
     NULL,
 };
 /* clang-format on */
@@ -41,4 +47,23 @@ const struct verb *verb_find(const char *name, struct error *err) {
     else
         error_format(err, "unknown verb '%s'; `mcp-box help` lists them", name);
     return NULL;
+}
+
+bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
+    for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++) {
+        *flag = verb->flags[i];
+        if (index-- == 0)
+            return true;
+    }
+    *flag = flag_file;
+    if ((verb->takes_options || verb->takes_file) && index-- == 0)
+        return true;
+    for (size_t i = 0; verb->takes_options && i < option_count; i++) {
+        *flag =
+            (struct flag){options[i].flag, options[i].value, options[i].help, options[i].letter};
+        if (flag->name != NULL && index-- == 0)
+            return true;
+    }
+    *flag = (struct flag){"exec", NULL, "WORDS are a command, whatever the server", 0};
+    return verb->takes_options && index == 0;
 }

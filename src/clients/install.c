@@ -3,13 +3,6 @@
 #include "clients/settings.h"
 #include "host/say.h"
 
-static bool is_ours(const struct settings *settings, struct span entry) {
-    AUTO_STANZA struct stanza stanza = {0};
-    struct error ignored;
-    stanza_read(&stanza, settings->target->app, SPAN_NONE, entry, &ignored);
-    return stanza_is_ours(&stanza);
-}
-
 static int set_unless_same(struct settings *settings, struct keys keys, struct span value,
                            struct error *err) {
     if (edit_same(keys_follow(buf_view(&settings->json), keys), value))
@@ -55,7 +48,7 @@ static int put_one(struct settings *settings, const struct stanza *stanza, struc
         return -1;
     if (old.ptr == NULL)
         return edit_set(target->app->syntax, &settings->text, keys, buf_view(&entry), err);
-    if (is_ours(settings, old))
+    if (entry_is_ours(target->app, old))
         return update(settings, keys, buf_view(&entry), err);
     return error_set(err,
                      "it already has a server '%s' that is not in a box; choose another name with "
@@ -122,7 +115,7 @@ int install_remove(const struct target *target, const struct strv *names, struct
         return -1;
     for (size_t i = 0; i < names->len; i++) {
         struct span old = json_get(settings_servers(&settings), names->items[i]);
-        if (old.ptr != NULL && !is_ours(&settings, old))
+        if (old.ptr != NULL && !entry_is_ours(target->app, old))
             return error_set(err, "'%s' in %s does not run mcp-box; remove it in %s itself",
                              names->items[i], target->path, target->app->title);
         if (edit_remove(target->app->syntax, &settings.text,

@@ -5,12 +5,16 @@
 #include "base/utf8.h"
 #include "host/platform.h"
 
+void texts_wipe(struct strv *texts) {
+    for (size_t i = 0; i < texts->len; i++)
+        wipe(texts->items[i], strlen(texts->items[i]));
+    strv_free(texts);
+}
+
 void stanza_free(struct stanza *stanza) {
     free(stanza->name);
-    for (size_t i = 0; i < stanza->env.len; i++)
-        wipe(stanza->env.items[i], strlen(stanza->env.items[i]));
-    strv_free(&stanza->argv);
-    strv_free(&stanza->env);
+    texts_wipe(&stanza->argv);
+    texts_wipe(&stanza->env);
     strv_free(&stanza->forwarded);
     *stanza = (struct stanza){0};
 }
@@ -64,8 +68,8 @@ static void put_env(const struct stanza *stanza, const struct app *app, struct b
 static int check_texts(const struct strv *texts, struct error *err) {
     for (size_t i = 0; i < texts->len; i++)
         if (!utf8_is_valid(span_of(texts->items[i])))
-            return error_set(err, "'%s' is not UTF-8, so a client's settings cannot hold it",
-                             texts->items[i]);
+            return error_set(err, "'%.*s' is not UTF-8, so a client's settings cannot hold it",
+                             (int)strcspn(texts->items[i], "="), texts->items[i]);
     return strv_check(texts, err);
 }
 
@@ -159,4 +163,11 @@ bool stanza_is_ours(const struct stanza *stanza) {
     AUTO_FREE char *own = platform_own_path(&ignored);
     return strcmp(command, "mcp-box") == 0 || text_ends(command, "/mcp-box") ||
            (own != NULL && strcmp(command, own) == 0);
+}
+
+bool entry_is_ours(const struct app *app, struct span entry) {
+    AUTO_STANZA struct stanza stanza = {0};
+    struct error ignored;
+    stanza_read(&stanza, app, SPAN_NONE, entry, &ignored);
+    return stanza_is_ours(&stanza);
 }

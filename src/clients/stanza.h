@@ -51,6 +51,11 @@ int stanza_read(struct stanza *stanza, const struct app *app, struct span key, s
                 struct error *err);
 /* Whether its command is mcp-box. */
 bool stanza_is_ours(const struct stanza *stanza);
+bool entry_is_ours(const struct app *app, struct span entry);
 
 /* Whether a variable, NAME or NAME=VALUE, is likely to hold a credential. */
 bool looks_secret(const char *assignment);
+/* Whether it is a URL with credentials in it. */
+bool has_password(const char *value);
+/* strv_free for a list that may hold secrets. */
+void texts_wipe(struct strv *texts);

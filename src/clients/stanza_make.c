@@ -14,7 +14,7 @@
 
 extern char **environ;
 
-static bool has_password(const char *value) {
+bool has_password(const char *value) {
     const char *authority = strstr(value, "://");
     if (authority == NULL)
         return false;

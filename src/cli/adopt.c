@@ -1,0 +1,263 @@
+#include "cli/verb.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/output.h"
+#include "clients/journal.h"
+#include "clients/trial.h"
+#include "host/say.h"
+#include "sandbox/mounts.h"
+
+#define SERVERS_MAX 256 /* each costs an image and a box */
+
+struct job {
+    const struct invocation *call;
+    struct target target;
+    struct settings settings;
+    struct catalog catalog;
+    struct strv names; /* those asked for; none means all */
+    struct conversion *planned;
+    size_t planned_count;
+};
+
+static void job_free(struct job *job) {
+    for (size_t i = 0; i < job->planned_count; i++)
+        conversion_free(&job->planned[i]);
+    free(job->planned);
+    strv_free(&job->names);
+    catalog_free(&job->catalog);
+    settings_free(&job->settings);
+    target_free(&job->target);
+}
+
+/* The server's own arguments were in the file already, so they go back in as they are. */
+static int make_stanza(const struct job *job, const struct conversion *conversion,
+                       struct stanza *stanza, struct error *err) {
+    const struct target *target = &job->target;
+    if (stanza_begin(stanza, target, conversion->old.name, err) < 0 ||
+        stanza_add_word(stanza, target, "run", err) < 0 ||
+        stanza_add_word(stanza, target, conversion->source.text, err) < 0 ||
+        stanza_add_wishes(stanza, target, &(struct wishes){.flags = conversion->wishes.flags},
+                          err) < 0)
+        return -1;
+    if (conversion->wishes.words.len > 0)
+        strv_add(&stanza->argv, "--");
+    strv_add_all(&stanza->argv, &conversion->wishes.words);
+    strv_add_all(&stanza->env, &conversion->moved);
+    AUTO_BUF struct buf json = {.secret = true};
+    return stanza_put(stanza, target->app, &json, err);
+}
+
+static void print_names(const char *label, const struct strv *assignments) {
+    AUTO_BUF struct buf names = {0};
+    for (size_t i = 0; i < assignments->len; i++)
+        buf_printf(&names, "%s%.*s", i > 0 ? ", " : "", (int)strcspn(assignments->items[i], "="),
+                   assignments->items[i]);
+    if (names.len > 0)
+        output_line("  %-10s %s", label, buf_str(&names));
+}
+
+static void print_network(const struct spec *spec) {
+    AUTO_BUF struct buf hosts = {0};
+    for (size_t i = 0; i < spec->hosts.len; i++) {
+        buf_add_str(&hosts, i > 0 ? ", " : ": ");
+        host_rule_put(&hosts, &spec->hosts.items[i]);
+    }
+    output_line("  %-10s %s%s", "network", network_name(spec->network), buf_str(&hosts));
+}
+
+static void print_plan(const struct conversion *conversion, const struct spec *spec,
+                       bool has_profile) {
+    output_line("%s", conversion->old.name);
+    output_line("  %-10s %s, pinned to its version as it is tried", "runs",
+                conversion->source.text);
+    for (size_t i = 0; i < spec->mounts.len; i++) {
+        const struct mount *mount = &spec->mounts.items[i];
+        bool is_moved = strcmp(mount->source, mount->target) != 0;
+        output_line("  %-10s %s%s%s (%s)", "mount", mount->source, is_moved ? " at " : "",
+                    is_moved ? mount->target : "", mount->writable ? "writable" : "read-only");
+    }
+    if (spec->mounts.len == 0)
+        output_line("  %-10s nothing", "mount");
+    print_network(spec);
+    print_names("secrets", &spec->secrets);
+    print_names("variables", &spec->env);
+    for (size_t i = 0; i < conversion->notes.len; i++)
+        output_line("  %-10s %s", "note", conversion->notes.items[i]);
+    if (!has_profile && spec->network == NETWORK_NONE)
+        output_line("  %-10s if it needs the network, adopt it by name with --allow-host HOST; "
+                    "`mcp-box logs` shows the hosts that it is refused under `-n allowlist`",
+                    "note");
+}
+
+static int add_options(const struct invocation *call, struct conversion *conversion,
+                       struct error *err) {
+    for (size_t i = 0; i < call->wishes.flags.len; i++) {
+        const struct setting *setting = &call->wishes.flags.items[i];
+        if (layer_add(&conversion->wishes.flags, setting->option, setting->text, setting->origin,
+                      NULL, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Prints the plan for one entry, or fails with the reason why there is none. */
+static int plan_one(const struct job *job, struct span key, struct span entry,
+                    struct conversion *conversion, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    AUTO_SOURCE struct source source = {0};
+    AUTO_STANZA struct stanza stanza = {0};
+    AUTO(mounts_free) struct mounts checked = {0};
+    struct lineage lineage;
+    const char *server = conversion->source.text;
+    conversion->wishes.is_preview = true;
+    if (convert_entry(conversion, &job->target, key, entry, err) < 0 ||
+        add_options(job->call, conversion, err) < 0 ||
+        lineage_trace(&job->catalog, server, NULL, &lineage, &source, err) < 0 ||
+        resolve_spec(&job->catalog, server, &conversion->wishes, &spec, err) < 0 ||
+        mounts_check(&spec, &checked, err) < 0 || make_stanza(job, conversion, &stanza, err) < 0)
+        return -1;
+    print_plan(conversion, &spec, lineage.profile != NULL);
+    return 0;
+}
+
+static bool is_chosen(const struct job *job, struct span key) {
+    for (size_t i = 0; i < job->names.len; i++)
+        if (json_string_is(key, job->names.items[i]))
+            return true;
+    return job->names.len == 0;
+}
+
+static int plan(struct job *job, struct error *err) {
+    struct span servers = settings_servers(&job->settings);
+    for (size_t i = 0; i < job->names.len; i++)
+        if (json_get(servers, job->names.items[i]).ptr == NULL)
+            return error_set(err, "%s has no server '%s'", job->target.path, job->names.items[i]);
+    if ((job->planned = calloc(SERVERS_MAX, sizeof *job->planned)) == NULL)
+        return error_no_memory(err);
+    output_line("Servers in %s:", job->target.path);
+    struct span key;
+    struct span entry;
+    for (struct json_cursor at = json_members(servers); json_next_member(&at, &key, &entry);) {
+        if (!is_chosen(job, key))
+            continue;
+        if (job->planned_count == SERVERS_MAX)
+            return error_set(err, "there are over %d servers; name those to adopt", SERVERS_MAX);
+        struct conversion *conversion = &job->planned[job->planned_count];
+        struct error reason;
+        putchar('\n');
+        if (plan_one(job, key, entry, conversion, &reason) == 0) {
+            job->planned_count++;
+            continue;
+        }
+        output_line("%s stays as it is: %s", conversion->old.name ? conversion->old.name : "",
+                    reason.text);
+        conversion_free(conversion);
+        *conversion = (struct conversion){0};
+    }
+    putchar('\n');
+    return 0;
+}
+
+/* Returns the exit status: a server that fails its trial stays, and the others still move. */
+static int carry_out(struct job *job, struct error *err) {
+    AUTO_STANZAS struct stanzas stanzas = {0};
+    struct engine engine;
+    fflush(stdout);
+    if (engine_open(&engine, err) < 0)
+        return -1;
+    for (size_t i = 0; i < job->planned_count; i++) {
+        struct conversion *conversion = &job->planned[i];
+        size_t tools = 0;
+        say("trying '%s'", conversion->old.name);
+        if (trial_pin(&engine, conversion, err) < 0 || trial_run(conversion, &tools, err) < 0) {
+            say("'%s' stays as it is: %s", conversion->old.name, err->text);
+            continue;
+        }
+        say("'%s' works as %s, with %zu tool%s", conversion->old.name, conversion->source.text,
+            tools, tools == 1 ? "" : "s");
+        struct stanza *stanza = stanzas_add(&stanzas, err);
+        if (stanza == NULL || make_stanza(job, conversion, stanza, err) < 0)
+            return -1;
+    }
+    if (stanzas.len > 0 && journal_adopt(&job->settings, &stanzas, err) < 0)
+        return -1;
+    printf("Moved %zu of %zu into boxes.\n", stanzas.len, job->planned_count);
+    if (stanzas.len > 0) {
+        output_line("The file as it was, tokens included, is in %s.", job->settings.records);
+        printf("Restart %s. The same command with --undo reverses this.\n", job->target.app->title);
+    }
+    return stanzas.len == job->planned_count ? 0 : EXIT_FAILURE;
+}
+
+/* Claude Code adds servers to the local scope unless it is told otherwise. */
+static void mention_other_scopes(const struct job *job) {
+    for (enum scope scope = SCOPE_PROJECT; scope < SCOPE_KINDS; scope++) {
+        AUTO_TARGET struct target target = {0};
+        AUTO_SETTINGS struct settings settings = {0};
+        struct error ignored;
+        if (job->target.scope == SCOPE_USER &&
+            target_open(&target, job->target.app, scope_names[scope], &ignored) == 0 &&
+            (scope == SCOPE_LOCAL || strcmp(target.path, job->target.path) != 0) &&
+            settings_read(&settings, &target, &ignored) == 0 &&
+            settings_servers(&settings).len > strlen("{}"))
+            printf("This folder has servers of its own; --scope %s shows those.\n",
+                   scope_names[scope]);
+    }
+}
+
+static int adopt(struct job *job, struct error *err) {
+    if (catalog_load(&job->catalog, err) < 0 ||
+        settings_read(&job->settings, &job->target, err) < 0 || plan(job, err) < 0)
+        return -1;
+    mention_other_scopes(job);
+    if (job->planned_count == 0)
+        puts("There is nothing to move.");
+    if (job->planned_count == 0 || invocation_flag(job->call, "dry-run") != NULL)
+        return 0;
+    if (settings_check_writable(&job->settings, err) < 0)
+        return -1;
+    if (invocation_flag(job->call, "yes") != NULL)
+        return carry_out(job, err);
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return error_set(err, "nothing was changed; pass --yes to carry this plan out");
+    if (output_confirm("Try each, and switch those that work?"))
+        return carry_out(job, err);
+    return error_set(err, "nothing was changed");
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    AUTO(job_free) struct job job = {.call = call};
+    const struct app *app = app_find(call->operands.items[0], err);
+    if (app == NULL || target_open(&job.target, app, invocation_flag(call, "scope"), err) < 0)
+        return invocation_misuse(call->verb, "%s", err->text);
+    if (call->file != NULL || call->wishes.exec || call->wishes.words.len > 0)
+        return invocation_misuse(call->verb, "adopt takes no -f, --exec or words after --");
+    bool undoes = invocation_flag(call, "undo") != NULL;
+    if (undoes && call->wishes.flags.len > 0)
+        return invocation_misuse(call->verb, "--undo takes no options for servers");
+    for (size_t i = 1; i < call->operands.len; i++)
+        strv_add(&job.names, call->operands.items[i]);
+    if (strv_check(&job.names, err) < 0)
+        return -1;
+    if (undoes)
+        return journal_undo(&job.target, &job.names, invocation_flag(call, "dry-run") != NULL, err);
+    return adopt(&job, err);
+}
+
+const struct verb verb_adopt = {
+    .name = "adopt",
+    .operands = "CLIENT [NAME...]",
+    .summary = "Move a client's npx, uvx and docker servers into boxes",
+    .details = "Shows a plan and asks; then tries each server in its box before it switches it.\n"
+               "With NAMEs, only those servers. Options are added to each server that is moved.",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .takes_options = true,
+    .flags = {{"dry-run", NULL, "Only show the plan", 0},
+              {"yes", NULL, "Do not ask", 'y'},
+              {"undo", NULL, "Put the adopted entries back as they were", 0},
+              {"scope", "SCOPE", "user (the default), project, or Claude Code's local", 0}},
+    .run = run,
+};

@@ -1,0 +1,250 @@
+/* What a server's arguments and variables need inside a box. */
+#include "clients/convert.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "host/path.h"
+#include "spec/options.h"
+
+void conversion_free(struct conversion *conversion) {
+    stanza_free(&conversion->old);
+    source_free(&conversion->source);
+    layer_free(&conversion->wishes.flags);
+    strv_free(&conversion->wishes.words);
+    texts_wipe(&conversion->variables);
+    texts_wipe(&conversion->moved);
+    strv_free(&conversion->notes);
+}
+
+int conversion_set(struct conversion *conversion, const char *key, const char *text,
+                   struct error *err) {
+    const struct option *option = options;
+    while (option < options + option_count && strcmp(option->key, key) != 0)
+        option++;
+    if (option == options + option_count)
+        return error_set(err, "there is no option '%s'", key);
+    struct layer *flags = &conversion->wishes.flags;
+    for (size_t i = 0; i < flags->len; i++)
+        if (flags->items[i].option == option && strcmp(flags->items[i].text, text) == 0)
+            return 0;
+    return layer_add(flags, option, text, key, NULL, err);
+}
+
+static bool starts_with_any(const char *text, const char *const *prefixes) {
+    while (*prefixes != NULL && !span_starts(span_of(text), *prefixes))
+        prefixes++;
+    return *prefixes != NULL;
+}
+
+/* The entry's variables stay where they are, so from now on mcp-box is started with them. */
+static int check_variables(const struct conversion *conversion, const struct target *target,
+                           struct error *err) {
+    static const char *const steering[] = {"MCP_BOX_", "XDG_",  "DOCKER_",  "HOME=", "SUDO_",
+                                           "LD_",      "DYLD_", "OPENSSL_", NULL};
+    for (size_t i = 0; i < conversion->old.env.len; i++) {
+        const char *variable = conversion->old.env.items[i];
+        if (starts_with_any(variable, steering) ||
+            (target->scope == SCOPE_PROJECT && span_starts(span_of(variable), "PATH=")))
+            return error_set(err, "it sets %.*s, which would act on mcp-box itself",
+                             (int)strcspn(variable, "="), variable);
+    }
+    return 0;
+}
+
+static int check_entry(struct span entry, struct error *err) {
+    if (json_is_true(json_get(entry, "disabled")) || span_is(json_get(entry, "enabled"), "false"))
+        return error_set(err, "it is switched off");
+    if (json_get(entry, "envFile").ptr != NULL)
+        return error_set(err, "its variables are in an envFile, so we cannot tell which it needs");
+    return 0;
+}
+
+/* If the text is a path, appends it so that it starts with "/", "~" or ".". */
+static bool spell_path(const struct app *app, const char *text, struct buf *path) {
+    const char *const starts[][2] = {
+        {"~", "~"},           {"${HOME}", "~"}, {"$HOME", "~"}, {"${userHome}", "~"},
+        {"${env:HOME}", "~"}, {".", "."},       {"..", ".."},   {"${workspaceFolder}", "."},
+    };
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        const char *start = starts[i][0];
+        if (!span_starts(span_of(text), start) || strchr("/:", text[strlen(start)]) == NULL ||
+            (start[0] == '$' && !app_would_expand(app, start)))
+            continue;
+        buf_printf(path, "%s%s", starts[i][1], text + strlen(start));
+        return true;
+    }
+    buf_add_str(path, text[0] == '/' ? text : "");
+    return text[0] == '/';
+}
+
+struct place {
+    const struct target *target;
+    const char *base; /* where relative paths start; NULL if nobody can tell */
+    struct conversion *conversion;
+};
+
+static int check_path(const struct place *place, const struct buf *spelled, struct error *err) {
+    if (buf_check(spelled, err) < 0)
+        return -1;
+    if (app_would_expand(place->target->app, spelled->data))
+        return error_set(err, "only the client knows what %s stands for", spelled->data);
+    if (spelled->data[0] == '.' && place->base == NULL)
+        return error_set(err, "it names %s, which depends on where the client starts it",
+                         spelled->data);
+    return 0;
+}
+
+/* A path of the project's is put under /workspace, which is the same on every machine. */
+static int mount_path(const struct place *place, const char *spelled, const char *path,
+                      bool is_writable, struct buf *inside, struct error *err) {
+    const char *below = place->target->scope == SCOPE_PROJECT && spelled[0] == '.'
+                            ? path_below(path, place->target->project)
+                            : NULL;
+    buf_printf(inside, "%s%s", below != NULL ? WORKSPACE_TARGET : "", below != NULL ? below : path);
+    if (below != NULL && below[0] == '\0')
+        return conversion_set(place->conversion, "workspace", path, err);
+    AUTO_FREE char *text =
+        text_format("%s:%s:%s", path, buf_str(inside), is_writable ? "rw" : "ro");
+    if (text == NULL)
+        return error_no_memory(err);
+    return conversion_set(place->conversion, "mounts", text, err);
+}
+
+/* If `value` names something on the host, mounts it. Appends the value as the box needs it. */
+static int carry_value(const struct place *place, const char *value, bool is_writable,
+                       struct buf *inside, struct error *err) {
+    AUTO_BUF struct buf spelled = {0};
+    if (place->conversion->source.kind == SOURCE_IMAGE ||
+        !spell_path(place->target->app, value, &spelled)) {
+        buf_add_str(inside, value);
+        return 0;
+    }
+    if (check_path(place, &spelled, err) < 0)
+        return -1;
+    AUTO_FREE char *path = path_absolute(place->base, spelled.data, err);
+    AUTO_FREE char *parent = path != NULL ? path_absolute(path, "..", err) : NULL;
+    if (parent == NULL)
+        return -1;
+    if (access(path, F_OK) == 0)
+        return mount_path(place, spelled.data, path, is_writable, inside, err);
+    if (value[0] != '/' || (strcmp(parent, "/") != 0 && path_is_folder(parent)))
+        return error_set(err, "it names %s, which does not exist; create that first", path);
+    buf_add_str(inside, value); /* more likely a part of a URL than a file */
+    return 0;
+}
+
+static void note_localhost(struct conversion *conversion, const char *where, const char *value) {
+    static const char *const names[] = {"localhost", "127.0.0.1", "[::1]", "host.docker.internal"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *found = strstr(value, names[i]);
+        if (found == NULL || (found > value && isalnum((unsigned char)found[-1])))
+            continue;
+        const char *port = found + strlen(names[i]);
+        int digits = port[0] == ':' ? (int)strspn(port + 1, "0123456789") : 0;
+        strv_addf(&conversion->notes,
+                  "%.*s names %s, which in a box is not this machine; write " HOST_INTERNAL
+                  " there, and add --allow-host " HOST_INTERNAL ":%.*s",
+                  (int)strcspn(where, "="), where, names[i], digits > 0 ? digits : 4,
+                  digits > 0 ? port + 1 : "PORT");
+        return;
+    }
+}
+
+static int carry_words(const struct place *place, struct error *err) {
+    struct conversion *conversion = place->conversion;
+    bool has_secret = false;
+    for (size_t i = 0; i < conversion->wishes.words.len; i++) {
+        char **word = &conversion->wishes.words.items[i];
+        const char *equals = (*word)[0] == '-' ? strchr(*word, '=') : NULL;
+        const char *value = equals != NULL ? equals + 1 : *word;
+        const char *flag = equals != NULL || i == 0 ? *word : word[-1];
+        bool is_secret = flag[0] == '-' && value[0] != '-' && looks_secret(flag);
+        has_secret |= is_secret || has_password(value);
+        note_localhost(conversion, "an argument", value);
+        AUTO_BUF struct buf inside = {0};
+        buf_add_span(&inside, span_between(*word, value));
+        if (carry_value(place, value, !is_secret, &inside, err) < 0 || buf_check(&inside, err) < 0)
+            return -1;
+        if (app_would_expand(place->target->app, buf_str(&inside)))
+            strv_add(&conversion->notes, "the client fills in an argument; if that is a folder, "
+                                         "add --mount FOLDER:rw");
+        char *changed = strdup(buf_str(&inside));
+        if (changed == NULL)
+            return error_no_memory(err);
+        free(*word);
+        *word = changed;
+    }
+    if (has_secret)
+        strv_add(&conversion->notes, "an argument looks like a secret; it stays in `ps` and logs "
+                                     "until you move it to a variable");
+    return 0;
+}
+
+static int carry_variable(const struct place *place, const char *variable, struct error *err) {
+    static const char *const for_the_host[] = {"PATH=",   "NODE_PATH=",  "NVM_",
+                                               "TMPDIR=", "SHELL=",      "npm_config_",
+                                               "UV_",     "NPM_CONFIG_", NULL};
+    struct conversion *conversion = place->conversion;
+    if (starts_with_any(variable, for_the_host))
+        return 0;
+    size_t name_len = strcspn(variable, "=");
+    const char *value = variable + name_len + (variable[name_len] == '=');
+    bool is_secret = looks_secret(variable) && (value[0] != '\0' || variable[name_len] == '\0');
+    AUTO_BUF struct buf inside = {.secret = true};
+    note_localhost(conversion, variable, value);
+    buf_add_span(&inside, span_between(variable, value));
+    /* A key in Base64 may start with a slash. */
+    if (is_secret && value[0] == '/' && access(value, F_OK) < 0)
+        buf_add_str(&inside, value);
+    else if (carry_value(place, value, !is_secret, &inside, err) < 0)
+        return -1;
+    if (buf_check(&inside, err) < 0)
+        return -1;
+    if (strcmp(buf_str(&inside), variable) != 0)
+        return conversion_set(conversion, "env", buf_str(&inside), err);
+    buf_truncate(&inside, name_len);
+    return conversion_set(conversion, is_secret ? "secrets" : "env", buf_str(&inside), err);
+}
+
+/* Those of `docker run`, which are still as the entry has them. */
+static int settle_docker_options(const struct place *place, struct error *err) {
+    struct layer *flags = &place->conversion->wishes.flags;
+    for (size_t i = 0; i < flags->len; i++) {
+        struct setting *setting = &flags->items[i];
+        AUTO_BUF struct buf spelled = {0};
+        const char *value = strchr(setting->text, '=');
+        if (strcmp(setting->option->key, "env") == 0 && value != NULL)
+            note_localhost(place->conversion, setting->text, value);
+        if (strcmp(setting->option->key, "mounts") != 0)
+            continue;
+        if (!spell_path(place->target->app, setting->text, &spelled))
+            return error_set(err, "only the client knows what %s stands for", setting->text);
+        if (check_path(place, &spelled, err) < 0)
+            return -1;
+        free(setting->text);
+        setting->text = buf_take(&spelled);
+    }
+    return 0;
+}
+
+int convert_entry(struct conversion *conversion, const struct target *target, struct span key,
+                  struct span entry, struct error *err) {
+    if (stanza_read(&conversion->old, target->app, key, entry, err) < 0)
+        return -1;
+    if (stanza_is_ours(&conversion->old))
+        return error_set(err, "it is in a box already");
+    struct place place = {target, json_get(entry, "cwd").ptr == NULL ? target->project : NULL,
+                          conversion};
+    if (check_entry(entry, err) < 0 || convert_launcher(conversion, err) < 0 ||
+        check_variables(conversion, target, err) < 0 || settle_docker_options(&place, err) < 0 ||
+        strv_check(&conversion->wishes.words, err) < 0 || carry_words(&place, err) < 0)
+        return -1;
+    for (size_t i = 0; i < conversion->variables.len; i++)
+        if (carry_variable(&place, conversion->variables.items[i], err) < 0)
+            return -1;
+    if (strv_check(&conversion->variables, err) < 0 || strv_check(&conversion->moved, err) < 0)
+        return -1;
+    return strv_check(&conversion->notes, err);
+}
