@@ -1,0 +1,7 @@
+version: 1
+servers:
+  brave-search:
+    from: npm:@brave/brave-search-mcp-server
+    description: Web search by Brave
+    allow_hosts: [api.search.brave.com]
+    secrets: [BRAVE_API_KEY]

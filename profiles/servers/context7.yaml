@@ -1,0 +1,6 @@
+version: 1
+servers:
+  context7:
+    from: npm:@upstash/context7-mcp
+    description: Libraries' documentation; --secret CONTEXT7_API_KEY is optional
+    allow_hosts: [context7.com]

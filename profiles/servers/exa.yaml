@@ -1,0 +1,7 @@
+version: 1
+servers:
+  exa:
+    from: npm:exa-mcp-server
+    description: Web search by Exa
+    allow_hosts: [api.exa.ai]
+    secrets: [EXA_API_KEY]

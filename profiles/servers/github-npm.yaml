@@ -1,0 +1,9 @@
+version: 1
+servers:
+  github-npm:
+    from: npm:@modelcontextprotocol/server-github
+    description: Repositories, issues and pull requests (the older Node server)
+    allow_hosts: [api.github.com]
+    secrets: [GITHUB_PERSONAL_ACCESS_TOKEN]
+    tools:
+      writing: ["create_*", "update_*", "add_*", "push_*", "fork_*", "merge_*"]

@@ -1,0 +1,7 @@
+version: 1
+servers:
+  google-maps:
+    from: npm:@modelcontextprotocol/server-google-maps
+    description: Places and directions from Google Maps
+    allow_hosts: [maps.googleapis.com]
+    secrets: [GOOGLE_MAPS_API_KEY]

@@ -1,0 +1,8 @@
+version: 1
+servers:
+  notion:
+    from: npm:@notionhq/notion-mcp-server
+    description: Notion pages; give it --secret NOTION_TOKEN or OPENAPI_MCP_HEADERS
+    allow_hosts: [api.notion.com]
+    tools:
+      writing: ["API-patch-*", "API-update-*", "API-delete-*", "API-create-*", "API-move-*", API-post-page]

@@ -1,0 +1,9 @@
+version: 1
+servers:
+  slack:
+    from: npm:@modelcontextprotocol/server-slack
+    description: Slack channels; also needs -e SLACK_TEAM_ID=ID
+    allow_hosts: [slack.com]
+    secrets: [SLACK_BOT_TOKEN]
+    tools:
+      writing: [slack_post_message, slack_reply_to_thread, slack_add_reaction]
