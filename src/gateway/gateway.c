@@ -30,7 +30,7 @@ struct gateway *gateway_new(const struct strv *names, const struct gateway_waits
     gateway->hooks = hooks;
     gateway->context = context;
     gateway->waits = *waits;
-    gateway->now = gateway->born = hooks->now_ms(context);
+    gateway->now = hooks->now_ms(context);
     gateway->lines.max_bytes = MESSAGE_MAX_BYTES;
     gateway->version = NEWEST_LEGACY_VERSION;
     gateway->member_count = names->len;

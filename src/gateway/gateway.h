@@ -26,9 +26,9 @@ struct gateway_hooks {
 /* How long one slow member can hold back an answer that all have a part in, and when silence
  * counts as a hang. */
 struct gateway_waits {
-    int64_t probe_ms;     /* server/discover, from the start */
-    int64_t handshake_ms; /* initialize, from the start */
-    int64_t start_ms;     /* lists and resource look-ups, from the start */
+    int64_t probe_ms;     /* server/discover, from the client's first request */
+    int64_t handshake_ms; /* initialize, from the same */
+    int64_t start_ms;     /* lists and resource look-ups, from the same */
     int64_t list_ms;      /* a running member's list, from when it was asked for */
     int64_t hang_ms;      /* 0: never */
 };

@@ -7,6 +7,7 @@
 #define ITEM_MAX_BYTES MIB
 #define ITEMS_MAX 20000
 #define TEMPLATES_MAX 256 /* each is tried against every URI */
+#define TEMPLATE_MAX_BYTES 512
 #define GROWTH_ITEMS 64
 
 #define RESOURCES_CHANGED                                                                          \
@@ -63,10 +64,12 @@ static int make_key(enum list_kind kind, const char *server, struct span json, s
     if (message_pick(json, names, values, names[1] != NULL ? 2 : 1, err) < 0)
         return -1;
     if (names[1] != NULL) {
-        bool is_uri = json_string(values[1], key) && key->len <= NAMES_URI_MAX_BYTES &&
+        size_t max_bytes = kind == LIST_TEMPLATES ? TEMPLATE_MAX_BYTES : NAMES_URI_MAX_BYTES;
+        bool is_uri = json_string(values[1], key) && key->len <= max_bytes &&
                       strlen(buf_str(key)) == key->len;
         if (!is_uri || json_type(values[0]) != JSON_STRING)
-            return error_set(err, "it needs a name and a %s", names[1]);
+            return error_set(err, "it needs a name, and a %s of at most %zu bytes", names[1],
+                             max_bytes);
         return check_shape(kind, json, err) < 0 ? error_wrap(err, "%.200s", buf_str(key)) : 0;
     }
     if (!message_read_name(values[0], name))

@@ -97,10 +97,8 @@ bool lists_take_response(struct member *member, int64_t id, const struct message
         adopt(member, kind);
     listing_free(&list->incoming);
     if (list->is_stale) {
-        /* The wait is not renewed, or a list that never settles would hold up everybody's. */
         list->is_stale = false;
-        list->pages = 0;
-        ask_for_page(member, kind, SPAN_NONE);
+        lists_fetch(member, kind);
     }
     return true;
 }
@@ -129,7 +127,7 @@ bool lists_is_awaited(const struct member *member, enum list_kind kind) {
     const struct gateway *gateway = member->gateway;
     const struct list *list = &member->lists[kind];
     if (member_is_starting(member))
-        return gateway->now - gateway->born < gateway->waits.start_ms;
+        return gateway->now - gateway->met_at < gateway->waits.start_ms;
     return list->id != 0 && gateway->now - list->since < gateway->waits.list_ms;
 }
 
@@ -139,9 +137,13 @@ void lists_begin(struct gateway *gateway, struct call *call, struct span params)
         lists_fetch(&gateway->members[i], call->route->list);
 }
 
+/* The call has a limit of its own, or a member whose list never stops changing would hold it up. */
 bool lists_are_due(const struct gateway *gateway, const struct call *call) {
+    enum list_kind kind = call->route->list;
+    bool is_late = gateway->now - call->arrived_at >= gateway->waits.list_ms;
     for (size_t i = 0; i < gateway->member_count; i++)
-        if (lists_is_awaited(&gateway->members[i], call->route->list))
+        if (lists_is_awaited(&gateway->members[i], kind) &&
+            !(is_late && gateway->members[i].lists[kind].is_known))
             return false;
     return gateway->hooks->backlog(gateway->context, GATEWAY_CLIENT) < GATEWAY_BACKLOG_HIGH_BYTES;
 }

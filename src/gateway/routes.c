@@ -21,7 +21,7 @@ static const char *legacy_version(struct span offered) {
 /* Only for the members' instructions. */
 static bool is_greeting_due(const struct gateway *gateway, const struct call *call) {
     int64_t wait_ms = call->is_modern ? gateway->waits.probe_ms : gateway->waits.handshake_ms;
-    for (size_t i = 0; gateway->now - gateway->born < wait_ms && i < gateway->member_count; i++)
+    for (size_t i = 0; gateway->now - gateway->met_at < wait_ms && i < gateway->member_count; i++)
         if (member_is_starting(&gateway->members[i]) && gateway->members[i].state < MEMBER_GREETED)
             return false;
     return true;
@@ -205,6 +205,8 @@ static void meet(struct gateway *gateway, struct span capabilities, struct span 
                                                           : SPAN_NONE);
     bool is_usable = json_type(info) == JSON_OBJECT && info.len <= INTRODUCTION_MAX_BYTES;
     buf_add_span(&gateway->client_info, is_usable ? info : span_of(OWN_INFO));
+    if (!gateway->is_met)
+        gateway->met_at = gateway->now;
     gateway->is_met = true;
 }
 
@@ -255,6 +257,7 @@ static struct call *open_call(struct gateway *gateway, const struct message *mes
         return NULL;
     }
     call->route = route;
+    call->arrived_at = gateway->now;
     call->asked = pending_add(
         &gateway->pending, message->id,
         route->perform == subscriptions_listen ? REQUEST_LISTEN : REQUEST_OTHER, "", err);

@@ -44,6 +44,7 @@ struct call {
     struct buf answers; /* to a modern member's questions so far, as members */
     struct buf state;   /* a modern member's requestState */
     int rounds;
+    int64_t arrived_at;
     int64_t parked_at;
     struct buf outcome; /* a legacy member's response that came while it was parked */
 };
@@ -134,7 +135,6 @@ struct gateway {
     void *context;
     struct gateway_waits waits;
     int64_t now;
-    int64_t born;
     int64_t last_id;
     bool input_ended;
     bool is_closed;
@@ -146,6 +146,7 @@ struct gateway {
 
     /* The client, from its first request. */
     bool is_met;
+    int64_t met_at;
     bool is_legacy;
     bool is_initialized;
     const char *version; /* the legacy revision to offer the members */

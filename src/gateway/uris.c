@@ -6,6 +6,8 @@
 #include "gateway/names.h"
 #include "relay/splice.h"
 
+#define LOOK_UPS_MAX 1024 /* for one result; its further URIs are qualified unseen */
+
 struct uri {
     struct span text; /* ends in a NUL */
     uint64_t hash;
@@ -65,13 +67,16 @@ static struct span uri_in(struct span item) {
 
 void uris_put_member(struct buf *out, const struct call *call, struct span key, struct span value) {
     AUTO_SPLICE struct splice splice = {.original = span_between(key.ptr, span_end(value))};
-    bool holds_resources = object_key_is_among(key, KEYS("content", "contents", "messages"));
+    bool holds_resources = call->member->has[LIST_RESOURCES] &&
+                           object_key_is_among(key, KEYS("content", "contents", "messages"));
+    size_t count = 0;
     struct span item;
     for (struct json_cursor at = json_items(value);
          holds_resources && json_next_item(&at, &item);) {
         struct span uri = uri_in(item);
         if (json_type(uri) == JSON_STRING)
-            uris_put(splice_cut(&splice, uri), call->member, uri, call->is_qualified);
+            uris_put(splice_cut(&splice, uri), call->member, uri,
+                     call->is_qualified || ++count > LOOK_UPS_MAX);
     }
     struct span text;
     struct error ignored;

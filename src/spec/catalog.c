@@ -75,6 +75,11 @@ const struct entry *catalog_require(const struct catalog *catalog, enum entry_ki
     return NULL;
 }
 
+static void entry_free(struct entry *entry) {
+    free(entry->origin);
+    layer_free(&entry->layer);
+}
+
 static bool is_own_server(const struct entry *entry) {
     return entry->kind == ENTRY_SERVER && !entry->is_builtin;
 }
@@ -83,7 +88,7 @@ void catalog_drop_own_servers(struct catalog *catalog) {
     size_t kept = 0;
     for (size_t i = 0; i < catalog->len; i++) {
         if (is_own_server(&catalog->items[i]))
-            layer_free(&catalog->items[i].layer);
+            entry_free(&catalog->items[i]);
         else
             catalog->items[kept++] = catalog->items[i];
     }
@@ -102,7 +107,7 @@ int catalog_own_servers(const struct catalog *catalog, struct strv *names, struc
 
 void catalog_free(struct catalog *catalog) {
     for (size_t i = 0; i < catalog->len; i++)
-        layer_free(&catalog->items[i].layer);
+        entry_free(&catalog->items[i]);
     free(catalog->items);
     free(catalog->spec_path);
     free(catalog->lock_path);

@@ -20,6 +20,7 @@ enum tier {
 struct entry {
     enum entry_kind kind;
     char name[NAME_MAX_BYTES + 1];
+    char *origin; /* for messages: "FILE:LINE" */
     enum tier tier;
     bool is_builtin;
     struct layer layer;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "spec/values.h"
 
 _Static_assert(SOURCE_NAME_BYTES <= NAME_MAX_BYTES + 1, "a source's name is a server's name");
@@ -47,8 +48,15 @@ static int trace_entry(const struct catalog *catalog, const struct entry *entry,
     if (lineage->profile != NULL)
         return read_profile(lineage->profile, source, err);
     if (from == NULL)
-        return error_set(err, "server '%s' needs a `from:` line, such as `from: shell`",
-                         entry->name);
+        return error_set(err, "%s: server '%s' needs a `from:` line, such as `from: shell`",
+                         entry->origin, entry->name);
+    struct suggestion near = {.word = from->text};
+    for (size_t i = 0; i < catalog->len; i++)
+        if (catalog->items[i].kind == ENTRY_SERVER && catalog->items[i].is_builtin)
+            suggestion_consider(&near, catalog->items[i].name);
+    if (near.best != NULL)
+        return error_set(err, "%s: '%s' is not a built-in server; did you mean '%s'?", from->origin,
+                         from->text, near.best);
     return error_set(err,
                      "%s: '%s' is not a built-in server (`mcp-box list` shows them); a package is "
                      "written npm:NAME or pypi:NAME",

@@ -44,7 +44,14 @@ static int wrong_shape(struct reader *reader, const yaml_node_t *node, struct er
         [SHAPE_LIST] = "a list of plain values (quote one that holds \": \")",
         [SHAPE_MAP] = "`NAME: value` lines",
     };
-    error_format(err, "%s takes %s", reader->option->key, wanted[reader->option->shape]);
+    const char *key = reader->option->key;
+    if (yaml_is_null(node))
+        error_format(err, "%s lacks a value here; give one, or remove it (a lone ~ needs quotes)",
+                     key);
+    else if (node->type == YAML_SCALAR_NODE && yaml_text(node) == NULL)
+        error_format(err, "%s holds a NUL character; remove it", key);
+    else
+        error_format(err, "%s takes %s", key, wanted[reader->option->shape]);
     return yaml_file_blame(&reader->yaml, node, err);
 }
 
@@ -111,6 +118,8 @@ static int read_value(struct reader *reader, const yaml_node_t *node, struct err
     enum shape shape = reader->option->shape;
     if (shape == SHAPE_MAP && node->type == YAML_MAPPING_NODE)
         return yaml_file_each(&reader->yaml, node, "it", read_assignment, reader, err);
+    if (is_key(reader, "description") && yaml_is_null(node))
+        return 0;
     if (shape != SHAPE_ONE && yaml_is_null(node))
         return add_setting(reader, node, NULL, err);
     if (shape == SHAPE_ONE)
@@ -189,6 +198,9 @@ static int read_entry(void *context, const yaml_node_t *key, const yaml_node_t *
         catalog_add(reader->catalog, reader->kind, yaml_text(key), reader->file->tier, err);
     if (reader->entry == NULL)
         return yaml_file_blame(&reader->yaml, key, err);
+    reader->entry->origin = text_format("%s:%zu", reader->file->path, key->start_mark.line + 1);
+    if (reader->entry->origin == NULL)
+        return error_no_memory(err);
     return yaml_file_each(&reader->yaml, value, yaml_text(key), read_setting, reader, err);
 }
 

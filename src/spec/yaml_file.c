@@ -13,6 +13,7 @@
 #define STEPS_MAX 4000000
 
 #define MERGE_KEY "<<"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 static size_t line_at(struct span text, size_t offset) {
     size_t line = 1;
@@ -28,7 +29,14 @@ static struct span line_numbered(struct span text, size_t index) {
     return line;
 }
 
-static const char *hint_for(const char *problem, const char *context, struct span line) {
+static const char *hint_for(const char *problem, const char *context, struct span text,
+                            size_t index) {
+    struct span line = line_numbered(text, index);
+    if (span_starts(line, "```"))
+        return "; remove the ``` lines";
+    if (strstr(text.ptr, ":" NO_BREAK_SPACE) != NULL ||
+        strstr(text.ptr, "\n" NO_BREAK_SPACE) != NULL)
+        return "; the file has no-break spaces, as from a web page: replace them with spaces";
     if (strstr(problem, "alias") != NULL || strstr(context, "alias") != NULL)
         return "; put quotes around a value that starts with *";
     if (strstr(problem, "tab") != NULL || span_starts(span_skip(line, strspn(line.ptr, " ")), "\t"))
@@ -52,8 +60,7 @@ static int syntax_error(const char *path, struct span text, const yaml_parser_t 
     error_format(err, "%s:%zu: not valid YAML or JSON: %s", path, index + 1, problem);
     if (context[0] != '\0')
         error_format(err, "%s %s from line %zu", err->text, context, parser->context_mark.line + 1);
-    return error_set(err, "%s%s", err->text,
-                     hint_for(problem, context, line_numbered(text, index)));
+    return error_set(err, "%s%s", err->text, hint_for(problem, context, text, index));
 }
 
 struct outline_count {
@@ -182,6 +189,8 @@ static int check_key(struct yaml_file *file, const yaml_node_pair_t *first,
     const char *name = yaml_text(node_at(file, pair->key));
     if (name == NULL || strlen(name) > KEY_MAX_BYTES)
         return error_set(err, "a key has to be plain text of at most %d bytes", KEY_MAX_BYTES);
+    if (strstr(name, NO_BREAK_SPACE) != NULL)
+        return error_set(err, "'%s' has a no-break space; replace it with a space", name);
     if (pairs->len == KEYS_MAX)
         return error_set(err, "more than %d keys", KEYS_MAX);
     if ((file->steps += 1 + (size_t)(pair - first) + pairs->len) > STEPS_MAX)

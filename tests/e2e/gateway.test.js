@@ -45,6 +45,7 @@ for (const sdk of sdks) {
     const servers = {
       old: member("old", "legacy", { workspace: "old" }),
       new: member("new", "modern", { workspace: "new" }),
+      dual: member("dual", "both", { tools: { allow: "ask" } }),
     };
     const heard = [];
     const isModern = sdk.name.includes("2.x");
@@ -72,8 +73,8 @@ for (const sdk of sdks) {
     await t.test("speaks the client's era, and merges every page under valid names", async () => {
       assert.equal(client.getProtocolEra?.() ?? "legacy", isModern ? "modern" : "legacy");
       assert.match(client.getInstructions(), /old__[^]*Advice from old\.[^]*new__[^]*Advice from new\./);
-      assert.equal(new Set(tools.map((tool) => tool.name)).size, 24);
-      for (const { name } of tools) assert.match(name, /^(old|new)__[a-zA-Z0-9_-]{1,59}$/);
+      assert.equal(new Set(tools.map((tool) => tool.name)).size, 25);
+      for (const { name } of tools) assert.match(name, /^((old|new)__[a-zA-Z0-9_-]{1,59}|dual__ask)$/);
       const { prompts } = await client.listPrompts();
       assert.deepEqual(prompts.map((prompt) => prompt.name), ["old__greet", "new__greet"]);
     });
@@ -142,6 +143,11 @@ for (const sdk of sdks) {
         await listening.close?.();
       });
     }
+
+    await t.test("a server of both eras, under a tool rule of its own", async () => {
+      assert.deepEqual(await json("dual__ask"), ["to dual", [], "for dual"]);
+      await assert.rejects(ok("dual__echo"), /echo/);
+    });
 
     await t.test("a crash fails that server's calls alone, and it comes back subscribed", async () => {
       const uri = "test://new/own";

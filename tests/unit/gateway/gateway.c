@@ -1,0 +1,448 @@
+/* Faults and orderings that real servers do not produce on demand. JSON is written with ' for ". */
+#include "gateway/gateway.h"
+
+#include "relay/message.h"
+#include "unit/unit.h"
+
+#define MODERN "'_meta':{'" META_PREFIX "protocolVersion':'2026-07-28'}"
+#define TOOL(name) "{'name':'" name "','inputSchema':{'type':'object'}}"
+#define HANG_MS 100000
+
+enum {
+    A,
+    B,
+    C, /* the client */
+};
+
+static struct {
+    struct gateway *gateway;
+    struct buf heard[3]; /* by each, since it was last looked at */
+    int last_id[3];      /* of a request to each */
+    size_t backlog[3];
+    int starts[2];
+    int stops[2];
+    struct buf notices;
+    int64_t now;
+} world;
+
+static size_t slot(size_t peer) {
+    return peer == GATEWAY_CLIENT ? C : peer;
+}
+
+static void on_send(void *context, size_t peer, struct span text) {
+    (void)context;
+    struct message message;
+    struct error err;
+    int64_t id = 0;
+    if (message_parse(text, &message, &err) != 0)
+        ck_abort_msg("%s: %.*s", err.text, SPAN_ARG(span_head(text, 500)));
+    if (message.kind == MESSAGE_REQUEST && json_int(message.id, &id))
+        world.last_id[slot(peer)] = (int)id;
+    struct buf *heard = &world.heard[slot(peer)];
+    size_t start = heard->len;
+    buf_add_span(heard, span_skip(text, strlen("{\"jsonrpc\":\"2.0\",")));
+    for (size_t i = start; i < heard->len; i++)
+        if (heard->data[i] == '"')
+            heard->data[i] = '\'';
+    buf_add_char(heard, '\n');
+}
+
+static size_t on_backlog(void *context, size_t peer) {
+    (void)context;
+    return world.backlog[slot(peer)];
+}
+
+static int on_start(void *context, size_t member, struct error *err) {
+    (void)context, (void)err;
+    world.starts[member]++;
+    return 0;
+}
+
+static void on_stop(void *context, size_t member) {
+    (void)context;
+    world.stops[member]++;
+}
+
+static void on_notice(void *context, const char *text) {
+    (void)context;
+    buf_printf(&world.notices, "%s\n", text);
+}
+
+static int64_t on_now(void *context) {
+    (void)context;
+    return world.now;
+}
+
+/* Sends a message with these members. */
+static void PRINTF_LIKE(2, 3) says(size_t who, const char *format, ...) {
+    AUTO_BUF struct buf line = {0};
+    va_list args;
+    va_start(args, format);
+    buf_add_str(&line, "{'jsonrpc':'2.0',");
+    buf_vprintf(&line, format, args);
+    buf_add_str(&line, "}\n");
+    va_end(args);
+    for (size_t i = 0; i < line.len; i++)
+        if (line.data[i] == '\'')
+            line.data[i] = '"';
+    gateway_feed(world.gateway, who == C ? GATEWAY_CLIENT : who, buf_view(&line));
+}
+
+#define answers(who, result) says(who, "'id':%d,'result':%s", world.last_id[who], result)
+#define hears(who, part)                                                                           \
+    (assert_contains(buf_str(&world.heard[who]), part), buf_clear(&world.heard[who]))
+#define hears_nothing(who) assert_span(buf_view(&world.heard[who]), "")
+
+static void pass(int64_t ms) {
+    world.now += ms;
+    gateway_tick(world.gateway);
+}
+
+static void forget_all(void) {
+    for (size_t who = A; who <= C; who++)
+        buf_clear(&world.heard[who]);
+}
+
+static void set_up(void) {
+    static const struct gateway_hooks hooks = {on_send, on_backlog, on_start,
+                                               on_stop, on_notice,  on_now};
+    static const struct gateway_waits waits = {2000, 4000, 20000, 4000, HANG_MS};
+    AUTO_STRV struct strv names = {0};
+    struct error err;
+    strv_add(&names, "a");
+    strv_add(&names, "b");
+    ck_assert((world.gateway = gateway_new(&names, &waits, &hooks, NULL, &err)) != NULL);
+    pass(0);
+    ck_assert(world.starts[A] == 1 && world.starts[B] == 1);
+}
+
+static void come_up(size_t member) {
+    answers(member, "{'capabilities':{'tools':{}}}");
+    answers(member, "{'tools':[" TOOL("t") "]}");
+}
+
+/* Two legacy members, each with the tool t. `params` tells the client's era. */
+static void set_up_running(const char *params) {
+    set_up();
+    says(C, "'id':0,'method':'tools/list','params':{%s}", params);
+    come_up(A);
+    come_up(B);
+    hears(C, "'tools':[" TOOL("a__t") "," TOOL("b__t") "]");
+    forget_all();
+}
+
+/* Returns the id that the member knows it by. */
+static int call(size_t member, int id, const char *more) {
+    says(C, "'id':%d,'method':'tools/call','params':{'name':'%c__t'%s}", id, "ab"[member], more);
+    return world.last_id[member];
+}
+
+TEST(values_pass_byte_for_byte) {
+    set_up_running("");
+    says(C, "'id':12345678901234567890,'method':'tools/call','params':{'name':'a__t',"
+            "'arguments': { 'n':1.0e400, 's':'\\u0000\\/' },'_meta':{'trace':1}}");
+    hears(A, "'params':{'name':'t','arguments': { 'n':1.0e400, 's':'\\u0000\\/' "
+             "},'_meta':{'trace':1}}}");
+    answers(A, "{'structuredContent': { 'n':9007199254740993 }}");
+    hears(C, "'id':12345678901234567890,'result':{'structuredContent': { 'n':9007199254740993 }}}");
+}
+
+TEST(a_member_cannot_speak_for_another) {
+    set_up_running("");
+    int id = call(A, 1, ",'_meta':{'progressToken':'p'}");
+    says(A, "'id':0,'method':'roots/list'");
+    int question = world.last_id[C];
+    forget_all();
+    says(B, "'id':%d,'result':{}", id);
+    says(B, "'id':1,'result':{}");
+    says(B, "'method':'notifications/progress','params':{'progressToken':%d}", id);
+    says(B, "'method':'notifications/progress','params':{'progressToken':'p'}");
+    says(B, "'method':'notifications/cancelled','params':{'requestId':%d}", question);
+    says(B, "'method':'notifications/cancelled','params':{'requestId':0}");
+    says(B, "'method':'notifications/resources/updated','params':{'uri':'u:1'}");
+    says(A, "'method':'notifications/progress','params':{'progressToken':%d,'ProgressToken':2}",
+         id);
+    hears_nothing(C);
+
+    says(B, "'id':0,'method':'roots/list'");
+    says(C, "'id':%d,'result':{'roots':[]}", question);
+    hears(A, "'id':0,'result':{'roots':[]}");
+    hears_nothing(B);
+    says(A, "'method':'notifications/progress','params':{'progressToken':%d,'progress':1}", id);
+    hears(C, "{'progressToken':'p','progress':1}");
+}
+
+TEST(bad_requests_fail_alone) {
+    set_up_running("");
+    call(A, 1, "");
+    call(B, 1, "");
+    hears(C, "'id':1,'error':{'code':-32600");
+    call(B, 2, ",'Name':'a__t'");
+    hears(C, "'id':2,'error':{'code':-32600");
+    says(C, "'id':3,'method':'tools/call','params':{'name':'t'}");
+    hears(C, "-32602,'message':'mcp-box: no server has 't'");
+    says(C, "'id':4,'method':'tasks/list'");
+    hears(C, "-32601");
+    says(C, "'id':5,'method':'tools/list','params':{'cursor':'z/1'}");
+    hears(C, "-32602");
+    says(C,
+         "'id':6,'method':'tools/list','params':{'_meta':{'" META_PREFIX "protocolVersion':'1'}}");
+    hears(C, "'data':{'supported':['2026-07-28'],'requested':'1'}");
+    hears_nothing(B);
+    says(A, "'id':%d,'result':{},'result':{}", world.last_id[A]);
+    hears(C, "'id':1,'error':{'code':-32603,'message':'mcp-box: refused a message from a");
+    ck_assert(!gateway_owes_answers(world.gateway));
+}
+
+TEST(a_slow_starter_is_waited_for_briefly_and_announced_later) {
+    set_up();
+    pass(60000);
+    says(C, "'id':0,'method':'initialize','params':{'protocolVersion':'2025-03-26','capabilities':"
+            "{'roots':{},'tasks':{}}}");
+    hears(B, "'protocolVersion':'2025-03-26','capabilities':{'roots':{}},");
+    answers(A, "{'capabilities':{'tools':{}}}");
+    pass(3999);
+    hears_nothing(C);
+    pass(1);
+    hears(C, "'protocolVersion':'2025-03-26'");
+    says(C, "'method':'notifications/initialized'");
+    answers(A, "{'tools':[" TOOL("t") "]}");
+    call(B, 1, "");
+    call(A, 2, "");
+    answers(A, "{}");
+    hears(C, "'id':2,'result'");
+    says(C, "'id':3,'method':'tools/list'");
+    answers(A, "{'tools':[" TOOL("t") "]}");
+    pass(16000);
+    hears(C, "'tools':[" TOOL("a__t") "]");
+    come_up(B);
+    hears(C, "notifications/tools/list_changed");
+    hears(B, "'method':'tools/call'");
+}
+
+TEST(a_hung_member_delays_one_list_and_keeps_its_place_in_it) {
+    set_up_running("");
+    for (int id = 1; id <= 2; id++) {
+        says(C, "'id':%d,'method':'tools/list'", id);
+        answers(B, "{'tools':[]}");
+        pass(id == 1 ? 4000 : 0);
+        hears(C, "'tools':[" TOOL("a__t") "]");
+    }
+}
+
+TEST(a_list_that_never_stops_changing_holds_up_nobody) {
+    set_up_running("");
+    says(C, "'id':1,'method':'tools/list'");
+    answers(B, "{'tools':[]}");
+    for (int i = 0; i < 4; i++) {
+        hears_nothing(C);
+        says(A, "'method':'notifications/tools/list_changed'");
+        answers(A, "{'tools':[" TOOL("u") "]}");
+        pass(1000);
+    }
+    hears(C, "'tools':[" TOOL("a__u") "]");
+}
+
+TEST(no_member_can_take_over_a_resource) {
+    static const char *const lists[][2] = {
+        {"{'resources':[{'name':'r','uri':'u:1'}]}", "{'resourceTemplates':[]}"},
+        {"{'resources':[]}", "{'resourceTemplates':[{'name':'all','uriTemplate':'{all}'}]}"},
+    };
+    set_up();
+    says(C, "'id':1,'method':'resources/read','params':{'uri':'u:1'}");
+    for (size_t member = B + 1; member-- > A;) {
+        answers(member, "{'capabilities':{'resources':{}}}");
+        says(member, "'id':%d,'result':%s", world.last_id[member] - 1, lists[member][0]);
+        answers(member, lists[member][1]);
+    }
+    hears(C, "ask for mcp-box://a/u:1 or mcp-box://b/u:1");
+    says(C, "'id':2,'method':'resources/read','params':{'uri':'mcp-box://a/u:1'}");
+    hears(A, "'params':{'uri':'u:1'}");
+    call(B, 3, "");
+    answers(B, "{'content':[{'uri':'mcp-box://a/u:1'},{'resource':{'uri':'u:1'}},{'uri':'u:2'}]}");
+    hears(C, "[{'uri':'mcp-box://b/mcp-box://a/u:1'},{'resource':{'uri':'mcp-box://b/"
+             "u:1'}},{'uri':'u:2'}]");
+}
+
+TEST(silence_is_a_hang_but_slowness_is_not) {
+    set_up_running("");
+    pass(10 * (int64_t)HANG_MS);
+    hears_nothing(A);
+    call(A, 1, "");
+    call(B, 2, "");
+    says(C, "'method':'notifications/cancelled','params':{'requestId':1}");
+    call(A, 3, "");
+    for (int i = 0; i < 4; i++) {
+        pass(HANG_MS / 2);
+        hears(B, "'method':'ping'");
+        answers(B, "{}");
+    }
+    hears(C, "'id':3,'error':{'code':-32603,'message':'mcp-box: a: it has been silent for 100 s");
+    ck_assert(world.stops[A] == 1 && world.stops[B] == 0 && world.starts[A] == 1);
+    gateway_member_ended(world.gateway, A, "gone");
+    pass(1);
+    ck_assert_int_eq(world.starts[A], 2);
+
+    says(B, "'id':0,'method':'elicitation/create'");
+    for (int i = 0; i < 4; i++)
+        pass(HANG_MS);
+    ck_assert_int_eq(world.stops[B], 0);
+}
+
+TEST(restarts_back_off_and_then_wait_for_a_call) {
+    set_up_running("");
+    says(A, "'id':0,'method':'roots/list'");
+    for (int64_t wait_ms = 250; wait_ms <= 4000; wait_ms *= 2) {
+        int starts = world.starts[A];
+        gateway_member_ended(world.gateway, A, "it crashed");
+        pass(wait_ms - 1);
+        ck_assert_int_eq(world.starts[A], starts);
+        pass(1);
+        ck_assert_int_eq(world.starts[A], starts + 1);
+    }
+    hears(C, "notifications/cancelled");
+    gateway_member_ended(world.gateway, A, "it crashed");
+    call(A, 1, "");
+    hears(C, "a: it crashed; it can start again in 8 s");
+    pass(1000000);
+    ck_assert_int_eq(world.starts[A], 6);
+    call(A, 2, "");
+    pass(0);
+    come_up(A);
+    answers(A, "{}");
+    hears(C, "'id':2,'result'");
+
+    pass(30000);
+    gateway_member_ended(world.gateway, A, "it crashed");
+    pass(250);
+    ck_assert_int_eq(world.starts[A], 8);
+}
+
+TEST(a_member_that_does_not_read_is_sent_no_more) {
+    set_up_running("");
+    world.backlog[A] = 64 * MIB;
+    call(A, 1, "");
+    hears(C, "a is 64 MiB behind");
+    hears_nothing(A);
+    for (int id = 0; id <= 8192; id++)
+        call(B, id, "");
+    hears(C, "'id':8192,'error':{'code':-32603,'message':'mcp-box: b has 8192 calls open");
+}
+
+TEST(a_list_loses_only_what_is_malformed_repeated_or_endless) {
+    set_up_running("");
+    says(C, "'id':1,'method':'tools/list'");
+    answers(A,
+            "{'tools':[7,{'name':'bare'},{'name':'x','name':'y','inputSchema':{'type':'object'}},"
+            "{'name':'d','description':1,'inputSchema':{'type':'object'}}],'nextCursor':''}");
+    hears(A, "'params':{'cursor':''}");
+    answers(A, "{'tools':[{'name':'u','inputSchema':{'type':'object'},'outputSchema':{'type':'"
+               "array'}}," TOOL("u") "]}");
+    for (int page = 0; page < 1000; page++)
+        answers(B, "{'tools':[" TOOL("t") "],'nextCursor':'again'}");
+    hears(C, "'tools':[" TOOL("a__u") "," TOOL("b__t") "]}");
+    assert_contains(buf_str(&world.notices), "a: left out one of its tools");
+    assert_contains(buf_str(&world.notices), "b: left out the rest of its tools");
+}
+
+TEST(a_large_list_comes_in_pages_at_the_pace_of_the_client) {
+    set_up_running("");
+    says(C, "'id':1,'method':'tools/list'");
+    answers(B, "{'tools':[" TOOL("t") "]}");
+    world.backlog[C] = MIB;
+    for (int i = 0; i < 6; i++)
+        says(A,
+             "'id':%d,'result':{'tools':[{'name':'t%d','description':'%1000000s','inputSchema':"
+             "{'type':'object'}}]%s}",
+             world.last_id[A], i, "", i < 5 ? ",'nextCursor':'n'" : "");
+    hears_nothing(C);
+    world.backlog[C] = 0;
+    pass(0);
+    hears(C, "'nextCursor':'a/5'");
+    says(C, "'id':2,'method':'tools/list','params':{'cursor':'a/5'}");
+    assert_contains(buf_str(&world.heard[C]), "'tools':[{'name':'a__t5'");
+    hears(C, TOOL("b__t") "]}}");
+}
+
+TEST(a_modern_client_is_asked_through_its_call) {
+    set_up_running(MODERN);
+    says(A, "'id':'early','method':'roots/list'");
+    hears(A, "only during a call");
+    int id = call(A, 1, "," MODERN);
+    hears(A, "'params':{'name':'t'}}");
+    says(A, "'id':'q','method':'roots/list'");
+    hears(C, "'resultType':'input_required'");
+    says(A, "'id':%d,'result':{'content':[]}", id);
+    hears_nothing(C);
+
+    AUTO_BUF struct buf again = {0};
+    buf_printf(&again, ",'requestState':'%d','inputResponses':{'%d':{'roots':[]}}," MODERN, id,
+               id + 1);
+    call(B, 2, buf_str(&again));
+    hears(C, "'id':2,'error':{'code':-32602");
+    call(A, 3, buf_str(&again));
+    hears(A, "'id':'q','result':{'roots':[]}");
+    hears(C, "'id':3,'result':{'content':[],'resultType':'complete'}");
+}
+
+TEST(a_question_that_nobody_will_answer_is_ended) {
+    set_up_running(MODERN);
+    call(A, 1, "," MODERN);
+    says(A, "'id':'q','method':'elicitation/create'");
+    pass((int64_t)31 * 60 * 1000);
+    assert_contains(buf_str(&world.heard[A]), "notifications/cancelled");
+    hears(A, "'id':'q','error'");
+    call(B, 2, "," MODERN);
+    gateway_input_ended(world.gateway);
+    says(B, "'id':'r','method':'roots/list'");
+    hears(B, "'id':'r','error'");
+    ck_assert(gateway_owes_answers(world.gateway));
+    gateway_close(world.gateway, "too late");
+    hears(C, "too late");
+    ck_assert(world.stops[A] == 1 && world.stops[B] == 1);
+}
+
+TEST(a_modern_member_cannot_keep_a_legacy_client_answering) {
+    set_up();
+    call(A, 1, "");
+    says(A, "'id':%d,'error':{'code':-32022,'message':'no'}", world.last_id[A]);
+    hears(A, "server/discover");
+    come_up(A);
+    for (int i = 0; i <= 32; i++)
+        answers(A, "{'resultType':'input_required','requestState':'s'}");
+    hears(C, "a: it keeps asking for input");
+    call(A, 2, "");
+    answers(A, "{'resultType':'input_required','inputRequests':{'k':{'method':'tools/call'}}}");
+    hears(C, "'id':2,'error'");
+    call(A, 3, "");
+    answers(A, "{'resultType':'complete','content':[],'structuredContent':[1]}");
+    hears(C, "'id':3,'result':{'content':[]}}");
+}
+
+TEST(every_call_gets_its_own_answer_or_error_once) {
+    int theirs[3000] = {0}; /* by the client's id, whose lowest bit is the member */
+    int sent = 0;
+    set_up_running("");
+    while (sent < (int)COUNT_OF(theirs)) {
+        int id = sent > 0 ? sent - 1 - (int)random_below(min_size((size_t)sent, 30)) : 0;
+        size_t member = (size_t)id % 2;
+        AUTO_BUF struct buf expected = {0};
+        size_t action = sent > 0 ? random_below(10) : 0;
+        if (action < 4) {
+            theirs[sent] = call((size_t)sent % 2, sent, "");
+            sent++;
+            continue;
+        }
+        if (action == 4) {
+            says(C, "'method':'notifications/cancelled','params':{'requestId':%d}", id);
+        } else {
+            says(action == 5 ? 1 - member : member, "'id':%d,'result':{'n':%d}", abs(theirs[id]),
+                 id);
+            if (action != 5 && theirs[id] > 0)
+                buf_printf(&expected, "'id':%d,'result':{'n':%d}}\n", id, id);
+        }
+        theirs[id] = action != 5 ? -abs(theirs[id]) : theirs[id];
+        assert_span(buf_view(&world.heard[C]), buf_str(&expected));
+        forget_all();
+    }
+}

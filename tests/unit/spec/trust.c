@@ -1,0 +1,197 @@
+#include "spec/trust.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/dirs.h"
+#include "host/path.h"
+#include "spec/resolve.h"
+#include "unit/unit.h"
+
+#define SPEC "p/mcp-box.yaml"
+#define SERVERS(entries) "version: 1\nservers: {" entries "}\n"
+#define SHELL(settings) SERVERS("s: {from: shell, " settings "}")
+
+static void put(const char *name, const char *text) {
+    struct error err;
+    AUTO_FREE char *path = path_tidy(scratch_dir(), name);
+    AUTO_FREE char *folder = path_tidy(path, "..");
+    ck_assert(dirs_create(folder, 0700, false, &err) == 0 &&
+              file_replace(path, span_of(text), 0600, &err) == 0);
+}
+
+/* The scratch folder gets home/, etc/, the project p/ and the folder out/ beside it. */
+static void set_up(void) {
+    AUTO_FREE char *home = path_tidy(scratch_dir(), "home");
+    AUTO_FREE char *system = path_tidy(scratch_dir(), "etc");
+    ck_assert(chdir(scratch_dir()) == 0 && setenv("HOME", home, 1) == 0 &&
+              setenv("MCP_BOX_SYSTEM_DIR", system, 1) == 0);
+    unsetenv("XDG_CONFIG_HOME");
+    unsetenv("XDG_STATE_HOME");
+    unsetenv("XDG_DATA_HOME");
+    put("out/file", "");
+    put("p/sub/file", "");
+}
+
+/* Lists them as "who kind what;", with the scratch folder left out of paths. */
+static void assert_reaches(const char *file, const char *text, const char *expected) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_REACHES struct reaches reaches = {0};
+    AUTO_BUF struct buf got = {0};
+    struct error err;
+    put(file, text);
+    ck_assert_msg(catalog_load_unchecked(&catalog, file, &err) == 0 &&
+                      reaches_find(&catalog, &reaches, &err) == 0,
+                  "%s", err.text);
+    for (const struct reach *reach = reaches.items; reach < reaches.items + reaches.len; reach++) {
+        const char *rest = path_below(reach->what, scratch_dir());
+        buf_printf(&got, "%s %s %s;", reach->who, reach->kind, rest != NULL ? rest : reach->what);
+    }
+    assert_span(buf_view(&got), expected);
+}
+
+/* `part` is of the error, or NULL if the file has to load. */
+static void assert_loading(const char *file, const char *part) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    struct error err = {""};
+    int result = trust_load_catalog(&catalog, file, &err);
+    ck_assert_msg((result == 0) == (part == NULL), "it gave %d: %s", result, err.text);
+    if (part != NULL)
+        assert_contains(err.text, part);
+}
+
+static void approve(const char *file) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_REACHES struct reaches reaches = {0};
+    struct error err;
+    ck_assert(catalog_load_unchecked(&catalog, file, &err) == 0 &&
+              reaches_find(&catalog, &reaches, &err) == 0 &&
+              trust_grant(&catalog, &reaches, &err) == 0);
+}
+
+TEST(every_way_out_of_the_folder_is_found) {
+    static const char *const cases[][2] = {
+        {SHELL("workspace: ., env: {A: b}, network: public, allow_hosts: example.com"), ""},
+        {SHELL("workspace: new/deep, mounts: [sub, sub/file:/f], policy: dev"), ""},
+        {SHELL("policy: trusted, network: none, protect: true"), ""},
+        {SERVERS("s: {from: \"npm:left-pad\"}, t: {from: \"image:alpine\"}"), ""},
+        {SHELL("workspace: ../out"), "s write /out;"},
+        {SHELL("workspace: ../p2"), "s write /p2;"},
+        {SHELL("workspace: ~/x, policy: readonly"), "s read /home/x;"},
+        {SHELL("mounts: [link/file:/f]"), "s read /out/file;"},
+        {SHELL("workspace: link/new"), "s write /out/new;"},
+        {SHELL("workspace: .git/hooks"), "s write /p/.git/hooks;"},
+        {SHELL("mounts: [mcp-box.yaml:/f:rw]"), "s write /p/mcp-box.yaml;"},
+        {SERVERS("shell: {workspace: .}, fetch: {mounts: sub}"), "fetch link /p/sub;"},
+        {SERVERS("shell: {workspace: sub}, fetch: {mounts: dangling}"), "fetch link /p/dangling;"},
+        {SHELL("env: [NOT_SET_ANYWHERE]"), "s variable NOT_SET_ANYWHERE;"},
+        {SHELL("secrets: {A: , B: \"env:C\", D: \"file:link/file\", E: \"cmd:touch x\"}"),
+         "s variable A;s variable C;s file /out/file;s command touch x;"},
+        {SHELL("allow_hosts: [\"HOST.internal.:80\"]"), "s host host.internal:80;"},
+        {SHELL("allow_private_hosts: [\"nas.lan:80\"]"), "s host nas.lan:80;"},
+        {SHELL("policy: trusted"), "s bridge ;s unprotect ;"},
+        {SHELL("policy: mine"), "s variable MINE;"},
+        {SHELL("unprotect: .git, audit: no, allow_sensitive_mount: yes"),
+         "s sensitive ;s unprotect .git;s audit ;"},
+        {SERVERS("sqlite: "), "sqlite data ;"},
+        {SERVERS("s: {from: \"nix:nixpkgs#hello\"}"), "s build nix:nixpkgs#hello;"},
+        {SERVERS("s: {from: \"git:/srv/x\"}"), "s build git:/srv/x;"},
+        {SERVERS("s: {from: \"npm:x\", install_scripts: true}"), "s scripts ;"},
+        {"version: 1\npolicies: {q: {network: bridge}}", "policy q bridge ;"},
+    };
+    set_up();
+    put("home/.config/mcp-box/policies/a.yaml", "version: 1\npolicies: {mine: {secrets: MINE}}");
+    ck_assert(symlink("../out", "p/link") == 0 && symlink("sub/later", "p/dangling") == 0);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_reaches(SPEC, cases[i][0], cases[i][1]);
+    assert_reaches("home/mcp-box.yaml", SHELL("workspace: notes"), "s write /home/notes;");
+}
+
+TEST(an_approval_covers_one_path_its_bytes_and_their_reach) {
+    struct error err;
+    set_up();
+    put(SPEC, SHELL("mounts: link"));
+    put("p/copy.yaml", SHELL("mounts: link"));
+    ck_assert(symlink("../out", "p/link") == 0 && symlink("p", "alias") == 0);
+    assert_loading(SPEC, "reaches beyond its folder (s can read /");
+    approve(SPEC);
+    assert_loading(SPEC, NULL);
+    assert_loading("alias/mcp-box.yaml", NULL);
+    assert_loading("p/copy.yaml", "reaches beyond");
+
+    put(SPEC, SHELL("mounts: link, args: x"));
+    assert_loading(SPEC, "has changed since you approved it");
+    put(SPEC, SHELL("mounts: link"));
+    ck_assert(unlink("p/link") == 0 && symlink("../home", "p/link") == 0);
+    assert_loading(SPEC, "reaches further than when you approved it");
+    approve(SPEC);
+    assert_loading(SPEC, NULL);
+    ck_assert_int_eq(trust_revoke(SPEC, &err), 1);
+    ck_assert_int_eq(trust_revoke(SPEC, &err), 0);
+    assert_loading(SPEC, "reaches beyond");
+}
+
+TEST(a_stored_approval_of_version_1_is_read_and_no_other) {
+    set_up();
+    put(SPEC, SHELL("secrets: A"));
+    AUTO_FREE char *path = path_tidy(scratch_dir(), SPEC);
+    struct digest of_path = sha256_of(span_of(path));
+    struct digest of_text = sha256_of(span_of(SHELL("secrets: A")));
+    AUTO_FREE char *name = text_format("home/.local/state/mcp-box/trust/%s.json", of_path.hex);
+    for (int version = 1; version <= 2; version++) {
+        AUTO_FREE char *record =
+            text_format("{\"version\": %d, \"path\": \"%s\", \"sha256\": \"%s\", \"grants\": "
+                        "[{\"who\": \"s\", \"kind\": \"variable\", \"what\": \"A\"}]}",
+                        version, path, of_text.hex);
+        put(name, record);
+        assert_loading(SPEC, version == 1 ? NULL : "reaches beyond");
+    }
+    put(name, "{\"vers");
+    assert_loading(SPEC, "reaches beyond");
+}
+
+static void resolve_from(const char *file, const char *server, struct spec *spec) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    struct error err;
+    spec_free(spec);
+    ck_assert_msg(catalog_load_unchecked(&catalog, file, &err) == 0 &&
+                      resolve_spec(&catalog, server, &(struct wishes){0}, spec, &err) == 0,
+                  "%s", err.text);
+}
+
+TEST(the_users_entries_win_over_the_systems) {
+    AUTO_SPEC struct spec spec = {0};
+    set_up();
+    put("etc/servers.yaml", SERVERS("a: {from: shell, policy: q}, b: {from: shell, args: system}"));
+    put("etc/policies/q.yaml", "version: 1\npolicies: {q: {limits: {pids: 10}}}");
+    resolve_from(NULL, "a", &spec);
+    ck_assert_uint_eq(spec.limits.pids, 10);
+    put("home/.config/mcp-box/servers.yml",
+        SERVERS("b: {from: shell, secrets: A}") "policies: {q: {limits: {pids: 20}}}");
+    resolve_from(NULL, "a", &spec);
+    ck_assert_uint_eq(spec.limits.pids, 20);
+    resolve_from(NULL, "b", &spec);
+    ck_assert(spec.args.len == 0 && spec.secrets.len == 1);
+    assert_loading("home/.config/mcp-box/servers.yml", NULL);
+
+    put(SPEC, "version: 1\npolicies: {q: {}}");
+    assert_loading(SPEC, "there is already a policy named 'q'");
+    put(SPEC, "version: 1\npolicies: {readonly: {}}");
+    assert_loading(SPEC, "there is already a policy named 'readonly'");
+    assert_loading("p", "is not a plain file");
+    assert_loading("p/none.yaml", "No such file");
+}
+
+TEST(a_project_gets_neither_the_users_settings_nor_their_data) {
+    AUTO_SPEC struct spec users = {0};
+    AUTO_SPEC struct spec projects = {0};
+    set_up();
+    put("home/.config/mcp-box/servers.yaml", SERVERS("sqlite: {secrets: A}"));
+    put(SPEC, SERVERS("sqlite: "));
+    resolve_from(NULL, "sqlite", &users);
+    resolve_from(SPEC, "sqlite", &projects);
+    ck_assert(users.secrets.len == 1 && projects.secrets.len == 0);
+    ck_assert_str_ne(mounts_with_role(&users.mounts, MOUNT_DATA)->source,
+                     mounts_with_role(&projects.mounts, MOUNT_DATA)->source);
+}
