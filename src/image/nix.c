@@ -41,7 +41,7 @@ static void take_line(struct transcript *transcript, struct span line) {
     line = text_trim(line);
     if (line.len == 0)
         return;
-    progress_report(PROGRESS_DETAIL, "%.*s", SPAN_ARG(line));
+    progress_report(PROGRESS_DETAIL, "%.*s", (int)line.len, line.ptr);
     if (!span_starts(line, "error:"))
         return;
     if (memmem(line.ptr, line.len, "hash mismatch", 13) != NULL)
