@@ -23,4 +23,4 @@ const struct asset *asset_find(const char *path);
 #endif
 #define ASSET_BYTES(name, file)                                                                    \
     __asm__(ASSET_LABEL(name) ":\n.incbin \"" file "\"\n.byte 0\n.popsection");                    \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))

@@ -15,7 +15,7 @@ TEST(a_reference_is_split_into_its_parts) {
         {"debian", "", "debian", "", ""},
         {"library/debian:12", "", "library/debian", "12", ""},
         {"localhost/a/b", "localhost", "a/b", "", ""},
-        {"host:5000/a_b:V1.0@" DIGEST, "host:5000", "a_b", "V1.0", DIGEST},
+        {("host:5000/a_b:V1.0@" DIGEST), "host:5000", "a_b", "V1.0", DIGEST},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct reference parts;
@@ -51,8 +51,8 @@ TEST(no_accepted_reference_can_leave_its_place_in_a_url) {
         if (reference_parse(buf_str(&text), &parts, &err) < 0)
             continue;
         accepted++;
-        ck_assert(strpbrk(text.data, "?%#") == NULL && strstr(text.data, "/.") == NULL &&
-                  text.data[0] != '.');
+        const char *name = buf_str(&text);
+        ck_assert(strpbrk(name, "?%#") == NULL && strstr(name, "/.") == NULL && name[0] != '.');
     }
     ck_assert_uint_gt(accepted, 100);
 }
