@@ -69,5 +69,10 @@ int flake_build(const struct engine *engine, const struct recipe *recipe, struct
     AUTO_BUF struct buf built = {0};
     int result = build_in(folder, recipe, system, &built, err);
     dirs_remove(folder);
+    if (result == 0 && access(buf_str(&built), R_OK) < 0) {
+        error_format_errno(err, "it built %s, but not in a store that can be read here",
+                           buf_str(&built));
+        return IMAGE_UNAVAILABLE;
+    }
     return result < 0 ? result : load_file(engine, buf_str(&built), recipe->tag, "nix", err);
 }

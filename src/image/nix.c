@@ -1,5 +1,7 @@
 #include "image/nix.h"
 
+#include <unistd.h>
+
 #include "base/json.h"
 #include "base/lines.h"
 #include "base/text.h"
@@ -17,6 +19,10 @@ char *nix_find(struct error *err) {
                                          "/nix/var/nix/profiles/default/bin",
                                          "/run/current-system/sw/bin", NULL};
     const char *chosen = env_get("MCP_BOX_NIX");
+    if (chosen != NULL && access(chosen, X_OK) < 0) {
+        error_format_errno(err, "MCP_BOX_NIX names %s", chosen);
+        return NULL;
+    }
     char *path = chosen != NULL ? text_format("%s", chosen) : program_find("nix", places);
     if (path == NULL)
         error_format(err, "Nix is not installed (or name it in MCP_BOX_NIX)");

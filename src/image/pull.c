@@ -82,7 +82,8 @@ static void on_event(void *context, const cJSON *event) {
         done += downloads->layers[i].done;
         total += downloads->layers[i].total;
     }
-    progress_meter(done, total);
+    if (total > 0)
+        progress_meter(done, total);
 }
 
 static int request(const struct engine *engine, const struct buf *path, const struct buf *login,

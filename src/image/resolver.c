@@ -92,6 +92,9 @@ static int get_from_first(const struct engine *engine, const struct recipe *reci
         return get_from(chosen, engine, recipe, afresh, err) < 0 ? -1 : 0;
     for (enum origin origin = ORIGIN_NIX; origin < ORIGIN_ANY; origin++) {
         int result = get_from(origin, engine, recipe, afresh, err);
+        if (result == -1 && origin != ORIGIN_DOCKER)
+            return error_set(err, "%.800s; `mcp-box build %s --source docker` does without %s",
+                             err->text, recipe->name, origins[origin].phrase);
         if (result != IMAGE_UNAVAILABLE)
             return result;
         progress_report(PROGRESS_STEP, "not using %s for the %s image: %s", origins[origin].phrase,

@@ -146,6 +146,12 @@ test("Nix with no builder for the engine's system is passed over, unless it was 
   assert.doesNotMatch(forced.stderr, /not using|Dockerfile/);
 });
 
+test("Nix that builds in a store which cannot be read here is passed over", async () => {
+  const env = { ...engine.env, MCP_BOX_NIX: `${tempDir()}/nix` };
+  fs.writeFileSync(env.MCP_BOX_NIX, `#!/bin/sh\necho '[{"outputs": {"out": "/no/such/store/image"}}]'\n`, { mode: 0o755 });
+  assertEnded(await box(["build", "shell"], { env }), 1, /not using Nix.*not in a store/, /from its Dockerfile/);
+});
+
 test("a download that fails Nix's hash check is an error, and no other source is tried", async () => {
   const env = nixpkgsBuilding(`inherit system; outputHashAlgo = "sha256"; outputHash = "${images.sha256("other")}";`);
   const result = await box(["build", "shell"], { env });

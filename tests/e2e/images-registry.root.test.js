@@ -3,12 +3,14 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
 import { after, afterEach, test } from "node:test";
-import { box, launch, tempDir } from "./lib/harness.js";
+import { box, launch, tempDir, until } from "./lib/harness.js";
 import * as images from "./lib/images.js";
 
 const { arch, assertEnded, imageSaying, must, root, serve } = images;
-const [engine, registry] = await Promise.all([images.emptyEngine(), images.startRegistry()]);
-after(() => Promise.all([engine.stop(), registry.stop()]));
+// The containerd store keeps what it has downloaded, good or bad, so tampering gets its own engine.
+const daemons = await Promise.all([images.emptyEngine(), images.emptyEngine(), images.startRegistry()]);
+const [engine, tampered, registry] = daemons;
+after(() => Promise.all(daemons.map((daemon) => daemon.stop())));
 afterEach(engine.clear);
 
 const release = `${root}/scripts/release`;
@@ -34,6 +36,8 @@ function released(args, env = {}) {
 const say = (env) => released(["call", "shell", "say"], env);
 const pull = (env) => released(["build", "shell", "--source", "registry"], env);
 const readBlob = (digest) => JSON.parse(fs.readFileSync(registry.blob(digest)));
+const manifestDigest = readBlob(pinnedDigest).manifests.find((item) => item.platform.architecture === arch).digest;
+const { config, layers } = readBlob(manifestDigest);
 
 /** A mirror of the registry, under /mirror. `intercept` returns true if it has answered. */
 const mirror = async (t, intercept = () => false) =>
@@ -46,6 +50,48 @@ const mirror = async (t, intercept = () => false) =>
       )
       .end();
   })}/mirror`;
+
+test("a mirror that serves another image under the pinned digest is an error", async (t) => {
+  const other = JSON.parse(fs.readFileSync(`${assets}/pins.json`)).images.sqlite.reference.split("@")[1];
+  const MCP_BOX_REGISTRY = await mirror(t, (request) => {
+    request.url = request.url.replace(`shell/manifests/${pinnedDigest}`, `sqlite/manifests/${other}`);
+  });
+  assertEnded(await say({ ...tampered.env, MCP_BOX_REGISTRY }), 1, /does not match its digest/);
+  assert.deepEqual(await tampered.tags(), []);
+});
+
+test("altered content is an error, and no other source is tried", async () => {
+  for (const digest of [pinnedDigest, manifestDigest, config.digest, layers[0].digest]) {
+    const file = registry.blob(digest);
+    const original = fs.readFileSync(file);
+    const altered = Buffer.from(original);
+    // Each stays well-formed: gzip's time stamp, or a digit of a digest that the JSON lists.
+    const at = digest === layers[0].digest ? 4 : altered.lastIndexOf("sha256:") + 7;
+    altered[at] = altered[at] === 0x30 ? 0x31 : 0x30;
+    fs.writeFileSync(file, altered);
+    const result = await released(["run", "shell"], tampered.env).finally(() => fs.writeFileSync(file, original));
+    assertEnded(result, 125, /sent content that does not match its digest/, /build shell --source docker/);
+    assert.doesNotMatch(result.stderr, /attempt 1|Dockerfile/);
+    assert.deepEqual(await tampered.tags(), []);
+  }
+});
+
+// The first pull, so that no engine has the layer yet.
+test("a terminal gets a progress bar", async (t) => {
+  const bar = /\[#+ *\] [\d.]+ of [\d.]+ MiB/;
+  const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => {
+    if (!request.url.endsWith(layers[0].digest)) return false;
+    const layer = fs.readFileSync(registry.blob(layers[0].digest));
+    reply.writeHead(200, { "Content-Length": layer.length }).write(layer.subarray(0, -1));
+    return until("the bar", () => bar.test(child.output())).then(() => reply.end(layer.subarray(-1)));
+  });
+  const typed = `stty cols 80; exec ${assets}/mcp-box-linux-${arch} build shell`;
+  const env = { ...engine.env, MCP_BOX_REGISTRY, PATH: process.env.PATH, TERM: "xterm" };
+  const child = launch("script", ["--quiet", "--return", "--command", typed, "/dev/null"], { env });
+  const { status, stdout } = await child.ended;
+  assert.equal(status, 0, stdout);
+  assert.match(stdout, bar);
+});
 
 test("with no Nix, the pinned digest is pulled into an empty engine and run", async () => {
   assert.deepEqual(readBlob(pinnedDigest).manifests.map((item) => item.platform.architecture), ["amd64", "arm64"]);
@@ -70,33 +116,6 @@ test("a moved tag changes nothing", async () => {
   assert.match((await say()).stdout, /published/);
 });
 
-test("altered content is an error, and no other source is tried", async () => {
-  const manifestDigest = readBlob(pinnedDigest).manifests.find((item) => item.platform.architecture === arch).digest;
-  const { config, layers } = readBlob(manifestDigest);
-  for (const digest of [pinnedDigest, manifestDigest, config.digest, layers[0].digest]) {
-    const file = registry.blob(digest);
-    const original = fs.readFileSync(file);
-    const altered = Buffer.from(original);
-    // Each stays well-formed: gzip's time stamp, or a digit of a digest that the JSON lists.
-    const at = digest === layers[0].digest ? 4 : altered.lastIndexOf("sha256:") + 7;
-    altered[at] = altered[at] === 0x30 ? 0x31 : 0x30;
-    fs.writeFileSync(file, altered);
-    const result = await released(["run", "shell"]).finally(() => fs.writeFileSync(file, original));
-    assertEnded(result, 125, /sent content that does not match its digest/);
-    assert.doesNotMatch(result.stderr, /attempt 1|Dockerfile/);
-    assert.deepEqual(await engine.tags(), []);
-  }
-});
-
-test("a mirror that serves another image under the pinned digest is an error", async (t) => {
-  const other = JSON.parse(fs.readFileSync(`${assets}/pins.json`)).images.sqlite.reference.split("@")[1];
-  const MCP_BOX_REGISTRY = await mirror(t, (request) => {
-    request.url = request.url.replace(`shell/manifests/${pinnedDigest}`, `sqlite/manifests/${other}`);
-  });
-  assertEnded(await say({ MCP_BOX_REGISTRY }), 1, /does not match its digest/);
-  assert.deepEqual(await engine.tags(), []);
-});
-
 test("a registry that is down is tried three times, then passed over with a line on stderr", async () => {
   const result = await released(["build", "shell"], { MCP_BOX_REGISTRY: "127.0.0.1:1" });
   assertEnded(result, 1, /attempt 1 of 3/, /attempt 2 of 3/, /not using the registry.*refused/, /from its Dockerfile/);
@@ -108,14 +127,6 @@ test("a pull that fails once is retried", async (t) => {
   const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => !/attempt 1/.test(child.errors) && reply.writeHead(503).end());
   child = launch(`${assets}/mcp-box-linux-${arch}`, ["build", "shell"], { env: { ...engine.env, MCP_BOX_REGISTRY } });
   assertEnded(await child.ended, 0, /attempt 1 of 3 failed/, /source: registry/);
-});
-
-test("a terminal gets a progress bar", async () => {
-  const typed = `stty cols 80; exec ${assets}/mcp-box-linux-${arch} build shell`;
-  const shown = await must("script", ["--quiet", "--return", "--command", typed, "/dev/null"], {
-    env: { ...engine.env, TERM: "xterm" },
-  });
-  assert.match(shown, /\[#{30}\] [\d.]+ of [\d.]+ MiB/);
 });
 
 /** Settings for a Docker config folder with this config.json, and a helper called `test`. */
