@@ -20,9 +20,9 @@ static const struct {
     {"call", "#{call} {tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
     {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
-    {"connection",
-     "{name}:{port}[ at {address}][ ({count} times)]: {sent} bytes out, {received} in, "
-     "{ms} ms[; {failure}]"},
+    {"connection", "{name}:{port}[ at {address}][ through the proxy at {proxy}][ ({count} times)]: "
+                   "{sent} bytes out, {received} in, "
+                   "{ms} ms[; {failure}]"},
     {"warning", "{text}"},
     {"stderr", "{text}"},
     {"exit", "status {status}: {reason}[; stopped by {stopped_by}]" FILES},

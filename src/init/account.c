@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 
-#define ACCOUNT_DIR "/run/mcp-box"
 #define NOBODY 65534U
 
 static int make_folder(const char *path, struct error *err) {

@@ -52,18 +52,39 @@ int link_attach(struct link *link, uint16_t id, int fd, int ways, size_t window,
     return 0;
 }
 
-static void release_if_done(struct stream *stream) {
-    if (stream->reading || stream->writing)
-        return;
+uint16_t link_free_connection(const struct link *link) {
+    for (size_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++)
+        if (link->streams[id].fd < 0 && !link->streams[id].awaits_close)
+            return (uint16_t)id;
+    return STREAM_NONE;
+}
+
+/* A reset is passed on as one, so that a cut download does not look complete. */
+static void release(struct link *link, uint16_t id, bool is_reset) {
+    struct stream *stream = &link->streams[id];
+    if (is_reset)
+        (void)setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+                         sizeof(struct linger));
+    stream->reading = stream->writing = false;
     fd_close(&stream->fd);
     queue_free(&stream->pending);
+    if (id < STREAM_FIRST_CONNECTION)
+        return;
+    stream->awaits_close = !stream->close_received && !link->closed;
+    link_send_number(link, FRAME_CLOSE, id, is_reset);
 }
 
 static void write_stream(struct link *link, uint16_t id) {
     struct stream *stream = &link->streams[id];
     size_t before = queue_len(&stream->pending);
-    /* What a closed descriptor refuses is dropped, so that the host is not left waiting. */
-    if (queue_write(&stream->pending, stream->fd) < 0)
+    bool is_broken = queue_write(&stream->pending, stream->fd) < 0;
+    if (id >= STREAM_FIRST_CONNECTION &&
+        (is_broken || (stream->close_received && queue_len(&stream->pending) == 0))) {
+        release(link, id, true);
+        return;
+    }
+    /* What a closed stdin refuses is dropped, so that the host is not left waiting. */
+    if (is_broken)
         queue_free(&stream->pending);
     stream->owed += before - queue_len(&stream->pending);
     if (stream->owed >= stream->window / 4) {
@@ -73,8 +94,9 @@ static void write_stream(struct link *link, uint16_t id) {
     if (stream->eof_received && queue_len(&stream->pending) == 0) {
         stream->writing = false;
         if (stream->reading)
-            shutdown(stream->fd, SHUT_WR);
-        release_if_done(stream);
+            (void)shutdown(stream->fd, SHUT_WR);
+        else
+            release(link, id, false);
     }
 }
 
@@ -89,10 +111,15 @@ static void read_stream(struct link *link, uint16_t id) {
     if (count > 0) {
         stream->credit -= (size_t)count;
         link_send(link, FRAME_DATA, id, (struct span){bytes, (size_t)count});
-    } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
+    } else if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+        return;
+    } else if (count < 0 && id >= STREAM_FIRST_CONNECTION) {
+        release(link, id, true);
+    } else {
         link_send(link, FRAME_EOF, id, SPAN_NONE);
         stream->reading = false;
-        release_if_done(stream);
+        if (!stream->writing)
+            release(link, id, false);
     }
 }
 
@@ -104,6 +131,9 @@ static void take_frame(struct link *link, const struct frame *frame) {
             close_link(link);
     } else if (frame->type == FRAME_EOF) {
         stream->eof_received = true;
+    } else if (frame->type == FRAME_CLOSE) {
+        stream->close_received = true;
+        stream->awaits_close = false;
     } else if (frame->type == FRAME_CREDIT && frame_read_number(frame->payload, &credit)) {
         stream->credit += credit;
     } else {
@@ -139,7 +169,8 @@ static struct pollfd watch(int fd, bool readable, bool writable) {
 size_t link_prepare(struct link *link, struct pollfd polls[LINK_POLL_COUNT]) {
     size_t count = 2;
     for (size_t id = 0; id < STREAM_COUNT; id++) {
-        if (link->streams[id].writing)
+        if (link->streams[id].writing ||
+            (link->streams[id].close_received && link->streams[id].fd >= 0))
             write_stream(link, (uint16_t)id);
         if (link->streams[id].fd >= 0)
             count = 2 + id + 1;

@@ -11,6 +11,8 @@ struct stream {
     bool reading;
     bool writing;
     bool eof_received;
+    bool close_received; /* a connection's stream is taken until both ends have closed it */
+    bool awaits_close;
     size_t window;
     size_t credit; /* bytes that we may still send */
     size_t owed;   /* bytes passed on that the host has not been told of */
@@ -39,6 +41,9 @@ void link_send_number(struct link *link, enum frame_type type, uint16_t stream, 
 /* Gives a stream a descriptor, which it closes when done. POLLIN in `ways` sends what the
  * descriptor yields to the host; POLLOUT writes what the host sends. */
 int link_attach(struct link *link, uint16_t id, int fd, int ways, size_t window, struct error *err);
+
+/* A stream that a new connection can have, or STREAM_NONE. */
+uint16_t link_free_connection(const struct link *link);
 
 /* Around a poll. `link_prepare` also writes what it can, and returns how many entries it filled. */
 size_t link_prepare(struct link *link, struct pollfd polls[LINK_POLL_COUNT]);

@@ -13,11 +13,13 @@
 #include "init/link.h"
 #include "init/probe.h"
 #include "init/spawn.h"
+#include "init/stub.h"
 #include "wire/setup.h"
 
 #define SETUP_TIMEOUT_MS                                                                           \
-    30000 /* in case the engine loses the hang-up of a host that died early                        \
-           */
+    30000              /* in case the engine loses the hang-up of a host that died early           \
+                        */
+#define LINGER_MS 1000 /* for what the server sent just before it ended to get out */
 #define NEVER INT64_MAX
 
 enum phase {
@@ -29,6 +31,7 @@ enum phase {
 
 struct init {
     struct link link;
+    struct stub stub;
     enum phase phase;
     pid_t server;
     uint32_t exit;
@@ -40,7 +43,7 @@ static void finish(struct init *init, uint32_t exit) {
     kill(-1, SIGKILL);
     init->exit |= exit;
     init->phase = DRAINING;
-    init->deadline = NEVER;
+    init->deadline = clock_ms() + LINGER_MS;
 }
 
 static void start(struct init *init, struct span setup) {
@@ -50,7 +53,8 @@ static void start(struct init *init, struct span setup) {
         return;
     }
     struct error err;
-    int status = probe_confirm(setup, &err) < 0
+    bool is_isolated = setup_get(setup, SETUP_ISOLATED) != NULL;
+    int status = probe_confirm(setup, &err) < 0 || (is_isolated && stub_open(&init->stub, &err) < 0)
                      ? STATUS_OWN_FAILURE
                      : spawn_server(setup, &init->link, &init->server, &err);
     if (status != 0) {
@@ -80,6 +84,10 @@ static void on_deadline(struct init *init) {
         finish(init, STATUS_OWN_FAILURE);
         return;
     }
+    if (init->phase != RUNNING) {
+        init->deadline = NEVER;
+        return;
+    }
     kill(-1, init->next_signal);
     init->next_signal = SIGKILL;
     init->deadline = clock_ms() + STOP_GRACE_MS;
@@ -91,6 +99,8 @@ static void on_frame(void *context, const struct frame *frame) {
     bool is_order = init->phase == RUNNING && frame_read_number(frame->payload, &number);
     if (frame->type == FRAME_SETUP && init->phase == AWAITING_SETUP)
         start(init, frame->payload);
+    else if (frame->type == FRAME_ANSWER)
+        stub_take_answer(&init->stub, frame);
     else if (frame->type == FRAME_STOP)
         begin_stopping(init);
     else if (frame->type == FRAME_SIGNAL && is_order)
@@ -143,7 +153,8 @@ static void advance(struct init *init) {
     if (clock_ms() >= init->deadline)
         on_deadline(init);
     if (init->phase == DRAINING && !link->streams[STREAM_STDOUT].reading &&
-        !link->streams[STREAM_STDERR].reading) {
+        !link->streams[STREAM_STDERR].reading &&
+        (init->deadline == NEVER || !stub_is_busy(&init->stub, link))) {
         link_send_number(link, FRAME_EXIT, STREAM_NONE, init->exit);
         init->phase = LEAVING;
     }
@@ -152,19 +163,24 @@ static void advance(struct init *init) {
 static int serve(struct init *init, int signals, struct error *err) {
     struct link *link = &init->link;
     for (;;) {
-        struct pollfd polls[1 + LINK_POLL_COUNT] = {{.fd = signals, .events = POLLIN}};
+        struct pollfd polls[1 + STUB_POLL_COUNT + LINK_POLL_COUNT];
+        struct pollfd *link_polls = polls + 1 + STUB_POLL_COUNT;
+        polls[0] = (struct pollfd){.fd = signals, .events = POLLIN};
         advance(init);
-        size_t count = link_prepare(link, polls + 1);
+        size_t count = link_prepare(link, link_polls);
+        stub_prepare(&init->stub, link, polls + 1);
         if (link->closed)
             begin_stopping(init);
         if (link->closed ? init->phase >= DRAINING
                          : init->phase == LEAVING && queue_len(&link->outgoing) == 0)
             return 0;
-        if (poll(polls, 1 + count, clock_left_ms(init->deadline)) < 0 && errno != EINTR)
+        if (poll(polls, 1 + STUB_POLL_COUNT + count, clock_left_ms(init->deadline)) < 0 &&
+            errno != EINTR)
             return error_errno(err, "cannot poll");
         if (polls[0].revents != 0)
             take_signal(init, signals);
-        link_handle(link, polls + 1, count);
+        link_handle(link, link_polls, count);
+        stub_handle(&init->stub, link, polls + 1);
     }
 }
 
@@ -183,7 +199,9 @@ static int run(struct init *init, struct error *err) {
 }
 
 int main(void) {
-    static struct init init = {.link = {.on_frame = on_frame, .context = &init}};
+    static struct init init;
+    init.link.on_frame = on_frame;
+    init.link.context = &init;
     init.deadline = clock_ms() + SETUP_TIMEOUT_MS;
     struct error err;
     if (run(&init, &err) == 0)

@@ -10,6 +10,7 @@
 #include "base/strv.h"
 #include "base/text.h"
 #include "init/account.h"
+#include "init/certificates.h"
 #include "wire/setup.h"
 
 /* The server's ends of its stdin, stdout and stderr. */
@@ -135,8 +136,10 @@ static int enter_folder(struct span setup, struct error *err) {
 int spawn_server(struct span setup, struct link *link, pid_t *pid, struct error *err) {
     AUTO_STRV struct strv argv = {0};
     AUTO(stdio_close) struct stdio stdio = {.fds = {-1, -1, -1}};
+    const char *pem = setup_get(setup, SETUP_CERTIFICATES);
     if (read_command(setup, &argv, err) < 0 || account_create(err) < 0 ||
-        enter_folder(setup, err) < 0 || open_stdio(setup, link, &stdio, err) < 0)
+        (pem != NULL && certificates_add(pem, err) < 0) || enter_folder(setup, err) < 0 ||
+        open_stdio(setup, link, &stdio, err) < 0)
         return STATUS_OWN_FAILURE;
     return fork_server(setup, argv.items, &stdio, pid, err);
 }

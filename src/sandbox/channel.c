@@ -23,6 +23,7 @@ struct channel {
     const struct channel_events *events;
     void *context;
     bool ended;
+    size_t turn; /* which connection goes first when there is room again */
     struct demux demux;
     struct frame_reader reader;
     struct stream streams[STREAM_COUNT];
@@ -89,6 +90,11 @@ void channel_write(struct channel *channel, uint16_t id, struct span first, stru
 void channel_write_eof(struct channel *channel, uint16_t id) {
     channel->streams[id].eof_waiting = true;
     flush(channel, id);
+}
+
+void channel_discard(struct channel *channel, uint16_t id) {
+    queue_free(&channel->streams[id].backlog);
+    channel->streams[id].eof_waiting = false;
 }
 
 size_t channel_backlog(const struct channel *channel, uint16_t id) {
@@ -186,8 +192,9 @@ static void on_broken(void *context, int cause) {
 static void on_drained(void *context) {
     struct channel *channel = context;
     port_set_secret(channel->port, false);
-    for (size_t id = 0; id < STREAM_COUNT; id++)
-        resume(channel, (uint16_t)id);
+    resume(channel, STREAM_STDIN);
+    for (size_t i = 0; i < CONNECTIONS_MAX && port_backlog(channel->port) < BUSY_BYTES; i++)
+        resume(channel, (uint16_t)(STREAM_FIRST_CONNECTION + channel->turn++ % CONNECTIONS_MAX));
 }
 
 struct channel *channel_open(uv_loop_t *loop, int fd, const struct channel_events *events,

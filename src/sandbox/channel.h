@@ -38,12 +38,15 @@ void channel_send_number(struct channel *channel, enum frame_type type, uint16_t
 /* The same as channel_send, leaving no copy in our memory. */
 void channel_send_secret(struct channel *channel, enum frame_type type, struct span payload);
 
+/* NULL `events` close the stream. */
 void channel_bind(struct channel *channel, uint16_t id, size_t window,
                   const struct stream_events *events, void *context);
 /* Sends both parts, and keeps what the window has no room for. The caller bounds the backlog. */
 void channel_write(struct channel *channel, uint16_t id, struct span first, struct span second);
 /* Sent after the backlog. */
 void channel_write_eof(struct channel *channel, uint16_t id);
+/* Forgets the backlog, and an EOF behind it. */
+void channel_discard(struct channel *channel, uint16_t id);
 size_t channel_backlog(const struct channel *channel, uint16_t id);
 /* Says that all of the stream's data so far has been dealt with. */
 void channel_consumed(struct channel *channel, uint16_t id);

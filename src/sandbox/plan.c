@@ -3,12 +3,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "host/env.h"
+#include "host/path.h"
 #include "host/platform.h"
 #include "host/say.h"
+#include "sandbox/escape.h"
 #include "sandbox/mounts.h"
 #include "source/facts.h"
 #include "source/obtain.h"
 #include "spec/describe.h"
+#include "wire/frame.h"
 
 int plan_name_box(struct plan *plan, struct error *err) {
     unsigned char random[3];
@@ -54,11 +59,27 @@ static void fit_limits(struct plan *plan) {
         plan->limits.millicpus = (uint64_t)traits->cpus * 1000;
 }
 
+static int read_certificates(struct plan *plan, struct error *err) {
+    const char *setting = env_get("MCP_BOX_CA_BUNDLE");
+    if (setting == NULL || plan->spec->network == NETWORK_NONE)
+        return 0;
+    AUTO_FREE char *path = path_absolute(NULL, setting, err);
+    if (path == NULL || escape_check(&plan->mounts, path, err) < 0 ||
+        file_read(path, SETUP_MAX_BYTES / 2, &plan->certificates, err) < 0)
+        return error_wrap(err, "MCP_BOX_CA_BUNDLE");
+    const char *pem = buf_str(&plan->certificates);
+    if (strstr(pem, "-----BEGIN CERTIFICATE-----") == NULL ||
+        strstr(pem, "PRIVATE KEY-----") != NULL)
+        return error_set(
+            err, "MCP_BOX_CA_BUNDLE: %s has to hold PEM certificates, and no private key", path);
+    return 0;
+}
+
 int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
     *plan = (struct plan){.spec = spec, .caller = caller_identity(), .started = timestamp_now()};
-    if (mounts_check(spec, &plan->mounts, err) < 0 || plan_name_box(plan, err) < 0 ||
-        engine_open(&plan->engine, err) < 0 || traits_read(&plan->engine, &plan->traits, err) < 0 ||
-        choose_init(plan, err) < 0 ||
+    if (mounts_check(spec, &plan->mounts, err) < 0 || read_certificates(plan, err) < 0 ||
+        plan_name_box(plan, err) < 0 || engine_open(&plan->engine, err) < 0 ||
+        traits_read(&plan->engine, &plan->traits, err) < 0 || choose_init(plan, err) < 0 ||
         obtain_image(&plan->engine, &spec->source, REFRESH_NEVER, &plan->image, err) < 0 ||
         facts_command(spec, &plan->image, &plan->command, &plan->folder, err) < 0 ||
 
@@ -73,7 +94,6 @@ cJSON *plan_describe(const struct plan *plan) {
     struct spec effective = *plan->spec;
     effective.mounts = plan->mounts;
     effective.limits = plan->limits;
-    effective.command = plan->command;
     cJSON *described = cJSON_CreateObject();
     document_adopt(described, "spec", spec_describe(&effective));
     cJSON *image = cJSON_AddObjectToObject(described, "image");
@@ -91,4 +111,5 @@ void plan_free(struct plan *plan) {
     strv_free(&plan->command);
     mounts_free(&plan->mounts);
     protection_free(&plan->protection);
+    buf_free(&plan->certificates);
 }

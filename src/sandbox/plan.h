@@ -30,7 +30,8 @@ struct plan {
     const char *folder;   /* where the image wants it started; NULL to leave that to us */
     struct mounts mounts; /* with real sources, which exist */
     struct protection protection;
-    struct limits limits; /* those that the engine can enforce */
+    struct buf certificates; /* extra ones for the box to trust */
+    struct limits limits;    /* those that the engine can enforce */
     const struct asset *init;
     char init_volume[64];
 };

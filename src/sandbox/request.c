@@ -29,6 +29,9 @@ static void add_controls(const struct plan *plan, cJSON *host) {
     cJSON_AddStringToObject(host, "IpcMode", "private");
     /* The engine's own init would take PID 1 from ours. */
     cJSON_AddFalseToObject(host, "Init");
+    /* In the box's own network namespace, so that the init can listen on 53, 80 and 443. */
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(host, "Sysctls"),
+                            "net.ipv4.ip_unprivileged_port_start", "0");
     if (plan->traits.is_rootless && plan->traits.is_podman)
         cJSON_AddStringToObject(host, "UsernsMode", "keep-id");
     else if (plan->traits.remaps_users)
@@ -148,7 +151,7 @@ cJSON *request_create(const struct plan *plan, struct error *err) {
     char user[32];
     snprintf(user, sizeof user, "%u:%u", (unsigned)identity.uid, (unsigned)identity.gid);
     cJSON_AddStringToObject(request, "User", user);
-    cJSON_AddStringToObject(request, "Hostname", "mcp-box");
+    cJSON_AddStringToObject(request, "Hostname", BOX_HOSTNAME);
     for (size_t i = 0; i < COUNT_OF(stdio); i++)
         cJSON_AddTrueToObject(request, stdio[i]);
     add_controls(plan, host);
@@ -177,6 +180,8 @@ void request_setup(const struct plan *plan, struct buf *setup) {
     add_each(setup, SETUP_ARGUMENT, &plan->command);
     add_each(setup, SETUP_VARIABLE, &spec->env);
     add_each(setup, SETUP_NESTED, &plan->protection.nested);
+    if (plan->certificates.len > 0)
+        setup_add(setup, SETUP_CERTIFICATES, buf_str(&plan->certificates));
     const struct mount *workspace = mounts_with_target(&plan->mounts, WORKSPACE_TARGET);
     if (plan->folder != NULL || workspace != NULL)
         setup_add(setup, SETUP_FOLDER, plan->folder != NULL ? plan->folder : workspace->target);

@@ -17,6 +17,7 @@
 #define STDERR_FLUSH_MS 1000
 
 struct session {
+    uv_loop_t *loop;
     struct plan plan;
     struct console console;
     struct traffic traffic;
@@ -81,6 +82,7 @@ static void on_progress(void *context) {
 
 static void on_tick(void *context) {
     struct session *session = context;
+    netlog_flush(&session->traffic.netlog, false);
     if (port_backlog(session->console.out) > 0)
         session->quiet_since = clock_ms();
     /* Time spent waiting for the client to read is not the server's. */
@@ -155,7 +157,11 @@ static void on_errors_broken(void *context, int cause) {
 static void on_ready(void *context, struct channel *channel) {
     struct session *session = context;
     console_set_raw(&session->console, session->has_terminal);
-    traffic_connect(&session->traffic, channel);
+    traffic_connect(&session->traffic, session->loop, channel);
+}
+
+static int on_frame(void *context, const struct frame *frame, struct error *err) {
+    return traffic_take_frame(&((struct session *)context)->traffic, frame, err);
 }
 
 static bool is_worth_saying(const struct session *session, const struct box_end *end) {
@@ -202,7 +208,8 @@ static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
         {.drained = on_drained, .broken = on_output_broken},
         {.drained = on_drained, .broken = on_errors_broken},
     };
-    static const struct box_events box_events = {.ready = on_ready, .ended = on_ended};
+    static const struct box_events box_events = {on_ready, on_frame, on_ended};
+    session->loop = loop;
     if (watch_open(&session->watch, loop, err) < 0 ||
         console_open(&session->console, loop, console_events, session, err) < 0)
         return -1;

@@ -101,7 +101,11 @@ static void on_call_ends(void *context, const struct tool_call *call, const char
 }
 
 static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
-    (void)context, (void)call, (void)note;
+    netlog_explain(&((struct traffic *)context)->netlog, call->started_ns, note);
+}
+
+static void on_attempt(void *context, const struct attempt *attempt) {
+    netlog_add(&((struct traffic *)context)->netlog, attempt);
 }
 
 static void feed(struct traffic *traffic, enum side from, struct span bytes) {
@@ -161,6 +165,7 @@ int traffic_open(struct traffic *traffic, struct error *err) {
     relay_init(&traffic->relay);
     traffic->recorder = (struct recorder){
         .plan = plan, .masks = &traffic->masks, .chatter = &traffic->chatter, .log.fd = -1};
+    traffic->netlog.recorder = &traffic->recorder;
     AUTO_BUF struct buf values = {.secret = true};
     if (secrets_fetch(plan->spec, &plan->mounts, &values, err) < 0 ||
         masks_init(&traffic->masks, &values, err) < 0)
@@ -170,15 +175,26 @@ int traffic_open(struct traffic *traffic, struct error *err) {
     return recorder_open_checkpoints(&traffic->recorder, err);
 }
 
-void traffic_connect(struct traffic *traffic, struct channel *channel) {
+void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *channel) {
     static const struct stream_events input = {.drained = on_input_drained};
     static const struct stream_events output = {.data = on_output};
     static const struct stream_events errors = {.data = on_errors};
     traffic->channel = channel;
+    traffic->egress = (struct egress){.loop = loop,
+                                      .channel = channel,
+                                      .spec = traffic->plan->spec,
+                                      .report = on_attempt,
+                                      .context = traffic};
     channel_bind(channel, STREAM_STDIN, STDIO_WINDOW_BYTES, &input, traffic);
     channel_bind(channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &output, traffic);
     channel_bind(channel, STREAM_STDERR, STDIO_WINDOW_BYTES, &errors, traffic);
     pace(traffic);
+}
+
+int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struct error *err) {
+    if (traffic->channel == NULL)
+        return error_set(err, "it sent a frame out of turn");
+    return egress_take_frame(&traffic->egress, frame, err);
 }
 
 bool traffic_is_busy(const struct traffic *traffic) {
@@ -188,6 +204,8 @@ bool traffic_is_busy(const struct traffic *traffic) {
 
 void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
                         const char *stopped_by) {
+    egress_close(&traffic->egress);
+    netlog_flush(&traffic->netlog, true);
     traffic->channel = NULL;
     port_set_reading(traffic->console->in, false);
     relay_finish(&traffic->relay, SERVER);
@@ -199,6 +217,7 @@ void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
 
 void traffic_free(struct traffic *traffic) {
     relay_free(&traffic->relay);
+    netlog_free(&traffic->netlog);
     if (traffic->recorder.plan != NULL)
         recorder_close(&traffic->recorder);
     masks_free(&traffic->masks);

@@ -7,6 +7,7 @@
 #include "sandbox/plan.h"
 #include "session/chatter.h"
 #include "session/console.h"
+#include "session/netlog.h"
 #include "session/recorder.h"
 
 struct traffic {
@@ -16,6 +17,8 @@ struct traffic {
     struct relay relay;
     struct chatter chatter;
     struct recorder recorder;
+    struct egress egress;
+    struct netlog netlog;
     struct masks masks;
     struct mask_stream errors;
     struct mask_stream strays;
@@ -31,7 +34,9 @@ struct traffic {
 /* The caller has set `plan`, `console`, `progressed` and `context`. Fetches the secrets and opens
  * the audit log. Call traffic_free, also after a failure. */
 int traffic_open(struct traffic *traffic, struct error *err);
-void traffic_connect(struct traffic *traffic, struct channel *channel);
+void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *channel);
+/* For the box's frames about the network. */
+int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struct error *err);
 
 /* For the console's events. */
 void traffic_take_input(struct traffic *traffic, struct span bytes);

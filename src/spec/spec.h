@@ -77,6 +77,7 @@ struct spec {
     bool exec_tmp;
 
     enum network network;
+    bool is_offline; /* by a ceiling */
     struct host_rules hosts;
 
     struct tool_rules tools;

@@ -96,6 +96,7 @@ static int settle_offline(const struct stack *stack, struct claim ceiling, struc
                                                         : "drop one of them",
                         err);
     spec->network = NETWORK_NONE;
+    spec->is_offline = true;
     return 0;
 }
 

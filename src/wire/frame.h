@@ -13,6 +13,12 @@
 #define FRAME_MAX_BYTES (64 * KIB) /* of a payload, but for the set-up */
 #define SETUP_MAX_BYTES MIB
 #define STDIO_WINDOW_BYTES MIB
+#define CONNECTION_WINDOW_BYTES (256 * KIB)
+#define CONNECTIONS_MAX 256 /* at once; more wait their turn */
+#define LOOKUPS_MAX 32
+#define ANSWER_PORTS_MAX 64 /* of one name */
+
+#define BOX_HOSTNAME "mcp-box"
 
 /* Where the init's volume is mounted. */
 #define INIT_DIR "/.mcp-box"
@@ -31,6 +37,10 @@ enum frame_type {
     FRAME_EOF,       /* either: no more bytes follow. Proxies lose a real half-close */
     FRAME_CREDIT,    /* either: a number; that many bytes have been passed on */
     FRAME_PROBE,     /* init: "+" or "-", what was probed, a NUL, and what was found */
+    FRAME_LOOKUP,    /* init: a name; the stream is a number for the answer to repeat */
+    FRAME_ANSWER,    /* host: a number for each port to listen on; none if the name is refused */
+    FRAME_CONNECT,   /* init: a number (the port) and a name; opens the stream */
+    FRAME_CLOSE,     /* each end, once for a connection: a number, 0 unless it is a reset */
     FRAME_TYPE_END,
 };
 
@@ -39,7 +49,8 @@ enum {
     STREAM_STDIN,
     STREAM_STDOUT,
     STREAM_STDERR,
-    STREAM_COUNT,
+    STREAM_FIRST_CONNECTION,
+    STREAM_COUNT = STREAM_FIRST_CONNECTION + CONNECTIONS_MAX,
 };
 
 enum {

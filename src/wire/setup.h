@@ -4,11 +4,12 @@
 #include "base/buf.h"
 
 enum setup_tag {
-    SETUP_ARGUMENT = 'a', /* one for each word of the command */
-    SETUP_VARIABLE = 'e', /* NAME=VALUE; may be a secret */
-    SETUP_FOLDER = 'd',   /* where to start; the home folder if absent */
-    SETUP_TERMINAL = 't', /* use a terminal; its size as in FRAME_RESIZE, in decimal */
-    SETUP_ISOLATED = 'i', /* the box should have no network device but loopback */
+    SETUP_ARGUMENT = 'a',     /* one for each word of the command */
+    SETUP_VARIABLE = 'e',     /* NAME=VALUE; may be a secret */
+    SETUP_FOLDER = 'd',       /* where to start; the home folder if absent */
+    SETUP_TERMINAL = 't',     /* use a terminal; its size as in FRAME_RESIZE, in decimal */
+    SETUP_ISOLATED = 'i',     /* the box should have no network device but loopback */
+    SETUP_CERTIFICATES = 'k', /* extra ones to trust, as PEM */
     /* "INODE PATH", in pairs: a writable mount, and a mount whose source lies in it. */
     SETUP_NESTED = 'n',
     SETUP_CHECK = 'c',  /* start nothing; probe the box and report, with these expectations: */

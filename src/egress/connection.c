@@ -1,0 +1,265 @@
+#include "egress/connection.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "egress/dial.h"
+#include "egress/hello.h"
+
+#define HELLO_LIMIT_MS 60000
+/* A client that has gone looks like one that has only finished sending, so a silent peer is given
+ * up on in the end. */
+#define HALF_CLOSED_LIMIT_MS 300000
+
+struct connection {
+    struct egress *egress;
+    uint16_t id;
+    enum reach reach;
+    struct attempt attempt;
+    int64_t started_ms;
+    uv_timer_t timer;
+
+    struct buf early; /* what the box sent before there was a peer; at most a window */
+    bool awaits_hello;
+    struct dial *dial;
+    struct port *peer;
+
+    bool box_ended; /* it sends no more */
+    bool peer_ended;
+    bool box_closed; /* its FRAME_CLOSE has come */
+    bool finished;   /* reported, and ours has gone */
+};
+
+void connection_blame_rules(const struct spec *spec, struct attempt *attempt, bool is_private) {
+    AUTO_BUF struct buf text = {0};
+    attempt->is_refusal = true;
+    attempt->rule = rules_suggest(attempt->name, attempt->port, is_private);
+    rules_explain(spec, &attempt->rule, &text);
+    snprintf(attempt->trouble, sizeof attempt->trouble, "%s", buf_str(&text));
+}
+
+static void end_and_report(struct connection *connection) {
+    connection->finished = true;
+    uv_timer_stop(&connection->timer);
+    dial_cancel(connection->dial);
+    port_close(connection->peer);
+    connection->dial = NULL;
+    connection->peer = NULL;
+    buf_free(&connection->early);
+    connection->attempt.ms = (uint64_t)(clock_ms() - connection->started_ms);
+    connection->egress->report(connection->egress->context, &connection->attempt);
+}
+
+static void on_timer_closed(uv_handle_t *timer) {
+    free(timer->data);
+}
+
+void connection_drop(struct connection *connection) {
+    struct egress *egress = connection->egress;
+    if (!connection->finished)
+        end_and_report(connection);
+    channel_bind(egress->channel, connection->id, 0, NULL, NULL);
+    egress->connections[connection->id - STREAM_FIRST_CONNECTION] = NULL;
+    uv_close((uv_handle_t *)&connection->timer, on_timer_closed);
+}
+
+/* The stream stays bound until the box closes it too, as its data may be on the way. */
+static void finish(struct connection *connection) {
+    if (!connection->finished) {
+        end_and_report(connection);
+        channel_discard(connection->egress->channel, connection->id);
+        channel_send_number(connection->egress->channel, FRAME_CLOSE, connection->id, 1);
+    }
+    if (connection->box_closed)
+        connection_drop(connection);
+}
+
+PRINTF_LIKE(3, 4)
+static void give_up(struct connection *connection, bool is_refusal, const char *format, ...) {
+    struct attempt *attempt = &connection->attempt;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(attempt->trouble, sizeof attempt->trouble, format, args);
+    va_end(args);
+    attempt->is_refusal = is_refusal;
+    if (is_refusal)
+        attempt->rule = (struct host_rule){0};
+    finish(connection);
+}
+
+static void on_timeout(uv_timer_t *timer) {
+    give_up(timer->data, false, "nothing was sent for too long");
+}
+
+static void pace(struct connection *connection) {
+    struct channel *channel = connection->egress->channel;
+    if (connection->peer == NULL)
+        return;
+    port_set_reading(connection->peer, channel_backlog(channel, connection->id) == 0);
+    if (connection->box_ended)
+        uv_timer_start(&connection->timer, on_timeout, HALF_CLOSED_LIMIT_MS, 0);
+    if (port_backlog(connection->peer) > 0)
+        return;
+    if (connection->box_closed) {
+        finish(connection);
+    } else if (connection->box_ended) {
+        (void)shutdown(port_fd(connection->peer), SHUT_WR);
+    } else {
+        channel_consumed(channel, connection->id);
+    }
+}
+
+static void on_drained(void *context) {
+    pace(context);
+}
+
+/* What the peer sent before it stopped reading may still be there to read. */
+static void on_peer_broken(void *context, int cause) {
+    struct connection *connection = context;
+    if (connection->peer_ended)
+        give_up(connection, false, "%s", strerror(cause));
+    else
+        pace(connection);
+}
+
+static void on_peer_data(void *context, struct span bytes) {
+    struct connection *connection = context;
+    connection->attempt.received += bytes.len;
+    channel_write(connection->egress->channel, connection->id, bytes, SPAN_NONE);
+    pace(connection);
+}
+
+static void on_peer_ended(void *context, int cause) {
+    struct connection *connection = context;
+    connection->peer_ended = true;
+    if (cause != 0)
+        give_up(connection, false, "%s", strerror(cause));
+    else
+        channel_write_eof(connection->egress->channel, connection->id);
+}
+
+static void send_to_peer(struct connection *connection, struct span bytes) {
+    connection->attempt.sent += bytes.len;
+    port_write(connection->peer, bytes, SPAN_NONE);
+}
+
+static void on_dialled(void *context, const struct dial_result *result) {
+    static const struct port_events events = {on_peer_data, on_peer_ended, on_drained,
+                                              on_peer_broken};
+    struct connection *connection = context;
+    struct attempt *attempt = &connection->attempt;
+    struct error err = result->failure;
+    connection->dial = NULL;
+    memcpy(attempt->address, result->address, sizeof attempt->address);
+    attempt->used_proxy = result->used_proxy;
+    if (result->fd >= 0)
+        connection->peer =
+            port_open(connection->egress->loop, result->fd, &events, connection, &err);
+    if (connection->peer != NULL) {
+        send_to_peer(connection, buf_view(&connection->early));
+        buf_free(&connection->early);
+        pace(connection);
+    } else if (result->refused == ADDRESS_PRIVATE) {
+        connection_blame_rules(connection->egress->spec, attempt, true);
+        finish(connection);
+    } else if (result->refused == ADDRESS_FORBIDDEN) {
+        give_up(connection, true, "its address is link-local or reserved, which no flag allows");
+    } else {
+        give_up(connection, false, "%s", err.text);
+    }
+}
+
+static void dial(struct connection *connection) {
+    struct error err;
+    connection->awaits_hello = false;
+    uv_timer_stop(&connection->timer);
+    connection->dial =
+        dial_start(connection->egress->loop, connection->attempt.name, connection->attempt.port,
+                   connection->reach, on_dialled, connection, &err);
+    if (connection->dial == NULL)
+        give_up(connection, false, "%s", err.text);
+}
+
+/* Many sites share an address, and the name in the hello chooses among them. */
+static void check_hello(struct connection *connection) {
+    char name[HOST_NAME_BYTES];
+    enum hello hello = hello_read(buf_view(&connection->early), name);
+    if (hello == HELLO_UNUSABLE)
+        give_up(
+            connection, true,
+            "port 443 is only for TLS that names this host; allow another port for anything else");
+    else if (hello == HELLO_NAMED && strcmp(name, connection->attempt.name) != 0)
+        give_up(connection, true, "its TLS hello names %s; connect to that name, if it is allowed",
+                name);
+    else if (hello == HELLO_NAMED)
+        dial(connection);
+    else if (connection->box_ended)
+        give_up(connection, false, "the box hung up before its TLS hello");
+}
+
+static void on_box_data(void *context, struct span bytes) {
+    struct connection *connection = context;
+    if (connection->finished)
+        return;
+    if (connection->peer != NULL) {
+        send_to_peer(connection, bytes);
+        pace(connection);
+        return;
+    }
+    buf_add_span(&connection->early, bytes);
+    if (connection->early.failed)
+        give_up(connection, false, "out of memory");
+    else if (connection->awaits_hello)
+        check_hello(connection);
+}
+
+static void on_box_eof(void *context) {
+    struct connection *connection = context;
+    connection->box_ended = true;
+    if (connection->awaits_hello && !connection->finished)
+        check_hello(connection);
+    else
+        pace(connection);
+}
+
+int connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port,
+                    struct error *err) {
+    static const struct stream_events events = {on_box_data, on_box_eof, on_drained};
+    struct connection *connection = calloc(1, sizeof *connection);
+    if (connection == NULL)
+        return error_no_memory(err);
+    *connection = (struct connection){.egress = egress,
+                                      .id = id,
+                                      .reach = rules_judge(egress->spec, name, port),
+                                      .started_ms = clock_ms(),
+                                      .awaits_hello = port == PORT_HTTPS};
+    struct attempt *attempt = &connection->attempt;
+    snprintf(attempt->name, sizeof attempt->name, "%s", name);
+    attempt->port = port;
+    attempt->rule = rules_suggest(name, port, connection->reach == REACH_PRIVATE);
+    uv_timer_init(egress->loop, &connection->timer);
+    connection->timer.data = connection;
+    egress->connections[id - STREAM_FIRST_CONNECTION] = connection;
+    channel_bind(egress->channel, id, CONNECTION_WINDOW_BYTES, &events, connection);
+
+    if (connection->reach == REACH_NONE) {
+        connection_blame_rules(egress->spec, attempt, false);
+        finish(connection);
+    } else if (connection->awaits_hello) {
+        uv_timer_start(&connection->timer, on_timeout, HELLO_LIMIT_MS, 0);
+    } else {
+        dial(connection);
+    }
+    return 0;
+}
+
+int connection_take_close(struct connection *connection, bool is_reset, struct error *err) {
+    if (connection->box_closed)
+        return error_set(err, "it closed a connection twice");
+    connection->box_closed = connection->box_ended = true;
+    if (is_reset || connection->peer == NULL)
+        finish(connection);
+    else
+        pace(connection);
+    return 0;
+}

@@ -1,0 +1,215 @@
+#include "egress/dial.h"
+
+#include <curl/curl.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+#include "egress/proxy.h"
+#include "host/port.h"
+
+#define DIAL_LIMIT_S 30L
+#define THREADS_MAX (2 * CONNECTIONS_MAX) /* a cancelled dial may still wait for its resolver */
+#define THREAD_STACK_BYTES (512 * KIB)
+#define DESCRIPTORS_WANTED 4096
+
+/* The loop and the thread each hold it, and the last to let go frees it. */
+struct dial {
+    atomic_int holders;
+    atomic_bool cancelled;
+    atomic_bool finished; /* the thread no longer touches `result` */
+    char url[HOST_NAME_BYTES + 32];
+    const char *proxy;
+    enum reach reach;
+    bool tried;
+    struct dial_result result;
+    int done_fd; /* the thread closes it to wake the loop */
+
+    struct port *waker;
+    dial_handler handler;
+    void *context;
+};
+
+static atomic_int threads;
+
+static void release(struct dial *dial) {
+    if (--dial->holders > 0)
+        return;
+    fd_close(&dial->result.fd);
+    fd_close(&dial->done_fd);
+    free(dial);
+}
+
+static curl_socket_t open_checked_socket(void *context, curlsocktype purpose,
+                                         struct curl_sockaddr *to) {
+    (void)purpose;
+    struct dial *dial = context;
+    enum address_class class = dial->proxy != NULL ? ADDRESS_PUBLIC : address_classify(&to->addr);
+    bool is_permitted =
+        class == ADDRESS_PUBLIC || (class == ADDRESS_PRIVATE && dial->reach != REACH_PUBLIC);
+    if (is_permitted || !dial->tried) {
+        dial->result.refused = is_permitted ? ADDRESS_PUBLIC : class;
+        (void)uv_ip_name(&to->addr, dial->result.address, sizeof dial->result.address);
+    }
+    dial->tried |= is_permitted;
+    int fd = is_permitted && !dial->cancelled ? socket(to->family, to->socktype, to->protocol) : -1;
+    if (fd >= 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
+        fd_close(&fd);
+    return fd;
+}
+
+static int on_progress(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
+    (void)a, (void)b, (void)c, (void)d;
+    return ((struct dial *)context)->cancelled;
+}
+
+#define SET(option, value) (curl_easy_setopt(curl, option, value) == CURLE_OK)
+
+static bool set_options(struct dial *dial, CURL *curl) {
+    return SET(CURLOPT_URL, dial->url) && SET(CURLOPT_CONNECT_ONLY, 1L) &&
+           SET(CURLOPT_NOSIGNAL, 1L) && SET(CURLOPT_CONNECTTIMEOUT, DIAL_LIMIT_S) &&
+           SET(CURLOPT_TIMEOUT, DIAL_LIMIT_S) && SET(CURLOPT_TCP_KEEPALIVE, 1L) &&
+           SET(CURLOPT_PROXY, dial->proxy != NULL ? dial->proxy : "") && SET(CURLOPT_NOPROXY, "") &&
+           SET(CURLOPT_HTTPPROXYTUNNEL, (long)(dial->proxy != NULL)) &&
+           SET(CURLOPT_OPENSOCKETFUNCTION, open_checked_socket) &&
+           SET(CURLOPT_OPENSOCKETDATA, dial) && SET(CURLOPT_XFERINFOFUNCTION, on_progress) &&
+           SET(CURLOPT_XFERINFODATA, dial) && SET(CURLOPT_NOPROGRESS, 0L);
+}
+
+/* libcurl's own detailed message is not used: it may quote the proxy's URL, password and all. */
+static void explain(struct dial *dial, CURL *curl, CURLcode code) {
+    struct error *failure = &dial->result.failure;
+    long status = 0;
+    long cause = 0;
+    curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &status);
+    curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &cause);
+    const char *prefix = dial->proxy != NULL ? "through the upstream proxy: " : "";
+    if (status >= 300)
+        error_format(failure, "the upstream proxy answered %ld", status);
+    else if (code == CURLE_COULDNT_RESOLVE_HOST)
+        error_format(failure, "the host's resolver knows no such name");
+    else
+        error_format(failure, "%s%s", prefix,
+                     code == CURLE_COULDNT_CONNECT && cause != 0 ? strerror((int)cause)
+                                                                 : curl_easy_strerror(code));
+}
+
+static void connect_with(struct dial *dial, CURL *curl) {
+    struct dial_result *result = &dial->result;
+    CURLcode code =
+        curl != NULL && set_options(dial, curl) ? curl_easy_perform(curl) : CURLE_FAILED_INIT;
+    curl_socket_t connected = CURL_SOCKET_BAD;
+    char *address = NULL;
+    if (code == CURLE_OK &&
+        (code = curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connected)) == CURLE_OK &&
+        (result->fd = fcntl(connected, F_DUPFD_CLOEXEC, 0)) < 0)
+        code = CURLE_COULDNT_CONNECT;
+    if (code != CURLE_OK)
+        explain(dial, curl, code);
+    else if (curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, &address) == CURLE_OK && address != NULL)
+        snprintf(result->address, sizeof result->address, "%s", address);
+}
+
+static void *run_thread(void *context) {
+    struct dial *dial = context;
+    CURL *curl = curl_easy_init();
+    connect_with(dial, curl);
+    curl_easy_cleanup(curl);
+    dial->finished = true;
+    fd_close(&dial->done_fd);
+    release(dial);
+    threads--;
+    return NULL;
+}
+
+static void on_woken(void *context, int cause) {
+    (void)cause;
+    struct dial *dial = context;
+    struct dial_result result = {.fd = -1, .failure = {"lost track of the connection"}};
+    if (dial->finished) {
+        result = dial->result;
+        dial->result.fd = -1;
+    }
+    dial->handler(dial->context, &result);
+    dial_cancel(dial);
+}
+
+static bool start_thread(struct dial *dial) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (threads >= THREADS_MAX || pthread_attr_init(&attributes) != 0)
+        return false;
+    dial->holders++;
+    threads++;
+    bool started = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
+                   pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES) == 0 &&
+                   pthread_create(&thread, &attributes, run_thread, dial) == 0;
+    pthread_attr_destroy(&attributes);
+    if (!started) {
+        dial->holders--;
+        threads--;
+    }
+    return started;
+}
+
+/* A dial holds several descriptors, and macOS starts a process with a limit of 256. */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= DESCRIPTORS_WANTED)
+        return;
+    limit.rlim_cur = limit.rlim_max < DESCRIPTORS_WANTED ? limit.rlim_max : DESCRIPTORS_WANTED;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int launch(struct dial *dial, uv_loop_t *loop, struct error *err) {
+    static const struct port_events events = {.ended = on_woken};
+    int ends[2];
+    /* The socket that we take over would carry TLS to the proxy, which only libcurl can speak. */
+    if (dial->proxy != NULL && strncasecmp(dial->proxy, "https://", strlen("https://")) == 0)
+        return error_set(
+            err,
+            "an https:// proxy is not supported; set HTTPS_PROXY to an http:// or socks5h:// one");
+    raise_descriptor_limit();
+    if (fd_pipe(ends) < 0)
+        return error_errno(err, "cannot make a pipe");
+    dial->done_fd = ends[1];
+    if ((dial->waker = port_open(loop, ends[0], &events, dial, err)) == NULL)
+        return -1;
+    port_set_reading(dial->waker, true);
+    return start_thread(dial) ? 0 : error_set(err, "too many connections are being made at once");
+}
+
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum reach reach,
+                        dial_handler handler, void *context, struct error *err) {
+    struct dial *dial = calloc(1, sizeof *dial);
+    if (dial == NULL) {
+        error_format(err, "out of memory");
+        return NULL;
+    }
+    dial->holders = 1;
+    dial->reach = reach;
+    dial->result.fd = dial->done_fd = -1;
+    dial->handler = handler;
+    dial->context = context;
+    dial->proxy = reach != REACH_LOOPBACK ? proxy_for(name, port) : NULL;
+    dial->result.used_proxy = dial->proxy != NULL;
+    /* libcurl answers "localhost" itself, with both loopback addresses. */
+    snprintf(dial->url, sizeof dial->url, "http://%s:%u/",
+             reach == REACH_LOOPBACK ? "localhost" : name, port);
+    if (launch(dial, loop, err) == 0)
+        return dial;
+    dial_cancel(dial);
+    return NULL;
+}
+
+void dial_cancel(struct dial *dial) {
+    if (dial == NULL)
+        return;
+    dial->cancelled = true;
+    port_close(dial->waker);
+    release(dial);
+}

@@ -1,0 +1,27 @@
+/* Which names and ports a spec permits. Pure. Names are as host_name_read gives them. */
+#pragma once
+
+#include "spec/spec.h"
+#include "wire/frame.h"
+
+#define PORT_HTTP 80
+#define PORT_HTTPS 443
+
+enum reach {
+    REACH_NONE,
+    REACH_PUBLIC,   /* if its address is public */
+    REACH_PRIVATE,  /* also if it is private */
+    REACH_LOOPBACK, /* it stands for the host's own loopback */
+};
+
+enum reach rules_judge(const struct spec *spec, const char *name, uint16_t port);
+
+/* The ports on which the box should listen for a name: none if no port is permitted. Some common
+ * ones that are not permitted are among them, so that an attempt can be seen and explained. */
+size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANSWER_PORTS_MAX]);
+
+/* The rule that would permit this; `port` is 0 if it is not known. */
+struct host_rule rules_suggest(const char *name, uint16_t port, bool is_private);
+
+/* Appends why the spec does not permit what `wanted` would, and what changes that. */
+void rules_explain(const struct spec *spec, const struct host_rule *wanted, struct buf *out);

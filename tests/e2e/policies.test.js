@@ -1,0 +1,125 @@
+// Policies and protected paths, as seen from inside the box.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { after, test } from "node:test";
+import { noContainers, proxyEngine } from "./lib/engine.js";
+import { bash, box, environment, home, tempDir } from "./lib/harness.js";
+import { assertRefused, json, records, session } from "./lib/puppet.js";
+
+after(noContainers);
+
+const identity = ["-c", "user.name=a", "-c", "user.email=a@b.test", "-c", "protocol.file.allow=always"];
+const git = (cwd, ...args) => execFileSync("git", [...identity, ...args], { cwd, env: environment({ PATH: process.env.PATH }), stdio: "pipe" });
+
+function repository(files = {}) {
+  const dir = tempDir({ file: "", ...files });
+  git(dir, "init");
+  git(dir, "add", ".");
+  git(dir, "commit", "-m", "first");
+  return dir;
+}
+
+/** Those of the commands that succeed in a box. */
+async function possible(commands, flags, options) {
+  const { stdout, stderr } = await bash(commands.map((command, i) => `{ ${command}; } >&2 && echo ${i}`).join("\n"), flags, options);
+  assert.doesNotMatch(stderr, /^mcp-box: (?!warning|refused a)/m);
+  return stdout.split("\n").slice(0, -1).map((i) => commands[i]);
+}
+
+const probes = {
+  workspace: "touch new",
+  git: "touch .git/new",
+  execTmp: "cp /bin/true /tmp && /tmp/true",
+  names: "getent ahostsv4 example.test | grep -q ^127.64",
+  bridge: "test -e /sys/class/net/eth0",
+  manyProcesses: "test $(cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max) != 512",
+};
+
+for (const [policy, expected] of Object.entries({
+  none: ["workspace"],
+  readonly: [],
+  dev: ["workspace", "execTmp", "names", "manyProcesses"],
+  trusted: ["workspace", "git", "bridge", "manyProcesses"],
+  "internet-on": ["workspace", "names"],
+  "internet-off": ["workspace"],
+})) {
+  test(`under the policy ${policy}, a box has: ${expected.join(", ") || "nothing"}`, async () => {
+    // Under bridge a look-up would go to the machine's own resolver.
+    const tried = Object.values(probes).filter((probe) => policy !== "trusted" || probe !== probes.names);
+    const flags = ["-w", tempDir({ ".git/config": "" }), ...(policy === "none" ? [] : ["--policy", policy])];
+    assert.deepEqual(await possible(tried, flags), expected.map((name) => probes[name]));
+  });
+}
+
+test("readonly hides the built-ins' writing tools", async () => {
+  const names = async (server) => (await json(["tools", server, "-w", tempDir(), "--policy", "readonly", "--json"])).map((tool) => tool.name);
+  assert.deepEqual(await names("sqlite"), ["read_query", "list_tables", "describe_table"]);
+  assert.deepEqual((await names("filesystem")).filter((name) => /write|edit|create|move/.test(name)), []);
+});
+
+test("asking for more than a ceiling names both sides", async () => {
+  assertRefused(await bash("", ["--mount", `${tempDir()}:rw`, "--policy", "readonly"]), 125, /--mount .*:rw asks for more than the policy readonly/);
+  assertRefused(await bash("", ["--policy", "internet-off", "--policy", "internet-on"]), 125, /policy internet-on .* than the policy internet-off/);
+});
+
+test("the user's own policy is a file", async () => {
+  const XDG_CONFIG_HOME = tempDir({ "mcp-box/policies/tiny.yaml": "version: 1\npolicies:\n  tiny:\n    limits: {pids: 20}\n    env: {A: b}\n" });
+  const { spec } = await json(["inspect", "shell", "--policy", "tiny", "--cpus", "1"], { env: { XDG_CONFIG_HOME } });
+  assert.deepEqual([spec.limits, spec.env, spec.policy], [{ memory: 1 << 30, cpus: 1, pids: 20 }, { A: "b" }, ["tiny"]]);
+});
+
+test("protected paths cannot be changed or moved, and no placeholder is made", async () => {
+  const workspace = repository({ ".envrc": "", ".vscode/tasks.json": "", "ci/hooks/pre-push": "", "scripts/lint": "", "app/.mcp.json": "", Makefile: "" });
+  git(workspace, "submodule", "add", repository(), "third/party/deep/lib");
+  git(workspace, "config", "core.hooksPath", "ci/hooks");
+  fs.symlinkSync("../../scripts/lint", `${workspace}/ci/hooks/pre-commit`);
+  const before = fs.readdirSync(workspace);
+  const allowed = ["echo x >Makefile", "touch ci/other third/party/deep/lib/new", "git log"];
+  const refused = ["touch .git/hooks/x", "mv .git x", "echo x >.envrc", "rm .envrc", "touch .vscode/new", "echo x >app/.mcp.json", "mv app x",
+    "touch ci/hooks/x", "mv ci x", "echo x >scripts/lint", "echo x >third/party/deep/lib/.git", "mv third/party x", "echo x >.gitmodules"];
+  assert.deepEqual(await possible([...refused, ...allowed], ["-w", workspace]), allowed);
+  assert.deepEqual(fs.readdirSync(workspace), before);
+});
+
+test("so is a worktree's link, and the repository behind it in another mount", async () => {
+  const main = repository();
+  const tree = `${tempDir()}/tree`;
+  git(main, "worktree", "add", tree);
+  const commands = ["echo x >.git", `touch ${main}/.git/worktrees/tree/x`, `touch ${main}/new`];
+  assert.deepEqual(await possible(commands, ["-w", tree, "--mount", `${main}:rw`]), commands.slice(2));
+});
+
+test("--unprotect .git lets the agent commit, and nothing more", async () => {
+  const commands = ["git -c user.name=a -c user.email=a@b.test commit --allow-empty -m x", "echo x >.envrc"];
+  assert.deepEqual(await possible(commands, ["-w", repository({ ".envrc": "" }), "--unprotect", ".git"]), commands.slice(0, 1));
+});
+
+test("one that appears is reported after the call, and one deeper down at exit", async (t) => {
+  const server = session(t, ["shell", "-w", tempDir()]);
+  await server.text("run_command", { command: "mkdir -p .cursor a/.git" });
+  await server.said(/warning: .*\/\.cursor appeared/);
+  assert.match((await server.close()).stderr, /warning: .*\/a\/\.git appeared/);
+  assert.deepEqual((await records()).map((record) => record.event), ["start", "call", "result", "warning", "warning", "exit"]);
+});
+
+test("a planted symlink never makes us mount or read what is outside", async () => {
+  const outside = tempDir({ token: "outside-value", config: "" });
+  const workspace = tempDir();
+  await bash(`for name in .git .vscode sub; do ln -s ${outside} $name; done; ln -s ${outside}/token .envrc`, ["-w", workspace]);
+  assert.deepEqual(await possible(["cat .git/token", "cat .vscode/token", "cat .envrc", `ls ${outside}`], ["-w", workspace]), []);
+  const planted = /sub is a symlink that leads out of/;
+  assertRefused(await bash("", ["-w", workspace, "--mount", `${workspace}/sub:/sub`]), 125, planted);
+  assertRefused(await bash("", ["-w", workspace, "--secret", `T=file:${workspace}/sub/token`]), 125, planted);
+  fs.symlinkSync(`${workspace}/sub`, `${home}/shortcut`);
+  assertRefused(await bash("", ["-w", workspace, "--mount", "~/shortcut:/sub"]), 125, planted);
+});
+
+test("nor does one that is planted while the box starts", async (t) => {
+  const outside = tempDir({ token: "outside-value" });
+  const workspace = tempDir({ "sub/file": "" });
+  const create = () => (fs.renameSync(`${workspace}/sub`, `${workspace}/old`), fs.symlinkSync(outside, `${workspace}/sub`));
+  const { env } = await proxyEngine(t, { create });
+  const result = await box(["run", "shell", "-w", workspace, "--mount", `${workspace}/sub:/sub`, "--", "cat", "/sub/token"], { env });
+  assertRefused(result, 125, /\/sub was replaced while the box was starting/);
+});

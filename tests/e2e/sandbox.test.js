@@ -1,0 +1,129 @@
+// The controls that every box has, seen from inside it and by the engine.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { after, test } from "node:test";
+import { api, noContainers, proxyEngine, runningContainer } from "./lib/engine.js";
+import { bash, binary, box, launch, tempDir, until } from "./lib/harness.js";
+import { assertRefused, json, session } from "./lib/puppet.js";
+
+after(noContainers);
+const me = `${process.getuid()}:${process.getgid()}`;
+
+test("the root is read-only", async () => {
+  const { status, stderr } = await bash("touch /etc/naughty");
+  assert.match(stderr, /Read-only file system/);
+  assert.equal(status, 1);
+});
+
+test("no name resolves", async () => {
+  assert.equal((await box(["run", "shell", "--", "curl", "-I", "https://example.test"])).status, 6);
+});
+
+test("a missing command gives 127, and one that cannot be run 126", async () => {
+  assertRefused(await box(["run", "shell", "--", "sudo", "-l"]), 127, /sudo: command not found/);
+  assertRefused(await box(["run", "sqlite", "--exec", "--", "/etc/hosts"]), 126, /cannot execute/);
+});
+
+test("the server is the caller, with a name and a home but no privileges", async () => {
+  const workspace = `${tempDir()}/made/here`;
+  const script = `set -e; echo $(id -u):$(id -g) $(id -un) $USER $PWD; touch ~/x made; git init -q .
+    git -c user.email=a@b.test -c user.name=a commit -q --allow-empty -m x
+    grep -E '^(Cap|NoNewPrivs|Seccomp:)' /proc/self/status; ls /sys/class/net
+    cp /bin/true /tmp; /tmp/true || echo noexec; cat /proc/1/environ || echo x >/proc/1/fd/1 || echo init is closed`;
+  const { stdout, stderr, status } = await bash(script, ["-w", workspace]);
+  assert.equal(status, 0, stderr);
+  const name = process.getuid() === 0 ? "root" : "box";
+  const caps = ["Inh", "Prm", "Eff", "Bnd", "Amb"].map((set) => `Cap${set}:\t0000000000000000\n`).join("");
+  assert.equal(stdout, `${me} ${name} ${name} /workspace\n${caps}NoNewPrivs:\t1\nSeccomp:\t2\nlo\nnoexec\ninit is closed\n`);
+  const made = fs.statSync(`${workspace}/made`);
+  assert.equal(`${made.uid}:${made.gid}`, me);
+});
+
+test("only the variables that are named enter", async () => {
+  const env = { PASSED: "a b", NOT_PASSED: "x" };
+  const { stdout } = await box(["run", "shell", "-e", "PASSED", "--env=SET=1=2", "--", "env"], { env });
+  const variables = stdout.trim().split("\n");
+  assert.deepEqual(variables.map((line) => line.split("=")[0]).sort(), ["HOME", "HOSTNAME", "LOGNAME", "PASSED", "PATH", "SET", "USER"]);
+  assert(variables.includes("PASSED=a b") && variables.includes("SET=1=2"));
+});
+
+test("the engine is asked for the limits, and keeps no log", async (t) => {
+  await noContainers();
+  await session(t, ["shell", "--memory", "64m", "--cpus", "0.5", "--pids", "32"]).request("ping");
+  const { HostConfig: host, Config: config } = (await api("GET", `/containers/${(await runningContainer()).Id}/json`)).json;
+  assert.deepEqual([host.Memory, host.NanoCpus, host.PidsLimit], [64 << 20, 5e8, 32]);
+  assert.deepEqual([host.LogConfig.Type, config.Healthcheck.Test, host.Binds], ["none", ["NONE"], null]);
+});
+
+test("a command's stdio passes through untouched, and EOF does not end it", async () => {
+  const input = Buffer.from(Array.from({ length: 3 << 20 }, (_, i) => (i * 7) % 256));
+  const { bytes, stderr, status } = await bash("cat; sleep 2; printf '\\e[1m' >&2; exit 42", [], { input });
+  assert(bytes.equals(input));
+  assert.deepEqual([stderr, status], ["\x1b[1m", 42]);
+});
+
+test("a command on a terminal gets one, with its size and Ctrl-C", async () => {
+  const inside = "tty; stty size; trap \\\"exit 7\\\" INT; echo waiting; while :; do sleep 0.1; done";
+  const command = `stty rows 31 cols 99; ${binary} run shell -- bash -c "${inside}"; echo status $?; stty -a`;
+  const child = launch("/usr/bin/script", ["-qec", command, "/dev/null"], { env: { PATH: "/usr/bin:/bin" } });
+  await until("the prompt", () => child.output().includes("waiting"));
+  child.stdin.write("\x03");
+  const { stdout } = await child.ended;
+  assert.match(stdout, /\/dev\/pts\/0\r\n31 99\r\n[^]*status 7[^]* icanon/);
+});
+
+test("--network bridge gives the engine's own network", async () => {
+  assert.match((await bash("ls /sys/class/net", ["-n", "bridge"])).stdout, /eth0/);
+});
+
+test("--data outlives the box, and is the server's own", async () => {
+  await bash("echo kept >/data/file", ["--data"]);
+  assert.equal((await bash("cat /data/file", ["--data"])).stdout, "kept\n");
+  assert.equal((await box(["run", "sqlite", "--data", "--", "ls", "/data"])).stdout, "");
+});
+
+// Each edit makes the engine build a box that lacks one control.
+const essential = {
+  "root file system": (_, host) => (host.ReadonlyRootfs = false),
+  capabilities: (_, host) => (host.CapAdd = ["CHOWN"]),
+  "no-new-privileges": (_, host) => (host.SecurityOpt = []),
+  seccomp: (_, host) => host.SecurityOpt.push("seccomp=unconfined"),
+  "network devices": (config, host) => ((config.NetworkDisabled = false), (host.NetworkMode = "bridge")),
+};
+
+for (const [control, create] of Object.entries(essential)) {
+  test(`the init starts nothing in a box that is weak in: ${control}`, async (t) => {
+    const { env } = await proxyEngine(t, { create });
+    assertRefused(await bash("echo ran", [], { env }), 125, /refusing to start: the engine made a box in which/);
+  });
+}
+
+const repository = () => tempDir({ ".git/config": "", "sub dir/.envrc": "" });
+
+test("check passes on a real box", async () => {
+  const flags = ["-w", repository(), "--mount", `${tempDir()}:/ro`, "--memory", "100m", "--cpus", "0.25"];
+  const findings = await json(["check", "shell", ...flags, "--json"]);
+  assert.deepEqual(findings.filter((finding) => !finding.passed), []);
+  const found = Object.fromEntries(findings.map((finding) => [finding.check, finding.found]));
+  assert.deepEqual(
+    [found.user, found["memory limit"], found["CPU limit"], found["mount /ro"], found["protected /workspace/sub dir/.envrc"]],
+    [me, "100 MiB", "0.25", "read-only", "read-only"],
+  );
+});
+
+test("every probe of check fails on a weak box", async (t) => {
+  function create(config, host) {
+    Object.values(essential).forEach((weaken) => weaken(config, host));
+    Object.assign(host, { Memory: 0, MemorySwap: 0, NanoCpus: 0, PidsLimit: 9999 });
+    config.User = "0:4321";
+    host.Tmpfs["/tmp"] = "exec";
+    host.Mounts = host.Mounts.filter((mount) => !mount.Target.includes("sub dir"));
+    for (const mount of host.Mounts) if (mount.Type === "bind") mount.ReadOnly = !mount.ReadOnly;
+    host.CapAdd.push("DAC_READ_SEARCH");
+  }
+  const { env } = await proxyEngine(t, { create });
+  const { stdout, status } = await box(["check", "shell", "-w", repository(), "--mount", `${tempDir()}:/ro`], { env });
+  assert.doesNotMatch(stdout, /^pass/m);
+  assert.match(stdout, /FAIL +protected \/workspace\/\.git +writable\n[^]*15 of 15 checks failed/);
+  assert.equal(status, 1);
+});
