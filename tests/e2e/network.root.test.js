@@ -78,7 +78,7 @@ test("none and an empty allow-list allow nothing, and say so in the log; localho
   asked.length = 0;
   defineServers({ empty: { from: "fetch", allow_hosts: [] } });
   for (const args of [["shell"], ["shell", "-n", "allowlist"], ["empty"], ["fetch", "--policy", "internet-off"]]) {
-    const { stdout } = await box(["run", ...args, "--", "bash", "-c", "curl -s site.test; echo $?; getent ahostsv4 localhost"]);
+    const { stdout } = await box(["run", ...args, "--", "bash", "-c", "curl -s site.test; echo $?; getent ahosts localhost"]);
     assert.match(stdout, /^6\n127\.0\.0\.1 /);
     assert.deepEqual((await of("denied")).map((record) => [record.kind, record.name]), [["network", "site.test"]]);
   }
@@ -125,7 +125,7 @@ test("the upstream proxy is used, except where NO_PROXY says", async () => {
 });
 
 test("a flood of names is coalesced, and outlasts the init's table of them", async () => {
-  const script = "for i in $(seq 200); do echo n$i.site.test; done | xargs getent ahostsv4 | grep -c STREAM; seq -f r%g.test 2000 | xargs getent ahostsv4; curl -s api.site.test";
+  const script = "for i in $(seq 200); do echo n$i.site.test; done | xargs getent ahosts | grep -c STREAM; seq -f r%g.test 2000 | xargs getent ahosts; curl -s api.site.test";
   const { stdout } = await bash(script, allow("*.site.test"));
   assert.equal(stdout, "200\nhello from api.site.test\n");
   const denials = await of("denied");

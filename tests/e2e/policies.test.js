@@ -31,7 +31,7 @@ const probes = {
   workspace: "touch new",
   git: "touch .git/new",
   execTmp: "cp /bin/true /tmp && /tmp/true",
-  names: "getent ahostsv4 example.test | grep -q ^127.64",
+  names: "getent ahosts example.test | grep -q ^127.64",
   bridge: "test -e /sys/class/net/eth0",
   manyProcesses: "test $(cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max) != 512",
 };
