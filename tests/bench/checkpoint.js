@@ -1,0 +1,87 @@
+// What --checkpoint adds to a call that changes one file, beside `git status` in the same tree, and
+// what it adds to start-up. Medians of wall time, with the two sides measured in turn.
+// Run: scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/checkpoint.js
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect, sdks } from "../e2e/lib/clients.js";
+import { tempDir } from "../e2e/lib/harness.js";
+
+const ROUNDS = 31;
+const TREES = [
+  { files: 10_000, perFolder: 10 },
+  { files: 10_000, perFolder: 10_000 },
+  { files: 100_000, perFolder: 10 },
+];
+
+const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
+
+async function timed(work) {
+  const began = performance.now();
+  await work();
+  return performance.now() - began;
+}
+
+function makeTree({ files, perFolder }) {
+  const dir = tempDir();
+  for (let i = 0; i < files; i++) {
+    const folder = Math.floor(i / perFolder);
+    const at = `${dir}/d${Math.floor(folder / 100)}/d${folder % 100}`;
+    if (i % perFolder === 0) fs.mkdirSync(at, { recursive: true });
+    fs.writeFileSync(`${at}/file${i}.txt`, `line of file ${i}\n`.repeat(50));
+  }
+  const git = "git -c user.name=bench -c user.email=bench@localhost -c gc.auto=0";
+  execFileSync("sh", ["-ec", `git init -q .; git add .; ${git} commit -qm tree; sync`], { cwd: dir });
+  return dir;
+}
+
+// Bash times it, which leaves out what Node takes to start a process.
+function gitStatusMs(dir) {
+  const script = "a=$EPOCHREALTIME; git status >/dev/null; echo $a $EPOCHREALTIME";
+  const [began, ended] = execFileSync("bash", ["-ec", script], { cwd: dir, encoding: "utf8" }).split(" ");
+  return (ended - began) * 1000;
+}
+
+async function open(dir, flags) {
+  let client;
+  const startMs = await timed(async () => (client = await connect({ after() {} }, sdks[0], ["run", "shell", "-w", dir, ...flags])));
+  const edit = () =>
+    timed(async () => {
+      const result = await client.callTool({ name: "run_command", arguments: { command: "echo more >>d0/d0/file0.txt" } });
+      assert(!result.isError);
+    });
+  return { startMs, edit, close: () => client.close() };
+}
+
+const rows = [];
+for (const tree of TREES) {
+  const dir = makeTree(tree);
+  await sleep(1100); // so that git, too, can trust the files' times
+  gitStatusMs(dir);
+  const first = await open(dir, ["--checkpoint"]);
+  await first.close();
+  const [on, off] = [await open(dir, ["--checkpoint"]), await open(dir, [])];
+  const times = { on: [], off: [], git: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    times.off.push(await off.edit());
+    times.on.push(await on.edit());
+    times.git.push(gitStatusMs(dir));
+  }
+  await Promise.all([on.close(), off.close()]);
+  const added = median(times.on) - median(times.off);
+  const ms = (value) => +value.toFixed(1);
+  rows.push({
+    ...tree,
+    "call, plain": ms(median(times.off)),
+    "call, added": ms(added),
+    "git status": ms(median(times.git)),
+    ratio: +(added / median(times.git)).toFixed(2),
+    "start, plain": ms(off.startMs),
+    "start, first": ms(first.startMs),
+    "start, later": ms(on.startMs),
+  });
+}
+console.table(rows);
+console.log(`times in ms; ${os.availableParallelism()} cores, load ${os.loadavg()[0].toFixed(1)}`);
