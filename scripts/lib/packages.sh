@@ -48,6 +48,7 @@ lint,test  libgumbo-dev            pkg-config gumbo
 lint,test  libsqlite3-dev          pkg-config sqlite3
 test       libclang-rt-dev         have_sanitizers
 test       llvm                    have llvm-symbolizer
+node       git                     have git
 node       nodejs                  have node
 node       npm                     have npm
 '

@@ -81,6 +81,8 @@ int history_open(struct history *history, const char *id, struct error *err) {
     if (journal_load(history->vault, id, &history->journal, err) < 0)
         return -1;
     history->was_cut_short = history->journal.steps[history->journal.len - 1].is_open;
+    /* A box must not be able to prevent its undo by filling the workspace. */
+    history->journal.coverage.max_total_bytes = COVERAGE_TOTAL_MAX_BYTES;
     history->scanner = (struct scanner){history->vault, history->journal.workspace,
                                         .coverage = &history->journal.coverage};
     return 0;

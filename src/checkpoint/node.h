@@ -20,8 +20,10 @@ struct node {
     size_t count;
     struct stamp stamp;
     struct item item;
-    bool is_settled; /* the stamp is old enough that the next change will alter it */
-    bool is_stale;   /* it, or something below it, has yet to be stored */
+    uint32_t extent;   /* how many nodes it and its descendants are; for confirm.c */
+    bool is_confirmed; /* it and its descendants are as they were, as this survey began */
+    bool is_settled;   /* the stamp is old enough that the next change will alter it */
+    bool is_stale;     /* it, or something below it, has yet to be stored */
 };
 
 struct stamp stamp_of(const struct stat *status);

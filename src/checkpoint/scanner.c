@@ -2,6 +2,7 @@
 #include "checkpoint/scanner.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -31,7 +32,7 @@ static int give_up_on(struct capture *capture, struct node *node) {
     return 0;
 }
 
-static int read_link(int parent, const char *name, struct buf *out) {
+static int read_link(int parent, const char *name, struct buf *out, struct stat *status) {
     char target[PATH_MAX + 1];
     ssize_t len = readlinkat(parent, name, target, sizeof target);
     if (len < 0)
@@ -41,14 +42,16 @@ static int read_link(int parent, const char *name, struct buf *out) {
         return -1;
     }
     buf_add(out, target, (size_t)len);
-    return 0;
+    return fstatat(parent, name, status, AT_SYMLINK_NOFOLLOW);
 }
 
-static int read_file(int parent, const char *name, uint64_t max_bytes, struct buf *out) {
+static int read_file(int parent, const char *name, uint64_t max_bytes, struct buf *out,
+                     struct stat *status) {
     AUTO_HANDLE struct handle handle = HANDLE_NONE;
-    if (handle_open(&handle, parent, name, S_IFREG, S_IRUSR) < 0)
+    if (handle_open(&handle, parent, name, S_IFREG, S_IRUSR) < 0 ||
+        fd_read_all(handle.fd, (size_t)max_bytes, out) < 0)
         return -1;
-    return fd_read_all(handle.fd, (size_t)max_bytes, out);
+    return fstat(handle.fd, status);
 }
 
 static int capture_contents(struct capture *capture, struct node *node, int parent) {
@@ -56,11 +59,16 @@ static int capture_contents(struct capture *capture, struct node *node, int pare
     struct buf *contents = &capture->contents;
     if (known_find(&capture->known, &node->stamp, &node->item.id))
         return 0;
+    struct stat status;
     buf_clear(contents);
     if ((node->item.kind == ITEM_LINK
-             ? read_link(parent, node->name, contents)
-             : read_file(parent, node->name, coverage_max_file(scanner->coverage), contents)) < 0)
+             ? read_link(parent, node->name, contents, &status)
+             : read_file(parent, node->name, coverage_max_file(scanner->coverage), contents,
+                         &status)) < 0)
         return give_up_on(capture, node);
+    /* It may have been written since the survey, or be another file under a swapped folder. */
+    struct stamp read = stamp_of(&status);
+    node->is_settled &= stamp_compare(&read, &node->stamp) == 0;
     if (node->item.kind == ITEM_FILE &&
         (capture->bytes += contents->len) > coverage_max_total(scanner->coverage))
         return error_set(capture->err, "the workspace grew past --checkpoint-max-total while it "

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "checkpoint/confirm.h"
 #include "checkpoint/handle.h"
 
 #define SECOND_NS ((uint64_t)1000000000)
@@ -24,7 +25,8 @@ struct survey {
 };
 
 static int fail(struct survey *survey) {
-    return error_errno(survey->err, "cannot read '%.300s'", buf_str(&survey->path));
+    return error_errno(survey->err, "cannot read '%.300s'",
+                       survey->path.len > 0 ? buf_str(&survey->path) : ".");
 }
 
 static int too_many(struct survey *survey) {
@@ -158,30 +160,54 @@ static int visit_folder(struct survey *survey, struct node *folder, int parent, 
     return 0;
 }
 
+static void count_item(struct survey *survey, const struct node *node) {
+    survey->items++;
+    if (node->item.kind == ITEM_FILE)
+        survey->bytes += node->stamp.size;
+}
+
+static void count_all(struct survey *survey, const struct node *node) {
+    count_item(survey, node);
+    for (size_t i = 0; i < node->count; i++)
+        count_all(survey, &node->children[i]);
+}
+
+static int check_limits(struct survey *survey) {
+    uint64_t max_bytes = coverage_max_total(survey->coverage);
+    if (survey->bytes > max_bytes)
+        return error_set(survey->err,
+                         "the workspace's files come to over %llu KiB (passed at '%.300s'); raise "
+                         "--checkpoint-max-total, or leave some out with --checkpoint-exclude",
+                         (unsigned long long)(max_bytes / KIB), buf_str(&survey->path));
+    return survey->items > TREE_MAX_ITEMS ? too_many(survey) : 0;
+}
+
 static int visit(struct survey *survey, struct node *node, int parent) {
     struct stat status;
-    if (survey->items++ > TREE_MAX_ITEMS)
-        return too_many(survey);
-    if (fstatat(parent, node->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+    if (node->is_confirmed) {
+        count_all(survey, node);
+        return check_limits(survey);
+    }
+    if (fstatat(parent, node->name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
+        survey->items++;
         return lose_sight(survey, node);
+    }
     struct stamp stamp = stamp_of(&status);
     enum item_kind kind = classify(survey, node->name, &status);
     bool changed =
         !node->is_settled || kind != node->item.kind || stamp_compare(&stamp, &node->stamp) != 0;
     if (changed)
         note_change(survey, node, kind, &status);
-    if (kind == ITEM_FILE && (survey->bytes += stamp.size) > coverage_max_total(survey->coverage))
-        return error_set(survey->err,
-                         "the workspace's files come to over %llu KiB (passed at '%.300s'); raise "
-                         "--checkpoint-max-total, or leave some out with --checkpoint-exclude",
-                         (unsigned long long)(coverage_max_total(survey->coverage) / KIB),
-                         buf_str(&survey->path));
+    count_item(survey, node);
+    if (check_limits(survey) < 0)
+        return -1;
     return kind == ITEM_FOLDER ? visit_folder(survey, node, parent, changed) : 0;
 }
 
 int survey_workspace(struct node *root, int parent, const struct coverage *coverage,
                      struct error *err) {
     struct survey survey = {.coverage = coverage, .began_ns = stamp_now_ns(), .err = err};
+    confirm_unchanged(root, parent);
     int result = visit(&survey, root, parent);
     buf_free(&survey.path);
     if (result == 0 && root->item.kind != ITEM_FOLDER)

@@ -38,8 +38,8 @@ function treeOf(dir) {
   return { mode, uid, children: fs.readdirSync(dir).map((name) => [name, treeOf(path.join(dir, name))]) };
 }
 
-async function shell(t, place, sdk = sdks[0], flags = place.flags) {
-  const client = await connect(t, sdk, ["run", "shell", ...flags], { env: place.env });
+async function shell(t, place, flags = place.flags) {
+  const client = await connect(t, sdks[0], ["run", "shell", ...flags], { env: place.env });
   return {
     call: (command) => client.callTool({ name: "run_command", arguments: { command } }),
     async close() {
@@ -58,7 +58,7 @@ test("rm -rf through run_command is undone, and so is the undo", async (t) => {
   if (process.getuid() === 0) place.sh("echo x >theirs; chown 4321:4321 theirs; chmod 4755 theirs");
   const before = treeOf(place.dir);
   const flags = ["-w", place.dir, "--policy", "dev", "-n", "none", "--unprotect", "nested/.git"];
-  const server = await shell(t, place, sdks[1], flags);
+  const server = await shell(t, place, flags);
   await server.call("rm -rf /workspace/* /workspace/.env");
   assert.deepEqual(fs.readdirSync(place.dir), [".git", ".gitignore"]);
   const after = treeOf(place.dir);
@@ -163,7 +163,7 @@ test("a command's diff is safe on a terminal, and exact in a file", async () => 
 test("without a checkpoint, a call is refused and a box is not started", async (t) => {
   const place = setUp();
   const flags = [...place.flags, "--checkpoint-max-total", "1k"];
-  const server = await shell(t, place, sdks[0], flags);
+  const server = await shell(t, place, flags);
   place.write("large", Buffer.alloc(2000));
   const refused = await server.call(": >made");
   assert(refused.isError);

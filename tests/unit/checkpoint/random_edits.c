@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #define BOXES 12
@@ -86,6 +87,8 @@ TEST(random_edits_round_trip) {
         char id[32];
         struct print prints[CALLS + 1] = {rig_print()};
         snprintf(id, sizeof id, "box-%06d", box);
+        if (box % 3 == 0)
+            clock_sleep_ms(60); /* so that stamps are trusted, and files not read again */
         rig_start(id);
         for (size_t call = 1; call <= CALLS; call++) {
             rig_begin();

@@ -58,6 +58,25 @@ TEST(a_write_through_a_mapping_is_seen_by_the_end) {
     assert_contains(rig_diff(RIG_ID, ALL_STEPS), "\n+bcaa\n");
 }
 
+TEST(a_change_is_seen_anywhere_in_a_large_settled_tree) {
+    rig_setup("mkdir -p a/b c; for d in a a/b c; do (cd $d; seq 1000 1799 | xargs touch); done");
+    let_stamps_settle();
+    rig_start(RIG_ID);
+    for (int i = 0; i < 30; i++) {
+        static const char *const folders[] = {"a", "a/b", "c"};
+        AUTO_BUF struct buf path = {0};
+        AUTO_BUF struct buf expected = {0};
+        buf_printf(&path, "%s/%zu", folders[i % 3], 1000 + random_below(800));
+        buf_printf(&expected, "{\"added\":[],\"changed\":[\"%s\"],\"deleted\":[]}", path.data);
+        rig_begin();
+        AUTO_FD int fd = open(path.data, O_WRONLY | O_APPEND);
+        ck_assert_int_eq(write(fd, "x", 1), 1);
+        ck_assert_str_eq(rig_end(), expected.data);
+    }
+    assert_contains(rig_call("mv a/b ../b; mkdir a/b"), "\"deleted\":[\"a/b/1000\",");
+    rig_stop();
+}
+
 TEST(git_files_have_no_say) {
     rig_setup(
         "mkdir -p .git/info; echo '*' >.git/info/exclude; echo .env >.gitignore; echo a >.env");
@@ -154,6 +173,19 @@ TEST(past_the_total_a_call_is_refused_and_the_last_one_can_be_undone) {
     ck_assert_str_eq(rig_call(":"), NOTHING);
     rig_stop();
     assert_contains(rig_diff(RIG_ID, OWN_STEPS), "no checkpoint could be taken when a call");
+    rig_undo(RIG_ID, OWN_STEPS, true);
+    assert_print(before);
+}
+
+TEST(filling_the_workspace_does_not_prevent_the_undo) {
+    rig_setup("echo precious >f");
+    struct print before = rig_print();
+    rig.coverage.max_total_bytes = 4 * KIB;
+    rig_start(RIG_ID);
+    rig_begin();
+    rig_sh("rm f; head -c 5000 /dev/zero >fill");
+    ck_assert_int_eq(tracker_finish(rig.tracker, NULL, &rig.err), -1);
+    rig_kill();
     rig_undo(RIG_ID, OWN_STEPS, true);
     assert_print(before);
 }
