@@ -42,13 +42,7 @@ static int print_json(const struct catalog *catalog, const struct reaches *reach
     AUTO_DOCUMENT cJSON *report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "path", catalog->spec_path);
     cJSON_AddBoolToObject(report, "trusted", may_run);
-    cJSON *list = cJSON_AddArrayToObject(report, "reaches");
-    for (size_t i = 0; i < reaches->len; i++) {
-        cJSON *reach = document_append_object(list);
-        cJSON_AddStringToObject(reach, "who", reaches->items[i].who);
-        cJSON_AddStringToObject(reach, "kind", reaches->items[i].kind);
-        cJSON_AddStringToObject(reach, "what", reaches->items[i].what);
-    }
+    reaches_describe(report, "reaches", reaches);
     return output_document(report, err);
 }
 

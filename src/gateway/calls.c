@@ -4,9 +4,19 @@
 
 #define HELD_MAX 1024 /* by the gateway, which looks at each of these again after every event */
 
-static void add(struct calls *calls, struct call *call) {
+/* False when out of memory. */
+static bool add(struct calls *calls, struct call *call) {
+    if (calls->len == calls->cap) {
+        size_t cap = 2 * calls->cap + 1;
+        struct call **items = realloc(calls->items, cap * sizeof(struct call *));
+        if (items == NULL)
+            return false;
+        calls->items = items;
+        calls->cap = cap;
+    }
     calls->items[calls->len++] = call;
     calls->bytes += call->params.len;
+    return true;
 }
 
 static bool take(struct calls *calls, const struct call *call) {
@@ -42,8 +52,8 @@ void calls_fail(struct gateway *gateway, struct call *call, enum rpc_code code, 
 }
 
 void calls_fail_all(struct gateway *gateway, struct calls *calls, const char *why) {
-    while (calls->len > 0)
-        calls_fail(gateway, calls->items[0], RPC_INTERNAL_ERROR, why);
+    for (size_t i = calls->len; i-- > 0;)
+        calls_fail(gateway, calls->items[i], RPC_INTERNAL_ERROR, why);
 }
 
 static void send_result(struct gateway *gateway, struct call *call, struct buf *result) {
@@ -72,10 +82,8 @@ static void hold(struct gateway *gateway, struct calls *calls, struct call *call
                  struct span params) {
     if (params.ptr != call->params.data)
         buf_add_span(&call->params, params);
-    if (call->params.failed)
+    if (call->params.failed || !add(calls, call))
         calls_fail(gateway, call, RPC_INTERNAL_ERROR, "out of memory");
-    else
-        add(calls, call);
 }
 
 /* Reading the client cannot stop for one member's sake, so what that cannot take is refused. */
@@ -171,7 +179,7 @@ void calls_forward(struct call *call, struct span params, const char *key,
     envelope_put(&members, member, call, json_get(params, "_meta"));
     if (is_bridged && member->is_modern)
         buf_add_span(&call->params, buf_view(&members));
-    add(&member->open, call);
+    members.failed |= !add(&member->open, call);
     send_to_member(call, &members);
 }
 

@@ -131,9 +131,10 @@ void gateway_close(struct gateway *gateway, const char *why) {
     }
 }
 
-static void drop_all(struct gateway *gateway, const struct calls *calls) {
-    while (calls->len > 0)
-        calls_drop(gateway, calls->items[calls->len - 1]);
+static void drop_all(struct gateway *gateway, struct calls *calls) {
+    for (size_t i = calls->len; i-- > 0;)
+        calls_drop(gateway, calls->items[i]);
+    free(calls->items);
 }
 
 void gateway_free(struct gateway *gateway) {

@@ -276,7 +276,7 @@ void member_free(struct member *member) {
         listing_free(&member->lists[kind].known);
         listing_free(&member->lists[kind].incoming);
     }
-    for (size_t i = 0; i < QUESTIONS_MAX; i++)
+    for (size_t i = 0; i < member->question_slots; i++)
         buf_free(&member->questions[i].text);
     subscriptions_free(member);
     buf_free(&member->instructions);

@@ -26,7 +26,7 @@ static void refuse(struct member *member, struct question *question, const char 
 }
 
 static bool waits_on_questions(const struct member *member, const struct call *call) {
-    for (size_t i = 0; i < QUESTIONS_MAX; i++)
+    for (size_t i = 0; i < member->question_slots; i++)
         if (member->questions[i].id != 0 && (call == NULL || member->questions[i].call == call))
             return true;
     return false;
@@ -39,9 +39,10 @@ bool questions_are_open(const struct member *member) {
 /* NULL on failure. */
 static struct question *open_question(struct member *member, const char *method, struct span theirs,
                                       struct error *err) {
-    struct question *slot = NULL;
+    struct question *unused = &member->questions[member->question_slots];
+    struct question *slot = member->question_slots < QUESTIONS_MAX ? unused : NULL;
     size_t waiting_bytes = 0;
-    for (size_t i = QUESTIONS_MAX; i-- > 0;) {
+    for (size_t i = member->question_slots; i-- > 0;) {
         slot = member->questions[i].id == 0 ? &member->questions[i] : slot;
         waiting_bytes += member->questions[i].text.len;
     }
@@ -55,6 +56,7 @@ static struct question *open_question(struct member *member, const char *method,
         error_format(err, "the server asks too much of the client at once");
     else {
         *slot = (struct question){.id = ++member->gateway->last_id, .theirs = token};
+        member->question_slots += slot == unused;
         return slot;
     }
     return NULL;
@@ -85,7 +87,7 @@ static void carry(struct member *member, struct call *call) {
                "{\"resultType\":\"input_required\",\"requestState\":\"%" PRId64
                "\",\"inputRequests\":{",
                call->id);
-    for (size_t i = 0; i < QUESTIONS_MAX; i++) {
+    for (size_t i = 0; i < member->question_slots; i++) {
         struct question *question = &member->questions[i];
         if (question->text.len == 0)
             continue;
@@ -108,7 +110,7 @@ static void carry(struct member *member, struct call *call) {
 /* A request does not say which call it is for, and any will do: the newest is the likeliest. */
 static void find_carrier(struct member *member) {
     bool is_needed = false;
-    for (size_t i = 0; i < QUESTIONS_MAX; i++)
+    for (size_t i = 0; i < member->question_slots; i++)
         is_needed |= member->questions[i].text.len > 0;
     bool one_may_return = false;
     for (size_t i = member->open.len; is_needed && i-- > 0;) {
@@ -119,7 +121,7 @@ static void find_carrier(struct member *member) {
             return;
         }
     }
-    for (size_t i = 0; is_needed && !one_may_return && i < QUESTIONS_MAX; i++)
+    for (size_t i = 0; is_needed && !one_may_return && i < member->question_slots; i++)
         if (member->questions[i].text.len > 0)
             refuse(member, &member->questions[i], "this client can be asked only during a call");
 }
@@ -154,7 +156,7 @@ void questions_take_request(struct member *member, const struct message *message
 }
 
 static void deliver_answers(struct member *member, const struct call *call, struct span answers) {
-    for (size_t i = 0; i < QUESTIONS_MAX; i++) {
+    for (size_t i = 0; i < member->question_slots; i++) {
         struct question *question = &member->questions[i];
         if (question->call != call)
             continue;
@@ -236,7 +238,7 @@ static struct question *find_by_our_id(struct gateway *gateway, struct span id,
     int64_t number = 0;
     for (size_t i = 0; json_int(id, &number) && number != 0 && i < gateway->member_count; i++) {
         *member = &gateway->members[i];
-        for (size_t k = 0; k < QUESTIONS_MAX; k++)
+        for (size_t k = 0; k < (*member)->question_slots; k++)
             if ((*member)->questions[k].id == number)
                 return &(*member)->questions[k];
     }
@@ -274,7 +276,7 @@ void questions_take_progress(struct gateway *gateway, const struct message *mess
 }
 
 void questions_take_cancellation(struct member *member, struct span params) {
-    for (size_t i = 0; !member->is_modern && i < QUESTIONS_MAX; i++) {
+    for (size_t i = 0; !member->is_modern && i < member->question_slots; i++) {
         struct question *question = &member->questions[i];
         if (question->id == 0 || !span_is(json_get(params, "requestId"), question->theirs.text))
             continue;
@@ -286,7 +288,7 @@ void questions_take_cancellation(struct member *member, struct span params) {
 }
 
 void questions_withdraw(struct member *member, const struct call *call) {
-    for (size_t i = 0; i < QUESTIONS_MAX; i++) {
+    for (size_t i = 0; i < member->question_slots; i++) {
         struct question *question = &member->questions[i];
         if (question->id == 0 || (call != NULL && question->call != call))
             continue;

@@ -50,8 +50,9 @@ struct call {
 };
 
 struct calls {
-    struct call *items[CALLS_MAX];
+    struct call **items;
     size_t len;
+    size_t cap;
     size_t bytes; /* of the params of those that are held */
 };
 
@@ -116,7 +117,8 @@ struct member {
     struct calls held;
     struct calls open;
     struct question questions[QUESTIONS_MAX];
-    struct interest interests[INTERESTS_MAX];
+    size_t question_slots;      /* that have ever been used */
+    struct interest *interests; /* room for INTERESTS_MAX, from the first */
     size_t interest_count;
     uint64_t mentions[MENTIONS_MAX]; /* hashes of the unlisted URIs that it last handed out */
     size_t mention_count;

@@ -61,8 +61,10 @@ static struct member *add_interest(struct gateway *gateway, const struct request
                      member->has_subscriptions ? " more" : "");
         return NULL;
     }
+    if (member->interests == NULL)
+        member->interests = calloc(INTERESTS_MAX, sizeof *member->interests);
     struct interest interest = {listener, buf_take(&theirs), buf_take(&shown)};
-    if (interest.uri == NULL || interest.shown == NULL) {
+    if (member->interests == NULL || interest.uri == NULL || interest.shown == NULL) {
         free(interest.uri);
         free(interest.shown);
         error_format(err, "out of memory");
@@ -218,5 +220,5 @@ void subscriptions_free(struct member *member) {
         free(member->interests[i].uri);
         free(member->interests[i].shown);
     }
-    member->interest_count = 0;
+    free(member->interests);
 }

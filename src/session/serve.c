@@ -259,10 +259,12 @@ int serve_run(const struct strv *names, const struct strv *flags, struct error *
                                                      on_tick};
     static const struct gateway_hooks hooks = {send_message, backlog_of,  start_member,
                                                stop_member,  show_notice, now_ms};
-    AUTO_FREE struct serve *serve = calloc(1, sizeof *serve);
     AUTO_FREE char *binary = platform_own_path(err);
-    if (serve == NULL || binary == NULL)
-        return binary == NULL ? -1 : error_no_memory(err);
+    if (binary == NULL)
+        return -1;
+    AUTO_FREE struct serve *serve = calloc(1, sizeof *serve);
+    if (serve == NULL)
+        return error_no_memory(err);
     serve->names = names;
     serve->flags = flags;
     serve->binary = binary;

@@ -56,12 +56,13 @@ static int judge_secret(struct judge *judge, const char *secret, struct error *e
 
 /* Dangling ones count too, which path_real leaves as they are. */
 static bool passes_a_link(const char *path) {
-    AUTO_FREE char *step = strdup(path);
+    AUTO_BUF struct buf step = {0};
     struct stat status;
-    for (; step != NULL && strlen(step) > 1; step[path_parent_len(span_of(step))] = '\0')
-        if (lstat(step, &status) == 0 && S_ISLNK(status.st_mode))
+    for (buf_add_str(&step, path); step.len > 1;
+         buf_truncate(&step, path_parent_len(buf_view(&step))))
+        if (lstat(buf_str(&step), &status) == 0 && S_ISLNK(status.st_mode))
             return true;
-    return step == NULL;
+    return step.failed;
 }
 
 /* The engine follows a mount's path some time after we have, and by then a running box may have
@@ -232,6 +233,16 @@ int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct 
         return error_set(err, "%s asks for too much to be reviewed; the limit is %d grants",
                          catalog->spec_path, REACHES_MAX);
     return result;
+}
+
+void reaches_describe(cJSON *object, const char *name, const struct reaches *reaches) {
+    cJSON *list = cJSON_AddArrayToObject(object, name);
+    for (size_t i = 0; i < reaches->len; i++) {
+        cJSON *item = document_append_object(list);
+        cJSON_AddStringToObject(item, "who", reaches->items[i].who);
+        cJSON_AddStringToObject(item, "kind", reaches->items[i].kind);
+        cJSON_AddStringToObject(item, "what", reaches->items[i].what);
+    }
 }
 
 void reaches_free(struct reaches *reaches) {

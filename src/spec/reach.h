@@ -1,6 +1,7 @@
 /* The ways in which a project's spec reaches beyond its own folder. */
 #pragma once
 
+#include "host/document.h"
 #include "spec/catalog.h"
 
 struct reach {
@@ -23,4 +24,6 @@ struct reaches {
 int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err);
 /* Adds the pins that the catalog's lock now has for the servers that are in the list. */
 int reaches_add_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err);
+/* Adds them to `object` as an array called `name`. */
+void reaches_describe(cJSON *object, const char *name, const struct reaches *reaches);
 void reaches_free(struct reaches *reaches);

@@ -146,9 +146,10 @@ static int unknown_key(struct reader *reader, const yaml_node_t *key, const char
         if (strcmp(name, from_compose[i][0]) == 0)
             near.best = from_compose[i][1];
     for (size_t i = 0; i < option_count; i++) {
-        AUTO_FREE char *group = strndup(options[i].key, strcspn(options[i].key, "."));
+        AUTO_BUF struct buf group = {0};
         struct suggestion near_group = {.word = name};
-        suggestion_consider(&near_group, group != NULL ? group : "");
+        buf_add(&group, options[i].key, strcspn(options[i].key, "."));
+        suggestion_consider(&near_group, buf_str(&group));
         suggestion_consider(&near, options[i].key);
         if (near.best == NULL && near_group.best != NULL)
             near = (struct suggestion){name, options[i].key, near_group.distance};

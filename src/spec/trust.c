@@ -62,13 +62,7 @@ int trust_grant(const struct catalog *catalog, const struct reaches *reaches, st
     cJSON_AddNumberToObject(record, "version", RECORD_VERSION);
     cJSON_AddStringToObject(record, "path", catalog->spec_path);
     cJSON_AddStringToObject(record, "sha256", catalog->spec_digest.hex);
-    cJSON *grants = cJSON_AddArrayToObject(record, "grants");
-    for (size_t i = 0; i < reaches->len; i++) {
-        cJSON *grant = document_append_object(grants);
-        cJSON_AddStringToObject(grant, "who", reaches->items[i].who);
-        cJSON_AddStringToObject(grant, "kind", reaches->items[i].kind);
-        cJSON_AddStringToObject(grant, "what", reaches->items[i].what);
-    }
+    reaches_describe(record, "grants", reaches);
     AUTO_FREE char *path = record_path(catalog->spec_path, true, err);
     AUTO_BUF struct buf text = {0};
     if (path == NULL || document_print(record, true, &text, err) < 0)

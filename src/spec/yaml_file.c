@@ -264,14 +264,12 @@ int yaml_file_each(struct yaml_file *file, const yaml_node_t *mapping, const cha
         error_format(err, "%s has to hold `key: value` lines", what);
         return yaml_file_blame(file, mapping, err);
     }
-    AUTO_FREE struct pairs *pairs = malloc(sizeof *pairs);
-    if (pairs == NULL)
-        return error_no_memory(err);
-    pairs->len = 0;
-    if (collect(file, mapping, 0, pairs, err) < 0)
+    struct pairs pairs;
+    pairs.len = 0;
+    if (collect(file, mapping, 0, &pairs, err) < 0)
         return -1;
-    for (size_t i = 0; i < pairs->len; i++)
-        if (visit(context, pairs->items[i].key, pairs->items[i].value, err) < 0)
+    for (size_t i = 0; i < pairs.len; i++)
+        if (visit(context, pairs.items[i].key, pairs.items[i].value, err) < 0)
             return -1;
     return 0;
 }

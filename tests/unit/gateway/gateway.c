@@ -329,6 +329,18 @@ TEST(a_member_that_does_not_read_is_sent_no_more) {
     hears(C, "'id':8192,'error':{'code':-32603,'message':'mcp-box: b has 8192 calls open");
 }
 
+TEST(a_member_has_room_for_so_many_questions) {
+    set_up_running("");
+    for (int id = 0; id <= 64; id++)
+        says(A, "'id':%d,'method':'roots/list'", id);
+    hears(A, "'id':64,'error'");
+    says(C, "'id':%d,'error':{'code':1}", world.last_id[C] - 1);
+    hears(A, "'id':62,'error':{'code':1}");
+    says(A, "'id':65,'method':'roots/list'");
+    answers(C, "{}");
+    hears(A, "'id':65,'result'");
+}
+
 TEST(a_list_loses_only_what_is_malformed_repeated_or_endless) {
     set_up_running("");
     says(C, "'id':1,'method':'tools/list'");

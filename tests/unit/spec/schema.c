@@ -20,9 +20,10 @@ static size_t count_keys(struct span schema) {
 }
 
 static struct span find_key(struct span schema, const char *key) {
-    AUTO_FREE char *group = strndup(key, strcspn(key, "."));
-    struct span found = json_get(json_get(schema, "properties"), group);
-    return key[strlen(group)] == '.' ? find_key(found, key + strlen(group) + 1) : found;
+    AUTO_BUF struct buf group = {0};
+    buf_add(&group, key, strcspn(key, "."));
+    struct span found = json_get(json_get(schema, "properties"), buf_str(&group));
+    return key[group.len] == '.' ? find_key(found, key + group.len + 1) : found;
 }
 
 static bool holds(struct span array, const char *text) {
