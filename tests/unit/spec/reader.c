@@ -16,7 +16,8 @@ static void read_as(const char *path, struct span text, struct buf *out) {
         buf_add_str(out, err.text);
         return;
     }
-    for (const struct entry *entry = catalog.items; entry < catalog.items + catalog.len; entry++) {
+    for (size_t k = 0; k < catalog.len; k++) {
+        const struct entry *entry = &catalog.items[k];
         buf_printf(out, "%s{", entry->name);
         for (size_t i = 0; i < entry->layer.len; i++)
             buf_printf(out, "%s=%.*s;", entry->layer.items[i].option->key,

@@ -44,7 +44,8 @@ static void assert_reaches(const char *file, const char *text, const char *expec
     ck_assert_msg(catalog_load_unchecked(&catalog, file, &err) == 0 &&
                       reaches_find(&catalog, &reaches, &err) == 0,
                   "%s", err.text);
-    for (const struct reach *reach = reaches.items; reach < reaches.items + reaches.len; reach++) {
+    for (size_t i = 0; i < reaches.len; i++) {
+        const struct reach *reach = &reaches.items[i];
         const char *rest = path_below(reach->what, scratch_dir());
         buf_printf(&got, "%s %s %s;", reach->who, reach->kind, rest != NULL ? rest : reach->what);
     }
