@@ -7,6 +7,7 @@ import path from "node:path";
 
 const HOME = "/opt/server";
 const OUT = "/out"; // the root of what the second stage gets
+const NO_CHILDREN = "/build/no-children.cjs";
 // What `npm ci` needs of a lock's entry. `resolved` is there only for what no registry serves.
 const PINNED_FIELDS = ["name", "version", "integrity", "resolved", "link", "inBundle", "optional", "peer",
   "hasInstallScript", "os", "cpu", "libc", "bin", "dependencies", "optionalDependencies", "peerDependencies",
@@ -62,10 +63,13 @@ function fetchPackages() {
   // A project's own settings could name a program to run, or send the token elsewhere.
   fs.rmSync(".npmrc", { force: true });
   if (request.pin?.packages) writePinnedLock();
+  // Some releases of npm run a git or folder dependency's `prepare` whatever they are told.
+  fs.writeFileSync(NO_CHILDREN, `require("child_process").ChildProcess.prototype.spawn = () => {
+    throw new Error("a dependency comes from git or a folder, and would run a program as it is fetched");
+  };`);
   npm([request.pin?.packages ? "ci" : "install", "--ignore-scripts", "--omit-lockfile-registry-resolved"], {
     ...(process.env.NPM_REGISTRY && { npm_config_registry: process.env.NPM_REGISTRY }),
-    // npm runs a git dependency's `prepare` whatever it is told.
-    ...(!request.install_scripts && { npm_config_git: "false" }),
+    NODE_OPTIONS: `--require=${NO_CHILDREN}`,
   });
   fs.mkdirSync(`${OUT}/build`);
   for (const file of ["request.json", "ca-bundle.pem", "images/npm/install.mjs", "images/common/finish.sh"]) {

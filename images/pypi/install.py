@@ -19,6 +19,13 @@ HOME = Path("/opt/server")
 BUILD = Path("/build")
 ARCHITECTURES = ("x86_64", "aarch64")
 OLDEST_GLIBC_MINOR = 17
+# pip builds a dependency that is named by URL even when it is told to take only wheels.
+NO_CHILDREN = """import sys
+def refuse(event, _):
+    if event == "subprocess.Popen":
+        raise PermissionError("a dependency has to be built from source, which --install-scripts allows")
+sys.addaudithook(refuse)
+"""
 
 request = json.loads((BUILD / "request.json").read_text())
 
@@ -43,10 +50,10 @@ def fail(message):
     sys.exit(1)
 
 
-def try_install(*words):
+def try_install(*words, into=("--python", HOME / "bin/python")):
     """Returns pip's report of what it installed, or None; and what it printed."""
     report = BUILD / "report.json"
-    command = [sys.executable, "-I", "-m", "pip", "--python", HOME / "bin/python", "install", "--report", report, *words]
+    command = [sys.executable, "-I", "-m", "pip", *into, "install", "--report", report, *words]
     done = subprocess.run(command, env=pip_environment(), cwd="/", check=False, text=True, errors="replace",
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     return json.loads(report.read_text())["install"] if done.returncode == 0 else None, done.stdout
@@ -83,9 +90,10 @@ def foreign_hashes(item):
     newest = int(platform.libc_ver()[1].split(".")[1]) if platform.libc_ver()[0] == "glibc" else OLDEST_GLIBC_MINOR
     for machine in set(ARCHITECTURES) - {platform.machine()}:
         tags = [f"manylinux_2_{minor}" for minor in range(newest, OLDEST_GLIBC_MINOR - 1, -1)] + ["manylinux2014"]
+        # Not with the environment's Python, which would run the installed packages' .pth files.
         others, _ = try_install("--dry-run", "--no-deps", "--only-binary=:all:", "--target", BUILD / "unused",
                              *(f"--platform={tag}_{machine}" for tag in tags),
-                             f"{name_of(item)}=={item['metadata']['version']}")
+                             f"{name_of(item)}=={item['metadata']['version']}", into=())
         found.update(*map(hashes_of, others or []))
     return found
 
@@ -101,8 +109,7 @@ def install_pinned(packages):
     return install("--require-hashes", "--no-deps", "-r", BUILD / "pinned.txt") if lines else []
 
 
-def programs_of(name):
-    [folder] = HOME.glob("lib/python*/site-packages")
+def programs_of(name, folder):
     [own] = importlib.metadata.distributions(name=name, path=[str(folder)])
     files = (Path(os.path.normpath(own.locate_file(file))) for file in own.files or [])
     return own.version, {file.name: str(file) for file in sorted(files) if file.parent == HOME / "bin"}
@@ -110,6 +117,10 @@ def programs_of(name):
 
 def main():
     venv.create(HOME, symlinks=True)
+    [folder] = HOME.glob("lib/python*/site-packages")
+    guard = folder / "mcp-box-guard.pth"
+    if request["package"] is not None and not request["install_scripts"]:
+        guard.write_text(f"import sys; exec({NO_CHILDREN!r}, {{}})\n")
     wanted = BUILD / "source" if request["package"] is None else request["package"] + request["version"]
     packages = (request["pin"] or {}).get("packages")
     if packages is None:
@@ -120,7 +131,8 @@ def main():
     else:
         installed = install_pinned(packages) + (install("--no-deps", wanted) if request["package"] is None else [])
     name = request["package"] or next(name_of(item) for item in installed if "dir_info" in item["download_info"])
-    version, programs = programs_of(name)
+    version, programs = programs_of(name, folder)
+    guard.unlink(missing_ok=True)
 
     out = Path("/out")
     (out / "opt").mkdir(parents=True)

@@ -73,7 +73,8 @@ static int make_path(const struct dockerfile_order *order, struct buf *path, str
     engine_add_query(path, "t", order->tag);
     if (order->ignores_cache)
         engine_add_query(path, "nocache", "1");
-    if (order->pulls_bases)
+    if (order->pulls_bases && first_set((const char *[]){"MCP_BOX_BASE_DEBIAN", "MCP_BOX_BASE_NODE",
+                                                         "MCP_BOX_BASE_PYTHON"}) == NULL)
         engine_add_query(path, "pull", "1");
     if (env_get("MCP_BOX_BUILD_NETWORK") != NULL)
         engine_add_query(path, "networkmode", env_get("MCP_BOX_BUILD_NETWORK"));
@@ -148,13 +149,11 @@ int dockerfile_build(const struct engine *engine, const struct recipe *recipe, b
     cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
     char dockerfile[sizeof recipe->name + 32];
     snprintf(dockerfile, sizeof dockerfile, "images/%s/Dockerfile", recipe->name);
-    bool has_own_base =
-        env_get("MCP_BOX_BASE_DEBIAN") != NULL || env_get("MCP_BOX_BASE_NODE") != NULL;
     struct dockerfile_order order = {.dockerfile = dockerfile,
                                      .tag = recipe->tag,
                                      .labels = labels,
                                      .ignores_cache = afresh,
-                                     .pulls_bases = afresh && !has_own_base};
+                                     .pulls_bases = afresh};
     progress_report(PROGRESS_STEP, "building the %s image from its Dockerfile", recipe->name);
     struct engine_call body = {.method = "POST", .archive = buf_view(&context)};
     return dockerfile_send(engine, &order, &body, err);

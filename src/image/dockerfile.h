@@ -14,7 +14,7 @@ struct dockerfile_order {
     const char *tag;
     const cJSON *labels; /* may be NULL */
     bool ignores_cache;
-    bool pulls_bases;
+    bool pulls_bases;  /* unless the user chose them */
     bool drops_stages; /* removes the images of the stages before the last */
     bool is_foreign;   /* not our Dockerfile: it is told the proxy, and no index's address */
     bool is_quiet;

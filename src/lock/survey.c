@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "host/canonical.h"
+#include "host/path.h"
 #include "relay/message.h"
 #include "session/client.h"
 #include "source/facts.h"
@@ -24,6 +26,16 @@ static int make_canonical(struct buf *out, const struct buf *text, struct error 
     if (buf_check(text, err) < 0 || json_parse(buf_view(text), &value, err) < 0)
         return -1;
     return canonical_put(out, value, err);
+}
+
+/* A flake that holds the lock changes with it, so no hash could match. The project's own history
+ * pins it. */
+static bool is_own_flake(const struct catalog *catalog, const struct source *source) {
+    const char *path =
+        source->package + (span_starts(span_of(source->package), "path:") ? strlen("path:") : 0);
+    AUTO_FREE char *folder = text_format("%.*s", (int)strcspn(path, "#?"), path);
+    return source->kind == SOURCE_NIX && folder != NULL && folder[0] == '/' &&
+           path_below(catalog->lock_path, folder) != NULL;
 }
 
 /* The image then also answers to its pin, so that locking costs no second installation. */
@@ -156,7 +168,7 @@ static int put_permissions(struct buf *out, const struct catalog *catalog, const
 
 static int set_pin(struct source *source, struct span pin, struct error *err) {
     free(source->pin);
-    source->pin = source->kind != SOURCE_BUILTIN ? strndup(pin.ptr, pin.len) : NULL;
+    source->pin = source->kind != SOURCE_BUILTIN ? text_format("%.*s", SPAN_ARG(pin)) : NULL;
     return source->pin != NULL || source->kind == SOURCE_BUILTIN ? 0 : error_no_memory(err);
 }
 
@@ -172,6 +184,8 @@ int survey_server(const struct catalog *catalog, const char *name, struct span f
     AUTO_BUF struct buf pin = {0};
     AUTO_BUF struct buf usual = {0};
     AUTO_BUF struct buf modern = {0};
+    if (is_own_flake(catalog, &spec.source) && set_pin(&spec.source, span_of("{}"), err) < 0)
+        return -1;
     if ((keeps_pin && set_pin(&spec.source, json_get(former, "pin"), err) < 0) ||
         find_pin_apart(&spec.source, update, &pin, err) < 0 ||
         set_pin(&spec.source, buf_view(&pin), err) < 0 ||

@@ -1,6 +1,7 @@
 /* A spec, made concrete for one box on one engine. */
 #pragma once
 
+#include "engine/labels.h"
 #include "engine/traits.h"
 #include "host/assets.h"
 #include "host/caller.h"
@@ -12,8 +13,6 @@
 #define ID_BYTES (NAME_MAX_BYTES + sizeof "-3f9a1c")
 #define CONTAINER_PREFIX "mcp-box-"
 
-#define LABEL_ID "mcp-box.id"           /* on every container of ours */
-#define LABEL_OWNER "mcp-box.owner"     /* "PID SPACE" of the process that launched it */
 #define LABEL_STARTED "mcp-box.started" /* a timestamp */
 #define LABEL_INIT "mcp-box.init"       /* on the init's volume */
 

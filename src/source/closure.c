@@ -201,7 +201,8 @@ int flake_make(struct job *job, struct error *err) {
         return -1;
     const char *hash = document_text(document_get(metadata, "locked"), "narHash");
     const char *locked_url = document_text(metadata, "url");
-    if (job->wanted != NULL && strcmp(hash, document_text(job->wanted, "narHash")) != 0)
+    if (document_get(job->wanted, "narHash") != NULL &&
+        strcmp(hash, document_text(job->wanted, "narHash")) != 0)
         return error_set(err, "the flake is not the one that was locked; if you changed it, run "
                               "`mcp-box lock --update`");
     bool has_address = !is_local(named) && !is_local(locked_url);

@@ -133,7 +133,8 @@ void facts_put_version(const struct source *source, const struct image *image, s
 cJSON *facts_full_pin(const struct engine *engine, const struct source *source,
                       const struct image *image, struct error *err) {
     if (source->kind == SOURCE_IMAGE && facts_digest(source, image) == NULL) {
-        error_format(err, "%s is in no registry, so it has no digest to pin; push it first",
+        error_format(err,
+                     "%s has no digest to pin; push it to its registry, then lock with --update",
                      source->text);
         return NULL;
     }

@@ -56,6 +56,7 @@ static int send_context(struct engine_call *body, void *context, struct error *e
     struct dockerfile_order order = {.dockerfile = dockerfile,
                                      .tag = installation->job->draft,
                                      .ignores_cache = true,
+                                     .pulls_bases = installation->job->refresh == REFRESH_AFRESH,
                                      .drops_stages = true,
                                      .is_quiet = true};
     return dockerfile_send(installation->job->engine, &order, body, err);

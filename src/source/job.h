@@ -2,6 +2,7 @@
  * and fills in the facts about it. */
 #pragma once
 
+#include "image/resolver.h"
 #include "source/tarball.h"
 #include "spec/source.h"
 
@@ -10,6 +11,7 @@ struct job {
     const struct source *source;
     const cJSON *wanted; /* the lock's pin, or NULL */
     const char *draft;
+    enum refresh refresh;
     cJSON *facts;
     cJSON *pin;          /* inside `facts` */
     bool needs_no_label; /* it has the label already, or is somebody else's and stays as it is */

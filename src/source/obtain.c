@@ -140,7 +140,7 @@ cJSON *job_labels(const struct job *job) {
     return labels;
 }
 
-static int from_registry(struct job *job, enum refresh refresh, struct error *err) {
+static int from_registry(struct job *job, struct error *err) {
     const struct source *source = job->source;
     AUTO_FREE char *reference =
         job->wanted != NULL
@@ -156,15 +156,15 @@ static int from_registry(struct job *job, enum refresh refresh, struct error *er
                     : image_find(job->engine, reference, &present, err);
     if (found < 0)
         return -1;
-    if (found > 0 && (refresh == REFRESH_NEVER || facts_digest(source, &present) == NULL))
+    if (found > 0 && (job->refresh == REFRESH_NEVER || facts_digest(source, &present) == NULL))
         return image_tag(job->engine, reference, job->draft, err);
     return pull_image(job->engine, reference, job->draft, err);
 }
 
-static int make_draft(struct job *job, enum refresh refresh, struct error *err) {
+static int make_draft(struct job *job, struct error *err) {
     switch (job->source->kind) {
     case SOURCE_IMAGE:
-        return from_registry(job, refresh, err);
+        return from_registry(job, err);
     case SOURCE_GIT:
         return repository_make(job, err);
     case SOURCE_NIX:
@@ -202,9 +202,14 @@ static int make(const struct engine *engine, const struct source *source, const 
     AUTO_DOCUMENT cJSON *facts = cJSON_CreateObject();
     if (source->pin != NULL && wanted == NULL)
         return error_set(err, "cannot read the lock's pin");
-    struct job job = {engine, source, wanted, draft, facts, cJSON_AddObjectToObject(facts, "pin"),
-                      false};
-    int result = make_draft(&job, refresh, err) < 0 ? -1 : peek_vet(engine, draft, err);
+    struct job job = {.engine = engine,
+                      .source = source,
+                      .wanted = wanted,
+                      .draft = draft,
+                      .refresh = refresh,
+                      .facts = facts,
+                      .pin = cJSON_AddObjectToObject(facts, "pin")};
+    int result = make_draft(&job, err) < 0 ? -1 : peek_vet(engine, draft, err);
     if (result == 0)
         result =
             job.needs_no_label ? image_tag(engine, draft, tag, err) : add_label(&job, tag, err);

@@ -44,8 +44,11 @@ static int from_flake(struct project *project, struct error *err) {
 static int send_files(struct engine_call *body, void *context, struct error *err) {
     const struct job *job = ((struct project *)context)->job;
     AUTO_DOCUMENT cJSON *labels = job_labels(job);
-    struct dockerfile_order order = {
-        .dockerfile = "Dockerfile", .tag = job->draft, .labels = labels, .is_foreign = true};
+    struct dockerfile_order order = {.dockerfile = "Dockerfile",
+                                     .tag = job->draft,
+                                     .labels = labels,
+                                     .ignores_cache = job->refresh == REFRESH_AFRESH,
+                                     .is_foreign = true};
     return dockerfile_send(job->engine, &order, body, err);
 }
 

@@ -128,7 +128,7 @@ static int parse_image(const char *text, const char *base, struct parts *parts, 
         return error_set(err, "that is no tag");
     struct span hex = span_skip(span_of(digest), strlen("@sha256:"));
     if (*digest != '\0' &&
-        (!span_starts(span_of(digest), "@sha256:") || hex.len != 2 * SHA256_DIGEST_LENGTH ||
+        (!span_starts(span_of(digest), "@sha256:") || hex.len != (size_t)2 * SHA256_DIGEST_LENGTH ||
          !is_made_of(hex, DIGITS "abcdef")))
         return error_set(err, "a digest is sha256: and 64 hexadecimal digits");
     buf_add_span(&parts->package, source_short_repository(span_between(text, tag)));
@@ -164,17 +164,15 @@ static int refuse_password(struct span url, struct error *err) {
 
 static int parse_git(const char *text, const char *base, struct parts *parts, struct error *err) {
     struct span url = {text, strcspn(text, "#")};
+    /* The prefix is the scheme's own in git://HOST/PATH. */
+    AUTO_FREE char *whole = span_starts(url, "//") ? text_format("git:%s", text) : NULL;
+    if (span_starts(url, "//"))
+        return whole != NULL ? parse_git(whole, base, parts, err) : error_no_memory(err);
     struct span revision = span_skip(span_of(text), url.len + 1);
     if (text[url.len] != '\0' && !is_word(revision, ALNUM "._/+@-"))
         return error_set(err, "that is no branch, tag or commit");
     buf_add_span(&parts->version, revision);
     parts->separator = "#";
-    /* The prefix is the scheme's own in git://HOST/PATH. */
-    if (span_starts(url, "//")) {
-        buf_printf(&parts->package, "git:%.*s", SPAN_ARG(url));
-        return parts->package.failed ? error_no_memory(err)
-                                     : refuse_password(buf_view(&parts->package), err);
-    }
     if (span_starts(url, "file:///"))
         url = span_skip(url, strlen("file://"));
     if (url.len == 0 || url.ptr[0] == '-')

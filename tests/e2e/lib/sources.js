@@ -78,7 +78,7 @@ async function listen(answer) {
     response.writeHead(body ? 200 : 404, { "content-type": type ?? "text/plain" }).end(body);
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  server.unref();
+  server.unref().on("connection", (socket) => socket.unref());
   return Object.assign(index, { host: `127.0.0.1:${server.address().port}` });
 }
 
@@ -139,6 +139,13 @@ export function wheel(name, version, files, { requires = [], script, tag = "py3-
   const record = [...Object.keys(all), `${info}/RECORD`].map((file) => `${file},,\n`).join("");
   return [`${name}-${version}-${tag}.whl`, zip({ ...all, [`${info}/RECORD`]: record })];
 }
+
+/** The files of a project whose build backend yields this wheel. */
+export const pythonProject = ([name, bytes]) => ({
+  "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+  "backend.py": `import shutil\ndef build_wheel(folder, *_, **__):\n    shutil.copy("${name}", folder)\n    return "${name}"\n`,
+  [name]: bytes,
+});
 
 /** A Python package index. `files` maps file names to bytes. */
 export async function pythonIndex() {
