@@ -13,10 +13,10 @@
  * them, and only to `is_confirmed`. */
 struct share {
     struct node *root;
-    int parent;
     size_t first;
     size_t end;
     pthread_t thread;
+    int parent;
     bool has_thread;
 };
 
@@ -72,7 +72,7 @@ void confirm_unchanged(struct node *root, int parent) {
     count = min_size(count, THREADS_MAX);
     for (size_t i = 0; i < count; i++) {
         struct share *share = &shares[i];
-        *share = (struct share){root, parent, items * i / count, .end = items * (i + 1) / count};
+        *share = (struct share){root, items * i / count, items * (i + 1) / count, .parent = parent};
         share->has_thread = i > 0 && pthread_create(&share->thread, NULL, check_share, share) == 0;
     }
     for (size_t i = 0; i < count; i++) {

@@ -67,21 +67,30 @@ static bool ends_a_page(const char *name) {
     return (hash ^ hash >> 16) % PAGE_MEAN_ITEMS == 0;
 }
 
-int dirlist_store(struct vault *vault, const struct dirlist *listing, struct item *folder,
-                  struct error *err) {
-    if (listing->len <= UNPAGED_MAX_ITEMS)
-        return store_blob(vault, listing->items, listing->len, folder, err);
-    AUTO_DIRLIST struct dirlist pages = {0};
+static int store_pages(struct vault *vault, const struct dirlist *listing, struct dirlist *pages,
+                       struct error *err) {
     for (size_t first = 0, last = 0; last < listing->len; last++) {
         if (last + 1 < listing->len && !ends_a_page(listing->items[last].name))
             continue;
         struct item page = {.kind = ITEM_PAGE};
         if (store_blob(vault, listing->items + first, last + 1 - first, &page, err) < 0 ||
-            dirlist_add(&pages, listing->items[first].name, &page, err) < 0)
+            dirlist_add(pages, listing->items[first].name, &page, err) < 0)
             return -1;
         first = last + 1;
     }
-    return store_blob(vault, pages.items, pages.len, folder, err);
+    return 0;
+}
+
+int dirlist_store(struct vault *vault, const struct dirlist *listing, struct item *folder,
+                  struct error *err) {
+    if (listing->len <= UNPAGED_MAX_ITEMS)
+        return store_blob(vault, listing->items, listing->len, folder, err);
+    struct dirlist pages = {0};
+    int result = store_pages(vault, listing, &pages, err);
+    if (result == 0)
+        result = store_blob(vault, pages.items, pages.len, folder, err);
+    dirlist_free(&pages);
+    return result;
 }
 
 static bool take_item(struct span *rest, struct named_item *named) {

@@ -86,12 +86,12 @@ static int make_draft(int folder, const char *draft, const struct item *want,
     if (want->kind == ITEM_FOLDER && mkdirat(folder, draft, 0700) < 0)
         return -1;
     int flags = want->kind == ITEM_FOLDER ? O_RDONLY | O_DIRECTORY : O_WRONLY | O_CREAT | O_EXCL;
-    AUTO_FD int fd = openat(folder, draft, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd < 0 || fd_write_all(fd, buf_view(contents), -1) < 0 || set_owner_and_mode(fd, want) < 0)
-        return -1;
-    int written = fd;
-    fd = -1;
-    return close(written);
+    int fd = openat(folder, draft, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && fd_write_all(fd, buf_view(contents), -1) == 0 &&
+        set_owner_and_mode(fd, want) == 0)
+        return close(fd);
+    fd_close(&fd);
+    return -1;
 }
 
 static int move_aside(const struct restore *restore, const struct place *place, const char *path) {

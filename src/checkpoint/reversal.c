@@ -89,10 +89,11 @@ static int plan_children(struct planner *planner, struct span path, const struct
         if (path.len > 0 && (strncmp(below, path.ptr, path.len) != 0 || below[path.len] != '/'))
             break;
         struct span child = {below, start + strcspn(below + start, "/")};
-        AUTO_FREE char *name = strndup(below + start, child.len - start);
+        char *name = strndup(below + start, child.len - start);
         if (name == NULL)
             return error_no_memory(planner->err);
         const struct item *item = dirlist_find(&listing, name);
+        free(name);
         bool is_present = false;
         planned += item->kind != ITEM_ABSENT;
         if (plan_path(planner, child, item, have_no_place, &is_present) < 0)

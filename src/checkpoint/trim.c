@@ -193,20 +193,26 @@ static int remove_rest(struct sweep *sweep, const struct candidate *boxes, size_
     return clear_folder(sweep, "objects", "tmp_"); /* libgit2's, from a process that was killed */
 }
 
+static int trim_boxes(struct sweep *sweep, const struct candidate *boxes, size_t count,
+                      const struct trim *trim, struct strv *removed) {
+    if (mark_boxes(sweep, boxes, count, trim) < 0 ||
+        (!trim->dry_run && remove_rest(sweep, boxes, count) < 0))
+        return -1;
+    for (size_t i = sweep->box; i < count; i++)
+        strv_add(removed, boxes[i].id);
+    return strv_check(removed, sweep->err);
+}
+
 static int trim_locked(struct sweep *sweep, const struct trim *trim, struct strv *removed) {
     AUTO_STRV struct strv ids = {0};
     if (journal_list(&ids, sweep->err) < 0 || list_objects(sweep) < 0)
         return -1;
-    AUTO_FREE struct candidate *boxes = calloc(ids.len + 1, sizeof *boxes);
-    if (boxes == NULL)
-        return error_no_memory(sweep->err);
-    if (rank_boxes(sweep, &ids, boxes) < 0 || mark_boxes(sweep, boxes, ids.len, trim) < 0)
-        return -1;
-    if (!trim->dry_run && remove_rest(sweep, boxes, ids.len) < 0)
-        return -1;
-    for (size_t i = sweep->box; i < ids.len; i++)
-        strv_add(removed, boxes[i].id);
-    return strv_check(removed, sweep->err);
+    struct candidate *boxes = calloc(ids.len + 1, sizeof *boxes);
+    int result = boxes != NULL ? rank_boxes(sweep, &ids, boxes) : error_no_memory(sweep->err);
+    if (result == 0)
+        result = trim_boxes(sweep, boxes, ids.len, trim, removed);
+    free(boxes);
+    return result;
 }
 
 int trim_checkpoints(const struct trim *trim, struct strv *removed, struct error *err) {

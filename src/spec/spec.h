@@ -86,9 +86,9 @@ struct spec {
     enum door resources;
 
     struct limits limits;
-    bool audits;
-    bool checkpoints;
     struct coverage coverage;
+    bool checkpoints;
+    bool audits;
 
     bool is_preview;
     char project[PROJECT_ID_BYTES]; /* stands for the project that defines it; "" if none does */

@@ -158,13 +158,19 @@ TEST(calls_that_overlap_share_a_checkpoint) {
     ck_assert_str_eq(rig_diff(RIG_ID, ONLY_CALL(3)), "");
 }
 
-TEST(past_the_total_a_call_is_refused_and_the_last_one_can_be_undone) {
+/* Returns the print from before. */
+static struct print begin_overfilling(void) {
     rig_setup("echo precious >f");
     struct print before = rig_print();
     rig.coverage.max_total_bytes = 4 * KIB;
     rig_start(RIG_ID);
     rig_begin();
     rig_sh("rm f; head -c 5000 /dev/zero >fill");
+    return before;
+}
+
+TEST(past_the_total_a_call_is_refused_and_the_last_one_can_be_undone) {
+    struct print before = begin_overfilling();
     ck_assert_int_eq(tracker_end(rig.tracker, NULL, &rig.err), -1);
     ck_assert_int_eq(tracker_begin(rig.tracker, 2, &rig.err), -1);
     assert_contains(rig.err.text, "over 4 KiB (passed at 'fill'); raise --checkpoint-max-total");
@@ -178,12 +184,7 @@ TEST(past_the_total_a_call_is_refused_and_the_last_one_can_be_undone) {
 }
 
 TEST(filling_the_workspace_does_not_prevent_the_undo) {
-    rig_setup("echo precious >f");
-    struct print before = rig_print();
-    rig.coverage.max_total_bytes = 4 * KIB;
-    rig_start(RIG_ID);
-    rig_begin();
-    rig_sh("rm f; head -c 5000 /dev/zero >fill");
+    struct print before = begin_overfilling();
     ck_assert_int_eq(tracker_finish(rig.tracker, NULL, &rig.err), -1);
     rig_kill();
     rig_undo(RIG_ID, OWN_STEPS, true);
