@@ -40,6 +40,9 @@
 
       overlays.default = final: _: { mcp-box = final.callPackage ./nix/package.nix { }; };
 
+      nixosModules.default = ./nix/modules/nixos.nix;
+      homeManagerModules.default = ./nix/modules/home-manager.nix;
+
       lib.mkImage = import ./nix/images/mk-image.nix;
     };
 }

@@ -1,0 +1,157 @@
+# What the NixOS and Home Manager modules share: the options, and the spec that they render.
+{ lib, pkgs }:
+let
+  inherit (lib) mkOption types;
+
+  # A string, never a Nix path: that would be copied to the store, which everybody can read.
+  hostPath = types.strMatching "(/|~/).*" // {
+    description = "string that starts with / or ~/";
+  };
+  secretPath = types.addCheck hostPath (path: !lib.hasPrefix "${builtins.storeDir}/" path) // {
+    description = "string that starts with / or ~/, outside the Nix store";
+  };
+  strings = types.listOf types.str;
+  size = types.strMatching "[0-9]+(\\.[0-9]+)?[kKmMgG]i?[bB]?|unlimited";
+  orUnlimited = type: types.either type (types.enum [ "unlimited" ]);
+
+  # Null leaves a setting to the server's profile and policies.
+  unset =
+    type: description:
+    mkOption {
+      inherit description;
+      type = types.nullOr type;
+      default = null;
+    };
+
+  mount = types.submodule {
+    options = {
+      source = mkOption {
+        type = hostPath;
+        description = "The folder or file on the host.";
+      };
+      target = unset (types.strMatching "/.*") "Where the box sees it, if not at the same path.";
+      writable = lib.mkEnableOption "writing to it";
+    };
+  };
+
+  secret = types.submodule {
+    options = {
+      file = unset secretPath "A file that holds the secret, read at each launch.";
+      command = unset types.str "A shell command that prints the secret, run at each launch.";
+      env = unset types.str "A variable of the client's that holds the secret.";
+    };
+  };
+
+  # Each is a spec key in camel case.
+  policyOptions = {
+    description = unset types.str "What `mcp-box list` says about it.";
+    workspace = unset hostPath "Mounted at /workspace, writable.";
+    mounts = unset (types.listOf (types.coercedTo hostPath (source: { inherit source; }) mount))
+      "Further folders and files, read-only by default.";
+    allowSensitiveMount = unset types.bool "Permit mounts that hold credentials or a home folder.";
+    data = unset types.bool "Mount a private folder at /data that outlives the box.";
+    protect = unset types.bool "Keep paths such as .git read-only in writable mounts.";
+    unprotect = unset strings "Protected paths to make writable.";
+    readOnly = unset types.bool "Make every mount read-only, and hide the tools that write.";
+    execTmp = unset types.bool "Let programs in /tmp run.";
+    network = unset (types.enum [ "none" "allowlist" "public" "bridge" ]) "The network mode.";
+    allowHosts = unset strings "HOST[:PORT] names that it may reach.";
+    allowPrivateHosts = unset strings "HOST:PORT names that may have a private address.";
+    offline = unset types.bool "Refuse any network.";
+    env = unset (types.attrsOf (types.nullOr types.str))
+      "Variables; null passes on the client's. The values go in the Nix store.";
+    secrets = unset (types.attrsOf secret) "Masked variables, each with exactly one source.";
+    tools.allow = unset strings "Patterns of the only tools to allow. An empty list allows none.";
+    tools.deny = unset strings "Patterns of tools to hide.";
+    tools.writing = unset strings "Patterns of tools that `readOnly` hides.";
+    prompts = unset types.bool "Whether prompts can be reached.";
+    resources = unset types.bool "Whether resources can be reached.";
+    audit = unset types.bool "Whether to keep an audit log.";
+    checkpoint = unset types.bool "Record the workspace's changes for each tool call.";
+    checkpointExclude = unset strings "Patterns of paths that checkpoints leave out.";
+    checkpointInclude = unset strings "Patterns of paths that checkpoints keep all the same.";
+    checkpointMaxFile = unset size "The largest file that a checkpoint keeps.";
+    checkpointMaxTotal = unset size "The most that checkpoints keep of a workspace.";
+    limits.memory = unset size "The memory limit, such as 512m.";
+    limits.cpus = unset (orUnlimited (types.either types.ints.positive types.float)) "The CPU limit.";
+    limits.pids = unset (orUnlimited types.ints.positive) "The limit on processes and threads.";
+  };
+
+  serverOptions = policyOptions // {
+    from = unset types.str "A built-in or a source such as npm:PKG@VERSION; by default, its own name.";
+    command = unset strings "What to run in the box, in place of the server's own program.";
+    args = unset strings "The server's arguments.";
+    bin = unset types.str "Which of a package's programs to run.";
+    installScripts = unset types.bool "Let packages run their own code as they are installed.";
+    servesMounts = unset types.bool "Pass the mounted folders to the server as arguments.";
+    policy = unset strings "The policies to apply, in order.";
+  };
+
+  withoutNulls = lib.filterAttrs (_: value: value != null);
+  snakeCase = builtins.replaceStrings lib.upperChars (map (letter: "_${letter}") lib.lowerChars);
+
+  renderSecret =
+    name: sources:
+    let
+      prefixes = {
+        file = "file:";
+        command = "cmd:";
+        env = "env:";
+      };
+      given = lib.mapAttrsToList (kind: prefix: prefix + sources.${kind}) (
+        lib.filterAttrs (kind: _: sources.${kind} != null) prefixes
+      );
+    in
+    if builtins.length given == 1 then
+      builtins.head given
+    else
+      throw "programs.mcp-box: the secret ${name} needs exactly one of `file`, `command` and `env`";
+
+  renderers = {
+    secrets = lib.mapAttrs renderSecret;
+    mounts = map (
+      m: m.source + lib.optionalString (m.target != null) ":${m.target}" + (if m.writable then ":rw" else ":ro")
+    );
+    tools = withoutNulls;
+    limits = withoutNulls;
+  };
+
+  renderEntry =
+    entry:
+    lib.filterAttrs (_: value: value != { }) (
+      lib.mapAttrs' (
+        key: value: lib.nameValuePair (snakeCase key) ((renderers.${key} or lib.id) value)
+      ) (withoutNulls (builtins.intersectAttrs serverOptions entry))
+    );
+
+  entries =
+    options: description:
+    mkOption {
+      inherit description;
+      type = types.attrsOf (types.submodule { inherit options; });
+      default = { };
+    };
+in
+{
+  options = {
+    enable = lib.mkEnableOption "mcp-box, which runs MCP servers in a locked-down container";
+    package = mkOption {
+      type = types.package;
+      default = pkgs.callPackage ../package.nix { };
+      defaultText = lib.literalExpression "mcp-box, built with this configuration's nixpkgs";
+      description = "The mcp-box package.";
+    };
+    servers = entries serverOptions "Servers that `mcp-box run NAME` can start.";
+    policies = entries policyOptions "Policies that servers and --policy can name.";
+  };
+
+  hasSpec = cfg: cfg.servers != { } || cfg.policies != { };
+
+  renderSpec =
+    cfg:
+    builtins.toJSON {
+      version = 1;
+      servers = lib.mapAttrs (_: renderEntry) cfg.servers;
+      policies = lib.mapAttrs (_: renderEntry) cfg.policies;
+    };
+}

@@ -1,0 +1,21 @@
+# programs.mcp-box for NixOS: servers and policies for every user. It enables no engine.
+{
+  config,
+  lib,
+  pkgs,
+  ...
+}:
+let
+  common = import ./common.nix { inherit lib pkgs; };
+  cfg = config.programs.mcp-box;
+in
+{
+  options.programs.mcp-box = common.options;
+
+  config = lib.mkIf cfg.enable {
+    environment.systemPackages = [ cfg.package ];
+    environment.etc."mcp-box/servers.json" = lib.mkIf (common.hasSpec cfg) {
+      text = common.renderSpec cfg;
+    };
+  };
+}

@@ -1,0 +1,67 @@
+# A value for programs.mcp-box that sets every option of a server or a policy.
+{
+  enable = true;
+
+  policies.careful = {
+    description = "No writing, no network";
+    readOnly = true;
+    offline = true;
+    audit = true;
+    limits = {
+      memory = "256m";
+      cpus = 0.5;
+      pids = 64;
+    };
+  };
+
+  servers.shell = {
+    policy = [ "careful" ];
+    env.GREETING = "say \"hi\": é 😀 \\ #\ttab";
+    tools.allow = [ "run_*" ];
+  };
+
+  servers.locked = {
+    from = "shell";
+    command = [ "mcp-box-shell" ];
+    tools.allow = [ ];
+  };
+
+  servers.notes = {
+    from = "npm:example-notes@1.2.3";
+    bin = "notes";
+    installScripts = false;
+    args = [ "--quiet" ];
+    servesMounts = true;
+    workspace = "~/notes";
+    mounts = [
+      "/usr/share"
+      {
+        source = "~/drafts";
+        target = "/drafts";
+        writable = true;
+      }
+    ];
+    allowSensitiveMount = false;
+    data = true;
+    protect = true;
+    unprotect = [ ".git" ];
+    execTmp = true;
+    network = "allowlist";
+    allowHosts = [ "api.example.com" ];
+    allowPrivateHosts = [ "db.example.com:5432" ];
+    env.HOME = null;
+    secrets.FROM_FILE.file = "/run/secrets/notes";
+    secrets.FROM_COMMAND.command = "pass show notes";
+    secrets.FROM_CLIENT.env = "NOTES_TOKEN";
+    tools.deny = [ "delete_*" ];
+    tools.writing = [ "write_*" ];
+    prompts = false;
+    resources = true;
+    checkpoint = true;
+    checkpointExclude = [ "*.log" ];
+    checkpointInclude = [ "keep.log" ];
+    checkpointMaxFile = "8m";
+    checkpointMaxTotal = "1g";
+    limits.pids = "unlimited";
+  };
+}
