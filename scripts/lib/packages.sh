@@ -29,6 +29,10 @@ images     nix-bin                 have nix
 images     openssl                 have openssl
 images,publish skopeo              have skopeo
 json       jq                      have jq
+shells     bsdutils                have script
+shells     fish                    have fish
+shells     mandoc                  have mandoc
+shells     zsh                     have zsh
 engine     apparmor                have_apparmor_parser
 engine     ca-certificates         test -d /etc/ssl/certs
 engine     curl                    have curl

@@ -68,17 +68,17 @@ static void print_network(const struct spec *spec) {
 }
 
 static void print_plan(const struct conversion *conversion, const struct spec *spec,
-                       bool has_profile) {
+                       const struct mounts *real, bool has_profile) {
     output_line("%s", conversion->old.name);
     output_line("  %-10s %s, pinned to its version as it is tried", "runs",
                 conversion->source.text);
-    for (size_t i = 0; i < spec->mounts.len; i++) {
-        const struct mount *mount = &spec->mounts.items[i];
+    for (size_t i = 0; i < real->len; i++) {
+        const struct mount *mount = &real->items[i];
         bool is_moved = strcmp(mount->source, mount->target) != 0;
         output_line("  %-10s %s%s%s (%s)", "mount", mount->source, is_moved ? " at " : "",
                     is_moved ? mount->target : "", mount->writable ? "writable" : "read-only");
     }
-    if (spec->mounts.len == 0)
+    if (real->len == 0)
         output_line("  %-10s nothing", "mount");
     print_network(spec);
     print_names("secrets", &spec->secrets);
@@ -118,7 +118,7 @@ static int plan_one(const struct job *job, struct span key, struct span entry,
         resolve_spec(&job->catalog, server, &conversion->wishes, &spec, err) < 0 ||
         mounts_check(&spec, &checked, err) < 0 || make_stanza(job, conversion, &stanza, err) < 0)
         return -1;
-    print_plan(conversion, &spec, lineage.profile != NULL);
+    print_plan(conversion, &spec, &checked, lineage.profile != NULL);
     return 0;
 }
 

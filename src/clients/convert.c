@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "host/env.h"
 #include "host/path.h"
 #include "spec/options.h"
 
@@ -102,11 +103,12 @@ static int mount_path(const struct place *place, const char *spelled, const char
     const char *below = place->target->scope == SCOPE_PROJECT && spelled[0] == '.'
                             ? path_below(path, place->target->project)
                             : NULL;
+    size_t lead = inside->len;
     buf_printf(inside, "%s%s", below != NULL ? WORKSPACE_TARGET : "", below != NULL ? below : path);
     if (below != NULL && below[0] == '\0')
         return conversion_set(place->conversion, "workspace", path, err);
     AUTO_FREE char *text =
-        text_format("%s:%s:%s", path, buf_str(inside), is_writable ? "rw" : "ro");
+        text_format("%s:%s:%s", path, buf_str(inside) + lead, is_writable ? "rw" : "ro");
     if (text == NULL)
         return error_no_memory(err);
     return conversion_set(place->conversion, "mounts", text, err);
@@ -190,6 +192,11 @@ static int carry_variable(const struct place *place, const char *variable, struc
     if (starts_with_any(variable, for_the_host))
         return 0;
     size_t name_len = strcspn(variable, "=");
+    /* docker and Codex pass over a variable that is not set; `run` would refuse to start. */
+    if (variable[name_len] == '\0' && env_get(variable) == NULL) {
+        strv_addf(&conversion->notes, "%s is not set here, so it is left out", variable);
+        return 0;
+    }
     const char *value = variable + name_len + (variable[name_len] == '=');
     bool is_secret = looks_secret(variable) && (value[0] != '\0' || variable[name_len] == '\0');
     AUTO_BUF struct buf inside = {.secret = true};

@@ -207,6 +207,6 @@ int convert_launcher(struct conversion *conversion, struct error *err) {
             (verb == NULL || span_is(span_of(argv[1]), verb)))
             return read_args(conversion, &launchers[i], argv + 1 + (verb != NULL), err);
     }
-    return error_set(err, "it runs %.*s, not npx, uvx or `docker run`", (int)strcspn(argv[0], " "),
-                     argv[0]);
+    return error_set(err, "it runs '%.*s', not npx, uvx or `docker run`",
+                     (int)strcspn(argv[0], " "), argv[0]);
 }

@@ -64,8 +64,11 @@ static bool parse_key(struct parser *parser, struct strv *path) {
         } else {
             buf_add_span(&name, scan_run(scan, TOML_BARE_KEY));
         }
-        if ((name.len == 0 && quoted.len == 0) || strlen(buf_str(&name)) != name.len)
-            return scan_fail(scan, "a key is missing, or holds a NUL");
+        if (name.len == 0 && quoted.len == 0)
+            return scan_fail(scan, scan_sees(scan, "\r") ? "a line ends in CR alone"
+                                                         : "a key is missing");
+        if (strlen(buf_str(&name)) != name.len)
+            return scan_fail(scan, "a key holds a NUL");
         strv_add(path, buf_str(&name));
         if (name.failed || path->failed)
             return no_memory(parser);

@@ -2,7 +2,6 @@
 
 #include "base/lines.h"
 #include "base/text.h"
-#include "host/env.h"
 #include "host/platform.h"
 #include "host/process.h"
 #include "source/facts.h"
@@ -10,7 +9,6 @@
 #include "spec/options.h"
 
 #define TRIAL_LIMIT_S 90 /* the image is there by then, and no client waits this long */
-#define STAND_IN "not-known-yet"
 
 extern char **environ;
 
@@ -35,13 +33,14 @@ int trial_pin(const struct engine *engine, struct conversion *conversion, struct
     return source_parse(text, "/", source, err) < 0 ? -1 : obtain_keep(engine, source, &image, err);
 }
 
+/* NULL unless the entry itself has it. */
 static const char *value_of(const struct conversion *conversion, const char *name) {
     for (size_t i = 0; i < conversion->variables.len; i++) {
         const char *variable = conversion->variables.items[i];
         if (span_starts(span_of(variable), name) && variable[strlen(name)] == '=')
             return variable + strlen(name) + 1;
     }
-    return env_or(name, STAND_IN);
+    return NULL;
 }
 
 /* The entry may come from a cloned repository, so its variables get into the box without ever
@@ -52,7 +51,7 @@ static void add_flag(const struct conversion *conversion, const struct setting *
     const char *text = setting->text;
     if (option->value == NULL) {
         strv_addf(argv, "--%s", option->flag);
-    } else if (option->shape != SHAPE_MAP || strchr(text, '=') != NULL) {
+    } else if (option->shape != SHAPE_MAP || value_of(conversion, text) == NULL) {
         strv_addf(argv, "--%s=%s", option->flag, text);
     } else if (strcmp(option->key, "env") == 0) {
         strv_addf(argv, "--env=%s=%s", text, value_of(conversion, text));

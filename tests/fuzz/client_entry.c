@@ -1,0 +1,14 @@
+#include "clients/convert.h"
+
+#include "fuzz/fuzz.h"
+
+FUZZ(input) {
+    struct error err;
+    struct span entry;
+    if (json_parse(input, &entry, &err) < 0)
+        return;
+    struct target target = {app_find("vscode", &err), SCOPE_PROJECT, NULL, (char[]){"/usr"}};
+    AUTO_CONVERSION struct conversion conversion = {0};
+    if (convert_entry(&conversion, &target, span_of("\"name\""), entry, &err) == 0)
+        require(source_is_meant(conversion.source.text));
+}
