@@ -18,7 +18,10 @@ for (const [name, program, pattern] of [
   const command = `${folder}/${program}`;
   const skip = !(folder && fs.existsSync(command)) && `NOT RUN: set MCP_BOX_TEST_CLIENTS to a folder that has ${program}`;
   test(`${program} mcp list shows an installed entry`, { skip }, async () => {
-    const home = homeWith(appNamed(name), null);
+    // Claude Code, like Gemini CLI, starts servers only in a folder that its user trusts.
+    const cwd = tempDir();
+    const trusted = JSON.stringify({ projects: { [cwd]: { hasTrustDialogAccepted: true } } });
+    const home = homeWith(appNamed(name), name === "claude-code" ? trusted : null);
     await home.config(0, ["shell", "-w", tempDir(), "--secret", "TOKEN", "--install"]);
     const env = {
       HOME: home.HOME,
@@ -27,6 +30,6 @@ for (const [name, program, pattern] of [
       TOKEN: "from-the-client",
       GEMINI_CLI_TRUST_WORKSPACE: "true",
     };
-    assert.match(await must("sh", ["-c", '"$0" mcp list 2>&1', command], { env, cwd: tempDir() }), pattern);
+    assert.match(await must("sh", ["-c", '"$0" mcp list 2>&1', command], { env, cwd }), pattern);
   });
 }
