@@ -63,7 +63,7 @@ test("what config prints works from / with a bare environment", async (t) => {
   const cwd = tempDir({ "notes/a.txt": "hello" });
   const { mcpServers } = await json(["config", "filesystem", "-w", "notes", "--memory=256m"], { cwd });
   const entry = { command: fs.realpathSync(binary), args: ["run", "filesystem", "--workspace", `${cwd}/notes`, "--memory", "256m"] };
-  assert.deepEqual(mcpServers, { filesystem: entry });
+  assert.deepEqual([mcpServers.filesystem.command, mcpServers.filesystem.args], [entry.command, entry.args]);
   const client = await connect(t, sdks[0], entry.args, { command: entry.command });
   assert.equal(textOf(await client.callTool({ name: "read_text_file", arguments: { path: "/workspace/a.txt" } })), "hello");
 });

@@ -43,6 +43,7 @@ test("the same server twice at once", async (t) => {
   assert.equal((await first.close()).status, 0);
   await bash("true");
   assert.match(await second.text("list_tables"), /tables/);
+  await second.close();
 });
 
 test("EOF is held back until open requests are answered, but not for ever", async () => {

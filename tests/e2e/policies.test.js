@@ -22,8 +22,9 @@ function repository(files = {}) {
 
 /** Those of the commands that succeed in a box. */
 async function possible(commands, flags, options) {
-  const { stdout, stderr } = await bash(commands.map((command, i) => `{ ${command}; } >&2 && echo ${i}`).join("\n"), flags, options);
-  assert.doesNotMatch(stderr, /^mcp-box: (?!warning|refused a)/m);
+  const script = commands.map((command, i) => `{ ${command}; } >&2 && echo ${i}\n`).join("");
+  const { stdout, stderr, status } = await bash(`${script}exit 42`, flags, options);
+  assert.equal(status, 42, stderr);
   return stdout.split("\n").slice(0, -1).map((i) => commands[i]);
 }
 
@@ -77,7 +78,7 @@ test("protected paths cannot be changed or moved, and no placeholder is made", a
   const before = fs.readdirSync(workspace);
   const allowed = ["echo x >Makefile", "touch ci/other third/party/deep/lib/new", "git log"];
   const refused = ["touch .git/hooks/x", "mv .git x", "echo x >.envrc", "rm .envrc", "touch .vscode/new", "echo x >app/.mcp.json", "mv app x",
-    "touch ci/hooks/x", "mv ci x", "echo x >scripts/lint", "echo x >third/party/deep/lib/.git", "mv third/party x", "echo x >.gitmodules"];
+    "touch ci/hooks/x", "mv ci x", "echo x >scripts/lint", "echo x >third/party/deep/lib/.git", "mv third/party third/x", "echo x >.gitmodules"];
   assert.deepEqual(await possible([...refused, ...allowed], ["-w", workspace]), allowed);
   assert.deepEqual(fs.readdirSync(workspace), before);
 });

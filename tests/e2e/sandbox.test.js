@@ -21,7 +21,7 @@ test("no name resolves", async () => {
 
 test("a missing command gives 127, and one that cannot be run 126", async () => {
   assertRefused(await box(["run", "shell", "--", "sudo", "-l"]), 127, /sudo: command not found/);
-  assertRefused(await box(["run", "sqlite", "--exec", "--", "/etc/hosts"]), 126, /cannot execute/);
+  assertRefused(await box(["run", "sqlite", "--exec", "--", "/etc/bash.bashrc"]), 126, /cannot execute/);
 });
 
 test("the server is the caller, with a name and a home but no privileges", async () => {

@@ -1,0 +1,30 @@
+/* The small things that users type or keep: values, hosts, mounts, times, NO_PROXY, git's config.
+ */
+#include "egress/proxy.h"
+#include "fuzz/fuzz.h"
+#include "host/timestamp.h"
+#include "sandbox/gitconfig.h"
+#include "spec/hosts.h"
+#include "spec/mount.h"
+#include "spec/values.h"
+
+FUZZ(input) {
+    AUTO_BUF struct buf copy = {0};
+    AUTO_STRV struct strv values = {0};
+    AUTO(mount_free) struct mount mount = {0};
+    struct host_rule rule;
+    struct error err;
+    uint64_t number;
+    buf_add_span(&copy, input);
+    const char *text = buf_str(&copy);
+    if (value_memory(text, &number, &err) == 0)
+        require(number >= 16 * MIB || strcmp(text, "unlimited") == 0);
+    if (host_rule_parse(text, false, &rule, &err) == 0)
+        require(rule.name[0] != '\0' && strpbrk(rule.name, "/:@*") == NULL);
+    if (mount_parse(text, "/nowhere", &mount, &err) == 0)
+        require(mount.target[0] == '/' && strstr(mount.target, "/../") == NULL);
+    (void)value_millicpus(text, &number, &err);
+    (void)timestamp_parse(text, &(int64_t){0}, &err);
+    (void)proxy_is_bypassed(text, "a.test", 443);
+    gitconfig_values(input, "core", "hooksPath", &values);
+}

@@ -1,0 +1,203 @@
+#include "relay/relay.h"
+
+#include "relay/message.h"
+#include "unit/typed.h"
+#include "unit/unit.h"
+
+#define RPC(members) "{\"jsonrpc\":\"2.0\"," members "}"
+#define CALL(id, name)                                                                             \
+    RPC("\"id\":" id ",\"method\":\"tools/call\",\"params\":{\"name\":\"" name "\"}")
+#define MODERN "\"_meta\":{\"" META_PREFIX "protocolVersion\":\"2026-07-28\"}"
+
+/* Everything that came out, a line each: ">" to the server, "<" to the client, or a hook's name. */
+struct rig {
+    struct spec spec;
+    struct masks masks;
+    struct relay relay;
+    struct buf out;
+    bool cannot_record;
+    const char *note;
+};
+
+static void on_send(void *context, enum side to, struct span message) {
+    buf_printf(&((struct rig *)context)->out, "%c%.*s\n", to == SERVER ? '>' : '<',
+               SPAN_ARG(message));
+}
+
+static void on_stray(void *context, struct span line) {
+    buf_printf(&((struct rig *)context)->out, "stray %.*s\n", SPAN_ARG(line));
+}
+
+static void on_denied(void *context, enum side from, const char *kind, const char *name,
+                      const char *rule) {
+    (void)from, (void)rule;
+    buf_printf(&((struct rig *)context)->out, "denied %s %s\n", kind, name);
+}
+
+static int on_call_begins(void *context, struct tool_call *call, struct span arguments,
+                          struct error *err) {
+    (void)arguments;
+    struct rig *rig = context;
+    buf_printf(&rig->out, "begins %s\n", call->tool);
+    return rig->cannot_record ? error_set(err, "full") : 0;
+}
+
+static void on_call_ends(void *context, const struct tool_call *call, const char *outcome) {
+    buf_printf(&((struct rig *)context)->out, "ends %s %s\n", call->tool, outcome);
+}
+
+static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
+    (void)call;
+    buf_add_span(note, span_of(((struct rig *)context)->note));
+}
+
+static void rig_open(struct rig *rig, const char *line) {
+    static const struct relay_hooks hooks = {.send = on_send,
+                                             .stray = on_stray,
+                                             .denied = on_denied,
+                                             .call_begins = on_call_begins,
+                                             .call_ends = on_call_ends,
+                                             .explain = on_explain};
+    rig->spec = spec_of(line);
+    rig->relay = (struct relay){.spec = &rig->spec,
+                                .mounts = &rig->spec.mounts,
+                                .masks = &rig->masks,
+                                .hooks = &hooks,
+                                .context = rig};
+    relay_init(&rig->relay);
+}
+
+static void rig_close(struct rig *rig) {
+    relay_free(&rig->relay);
+    spec_free(&rig->spec);
+    buf_free(&rig->out);
+}
+
+#define RIG(line)                                                                                  \
+    AUTO(rig_close) struct rig rig = {0};                                                          \
+    rig_open(&rig, line)
+
+static const char *feed(struct rig *rig, enum side from, const char *line) {
+    buf_clear(&rig->out);
+    relay_feed(&rig->relay, from, span_of(line));
+    relay_finish(&rig->relay, from);
+    return buf_str(&rig->out);
+}
+
+static void expect(struct rig *rig, enum side from, const char *line, const char *out) {
+    assert_span(span_of(feed(rig, from, line)), out);
+}
+
+TEST(a_call_is_recorded_before_it_is_forwarded_and_before_it_is_answered) {
+    RIG("shell");
+    expect(&rig, CLIENT, CALL("0", "t"), "begins t\n>" CALL("0", "t") "\n");
+    ck_assert(relay_owes_answers(&rig.relay));
+    expect(&rig, SERVER, RPC("\"id\":\"0\",\"result\":{}"), "");
+    expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"),
+           "ends t ok\n<" RPC("\"id\":0,\"result\":{}") "\n");
+    expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"), "");
+    ck_assert(!relay_owes_answers(&rig.relay));
+}
+
+TEST(an_id_is_matched_by_its_value_and_used_once_at_a_time) {
+    RIG("shell");
+    feed(&rig, CLIENT, CALL("\"\\u00e9/\"", "t"));
+    assert_contains(feed(&rig, CLIENT, CALL("\"\xC3\xA9/\"", "u")), "has not been answered");
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":\"\xC3\xA9\\/\",\"result\":{\"isError\":true}")),
+                    "ends t error");
+}
+
+TEST(a_subscription_is_not_waited_for) {
+    RIG("shell");
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
+    ck_assert(!relay_owes_answers(&rig.relay));
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":1,\"result\":{}")), "<");
+}
+
+TEST(a_broken_answer_fails_its_request) {
+    RIG("shell");
+    feed(&rig, CLIENT, CALL("1", "t"));
+    const char *out = feed(&rig, SERVER, RPC("\"result\":{\"x\":NaN},\"id\":1"));
+    assert_contains(out,
+                    "ends t failed\n<{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-32603");
+    expect(&rig, SERVER, "{\"id\":1,\"msg\":\"a log line\"}",
+           "stray {\"id\":1,\"msg\":\"a log line\"}\n");
+    assert_contains(feed(&rig, CLIENT, "not json"), "\"id\":null,\"error\":{\"code\":-32700");
+}
+
+TEST(replies_that_we_make_fit_the_era) {
+    RIG("shell --allow-tool t");
+    assert_contains(feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"resources/list\"")),
+                    "\"result\":{\"resources\":[]}}");
+    assert_contains(
+        feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"resources/list\",\"params\":{" MODERN "}")),
+        "{\"resultType\":\"complete\",\"resources\":[],\"ttlMs\":0,\"cacheScope\":\"private\"}");
+    rig.cannot_record = true;
+    const char *out =
+        feed(&rig, CLIENT,
+             RPC("\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"t\"," MODERN "}"));
+    assert_contains(out, "{\"resultType\":\"complete\",\"isError\":true,");
+    ck_assert(strchr(out, '>') == NULL && !relay_owes_answers(&rig.relay));
+}
+
+TEST(a_list_that_could_be_read_two_ways_is_refused) {
+    RIG("shell --deny-tool no");
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    const char *out =
+        feed(&rig, SERVER, RPC("\"id\":1,\"result\":{\"tools\":[],\"Tools\":[{\"name\":\"no\"}]}"));
+    ck_assert(strstr(out, "\"error\"") != NULL && strstr(out, "\"no\"") == NULL);
+}
+
+TEST(filtering_keeps_exactly_the_permitted_tools_as_they_were_written) {
+    static const char *const kept[] = {"{\"name\":\"yes\"}",
+                                       "{ \"n\":1.50,\"name\":\"y\\u0065s\" }"};
+    static const char *const hidden[] = {"{\"name\":\"NO\"}", "{\"name\":\"yes\",\"name\":\"no\"}",
+                                         "7", "{}"};
+    RIG("shell --deny-tool no");
+    for (int i = 0; i < 500; i++) {
+        AUTO_BUF struct buf all = {0};
+        AUTO_BUF struct buf left = {0};
+        AUTO_BUF struct buf line = {0};
+        AUTO_BUF struct buf out = {0};
+        for (size_t count = random_below(6); count > 0; count--) {
+            bool keep = random_below(2) == 0;
+            const char *tool = keep ? random_item(kept) : random_item(hidden);
+            buf_printf(&all, "%s%s", all.len > 0 ? " , " : "", tool);
+            if (keep)
+                buf_printf(&left, "%s%s", left.len > 0 ? " , " : "", tool);
+        }
+        buf_printf(&line, RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"\"}"),
+                   buf_str(&all));
+        buf_printf(&out, "<" RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"\"}") "\n",
+                   buf_str(&left));
+        feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+        expect(&rig, SERVER, line.data, out.data);
+    }
+}
+
+TEST(modern_roots_are_translated_in_the_repeated_request) {
+    RIG("shell -w /nowhere/project");
+    const char *out = feed(
+        &rig, CLIENT,
+        RPC("\"id\":1,\"method\":\"prompts/get\",\"params\":{\"inputResponses\":{\"k\":{\"roots\":["
+            "{\"uri\":\"file:///nowhere/project2\"},{\"uri\":\"file://localhost/nowhere/project/"
+            "a%20b\"},"
+            "{\"uri\":\"file:///nowhere/project/%2e%2e\"},{\"uri\":\"file:///nowhere/"
+            "project%00\"}]}}}"));
+    assert_contains(out, "\"roots\":[{\"uri\":\"file:///workspace/a%20b\"}]}}}");
+}
+
+TEST(a_note_is_added_only_to_a_failure) {
+    static const char *const cases[][2] = {
+        {RPC("\"id\":1,\"result\":{\"content\":[]}"), "\"content\":[]}"},
+        {RPC("\"id\":1,\"result\":{\"content\":[ ],\"isError\":true}"),
+         "[ {\"type\":\"text\",\"text\":\"why\"}]"},
+        {RPC("\"id\":1,\"error\":{\"message\":\"m\",\"code\":1}"), "\"m\\nwhy\""},
+    };
+    RIG("shell");
+    rig.note = "why";
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        feed(&rig, CLIENT, CALL("1", "t"));
+        assert_contains(feed(&rig, SERVER, cases[i][0]), cases[i][1]);
+    }
+}

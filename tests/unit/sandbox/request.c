@@ -1,0 +1,60 @@
+#include "sandbox/request.h"
+
+#include "unit/typed.h"
+#include "unit/unit.h"
+
+static struct error err;
+
+/* The create request for an engine with this /info. NULL if it is refused. */
+static char *request_for(const char *line, const char *server, const char *info,
+                         const char *volume) {
+    static const struct asset init = {.sha256 = "0"};
+    AUTO_SPEC struct spec spec = spec_of(line);
+    AUTO_DOCUMENT cJSON *parsed = cJSON_Parse(info);
+    struct plan plan = {.spec = &spec,
+                        .mounts = spec.mounts,
+                        .limits = spec.limits,
+                        .caller = {501, 20},
+                        .init = &init};
+    memcpy(plan.engine.server, server, strlen(server));
+    traits_parse(&plan.engine, parsed, &plan.traits);
+    if (volume != NULL)
+        strv_add(&plan.image.volumes, volume);
+    AUTO_DOCUMENT cJSON *request = request_create(&plan, &err);
+    image_free(&plan.image);
+    return request != NULL ? cJSON_PrintUnformatted(request) : NULL;
+}
+
+TEST(no_policy_turns_the_controls_off) {
+    AUTO_FREE char *request =
+        request_for("shell --policy trusted -e A=visible -- typed", "Docker", "{}", NULL);
+    assert_contains(
+        request,
+        "\"ReadonlyRootfs\":true,\"CapDrop\":[\"ALL\"],\"SecurityOpt\":[\"no-new-privileges\"]");
+    assert_contains(request, "\"User\":\"501:20\"");
+    ck_assert(strstr(request, "visible") == NULL && strstr(request, "typed") == NULL);
+}
+
+TEST(each_kind_of_engine_keeps_the_callers_identity_and_a_filter) {
+    static const char *const cases[][3] = {
+        {"Docker", "{\"SecurityOptions\":[\"name=rootless\"]}", "\"User\":\"0:0\""},
+        {"Libpod/4", "{\"SecurityOptions\":[\"name=rootless\"]}", "\"UsernsMode\":\"keep-id\""},
+        {"Libpod/4", "{\"SecurityOptions\":[\"name=rootless\"]}", "\"User\":\"501:20\""},
+        {"Docker", "{\"SecurityOptions\":[\"name=userns\"]}", "\"UsernsMode\":\"host\""},
+        {"Docker", "{\"SecurityOptions\":[\"name=seccomp,profile=unconfined\"]}",
+         "seccomp=builtin"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *request = request_for("shell", cases[i][0], cases[i][1], NULL);
+        assert_contains(request, cases[i][2]);
+    }
+}
+
+TEST(an_images_volume_is_covered_unless_it_is_mounted_or_over_the_init) {
+    AUTO_FREE char *covered = request_for("shell", "Docker", "{}", "/var/lib/db/");
+    AUTO_FREE char *mounted = request_for("shell -w /w", "Docker", "{}", "/workspace");
+    AUTO_FREE char *hostile = request_for("shell", "Docker", "{}", "/x/../.mcp-box");
+    assert_contains(covered, "\"/var/lib/db\":\"rw,nosuid,nodev,noexec");
+    ck_assert_ptr_null(strstr(mounted, "\"/workspace\":"));
+    ck_assert_ptr_null(hostile);
+}
