@@ -71,8 +71,11 @@ static enum match match_escape(struct span *text, uint32_t code) {
     return match_unit(text, 0xDC00 + (code & 0x3FF));
 }
 
-static enum match match_character(struct span *text, struct span bytes, uint32_t code) {
+/* A "\u" near the end may yet turn out to be an escape, whatever it matches as it stands. */
+static enum match match_character(struct span *text, struct span bytes, uint32_t code,
+                                  bool *is_open) {
     bool is_escaped = skip_backslashes(text);
+    *is_open |= is_escaped && text->len < strlen("uXXXX") && span_starts(*text, "u");
     struct span after = *text;
     enum match escaped = is_escaped ? match_escape(&after, code) : MATCH_NONE;
     if (escaped == MATCH_WHOLE) {
@@ -83,7 +86,7 @@ static enum match match_character(struct span *text, struct span bytes, uint32_t
     return plain != MATCH_NONE ? plain : escaped;
 }
 
-static enum match match_secret(struct span *text, struct span secret) {
+static enum match match_secret(struct span *text, struct span secret, bool *is_open) {
     enum match match = MATCH_WHOLE;
     while (secret.len > 0 && match == MATCH_WHOLE) {
         uint32_t code = UTF8_REPLACEMENT;
@@ -91,7 +94,7 @@ static enum match match_secret(struct span *text, struct span secret) {
         struct span bytes = span_head(secret, count > 0 ? count : 1);
         secret = span_skip(secret, bytes.len);
         if (code != '\\')
-            match = match_character(text, bytes, code);
+            match = match_character(text, bytes, code, is_open);
     }
     return match;
 }
@@ -109,7 +112,7 @@ static struct finding find_at(const struct masks *masks, struct span text) {
     struct span value;
     for (struct span rest = buf_view(&masks->values); next_secret(&rest, &name, &value);) {
         struct span after = text;
-        enum match match = match_secret(&after, value);
+        enum match match = match_secret(&after, value, &found.is_open);
         found.is_open |= match == MATCH_CUT;
         if (match == MATCH_WHOLE && text.len - after.len > found.len) {
             found.len = text.len - after.len;

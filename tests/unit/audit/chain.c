@@ -68,7 +68,7 @@ TEST(a_log_cannot_pose_as_another_boxs) {
 TEST(a_log_of_format_1_verifies_and_prints) {
     AUTO_BUF struct buf text = {0};
     AUTO_BUF struct buf shown = {0};
-    struct chain chain = chain_begin("SAMPLE_ID");
+    struct chain chain = chain_begin(ID);
     ck_assert_int_eq(file_read("tests/samples/audit-v1.jsonl", MIB, &text, &err), 0);
     ck_assert(verify(buf_view(&text), &chain) == 0 && chain.has_exit);
     struct span line;

@@ -38,7 +38,7 @@ TEST(an_escape_is_never_cut_in_two) {
 static void encode_randomly(struct span text, struct buf *out) {
     uint32_t code;
     for (size_t count; (count = utf8_decode(text, &code)) > 0; text = span_skip(text, count)) {
-        if (code == '\\' || random_below(3) > 0)
+        if (random_below(3) > 0)
             json_put_escaped(out, span_head(text, count));
         else if (code >= 0x10000)
             buf_printf(out, "\\u%04x\\u%04X", 0xD800 + ((code - 0x10000) >> 10),
