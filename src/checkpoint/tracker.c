@@ -118,8 +118,8 @@ struct tracker *tracker_open(const char *id, const char *workspace, const struct
         return NULL;
     }
     struct vault *vault = vault_open(err);
-    *tracker = (struct tracker){vault, .scanner = {vault, workspace, coverage}, .journal = -1,
-                                .opened_ns = stamp_now_ns()};
+    *tracker = (struct tracker){vault, .scanner = {vault, workspace, .coverage = coverage},
+                                .journal = -1, .opened_ns = stamp_now_ns()};
     if (vault != NULL && start(tracker, id, err) == 0)
         return tracker;
     tracker_close(tracker);
