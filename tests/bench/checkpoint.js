@@ -1,5 +1,6 @@
 // What --checkpoint adds to a call that changes one file, beside `git status` in the same tree, and
-// what it adds to start-up. Medians of wall time, with the two sides measured in turn.
+// what it adds to start-up. Medians of wall time, with the two sides measured in turn,
+// and means of CPU time, which other load on the machine disturbs less.
 // Run: scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/checkpoint.js
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -38,10 +39,16 @@ function makeTree({ files, perFolder }) {
 }
 
 // Bash times it, which leaves out what Node takes to start a process.
-function gitStatusMs(dir) {
-  const script = "a=$EPOCHREALTIME; git status >/dev/null; echo $a $EPOCHREALTIME";
-  const [began, ended] = execFileSync("bash", ["-ec", script], { cwd: dir, encoding: "utf8" }).split(" ");
-  return (ended - began) * 1000;
+function gitStatus(dir) {
+  const script = "TIMEFORMAT='%3R %3U %3S'; { time git status >/dev/null; } 2>&1";
+  const [wall, user, system] = execFileSync("bash", ["-ec", script], { cwd: dir, encoding: "utf8" }).split(" ");
+  return { wallMs: wall * 1000, cpuMs: user * 1000 + system * 1000 };
+}
+
+const TICK_MS = 10;
+function cpuMsOf(pid) {
+  const fields = fs.readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
 }
 
 async function open(dir, flags) {
@@ -52,23 +59,28 @@ async function open(dir, flags) {
       const result = await client.callTool({ name: "run_command", arguments: { command: "echo more >>d0/d0/file0.txt" } });
       assert(!result.isError);
     });
-  return { startMs, edit, close: () => client.close() };
+  return { startMs, edit, cpuMs: () => cpuMsOf(client.transport.pid), close: () => client.close() };
 }
 
 const rows = [];
 for (const tree of TREES) {
   const dir = makeTree(tree);
   await sleep(1100); // so that git, too, can trust the files' times
-  gitStatusMs(dir);
+  gitStatus(dir);
   const first = await open(dir, ["--checkpoint"]);
   await first.close();
   const [on, off] = [await open(dir, ["--checkpoint"]), await open(dir, [])];
   const times = { on: [], off: [], git: [] };
+  let addedCpu = off.cpuMs() - on.cpuMs();
+  let gitCpu = 0;
   for (let round = 0; round < ROUNDS; round++) {
     times.off.push(await off.edit());
     times.on.push(await on.edit());
-    times.git.push(gitStatusMs(dir));
+    const git = gitStatus(dir);
+    times.git.push(git.wallMs);
+    gitCpu += git.cpuMs;
   }
+  addedCpu += on.cpuMs() - off.cpuMs();
   await Promise.all([on.close(), off.close()]);
   const added = median(times.on) - median(times.off);
   const ms = (value) => +value.toFixed(1);
@@ -78,6 +90,8 @@ for (const tree of TREES) {
     "call, added": ms(added),
     "git status": ms(median(times.git)),
     ratio: +(added / median(times.git)).toFixed(2),
+    "CPU, added": ms(addedCpu / ROUNDS),
+    "CPU, git": ms(gitCpu / ROUNDS),
     "start, plain": ms(off.startMs),
     "start, first": ms(first.startMs),
     "start, later": ms(on.startMs),
