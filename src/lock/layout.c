@@ -30,8 +30,8 @@ static enum place place_of(enum place parent, struct span key) {
 }
 
 /* What a reader wants first. The rest of the members follow in their own order. */
-static const char *const leading[] = {"from", "pin",     "permissions", "instructions",
-                                      "name", "version", "title",       "description"};
+static const char *const leading[] = {"from",    "pin",       "permissions", "instructions", "name",
+                                      "version", "integrity", "title",       "description"};
 
 static size_t rank_of(struct span key, enum place place) {
     size_t rank = place == PLACE_SERVERS || place == PLACE_PACKAGES ? COUNT_OF(leading) : 0;
