@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include "base/file.h"
 #include "checkpoint/patch.h"
@@ -32,7 +34,9 @@ void rig_setup(const char *script) {
     if (getuid() == 0) {
         ck_assert(chown(scratch, ORDINARY_ID, ORDINARY_ID) == 0);
         ck_assert(setgid(ORDINARY_ID) == 0 && setuid(ORDINARY_ID) == 0);
+#ifdef __linux__
         ck_assert(prctl(PR_SET_DUMPABLE, 1) == 0); /* for the leak checker */
+#endif
     }
     umask(022);
     snprintf(rig.workspace, sizeof rig.workspace, "%s/work", scratch);
