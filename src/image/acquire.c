@@ -22,7 +22,9 @@
 #define WORKER_LIMIT_S (4 * 3600)
 #define INHERITED_FD_MAX 1024
 
+#ifndef __linux__ /* where unistd.h declares it */
 extern char **environ;
+#endif
 
 static bool is_being_written(int log) {
     if (flock(log, LOCK_SH | LOCK_NB) < 0)
