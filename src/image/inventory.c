@@ -1,6 +1,7 @@
 #include "image/inventory.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "host/document.h"
@@ -77,11 +78,22 @@ static int list_layers(const struct inventory *inventory, const cJSON *names, co
     return 0;
 }
 
+/* The engine ignores the case of names, and so does this. */
+static void drop_every(cJSON *parent, const char *name) {
+    for (cJSON *item = parent != NULL ? parent->child : NULL, *next; item != NULL; item = next) {
+        next = item->next;
+        if (item->string != NULL && strcasecmp(item->string, name) == 0)
+            cJSON_Delete(cJSON_DetachItemViaPointer(parent, item));
+    }
+}
+
+/* Leaves one member of that name, which is an object. */
 static cJSON *object_within(cJSON *parent, const char *name) {
-    cJSON *child = cJSON_GetObjectItemCaseSensitive(parent, name);
-    if (cJSON_IsObject(child))
+    cJSON *child = cJSON_DetachItemFromObjectCaseSensitive(parent, name);
+    drop_every(parent, name);
+    if (cJSON_IsObject(child) && cJSON_AddItemToObject(parent, name, child))
         return child;
-    cJSON_DeleteItemFromObjectCaseSensitive(parent, name);
+    cJSON_Delete(child);
     return cJSON_AddObjectToObject(parent, name);
 }
 
@@ -105,9 +117,10 @@ int inventory_conclude(const struct inventory *inventory, const char *tag, const
                     document_get(document_get(settings, "rootfs"), "diff_ids"),
                     cJSON_AddArrayToObject(image, "Layers"), err) < 0)
         return -1;
-    cJSON *labels = object_within(object_within(settings, "config"), "Labels");
-    while (document_get(labels, LABEL_SOURCE) != NULL)
-        cJSON_DeleteItemFromObjectCaseSensitive(labels, LABEL_SOURCE);
+    cJSON *defaults = object_within(settings, "config");
+    drop_every(defaults, "OnBuild"); /* commands that a build on top of the image would run */
+    cJSON *labels = object_within(defaults, "Labels");
+    drop_every(labels, LABEL_SOURCE);
     cJSON_AddStringToObject(labels, LABEL_SOURCE, source);
     return document_print(settings, false, config, err) < 0
                ? -1

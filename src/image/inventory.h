@@ -28,7 +28,7 @@ struct inventory {
 };
 
 /* Checks the settings and each layer against their digests. Then writes the settings with
- * `source` as a label, and a manifest whose only tag is `tag`. */
+ * `source` as a label and no build triggers, and a manifest whose only tag is `tag`. */
 int inventory_conclude(const struct inventory *inventory, const char *tag, const char *source,
                        struct buf *config, struct buf *manifest, struct error *err);
 void inventory_free(struct inventory *inventory);

@@ -8,6 +8,8 @@
 #include "engine/events.h"
 #include "host/ca_bundle.h"
 #include "host/dirs.h"
+#include "host/path.h"
+#include "image/load.h"
 #include "image/nix.h"
 #include "image/progress.h"
 
@@ -156,6 +158,15 @@ static int send_root(struct engine_call *body, void *context, struct error *err)
     return events_follow(closure->job->engine, body, &path, ignore_event, NULL, err);
 }
 
+/* The result is an image already. A stream script would have to run outside every sandbox. */
+static int load_result(const struct job *job, const char *path, struct error *err) {
+    if (access(path, X_OK) == 0)
+        return error_set(err,
+                         "its result is a script, which is never run on the host; name a package, "
+                         "or an image's tarball, such as #default.tarball for one by lib.mkImage");
+    return load_file(job->engine, path, job->draft, "nix", err);
+}
+
 int closure_make(struct job *job, const char *installable, struct error *err) {
     AUTO_CLOSURE struct closure closure = {.job = job};
     progress_report(PROGRESS_STEP, "building %s with Nix", job->source->text);
@@ -164,6 +175,8 @@ int closure_make(struct job *job, const char *installable, struct error *err) {
     int built = nix_build(installable, &closure.options, &closure.result, err);
     if (built < 0)
         return built;
+    if (!path_is_folder(buf_str(&closure.result)))
+        return load_result(job, buf_str(&closure.result), err);
     if (list_paths(&closure, err) < 0 || list_programs(&closure, installable, job->facts, err) < 0)
         return -1;
     progress_report(PROGRESS_STEP, "loading its closure of %zu store paths", closure.paths.len);

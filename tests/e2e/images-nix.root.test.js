@@ -15,6 +15,7 @@ const nix = images.nixSettings();
 const settings = (result) => ({ ...engine.env, ...nix, MCP_BOX_NIXPKGS: standInNixpkgs(result) });
 const say = (env) => box(["call", "shell", "say"], { env });
 
+const system = { amd64: "x86_64-linux", arm64: "aarch64-linux" }[images.arch];
 const flake = images.ownFlake();
 const override = ["--override-input", "nixpkgs", standInNixpkgs()];
 const runNix = (...words) =>
@@ -22,8 +23,10 @@ const runNix = (...words) =>
 const evaluate = async (attribute, apply) =>
   JSON.parse(await runNix("eval", "--json", `${flake}#${attribute}`, "--apply", apply));
 
-test("every output of the flake evaluates, for every system", async () => {
-  const instantiate = "builtins.mapAttrs (_: builtins.mapAttrs (_: output: output.drvPath or output.program))";
+test("the flake's packages, apps, checks and shells evaluate, for every system", async () => {
+  // The check of the modules needs nixpkgs' module system, which the stand-in does not have.
+  const instantiate = `builtins.mapAttrs (_: outputs:
+    builtins.mapAttrs (_: output: output.drvPath or output.program) (removeAttrs outputs [ "modules" ]))`;
   const builtIns = images.builtIns.map((name) => `image-${name}`);
   const packages = await evaluate("packages", instantiate);
   assert.deepEqual(Object.keys(packages["aarch64-darwin"]), ["default", "mcp-box"]);
@@ -35,26 +38,30 @@ test("every output of the flake evaluates, for every system", async () => {
   }
 });
 
-test("a user's flake can use the overlay and lib.mkImage", async () => {
+test("a user's flake can use the overlay, and its lib.mkImage runs as a box", async () => {
   const user = tempDir({
+    "server.sh": images.serverSaying("'$WORD'"),
     "flake.nix": `{
       inputs.box.url = "${flake}";
       inputs.box.inputs.nixpkgs.follows = "nixpkgs";
       inputs.nixpkgs.url = "${override[2]}";
-      outputs = { self, box, nixpkgs }: let pkgs = nixpkgs.legacyPackages.x86_64-linux; in {
-        seen = {
-          package = (box.overlays.default pkgs pkgs).mcp-box.name;
-          config = builtins.fromJSON (box.lib.mkImage pkgs {
-            name = "mine"; packages = [ pkgs.jq ]; command = [ "jq" "." ]; env.MODE = "test";
-          }).config;
+      outputs = { self, box, nixpkgs }: let
+        pkgs = nixpkgs.legacyPackages.${system};
+        server = pkgs.runCommand "server" { } "install -D \${./server.sh} $out/bin/server";
+      in {
+        name = (box.overlays.default pkgs pkgs).mcp-box.name;
+        packages.${system}.default = box.lib.mkImage pkgs {
+          name = "mine"; packages = [ server ]; command = [ "server" ]; env.WORD = "homemade";
         };
       };
     }`,
   });
-  const seen = JSON.parse(await runNix("eval", "--json", `path:${user}#seen`));
-  assert.equal(seen.package.replace("box-", "box "), (await box(["version"])).stdout.trim());
-  assert.deepEqual(seen.config.Cmd, ["jq", "."]);
-  assert(seen.config.Env.includes("MODE=test") && seen.config.Env.includes("PATH=/bin"));
+  const name = await runNix("eval", "--raw", `path:${user}#name`);
+  assert.equal(name.replace("box-", "box "), (await box(["version"])).stdout.trim());
+  const call = (server) => box(["call", server, "say"], { env: { ...engine.env, ...nix }, cwd: user });
+  assertEnded(await call("nix:."), 1, /never run on the host.*#default\.tarball/);
+  const result = await call("nix:.#default.tarball");
+  assert.match(result.stdout, /homemade/, result.stderr);
 });
 
 /** The Debian packages in the stages that a Dockerfile's image stands on, and its server. */

@@ -65,8 +65,10 @@ struct parts {
 
 static void make_archive(struct parts parts, struct buf *out) {
     AUTO_BUF struct buf config = {0};
-    buf_add_str(&config, "{\"config\":{\"Labels\":{\"mcp-box.source\":\"forged\",\"a\":\"b\"}},"
-                         "\"rootfs\":{\"diff_ids\":[");
+    buf_add_str(&config,
+                "{\"CONFIG\":{\"OnBuild\":[\"RUN x\"]},\"config\":{\"onbuild\":[\"RUN x\"],"
+                "\"Labels\":{\"mcp-box.source\":\"forged\",\"a\":\"b\"}},"
+                "\"rootfs\":{\"diff_ids\":[");
     for (int i = 0; i == 0 || i < parts.layers_listed; i++)
         buf_printf(&config, "%s\"sha256:%s\"", i > 0 ? "," : "", sha256_of(span_of(LAYER)).hex);
     buf_add_str(&config, "]}}");
@@ -102,8 +104,9 @@ TEST(only_our_names_tag_and_label_reach_the_engine) {
     struct error err;
     ck_assert_int_eq(run_parts((struct parts){.layers_listed = 2}, &files, &err), 0);
     assert_contains(buf_str(&files), "file-0=" LAYER "\n");
-    assert_contains(buf_str(&files), "\nconfig.json={\"config\":{\"Labels\":{\"a\":\"b\","
-                                     "\"mcp-box.source\":\"nix\"}}");
+    assert_contains(buf_str(&files),
+                    "]},\"config\":{\"Labels\":{\"a\":\"b\",\"mcp-box.source\":\"nix\"}}}\n");
+    assert_contains(buf_str(&files), "\nconfig.json={\"rootfs\":");
     assert_span(span_of(strstr(buf_str(&files), "\nmanifest.json=")),
                 "\nmanifest.json=[{\"Config\":\"config.json\",\"RepoTags\":[\"" TAG
                 "\"],\"Layers\":[\"file-0\",\"file-0\"]}]\n");
