@@ -86,9 +86,7 @@ static void print_plan(const struct conversion *conversion, const struct spec *s
     for (size_t i = 0; i < conversion->notes.len; i++)
         output_line("  %-10s %s", "note", conversion->notes.items[i]);
     if (!has_profile && spec->network == NETWORK_NONE)
-        output_line("  %-10s if it needs the network, adopt it by name with --allow-host HOST; "
-                    "`mcp-box logs` shows the hosts that it is refused under `-n allowlist`",
-                    "note");
+        output_line("  %-10s it has no profile; if it needs a host, add --allow-host HOST", "note");
 }
 
 static int add_options(const struct invocation *call, struct conversion *conversion,
