@@ -9,7 +9,7 @@
 #include "host/say.h"
 #include "sandbox/mounts.h"
 
-#define SERVERS_MAX 256 /* each costs an image and a box */
+#define SERVERS_MAX 128 /* each costs an image and a box */
 
 struct job {
     const struct invocation *call;
@@ -17,14 +17,13 @@ struct job {
     struct settings settings;
     struct catalog catalog;
     struct strv names; /* those asked for; none means all */
-    struct conversion *planned;
+    struct conversion planned[SERVERS_MAX];
     size_t planned_count;
 };
 
 static void job_free(struct job *job) {
     for (size_t i = 0; i < job->planned_count; i++)
         conversion_free(&job->planned[i]);
-    free(job->planned);
     strv_free(&job->names);
     catalog_free(&job->catalog);
     settings_free(&job->settings);
@@ -132,8 +131,6 @@ static int plan(struct job *job, struct error *err) {
     for (size_t i = 0; i < job->names.len; i++)
         if (json_get(servers, job->names.items[i]).ptr == NULL)
             return error_set(err, "%s has no server '%s'", job->target.path, job->names.items[i]);
-    if ((job->planned = calloc(SERVERS_MAX, sizeof *job->planned)) == NULL)
-        return error_no_memory(err);
     output_line("Servers in %s:", job->target.path);
     struct span key;
     struct span entry;

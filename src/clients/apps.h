@@ -14,6 +14,7 @@ struct app {
     const char *name;
     const char *title;
     enum syntax syntax;
+    bool command_holds_args; /* `command` is one array */
 
     /* "~/" is the home folder, "CONFIG/" the XDG config folder, and "APP/" the system's folder
      * for applications' settings. */
@@ -26,9 +27,8 @@ struct app {
     const char *newer_level; /* one more key, if the file has it */
     const char *local_key;   /* under which each folder has a section of its own */
 
-    const char *fixed;       /* further members of a new entry, as JSON */
-    bool command_holds_args; /* `command` is one array */
-    const char *env_key;     /* "env" if NULL */
+    const char *fixed;   /* further members of a new entry, as JSON */
+    const char *env_key; /* "env" if NULL */
 
     /* How an entry asks for a variable of the client's own environment: a list of names, or a
      * reference that starts like this and ends in "}". */

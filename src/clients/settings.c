@@ -210,7 +210,7 @@ int settings_write(struct settings *settings, struct span undone, struct error *
 /* With the folders that were made for it, as far as they are empty. */
 static int delete_file(const struct settings *settings, const char *kept_folder,
                        struct error *err) {
-    AUTO_FREE char *path = strdup(settings->real);
+    AUTO_FREE char *path = path_tidy("/", settings->real);
     if (path == NULL)
         return error_no_memory(err);
     if (back_up(settings, err) < 0 || check_untouched(settings, err) < 0)

@@ -140,7 +140,7 @@ int stanza_read(struct stanza *stanza, const struct app *app, struct span key, s
                 struct error *err) {
     AUTO_BUF struct buf name = {0};
     json_string(key, &name);
-    if ((stanza->name = strdup(buf_str(&name))) == NULL)
+    if ((stanza->name = text_format("%s", buf_str(&name))) == NULL)
         return error_no_memory(err);
     struct span command = json_get(entry, "command");
     if (command.ptr == NULL)

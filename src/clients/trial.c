@@ -1,5 +1,7 @@
 #include "clients/trial.h"
 
+#include <unistd.h>
+
 #include "base/lines.h"
 #include "base/text.h"
 #include "host/platform.h"
@@ -10,7 +12,9 @@
 
 #define TRIAL_LIMIT_S 90 /* the image is there by then, and no client waits this long */
 
+#ifdef __APPLE__
 extern char **environ;
+#endif
 
 int trial_pin(const struct engine *engine, struct conversion *conversion, struct error *err) {
     struct source *source = &conversion->source;
