@@ -14,6 +14,9 @@ test("make install and uninstall honour PREFIX and DESTDIR", async () => {
   await make("install");
   assert.deepEqual(fs.readdirSync(stage), ["opt"]);
   assert.equal(await must(`${stage}/opt/box/bin/mcp-box`, ["version"]), (await box(["version"])).stdout);
+  for (const file of ["man/man1/mcp-box.1", "bash-completion/completions/mcp-box", "zsh/site-functions/_mcp-box",
+    "fish/vendor_completions.d/mcp-box.fish"])
+    assert.match(fs.readFileSync(`${stage}/opt/box/share/${file}`, "utf8"), /SYNOPSIS|__complete/);
   await make("uninstall");
   assert.equal(await must("find", [stage, "!", "-type", "d"]), "");
 });
