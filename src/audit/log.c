@@ -10,6 +10,7 @@
 #include "audit/store.h"
 #include "base/file.h"
 #include "host/caller.h"
+#include "host/path.h"
 #include "host/timestamp.h"
 
 struct digest audit_first_link(void) {
@@ -21,7 +22,7 @@ struct digest audit_first_link(void) {
 /* Under sudo with the caller's own state folder, they have to be able to read it afterwards. */
 static int give_to_folder_owner(int fd, const char *path) {
     struct caller caller = caller_identity();
-    AUTO_FREE char *folder = strndup(path, (size_t)(strrchr(path, '/') - path));
+    AUTO_FREE char *folder = path_tidy(path, "..");
     struct stat status;
     if (caller.uid == getuid() || folder == NULL || stat(folder, &status) < 0 ||
         status.st_uid != caller.uid)

@@ -20,6 +20,7 @@ static const struct {
     {"call", "#{call} {tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
     {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
+    {"contact", "{name}:{port}"},
     {"connection", "{name}:{port}[ at {address}][ through the proxy at {proxy}][ ({count} times)]: "
                    "{sent} bytes out, {received} in, "
                    "{ms} ms[; {failure}]"},

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "audit/log.h"
 #include "audit/reader.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -14,7 +15,7 @@
 
 #define FOLDER "logs"
 #define SUFFIX ".jsonl"
-#define EXIT_RECORD_MAX_BYTES (16 * KIB)
+#define TAIL_FIRST_BYTES (4 * KIB)
 #define RIVALS_SHOWN 4
 
 char *store_path(const char *id, bool prepare, struct error *err) {
@@ -99,16 +100,26 @@ void store_read_start(const char *id, struct buf *record) {
         add_if_event(line, "start", record);
 }
 
+/* The last line, if it starts within the last `wanted` bytes. */
+static struct span read_last_line(int fd, off_t size, size_t wanted, struct buf *tail) {
+    wanted = min_size(wanted, (size_t)size);
+    char *room = buf_reserve(tail, wanted);
+    ssize_t count = room != NULL ? pread(fd, room, wanted, size - (off_t)wanted) : -1;
+    struct span last = SPAN_NONE;
+    for (struct span rest = {room, count > 0 ? (size_t)count : 0}; text_split(&rest, '\n', &last);)
+        continue;
+    return last.ptr != room || wanted == (size_t)size ? last : SPAN_NONE;
+}
+
 void store_read_exit(const char *id, struct buf *record) {
     AUTO_FD int fd = open_log(id);
+    AUTO_BUF struct buf tail = {0};
     struct stat status;
-    char tail[EXIT_RECORD_MAX_BYTES];
+    struct span last = SPAN_NONE;
     if (fd < 0 || fstat(fd, &status) < 0)
         return;
-    size_t wanted = min_size((size_t)status.st_size, sizeof tail);
-    ssize_t count = pread(fd, tail, wanted, status.st_size - (off_t)wanted);
-    struct span last = SPAN_NONE;
-    for (struct span rest = {tail, count > 0 ? (size_t)count : 0}; text_split(&rest, '\n', &last);)
-        continue;
+    for (size_t wanted = TAIL_FIRST_BYTES; last.ptr == NULL && wanted <= AUDIT_RECORD_MAX_BYTES;
+         wanted *= 4)
+        last = read_last_line(fd, status.st_size, wanted, &tail);
     add_if_event(last, "exit", record);
 }

@@ -18,7 +18,7 @@ static void compose(struct error *err, const char *cause, const char *format, va
     int saved_errno = errno;
     struct error made = {0};
     vsnprintf(made.text, sizeof made.text, format, args);
-    if (cause != NULL) {
+    if (cause[0] != '\0') {
         append(&made, ": ");
         append(&made, cause);
     }
@@ -29,7 +29,7 @@ static void compose(struct error *err, const char *cause, const char *format, va
 void error_format(struct error *err, const char *format, ...) {
     va_list args;
     va_start(args, format);
-    compose(err, NULL, format, args);
+    compose(err, "", format, args);
     va_end(args);
 }
 

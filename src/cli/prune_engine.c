@@ -50,6 +50,16 @@ static void remove_unused(struct pruning *pruning, const struct engine *engine, 
         pruning_note(pruning, kind, name, result, &failure);
 }
 
+/* Our builds end by setting our labels, so anything built on top has another last step. */
+static bool was_built_by_us(const struct engine *engine, const cJSON *image) {
+    AUTO_DOCUMENT cJSON *history = NULL;
+    struct error ignored;
+    return engine_call(engine, &(struct engine_call){.reply = &history}, &ignored,
+                       "/images/%s/history", document_text(image, "Id")) == 0 &&
+           strstr(document_text(cJSON_GetArrayItem(history, 0), "CreatedBy"),
+                  "LABEL " LABEL_SOURCE) != NULL;
+}
+
 /* A user's image that was built on ours inherits the label, so the tag has to be ours as well. */
 static void prune_image(struct pruning *pruning, const struct engine *engine, const cJSON *image) {
     struct recipe current = {0};
@@ -61,7 +71,8 @@ static void prune_image(struct pruning *pruning, const struct engine *engine, co
         if (span_starts(span_of(tags.items[i]), IMAGE_REPOSITORY) && current.tag[0] != '\0' &&
             strcmp(tags.items[i], current.tag) != 0)
             remove_unused(pruning, engine, "image", tags.items[i]);
-    if (!tags.failed && (tags.len == 0 || strv_has(&tags, "<none>:<none>")))
+    if (!tags.failed && (tags.len == 0 || strv_has(&tags, "<none>:<none>")) &&
+        was_built_by_us(engine, image))
         remove_unused(pruning, engine, "image", document_text(image, "Id"));
 }
 

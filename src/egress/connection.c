@@ -26,8 +26,9 @@ struct connection {
 
     bool box_ended; /* it sends no more */
     bool peer_ended;
-    bool box_closed; /* its FRAME_CLOSE has come */
-    bool finished;   /* reported, and ours has gone */
+    int write_failure; /* an errno; a failed write uses up the reset that a read would have shown */
+    bool box_closed;   /* its FRAME_CLOSE has come */
+    bool finished;     /* reported, and ours has gone */
 };
 
 void connection_blame_rules(const struct spec *spec, struct attempt *attempt, bool is_private) {
@@ -116,6 +117,7 @@ static void on_drained(void *context) {
 /* What the peer sent before it stopped reading may still be there to read. */
 static void on_peer_broken(void *context, int cause) {
     struct connection *connection = context;
+    connection->write_failure = cause;
     if (connection->peer_ended)
         give_up(connection, false, "%s", strerror(cause));
     else
@@ -132,8 +134,8 @@ static void on_peer_data(void *context, struct span bytes) {
 static void on_peer_ended(void *context, int cause) {
     struct connection *connection = context;
     connection->peer_ended = true;
-    if (cause != 0)
-        give_up(connection, false, "%s", strerror(cause));
+    if (cause != 0 || connection->write_failure != 0)
+        give_up(connection, false, "%s", strerror(cause != 0 ? cause : connection->write_failure));
     else
         channel_write_eof(connection->egress->channel, connection->id);
 }
@@ -173,6 +175,9 @@ static void dial(struct connection *connection) {
     struct error err;
     connection->awaits_hello = false;
     uv_timer_stop(&connection->timer);
+    struct attempt beginning = connection->attempt;
+    beginning.is_beginning = true;
+    connection->egress->report(connection->egress->context, &beginning);
     connection->dial =
         dial_start(connection->egress->loop, connection->attempt.name, connection->attempt.port,
                    connection->reach, on_dialled, connection, &err);

@@ -7,12 +7,13 @@
 #include "sandbox/channel.h"
 #include "spec/spec.h"
 
-/* A refusal, or a connection that has ended. */
+/* A refusal, or a connection that is about to be made or has ended. */
 struct attempt {
     char name[HOST_NAME_BYTES];
     uint16_t port;                  /* 0 for a look-up */
     char address[INET6_ADDRSTRLEN]; /* empty if it got no further than its name */
     bool is_refusal;
+    bool is_beginning;
     bool used_proxy;
     struct host_rule rule; /* that permits it, or would; the name is empty if none could */
     uint64_t sent;

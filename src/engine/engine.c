@@ -35,7 +35,7 @@ static void exchange_free(struct exchange *exchange) {
     buf_free(&exchange->reply);
 }
 
-static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
+static size_t on_body(const char *bytes, size_t size, size_t count, void *context) {
     struct exchange *exchange = context;
     struct engine_call *call = exchange->call;
     struct span piece = {bytes, size * count};
@@ -66,7 +66,7 @@ static void copy_header(struct span line, const char *name, char *out, size_t ca
         snprintf(out, capacity, "%.*s", SPAN_ARG(text_trim(span_skip(line, len))));
 }
 
-static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
+static size_t on_header(const char *bytes, size_t size, size_t count, void *context) {
     struct engine *learner = ((struct exchange *)context)->learner;
     struct span line = {bytes, size * count};
     if (learner != NULL) {

@@ -23,13 +23,13 @@ const char *platform_process_space(void) {
     static _Thread_local char space[UV_MAXHOSTNAMESIZE + 32];
     char host[UV_MAXHOSTNAMESIZE] = "";
     size_t len = sizeof host;
-    struct stat namespace = {0};
+    struct stat pids = {0};
     if (uv_os_gethostname(host, &len) < 0)
         host[0] = '\0';
     /* Absent on macOS, which has one space a host. */
-    if (stat("/proc/self/ns/pid", &namespace) < 0)
-    namespace.st_ino = 0;
-    snprintf(space, sizeof space, "%s/%llu", host, (unsigned long long)namespace.st_ino);
+    if (stat("/proc/self/ns/pid", &pids) < 0)
+        pids.st_ino = 0;
+    snprintf(space, sizeof space, "%s/%llu", host, (unsigned long long)pids.st_ino);
     return space;
 }
 

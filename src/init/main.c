@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -46,6 +47,14 @@ static void finish(struct init *init, uint32_t exit) {
     init->deadline = clock_ms() + LINGER_MS;
 }
 
+/* The listeners can pass the usual soft limit of 1024. The server, already started, keeps its own.
+ */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static void start(struct init *init, struct span setup) {
     if (setup_get(setup, SETUP_CHECK) != NULL) {
         check_box(setup, &init->link);
@@ -64,6 +73,7 @@ static void start(struct init *init, struct span setup) {
         finish(init, (uint32_t)status);
         return;
     }
+    raise_descriptor_limit();
     link_send(&init->link, FRAME_READY, STREAM_NONE, SPAN_NONE);
     init->phase = RUNNING;
     init->deadline = NEVER;

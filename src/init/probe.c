@@ -1,13 +1,16 @@
 #include "init/probe.h"
 
 #include <ifaddrs.h>
+#include <limits.h>
 #include <linux/capability.h>
+#include <linux/magic.h>
 #include <linux/seccomp.h>
 #include <net/if.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -76,13 +79,29 @@ static bool is_same_file(const char *field) {
            lstat(rest.ptr, &status) == 0 && status.st_ino == inode;
 }
 
+/* An image's symlinks can put a mount elsewhere, and then a tmpfs in its place. */
+static bool is_in_place(const char *field) {
+    const char *path = field + strcspn(field, "/");
+    char real[PATH_MAX];
+    struct statfs status;
+    return realpath(path, real) != NULL && strcmp(real, path) == 0 &&
+           (is_same_file(field) || (statfs(path, &status) == 0 && status.f_type != TMPFS_MAGIC &&
+                                    status.f_type != OVERLAYFS_SUPER_MAGIC));
+}
+
 /* Another box on the same folder could swap a path for a symlink between the host's look at it and
- * the engine's. Where file sharing renumbers inodes, the outer mount shows that, and nothing can
- * be told. */
+ * the engine's. Where file sharing renumbers inodes, the outer mount shows that, and a swap that
+ * was undone in time cannot be told. */
 static int confirm_mounts(struct span setup, struct error *err) {
     for (const char *outer; (outer = setup_next(&setup, SETUP_NESTED)) != NULL;) {
         const char *inner = setup_next(&setup, SETUP_NESTED);
-        if (inner != NULL && is_same_file(outer) && !is_same_file(inner))
+        if (!is_in_place(outer))
+            return error_set(
+                err,
+                "refusing to start: the image redirects %s, so its protected paths would not hold; "
+                "mount the folder elsewhere, or use another image",
+                outer + strcspn(outer, "/"));
+        if (inner != NULL && !(is_same_file(outer) ? is_same_file(inner) : is_in_place(inner)))
             return error_set(
                 err, "refusing to start: %s was replaced while the box was starting; try again",
                 inner + strcspn(inner, "/"));

@@ -3,10 +3,23 @@
 #include <fnmatch.h>
 #include <strings.h>
 
-/* What stays open beside an allow-list, by prefix. Anything else could do a hidden tool's work. */
-static const char *const plumbing[] = {"initialize",     "ping",          "server/discover",
-                                       "tools/list",     "tasks/",        "logging/",
-                                       "subscriptions/", "notifications/"};
+/* What stays open beside an allow-list. Anything else could do a hidden tool's work. */
+static const char *const plumbing[] = {"initialize",
+                                       "ping",
+                                       "server/discover",
+                                       "tools/list",
+                                       "logging/setLevel",
+                                       "subscriptions/listen",
+                                       "tasks/get",
+                                       "tasks/list",
+                                       "tasks/result",
+                                       "tasks/update",
+                                       "tasks/cancel",
+                                       "notifications/initialized",
+                                       "notifications/cancelled",
+                                       "notifications/progress",
+                                       "notifications/roots/list_changed",
+                                       "notifications/tasks/status"};
 
 /* A closed list is answered as empty: the server has advertised it, and clients ask at once. */
 static const struct {
@@ -82,7 +95,7 @@ static int check_method(const struct spec *spec, const char *method, struct erro
     if (starts_with(method, "completion/"))
         return prompts || resources ? 0 : error_set(err, "prompts and resources are closed");
     for (size_t i = 0; i < COUNT_OF(plumbing); i++)
-        if (span_starts(span_of(method), plumbing[i]))
+        if (strcmp(method, plumbing[i]) == 0)
             return 0;
     if (spec->tools.has_allow_list)
         return error_set(err, "beside an allow-list of tools, only the standard methods are open");
@@ -158,7 +171,11 @@ int guard_filter_tools(const struct spec *spec, const struct masks *masks, struc
     if ((has_rules(spec) || masks->values.len > 0) &&
         message_pick(result, (const char *[]){"tools"}, &tools, 1, err) < 0)
         return -1;
+    if (json_type(tools) != JSON_ARRAY)
+        tools = span_head(result, 0);
+    mask_json(masks, splice, span_between(result.ptr, tools.ptr));
     splice_filter(splice, tools, keep_tool, mask_tool, &(struct filter){spec, masks});
+    mask_json(masks, splice, span_between(span_end(tools), span_end(result)));
     return 0;
 }
 

@@ -17,7 +17,8 @@ struct masks {
 int masks_init(struct masks *masks, struct buf *values, struct error *err);
 void masks_free(struct masks *masks);
 
-/* Masks the strings and numbers of a JSON value in the splice's original. It stays valid JSON. */
+/* Masks the strings and numbers in a part of the splice's original, which is JSON and stays so. The
+ * part does not begin or end inside one. */
 void mask_json(const struct masks *masks, struct splice *splice, struct span value);
 
 /* Appends masked text. Unless `is_last`, it stops at what may be the start of a secret.

@@ -257,7 +257,7 @@ static void take_response(struct relay *relay, enum side from, struct message *m
 static void take_line(struct relay *relay, enum side from, struct span line) {
     struct message message;
     struct error err;
-    if (text_trim(line).len == 0)
+    if (from == CLIENT && text_trim(line).len == 0)
         return;
     int code = message_parse(line, &message, &err);
     if (code != 0)

@@ -10,23 +10,32 @@
 
 #define LINKS_MAX 40 /* the kernel's limit */
 
-static int check_link(const struct mounts *mounts, const char *link, const char *end,
-                      struct error *err) {
-    for (size_t i = 0; i < mounts->len; i++) {
-        const struct mount *mount = &mounts->items[i];
+struct walk {
+    const struct mounts *mounts;
+    const char *end; /* where the whole path leads */
+    bool may_stay_inside;
+    int links;
+    struct buf at; /* the real folder reached so far; empty for "/" */
+};
+
+static int check_link(const struct walk *walk, const char *link, struct error *err) {
+    for (size_t i = 0; i < walk->mounts->len; i++) {
+        const struct mount *mount = &walk->mounts->items[i];
+        bool stays_inside = path_below(walk->end, mount->source) != NULL;
         if ((mount->writable || mount->role == MOUNT_WORKSPACE) &&
-            path_below(link, mount->source) != NULL && path_below(end, mount->source) == NULL)
+            path_below(link, mount->source) != NULL && !(stays_inside && walk->may_stay_inside))
             return error_set(err,
-                             "%s is a symlink that leads out of %s, where a box could have planted "
-                             "it; if you mean %s, name that",
-                             link, mount->source, end);
+                             "%s is a symlink %s %s, where a box could have planted it; if you "
+                             "mean %s, name that",
+                             link, stays_inside ? "in" : "that leads out of", mount->source,
+                             walk->end);
     }
     return 0;
 }
 
-/* Resolves `path` from the real folder `at` a step at a time, as the kernel would. */
-static int walk(const struct mounts *mounts, struct buf *at, const char *path, const char *end,
-                int *links, struct error *err) {
+/* Resolves `path` a step at a time, as the kernel would. */
+static int follow(struct walk *walk, const char *path, struct error *err) {
+    struct buf *at = &walk->at;
     if (path[0] == '/')
         buf_truncate(at, 0);
     struct span step;
@@ -44,27 +53,37 @@ static int walk(const struct mounts *mounts, struct buf *at, const char *path, c
         if (len < 0)
             continue;
         target[len] = '\0';
-        if (++*links > LINKS_MAX)
+        if (++walk->links > LINKS_MAX)
             return error_set(err, "%s leads through too many symlinks", buf_str(at));
-        if (check_link(mounts, buf_str(at), end, err) < 0)
+        if (check_link(walk, buf_str(at), err) < 0)
             return -1;
         buf_truncate(at, folder_len);
-        if (walk(mounts, at, target, end, links, err) < 0)
+        if (follow(walk, target, err) < 0)
             return -1;
     }
     return buf_check(at, err);
 }
 
-int escape_check(const struct mounts *mounts, const char *path, struct error *err) {
+static int check(const struct mounts *mounts, const char *path, bool may_stay_inside,
+                 struct error *err) {
     AUTO_FREE char *end = path_real(path, err);
-    AUTO_BUF struct buf at = {0};
-    int links = 0;
-    return end != NULL ? walk(mounts, &at, path, end, &links, err) : -1;
+    struct walk walk = {.mounts = mounts, .end = end, .may_stay_inside = may_stay_inside};
+    int result = end != NULL ? follow(&walk, path, err) : -1;
+    buf_free(&walk.at);
+    return result;
+}
+
+int escape_check(const struct mounts *mounts, const char *path, struct error *err) {
+    return check(mounts, path, true, err);
+}
+
+int escape_check_writable(const struct mounts *mounts, const char *path, struct error *err) {
+    return check(mounts, path, false, err);
 }
 
 int escape_stat_below(const char *top, const char *rest, struct stat *status) {
     AUTO_FD int folder = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_FREE char *steps = strdup(rest + (rest[0] == '/'));
+    AUTO_FREE char *steps = text_format("%s", rest + (rest[0] == '/'));
     if (folder < 0 || steps == NULL)
         return -1;
     char *name = steps;

@@ -8,6 +8,9 @@
 /* Refuses a tidy host path that goes through a symlink in the workspace, or in another writable
  * mount, and ends up outside that mount. `mounts` have real sources. */
 int escape_check(const struct mounts *mounts, const char *path, struct error *err);
+/* For what is to be mounted writable: refuses such a symlink wherever it leads, as it could lead
+ * to a protected path. */
+int escape_check_writable(const struct mounts *mounts, const char *path, struct error *err);
 
 /* lstat for `rest` ("/a/b") below `top`, following no symlink on the way even if the folders
  * change meanwhile. 0, or -1 with errno. */

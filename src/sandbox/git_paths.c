@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
 #include "host/env.h"
 #include "host/path.h"
 #include "sandbox/escape.h"
@@ -39,21 +38,6 @@ static char *read_pointer(struct survey *survey, const char *folder, const char 
     return path_tidy(folder, text.data + strlen(prefix));
 }
 
-/* A hook is often a link to a script among the sources. */
-static void add_hooks(struct survey *survey, const char *folder) {
-    AUTO_STRV struct strv names = {0};
-    struct error ignored;
-    if (folder == NULL || !survey_add(survey, folder) ||
-        escape_check(survey->mounts, folder, &ignored) < 0 ||
-        dirs_list(folder, "", &names, &ignored) < 0)
-        return;
-    for (size_t i = 0; i < names.len && survey_spend(survey, 1); i++) {
-        AUTO_FREE char *hook = path_tidy(folder, names.items[i]);
-        if (hook != NULL && path_is_link(hook))
-            survey_add(survey, hook);
-    }
-}
-
 static void read_config(struct survey *survey, const char *top, const char *base, const char *name,
                         int depth) {
     struct error ignored;
@@ -71,7 +55,7 @@ static void read_config(struct survey *survey, const char *top, const char *base
     survey->paths.failed |= hooks.failed || includes.failed;
     for (size_t i = 0; i < hooks.len && survey_spend(survey, FILE_COST); i++) {
         AUTO_FREE char *folder = path_absolute(top, hooks.items[i], &ignored);
-        add_hooks(survey, folder);
+        survey_add_with_links(survey, folder);
     }
     path[path_parent_len(span_of(path))] = '\0';
     for (size_t i = 0; i < includes.len && survey_spend(survey, FILE_COST); i++)
@@ -110,9 +94,9 @@ void survey_repository(struct survey *survey, const char *folder, int depth) {
     const char *common = shared != NULL ? shared : own;
     if (survey_add(survey, entry)) {
         AUTO_FREE char *hooks = path_tidy(common, "hooks");
-        survey_add(survey, own);
-        survey_add(survey, common);
-        add_hooks(survey, hooks);
+        survey_add_with_links(survey, own);
+        survey_add_with_links(survey, common);
+        survey_add_with_links(survey, hooks);
     }
     read_config(survey, folder, common, "config", 0);
     read_config(survey, folder, own, "config.worktree", 0);

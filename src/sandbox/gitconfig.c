@@ -4,7 +4,7 @@
 #include <strings.h>
 
 static char take(struct span *rest) {
-    char byte = rest->len > 0 ? rest->ptr[0] : (char)'\n';
+    char byte = *(rest->len > 0 ? rest->ptr : "\n");
     *rest = span_skip(*rest, 1);
     return byte;
 }

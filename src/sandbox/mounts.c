@@ -42,9 +42,11 @@ static int check_mount(const struct spec *spec, const struct mount *named, struc
 }
 
 static int check_links(const struct spec *spec, const struct mounts *real, struct error *err) {
-    for (size_t i = 0; i < spec->mounts.len; i++)
-        if (escape_check(real, spec->mounts.items[i].source, err) < 0)
-            return error_wrap(err, "refusing to mount %s", spec->mounts.items[i].source);
+    for (size_t i = 0; i < spec->mounts.len; i++) {
+        const struct mount *mount = &spec->mounts.items[i];
+        if ((mount->writable ? escape_check_writable : escape_check)(real, mount->source, err) < 0)
+            return error_wrap(err, "refusing to mount %s", mount->source);
+    }
     return 0;
 }
 

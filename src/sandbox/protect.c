@@ -1,5 +1,7 @@
 #include "sandbox/protect.h"
 
+#include <errno.h>
+
 #include "base/text.h"
 #include "host/path.h"
 #include "host/platform.h"
@@ -42,8 +44,14 @@ static int shield(struct mounts *mounts, size_t outer, const char *path, struct 
     const char *rest =
         mount->writable && mount->role != MOUNT_DATA ? path_below(path, mount->source) : NULL;
     struct stat status;
-    if (rest == NULL || rest[0] == '\0' || escape_stat_below(mount->source, rest, &status) < 0 ||
-        !(S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+    if (rest == NULL || rest[0] == '\0')
+        return 0;
+    if (escape_stat_below(mount->source, rest, &status) < 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
+                   ? 0
+                   : error_set(err, "cannot protect %s: %s; `chmod u+rx` the folders above it",
+                               path, strerror(errno));
+    if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         return 0;
     for (const char *slash = rest; (slash = strchr(slash + 1, '/')) != NULL;)
         if (cover(mounts, outer, rest, (size_t)(slash - rest), MOUNT_PINNED, err) < 0)
@@ -89,11 +97,8 @@ static int set_wires(struct survey *survey, struct protection *protection, struc
     return 0;
 }
 
-static void warn_of_gaps(const struct survey *survey) {
+static void warn_of_unused(const struct survey *survey) {
     const struct strv *unprotect = &survey->spec->unprotect;
-    if (survey->is_partial)
-        say("warning: the writable mounts are too large to search whole, so protected paths deep "
-            "in them may be writable; mount a narrower folder");
     for (size_t i = 0; survey->spec->protects && i < unprotect->len; i++)
         if (!strv_has(&survey->excused, unprotect->items[i]))
             say("warning: --unprotect %s names no protected path; `mcp-box inspect` lists them",
@@ -105,7 +110,7 @@ int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protec
     AUTO_SURVEY struct survey survey = {.spec = spec, .mounts = mounts};
     if (survey_run(&survey, err) < 0)
         return -1;
-    warn_of_gaps(&survey);
+    warn_of_unused(&survey);
     size_t named = mounts->len;
     /* The paths are sorted, so a folder is covered before anything in it. */
     for (size_t i = 0; i < survey.paths.len; i++)
@@ -133,8 +138,9 @@ static bool lies_in_a_wire(const struct protection *protection, const char *path
     return false;
 }
 
-void protect_look(const struct spec *spec, const struct mounts *mounts,
-                  struct protection *protection, bool thorough, struct strv *changed) {
+int protect_look(const struct spec *spec, const struct mounts *mounts,
+                 struct protection *protection, bool thorough, struct strv *changed,
+                 struct error *err) {
     for (size_t i = 0; i < protection->len; i++) {
         struct tripwire *wire = &protection->wires[i];
         struct tripwire now = look_at(wire->path);
@@ -143,13 +149,12 @@ void protect_look(const struct spec *spec, const struct mounts *mounts,
         *wire = now;
     }
     AUTO_SURVEY struct survey survey = {.spec = spec, .mounts = mounts};
-    struct error ignored;
-    if (!thorough || survey_run(&survey, &ignored) < 0)
-        return;
+    int result = thorough ? survey_run(&survey, err) : 0;
     for (size_t i = 0; i < survey.paths.len; i++)
         if (!lies_in_a_wire(protection, survey.paths.items[i]) &&
             look_at(survey.paths.items[i]).inode != 0)
             report(changed, survey.paths.items[i]);
+    return result;
 }
 
 void protection_free(struct protection *protection) {

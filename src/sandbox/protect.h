@@ -25,8 +25,10 @@ int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protec
                    struct error *err);
 
 /* Appends the protected paths that have appeared or been replaced since they were last looked at.
- * It costs one lstat for each known path; `thorough` also searches the mounts again. */
-void protect_look(const struct spec *spec, const struct mounts *mounts,
-                  struct protection *protection, bool thorough, struct strv *changed);
+ * It costs one lstat for each known path; `thorough` also searches the mounts again, and fails if
+ * some part of them could not be searched. */
+int protect_look(const struct spec *spec, const struct mounts *mounts,
+                 struct protection *protection, bool thorough, struct strv *changed,
+                 struct error *err);
 
 void protection_free(struct protection *protection);

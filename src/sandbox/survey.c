@@ -1,11 +1,16 @@
 #include "sandbox/survey.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "base/text.h"
+#include "host/dirs.h"
 #include "host/path.h"
+#include "sandbox/escape.h"
 
-#define WORK_MAX 500000 /* in directory entries: about a quarter of a second */
+#define WORK_MAX 2000000 /* in directory entries: a second or two */
 #define FOLDER_COST 20
 #define PATHS_MAX 4096
 
@@ -23,8 +28,24 @@ static bool is_exposed(const struct mount *mount) {
 
 bool survey_spend(struct survey *survey, size_t cost) {
     survey->work += cost;
-    survey->is_partial |= survey->work > WORK_MAX || survey->paths.len >= PATHS_MAX;
-    return !survey->is_partial;
+    if (survey->work <= WORK_MAX && survey->paths.len < PATHS_MAX)
+        return true;
+    if (survey->gap.text[0] == '\0')
+        error_format(&survey->gap,
+                     "there is too much in the writable mounts to find all the protected "
+                     "paths; mount a narrower folder, or set `protect: false`");
+    return false;
+}
+
+/* A box can take the permissions off any folder of ours, and give them back when it likes. */
+static void note_if_hidden(struct survey *survey, const char *folder) {
+    struct stat status;
+    if (errno == EACCES &&
+        (lstat(folder, &status) < 0 || status.st_uid == getuid() || access(folder, X_OK) == 0))
+        error_format(
+            &survey->gap,
+            "cannot look for protected paths in %s; `chmod u+rx` it and the folder above it",
+            folder);
 }
 
 /* An `unprotect` entry is relative to a mount's top, or is a path on the host or in the box. */
@@ -71,6 +92,23 @@ bool survey_add(struct survey *survey, const char *path) {
     return true;
 }
 
+/* A hook or a settings file is often a link to one among the sources. */
+bool survey_add_with_links(struct survey *survey, const char *path) {
+    AUTO_STRV struct strv names = {0};
+    struct error ignored;
+    if (path == NULL || !survey_add(survey, path))
+        return false;
+    if (!path_is_folder(path) || escape_check(survey->mounts, path, &ignored) < 0 ||
+        dirs_list(path, "", &names, &ignored) < 0)
+        return true;
+    for (size_t i = 0; i < names.len && survey_spend(survey, 1); i++) {
+        AUTO_FREE char *entry = path_tidy(path, names.items[i]);
+        if (entry != NULL && path_is_link(entry))
+            survey_add(survey, entry);
+    }
+    return true;
+}
+
 static bool is_protected_name(const char *name) {
     for (size_t i = 0; i < COUNT_OF(protected_names); i++)
         if (strcasecmp(name, protected_names[i]) == 0)
@@ -81,8 +119,7 @@ static bool is_protected_name(const char *name) {
 static void add_name(struct survey *survey, const char *folder, const char *name) {
     AUTO_FREE char *path = path_tidy(folder, name);
     survey->paths.failed |= path == NULL;
-    if (path != NULL)
-        survey_add(survey, path);
+    survey_add_with_links(survey, path);
 }
 
 static bool is_real_folder(const char *path, const struct dirent *entry) {
@@ -93,7 +130,11 @@ static bool is_real_folder(const char *path, const struct dirent *entry) {
 
 /* Notes the protected names in one folder, and queues the folders in it. */
 static void scan(struct survey *survey, const char *folder, struct strv *below) {
-    DIR *listing = survey_spend(survey, FOLDER_COST) ? opendir(folder) : NULL;
+    if (!survey_spend(survey, FOLDER_COST))
+        return;
+    DIR *listing = opendir(folder);
+    if (listing == NULL || access(folder, X_OK) < 0)
+        note_if_hidden(survey, folder);
     if (listing == NULL)
         return;
     for (const struct dirent *entry;
@@ -131,7 +172,7 @@ static void survey_top(struct survey *survey, const char *top) {
     for (size_t i = 0; i < COUNT_OF(protected_names); i++)
         add_name(survey, top, protected_names[i]);
     /* A repository around the mount may keep its hooks, or a submodule, inside it. */
-    AUTO_FREE char *folder = strdup(top);
+    AUTO_FREE char *folder = text_format("%s", top);
     survey->paths.failed |= folder == NULL;
     while (folder != NULL && strlen(folder) > 1) {
         survey_repository(survey, folder, 0);
@@ -152,6 +193,8 @@ int survey_run(struct survey *survey, struct error *err) {
         if (is_exposed(&mounts->items[i]))
             scan_tree(survey, mounts->items[i].source);
     strv_sort(&survey->paths);
+    if (survey->gap.text[0] != '\0')
+        return error_set(err, "%s", survey->gap.text);
     return strv_check(&survey->paths, err) < 0 ? -1 : strv_check(&survey->excused, err);
 }
 

@@ -12,6 +12,7 @@
 #define TALLIES_MAX 64
 #define TROUBLES_MAX 8
 #define ANNOUNCED_MAX 256
+#define DESTINATIONS_MAX 4096
 
 /* Like attempts that have not been recorded yet, added up. */
 struct tally {
@@ -24,14 +25,20 @@ struct trouble {
     struct error line;
 };
 
-struct netlog_memory {
+/* Refusals cost a box nothing, so they have their own, and cannot crowd connections out. */
+struct ledger {
     uint64_t spent;
+    size_t count;
+    struct tally tallies[TALLIES_MAX];
+    struct tally rest; /* when there are too many kinds */
+};
+
+struct netlog_memory {
     int64_t flushed_ms;
     struct strv announced;
+    struct strv destinations;
     struct trouble troubles[TROUBLES_MAX];
-    size_t tally_count;
-    struct tally tallies[TALLIES_MAX];
-    struct tally rest[2]; /* of connections and of refusals, when there are too many kinds */
+    struct ledger ledgers[2]; /* by `is_refusal` */
 };
 
 static void add_text(struct buf *fields, const char *name, const char *text) {
@@ -49,7 +56,7 @@ static void record(struct netlog *netlog, const struct attempt *attempt, uint64_
     if (attempt->port != 0)
         buf_printf(&fields, ",\"port\":%u", attempt->port);
     add_text(&fields, attempt->used_proxy ? "proxy" : "address", attempt->address);
-    if (!attempt->is_refusal)
+    if (!attempt->is_refusal && !attempt->is_beginning)
         buf_printf(&fields, ",\"sent\":%" PRIu64 ",\"received\":%" PRIu64 ",\"ms\":%" PRIu64,
                    attempt->sent, attempt->received, attempt->ms);
     if (count > 1)
@@ -60,28 +67,31 @@ static void record(struct netlog *netlog, const struct attempt *attempt, uint64_
              buf_str(&rule));
     buf_add_char(&fields, '}');
     struct error counted_in_the_next;
-    (void)recorder_write(netlog->recorder, attempt->is_refusal ? "denied" : "connection", &fields,
-                         &counted_in_the_next);
+    (void)recorder_write(netlog->recorder,
+                         attempt->is_refusal     ? "denied"
+                         : attempt->is_beginning ? "contact"
+                                                 : "connection",
+                         &fields, &counted_in_the_next);
 }
 
-static struct tally *tally_for(struct netlog_memory *memory, const struct attempt *attempt) {
-    for (size_t i = 0; i < memory->tally_count; i++) {
-        const struct attempt *sum = &memory->tallies[i].sum;
+static struct tally *tally_for(struct ledger *ledger, const struct attempt *attempt) {
+    for (size_t i = 0; i < ledger->count; i++) {
+        const struct attempt *sum = &ledger->tallies[i].sum;
         if (sum->port == attempt->port && sum->is_refusal == attempt->is_refusal &&
             strcmp(sum->name, attempt->name) == 0 && strcmp(sum->address, attempt->address) == 0 &&
             strcmp(sum->trouble, attempt->trouble) == 0)
-            return &memory->tallies[i];
+            return &ledger->tallies[i];
     }
-    if (memory->tally_count == TALLIES_MAX)
-        return &memory->rest[attempt->is_refusal];
-    struct tally *tally = &memory->tallies[memory->tally_count++];
+    if (ledger->count == TALLIES_MAX)
+        return &ledger->rest;
+    struct tally *tally = &ledger->tallies[ledger->count++];
     *tally = (struct tally){.sum = *attempt};
     tally->sum.sent = tally->sum.received = tally->sum.ms = 0;
     return tally;
 }
 
-static void coalesce(struct netlog_memory *memory, const struct attempt *attempt) {
-    struct tally *tally = tally_for(memory, attempt);
+static void coalesce(struct ledger *ledger, const struct attempt *attempt) {
+    struct tally *tally = tally_for(ledger, attempt);
     tally->count++;
     tally->sum.sent += attempt->sent;
     tally->sum.received += attempt->received;
@@ -128,6 +138,18 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     return false;
 }
 
+/* A connection is recorded when it ends, which may be long after, or after we are killed. So the
+ * first to each destination is also recorded before it is made. */
+static void note_contact(struct netlog *netlog, const struct attempt *attempt) {
+    struct strv *destinations = &netlog->memory->destinations;
+    char destination[HOST_NAME_BYTES + 8];
+    snprintf(destination, sizeof destination, "%s:%u", attempt->name, attempt->port);
+    if (destinations->len == DESTINATIONS_MAX || strv_has(destinations, destination))
+        return;
+    strv_add(destinations, destination);
+    record(netlog, attempt, 1);
+}
+
 void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
     if (netlog->memory == NULL && (netlog->memory = calloc(1, sizeof *netlog->memory)) != NULL)
         netlog->memory->flushed_ms = clock_ms();
@@ -136,34 +158,41 @@ void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
         record(netlog, attempt, 1);
         return;
     }
-    bool is_repeat = attempt->trouble[0] != '\0' && tell_user(netlog, attempt);
-    if (memory->spent >= BURST_RECORDS || (is_repeat && attempt->is_refusal)) {
-        coalesce(memory, attempt);
+    if (attempt->is_beginning) {
+        note_contact(netlog, attempt);
         return;
     }
-    memory->spent++;
+    struct ledger *ledger = &memory->ledgers[attempt->is_refusal];
+    bool is_repeat = attempt->trouble[0] != '\0' && tell_user(netlog, attempt);
+    if (ledger->spent >= BURST_RECORDS || (is_repeat && attempt->is_refusal)) {
+        coalesce(ledger, attempt);
+        return;
+    }
+    ledger->spent++;
     record(netlog, attempt, 1);
 }
 
+static void flush_ledger(struct netlog *netlog, bool of_refusals) {
+    struct ledger *ledger = &netlog->memory->ledgers[of_refusals];
+    for (size_t i = 0; i < ledger->count; i++)
+        record(netlog, &ledger->tallies[i].sum, ledger->tallies[i].count);
+    struct attempt *sum = &ledger->rest.sum;
+    sum->is_refusal = of_refusals;
+    snprintf(sum->name, sizeof sum->name, "*");
+    snprintf(sum->trouble, sizeof sum->trouble, "%s", of_refusals ? "too many names to list" : "");
+    if (ledger->rest.count > 0)
+        record(netlog, sum, ledger->rest.count);
+    ledger->rest = (struct tally){0};
+    ledger->count = 0;
+    ledger->spent -= ledger->spent < REFILL_RECORDS ? ledger->spent : REFILL_RECORDS;
+}
+
 void netlog_flush(struct netlog *netlog, bool now) {
-    struct netlog_memory *memory = netlog->memory;
-    if (memory == NULL || (!now && clock_ms() - memory->flushed_ms < INTERVAL_MS))
+    if (netlog->memory == NULL || (!now && clock_ms() - netlog->memory->flushed_ms < INTERVAL_MS))
         return;
-    for (size_t i = 0; i < memory->tally_count; i++)
-        record(netlog, &memory->tallies[i].sum, memory->tallies[i].count);
-    for (size_t i = 0; i < COUNT_OF(memory->rest); i++) {
-        struct attempt *sum = &memory->rest[i].sum;
-        sum->is_refusal = i == 1;
-        snprintf(sum->name, sizeof sum->name, "*");
-        snprintf(sum->trouble, sizeof sum->trouble, "%s",
-                 sum->is_refusal ? "too many names to list" : "");
-        if (memory->rest[i].count > 0)
-            record(netlog, sum, memory->rest[i].count);
-        memory->rest[i] = (struct tally){0};
-    }
-    memory->tally_count = 0;
-    memory->spent -= memory->spent < REFILL_RECORDS ? memory->spent : REFILL_RECORDS;
-    memory->flushed_ms = clock_ms();
+    flush_ledger(netlog, false);
+    flush_ledger(netlog, true);
+    netlog->memory->flushed_ms = clock_ms();
 }
 
 void netlog_explain(const struct netlog *netlog, uint64_t since_ns, struct buf *note) {
@@ -175,8 +204,10 @@ void netlog_explain(const struct netlog *netlog, uint64_t since_ns, struct buf *
 }
 
 void netlog_free(struct netlog *netlog) {
-    if (netlog->memory != NULL)
-        strv_free(&netlog->memory->announced);
+    if (netlog->memory == NULL)
+        return;
+    strv_free(&netlog->memory->announced);
+    strv_free(&netlog->memory->destinations);
     free(netlog->memory);
     netlog->memory = NULL;
 }

@@ -122,18 +122,24 @@ int recorder_call_begins(struct recorder *recorder, struct tool_call *call, stru
     return 0;
 }
 
+static void warn(struct recorder *recorder, const char *subject, const char *advice) {
+    AUTO_BUF struct buf text = {0};
+    text_put_safe_line(&text, span_of(subject));
+    buf_add_str(&text, advice);
+    write_text(recorder, "warning", buf_view(&text));
+    chatter_line(recorder->chatter, "mcp-box: warning: ", buf_view(&text));
+}
+
 static void look_at_protected_paths(struct recorder *recorder, bool thorough) {
     struct plan *plan = recorder->plan;
     AUTO_STRV struct strv changed = {0};
-    protect_look(plan->spec, &plan->mounts, &plan->protection, thorough, &changed);
-    for (size_t i = 0; i < changed.len; i++) {
-        AUTO_BUF struct buf text = {0};
-        text_put_safe_line(&text, span_of(changed.items[i]));
-        buf_add_str(&text, " appeared or was replaced while the box could write there; programs on "
-                           "the host trust that path, so look at it before you use the folder");
-        write_text(recorder, "warning", buf_view(&text));
-        chatter_line(recorder->chatter, "mcp-box: warning: ", buf_view(&text));
-    }
+    struct error gap;
+    if (protect_look(plan->spec, &plan->mounts, &plan->protection, thorough, &changed, &gap) < 0)
+        warn(recorder, gap.text, ". The box may have hidden one there");
+    for (size_t i = 0; i < changed.len; i++)
+        warn(recorder, changed.items[i],
+             " appeared or was replaced while the box could write there; programs on "
+             "the host trust that path, so look at it before you use the folder");
 }
 
 void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,

@@ -1,5 +1,6 @@
 #include "session/traffic.h"
 
+#include "base/text.h"
 #include "sandbox/secrets.h"
 
 #define BACKLOG_HIGH_BYTES (256 * KIB)
@@ -76,6 +77,8 @@ static void show_errors(struct traffic *traffic, struct mask_stream *stream, str
 /* As a stream, since a secret may span lines. */
 static void on_stray(void *context, struct span line) {
     struct traffic *traffic = context;
+    if (text_trim(line).len == 0 && traffic->strays.held.len == 0)
+        return;
     show_errors(traffic, &traffic->strays, line, false);
     show_errors(traffic, &traffic->strays, span_of("\n"), false);
 }

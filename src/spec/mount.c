@@ -46,7 +46,7 @@ static int check_target(const char *target, struct error *err) {
 int mount_parse(const char *text, const char *base, struct mount *mount, struct error *err) {
     *mount = (struct mount){.writable = text_ends(text, ":rw")};
     size_t mode_len = mount->writable || text_ends(text, ":ro") ? strlen(":rw") : 0;
-    AUTO_FREE char *source = strndup(text, strlen(text) - mode_len);
+    AUTO_FREE char *source = text_format("%.*s", (int)(strlen(text) - mode_len), text);
     if (source == NULL)
         return error_no_memory(err);
     const char *target = split_target(source, base);

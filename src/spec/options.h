@@ -13,10 +13,10 @@ enum shape {
 struct option {
     const char *key;   /* in a spec file; "limits.memory" is `memory` inside `limits` */
     const char *flag;  /* without the dashes; NULL if there is none */
-    char letter;       /* the short flag, or 0 */
     const char *value; /* the value's name in help; NULL for a switch, whose text is "true" */
     const char *help;
     enum shape shape;
+    char letter;         /* the short flag, or 0 */
     bool is_for_servers; /* a policy cannot set it */
     bool sees_empty;     /* `apply` is called for an empty list too */
     int (*apply)(struct spec *spec, const struct setting *setting, struct error *err);

@@ -105,18 +105,18 @@ int value_assignment(const char *text, struct span *name, const char **value, st
 }
 
 int value_assign(struct strv *list, struct span name, const char *value, struct error *err) {
-    AUTO_FREE char *item = text_format("%.*s=%s", SPAN_ARG(name), value);
+    char *item = text_format("%.*s=%s", SPAN_ARG(name), value);
     if (item == NULL)
         return error_no_memory(err);
     for (size_t i = 0; i < list->len; i++) {
         if (strncmp(list->items[i], item, name.len + 1) == 0) {
-            char *old = list->items[i];
+            free(list->items[i]);
             list->items[i] = item;
-            item = old;
             return 0;
         }
     }
     strv_add(list, item);
+    free(item);
     return strv_check(list, err);
 }
 

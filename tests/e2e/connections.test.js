@@ -57,6 +57,12 @@ test("a peer's reset is a reset in the box", async (t) => {
   assert.match(seen, /^ECONNRESET\n/);
 });
 
+test("a peer that hangs up during an upload ends it", async (t) => {
+  const origin = await listen(t, (socket) => socket.once("data", () => socket.destroy()));
+  assert.notEqual((await bash(`cat /dev/zero >${origin.path}`, origin.flags)).status, 0);
+  assert.deepEqual((await records()).map((record) => record.event), ["start", "contact", "connection", "exit"]);
+});
+
 test("more connections than there are streams wait their turn", async (t) => {
   const held = [];
   let released = false;

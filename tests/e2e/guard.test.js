@@ -38,7 +38,7 @@ test("one that cannot be had stops the run, and a value typed by mistake is not 
 });
 
 test("a secret is in the server's environment and nowhere else", async (t) => {
-  const value = 'Zq7"marker\\é\n-second/line-Kx9';
+  const value = 'Zq7"marker\\é\n\n-second/line-Kx9';
   const flags = ["--secret", `TOKEN=file:${tempDir({ token: value })}/token`];
   await noContainers();
   const server = puppet(t, flags);
@@ -102,7 +102,7 @@ test("beside an allow-list, prompts and resources are closed unless they are ope
   assert.match((await server.call("echo")).error.message, /not on the allow-list/);
   assert.match((await server.call("secret_one")).error.message, /--deny-tool/);
   assert.match((await server.request("prompts/get", { name: "p" })).error.message, /--allow-prompts opens them/);
-  assert((await server.request("vendor/run")).error);
+  for (const method of ["vendor/run", "ping_host", "tasks/run"]) assert((await server.request(method)).error);
   assert.deepEqual((await server.request("prompts/list")).result, { prompts: [] });
   await server.request("resources/read");
   assert.deepEqual(JSON.parse(await server.text("seen")), ["resources/read", "seen"]);

@@ -75,10 +75,11 @@ test("protected paths cannot be changed or moved, and no placeholder is made", a
   git(workspace, "submodule", "add", repository(), "third/party/deep/lib");
   git(workspace, "config", "core.hooksPath", "ci/hooks");
   fs.symlinkSync("../../scripts/lint", `${workspace}/ci/hooks/pre-commit`);
+  fs.symlinkSync("../file", `${workspace}/.vscode/settings.json`);
   const before = fs.readdirSync(workspace);
   const allowed = ["echo x >Makefile", "touch ci/other third/party/deep/lib/new", "git log"];
   const refused = ["touch .git/hooks/x", "mv .git x", "echo x >.envrc", "rm .envrc", "touch .vscode/new", "echo x >app/.mcp.json", "mv app x",
-    "touch ci/hooks/x", "mv ci x", "echo x >scripts/lint", "echo x >third/party/deep/lib/.git", "mv third/party third/x", "echo x >.gitmodules"];
+    "echo x >file", "touch ci/hooks/x", "mv ci x", "echo x >scripts/lint", "echo x >third/party/deep/lib/.git", "mv third/party third/x", "echo x >.gitmodules"];
   assert.deepEqual(await possible([...refused, ...allowed], ["-w", workspace]), allowed);
   assert.deepEqual(fs.readdirSync(workspace), before);
 });
@@ -114,6 +115,8 @@ test("a planted symlink never makes us mount or read what is outside", async () 
   assertRefused(await bash("", ["-w", workspace, "--secret", `T=file:${workspace}/sub/token`]), 125, planted);
   fs.symlinkSync(`${workspace}/sub`, `${home}/shortcut`);
   assertRefused(await bash("", ["-w", workspace, "--mount", "~/shortcut:/sub"]), 125, planted);
+  fs.symlinkSync(".", `${workspace}/out`);
+  assertRefused(await bash("", ["-w", workspace, "--mount", `${workspace}/out:/out:rw`]), 125, /out is a symlink in /);
 });
 
 test("nor does one that is planted while the box starts", async (t) => {
@@ -123,4 +126,27 @@ test("nor does one that is planted while the box starts", async (t) => {
   const { env } = await proxyEngine(t, { create });
   const result = await box(["run", "shell", "-w", workspace, "--mount", `${workspace}/sub:/sub`, "--", "cat", "/sub/token"], { env });
   assertRefused(result, 125, /\/sub was replaced while the box was starting/);
+});
+
+test("a box cannot hide protected paths from the next one", async () => {
+  const workspace = tempDir({ "sub/.git/config": "" });
+  const first = await bash("chmod 311 sub", ["-w", workspace]);
+  const second = await bash("echo x >sub/.git/config", ["-w", workspace]);
+  fs.chmodSync(`${workspace}/sub`, 0o755);
+  assert.equal(fs.readFileSync(`${workspace}/sub/.git/config`, "utf8"), "");
+  // Root reads the folder whatever its mode.
+  if (process.getuid() !== 0) for (const { stderr } of [first, second]) assert.match(stderr, /cannot look for protected paths in .*sub; `chmod/);
+
+  const includes = Array.from({ length: 5000 }, (_, i) => `path = ../f${i}`).join("\n");
+  assertRefused(await bash("", ["-w", tempDir({ "x/.git/config": `[include]\n${includes}` })]), 125, /too much in the writable mounts/);
+});
+
+test("nor can an image's symlinks move them out of the way", async (t) => {
+  // As /workspace -> /tmp/link -> /real would: the tmpfs hides the link once the workspace is mounted.
+  function create(_, host) {
+    host.Mounts.find((mount) => mount.Target === "/workspace").Target = "/real";
+    host.Tmpfs["/workspace"] = "mode=777";
+  }
+  const { env } = await proxyEngine(t, { create });
+  assertRefused(await bash("echo x >/real/.git/config", ["-w", tempDir({ ".git/config": "" })], { env }), 125, /the image redirects \/workspace/);
 });

@@ -71,6 +71,7 @@ static void rig_close(struct rig *rig) {
     relay_free(&rig->relay);
     spec_free(&rig->spec);
     buf_free(&rig->out);
+    masks_free(&rig->masks);
 }
 
 #define RIG(line)                                                                                  \
@@ -146,6 +147,20 @@ TEST(a_list_that_could_be_read_two_ways_is_refused) {
     const char *out =
         feed(&rig, SERVER, RPC("\"id\":1,\"result\":{\"tools\":[],\"Tools\":[{\"name\":\"no\"}]}"));
     ck_assert(strstr(out, "\"error\"") != NULL && strstr(out, "\"no\"") == NULL);
+}
+
+TEST(all_of_a_list_is_masked_but_the_tools_names) {
+    RIG("shell");
+    struct buf values = {0};
+    struct error err;
+    buf_add(&values, "S=word", sizeof "S=word");
+    ck_assert_int_eq(masks_init(&rig.masks, &values, &err), 0);
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    assert_contains(feed(&rig, SERVER,
+                         RPC("\"id\":1,\"result\":{\"a\":\"word\",\"tools\":[{\"name\":\"word\","
+                             "\"b\":\"word\"}],\"c\":\"word\"}")),
+                    "{\"a\":\"[secret:S]\",\"tools\":[{\"name\":\"word\",\"b\":\"[secret:S]\"}],"
+                    "\"c\":\"[secret:S]\"}");
 }
 
 TEST(filtering_keeps_exactly_the_permitted_tools_as_they_were_written) {
