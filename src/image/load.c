@@ -79,7 +79,7 @@ int load_file(const struct engine *engine, const char *path, const char *tag, co
     char start[2] = "";
     AUTO_PROCESS struct process script = {0};
     AUTO_STRV struct strv argv = {0};
-    if ((status.st_mode & S_IXUSR) != 0 && pread(fd, start, sizeof start, 0) == sizeof start &&
+    if (access(path, X_OK) == 0 && pread(fd, start, sizeof start, 0) == sizeof start &&
         memcmp(start, "#!", sizeof start) == 0) {
         strv_add(&argv, path);
         struct process_request run = {.argv = argv.items, .timeout_s = SCRIPT_LIMIT_S};

@@ -158,13 +158,10 @@ static int send_root(struct engine_call *body, void *context, struct error *err)
     return events_follow(closure->job->engine, body, &path, ignore_event, NULL, err);
 }
 
-/* The result is an image already. A stream script would have to run outside every sandbox. */
-static int load_result(const struct job *job, const char *path, struct error *err) {
-    if (access(path, X_OK) == 0)
-        return error_set(err,
-                         "its result is a script, which is never run on the host; name a package, "
-                         "or an image's tarball, such as #default.tarball for one by lib.mkImage");
-    return load_file(job->engine, path, job->draft, "nix", err);
+/* As dockerTools names the scripts that print an image. */
+static bool is_stream_script(const char *path) {
+    const char *name = strchr(strrchr(path, '/'), '-');
+    return span_starts(span_of(name), "-stream-") && !path_is_folder(path);
 }
 
 int closure_make(struct job *job, const char *installable, struct error *err) {
@@ -175,8 +172,13 @@ int closure_make(struct job *job, const char *installable, struct error *err) {
     int built = nix_build(installable, &closure.options, &closure.result, err);
     if (built < 0)
         return built;
-    if (!path_is_folder(buf_str(&closure.result)))
-        return load_result(job, buf_str(&closure.result), err);
+    const char *result = buf_str(&closure.result);
+    if (is_stream_script(result))
+        return error_set(err, "its result is a stream script, which is never run on the host; name "
+                              "the image's tarball, such as #default.tarball with lib.mkImage");
+    /* load_file would run one that is executable. */
+    if (!path_is_folder(result) && access(result, X_OK) < 0)
+        return load_file(job->engine, result, job->draft, "nix", err);
     if (list_paths(&closure, err) < 0 || list_programs(&closure, installable, job->facts, err) < 0)
         return -1;
     progress_report(PROGRESS_STEP, "loading its closure of %zu store paths", closure.paths.len);
