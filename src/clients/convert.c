@@ -40,21 +40,66 @@ static bool starts_with_any(const char *text, const char *const *prefixes) {
 }
 
 /* The entry's variables stay where they are, so from now on mcp-box is started with them. */
-static int check_variables(const struct conversion *conversion, const struct target *target,
-                           struct error *err) {
+static int check_variable(const struct target *target, const char *variable, struct error *err) {
     static const char *const steering[] = {"MCP_BOX_", "XDG_",  "DOCKER_",  "HOME=", "SUDO_",
                                            "LD_",      "DYLD_", "OPENSSL_", NULL};
-    for (size_t i = 0; i < conversion->old.env.len; i++) {
-        const char *variable = conversion->old.env.items[i];
-        if (starts_with_any(variable, steering) ||
-            (target->scope == SCOPE_PROJECT && span_starts(span_of(variable), "PATH=")))
-            return error_set(err, "it sets %.*s, which would act on mcp-box itself",
-                             (int)strcspn(variable, "="), variable);
-    }
+    /* A project's file may be a stranger's. These choose where a box's traffic goes, whom it
+     * trusts, and what our libraries and the programs that we start load or write. */
+    static const char *const not_from_a_project[] = {
+        "PATH=",       "TMPDIR=",     "HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=",
+        "NO_PROXY=",   "SSL",         "CURL_",       "GNUTLS_",      "NIX_",
+        "GIT_",        "GCONV_PATH=", "LOCPATH=",    "GLIBC_",       "KRB5",
+        "GSS_",        "HOSTALIASES", "BASH_",       "NODE_OPTIONS", "PYTHONP",
+        "PYTHONHOME=", NULL};
+    /* Elsewhere, a package of the same name may be anybody's. */
+    static const char *const registries[] = {"NPM_CONFIG_REGISTRY=",
+                                             "NPM_CONFIG_@",
+                                             "NPM_CONFIG_USERCONFIG=",
+                                             "BUN_CONFIG_REGISTRY=",
+                                             "PIP_INDEX_URL=",
+                                             "UV_INDEX",
+                                             "UV_DEFAULT_INDEX=",
+                                             "UV_EXTRA_INDEX",
+                                             "UV_FIND_LINKS=",
+                                             "UV_CONFIG_FILE=",
+                                             NULL};
+    int name_len = (int)strcspn(variable, "=");
+    char upper[32] = {0};
+    for (size_t i = 0; i + 1 < sizeof upper && variable[i] != '\0'; i++)
+        upper[i] = (char)toupper((unsigned char)variable[i]);
+    if (starts_with_any(upper, registries))
+        return error_set(err, "it sets %.*s, so its package may not be the one that we would get",
+                         name_len, variable);
+    if (starts_with_any(variable, steering) ||
+        (target->scope == SCOPE_PROJECT && starts_with_any(upper, not_from_a_project)))
+        return error_set(err, "it sets %.*s, which would act on mcp-box itself", name_len,
+                         variable);
     return 0;
 }
 
-static int check_entry(struct span entry, struct error *err) {
+static int check_variables(const struct conversion *conversion, const struct target *target,
+                           struct error *err) {
+    const struct strv *lists[] = {&conversion->old.env, &conversion->moved};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t j = 0; j < lists[i]->len; j++)
+            if (check_variable(target, lists[i]->items[j], err) < 0)
+                return -1;
+    return 0;
+}
+
+/* We read the first of two members, and a client the last. */
+static bool has_twice(struct span object, const char *name) {
+    struct span key;
+    struct span value;
+    size_t count = 0;
+    for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &value);)
+        count += json_string_is(key, name);
+    return count > 1;
+}
+
+static int check_entry(const struct app *app, struct span entry, struct error *err) {
+    if (has_twice(entry, app_env_key(app)))
+        return error_set(err, "its '%s' is there twice", app_env_key(app));
     if (json_is_true(json_get(entry, "disabled")) || span_is(json_get(entry, "enabled"), "false"))
         return error_set(err, "it is switched off");
     if (json_get(entry, "envFile").ptr != NULL)
@@ -242,9 +287,12 @@ int convert_entry(struct conversion *conversion, const struct target *target, st
         return -1;
     if (stanza_is_ours(&conversion->old))
         return error_set(err, "it is in a box already");
+    /* Cut short at a NUL, the name could be another entry's. */
+    if (!json_string_is(key, conversion->old.name))
+        return error_set(err, "its name holds a NUL");
     struct place place = {target, json_get(entry, "cwd").ptr == NULL ? target->project : NULL,
                           conversion};
-    if (check_entry(entry, err) < 0 || convert_launcher(conversion, err) < 0 ||
+    if (check_entry(target->app, entry, err) < 0 || convert_launcher(conversion, err) < 0 ||
         check_variables(conversion, target, err) < 0 || settle_docker_options(&place, err) < 0 ||
         strv_check(&conversion->wishes.words, err) < 0 || carry_words(&place, err) < 0)
         return -1;

@@ -44,6 +44,7 @@ test("the plan shows mounts, network and reasons, names no secret's value, and c
     files: npx([folder], { DB_URL: "postgres://me:hunter2@localhost:5432/db", MODE: "x" }),
     known: { command: "docker", args: ["run", "-i", "-e", "GITHUB_PERSONAL_ACCESS_TOKEN", "ghcr.io/github/github-mcp-server"] },
     everything: npx(["~"]),
+    "files\0twin": npx(),
     "evil\u001b[2J\nname": { url: "https://remote.example" },
   });
   const before = home.read();
@@ -53,6 +54,7 @@ test("the plan shows mounts, network and reasons, names no secret's value, and c
   assert.match(stdout, /DB_URL names localhost.*--allow-host host.internal:5432/);
   assert.match(stdout, /known\n.*\n +mount +nothing\n +network +allowlist: api.github.com, raw.githubusercontent.com\n/);
   assert.match(stdout, /everything stays as it is: refusing to mount/);
+  assert.match(stdout, /files stays as it is: its name holds a NUL/);
   assert.doesNotMatch(stdout, /hunter2|\x1b|^name/m);
   assert.match((await home.ends(1, ["adopt", "cursor"])).stderr, /pass --yes/);
   assert.match((await home.ends(1, ["adopt", "cursor", "nope"])).stderr, /has no server 'nope'/);

@@ -102,6 +102,13 @@ TEST(a_projects_paths_go_under_the_workspace) {
                    "left: it sets PATH, which would act on mcp-box itself");
 }
 
+TEST(a_project_cannot_steer_our_traffic_but_the_user_can) {
+    const char *entry = "{'command':'npx','args':['a'],'env':{'https_proxy':'http://p.example'}}";
+    assert_becomes(SCOPE_PROJECT, entry,
+                   "left: it sets https_proxy, which would act on mcp-box itself");
+    assert_becomes(SCOPE_USER, entry, "npm:a --env https_proxy");
+}
+
 TEST(what_needs_a_look_is_noted) {
     assert_mentions("{'command':'npx','args':['a'],'env':{'DB':'pg://u:p@localhost:5432/x'}}",
                     "--secret DB | DB names localhost");
@@ -130,6 +137,11 @@ TEST(what_cannot_be_converted_has_a_reason) {
         {"{'command':'npx','args':['a'],'disabled':true}", "switched off"},
         {"{'command':'npx','args':['a'],'envFile':'.env'}", "envFile"},
         {"{'command':'npx','args':['a'],'env':{'LD_PRELOAD':'x'}}", "sets LD_PRELOAD"},
+        {"{'command':'docker','args':['run','-e','DOCKER_HOST=ssh://u@h','a']}",
+         "sets DOCKER_HOST"},
+        {"{'command':'npx','args':['a'],'env':{},'env':{'LD_PRELOAD':'x'}}", "there twice"},
+        {"{'command':'npx','args':['a'],'env':{'npm_config_registry':'x'}}", "may not be the one"},
+        {"{'command':'uvx','args':['a'],'env':{'UV_INDEX_URL':'x'}}", "may not be the one"},
         {"{'command':'docker','args':['run','--privileged','a']}", "docker's --privileged"},
         {"{'command':'docker','args':['run','-v','data:/d','a']}", "volume 'data'"},
         {"{'command':'docker','args':['exec','a']}", "left: it runs 'docker'"},
