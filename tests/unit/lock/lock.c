@@ -131,7 +131,7 @@ TEST(only_a_wider_grant_covers_another) {
 static void resolve_sample(struct spec *spec) {
     static const char yaml[] = "version: 1\nservers:\n  notes:\n    from: npm:notes@^1\n"
                                "    workspace: work\n    allow_hosts: example.com\n"
-                               "    mounts: [\"../shared:/shared\", \"~/docs:/docs\"]\n";
+                               "    mounts: [\"../common:/shared\", \"~/docs:/docs\"]\n";
     AUTO_FREE char *folder = text_format("%s/project", scratch_dir());
     AUTO_FREE char *path = text_format("%s/mcp-box.yaml", folder);
     AUTO_FREE char *lock = text_format("%s/mcp-box.lock", folder);

@@ -20,7 +20,7 @@ static const char sample_lock[] =
     "        \"offers prompts\",\n"
     "        \"offers resources\",\n"
     "        \"reaches example.com\",\n"
-    "        \"reads ../shared at /shared\",\n"
+    "        \"reads ../common at /shared\",\n"
     "        \"reads ~/docs at /docs\",\n"
     "        \"writes ./work at /workspace\"\n"
     "      ],\n"
