@@ -12,10 +12,6 @@
 #include "host/path.h"
 #include "spec/options.h"
 
-#ifdef __APPLE__
-extern char **environ;
-#endif
-
 bool has_password(const char *value) {
     const char *authority = strstr(value, "://");
     if (authority == NULL)

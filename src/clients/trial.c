@@ -4,6 +4,7 @@
 
 #include "base/lines.h"
 #include "base/text.h"
+#include "host/env.h"
 #include "host/platform.h"
 #include "host/process.h"
 #include "source/facts.h"
@@ -11,10 +12,6 @@
 #include "spec/options.h"
 
 #define TRIAL_LIMIT_S 90 /* the image is there by then, and no client waits this long */
-
-#ifdef __APPLE__
-extern char **environ;
-#endif
 
 int trial_pin(const struct engine *engine, struct conversion *conversion, struct error *err) {
     struct source *source = &conversion->source;

@@ -1,7 +1,13 @@
 /* Settings from the environment. An empty variable counts as unset. */
 #pragma once
 
+#include <unistd.h>
+
 #include "base/error.h"
+
+#ifdef __APPLE__ /* elsewhere unistd.h declares it */
+extern char **environ;
+#endif
 
 const char *env_get(const char *name);
 const char *env_or(const char *name, const char *fallback);

@@ -11,11 +11,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "host/env.h"
 
 #define WAIT_STEP_MS 2
 #define READ_STEP_BYTES (4 * KIB)
-
-extern char **environ;
 
 /* Each returns an errno, as posix_spawn does. */
 static int arrange_stdio(posix_spawn_file_actions_t *actions, int input, int output,

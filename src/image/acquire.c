@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "host/dirs.h"
+#include "host/env.h"
 #include "host/platform.h"
 #include "host/say.h"
 #include "host/sha256.h"
@@ -21,10 +22,6 @@
 #define FOLLOW_INTERVAL_MS 50
 #define WORKER_LIMIT_S (4 * 3600)
 #define INHERITED_FD_MAX 1024
-
-#ifndef __linux__ /* where unistd.h declares it */
-extern char **environ;
-#endif
 
 static bool is_being_written(int log) {
     if (flock(log, LOCK_SH | LOCK_NB) < 0)

@@ -6,7 +6,7 @@ import { after, test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { demultiplex, multiplexed, noContainers, proxyEngine } from "./lib/engine.js";
-import { bash, box, start, tempDir, until } from "./lib/harness.js";
+import { bash, binary, box, launch, start, tempDir, until } from "./lib/harness.js";
 import { assertRefused, callLine, puppet, session } from "./lib/puppet.js";
 
 after(noContainers);
@@ -98,6 +98,14 @@ test("stdin and stdout may be files", async () => {
   assert.equal((await box(["run", "shell"], { stdio })).status, 0);
   const answers = fs.readFileSync(`${dir}/out`, "utf8").trim().split("\n").map((line) => JSON.parse(line));
   assert.deepEqual(answers.map((answer) => answer.result.structuredContent.stdout).sort(), ["1\n", "2\n", "3\n"]);
+});
+
+test("or a terminal", async () => {
+  const child = launch("/usr/bin/script", ["-qec", `${binary} run shell`, "/dev/null"]);
+  child.stdin.write(`${callLine(1, "run_command", { command: "echo $((6 * 7))" })}\n`);
+  await until("the answer", () => child.output().includes('"stdout":"42'));
+  child.stdin.write("\x04");
+  assert.equal((await child.ended).status, 0);
 });
 
 test("the engine's frames may be cut anywhere, with stderr between", async (t) => {
