@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "gateway/names.h"
 
 /* A member has checked its server's lines against the limit, and may have added to them. */
@@ -72,10 +73,27 @@ static void refuse(struct gateway *gateway, size_t peer, struct span line, enum 
         deliver(gateway, peer, &message);
 }
 
+/* A strict client hangs up on bytes that are not UTF-8, and would lose every member over one. */
+static struct span mend_encoding(struct span line, struct buf *storage) {
+    if (utf8_is_valid(line))
+        return line;
+    for (struct span rest = line; rest.len > 0;) {
+        uint32_t code;
+        char bytes[UTF8_MAX_BYTES];
+        size_t len = utf8_decode(rest, &code);
+        buf_add(storage, bytes, utf8_encode(len > 0 ? code : UTF8_REPLACEMENT, bytes));
+        rest = span_skip(rest, len > 0 ? len : 1);
+    }
+    return storage->failed ? line : buf_view(storage);
+}
+
 static void take_line(struct gateway *gateway, size_t peer, enum line_kind kind, struct span line) {
     struct message message;
     struct error err;
     int code = RPC_INVALID_REQUEST;
+    AUTO_BUF struct buf mended = {0};
+    if (peer != GATEWAY_CLIENT)
+        line = mend_encoding(line, &mended);
     if (kind == LINE_TOO_LONG)
         error_format(&err, "it is over the limit of %zu MiB; send or ask for less at a time",
                      MESSAGE_MAX_BYTES / MIB);

@@ -1,6 +1,7 @@
 #include "gateway/listing.h"
 
 #include "gateway/names.h"
+#include "gateway/object.h"
 #include "relay/message.h"
 
 #define LISTING_MAX_BYTES (16 * MIB) /* of one member; it is held twice while it is renewed */
@@ -23,37 +24,124 @@ const struct list_type list_types[LIST_KINDS] = {
                         RESOURCES_CHANGED, TEMPLATES_MAX},
 };
 
-struct field {
+/* What strict clients demand of a value. A list of these ends with one that has no name. */
+struct shape {
     const char *name;
     enum json_type type;
+    bool is_required;
+    const struct shape *fields; /* of an object */
+    const struct shape *each;   /* of an array's items, or of all an object's values */
+    const char *const *choices; /* of a string */
 };
 
-static int check_fields(struct span object, const struct field *fields, struct error *err) {
-    for (; fields->name != NULL; fields++) {
-        enum json_type type = json_type(json_get(object, fields->name));
-        if (type != JSON_ABSENT && type != fields->type)
-            return error_set(err, "its %s has the wrong type", fields->name);
-    }
-    return 0;
+static const struct shape any_string = {.type = JSON_STRING};
+static const struct shape any_object = {.type = JSON_OBJECT};
+static const struct shape role = {.type = JSON_STRING, .choices = KEYS("user", "assistant")};
+
+static const struct shape icon_fields[] = {
+    {"src", JSON_STRING, .is_required = true},
+    {"mimeType", .type = JSON_STRING},
+    {"sizes", JSON_ARRAY, .each = &any_string},
+    {"theme", JSON_STRING, .choices = KEYS("light", "dark")},
+    {0},
+};
+static const struct shape icon = {.type = JSON_OBJECT, .fields = icon_fields};
+
+static const struct shape argument_fields[] = {
+    {"name", JSON_STRING, .is_required = true},
+    {"description", .type = JSON_STRING},
+    {"required", .type = JSON_BOOL},
+    {0},
+};
+static const struct shape argument = {.type = JSON_OBJECT, .fields = argument_fields};
+
+static const struct shape annotation_fields[] = {
+    {"title", .type = JSON_STRING},
+    {"readOnlyHint", .type = JSON_BOOL},
+    {"destructiveHint", .type = JSON_BOOL},
+    {"idempotentHint", .type = JSON_BOOL},
+    {"openWorldHint", .type = JSON_BOOL},
+    {"audience", JSON_ARRAY, .each = &role},
+    {"priority", .type = JSON_NUMBER},
+    {"lastModified", .type = JSON_STRING},
+    {0},
+};
+
+static const struct shape execution_fields[] = {
+    {"taskSupport", JSON_STRING, .choices = KEYS("forbidden", "optional", "required")},
+    {0},
+};
+
+static const struct shape input_fields[] = {
+    {"type", JSON_STRING, .is_required = true, .choices = KEYS("object")},
+    {"properties", JSON_OBJECT, .each = &any_object},
+    {"required", JSON_ARRAY, .each = &any_string},
+    {0},
+};
+
+static const struct shape output_fields[] = {
+    {"properties", JSON_OBJECT, .each = &any_object},
+    {"required", JSON_ARRAY, .each = &any_string},
+    {0},
+};
+
+static const struct shape item_fields[] = {
+    {"title", .type = JSON_STRING},
+    {"description", .type = JSON_STRING},
+    {"mimeType", .type = JSON_STRING},
+    {"size", .type = JSON_NUMBER},
+    {"icons", JSON_ARRAY, .each = &icon},
+    {"arguments", JSON_ARRAY, .each = &argument},
+    {"annotations", JSON_OBJECT, .fields = annotation_fields},
+    {"execution", JSON_OBJECT, .fields = execution_fields},
+    {"inputSchema", JSON_OBJECT, .fields = input_fields},
+    {"outputSchema", JSON_OBJECT, .fields = output_fields},
+    {"_meta", .type = JSON_OBJECT},
+    {0},
+};
+
+static bool has_shape(struct span value, const struct shape *shape);
+
+/* The first field that is missing or wrong, or NULL. Of a repeated key a client may take either
+ * value, so all are looked at. */
+static const char *find_misfit(struct span object, const struct shape *fields) {
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &value);)
+        for (const struct shape *field = fields; field->name != NULL; field++)
+            if (json_string_is(key, field->name) && !has_shape(value, field))
+                return field->name;
+    for (; fields->name != NULL; fields++)
+        if (fields->is_required && json_get(object, fields->name).ptr == NULL)
+            return fields->name;
+    return NULL;
+}
+
+static bool has_shape(struct span value, const struct shape *shape) {
+    if (json_type(value) != shape->type)
+        return false;
+    if (shape->choices != NULL)
+        return object_key_is_among(value, shape->choices);
+    if (shape->fields != NULL)
+        return find_misfit(value, shape->fields) == NULL;
+    struct span key;
+    struct span part;
+    bool is_array = shape->type == JSON_ARRAY;
+    struct json_cursor at = is_array ? json_items(value) : json_members(value);
+    while (shape->each != NULL &&
+           (is_array ? json_next_item(&at, &part) : json_next_member(&at, &key, &part)))
+        if (!has_shape(part, shape->each))
+            return false;
+    return true;
 }
 
 static int check_shape(enum list_kind kind, struct span json, struct error *err) {
-    static const struct field of_item[] = {
-        {"title", JSON_STRING},       {"description", JSON_STRING},
-        {"mimeType", JSON_STRING},    {"size", JSON_NUMBER},
-        {"icons", JSON_ARRAY},        {"arguments", JSON_ARRAY},
-        {"annotations", JSON_OBJECT}, {"outputSchema", JSON_OBJECT},
-        {"_meta", JSON_OBJECT},       {0},
-    };
-    static const struct field of_schema[] = {
-        {"properties", JSON_OBJECT}, {"required", JSON_ARRAY}, {0}};
-    struct span schema = json_get(json, "inputSchema");
     if (json.len > ITEM_MAX_BYTES)
         return error_set(err, "it is over %zu KiB", ITEM_MAX_BYTES / KIB);
-    if (kind == LIST_TOOLS && (!json_string_is(json_get(schema, "type"), "object") ||
-                               check_fields(schema, of_schema, err) < 0))
-        return error_set(err, "its inputSchema is not the schema of an object");
-    return check_fields(json, of_item, err);
+    if (kind == LIST_TOOLS && json_get(json, "inputSchema").ptr == NULL)
+        return error_set(err, "it has no inputSchema");
+    const char *misfit = find_misfit(json, item_fields);
+    return misfit != NULL ? error_set(err, "its %s is not as the protocol has it", misfit) : 0;
 }
 
 static int make_key(enum list_kind kind, const char *server, struct span json, struct buf *key,

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "gateway/gateway.h"
 #include "host/env.h"
 #include "host/platform.h"
@@ -120,7 +121,9 @@ static void stop_member(void *context, size_t member) {
 }
 
 static void show_notice(void *context, const char *text) {
-    chatter_line(&((struct serve *)context)->chatter, "mcp-box: ", span_of(text));
+    AUTO_BUF struct buf line = {0}; /* it may quote a server, which must not pose as another */
+    text_put_safe_line(&line, span_of(text));
+    chatter_line(&((struct serve *)context)->chatter, "mcp-box: ", buf_view(&line));
 }
 
 static int64_t now_ms(void *context) {

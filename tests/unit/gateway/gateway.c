@@ -357,6 +357,34 @@ TEST(a_list_loses_only_what_is_malformed_repeated_or_endless) {
     assert_contains(buf_str(&world.notices), "b: left out the rest of its tools");
 }
 
+TEST(what_a_strict_client_rejects_does_not_reach_the_merged_list) {
+    static const char *const faults[] = {
+        "'annotations':{'readOnlyHint':'yes'}",
+        "'icons':[{}]",
+        "'execution':{'taskSupport':'maybe'}",
+        "'description':'','descriptio\\u006e':1",
+        "'inputSchema':{'type':'object','type':'array'}",
+        "'inputSchema':{'type':'object','properties':{'x':1}}",
+        "'outputSchema':{'type':'object','required':[1]}",
+    };
+    set_up_running("");
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        says(C, "'id':1,'method':'tools/list'");
+        says(A, "'id':%d,'result':{'tools':[{'name':'t','inputSchema':{'type':'object'},%s}]}",
+             world.last_id[A], faults[i]);
+        answers(B, "{'tools':[{'name':'t','inputSchema':{'type':'object','properties':{'x':{}}},"
+                   "'icons':[{'src':'i','sizes':['any']}],'annotations':{'readOnlyHint':true}}]}");
+        hears(C, "'tools':[{'name':'b__t',");
+    }
+}
+
+TEST(a_member_cannot_send_the_client_what_is_not_utf8) {
+    set_up_running("");
+    call(A, 1, "");
+    answers(A, "{'text':'\xC3\xA9\xFF!\xC3'}");
+    hears(C, "'result':{'text':'\xC3\xA9\xEF\xBF\xBD!\xEF\xBF\xBD'}");
+}
+
 TEST(a_large_list_comes_in_pages_at_the_pace_of_the_client) {
     set_up_running("");
     says(C, "'id':1,'method':'tools/list'");
