@@ -95,7 +95,7 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     conclude(&catalog, "is written.");
     /* The user's own locking is no reason to ask for their approval again. */
-    if (approved.len > 0 && (reaches_add_pins(&catalog, &approved, err) < 0 ||
+    if (approved.len > 0 && (reaches_renew_pins(&catalog, &approved, err) < 0 ||
                              trust_grant(&catalog, &approved, err) < 0))
         return -1;
     return 0;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "host/say.h"
 #include "spec/trust.h"
 
 static const char *const verdicts[] = {
@@ -70,8 +71,12 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (!as_json)
         print_reaches(&catalog, &reaches);
-    bool asks = !as_json && invocation_flag(call, "yes") == NULL && isatty(STDIN_FILENO) &&
-                isatty(STDOUT_FILENO);
+    bool asks = !as_json && invocation_flag(call, "yes") == NULL && isatty(STDIN_FILENO);
+    /* Whoever pipes the list into a pager has not read it yet. */
+    if (unapproved != NULL && !only_shows && asks && !isatty(STDOUT_FILENO)) {
+        say("to approve it, run this without a pipe, or add --yes");
+        only_shows = true;
+    }
     if (unapproved != NULL && !only_shows && (!asks || output_confirm("Approve all of this?"))) {
         if (trust_grant(&catalog, &reaches, err) < 0)
             return -1;

@@ -172,6 +172,12 @@ static int set_pin(struct source *source, struct span pin, struct error *err) {
     return source->pin != NULL || source->kind == SOURCE_BUILTIN ? 0 : error_no_memory(err);
 }
 
+/* One without its packages would pass `lock --check` and hold no dependency. */
+static bool is_whole_pin(const struct source *source, struct span pin) {
+    return (source->kind != SOURCE_NPM && source->kind != SOURCE_PYPI) ||
+           json_type(json_get(pin, "packages")) == JSON_OBJECT;
+}
+
 int survey_server(const struct catalog *catalog, const char *name, struct span former, bool update,
                   struct buf *entry, struct error *err) {
     const struct entry *own = catalog_find(catalog, ENTRY_SERVER, name, false);
@@ -180,7 +186,8 @@ int survey_server(const struct catalog *catalog, const char *name, struct span f
         return -1;
     bool is_our_server =
         spec.source.kind == SOURCE_BUILTIN && layer_find(&own->layer, "command") == NULL;
-    bool keeps_pin = !update && json_string_is(json_get(former, "from"), lock_from(own));
+    bool keeps_pin = !update && json_string_is(json_get(former, "from"), lock_from(own)) &&
+                     is_whole_pin(&spec.source, json_get(former, "pin"));
     AUTO_BUF struct buf pin = {0};
     AUTO_BUF struct buf usual = {0};
     AUTO_BUF struct buf modern = {0};

@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "host/canonical.h"
+#include "host/shell_word.h"
 #include "spec/grants.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -63,6 +65,29 @@ int lock_servers(const struct catalog *catalog, struct span *servers, struct err
     return blame(catalog, err);
 }
 
+static bool leaves_its_folder(struct span string) {
+    AUTO_BUF struct buf text = {0};
+    json_string(string, &text);
+    struct span rest = buf_view(&text);
+    rest = span_skip(rest, span_starts(rest, "file:") ? strlen("file:") : 0);
+    bool leaves = text.failed || span_starts(rest, "/") || span_find(rest, '\\') != NULL;
+    for (struct span step; !leaves && text_split(&rest, '/', &step);)
+        leaves = span_is(step, "..");
+    return leaves;
+}
+
+/* npm unpacks and links where these say. Outside the server's folder that could replace a program
+ * that the build runs, with the engine's network and without anybody's approval. */
+static int check_places(struct span packages, const char *name, struct error *err) {
+    struct span place;
+    struct span package;
+    for (struct json_cursor at = json_members(packages); json_next_member(&at, &place, &package);)
+        if (leaves_its_folder(place) || leaves_its_folder(json_get(package, "resolved")))
+            return error_set(err, "'%s' has a package outside its folder, %.*s", name,
+                             SPAN_ARG(span_head(place, REFUSED_SHOWN_BYTES)));
+    return 0;
+}
+
 static int check_entry(struct span entry, const char *name, struct error *err) {
     static const struct {
         const char *key;
@@ -74,7 +99,7 @@ static int check_entry(struct span entry, const char *name, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(required); i++)
         if (json_type(json_get(entry, required[i].key)) != required[i].type)
             return error_set(err, "'%s' has no proper \"%s\"", name, required[i].key);
-    return 0;
+    return check_places(json_get(json_get(entry, "pin"), "packages"), name, err);
 }
 
 int lock_entry(const struct catalog *catalog, const char *name, struct buf *entry,
@@ -97,9 +122,13 @@ const char *lock_from(const struct entry *server) {
 
 /* Ends the message in `err` with the command that mends it. */
 static int ask_to_lock(const struct catalog *catalog, struct error *err) {
-    return error_set(err, "%.700s; to accept that, run `mcp-box lock%s%s`", err->text,
-                     catalog->is_project ? " -f " : "",
-                     catalog->is_project ? catalog->spec_path : "");
+    AUTO_BUF struct buf flag = {0};
+    if (catalog->is_project) {
+        buf_add_str(&flag, " -f ");
+        shell_word_put(&flag, catalog->spec_path);
+    }
+    return error_set(err, "%.700s; to accept that, run `mcp-box lock%s`", err->text,
+                     buf_str(&flag));
 }
 
 /* 1 with the entry, 0 if no lock applies, or -1. */

@@ -149,8 +149,26 @@ static int judge_pin(struct judge *judge, struct error *err) {
     return 0;
 }
 
-int reaches_add_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
+static void reach_free(struct reach *reach) {
+    free(reach->who);
+    free(reach->what);
+    free(reach->sentence);
+}
+
+static void drop_pins(struct reaches *reaches) {
+    size_t kept = 0;
+    for (size_t i = 0; i < reaches->len; i++) {
+        if (strcmp(reaches->items[i].kind, "pin") == 0)
+            reach_free(&reaches->items[i]);
+        else
+            reaches->items[kept++] = reaches->items[i];
+    }
+    reaches->len = kept;
+}
+
+int reaches_renew_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
     struct judge judge = {.catalog = catalog, .reaches = reaches, .who = ""};
+    drop_pins(reaches);
     for (size_t i = 0, count = reaches->len; i < count; i++) {
         if (strcmp(judge.who, reaches->items[i].who) == 0)
             continue;
@@ -246,11 +264,8 @@ void reaches_describe(cJSON *object, const char *name, const struct reaches *rea
 }
 
 void reaches_free(struct reaches *reaches) {
-    for (size_t i = 0; i < reaches->len; i++) {
-        free(reaches->items[i].who);
-        free(reaches->items[i].what);
-        free(reaches->items[i].sentence);
-    }
+    for (size_t i = 0; i < reaches->len; i++)
+        reach_free(&reaches->items[i]);
     free(reaches->items);
     *reaches = (struct reaches){0};
 }

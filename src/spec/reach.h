@@ -22,8 +22,8 @@ struct reaches {
 /* Judges what each of the project's servers and policies comes to, once profiles, policies and
  * links are followed. It looks at paths, but opens no file and reads no variable that they name. */
 int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err);
-/* Adds the pins that the catalog's lock now has for the servers that are in the list. */
-int reaches_add_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err);
+/* Gives the servers in the list the pins that the catalog's lock now has, and no others. */
+int reaches_renew_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err);
 /* Adds them to `object` as an array called `name`. */
 void reaches_describe(cJSON *object, const char *name, const struct reaches *reaches);
 void reaches_free(struct reaches *reaches);

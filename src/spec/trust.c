@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "host/dirs.h"
 #include "host/document.h"
+#include "host/shell_word.h"
 
 #define RECORD_VERSION 1
 #define RECORD_MAX_BYTES (16 * MIB)
@@ -80,17 +81,6 @@ int trust_revoke(const char *file, struct error *err) {
     return errno == ENOENT ? 0 : error_errno(err, "cannot remove %s", path);
 }
 
-/* As a shell reads it back. */
-static void put_word(struct buf *out, const char *word) {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./+@";
-    const char *quote = word[strspn(word, plain)] != '\0' ? "'" : "";
-    buf_add_str(out, quote);
-    for (; *word != '\0'; word++)
-        buf_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? strlen("'\\''") : 1);
-    buf_add_str(out, quote);
-}
-
 static int refuse(const struct catalog *catalog, enum trust trust, const struct reach *reach,
                   struct error *err) {
     static const char *const causes[] = {
@@ -101,7 +91,7 @@ static int refuse(const struct catalog *catalog, enum trust trust, const struct 
     AUTO_BUF struct buf example = {0};
     AUTO_BUF struct buf word = {0};
     text_put_safe_line(&example, span_of(reach->sentence));
-    put_word(&word, catalog->spec_path);
+    shell_word_put(&word, catalog->spec_path);
     return error_set(err, "this spec %s (%s %.200s); review it with `mcp-box trust %s`",
                      causes[trust], reach->who, buf_str(&example), buf_str(&word));
 }

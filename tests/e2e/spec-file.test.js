@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 import { connect, sdks, textOf } from "./lib/clients.js";
-import { box, tempDir, until } from "./lib/harness.js";
+import { binary, box, launch, tempDir, until } from "./lib/harness.js";
 
 const spec = (servers) => JSON.stringify({ version: 1, servers });
 
@@ -37,6 +37,13 @@ test("nothing in a project's spec takes effect before it is approved", async () 
   await succeeds(["trust", "--revoke", file]);
   assert.equal((await box(["run", "s", "-f", file, ...script])).status, 125);
   assert.equal(fs.readFileSync(`${outside}/ran`, "utf8"), "ran\n");
+});
+
+test("piping trust from a terminal, as into a pager, approves nothing", async () => {
+  const cwd = tempDir({ "mcp-box.yaml": spec({ s: { from: "shell", secrets: "TOKEN" } }) });
+  const typed = `"${binary}" trust "${cwd}/mcp-box.yaml" | cat >"${cwd}/shown"`;
+  await launch("script", ["-qec", typed, "/dev/null"]).ended;
+  assert.match(fs.readFileSync(`${cwd}/shown`, "utf8"), /gets your variable TOKEN\n\nIt is not approved/);
 });
 
 test("a spec that keeps to its folder runs, only with -f, and its box cannot rewrite it", async () => {

@@ -133,6 +133,52 @@ TEST(an_approval_covers_one_path_its_bytes_and_their_reach) {
     assert_loading(SPEC, "reaches beyond");
 }
 
+static void put_lock(const char *packages) {
+    AUTO_FREE char *text =
+        text_format("{\"version\":1,\"servers\":{\"s\":{\"from\":\"npm:a\",\"permissions\":[],"
+                    "\"tools\":{},\"pin\":{\"packages\":{%s}}}}}",
+                    packages);
+    put("p/mcp-box.lock", text);
+}
+
+TEST(locking_again_ends_the_approval_of_the_former_pin) {
+    AUTO_CATALOG struct catalog before = {0};
+    AUTO_CATALOG struct catalog after = {0};
+    AUTO_REACHES struct reaches reaches = {0};
+    struct error err;
+    set_up();
+    put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
+    put_lock("\"node_modules/old\":{}");
+    approve(SPEC);
+    ck_assert_int_eq(trust_load_reaches(&before, SPEC, &reaches, &err), 0);
+    put_lock("\"node_modules/new\":{}");
+    ck_assert(catalog_load_unchecked(&after, SPEC, &err) == 0 &&
+              reaches_renew_pins(&after, &reaches, &err) == 0 &&
+              trust_grant(&after, &reaches, &err) == 0);
+    assert_loading(SPEC, NULL);
+    put_lock("\"node_modules/old\":{}");
+    assert_loading(SPEC, "reaches further");
+}
+
+TEST(a_lock_cannot_place_a_package_outside_the_servers_folder) {
+    static const char *const cases[] = {
+        "\"node_modules/../../x\":{}",
+        "\"\\u002e./x\":{}",
+        "\"/build\":{}",
+        "\"node_modules/x\":{\"link\":true,\"resolved\":\"../../usr\"}",
+        "\"node_modules/x\":{\"resolved\":\"file:/build\"}",
+    };
+    set_up();
+    put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        put_lock(cases[i]);
+        assert_loading(SPEC, "has a package outside its folder");
+    }
+    put_lock("\"node_modules/a..b\":{\"link\":true,\"resolved\":\"packages/b\"}");
+    approve(SPEC);
+    assert_loading(SPEC, NULL);
+}
+
 TEST(a_stored_approval_of_version_1_is_read_and_no_other) {
     set_up();
     put(SPEC, SHELL("secrets: A"));
