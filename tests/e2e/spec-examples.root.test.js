@@ -8,7 +8,7 @@ import { box, home, tempDir } from "./lib/harness.js";
 
 const root = new URL("../../", import.meta.url);
 const read = (path) => fs.readFileSync(new URL(path, root), "utf8");
-const filesIn = (folder) => fs.readdirSync(new URL(folder, root));
+const filesIn = (folder) => fs.readdirSync(new URL(folder, root), { recursive: true });
 const fitsSchema = new Ajv({ strictTypes: false }).compile(JSON.parse(read("schema/mcp-box.schema.json")));
 const assertFits = (text) => assert(fitsSchema(parse(text, { merge: true })), JSON.stringify(fitsSchema.errors));
 
@@ -30,8 +30,9 @@ for (const [name, text] of Object.entries(examples)) {
 }
 
 test("the built-in profiles fit the schema", () => {
-  for (const folder of ["profiles/servers", "profiles/policies"])
-    for (const name of filesIn(folder)) assertFits(read(`${folder}/${name}`));
+  const profiles = filesIn("profiles").filter((name) => name.endsWith(".yaml"));
+  assert(profiles.includes("servers/shell.yaml"));
+  for (const name of profiles) assertFits(read(`profiles/${name}`));
 });
 
 test("the schema refuses what mcp-box does", async () => {
