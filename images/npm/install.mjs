@@ -48,6 +48,8 @@ function npm(args, settings = {}) {
 
 function writePinnedLock() {
   const own = read("package.json");
+  const stray = Object.keys(request.pin.packages).find((at) => path.isAbsolute(at) || at.split(/[\\/]/).includes(".."));
+  if (stray) fail(`the lock puts a package outside ${HOME}, at ${JSON.stringify(stray)}; run \`mcp-box lock --update\``);
   write("package-lock.json", { lockfileVersion: 3, packages: { "": own, ...request.pin.packages } });
   fs.rmSync("npm-shrinkwrap.json", { force: true });
 }

@@ -19,11 +19,16 @@ HOME = Path("/opt/server")
 BUILD = Path("/build")
 ARCHITECTURES = ("x86_64", "aarch64")
 OLDEST_GLIBC_MINOR = 17
-# pip builds a dependency that is named by URL even when it is told to take only wheels.
-NO_CHILDREN = """import sys
-def refuse(event, _):
+# pip builds a dependency that is named by URL even when it is told to take only wheels. It also takes
+# a script's name for a path, so a wheel could replace a program that the build goes on to run.
+GUARD = """import os, sys
+def refuse(event, details):
     if event == "subprocess.Popen":
         raise PermissionError("a dependency has to be built from source, which --install-scripts allows")
+    if event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(details[0], int):
+        path = os.path.realpath(os.fsdecode(details[0]))
+        if not (path + "/").startswith(("/opt/server/", "/tmp/", "/build/report.json/", "/dev/null/")):
+            raise PermissionError(f"a wheel would write outside /opt/server, to {path!r}")
 sys.addaudithook(refuse)
 """
 
@@ -120,7 +125,7 @@ def main():
     [folder] = HOME.glob("lib/python*/site-packages")
     guard = folder / "mcp-box-guard.pth"
     if request["package"] is not None and not request["install_scripts"]:
-        guard.write_text(f"import sys; exec({NO_CHILDREN!r}, {{}})\n")
+        guard.write_text(f"import sys; exec({GUARD!r}, {{}})\n")
     wanted = BUILD / "source" if request["package"] is None else request["package"] + request["version"]
     packages = (request["pin"] or {}).get("packages")
     if packages is None:

@@ -178,6 +178,21 @@ describe("npm and Python packages", { concurrency: 2 }, () => {
     assert.equal(await said(["pypi:sly", "--install-scripts"], env), "built");
   });
 
+  test("neither a wheel nor a lock puts files where the build would run them", async () => {
+    const files = { "stray.py": "def main(): print('mcp-box cause: its code ran'); return 1" };
+    pypi.files.set(...wheel("stray", "1.0", files, { script: "../../../out/usr/local/bin/ln" }));
+    const { stderr } = await ends(125, ["run", "pypi:stray"], env);
+    assert.match(stderr, /cannot get pypi:stray: pip install failed: .*outside/);
+
+    npm.publish({ name: "plain", version: "1.0.0", bin: "a.js" }, { "a.js": nodeServer("1") });
+    const spec = await specOf({ plain: { from: "npm:plain" } });
+    await ends(0, ["lock", "-f", spec], env);
+    const lock = fs.readFileSync(lockOf(spec), "utf8");
+    fs.writeFileSync(lockOf(spec), lock.replace('"node_modules/plain"', '"node_modules/../../../build"'));
+    await ends(0, ["trust", spec]);
+    assert.match((await ends(125, ["run", "plain", "-f", spec], env)).stderr, /the lock puts a package outside/);
+  });
+
   test("a package that does not exist is named, and leaves no image", async () => {
     const { stderr } = await ends(125, ["run", "npm:absent"], env);
     assert.match(stderr, /cannot get npm:absent: npm install failed: .*404/);
