@@ -110,9 +110,11 @@ static int add_scratch(const struct plan *plan, cJSON *host, struct error *err) 
         AUTO_FREE char *target = path_tidy("/", plan->image.volumes.items[i]);
         if (target == NULL)
             return error_no_memory(err);
-        if (path_below(target, INIT_DIR) != NULL || strcmp(target, "/") == 0)
+        /* For a relative path the engine makes a volume in spite of the tmpfs. */
+        if (plan->image.volumes.items[i][0] != '/' || path_below(target, INIT_DIR) != NULL ||
+            strcmp(target, "/") == 0)
             return error_set(err, "refusing the image %s: it has a volume at %s; use another image",
-                             plan->image.tag, target);
+                             plan->image.tag, plan->image.volumes.items[i]);
         if (document_get(tmpfs, target) == NULL &&
             mounts_with_target(&plan->mounts, target) == NULL)
             add_tmpfs(plan, tmpfs, target, "755", false);
