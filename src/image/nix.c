@@ -11,8 +11,8 @@
 #include "host/program.h"
 #include "image/progress.h"
 
-#define NIX_LIMIT_S (3 * 3600) /* with no binary cache it builds a compiler first */
-#define NIX_LINE_MAX_BYTES MIB
+#define NIX_LIMIT_S (3 * 3600)        /* with no binary cache it builds a compiler first */
+#define NIX_LINE_MAX_BYTES (16 * MIB) /* a closure is listed on one line, at about 1 KiB a path */
 
 char *nix_find(struct error *err) {
     static const char *const places[] = {"~/.nix-profile/bin", "~/.local/state/nix/profile/bin",
@@ -69,6 +69,8 @@ static int follow(struct process *nix, struct transcript *transcript, struct err
         for (enum line_kind kind; (kind = lines_next(&lines, &rest, &line)) != LINE_NONE;)
             if (kind == LINE_WHOLE)
                 take_line(transcript, line);
+            else /* if that was the answer, a line that the flake printed must not stand in */
+                buf_clear(transcript->json);
     }
     return process_wait(nix, err);
 }

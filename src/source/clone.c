@@ -1,17 +1,30 @@
 #include "source/clone.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "host/ca_bundle.h"
 #include "host/dirs.h"
+#include "host/env.h"
 #include "image/progress.h"
 
 /* A small repository can expand to any number of files, by naming one tree many times. */
 #define REPOSITORY_MAX_BYTES ((uint64_t)2048 * MIB)
 #define TREE_MAX_FILES 500000
 #define TREE_PATH_MAX_BYTES 4096
+#define CLONE_QUIET_LIMIT_S 300 /* a server packs a large repository before it sends any of it */
+#define CLONE_LIMIT_S 3600
+
+struct transfer {
+    uint64_t quiet_limit_s;
+    int64_t deadline_ms;
+    bool has_tried_login;
+};
+
+static volatile sig_atomic_t has_stalled;
 
 static int fail(const char *what, struct error *err) {
     const git_error *cause = git_error_last();
@@ -38,7 +51,12 @@ static int start_library(struct clone *clone, struct error *err) {
 }
 
 static int on_transfer(const git_indexer_progress *progress, void *context) {
-    (void)context;
+    const struct transfer *transfer = context;
+    if (has_stalled || clock_left_ms(transfer->deadline_ms) == 0) {
+        has_stalled = true;
+        return GIT_EUSER;
+    }
+    alarm((unsigned)transfer->quiet_limit_s);
     progress_meter((int64_t)progress->received_bytes, 0);
     if (progress->received_bytes <= REPOSITORY_MAX_BYTES)
         return 0;
@@ -50,7 +68,7 @@ static int on_transfer(const git_indexer_progress *progress, void *context) {
 static int on_login(git_credential **out, const char *url, const char *user, unsigned types,
                     void *context) {
     (void)url;
-    bool *has_tried = context;
+    bool *has_tried = &((struct transfer *)context)->has_tried_login;
     if (!*has_tried && (types & GIT_CREDENTIAL_SSH_KEY) != 0) {
         *has_tried = true;
         return git_credential_ssh_key_from_agent(out, user != NULL ? user : "git");
@@ -58,6 +76,35 @@ static int on_login(git_credential **out, const char *url, const char *user, uns
     git_error_set_str(GIT_ERROR_NET, "it does not exist, or wants a login; for a private one, use "
                                      "its SSH address with an agent, or a local clone");
     return GIT_EUSER;
+}
+
+static void on_alarm(int number) {
+    (void)number;
+    has_stalled = true;
+    alarm(1); /* libgit2 may go on to another wait */
+}
+
+/* Older releases of libgit2 have no time limit, so a signal breaks their wait. The worker's own
+ * alarm is put back afterwards. */
+static int clone_in_time(struct clone *clone, const char *address, git_clone_options *options,
+                         struct error *err) {
+    struct transfer transfer = {.quiet_limit_s = CLONE_QUIET_LIMIT_S,
+                                .deadline_ms = clock_ms() + (int64_t)CLONE_LIMIT_S * 1000};
+    if (env_number("MCP_BOX_GIT_TIMEOUT", CLONE_LIMIT_S, &transfer.quiet_limit_s, err) < 0)
+        return -1;
+    struct sigaction earlier;
+    if (sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, &earlier) < 0)
+        return error_errno(err, "cannot set a time limit");
+    unsigned left_s = alarm((unsigned)transfer.quiet_limit_s);
+    options->fetch_opts.callbacks.payload = &transfer;
+    int status = git_clone(&clone->repository, address, clone->scratch, options);
+    options->fetch_opts.callbacks.payload = NULL;
+    alarm(left_s);
+    (void)sigaction(SIGALRM, &earlier, NULL);
+    if (status < 0 && has_stalled)
+        return error_set(err, "cloning the repository took too long; try again, raise "
+                              "MCP_BOX_GIT_TIMEOUT, or name a local clone");
+    return status < 0 ? fail("cannot clone the repository", err) : 0;
 }
 
 static int fetch(struct clone *clone, const char *address, struct error *err) {
@@ -70,7 +117,6 @@ static int fetch(struct clone *clone, const char *address, struct error *err) {
     if (is_ssh && (git_libgit2_features() & GIT_FEATURE_SSH) == 0)
         return error_set(err, "this build of mcp-box has no SSH; clone the repository with git and "
                               "name the folder, or use its https:// address");
-    bool has_tried_login = false;
     git_clone_options options;
     if (git_clone_options_init(&options, GIT_CLONE_OPTIONS_VERSION) < 0)
         return fail("cannot set libgit2 up", err);
@@ -79,11 +125,8 @@ static int fetch(struct clone *clone, const char *address, struct error *err) {
     options.fetch_opts.proxy_opts.type = GIT_PROXY_AUTO;
     options.fetch_opts.callbacks.transfer_progress = on_transfer;
     options.fetch_opts.callbacks.credentials = on_login;
-    options.fetch_opts.callbacks.payload = &has_tried_login;
     progress_report(PROGRESS_STEP, "cloning %s", address);
-    if (git_clone(&clone->repository, address, clone->scratch, &options) < 0)
-        return fail("cannot clone the repository", err);
-    return 0;
+    return clone_in_time(clone, address, &options, err);
 }
 
 static int find_commit(struct clone *clone, const char *revision, struct error *err) {

@@ -132,6 +132,27 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
     assert.match((await ends(125, ["run", "image:pushy", "--bin", "/sh"])).stderr, /its \/\.mcp-box is not a folder/);
   });
 
+  test("an image whose volume would be on the host's disk is refused", async () => {
+    await build("climber", withShell({}), "VOLUME ../../up");
+    assert.match((await ends(125, ["run", "image:climber", "--bin", "/sh"])).stderr, /it has a volume at \.\.\/\.\.\/up/);
+  });
+
+  test("a git server that says nothing is given up on", async (t) => {
+    const silent = net.createServer((socket) => socket.resume());
+    await new Promise((resolve) => silent.listen(0, "127.0.0.1", resolve));
+    t.after(() => silent.close());
+    for (const scheme of ["git", "https"]) {
+      const source = `git:${scheme}://127.0.0.1:${silent.address().port}/a`;
+      assert.match((await ends(125, ["run", source], { MCP_BOX_GIT_TIMEOUT: "1" })).stderr, /took too long/);
+    }
+  });
+
+  test("what a flake prints never stands in for an answer of Nix's that is too long", async () => {
+    const script = `#!/bin/sh\necho '[{"outputs": {"out": "/etc/passwd"}}]' >&2\nhead -c 17000000 /dev/zero | tr '\\0' '['\n`;
+    const settings = { MCP_BOX_NIX: `${withShell({ nix: script })}/nix` };
+    assert.match((await ends(125, ["run", "nix:/nix/store/some-path"], settings)).stderr, /named no result/);
+  });
+
   test("a repository's Dockerfile is built at a commit, whatever git is set to run", async (t) => {
     const marker = `${tempDir()}/ran`;
     const dir = withShell({
