@@ -67,6 +67,7 @@ let
     prompts = unset types.bool "Whether prompts can be reached.";
     resources = unset types.bool "Whether resources can be reached.";
     audit = unset types.bool "Whether to keep an audit log.";
+    lazy = unset types.bool "Start the box only when a request needs it.";
     checkpoint = unset types.bool "Record the workspace's changes for each tool call.";
     checkpointExclude = unset strings "Patterns of paths that checkpoints leave out.";
     checkpointInclude = unset strings "Patterns of paths that checkpoints keep all the same.";

@@ -96,7 +96,7 @@ static int add_options(const struct invocation *call, struct conversion *convers
                       NULL, err) < 0)
             return -1;
     }
-    return 0;
+    return conversion_set(conversion, "lazy", "true", err);
 }
 
 /* Prints the plan for one entry, or fails with the reason why there is none. */

@@ -10,6 +10,7 @@
 #include "cli/verb.h"
 #include "host/say.h"
 #include "host/timestamp.h"
+#include "lazy/cache.h"
 #include "spec/values.h"
 
 #define DEFAULT_AGE "30d"
@@ -54,6 +55,14 @@ static void prune_checkpoints(struct pruning *pruning, uint64_t max_bytes, struc
         pruning_note(pruning, "checkpoints", ids.items[i], 0, err);
 }
 
+static void prune_answers(struct pruning *pruning, struct error *err) {
+    AUTO_STRV struct strv names = {0};
+    if (cache_prune(pruning->is_dry_run, &names, err) < 0)
+        pruning_note(pruning, "answers", "that are due", -1, err);
+    for (size_t i = 0; i < names.len; i++)
+        pruning_note(pruning, "answers", names.items[i], 0, err);
+}
+
 static void print_removed(const struct pruning *pruning) {
     const cJSON *item;
     cJSON_ArrayForEach(item, pruning->removed) {
@@ -80,6 +89,7 @@ static int run(const struct invocation *call, struct error *err) {
     if (prune_logs(&pruning, err) < 0)
         return -1;
     prune_checkpoints(&pruning, max_bytes, err);
+    prune_answers(&pruning, err);
     struct engine engine;
     if (engine_open(&engine, err) < 0 || prune_engine(&pruning, &engine, err) < 0) {
         say("containers and images were left alone: %s", err->text);

@@ -1,14 +1,13 @@
 #include "cli/verb.h"
 
-#include "engine/await.h"
-#include "session/session.h"
+#include "session/run.h"
 #include "wire/frame.h"
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
-    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 || engine_await(err) < 0)
+    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
-    return session_run(&spec);
+    return run_server(&spec);
 }
 
 const struct verb verb_run = {

@@ -143,7 +143,7 @@ static _Noreturn void become_server(int ends[2], const struct spec *spec) {
         _exit(STATUS_OWN_FAILURE);
     fd_close(&ends[0]);
     fd_close(&ends[1]);
-    exit(session_run(spec));
+    exit(session_run(&(struct session_order){.spec = spec, .parent = getppid()}));
 }
 
 int client_open(struct client *client, const struct spec *spec, struct error *err) {

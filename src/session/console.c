@@ -1,5 +1,6 @@
 #include "session/console.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -29,6 +30,14 @@ void console_close(struct console *console) {
         if (console->was_blocking[fd])
             (void)fd_set_nonblocking(fd, false);
     *console = (struct console){0};
+}
+
+void console_send(struct console *console, struct buf *lines) {
+    if (lines->failed)
+        port_fail(console->out, ENOMEM);
+    else if (lines->len > 0)
+        port_write(console->out, buf_view(lines), SPAN_NONE);
+    buf_free(lines);
 }
 
 bool console_is_interactive(void) {

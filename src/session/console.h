@@ -3,6 +3,7 @@
 
 #include <termios.h>
 
+#include "base/buf.h"
 #include "host/port.h"
 
 struct console {
@@ -18,6 +19,9 @@ struct console {
 int console_open(struct console *console, uv_loop_t *loop, const struct port_events events[3],
                  void *context, struct error *err);
 void console_close(struct console *console);
+
+/* Moves `lines` to stdout. If they are incomplete for lack of memory, stdout breaks. */
+void console_send(struct console *console, struct buf *lines);
 
 /* Whether a person is at both stdin and stdout. */
 bool console_is_interactive(void);

@@ -210,10 +210,6 @@ static void on_signalled(void *context, int signal) {
     on_abandoned(context);
 }
 
-static void on_resized(void *context) {
-    (void)context;
-}
-
 static int read_waits(struct gateway_waits *waits, struct error *err) {
     uint64_t wait_s = UINT64_MAX;
     uint64_t hang_s = HANG_DEFAULT_S;
@@ -246,20 +242,17 @@ static int begin(struct serve *serve, struct error *err) {
 }
 
 static int run_loop(struct serve *serve, struct error *err) {
-    int status = uv_loop_init(&serve->loop);
-    if (status < 0)
-        return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
+    if (watch_begin_loop(&serve->loop, err) < 0)
+        return -1;
     int result = begin(serve, err);
     if (result < 0)
         finish(serve);
-    uv_run(&serve->loop, UV_RUN_DEFAULT);
-    uv_loop_close(&serve->loop);
+    watch_run_loop(&serve->loop);
     return result < 0 ? -1 : serve->status;
 }
 
 int serve_run(const struct strv *names, const struct strv *flags, struct error *err) {
-    static const struct watch_events watch_events = {on_signalled, on_resized, on_abandoned,
-                                                     on_tick};
+    static const struct watch_events watch_events = {on_signalled, NULL, on_abandoned, on_tick};
     static const struct gateway_hooks hooks = {send_message, backlog_of,  start_member,
                                                stop_member,  show_notice, now_ms};
     AUTO_FREE char *binary = platform_own_path(err);

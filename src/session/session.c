@@ -1,9 +1,10 @@
 #include "session/session.h"
 
-#include <unistd.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "engine/await.h"
 #include "host/env.h"
 #include "host/say.h"
 #include "sandbox/box.h"
@@ -15,8 +16,10 @@
 #define DRAIN_DEFAULT_S 60 /* the official clients' own limit on a request */
 #define DRAIN_MAX_S 86400
 #define STDERR_FLUSH_MS 1000
+#define REPLAY_LIMIT_MS 60000
 
 struct session {
+    struct session_order *order;
     uv_loop_t *loop;
     struct plan plan;
     struct console console;
@@ -26,6 +29,7 @@ struct session {
     bool has_terminal;
     uint64_t drain_s;
     int64_t drain_deadline;
+    int64_t ready_at;       /* 0 until the server runs */
     int64_t quiet_since;    /* while ending: when our output last had a backlog */
     const char *stopped_by; /* why we first asked the box to stop; NULL until we do */
     bool abandoned;         /* nobody is left to read what we still hold */
@@ -69,6 +73,8 @@ static void on_progress(void *context) {
         finish_if_flushed(session);
         return;
     }
+    if (session->stopped_by == NULL && traffic->standin != NULL && traffic->standin->is_void)
+        stop(session, "handshake", 0, false);
     if (session->stopped_by != NULL || !traffic->input_ended || session->plan.spec->is_command)
         return;
     if (traffic_is_busy(traffic) && clock_ms() < session->drain_deadline)
@@ -83,6 +89,11 @@ static void on_progress(void *context) {
 static void on_tick(void *context) {
     struct session *session = context;
     netlog_flush(&session->traffic.netlog, false);
+    if (traffic_is_waking(&session->traffic) && session->ready_at != 0 &&
+        clock_ms() - session->ready_at > REPLAY_LIMIT_MS)
+        standin_give_up(session->traffic.standin,
+                        "the server has started, but has not answered the handshake and the lists "
+                        "within a minute; `mcp-box logs` has what it said");
     if (port_backlog(session->console.out) > 0)
         session->quiet_since = clock_ms();
     /* Time spent waiting for the client to read is not the server's. */
@@ -156,6 +167,7 @@ static void on_errors_broken(void *context, int cause) {
 
 static void on_ready(void *context, struct channel *channel) {
     struct session *session = context;
+    session->ready_at = clock_ms();
     console_set_raw(&session->console, session->has_terminal);
     traffic_connect(&session->traffic, session->loop, channel);
 }
@@ -177,6 +189,7 @@ static void on_ended(void *context, const struct box_end *end) {
         session->status = was_interrupted ? STATUS_SIGNAL_BASE + session->signal : end->status;
     session->box = NULL;
     session->abandoned |= session->signal != 0;
+    session->order->was_called_off = end->was_stopped;
     session->quiet_since = clock_ms();
     console_set_raw(&session->console, false);
     traffic_disconnect(&session->traffic, end,
@@ -222,36 +235,48 @@ static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
 
 static int run_loop(struct session *session, struct error *err) {
     uv_loop_t loop;
-    int status = uv_loop_init(&loop);
-    if (status < 0)
-        return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
+    if (watch_begin_loop(&loop, err) < 0)
+        return -1;
     int result = begin(session, &loop, err);
     if (result < 0)
         finish(session);
-    uv_run(&loop, UV_RUN_DEFAULT);
-    uv_loop_close(&loop);
+    watch_run_loop(&loop);
     return result;
 }
 
-int session_run(const struct spec *spec) {
+static int prepare(struct session *session, struct error *err) {
+    const struct session_order *order = session->order;
+    if (env_number("MCP_BOX_DRAIN_TIMEOUT", DRAIN_MAX_S, &session->drain_s, err) < 0 ||
+        (order->awaits_engine && engine_await(err) < 0) ||
+        plan_make(&session->plan, order->spec, err) < 0)
+        return -1;
+    if (order->cache != NULL)
+        snprintf(order->cache->image, sizeof order->cache->image, "%s", session->plan.image.id);
+    return traffic_open(&session->traffic, err);
+}
+
+int session_run(struct session_order *order) {
     static const struct watch_events watch_events = {on_signalled, on_resized, on_abandoned,
                                                      on_tick};
     struct session session = {
-        .watch = {.events = &watch_events, .context = &session, .parent = getppid()},
+        .order = order,
+        .watch = {.events = &watch_events, .context = &session, .parent = order->parent},
         .traffic = {.plan = &session.plan,
                     .console = &session.console,
+                    .standin = order->standin,
                     .progressed = on_progress,
                     .context = &session},
-        .has_terminal = spec->is_command && console_is_interactive(),
+        .has_terminal = order->spec->is_command && console_is_interactive(),
         .drain_s = DRAIN_DEFAULT_S,
     };
     struct error err;
-    if (env_number("MCP_BOX_DRAIN_TIMEOUT", DRAIN_MAX_S, &session.drain_s, &err) < 0 ||
-        plan_make(&session.plan, spec, &err) < 0 || traffic_open(&session.traffic, &err) < 0 ||
-        run_loop(&session, &err) < 0) {
+    if (prepare(&session, &err) < 0 || run_loop(&session, &err) < 0) {
         say("%s", err.text);
         session.status = STATUS_OWN_FAILURE;
+        if (traffic_is_waking(&session.traffic))
+            standin_fail(order->standin, err.text);
     }
+    order->was_called_off |= session.abandoned || session.signal != 0;
     traffic_free(&session.traffic);
     plan_free(&session.plan);
     return session.status;

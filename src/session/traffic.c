@@ -22,8 +22,9 @@ static void pace(struct traffic *traffic) {
     size_t to_box = channel_backlog(channel, STREAM_STDIN);
     if (port_backlog(console->out) == 0)
         traffic->refused_bytes = 0;
-    port_set_reading(console->in,
-                     to_box < BACKLOG_HIGH_BYTES && traffic->refused_bytes < BACKLOG_HIGH_BYTES);
+    bool has_room = traffic_is_waking(traffic) ? !standin_is_full(traffic->standin)
+                                               : to_box < BACKLOG_HIGH_BYTES;
+    port_set_reading(console->in, has_room && traffic->refused_bytes < BACKLOG_HIGH_BYTES);
     if (port_backlog(console->out) < BACKLOG_HIGH_BYTES && to_box < SERVER_BACKLOG_MAX_BYTES)
         channel_consumed(channel, STREAM_STDOUT);
     if (is_mcp(traffic) || port_backlog(console->errors) < BACKLOG_HIGH_BYTES)
@@ -55,6 +56,8 @@ static void watch_for_read_only(struct traffic *traffic, struct span text) {
 
 static void send_message(void *context, enum side to, struct span message) {
     struct traffic *traffic = context;
+    if (to == CLIENT && traffic->standin != NULL && standin_take_output(traffic->standin, message))
+        return;
     if (to == CLIENT && traffic->feeding == CLIENT)
         traffic->refused_bytes += message.len;
     if (to == CLIENT && traffic->feeding == SERVER)
@@ -116,9 +119,35 @@ static void feed(struct traffic *traffic, enum side from, struct span bytes) {
     relay_feed(&traffic->relay, from, bytes);
 }
 
+/* After anything has gone through the stand-in. News of a changed list precedes what was held. */
+static void carry_for_standin(struct traffic *traffic) {
+    struct standin *standin = traffic->standin;
+    struct span bytes;
+    for (bool has_more = standin != NULL; has_more;) {
+        has_more = traffic->channel != NULL && standin_next(standin, &bytes);
+        traffic->refused_bytes += standin->to_client.len;
+        console_send(traffic->console, &standin->to_client);
+        if (has_more)
+            feed(traffic, CLIENT, bytes);
+    }
+    if (standin == NULL || standin->state != STANDIN_AWAKE || !standin->opening_has_changed)
+        return;
+    standin->opening_has_changed = false;
+    chatter_line(&traffic->chatter, "mcp-box: ",
+                 span_of("the server's capabilities or instructions are not those that the client "
+                         "was given; it gets the new ones when it next connects"));
+}
+
+static void take_messages(struct traffic *traffic, struct span bytes) {
+    if (traffic->standin != NULL && standin_take_input(traffic->standin, bytes))
+        carry_for_standin(traffic);
+    else
+        feed(traffic, CLIENT, bytes);
+}
+
 void traffic_take_input(struct traffic *traffic, struct span bytes) {
     if (is_mcp(traffic))
-        feed(traffic, CLIENT, bytes);
+        take_messages(traffic, bytes);
     else
         channel_write(traffic->channel, STREAM_STDIN, bytes, SPAN_NONE);
     pace(traffic);
@@ -127,7 +156,7 @@ void traffic_take_input(struct traffic *traffic, struct span bytes) {
 void traffic_end_input(struct traffic *traffic) {
     traffic->input_ended = true;
     if (is_mcp(traffic))
-        relay_finish(&traffic->relay, CLIENT);
+        take_messages(traffic, span_of("\n"));
     else
         channel_write_eof(traffic->channel, STREAM_STDIN);
     traffic_resume(traffic);
@@ -139,6 +168,8 @@ static void on_output(void *context, struct span bytes) {
         feed(traffic, SERVER, bytes);
     else
         port_write(traffic->console->out, bytes, SPAN_NONE);
+    if (traffic_is_waking(traffic))
+        carry_for_standin(traffic);
     traffic_resume(traffic);
 }
 
@@ -191,6 +222,7 @@ void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *c
     channel_bind(channel, STREAM_STDIN, STDIO_WINDOW_BYTES, &input, traffic);
     channel_bind(channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &output, traffic);
     channel_bind(channel, STREAM_STDERR, STDIO_WINDOW_BYTES, &errors, traffic);
+    carry_for_standin(traffic);
     pace(traffic);
 }
 
@@ -200,9 +232,14 @@ int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struc
     return egress_take_frame(&traffic->egress, frame, err);
 }
 
+bool traffic_is_waking(const struct traffic *traffic) {
+    return traffic->standin != NULL && traffic->standin->state == STANDIN_WAKING;
+}
+
 bool traffic_is_busy(const struct traffic *traffic) {
-    return traffic->channel != NULL && (relay_owes_answers(&traffic->relay) ||
-                                        channel_backlog(traffic->channel, STREAM_STDIN) > 0);
+    return traffic->channel != NULL &&
+           (traffic_is_waking(traffic) || relay_owes_answers(&traffic->relay) ||
+            channel_backlog(traffic->channel, STREAM_STDIN) > 0);
 }
 
 void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
@@ -214,6 +251,10 @@ void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
     relay_finish(&traffic->relay, SERVER);
     show_errors(traffic, &traffic->strays, SPAN_NONE, true);
     show_errors(traffic, &traffic->errors, SPAN_NONE, true);
+    if (traffic_is_waking(traffic)) {
+        standin_fail(traffic->standin, end->why.text);
+        carry_for_standin(traffic);
+    }
     relay_fail_all(&traffic->relay, end->why.text);
     recorder_exit(&traffic->recorder, end, stopped_by);
 }

@@ -2,6 +2,7 @@
  * untouched. Each direction is slowed to the pace of its reader. */
 #pragma once
 
+#include "lazy/standin.h"
 #include "relay/relay.h"
 #include "sandbox/channel.h"
 #include "sandbox/plan.h"
@@ -14,6 +15,7 @@ struct traffic {
     struct plan *plan;
     struct console *console;
     struct channel *channel; /* NULL unless the server runs */
+    struct standin *standin; /* may be NULL */
     struct relay relay;
     struct chatter chatter;
     struct recorder recorder;
@@ -31,8 +33,8 @@ struct traffic {
     void *context;
 };
 
-/* The caller has set `plan`, `console`, `progressed` and `context`. Fetches the secrets and opens
- * the audit log. Call traffic_free, also after a failure. */
+/* The caller has set `plan`, `console`, `standin`, `progressed` and `context`. Fetches the secrets
+ * and opens the audit log. Call traffic_free, also after a failure. */
 int traffic_open(struct traffic *traffic, struct error *err);
 void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *channel);
 /* For the box's frames about the network. */
@@ -43,6 +45,8 @@ void traffic_take_input(struct traffic *traffic, struct span bytes);
 void traffic_end_input(struct traffic *traffic);
 void traffic_resume(struct traffic *traffic);
 
+/* Whether a stand-in holds the client's requests. */
+bool traffic_is_waking(const struct traffic *traffic);
 /* Whether the client still waits for a reply, or the box has yet to take all input. */
 bool traffic_is_busy(const struct traffic *traffic);
 

@@ -16,16 +16,26 @@ static void on_tick(uv_timer_t *timer) {
     struct watch *watch = timer->data;
     if (getppid() != watch->parent || stdout_has_no_reader())
         watch->events->abandoned(watch->context);
-    else
+    else if (watch->events->tick != NULL)
         watch->events->tick(watch->context);
 }
 
 static void on_signal(uv_signal_t *handle, int signal) {
     struct watch *watch = handle->data;
-    if (signal == SIGWINCH)
-        watch->events->resized(watch->context);
-    else
+    if (signal != SIGWINCH)
         watch->events->signalled(watch->context, signal);
+    else if (watch->events->resized != NULL)
+        watch->events->resized(watch->context);
+}
+
+int watch_begin_loop(uv_loop_t *loop, struct error *err) {
+    int status = uv_loop_init(loop);
+    return status < 0 ? error_set(err, "cannot start the event loop: %s", uv_strerror(status)) : 0;
+}
+
+void watch_run_loop(uv_loop_t *loop) {
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
 }
 
 int watch_open(struct watch *watch, uv_loop_t *loop, struct error *err) {

@@ -8,6 +8,7 @@
 #define WATCH_TICK_MS 250
 #define WATCH_SIGNAL_COUNT 5
 
+/* `resized` and `tick` may be NULL. */
 struct watch_events {
     void (*signalled)(void *context, int signal); /* one that asks us to end */
     void (*resized)(void *context);
@@ -24,6 +25,10 @@ struct watch {
     uv_signal_t signals[WATCH_SIGNAL_COUNT];
     size_t signal_count;
 };
+
+int watch_begin_loop(uv_loop_t *loop, struct error *err);
+/* Runs it until all on it has been closed, and frees it. */
+void watch_run_loop(uv_loop_t *loop);
 
 /* The caller has set `events`, `context` and `parent`. Call watch_close, also after a failure, and
  * keep the watch until the loop has ended. */

@@ -105,6 +105,7 @@ cJSON *spec_describe(const struct spec *spec) {
     add_tools(object, spec);
     add_limits(object, &spec->limits);
     cJSON_AddBoolToObject(object, "audit", spec->audits);
+    cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
     add_checkpoints(object, spec);
     return object;
 }

@@ -59,6 +59,8 @@ const struct option options[] = {
      .help = "Keep prompts open beside --allow-tool"},
     {.key = "resources", .flag = "allow-resources", .apply = set_resources,
      .help = "Keep resources open beside --allow-tool"},
+    {.key = "lazy", .flag = "lazy", .apply = set_lazy,
+     .help = "Answer the handshake from a cache; start the box when needed"},
     {.key = "audit", .apply = set_audit},
     {.key = "checkpoint", .flag = "checkpoint", .apply = set_checkpoint,
      .help = "Record what each call does to the workspace, for diff and undo"},

@@ -3,10 +3,12 @@
 #include <stdio.h>
 
 #include "host/dirs.h"
+#include "host/env.h"
 #include "host/path.h"
 #include "spec/lock.h"
 #include "spec/options.h"
 #include "spec/stack.h"
+#include "spec/values.h"
 
 static const struct limits modest = {.memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
 
@@ -126,6 +128,8 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
                  struct spec *spec, struct error *err) {
     *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
     spec->is_preview = wishes->is_preview;
+    if (value_bool(env_or(LAZY_SETTING, "false"), &spec->is_lazy, err) < 0)
+        return error_wrap(err, LAZY_SETTING);
     struct lineage lineage;
     if (note_project(catalog, server, spec, err) < 0 ||
         lineage_trace(catalog, server, &wishes->flags, &lineage, &spec->source, err) < 0)

@@ -3,6 +3,8 @@
 
 #include "spec/lineage.h"
 
+#define LAZY_SETTING "MCP_BOX_LAZY" /* for a server that nothing else makes lazy or eager */
+
 /* What the command line asks of a server. */
 struct wishes {
     struct layer flags;

@@ -173,6 +173,10 @@ int set_exec_tmp(struct spec *spec, const struct setting *setting, struct error 
     return value_bool(setting->text, &spec->exec_tmp, err);
 }
 
+int set_lazy(struct spec *spec, const struct setting *setting, struct error *err) {
+    return value_bool(setting->text, &spec->is_lazy, err);
+}
+
 int set_audit(struct spec *spec, const struct setting *setting, struct error *err) {
     return value_bool(setting->text, &spec->audits, err);
 }

@@ -23,6 +23,7 @@ setter check_ceiling;
 setter set_protect;
 setter add_unprotect;
 setter set_exec_tmp;
+setter set_lazy;
 setter set_audit;
 setter set_checkpoint;
 setter add_checkpoint_exclude;

@@ -89,6 +89,7 @@ struct spec {
     struct coverage coverage;
     bool checkpoints;
     bool audits;
+    bool is_lazy;
 
     bool is_preview;
     char project[PROJECT_ID_BYTES]; /* stands for the project that defines it; "" if none does */

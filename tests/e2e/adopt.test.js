@@ -110,7 +110,7 @@ test("undo keeps what the client and the user wrote since", async () => {
   const home = cursorWith({ a: npx([], { GREETER_TOKEN: "old-token" }), b: npx(), c: npx() });
   await home.ends(0, ["adopt", "cursor", "a", "b", "--yes", "--memory", "256m"]);
   const { a, c } = home.servers();
-  assert.deepEqual([a.args.slice(-2), c.command], [["--memory", "256m"], "npx"]);
+  assert.deepEqual([a.args.slice(-3), c.command], [["--memory", "256m", "--lazy"], "npx"]);
   const b = { command: "replaced" };
   const later = { ...a, disabled: true, env: { ...a.env, GREETER_TOKEN: "new-token" } };
   fs.writeFileSync(home.file, JSON.stringify({ theme: "dark", mcpServers: { b, a: later, d: {} } }));
@@ -129,7 +129,7 @@ test("a project's servers stay fit to commit", async () => {
   assert.match(stdout, /far stays as it is: .* would not hold on another machine/);
   assert.deepEqual(JSON.parse(fs.readFileSync(`${cwd}/.mcp.json`, "utf8")).mcpServers.near, {
     command: "mcp-box",
-    args: ["run", "npm:greeter@1.4.2", "--mount", "./docs:/workspace/docs:rw", "--", "/workspace/docs"],
+    args: ["run", "npm:greeter@1.4.2", "--mount", "./docs:/workspace/docs:rw", "--lazy", "--", "/workspace/docs"],
   });
 });
 

@@ -168,7 +168,7 @@ test("a server that stops reading holds up nobody, and is restarted", async (t) 
   const dir = tempDir();
   const frozen = `read -r l; id=\${l#*\\"id\\":}; echo '{"jsonrpc":"2.0","id":'\${id%%,*}',"result":{"capabilities":{}}}'; exec sleep 600`;
   const command = ["bash", "-c", `[ -e /workspace/again ] && exec mcp-box-shell; touch /workspace/again; ${frozen}`];
-  const args = await serving({ stuck: { from: "shell", workspace: "w", command }, fine: { from: "shell" } }, dir);
+  const args = await serving({ stuck: { from: "shell", workspace: "w", command, lazy: false }, fine: { from: "shell" } }, dir);
   const client = await connect(t, sdks[0], args, { env: { ...patient, MCP_BOX_HANG_TIMEOUT: "3" } });
   const run = (server, command) => client.callTool({ name: `${server}__run_command`, arguments: { command } });
   const stuck = Array.from({ length: 4 }, () => run("stuck", "#".repeat(2 << 20)).catch((error) => error.message));

@@ -1,0 +1,187 @@
+#include "lazy/cache.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "host/dirs.h"
+#include "host/env.h"
+#include "source/obtain.h"
+#include "spec/describe.h"
+
+#define FORMAT "1"
+#define FILE_MAX_BYTES (ANSWER_MAX_BYTES + KIB)
+#define FOLDER_MAX_FILES 1024
+#define FOLDER_MAX_BYTES (64 * MIB)
+#define FINGERPRINT_DIGITS 4
+
+static void put_all(struct buf *text, const struct strv *items) {
+    for (size_t i = 0; i < items->len; i++)
+        json_put_str(text, items->items[i]);
+    buf_add_char(text, '\n');
+}
+
+/* Enough to notice that a secret is another, and too little to test a guess against. A command is
+ * not run, as it may ask for a password. */
+static void put_fingerprint(struct buf *text, const char *secret) {
+    struct span source = span_of(strchr(secret, '=') + 1);
+    const char *place = strchr(source.ptr, ':') + 1;
+    struct stat status;
+    if (span_starts(source, "env:"))
+        buf_printf(text, "%.*s", FINGERPRINT_DIGITS, sha256_of(span_of(env_or(place, ""))).hex);
+    else if (span_starts(source, "file:") && stat(place, &status) == 0)
+        buf_printf(text, "%lld %lld %lld", (long long)status.st_ino, (long long)status.st_size,
+                   (long long)status.st_mtime);
+    buf_add_char(text, '\n');
+}
+
+/* The image's tag stands for its recipe, or for the source and the lock's pin. */
+static int put_key(struct buf *text, const struct spec *spec, struct error *err) {
+    struct spec eager = *spec;
+    eager.is_lazy = false;
+    AUTO_DOCUMENT cJSON *described = spec_describe(&eager);
+    AUTO_IMAGE struct image image = {0};
+    if (obtain_find(NULL, &spec->source, &image, err) < 0 ||
+        document_print(described, false, text, err) < 0)
+        return -1;
+    buf_printf(text, "\n" FORMAT " " MCP_BOX_VERSION " %s\n", image.tag);
+    put_all(text, &spec->env);
+    put_all(text, &spec->approved.tools);
+    put_all(text, &spec->approved.digests);
+    for (size_t i = 0; i < spec->secrets.len; i++)
+        put_fingerprint(text, spec->secrets.items[i]);
+    return buf_check(text, err);
+}
+
+static char *path_of(const struct cache *cache, const struct ask *ask) {
+    return cache->folder != NULL ? text_format("%s/%.32s.%s.json", cache->folder, ask->name.hex,
+                                               topics[ask->topic].name)
+                                 : NULL;
+}
+
+static bool is_fresh(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && (int64_t)(time(NULL) - status.st_mtime) < CACHE_MAX_AGE_S;
+}
+
+static bool recall(void *context, const struct ask *ask, struct buf *storage,
+                   struct answer *answer) {
+    const struct cache *cache = context;
+    AUTO_FREE char *path = path_of(cache, ask);
+    struct error ignored;
+    struct span kept;
+    if (path == NULL || !is_fresh(path) || file_read(path, FILE_MAX_BYTES, storage, &ignored) < 0 ||
+        json_parse(buf_view(storage), &kept, &ignored) < 0 || span_find(kept, '\n') != NULL ||
+        span_find(kept, '\r') != NULL || !span_is(json_get(kept, "version"), FORMAT) ||
+        (cache->image[0] != '\0' && !json_string_is(json_get(kept, "image"), cache->image)))
+        return false;
+    *answer = answer_of(
+        &(struct message){.result = json_get(kept, "result"), .error = json_get(kept, "error")});
+    return answer_is_lasting(ask, *answer);
+}
+
+/* Calls `visit` with the path of each file in the folder whose name ends so. */
+static void each_file(const char *folder, const char *suffix,
+                      void (*visit)(void *context, const char *path), void *context) {
+    AUTO_STRV struct strv names = {0};
+    struct error ignored;
+    (void)dirs_list(folder, suffix, &names, &ignored);
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = text_format("%s/%s", folder, names.items[i]);
+        if (path != NULL)
+            visit(context, path);
+    }
+}
+
+struct usage {
+    size_t files;
+    uint64_t bytes;
+};
+
+static void count_file(void *context, const char *path) {
+    struct usage *usage = context;
+    struct stat status;
+    usage->files++;
+    usage->bytes += lstat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+static struct usage usage_of(const char *folder) {
+    struct usage usage = {0};
+    each_file(folder, "", count_file, &usage);
+    return usage;
+}
+
+static void remove_file(void *context, const char *path) {
+    (void)context;
+    (void)unlink(path);
+}
+
+/* Each new client adds answers, as does each new cursor, so a full folder starts again. */
+static void remember(void *context, const struct ask *ask, struct answer answer) {
+    const struct cache *cache = context;
+    AUTO_FREE char *path = path_of(cache, ask);
+    AUTO_BUF struct buf text = {0};
+    struct error ignored;
+    buf_add_str(&text, "{\"version\":" FORMAT ",\"image\":");
+    json_put_str(&text, cache->image);
+    buf_add_char(&text, ',');
+    answer_put(&text, answer);
+    buf_add_str(&text, "}\n");
+    if (path == NULL || text.failed || dirs_create(cache->folder, 0700, false, &ignored) < 0)
+        return;
+    struct usage usage = access(path, F_OK) < 0 ? usage_of(cache->folder) : (struct usage){0};
+    if (usage.files >= FOLDER_MAX_FILES || usage.bytes >= FOLDER_MAX_BYTES)
+        each_file(cache->folder, "", remove_file, NULL);
+    if (file_replace(path, buf_view(&text), 0600, &ignored) < 0)
+        (void)unlink(path);
+}
+
+static void forget(void *context, enum topic topic) {
+    const struct cache *cache = context;
+    char suffix[32];
+    snprintf(suffix, sizeof suffix, ".%s.json", topics[topic].name);
+    if (cache->folder != NULL)
+        each_file(cache->folder, suffix, remove_file, NULL);
+}
+
+void cache_open(struct cache *cache, const struct spec *spec) {
+    *cache = (struct cache){.memory = {recall, remember, forget, cache}};
+    AUTO_BUF struct buf key = {0};
+    struct error ignored;
+    char name[sizeof CACHE_FOLDER + NAME_MAX_BYTES + sizeof(struct digest)];
+    if (put_key(&key, spec, &ignored) < 0)
+        return;
+    snprintf(name, sizeof name, CACHE_FOLDER "/%s-%.32s", spec->name,
+             sha256_of(buf_view(&key)).hex);
+    cache->folder = dirs_path(DIR_CACHE, name, &ignored);
+}
+
+bool cache_has_any(const struct cache *cache) {
+    return cache->folder != NULL && is_fresh(cache->folder);
+}
+
+void cache_close(struct cache *cache) {
+    free(cache->folder);
+    cache->folder = NULL;
+}
+
+int cache_prune(bool is_dry_run, struct strv *names, struct error *err) {
+    AUTO_STRV struct strv all = {0};
+    AUTO_FREE char *top = dirs_path(DIR_CACHE, CACHE_FOLDER, err);
+    if (top == NULL || dirs_list(top, "", &all, err) < 0)
+        return -1;
+    for (size_t i = 0; i < all.len; i++) {
+        AUTO_FREE char *folder = text_format("%s/%s", top, all.items[i]);
+        if (folder == NULL)
+            return error_no_memory(err);
+        if (is_fresh(folder))
+            continue;
+        if (!is_dry_run)
+            dirs_remove(folder);
+        strv_add(names, all.items[i]);
+    }
+    return strv_check(names, err);
+}

@@ -1,0 +1,23 @@
+/* A server's earlier answers on disk: a folder for each spec, and a file for each answer. Files are
+ * replaced in one step, so any number of runs can share them. */
+#pragma once
+
+#include "lazy/ask.h"
+#include "spec/spec.h"
+
+#define CACHE_FOLDER "answers"
+#define CACHE_MAX_AGE_S ((int64_t)7 * 24 * 3600) /* since a running server last gave the answer */
+
+struct cache {
+    struct memory memory;
+    char *folder;    /* NULL if there is nowhere to keep any */
+    char image[128]; /* the ID that answers have to come from; "" for any. The owner sets it */
+};
+
+/* Touches no file of the cache. It must stay where it is until cache_close. */
+void cache_open(struct cache *cache, const struct spec *spec);
+bool cache_has_any(const struct cache *cache);
+void cache_close(struct cache *cache);
+
+/* Removes the folders whose answers are all too old to be used, and appends their names. */
+int cache_prune(bool is_dry_run, struct strv *names, struct error *err);

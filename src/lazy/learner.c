@@ -1,0 +1,93 @@
+#include "lazy/learner.h"
+
+#define NOTICE_MAX_BYTES KIB
+
+static bool changes_nothing(const struct message *message) {
+    return message->kind != MESSAGE_REQUEST || strcmp(message->method, "ping") == 0 ||
+           strcmp(message->method, "subscriptions/listen") == 0;
+}
+
+static void hear_line(struct learner *learner, struct span line) {
+    struct message message;
+    struct error ignored;
+    if (message_parse(line, &message, &ignored) != 0)
+        return;
+    if (strcmp(message.method, "notifications/cancelled") == 0)
+        free(pending_take(&learner->open, json_get(message.params, "requestId")));
+    if (message.kind == MESSAGE_REQUEST) /* an id that is used twice proves nothing */
+        free(pending_take(&learner->open, message.id));
+    if (learner->is_done || changes_nothing(&message))
+        return;
+    struct ask ask;
+    if (learner->ask_count == ASKS_MAX || !ask_read(&message, &learner->handshake, &ask)) {
+        learner->is_done = true;
+        return;
+    }
+    ask_note_handshake(&message, &ask, &learner->handshake);
+    struct request *request = pending_add(&learner->open, message.id, REQUEST_OTHER, "", &ignored);
+    if (request != NULL) {
+        request->call.number = learner->ask_count;
+        learner->asks[learner->ask_count++] = ask;
+    }
+}
+
+void learner_hear_client(struct learner *learner, struct span bytes) {
+    learner->lines.max_bytes = ASK_MAX_BYTES;
+    while (!learner->is_done || learner->open.count > 0) {
+        struct span line;
+        enum line_kind kind = lines_next(&learner->lines, &bytes, &line);
+        if (kind == LINE_NONE)
+            return;
+        if (kind == LINE_WHOLE) {
+            hear_line(learner, line);
+        } else {
+            learner->is_done = true;
+            pending_free(&learner->open);
+        }
+    }
+    lines_free(&learner->lines);
+}
+
+static void forget(struct learner *learner, enum topic topic) {
+    if (topic < LIST_TOPICS && learner->has_forgotten[topic])
+        return;
+    if (topic < LIST_TOPICS)
+        learner->has_forgotten[topic] = true;
+    learner->memory->forget(learner->memory->context, topic);
+}
+
+void learner_keep(struct learner *learner, const struct ask *ask, struct answer answer) {
+    if (!answer_is_lasting(ask, answer)) {
+        forget(learner, ask->topic);
+        return;
+    }
+    if (ask->topic < LIST_TOPICS)
+        learner->has_forgotten[ask->topic] = false;
+    learner->memory->remember(learner->memory->context, ask, answer);
+}
+
+static bool may_be_a_notice(struct span line) {
+    static const char word[] = "list_changed";
+    return line.len <= NOTICE_MAX_BYTES && memmem(line.ptr, line.len, word, strlen(word)) != NULL;
+}
+
+/* There is no telling whether a list that has changed will start out so next time. */
+void learner_hear_server(struct learner *learner, struct span line) {
+    struct message message;
+    struct error ignored;
+    if ((learner->open.count == 0 && !may_be_a_notice(line)) ||
+        message_parse(line, &message, &ignored) != 0)
+        return;
+    for (enum topic topic = 0; topic < LIST_TOPICS; topic++)
+        if (strcmp(message.method, topics[topic].changed) == 0)
+            forget(learner, topic);
+    AUTO_FREE struct request *request =
+        message.kind == MESSAGE_RESPONSE ? pending_take(&learner->open, message.id) : NULL;
+    if (request != NULL)
+        learner_keep(learner, &learner->asks[request->call.number], answer_of(&message));
+}
+
+void learner_free(struct learner *learner) {
+    lines_free(&learner->lines);
+    pending_free(&learner->open);
+}

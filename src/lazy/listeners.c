@@ -1,0 +1,118 @@
+#include "lazy/listeners.h"
+
+#define ACKNOWLEDGED "notifications/subscriptions/acknowledged"
+
+static bool read_request(const struct listeners *listeners, size_t at, struct message *request) {
+    struct error ignored;
+    return listeners->requests[at].len > 0 &&
+           message_parse(buf_view(&listeners->requests[at]), request, &ignored) == 0;
+}
+
+static bool wants(const struct message *request, enum topic topic) {
+    return json_is_true(json_get(json_get(request->params, "notifications"), topics[topic].filter));
+}
+
+/* Leaves `params` open. */
+static void begin_notification(struct buf *out, const char *method, const struct message *request) {
+    buf_printf(out,
+               "{\"jsonrpc\":\"2.0\",\"method\":\"%s\",\"params\":{\"_meta\":{\"" META_PREFIX
+               "subscriptionId\":%.*s}",
+               method, SPAN_ARG(request->id));
+}
+
+static void acknowledge(const struct message *request, struct buf *out) {
+    const char *comma = "";
+    begin_notification(out, ACKNOWLEDGED, request);
+    buf_add_str(out, ",\"notifications\":{");
+    for (enum topic topic = 0; topic < LIST_TOPICS; topic++) {
+        if (!wants(request, topic))
+            continue;
+        buf_printf(out, "%s\"%s\":true", comma, topics[topic].filter);
+        comma = ",";
+    }
+    buf_add_str(out, "}}}\n");
+}
+
+static bool is_only_about_lists(struct span filter) {
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(filter); json_next_member(&at, &key, &value);) {
+        struct span item;
+        struct json_cursor items = json_items(value);
+        bool is_known =
+            json_string_is(key, "resourceSubscriptions") && !json_next_item(&items, &item);
+        for (enum topic topic = 0; topic < LIST_TOPICS; topic++)
+            is_known |= json_string_is(key, topics[topic].filter);
+        if (!is_known)
+            return false;
+    }
+    return json_type(filter) == JSON_OBJECT;
+}
+
+bool listeners_add(struct listeners *listeners, const struct message *request, struct buf *out) {
+    size_t at = 0;
+    while (at < LISTENERS_HELD_MAX && listeners->requests[at].len > 0)
+        at++;
+    if (at == LISTENERS_HELD_MAX || request->line.len > ASK_MAX_BYTES ||
+        !is_only_about_lists(json_get(request->params, "notifications")))
+        return false;
+    buf_add_span(&listeners->requests[at], request->line);
+    if (listeners->requests[at].failed)
+        return false;
+    acknowledge(request, out);
+    return true;
+}
+
+void listeners_cancel(struct listeners *listeners, struct span id) {
+    struct message request;
+    for (size_t at = 0; at < LISTENERS_HELD_MAX; at++)
+        if (read_request(listeners, at, &request) && span_equals(request.id, id))
+            buf_clear(&listeners->requests[at]);
+}
+
+void listeners_announce(const struct listeners *listeners, enum topic topic, struct buf *out) {
+    struct message request;
+    for (size_t at = 0; at < LISTENERS_HELD_MAX; at++) {
+        if (!read_request(listeners, at, &request) || !wants(&request, topic))
+            continue;
+        begin_notification(out, topics[topic].changed, &request);
+        buf_add_str(out, "}}\n");
+    }
+}
+
+void listeners_hand_over(struct listeners *listeners, struct buf *out) {
+    struct message request;
+    for (size_t at = 0; at < LISTENERS_HELD_MAX; at++) {
+        if (!read_request(listeners, at, &request))
+            continue;
+        buf_add_span(out, request.line);
+        buf_add_char(out, '\n');
+        buf_add_span(&listeners->handed_over[at], request.id);
+        listeners->awaited++;
+        buf_free(&listeners->requests[at]);
+    }
+}
+
+bool listeners_have_heard(struct listeners *listeners, struct span line) {
+    struct message message;
+    struct error ignored;
+    if (listeners->awaited == 0 || line.len > ASK_MAX_BYTES ||
+        message_parse(line, &message, &ignored) != 0 || strcmp(message.method, ACKNOWLEDGED) != 0)
+        return false;
+    struct span id = json_get(json_get(message.params, "_meta"), META_PREFIX "subscriptionId");
+    for (size_t at = 0; id.len > 0 && at < LISTENERS_HELD_MAX; at++) {
+        if (!span_equals(buf_view(&listeners->handed_over[at]), id))
+            continue;
+        buf_free(&listeners->handed_over[at]);
+        listeners->awaited--;
+        return true;
+    }
+    return false;
+}
+
+void listeners_free(struct listeners *listeners) {
+    for (size_t at = 0; at < LISTENERS_HELD_MAX; at++) {
+        buf_free(&listeners->requests[at]);
+        buf_free(&listeners->handed_over[at]);
+    }
+}

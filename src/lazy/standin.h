@@ -1,0 +1,62 @@
+/* Answers a client in a server's place, from memory, until a request needs the server. Then it
+ * holds the client's requests while the server is asked the same things, and compares the answers.
+ * It stands on the client's side of the relay, and does no I/O. */
+#pragma once
+
+#include "lazy/learner.h"
+#include "lazy/listeners.h"
+
+enum standin_state {
+    STANDIN_ASLEEP,
+    STANDIN_WAKING, /* the owner starts a box, and then calls standin_next */
+    STANDIN_AWAKE,  /* it only learns */
+};
+
+/* Something that the client said while the server was not there. */
+struct step {
+    struct buf line;
+    bool is_request;
+    struct ask ask;
+    struct digest given; /* of the answer that the client got */
+    struct digest terms; /* of the part of it that cannot be taken back */
+};
+
+/* The owner sets `state` and `learner.memory`. */
+struct standin {
+    enum standin_state state;
+    struct learner learner;
+    struct buf to_client; /* whole lines; the owner sends and clears them after every call */
+    struct buf to_server;
+    struct buf delivered; /* what standin_next last gave */
+
+    struct lines input;
+    struct buf held; /* whole lines */
+    struct listeners listeners;
+    struct step steps[ASKS_MAX];
+    size_t step_count;
+    size_t replayed;
+    bool awaits_answer; /* to steps[replayed] */
+    bool is_legacy;
+    bool has_changed[LIST_TOPICS];
+    bool opening_has_changed;
+
+    bool is_void; /* this conversation cannot go on; `why` says so */
+    struct error why;
+};
+
+/* False once it is awake: the caller then gives the bytes to the relay itself. At the end of the
+ * input, pass one newline. */
+bool standin_take_input(struct standin *standin, struct span bytes);
+/* Whether to stop reading the client. */
+bool standin_is_full(const struct standin *standin);
+
+/* While the server runs: the next bytes for the relay, borrowed until the next call. */
+bool standin_next(struct standin *standin, struct span *bytes);
+/* Takes a message from the relay. False if the caller is to pass it on to the client. */
+bool standin_take_output(struct standin *standin, struct span line);
+
+/* Ends a waking for good, unless it has been ended. The owner stops the box. */
+void standin_give_up(struct standin *standin, const char *why);
+/* There is no box after all. Fails the requests that are held, and goes back to sleep. */
+void standin_fail(struct standin *standin, const char *why);
+void standin_free(struct standin *standin);
