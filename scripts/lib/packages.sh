@@ -28,6 +28,9 @@ images     docker-registry         have docker-registry
 images     nix-bin                 have nix
 images     openssl                 have openssl
 images,publish skopeo              have skopeo
+bench      bubblewrap              have bwrap
+bench      ripgrep                 have rg
+bench      socat                   have socat
 json       jq                      have jq
 shells     bsdutils                have script
 shells     fish                    have fish

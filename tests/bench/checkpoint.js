@@ -1,7 +1,7 @@
 // What --checkpoint adds to a call that changes one file, beside `git status` in the same tree, and
 // what it adds to start-up. Medians of wall time, with the two sides measured in turn,
 // and means of CPU time, which other load on the machine disturbs less.
-// Run: scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/checkpoint.js
+// Run: scripts/bench checkpoint
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";

@@ -1,68 +1,129 @@
-// mcp-box against `docker run -i` with the same image and hardening, taking turns in one run.
-// scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/launch.js
+// mcp-box beside `docker run -i` with the same image and hardening, the same server with no sandbox,
+// and Anthropic's sandbox runtime. They take turns, in an order that rotates. Run: scripts/bench
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
-import { createInterface } from "node:readline";
-import { containers, noContainers } from "../e2e/lib/engine.js";
-import { binary, launch, until } from "../e2e/lib/harness.js";
-import { callLine, json } from "../e2e/lib/puppet.js";
-import { median, printTable, timed } from "./measure.js";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { noContainers } from "../e2e/lib/engine.js";
+import { binary, launch, tempDir } from "../e2e/lib/harness.js";
+import { defineServers, json } from "../e2e/lib/puppet.js";
+import { median, printTable, residentMib, timed } from "./measure.js";
 
-const ROUNDS = 15;
-const CALLS = 500;
+const ROUNDS = Number(process.env.MCP_BOX_BENCH_ROUNDS ?? 21);
+const SMALL_CALLS = 1000;
+const BULK_CALLS = 8;
+const SETTLE_MS = 300; // for the engine to finish removing a container
 
-const { image } = (await json(["list", "--json"])).servers.find((server) => server.name === "shell");
-const hardening = ["--rm", "--init", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--network=none", "--log-driver=none",
-  `--user=${process.getuid()}:${process.getgid()}`, "--tmpfs=/tmp", "--tmpfs=/run", "--memory=1g", "--memory-swap=1g", "--cpus=2", "--pids-limit=512"];
-const contenders = [
-  [binary, ["run", "shell"]],
-  [fs.existsSync("/usr/bin/docker") ? "/usr/bin/docker" : "docker", ["run", "-i", ...hardening, image, "mcp-box-shell"]],
-];
-const initialize = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
+const here = fileURLToPath(new URL(".", import.meta.url));
+const workspace = tempDir({ "canned.cjs": fs.readFileSync(`${here}canned.cjs`) });
+const node = process.execPath;
+defineServers({ canned: { from: "filesystem", command: ["node", "/workspace/canned.cjs"] } });
+const images = Object.fromEntries((await json(["list", "--json"])).servers.map(({ name, image }) => [name, image]));
 
-function connect(command, args) {
-  const child = launch(command, args, { collect: false, env: { PATH: process.env.PATH } });
-  const lines = createInterface({ input: child.stdout });
-  async function exchange(line) {
-    child.stdin.write(`${line}\n`);
-    assert(JSON.parse((await once(lines, "line"))[0]).result);
-  }
-  return { child, exchange };
-}
-
-async function round([command, args]) {
-  let server;
-  const first = await timed(async () => {
-    server = connect(command, args);
-    await server.exchange(JSON.stringify({ jsonrpc: "2.0", id: 0, method: "initialize", params: initialize }));
-    await server.exchange(callLine(1, "run_command", { command: "true" }));
-  });
-  const trips = [];
-  for (let id = 2; id < CALLS; id++) trips.push(await timed(() => server.exchange(`{"jsonrpc":"2.0","id":${id},"method":"ping"}`)));
-  const memory = /VmRSS:\s+(\d+)/.exec(fs.readFileSync(`/proc/${server.child.pid}/status`, "utf8"))[1] / 1024;
-  server.child.stdin.end();
-  await server.child.ended;
-  await noContainers();
-  return { first, trip: median(trips), memory };
-}
-
-const results = contenders.map(() => []);
-for (let i = 0; i < ROUNDS; i++) for (const [at, contender] of contenders.entries()) results[at].push(await round(contender));
-const row = (label, key) => {
-  const [ours, theirs] = results.map((rounds) => median(rounds.map((one) => one[key])));
-  return [label, ours.toPrecision(3), theirs.toPrecision(3), (ours / theirs).toFixed(2)];
+const servers = {
+  shell: { image: images.shell, boxed: ["mcp-box-shell"], bare: [path.resolve(here, "../../build/servers/mcp-box-shell")] },
+  filesystem: {
+    flags: ["--lazy"],
+    image: images.filesystem,
+    boxed: ["mcp-server-filesystem", "/workspace"],
+    bare: [node, `${here}node_modules/.bin/mcp-server-filesystem`, workspace],
+  },
+  canned: { image: images.filesystem, boxed: ["node", "/workspace/canned.cjs"], bare: [node, `${workspace}/canned.cjs`] },
 };
 
-const stubborn = connect(binary, ["run", "puppet", "--", "--stubborn"]);
-await stubborn.exchange(callLine(1, "echo"));
-stubborn.child.kill("SIGKILL");
-const gone = await timed(() => until("the container to go", async () => (await containers()).length === 0));
+const hardening = ["--rm", "--init", "--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges", "--network=none", "--log-driver=none",
+  `--user=${process.getuid()}:${process.getgid()}`, "--tmpfs=/tmp", "--tmpfs=/run", "--memory=1g", "--memory-swap=1g", "--cpus=2", "--pids-limit=512",
+  `--mount=type=bind,src=${workspace},dst=/workspace`];
+const runtimeSettings = `${tempDir({
+  "srt.json": JSON.stringify({ network: { allowedDomains: [], deniedDomains: [] }, filesystem: { denyRead: [], allowWrite: [workspace], denyWrite: [] } }),
+})}/srt.json`;
+// The client that was packaged with the engine, where there are several.
+const docker = fs.existsSync("/usr/bin/docker") ? "/usr/bin/docker" : "docker";
+const contenders = {
+  "mcp-box": (name, { flags = [] }) => [binary, "run", name, "-w", workspace, ...flags],
+  "`docker run -i`": (_, { image, boxed }) => [docker, "run", "-i", ...hardening, image, ...boxed],
+  "No sandbox": (_, { bare }) => bare,
+  "sandbox-runtime": (_, { bare }) => [node, `${here}node_modules/.bin/srt`, "--settings", runtimeSettings, ...bare],
+};
+
+/** One request at a time. Only the ends of a reply are looked at, so that the client costs little. */
+function connect([command, ...args]) {
+  const child = launch(command, args, { collect: false, cwd: workspace, env: { PATH: process.env.PATH } });
+  let reply;
+  let lastId = 0;
+  child.stdout.on("data", (bytes) => {
+    reply.head ||= bytes.toString("latin1", 0, 4096);
+    reply.bytes += bytes.length;
+    if (bytes.at(-1) === 10) reply.resolve();
+  });
+  child.ended.then(() => reply.reject(new Error(`${command} ended: ${child.errors}`)));
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  async function request(method, params = {}) {
+    await new Promise((resolve, reject) => ((reply = { head: "", bytes: 0, resolve, reject }), send({ id: ++lastId, method, params })));
+    assert(reply.head.includes('"result"') && !reply.head.includes('"isError":true'), reply.head);
+    return reply.bytes;
+  }
+  async function greet() {
+    await request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } });
+    send({ method: "notifications/initialized" });
+  }
+  async function close() {
+    child.stdin.end();
+    await child.ended;
+    await noContainers();
+    await sleep(SETTLE_MS);
+  }
+  return { pid: child.pid, request, greet, close, call: (name, args = {}) => request("tools/call", { name, arguments: args }) };
+}
+
+async function timeLaunch(command, use) {
+  let server;
+  const ms = await timed(async () => (await (server = connect(command)).greet(), await use(server)));
+  await server.close();
+  return ms;
+}
+
+const measures = {
+  shell: async (command) => ({ first: await timeLaunch(command, (server) => server.call("run_command", { command: "true" })) }),
+  filesystem: async (command) => ({ listed: await timeLaunch(command, (server) => server.request("tools/list")) }),
+  async canned(command) {
+    const server = connect(command);
+    const trips = [];
+    const rates = [];
+    await server.greet();
+    while (trips.length < SMALL_CALLS) trips.push(1000 * (await timed(() => server.call("small", { text: "hello" }))));
+    const memory = residentMib(server.pid);
+    for (let bytes; rates.length < BULK_CALLS; ) rates.push(1 / (await timed(async () => (bytes = await server.call("bulk")))) * (bytes / 1000));
+    await server.close();
+    return { trip: median(trips), rate: median(rates), memory };
+  },
+};
+
+const names = Object.keys(contenders);
+const figures = Object.fromEntries(names.map((name) => [name, {}]));
+// Round 0 fills the caches, and is not counted.
+for (let round = 0; round <= ROUNDS; round++) {
+  for (const [server, measure] of Object.entries(measures)) {
+    for (const name of names.map((_, at) => names[(at + round) % names.length])) {
+      const found = await measure(contenders[name](server, servers[server]));
+      if (round > 0) for (const [key, value] of Object.entries(found)) (figures[name][key] ??= []).push(value);
+    }
+  }
+}
+
+function row(label, key, bound, target) {
+  const [ours, theirs, bare, runtime] = names.map((name) => median(figures[name][key]));
+  const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(value >= 10 ? 3 : 2));
+  const isMet = (bound === "≥" ? ours / theirs >= target : ours / theirs <= target) && (key !== "listed" || ours < bare);
+  return [label, shown(ours), shown(theirs), (ours / theirs).toPrecision(2), `${bound} ${target}: ${isMet ? "met" : "missed"}`, key === "memory" ? "" : shown(bare), shown(runtime)];
+}
 
 printTable([
-  ["Median", "mcp-box", "docker run -i", "Ratio"],
-  row("Launch to first tool result, ms", "first"),
-  row("Round trip of a ping, ms", "trip"),
-  row("Resident memory of the host process, MiB", "memory"),
-  ["SIGKILL to container gone, server ignoring EOF and TERM, ms", gone.toFixed(0), "", ""],
+  ["Median", names[0], names[1], "Ratio", "Target", names[2], names[3]],
+  row("Launch to first tool result, `shell`, ms", "first", "≤", 0.5),
+  row("Launch to tools listed, `filesystem`, lazy, ms", "listed", "≤", 0.03),
+  row("Round trip of a small call, µs", "trip", "≤", 1),
+  row("Throughput of 8 MiB results, MB/s", "rate", "≥", 1),
+  row("Idle memory of the host process, MiB", "memory", "≤", 0.25),
 ]);

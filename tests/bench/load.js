@@ -1,5 +1,5 @@
 // Loads a 1 GiB image from real Nix into an empty engine, and prints the peak memory of the process
-// that streams it. As root: scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/load.js
+// that streams it. Run, as root: scripts/bench load
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { box, tempDir } from "../e2e/lib/harness.js";

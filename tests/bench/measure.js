@@ -1,3 +1,5 @@
+import fs from "node:fs";
+
 export const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
 
 /** How many milliseconds `work` takes. */
@@ -6,6 +8,9 @@ export async function timed(work) {
   await work();
   return performance.now() - began;
 }
+
+/** A process's resident memory now, or with "VmHWM" at its peak. NaN once it has ended. */
+export const residentMib = (pid, field = "VmRSS") => new RegExp(`${field}:\\s+(\\d+)`).exec(fs.readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] / 1024;
 
 /** As Markdown; the first row is the heading. */
 export function printTable([heading, ...rows]) {

@@ -1,11 +1,10 @@
 // Downloads through the channel, against the same box on Docker's bridge.
-// scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/network.js
+// Run: scripts/bench network
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import http from "node:http";
 import { api } from "../e2e/lib/engine.js";
 import { session } from "../e2e/lib/puppet.js";
-import { median, printTable, timed } from "./measure.js";
+import { median, printTable, residentMib, timed } from "./measure.js";
 
 const BIG_MIB = 2048;
 const chunk = Buffer.alloc(1 << 20);
@@ -25,7 +24,7 @@ const gateway = /(?:\d+\.){3}/.exec((await api("GET", "/networks/bridge")).json.
 async function measure(flags, host) {
   const server = session({ after() {} }, ["shell", ...flags]);
   const run = async (command) => assert.match(await server.text("run_command", { command, timeout: 300 }), /\[exit status 0\]$/);
-  const peakMib = () => /VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${server.child.pid}/status`, "utf8"))[1] / 1024;
+  const peakMib = () => residentMib(server.child.pid, "VmHWM");
   const idle = [];
   const busy = [];
   while (idle.length < 100) idle.push(await timed(() => run("true")));

@@ -1,11 +1,11 @@
 // The time and memory of `logs --verify` on a short log and on a million records.
-// scripts/with-engine env MCP_BOX=$PWD/build/mcp-box node tests/bench/verify.js
+// Run: scripts/bench verify
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { start, tempDir } from "../e2e/lib/harness.js";
-import { printTable, timed } from "./measure.js";
+import { printTable, residentMib, timed } from "./measure.js";
 
 function writeLog(count) {
   const state = tempDir({ "mcp-box/logs/shell-000000.jsonl": "" });
@@ -21,13 +21,12 @@ function writeLog(count) {
 
 async function measure(count) {
   const child = start(["logs", "--verify"], { env: { XDG_STATE_HOME: writeLog(count) } });
-  let peakKib = 0;
+  let peakMib = 0;
   const ms = await timed(async () => {
-    for (; child.exitCode === null; await sleep(2))
-      peakKib = /VmHWM:\s+(\d+)/.exec(fs.readFileSync(`/proc/${child.pid}/status`, "utf8"))?.[1] ?? peakKib;
+    for (; child.exitCode === null; await sleep(2)) peakMib = residentMib(child.pid, "VmHWM") || peakMib;
   });
   assert.match((await child.ended).stdout, new RegExp(`intact, ${count} records`));
-  return [count, (ms / 1000).toFixed(2), (peakKib / 1024).toFixed(1)];
+  return [count, (ms / 1000).toFixed(2), peakMib.toFixed(1)];
 }
 
 printTable([["Records", "Seconds", "Peak resident, MiB"], await measure(50_000), await measure(1_000_000)]);
