@@ -3,6 +3,8 @@
 
 #include <ctype.h>
 
+#include "base/json_skim.h"
+
 struct parser {
     const char *at;
     const char *end;
@@ -49,17 +51,6 @@ static bool parse_number(struct parser *parser) {
     return accept_digits(parser);
 }
 
-/* Whether any of eight bytes is a control, a quote or a backslash. Large messages are nearly all
- * string, so this sets the relay's throughput. */
-static bool needs_a_look(const char *bytes) {
-    const uint64_t ones = 0x0101010101010101U;
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    uint64_t borrows =
-        (word - ones * 0x20) | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return (borrows & ~word & ones * 0x80) != 0;
-}
-
 static bool parse_escape(struct parser *parser) {
     if (accept(parser, 'u')) {
         for (int i = 0; i < 4; i++, parser->at++)
@@ -77,9 +68,7 @@ static bool parse_string(struct parser *parser) {
     if (!accept(parser, '"'))
         return false;
     for (;;) {
-        const char *at = parser->at;
-        while (parser->end - at >= 8 && !needs_a_look(at))
-            at += 8;
+        const char *at = json_skim(parser->at, parser->end);
         while (at < parser->end && (unsigned char)*at >= 0x20 && *at != '"' && *at != '\\')
             at++;
         parser->at = at;

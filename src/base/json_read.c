@@ -1,6 +1,7 @@
 /* The half of json.h that walks text which json_parse has accepted. */
 #include "base/json.h"
 
+#include "base/json_skim.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -31,7 +32,7 @@ static bool is_filler(char byte) {
 /* A quote ends the string when an even number of backslashes precedes it. */
 static const char *past_string(const char *at, const char *end) {
     for (;;) {
-        at = span_find(span_between(at + 1, end), '"');
+        at = span_find(span_between(json_skim(at + 1, end), end), '"');
         if (at == NULL)
             return end;
         const char *slashes = at;

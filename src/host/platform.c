@@ -6,7 +6,13 @@
 #include <sys/stat.h>
 #include <uv.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "host/path.h"
+
+#define KEPT_BLOCK_MAX_BYTES (16 * MIB)
 
 char *platform_own_path(struct error *err) {
     char path[PATH_MAX];
@@ -36,6 +42,19 @@ const char *platform_process_space(void) {
 int platform_random(void *bytes, size_t count, struct error *err) {
     int status = uv_random(NULL, NULL, bytes, count, 0, NULL);
     return status < 0 ? error_set(err, "cannot get random bytes: %s", uv_strerror(status)) : 0;
+}
+
+void platform_keep_freed_memory(void) {
+#ifdef __GLIBC__
+    (void)mallopt(M_MMAP_THRESHOLD, KEPT_BLOCK_MAX_BYTES);
+    (void)mallopt(M_TRIM_THRESHOLD, 2 * KEPT_BLOCK_MAX_BYTES);
+#endif
+}
+
+void platform_return_freed_memory(void) {
+#ifdef __GLIBC__
+    (void)malloc_trim(0);
+#endif
 }
 
 int64_t platform_change_time(const struct stat *status) {

@@ -13,5 +13,10 @@ const char *platform_process_space(void);
 
 int platform_random(void *bytes, size_t count, struct error *err);
 
+/* From the first on, freed memory is kept for reuse, up to a bound, until the second is called.
+ * Fresh pages for each large message would cost more than all else that the relay does. */
+void platform_keep_freed_memory(void);
+void platform_return_freed_memory(void);
+
 /* When the inode last changed, in nanoseconds. */
 int64_t platform_change_time(const struct stat *status);

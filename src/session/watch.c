@@ -3,6 +3,10 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "host/platform.h"
+
+#define TICKS_PER_TRIM 8
+
 static const int watched[WATCH_SIGNAL_COUNT] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH};
 
 static bool stdout_has_no_reader(void) {
@@ -14,6 +18,8 @@ static bool stdout_has_no_reader(void) {
  */
 static void on_tick(uv_timer_t *timer) {
     struct watch *watch = timer->data;
+    if (++watch->ticks % TICKS_PER_TRIM == 0)
+        platform_return_freed_memory();
     if (getppid() != watch->parent || stdout_has_no_reader())
         watch->events->abandoned(watch->context);
     else if (watch->events->tick != NULL)
@@ -39,6 +45,7 @@ void watch_run_loop(uv_loop_t *loop) {
 }
 
 int watch_open(struct watch *watch, uv_loop_t *loop, struct error *err) {
+    platform_keep_freed_memory();
     uv_timer_init(loop, &watch->timer);
     watch->timer.data = watch;
     int status = uv_timer_start(&watch->timer, on_tick, WATCH_TICK_MS, WATCH_TICK_MS);

@@ -24,6 +24,7 @@ struct watch {
     uv_timer_t timer;
     uv_signal_t signals[WATCH_SIGNAL_COUNT];
     size_t signal_count;
+    unsigned ticks;
 };
 
 int watch_begin_loop(uv_loop_t *loop, struct error *err);

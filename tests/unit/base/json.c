@@ -80,6 +80,31 @@ TEST(any_bytes_become_a_valid_string_and_text_comes_back) {
     }
 }
 
+/* Long enough for json_skim, with each kind of piece at every place in a block. */
+TEST(a_long_string_ends_or_fails_where_its_pieces_say) {
+    static const char *const good[] = {"a",        "n",   "text ",  "sixteen and more bytes",
+                                       "\xC3\xA9", "\\n", "\\\"",   "\\\\",
+                                       "\\t",      "\\/", "\\u00e9"};
+    static const char *const bad[] = {"\\x", "\n", "\x1F", "\"", "\\u12x", "\\\n"};
+    for (int i = 0; i < 100000; i++) {
+        AUTO_BUF struct buf text = {0};
+        size_t count = random_below(24);
+        size_t flaw = random_below(2 * count + 1);
+        buf_add_str(&text, "[\"");
+        for (size_t at = 0; at < count; at++)
+            buf_add_str(&text, at == flaw ? random_item(bad) : random_item(good));
+        size_t len = text.len;
+        buf_add_str(&text, "\",\"and another string after it\"]");
+        struct span value;
+        struct span first = SPAN_NONE;
+        bool is_valid = json_parse(buf_view(&text), &value, &err) == 0;
+        struct json_cursor items = json_items(value);
+        if (is_valid != (flaw >= count) ||
+            (is_valid && (!json_next_item(&items, &first) || first.len != len)))
+            ck_abort_msg("misread %s", text.data);
+    }
+}
+
 /* cJSON accepts more than the grammar does, so it can vouch in one direction only. */
 TEST(what_is_accepted_reads_the_same_in_another_parser) {
     static const char *const tokens[] = {
