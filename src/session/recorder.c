@@ -151,7 +151,13 @@ void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
                micros % 1000);
     keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
     write_or_lose(recorder, "result", &fields);
-    look_at_protected_paths(recorder, false);
+    recorder->owes_a_look = true;
+}
+
+void recorder_after_replies(struct recorder *recorder) {
+    if (recorder->owes_a_look)
+        look_at_protected_paths(recorder, false);
+    recorder->owes_a_look = false;
 }
 
 /* False once the box has caused as much log as it may. */

@@ -117,6 +117,7 @@ static void on_attempt(void *context, const struct attempt *attempt) {
 static void feed(struct traffic *traffic, enum side from, struct span bytes) {
     traffic->feeding = from;
     relay_feed(&traffic->relay, from, bytes);
+    recorder_after_replies(&traffic->recorder);
 }
 
 /* After anything has gone through the stand-in. News of a changed list precedes what was held. */
