@@ -18,7 +18,6 @@ struct reversal {
     size_t conflicts;
 };
 
-#define AUTO_REVERSAL AUTO(reversal_free)
 void reversal_free(struct reversal *reversal);
 
 /* `now` is a checkpoint of the workspace as it is. */

@@ -15,7 +15,6 @@ struct scanner {
     size_t unsaved_files; /* read since scanner_remember */
 };
 
-#define AUTO_SCANNER AUTO(scanner_free)
 void scanner_free(struct scanner *scanner);
 
 /* Stores the workspace as it is now, and yields its top folder. */

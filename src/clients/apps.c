@@ -72,7 +72,7 @@ const char *app_env_key(const struct app *app) {
     return app->env_key != NULL ? app->env_key : "env";
 }
 
-bool app_has_scope(const struct app *app, enum scope scope) {
+static bool app_has_scope(const struct app *app, enum scope scope) {
     return scope == SCOPE_USER || (scope == SCOPE_LOCAL ? app->local_key : app->project_file);
 }
 

@@ -46,7 +46,6 @@ extern const struct app app_common;
 /* NULL, with the names in `err`. */
 const struct app *app_find(const char *name, struct error *err);
 const char *app_env_key(const struct app *app);
-bool app_has_scope(const struct app *app, enum scope scope);
 /* Whether the client would read something other than this very text. */
 bool app_would_expand(const struct app *app, const char *text);
 

@@ -10,6 +10,7 @@
 #include "host/process.h"
 #include "image/image.h"
 #include "image/progress.h"
+#include "image/repack.h"
 
 #define LOAD_QUIET_LIMIT_S 900 /* the engine unpacks in silence */
 #define SCRIPT_LIMIT_S 3600
@@ -31,8 +32,8 @@ static void on_event(void *context, const cJSON *event) {
     (void)context, (void)event;
 }
 
-int load_stream(const struct engine *engine, const struct repack_request *request,
-                struct error *err) {
+static int load_stream(const struct engine *engine, const struct repack_request *request,
+                       struct error *err) {
     struct upload upload = {.repack = repack_open(request, err)};
     if (upload.repack == NULL)
         return -1;

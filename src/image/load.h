@@ -3,10 +3,6 @@
 #pragma once
 
 #include "engine/engine.h"
-#include "image/repack.h"
-
-int load_stream(const struct engine *engine, const struct repack_request *request,
-                struct error *err);
 
 /* `path` is an archive, or an executable script that prints one, which is RUN ON THE HOST. */
 int load_file(const struct engine *engine, const char *path, const char *tag, const char *source,

@@ -161,7 +161,7 @@ const char *yaml_text(const yaml_node_t *node) {
     return strlen(text) == node->data.scalar.length ? text : NULL;
 }
 
-bool yaml_is_unquoted(const yaml_node_t *node) {
+static bool yaml_is_unquoted(const yaml_node_t *node) {
     return yaml_text(node) != NULL && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
 }
 

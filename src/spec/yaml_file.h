@@ -21,7 +21,6 @@ int yaml_file_blame(const struct yaml_file *file, const yaml_node_t *node, struc
 
 /* A scalar's text. NULL for any other node, and for text with a NUL in it. */
 const char *yaml_text(const yaml_node_t *node);
-bool yaml_is_unquoted(const yaml_node_t *node);
 /* Whether it is "", "~" or "null", unquoted. */
 bool yaml_is_null(const yaml_node_t *node);
 

@@ -5,10 +5,10 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import os from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, sdks } from "../e2e/lib/clients.js";
 import { tempDir } from "../e2e/lib/harness.js";
+import { median, printTable, timed } from "./measure.js";
 
 const ROUNDS = 31;
 const TREES = [
@@ -16,14 +16,6 @@ const TREES = [
   { files: 10_000, perFolder: 10_000 },
   { files: 100_000, perFolder: 10 },
 ];
-
-const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
-
-async function timed(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
 
 function makeTree({ files, perFolder }) {
   const dir = tempDir();
@@ -83,19 +75,8 @@ for (const tree of TREES) {
   addedCpu += on.cpuMs() - off.cpuMs();
   await Promise.all([on.close(), off.close()]);
   const added = median(times.on) - median(times.off);
-  const ms = (value) => +value.toFixed(1);
-  rows.push({
-    ...tree,
-    "call, plain": ms(median(times.off)),
-    "call, added": ms(added),
-    "git status": ms(median(times.git)),
-    ratio: +(added / median(times.git)).toFixed(2),
-    "CPU, added": ms(addedCpu / ROUNDS),
-    "CPU, git": ms(gitCpu / ROUNDS),
-    "start, plain": ms(off.startMs),
-    "start, first": ms(first.startMs),
-    "start, later": ms(on.startMs),
-  });
+  const git = median(times.git);
+  const label = `${tree.files.toLocaleString("en")} files, ${tree.perFolder.toLocaleString("en")} a folder`;
+  rows.push([label, added.toFixed(0), git.toFixed(0), (added / git).toFixed(1), (addedCpu / gitCpu).toFixed(1), ...[first, on, off].map(({ startMs }) => (startMs / 1000).toFixed(2))]);
 }
-console.table(rows);
-console.log(`times in ms; ${os.availableParallelism()} cores, load ${os.loadavg()[0].toFixed(1)}`);
+printTable([["Tree", "Added to a call, ms", "`git status`, ms", "Ratio", "Ratio of CPU", "First start, s", "Later start, s", "Start without, s"], ...rows]);
