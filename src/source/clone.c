@@ -188,16 +188,33 @@ struct walk {
     bool has_error;
 };
 
+/* By its header, since a look-up unpacks the whole file into memory. */
+static int count_blob(struct walk *walk, const char *path, const git_tree_entry *entry) {
+    git_odb *store;
+    if (git_repository_odb(&store, walk->clone->repository) < 0)
+        return fail(path, walk->err);
+    size_t size = 0;
+    git_object_t type;
+    int status = git_odb_read_header(&size, &type, store, git_tree_entry_id(entry));
+    git_odb_free(store);
+    if (status < 0)
+        return fail(path, walk->err);
+    if (size > REPOSITORY_MAX_BYTES - walk->bytes)
+        return error_set(walk->err, "the commit's files are over 2 GiB");
+    walk->bytes += size;
+    return 0;
+}
+
 static int add_blob(struct walk *walk, const char *path, const git_tree_entry *entry) {
     git_blob *blob;
+    if (count_blob(walk, path, entry) < 0)
+        return -1;
     if (git_blob_lookup(&blob, walk->clone->repository, git_tree_entry_id(entry)) < 0)
         return fail(path, walk->err);
     struct span bytes = {git_blob_rawcontent(blob), (size_t)git_blob_rawsize(blob)};
     git_filemode_t mode = git_tree_entry_filemode(entry);
     int result;
-    if ((walk->bytes += bytes.len) > REPOSITORY_MAX_BYTES) {
-        result = error_set(walk->err, "the commit's files are over 2 GiB");
-    } else if (mode == GIT_FILEMODE_LINK) {
+    if (mode == GIT_FILEMODE_LINK) {
         char target[TREE_PATH_MAX_BYTES];
         snprintf(target, sizeof target, "%.*s", SPAN_ARG(span_head(bytes, sizeof target)));
         result = tarball_add_link(walk->tarball, path, target, walk->err);

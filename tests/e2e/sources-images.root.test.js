@@ -4,6 +4,7 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import net from "node:net";
 import { after, before, describe, test } from "node:test";
+import { deflateSync } from "node:zlib";
 import { connect, sdks, textOf } from "./lib/clients.js";
 import { home, start, tempDir, until } from "./lib/harness.js";
 import { nixSettings, startRegistry } from "./lib/images.js";
@@ -185,6 +186,15 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
     assert.equal(await said(["server", "-f", spec], env), "old");
     assert(!fs.existsSync(marker));
     assert.match((await ends(125, ["run", `git:${dir}#absent`], env)).stderr, /no branch, tag or commit 'absent'/);
+  });
+
+  test("a repository's file that is over the limit is refused before it is unpacked", async () => {
+    const dir = tempDir({ Dockerfile: "FROM scratch", huge: "small" });
+    commit(dir);
+    const id = git(dir, "rev-parse", "HEAD:huge");
+    // Only the header is that large, so unpacking it would fail in another way.
+    fs.writeFileSync(`${dir}/.git/objects/${id.slice(0, 2)}/${id.slice(2)}`, deflateSync(`blob ${2 ** 40}\0small`));
+    assert.match((await ends(125, ["run", `git:${dir}`], env)).stderr, /the commit's files are over 2 GiB/);
   });
 
   test("a repository's package.json is built with its own build step", async () => {
