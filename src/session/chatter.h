@@ -8,10 +8,13 @@
 /* Start with {.port = ...}. */
 struct chatter {
     struct port *port;
-    size_t dropped_bytes;
+    size_t dropped_bytes; /* that the reader has not been told of */
+    size_t reserve_spent; /* on lines, since the backlog grew too long for text */
     bool is_mid_line;
 };
 
 void chatter_put(struct chatter *chatter, struct span text);
-/* A line of our own. */
+/* A line of our own. Some room is kept for these, so that a flood does not hide its own cause. */
 void chatter_line(struct chatter *chatter, const char *prefix, struct span line);
+/* Says what has been dropped, if nothing has come since to carry the news. */
+void chatter_finish(struct chatter *chatter);
