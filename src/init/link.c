@@ -86,6 +86,7 @@ static void write_stream(struct link *link, uint16_t id) {
     /* What a closed stdin refuses is dropped, so that the host is not left waiting. */
     if (is_broken)
         queue_free(&stream->pending);
+    stream->written += before - queue_len(&stream->pending);
     stream->owed += before - queue_len(&stream->pending);
     if (stream->owed >= stream->window / 4) {
         link_send_number(link, FRAME_CREDIT, id, (uint32_t)stream->owed);
@@ -187,6 +188,10 @@ size_t link_prepare(struct link *link, struct pollfd polls[LINK_POLL_COUNT]) {
             watch(stream->fd, stream->reading && may_send, queue_len(&stream->pending) > 0);
     }
     return count;
+}
+
+bool link_has_output(const struct pollfd *polls, size_t count) {
+    return 2 + STREAM_STDOUT < count && (polls[2 + STREAM_STDOUT].revents & POLLIN) != 0;
 }
 
 void link_handle(struct link *link, const struct pollfd *polls, size_t count) {

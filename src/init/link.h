@@ -14,8 +14,9 @@ struct stream {
     bool close_received; /* a connection's stream is taken until both ends have closed it */
     bool awaits_close;
     size_t window;
-    size_t credit; /* bytes that we may still send */
-    size_t owed;   /* bytes passed on that the host has not been told of */
+    size_t credit;    /* bytes that we may still send */
+    size_t owed;      /* bytes passed on that the host has not been told of */
+    uint64_t written; /* bytes passed on, in all */
     struct queue pending;
 };
 
@@ -47,4 +48,6 @@ uint16_t link_free_connection(const struct link *link);
 
 /* Around a poll. `link_prepare` also writes what it can, and returns how many entries it filled. */
 size_t link_prepare(struct link *link, struct pollfd polls[LINK_POLL_COUNT]);
+/* Whether link_handle is about to read the server's stdout. */
+bool link_has_output(const struct pollfd *polls, size_t count);
 void link_handle(struct link *link, const struct pollfd *polls, size_t count);

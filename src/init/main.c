@@ -14,13 +14,12 @@
 #include "init/link.h"
 #include "init/probe.h"
 #include "init/spawn.h"
+#include "init/strain.h"
 #include "init/stub.h"
 #include "wire/setup.h"
 
-#define SETUP_TIMEOUT_MS                                                                           \
-    30000              /* in case the engine loses the hang-up of a host that died early           \
-                        */
-#define LINGER_MS 1000 /* for what the server sent just before it ended to get out */
+#define SETUP_TIMEOUT_MS 30000 /* in case the engine loses an early hang-up of the host */
+#define LINGER_MS 1000         /* for what the server sent just before it ended to get out */
 #define NEVER INT64_MAX
 
 enum phase {
@@ -33,6 +32,7 @@ enum phase {
 struct init {
     struct link link;
     struct stub stub;
+    struct strain strain;
     enum phase phase;
     pid_t server;
     uint32_t exit;
@@ -119,15 +119,25 @@ static void on_frame(void *context, const struct frame *frame) {
         spawn_resize(&init->link, number);
 }
 
+/* A kill for memory that the server outlived, or that came before we stopped it, is not blamed. */
+static void on_server_ended(struct init *init, int status) {
+    uint32_t exit = WIFSIGNALED(status)
+                        ? (uint32_t)(STATUS_SIGNAL_BASE + WTERMSIG(status)) | EXIT_SIGNALLED
+                        : (uint32_t)WEXITSTATUS(status);
+    uint32_t strains = strain_measure(&init->strain, &init->link);
+    if (exit != 0 && init->next_signal == 0 && strain_has_just_killed(&init->strain)) {
+        exit |= EXIT_OUT_OF_MEMORY;
+        strains &= ~STRAIN_BIT(STRAIN_MEMORY);
+    }
+    strain_report(&init->link, strains);
+    finish(init, exit);
+}
+
 static void reap(struct init *init) {
     int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (pid != init->server || init->phase != RUNNING)
-            continue;
-        int exit = WIFSIGNALED(status) ? (STATUS_SIGNAL_BASE + WTERMSIG(status)) | EXIT_SIGNALLED
-                                       : WEXITSTATUS(status);
-        finish(init, (uint32_t)exit | (probe_ran_out_of_memory() ? EXIT_OUT_OF_MEMORY : 0));
-    }
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
+        if (pid == init->server && init->phase == RUNNING)
+            on_server_ended(init, status);
 }
 
 static void take_signal(struct init *init, int signals) {
@@ -170,6 +180,11 @@ static void advance(struct init *init) {
     }
 }
 
+static int64_t next_deadline(const struct init *init) {
+    int64_t due = init->phase == RUNNING ? strain_deadline(&init->strain) : NEVER;
+    return due < init->deadline ? due : init->deadline;
+}
+
 static int serve(struct init *init, int signals, struct error *err) {
     struct link *link = &init->link;
     for (;;) {
@@ -184,11 +199,13 @@ static int serve(struct init *init, int signals, struct error *err) {
         if (link->closed ? init->phase >= DRAINING
                          : init->phase == LEAVING && queue_len(&link->outgoing) == 0)
             return 0;
-        if (poll(polls, 1 + STUB_POLL_COUNT + count, clock_left_ms(init->deadline)) < 0 &&
+        if (poll(polls, 1 + STUB_POLL_COUNT + count, clock_left_ms(next_deadline(init))) < 0 &&
             errno != EINTR)
             return error_errno(err, "cannot poll");
         if (polls[0].revents != 0)
             take_signal(init, signals);
+        if (init->phase == RUNNING)
+            strain_watch(&init->strain, link, link_has_output(link_polls, count));
         link_handle(link, link_polls, count);
         stub_handle(&init->stub, link, polls + 1);
     }

@@ -135,11 +135,3 @@ bool probe_read_cgroup(const char *v2_name, const char *v1_name, struct buf *tex
     }
     return false;
 }
-
-bool probe_ran_out_of_memory(void) {
-    static const char label[] = "\noom_kill ";
-    AUTO_BUF struct buf text = {0};
-    probe_read_cgroup("memory.events", "memory/memory.oom_control", &text);
-    const char *count = strstr(buf_str(&text), label);
-    return count != NULL && count[strlen(label)] != '0';
-}

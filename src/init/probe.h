@@ -17,8 +17,5 @@ extern const struct control probe_isolation;
 /* Fails, naming the control, unless all those hold without which nothing may run. */
 int probe_confirm(struct span setup, struct error *err);
 
-/* Whether the kernel has killed anything in this box for want of memory. */
-bool probe_ran_out_of_memory(void);
-
 /* Appends the first of the box's cgroup files that exists: the name under v2, or under v1. */
 bool probe_read_cgroup(const char *v2_name, const char *v1_name, struct buf *text);

@@ -94,19 +94,22 @@ static void describe_exit(struct box *box) {
     struct box_end *end = &box->end;
     end->status = (int)(box->exit & EXIT_STATUS_MASK);
     end->was_stopped = (box->exit & EXIT_STOPPED) != 0;
+    end->cause = (box->exit & EXIT_SIGNALLED) ? BOX_SIGNALLED : BOX_EXITED;
     if (!box->ready) {
         end->cause = BOX_NOT_STARTED;
         error_format(&end->why, "%s",
                      box->complaint.len > 0 ? buf_str(&box->complaint)
                                             : "stopped before the server started");
-    } else if ((box->exit & EXIT_OUT_OF_MEMORY) && end->status != 0) {
+    } else if (box->exit & EXIT_OUT_OF_MEMORY) {
         blame_memory(box);
+    } else if (end->was_stopped) {
+        error_format(
+            &end->why,
+            "the box was stopped from outside: by `mcp-box stop`, or as the engine shut down");
     } else if (box->exit & EXIT_SIGNALLED) {
-        end->cause = BOX_SIGNALLED;
         error_format(&end->why, "the server was ended by signal %d",
                      end->status - STATUS_SIGNAL_BASE);
     } else {
-        end->cause = BOX_EXITED;
         error_format(&end->why, "the server exited with status %d", end->status);
     }
 }

@@ -122,12 +122,16 @@ int recorder_call_begins(struct recorder *recorder, struct tool_call *call, stru
     return 0;
 }
 
+void recorder_warn(struct recorder *recorder, struct span text) {
+    write_text(recorder, "warning", text);
+    chatter_line(recorder->chatter, "mcp-box: warning: ", text);
+}
+
 static void warn(struct recorder *recorder, const char *subject, const char *advice) {
     AUTO_BUF struct buf text = {0};
     text_put_safe_line(&text, span_of(subject));
     buf_add_str(&text, advice);
-    write_text(recorder, "warning", buf_view(&text));
-    chatter_line(recorder->chatter, "mcp-box: warning: ", buf_view(&text));
+    recorder_warn(recorder, buf_view(&text));
 }
 
 static void look_at_protected_paths(struct recorder *recorder, bool thorough) {
@@ -167,9 +171,10 @@ static bool spend_on_box(struct recorder *recorder, size_t bytes) {
     recorder->box_text_bytes += bytes + RECORD_OVERHEAD_BYTES;
     if (recorder->box_text_bytes <= BOX_TEXT_MAX_BYTES)
         return true;
-    write_text(recorder, "warning",
-               span_of("the server's stderr has filled its share of this log; "
-                       "no more of it is recorded"));
+    if (recorder->log.fd >= 0)
+        recorder_warn(recorder,
+                      span_of("the server's stderr has filled its share of the audit log; "
+                              "no more of it is recorded"));
     return false;
 }
 

@@ -40,6 +40,8 @@ void recorder_denied(struct recorder *recorder, enum side from, const char *kind
                      const char *rule);
 /* Text from the server's stderr, already masked. */
 void recorder_stderr(struct recorder *recorder, struct span text);
+/* Says it on stderr, and records it. */
+void recorder_warn(struct recorder *recorder, struct span text);
 /* Any other record; `fields` is a JSON object. */
 int recorder_write(struct recorder *recorder, const char *event, const struct buf *fields,
                    struct error *err);

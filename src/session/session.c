@@ -195,10 +195,7 @@ static void on_ended(void *context, const struct box_end *end) {
     traffic_disconnect(&session->traffic, end,
                        session->stopped_by == NULL && end->was_stopped ? "stop"
                                                                        : session->stopped_by);
-    if (end->was_stopped && session->stopped_by == NULL)
-        chatter_line(&session->traffic.chatter,
-                     "mcp-box: ", span_of("the box was stopped from outside"));
-    else if (is_worth_saying(session, end))
+    if ((end->was_stopped && session->stopped_by == NULL) || is_worth_saying(session, end))
         chatter_line(&session->traffic.chatter, "mcp-box: ", span_of(end->why.text));
     finish_if_flushed(session);
 }

@@ -1,5 +1,7 @@
 #include "session/traffic.h"
 
+#include <poll.h>
+
 #include "base/text.h"
 #include "sandbox/secrets.h"
 
@@ -22,8 +24,9 @@ static void pace(struct traffic *traffic) {
     size_t to_box = channel_backlog(channel, STREAM_STDIN);
     if (port_backlog(console->out) == 0)
         traffic->refused_bytes = 0;
-    bool has_room = traffic_is_waking(traffic) ? !standin_is_full(traffic->standin)
-                                               : to_box < BACKLOG_HIGH_BYTES;
+    bool has_room = traffic_is_waking(traffic)
+                        ? !standin_is_full(traffic->standin)
+                        : to_box < BACKLOG_HIGH_BYTES || traffic->input_has_hung_up;
     port_set_reading(console->in, has_room && traffic->refused_bytes < BACKLOG_HIGH_BYTES);
     if (port_backlog(console->out) < BACKLOG_HIGH_BYTES && to_box < SERVER_BACKLOG_MAX_BYTES)
         channel_consumed(channel, STREAM_STDOUT);
@@ -107,17 +110,34 @@ static void on_call_ends(void *context, const struct tool_call *call, const char
 }
 
 static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
-    netlog_explain(&((struct traffic *)context)->netlog, call->started_ns, note);
+    const struct traffic *traffic = context;
+    netlog_explain(&traffic->netlog, call->started_ns, note);
+    alarms_explain(&traffic->alarms, call->started_ns, note);
 }
 
 static void on_attempt(void *context, const struct attempt *attempt) {
     netlog_add(&((struct traffic *)context)->netlog, attempt);
 }
 
+/* The relay refuses such a line when it ends, which may be never. */
+static void watch_for_long_line(struct traffic *traffic) {
+    const struct lines *lines = &traffic->relay.lines[SERVER];
+    if (traffic->has_explained_long_line || !lines->overflowed || lines->delivered)
+        return;
+    traffic->has_explained_long_line = true;
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text,
+               "the server has printed over %zu MiB with no newline, which is the limit of a "
+               "message; its output is dropped until the line ends",
+               lines->max_bytes / MIB);
+    recorder_warn(&traffic->recorder, buf_view(&text));
+}
+
 static void feed(struct traffic *traffic, enum side from, struct span bytes) {
     traffic->feeding = from;
     relay_feed(&traffic->relay, from, bytes);
     recorder_after_replies(&traffic->recorder);
+    watch_for_long_line(traffic);
 }
 
 /* After anything has gone through the stand-in. News of a changed list precedes what was held. */
@@ -200,7 +220,7 @@ int traffic_open(struct traffic *traffic, struct error *err) {
     relay_init(&traffic->relay);
     traffic->recorder = (struct recorder){
         .plan = plan, .masks = &traffic->masks, .chatter = &traffic->chatter, .log.fd = -1};
-    traffic->netlog.recorder = &traffic->recorder;
+    traffic->netlog.recorder = traffic->alarms.recorder = &traffic->recorder;
     AUTO_BUF struct buf values = {.secret = true};
     if (secrets_fetch(plan->spec, &plan->mounts, &values, err) < 0 ||
         masks_init(&traffic->masks, &values, err) < 0)
@@ -227,9 +247,31 @@ void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *c
     pace(traffic);
 }
 
+/* The end of our input lies behind what we have stopped reading, and would never be seen. */
+static void look_for_hang_up(struct traffic *traffic) {
+    struct pollfd input = {.fd = port_fd(traffic->console->in), .events = POLLIN};
+    traffic->input_has_hung_up |= poll(&input, 1, 0) > 0 && (input.revents & POLLHUP) != 0;
+    pace(traffic);
+}
+
+static int take_strain(struct traffic *traffic, struct span payload, struct error *err) {
+    uint32_t bits;
+    if (!frame_read_number(payload, &bits) || bits >= STRAIN_BIT(STRAIN_KINDS))
+        return error_set(err, "it named a limit that does not exist");
+    /* A command need not read, and a server may be waiting for its own output to be read. */
+    if (!is_mcp(traffic) || port_backlog(traffic->console->out) > 0)
+        bits &= ~STRAIN_BIT(STRAIN_INPUT);
+    if (bits & STRAIN_BIT(STRAIN_INPUT))
+        look_for_hang_up(traffic);
+    alarms_raise(&traffic->alarms, bits);
+    return 0;
+}
+
 int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struct error *err) {
     if (traffic->channel == NULL)
         return error_set(err, "it sent a frame out of turn");
+    if (frame->type == FRAME_STRAIN)
+        return take_strain(traffic, frame->payload, err);
     return egress_take_frame(&traffic->egress, frame, err);
 }
 
@@ -256,6 +298,7 @@ void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
         standin_fail(traffic->standin, end->why.text);
         carry_for_standin(traffic);
     }
+    chatter_finish(&traffic->chatter);
     relay_fail_all(&traffic->relay, end->why.text);
     recorder_exit(&traffic->recorder, end, stopped_by);
 }

@@ -6,6 +6,7 @@
 #include "relay/relay.h"
 #include "sandbox/channel.h"
 #include "sandbox/plan.h"
+#include "session/alarms.h"
 #include "session/chatter.h"
 #include "session/console.h"
 #include "session/netlog.h"
@@ -21,11 +22,14 @@ struct traffic {
     struct recorder recorder;
     struct egress egress;
     struct netlog netlog;
+    struct alarms alarms;
     struct masks masks;
     struct mask_stream errors;
     struct mask_stream strays;
     bool input_ended;
+    bool input_has_hung_up; /* so what is left of it fits a pipe */
     bool has_explained_read_only;
+    bool has_explained_long_line;
     enum side feeding;
     size_t refused_bytes; /* of replies to the client that we made and it has not read */
     /* Called when a reply has gone out or a backlog has drained. */
@@ -37,7 +41,7 @@ struct traffic {
  * and opens the audit log. Call traffic_free, also after a failure. */
 int traffic_open(struct traffic *traffic, struct error *err);
 void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *channel);
-/* For the box's frames about the network. */
+/* For the box's frames about the network and its limits. */
 int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struct error *err);
 
 /* For the console's events. */

@@ -41,8 +41,21 @@ enum frame_type {
     FRAME_ANSWER,    /* host: a number for each port to listen on; none if the name is refused */
     FRAME_CONNECT,   /* init: a number (the port) and a name; opens the stream */
     FRAME_CLOSE,     /* each end, once for a connection: a number, 0 unless it is a reset */
+    FRAME_STRAIN,    /* init: a number; a STRAIN_BIT for each limit that the box has met */
     FRAME_TYPE_END,
 };
+
+enum strain_kind {
+    STRAIN_MEMORY, /* the kernel killed a process */
+    STRAIN_PIDS,   /* the kernel refused a process or a thread */
+    STRAIN_TMP,    /* /tmp is full */
+    STRAIN_RUN,    /* /run is full */
+    STRAIN_INPUT,  /* the server's stdin has been full for INPUT_STUCK_S */
+    STRAIN_KINDS,
+};
+
+#define STRAIN_BIT(kind) (1U << (kind))
+#define INPUT_STUCK_S 5
 
 enum {
     STREAM_NONE,
@@ -56,7 +69,7 @@ enum {
 enum {
     EXIT_STATUS_MASK = 0xFF, /* as a shell reports it: 128 and the signal, if there was one */
     EXIT_SIGNALLED = 1 << 8,
-    EXIT_OUT_OF_MEMORY = 1 << 9, /* the kernel killed something in the box for memory */
+    EXIT_OUT_OF_MEMORY = 1 << 9, /* the kernel has just killed something for memory */
     EXIT_STOPPED = 1 << 10,      /* on a TERM from outside the box */
 };
 
