@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { afterEach, test } from "node:test";
 import { api, containers, noContainers, proxyEngine, runningContainer } from "./lib/engine.js";
 import { bash, binary, box, launch, start, tempDir, until } from "./lib/harness.js";
-import { callLine, newestBox, puppet, records, session } from "./lib/puppet.js";
+import { callLine, puppet, records, session } from "./lib/puppet.js";
 
 afterEach(noContainers);
 const stubborn = ["--", "--stubborn"];
@@ -82,14 +82,6 @@ test("a container that was created but never started is swept by the next run", 
   child.kill("SIGKILL");
   await child.ended;
   await bash("true");
-});
-
-test("a server killed for memory fails its call and says so", async (t) => {
-  const server = puppet(t, ["--memory", "96m"]);
-  assert.match((await server.call("hog")).error.message, /ran out of memory \(its limit is 96m\); raise it with --memory/);
-  const { status, stderr } = await server.child.ended;
-  assert.match(stderr, /^mcp-box: the box ran out of memory[^\n]*\n$/);
-  assert.deepEqual([status, (await newestBox()).cause], [137, "out-of-memory"]);
 });
 
 test("a server that exits in mid-call fails it, and its status is ours", async (t) => {

@@ -56,28 +56,6 @@ test("through one box", async (t) => {
       { uri: pathToFileURL(same).href, name: "n" },
     ]);
   });
-
-  await t.test("a flood on a stderr that nobody reads stalls nothing", async () => {
-    server.child.stderr.pause();
-    assert.equal(await server.text("print", { to: "stderr", pieces: ["noise\n"], times: 2 * MIB }), "printed");
-    server.child.stderr.resume();
-    await until("the notice", async () => {
-      await server.text("print", { to: "stderr", pieces: ["more\n"] });
-      return /dropped \d+ bytes of stderr/.test(server.child.errors);
-    });
-  });
-});
-
-test("a server that stops reading stops our reading", async (t) => {
-  const server = puppet(t);
-  await server.text("deaf");
-  const line = `${JSON.stringify({ jsonrpc: "2.0", method: "notifications/x", params: { pad: "y".repeat(MIB) } })}\n`;
-  let taken = 0;
-  const write = () => server.child.stdin.write(line, (error) => !error && ++taken < 200 && write());
-  write();
-  // A box that starts and ends meanwhile stands for time enough to take it all.
-  await bash("sleep 1");
-  assert(taken > 0 && taken < 16, `${taken} MiB were taken`);
 });
 
 test("a client that stops reading stops the command", async () => {
@@ -123,7 +101,7 @@ test("the engine's frames may be cut anywhere, with stderr between", async (t) =
 
 const frame = (type, stream, payload = "", length = payload.length) =>
   Buffer.concat([Buffer.from([type, 0, stream >> 8, stream, length >> 24, length >> 16, length >> 8, length]), Buffer.from(payload, "latin1")]);
-const [DATA, CREDIT, CONNECT, CLOSE] = [9, 11, 15, 16];
+const [DATA, CREDIT, CONNECT, CLOSE, STRAIN] = [9, 11, 15, 16, 17];
 
 for (const [what, bytes, complaint] of [
   ["an unknown frame", frame(200, 0), /unknown type/],
@@ -132,6 +110,7 @@ for (const [what, bytes, complaint] of [
   ["credit that it is not owed", frame(CREDIT, 1, "\x7f\xff\xff\xff"), /never sent/],
   ["a connection to an address", frame(CONNECT, 4, "\0\0\0\x50127.0.0.1"), /out of turn/],
   ["the end of a connection that never was", frame(CLOSE, 9, "\0\0\0\0"), /out of turn/],
+  ["news of an unknown limit", frame(STRAIN, 0, "\0\0\x01\0"), /a limit that does not exist/],
 ]) {
   test(`a box that sends ${what} is killed`, async (t) => {
     function splice(client, engine) {

@@ -34,7 +34,7 @@ async function startDaemon(command, args, isReady) {
 }
 
 /** A second real engine, with no images, so that these tests cannot spoil the shared one's. */
-export async function emptyEngine() {
+export async function emptyEngine(flags = []) {
   const dir = tempDir();
   const socketPath = `${dir}/engine.sock`;
   const api = (method, url, body) =>
@@ -49,13 +49,15 @@ export async function emptyEngine() {
     --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false --shutdown-timeout 1
     --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent /${process.env.MCP_BOX_TEST_CGROUP}
     --containerd-namespace empty --host unix://${socketPath}`.split(/\s+/);
-  const daemon = await startDaemon("unshare", ["--mount", "dockerd", ...options], () =>
-    api("GET", "/_ping").catch(() => false),
-  );
+  const boot = () =>
+    startDaemon("unshare", ["--mount", "dockerd", ...options, ...flags], () => api("GET", "/_ping").catch(() => false));
+  let daemon = await boot();
   const images = async () => (await api("GET", "/images/json")).json();
   return {
     api,
-    stop: daemon.stop,
+    stop: () => daemon.stop(),
+    crash: () => (daemon.child.kill("SIGKILL"), daemon.child.ended),
+    start: async () => void (daemon = await boot()),
     // No source is chosen. Unless a test says otherwise there is no Nix, and the Dockerfile fails at once.
     env: {
       DOCKER_HOST: `unix://${socketPath}`,

@@ -25,9 +25,9 @@ export const modern = {
 export const callLine = (id, name, args = {}) =>
   JSON.stringify({ method: "tools/call", params: { name, arguments: args }, jsonrpc: "2.0", id });
 
-/** Starts `mcp-box run ARGS`, until the end of test `t`. */
-export function session(t, args, options = {}) {
-  const child = start(["run", ...args], { collect: false, ...options });
+/** Starts `mcp-box run ARGS`, or another `verb`, until the end of test `t`. */
+export function session(t, args, { verb = "run", ...options } = {}) {
+  const child = start([verb, ...args], { collect: false, ...options });
   const lines = [];
   const waiting = new Map();
   let lastId = 1000;
