@@ -6,7 +6,6 @@
 #include "base/error.h"
 
 #define WATCH_TICK_MS 250
-#define WATCH_SIGNAL_COUNT 5
 
 /* `resized` and `tick` may be NULL. */
 struct watch_events {
@@ -22,8 +21,7 @@ struct watch {
     void *context;
     pid_t parent;
     uv_timer_t timer;
-    uv_signal_t signals[WATCH_SIGNAL_COUNT];
-    size_t signal_count;
+    uv_async_t bell; /* rung by a signal */
     unsigned ticks;
 };
 
@@ -32,6 +30,7 @@ int watch_begin_loop(uv_loop_t *loop, struct error *err);
 void watch_run_loop(uv_loop_t *loop);
 
 /* The caller has set `events`, `context` and `parent`. Call watch_close, also after a failure, and
- * keep the watch until the loop has ended. */
+ * keep the watch until the loop has ended. One is open at a time. */
 int watch_open(struct watch *watch, uv_loop_t *loop, struct error *err);
+/* A signal that has come but not been passed on takes its usual effect, which may end us. */
 void watch_close(struct watch *watch);

@@ -191,3 +191,17 @@ test("without a box, it ends at EOF and on a signal", async (t) => {
   server.child.kill("SIGTERM");
   assert.equal((await server.child.ended).status, 143);
 });
+
+test("a signal that comes as a failed box gives way to the stand-in is not lost", async (t) => {
+  await (await asleepRaw(t, ["shell"])).close();
+  const intercept = (request, response) => request.url.includes("/containers/create") && response.writeHead(500).end("{}");
+  const { env } = await proxyEngine(t, { intercept });
+  for (let n = 0; n < 20; n++) {
+    const { child, request, call } = session(t, ["shell", "--lazy"], { env });
+    t.after(() => child.kill("SIGKILL"));
+    await request("initialize", hello);
+    assert((await call("run_command")).error);
+    child.kill("SIGTERM");
+    await until(`run ${n} to end`, () => child.exitCode ?? child.signalCode, 10_000);
+  }
+});
