@@ -89,6 +89,12 @@ static void begin_stopping(struct init *init) {
     init->deadline = clock_ms() + STOP_GRACE_MS;
 }
 
+static void stop_with_signal(struct init *init, int signal) {
+    if (init->phase == RUNNING)
+        kill(-init->server, signal);
+    begin_stopping(init);
+}
+
 static void on_deadline(struct init *init) {
     if (init->phase == AWAITING_SETUP) {
         finish(init, STATUS_OWN_FAILURE);
@@ -114,7 +120,7 @@ static void on_frame(void *context, const struct frame *frame) {
     else if (frame->type == FRAME_STOP)
         begin_stopping(init);
     else if (frame->type == FRAME_SIGNAL && is_order)
-        kill(-init->server, (int)number);
+        stop_with_signal(init, (int)number);
     else if (frame->type == FRAME_RESIZE && is_order)
         spawn_resize(&init->link, number);
 }
@@ -150,9 +156,7 @@ static void take_signal(struct init *init, int signals) {
         return;
     if (received.ssi_pid == 0)
         init->exit |= EXIT_STOPPED;
-    if (init->phase == RUNNING)
-        kill(-init->server, SIGTERM);
-    begin_stopping(init);
+    stop_with_signal(init, SIGTERM);
 }
 
 /* SIGPIPE is blocked, not ignored, because the server would inherit that. */

@@ -30,7 +30,7 @@ enum frame_type {
     FRAME_READY,     /* init: the server has started */
     FRAME_FAILED,    /* init: why nothing was started; FRAME_EXIT follows */
     FRAME_EXIT,      /* init, last: a number made of the EXIT_ parts below */
-    FRAME_SIGNAL,    /* host: a number; send that signal to the server's process group */
+    FRAME_SIGNAL,    /* host: a number; as FRAME_STOP, after that signal to the server's group */
     FRAME_STOP,      /* host: end the server, with TERM and KILL if need be */
     FRAME_RESIZE,    /* host: a number, rows << 16 | columns */
     FRAME_DATA,      /* either: bytes of a stream */

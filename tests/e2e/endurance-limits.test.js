@@ -132,10 +132,11 @@ describe("in a box", { concurrency: sized(3, 1) }, () => {
     const workspace = tempDir();
     const server = puppet(t, ["-w", workspace]);
     const box = await observe(t, server);
-    server.send(callLine(1, "babble", { mib: sized(80, 4096) }));
+    server.send(callLine(1, "babble", { mib: sized(128, 4096) }));
     await until("the last of it", () => fs.existsSync(`${workspace}/babbled`), sized(100_000, 600_000));
     await box.warned(/the server has printed over 64 MiB with no newline/);
-    box.grewAtMost(64 + 8);
+    // One message, and the smaller copies that it grew out of.
+    box.grewAtMost(64 + 48);
     assert.equal(await server.text("print", { to: "stdout", pieces: ["\n"] }), "printed");
   });
 
