@@ -41,7 +41,7 @@ struct memory {
     bool (*recall)(void *context, const struct ask *ask, struct buf *storage,
                    struct answer *answer);
     void (*remember)(void *context, const struct ask *ask, struct answer answer);
-    void (*forget)(void *context, enum topic topic);
+    void (*forget)(void *context, const struct ask *ask);
     void *context;
 };
 

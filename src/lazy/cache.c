@@ -83,12 +83,11 @@ static bool recall(void *context, const struct ask *ask, struct buf *storage,
     return answer_is_lasting(ask, *answer);
 }
 
-/* Calls `visit` with the path of each file in the folder whose name ends so. */
-static void each_file(const char *folder, const char *suffix,
-                      void (*visit)(void *context, const char *path), void *context) {
+static void each_file(const char *folder, void (*visit)(void *context, const char *path),
+                      void *context) {
     AUTO_STRV struct strv names = {0};
     struct error ignored;
-    (void)dirs_list(folder, suffix, &names, &ignored);
+    (void)dirs_list(folder, "", &names, &ignored);
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *path = text_format("%s/%s", folder, names.items[i]);
         if (path != NULL)
@@ -110,7 +109,7 @@ static void count_file(void *context, const char *path) {
 
 static struct usage usage_of(const char *folder) {
     struct usage usage = {0};
-    each_file(folder, "", count_file, &usage);
+    each_file(folder, count_file, &usage);
     return usage;
 }
 
@@ -134,17 +133,15 @@ static void remember(void *context, const struct ask *ask, struct answer answer)
         return;
     struct usage usage = access(path, F_OK) < 0 ? usage_of(cache->folder) : (struct usage){0};
     if (usage.files >= FOLDER_MAX_FILES || usage.bytes >= FOLDER_MAX_BYTES)
-        each_file(cache->folder, "", remove_file, NULL);
+        each_file(cache->folder, remove_file, NULL);
     if (file_replace(path, buf_view(&text), 0600, &ignored) < 0)
         (void)unlink(path);
 }
 
-static void forget(void *context, enum topic topic) {
-    const struct cache *cache = context;
-    char suffix[32];
-    snprintf(suffix, sizeof suffix, ".%s.json", topics[topic].name);
-    if (cache->folder != NULL)
-        each_file(cache->folder, suffix, remove_file, NULL);
+static void forget(void *context, const struct ask *ask) {
+    AUTO_FREE char *path = path_of(context, ask);
+    if (path != NULL)
+        (void)unlink(path);
 }
 
 void cache_open(struct cache *cache, const struct spec *spec) {

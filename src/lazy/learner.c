@@ -48,22 +48,34 @@ void learner_hear_client(struct learner *learner, struct span bytes) {
     lines_free(&learner->lines);
 }
 
+/* Other clients' answers stay. Many servers announce a change each time that they start, and two
+ * clients would otherwise keep dropping each other's. */
 static void forget(struct learner *learner, enum topic topic) {
-    if (topic < LIST_TOPICS && learner->has_forgotten[topic])
-        return;
-    if (topic < LIST_TOPICS)
-        learner->has_forgotten[topic] = true;
-    learner->memory->forget(learner->memory->context, topic);
+    for (size_t i = learner->kept_count; i-- > 0;) {
+        if (learner->kept[i].topic != topic)
+            continue;
+        learner->memory->forget(learner->memory->context, &learner->kept[i]);
+        learner->kept[i] = learner->kept[--learner->kept_count];
+    }
+}
+
+/* False if there is no room. */
+static bool note_kept(struct learner *learner, const struct ask *ask) {
+    for (size_t i = 0; i < learner->kept_count; i++)
+        if (strcmp(learner->kept[i].name.hex, ask->name.hex) == 0)
+            return true;
+    if (learner->kept_count == ASKS_MAX)
+        return false;
+    learner->kept[learner->kept_count++] = *ask;
+    return true;
 }
 
 void learner_keep(struct learner *learner, const struct ask *ask, struct answer answer) {
-    if (!answer_is_lasting(ask, answer)) {
-        forget(learner, ask->topic);
-        return;
-    }
-    if (ask->topic < LIST_TOPICS)
-        learner->has_forgotten[ask->topic] = false;
-    learner->memory->remember(learner->memory->context, ask, answer);
+    const struct memory *memory = learner->memory;
+    if (answer_is_lasting(ask, answer) && note_kept(learner, ask))
+        memory->remember(memory->context, ask, answer);
+    else
+        memory->forget(memory->context, ask);
 }
 
 static bool may_be_a_notice(struct span line) {

@@ -15,13 +15,14 @@ struct learner {
     struct ask asks[ASKS_MAX];
     size_t ask_count;
     bool is_done;
-    bool has_forgotten[LIST_TOPICS];
+    struct ask kept[ASKS_MAX]; /* whose answers this run has put in the memory */
+    size_t kept_count;
 };
 
 /* Call it before the relay gets the bytes. */
 void learner_hear_client(struct learner *learner, struct span bytes);
 /* Takes a message as the client gets it: after the tool rules, the lock and the masking. */
 void learner_hear_server(struct learner *learner, struct span line);
-/* Keeps an answer if it is a lasting one, and otherwise drops what was known of the topic. */
+/* Keeps an answer if it is a lasting one, and otherwise drops the one that was kept. */
 void learner_keep(struct learner *learner, const struct ask *ask, struct answer answer);
 void learner_free(struct learner *learner);

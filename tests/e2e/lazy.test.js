@@ -71,6 +71,21 @@ for (const sdk of sdks) {
   });
 }
 
+test("the official everything server, which announces a change as it starts, sleeps for two clients", async (t) => {
+  const command = ["node", "/tests/node_modules/@modelcontextprotocol/server-everything/dist/index.js"];
+  const args = ["run", "all", "-f", await specOf({ all: { from: "filesystem", command, mounts: [`${tests}:/tests`] } }), "--lazy"];
+  const visit = async (capabilities) => {
+    const client = await connect(t, sdks[0], args, { capabilities });
+    await names(client);
+    await client.close();
+    return boxCount();
+  };
+  await visit({});
+  const before = await visit({ elicitation: {} });
+  assert.deepEqual([await visit({}), await visit({ elicitation: {} })], [before, before]);
+  await noContainers();
+});
+
 test("the official filesystem server gets the client's roots when it starts", async (t) => {
   const dir = tempDir({ "inner/a.txt": "found" });
   const prepare = (client) => client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: `file://${dir}/inner` }] }));

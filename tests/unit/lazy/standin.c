@@ -238,6 +238,25 @@ TEST(what_may_not_last_is_not_kept) {
     ck_assert(is_answered("shell", LIST));
 }
 
+TEST(one_conversation_does_not_drop_what_another_has_learned) {
+#define OTHER_HELLO ASK("0", "initialize", "\"protocolVersion\":\"1\",\"capabilities\":{\"a\":{}}")
+    const char *answers = GREETING("1", "") NOTE("tools/list_changed") TOOLS("1");
+    teach("shell", HELLO LIST, answers);
+    teach("shell", OTHER_HELLO LIST, answers);
+    teach("shell", ASK("1", "server/discover", MODERN), RPC("\"id\":1,\"error\":{\"code\":1}"));
+    ck_assert(is_answered("shell", HELLO LIST));
+    ck_assert(is_answered("shell", OTHER_HELLO LIST));
+}
+
+TEST(a_list_that_changes_after_the_box_has_started_is_dropped) {
+    static struct rig rig;
+    wake_legacy(&rig);
+    server_says(&rig, GREETING("1", "") TOOLS("1") NOTE("tools/list_changed"));
+    rig_close(&rig);
+    ck_assert(is_answered("shell", HELLO));
+    ck_assert(!is_answered("shell", HELLO LIST));
+}
+
 /* The caller frees both. */
 static char *only_file(char **folder) {
     AUTO_STRV struct strv names = {0};
