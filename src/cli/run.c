@@ -3,11 +3,16 @@
 #include "session/run.h"
 #include "wire/frame.h"
 
+static int read_spec(const void *context, struct spec *spec, struct error *err) {
+    const struct invocation *call = context;
+    return invocation_spec(call, call->operands.items[0], spec, err);
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
-    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
+    if (read_spec(call, &spec, err) < 0)
         return -1;
-    return run_server(&spec);
+    return run_server(&spec, &(struct spec_reader){read_spec, call});
 }
 
 const struct verb verb_run = {

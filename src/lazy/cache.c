@@ -146,6 +146,11 @@ static void forget(void *context, const struct ask *ask) {
 
 void cache_open(struct cache *cache, const struct spec *spec) {
     *cache = (struct cache){.memory = {recall, remember, forget, cache}};
+    cache_follow(cache, spec);
+}
+
+void cache_follow(struct cache *cache, const struct spec *spec) {
+    cache_close(cache);
     AUTO_BUF struct buf key = {0};
     struct error ignored;
     char name[sizeof CACHE_FOLDER + NAME_MAX_BYTES + sizeof(struct digest)];

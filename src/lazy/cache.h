@@ -16,6 +16,8 @@ struct cache {
 
 /* Touches no file of the cache. It must stay where it is until cache_close. */
 void cache_open(struct cache *cache, const struct spec *spec);
+/* Moves on to the folder of another spec. */
+void cache_follow(struct cache *cache, const struct spec *spec);
 bool cache_has_any(const struct cache *cache);
 void cache_close(struct cache *cache);
 

@@ -26,14 +26,37 @@ static bool can_stand_in(const struct spec *spec, struct cache *cache) {
     return found != 0;
 }
 
+/* Days may have passed. A project's approval depends on where its links lead now, and the user may
+ * have taken it back, or narrowed the spec. */
+static int read_again(struct spec *spec, struct cache *cache, const struct spec_reader *reader,
+                      struct error *err) {
+    AUTO_SPEC struct spec fresh = {0};
+    if (reader->read(reader->context, &fresh, err) < 0)
+        return -1;
+    if (fresh.is_command)
+        return error_set(err, "the words after -- are now a command, not a server's arguments");
+    spec_free(spec);
+    *spec = fresh;
+    fresh = (struct spec){0};
+    cache_follow(cache, spec);
+    return 0;
+}
+
 /* A box that fails before it has been given a request leaves the stand-in asleep, so the next
  * request tries again: the engine may have started by then. */
-static int run_lazily(struct session_order *order) {
+static int run_lazily(struct session_order *order, struct spec *spec,
+                      const struct spec_reader *reader) {
     struct standin *standin = order->standin;
     struct error err;
     int status = 0;
     int is_needed;
     while ((is_needed = doze(standin, order->parent, &status, &err)) > 0) {
+        if (read_again(spec, order->cache, reader, &err) < 0) {
+            say("%s", err.text);
+            standin_fail(standin, err.text);
+            status = STATUS_OWN_FAILURE;
+            continue;
+        }
         status = session_run(order);
         if (standin->state == STANDIN_AWAKE || order->was_called_off)
             return status;
@@ -43,7 +66,7 @@ static int run_lazily(struct session_order *order) {
     return is_needed < 0 || standin->is_void ? STATUS_OWN_FAILURE : status;
 }
 
-int run_server(const struct spec *spec) {
+int run_server(struct spec *spec, const struct spec_reader *reader) {
     struct session_order order = {.spec = spec, .parent = getppid(), .awaits_engine = true};
     if (spec->is_command)
         return session_run(&order);
@@ -58,7 +81,8 @@ int run_server(const struct spec *spec) {
     standin->state = can_stand_in(spec, &cache) ? STANDIN_ASLEEP : STANDIN_AWAKE;
     order.standin = standin;
     order.cache = &cache;
-    int status = standin->state == STANDIN_ASLEEP ? run_lazily(&order) : session_run(&order);
+    int status =
+        standin->state == STANDIN_ASLEEP ? run_lazily(&order, spec, reader) : session_run(&order);
     standin_free(standin);
     return status;
 }

@@ -136,6 +136,20 @@ test("tool rules and the lock hold for what is cached, and for the call that sta
   assert.deepEqual(await names(locked), ["greet"]);
 });
 
+test("the spec is read and judged again when the box starts", async (t) => {
+  const dir = tempDir();
+  const spec = await specOf({ own: { from: "shell", workspace: "./work" } }, {}, dir);
+  const server = await asleepRaw(t, ["own", "-f", spec]);
+  const call = () => server.call("run_command", { command: "ls" });
+  fs.rmdirSync(`${dir}/work`);
+  fs.symlinkSync(tempDir({ "outside.txt": "" }), `${dir}/work`);
+  assert.match(JSON.stringify(await call()), /"error".*mcp-box trust/);
+  await specOf({ own: { from: "shell", tools: { deny: "run_*" } } }, {}, dir);
+  assert.match((await call()).error.message, /is denied/);
+  assert.match(server.lines.at(-2), /tools\/list_changed/);
+  assert.equal((await server.close()).status, 0);
+});
+
 test("a secret is fetched only for a box, and is not in the cache", async (t) => {
   const dir = tempDir();
   const { say, args } = await turncoat({ secrets: { KEY: `cmd:echo >>${dir}/runs; echo hunter-$((1 + 1))` } });
