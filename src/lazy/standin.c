@@ -104,32 +104,62 @@ static bool serve_asleep(struct standin *standin, const struct message *message)
     if (is_called(message, MESSAGE_REQUEST, "subscriptions/listen"))
         return !standin->is_legacy &&
                listeners_add(&standin->listeners, message, &standin->to_client);
-    if (is_called(message, MESSAGE_NOTIFICATION, "notifications/cancelled")) {
-        listeners_cancel(&standin->listeners, json_get(message->params, "requestId"));
-        return true;
-    }
     return message->kind == MESSAGE_RESPONSE ||
            is_called(message, MESSAGE_NOTIFICATION, "notifications/roots/list_changed") ||
            answer_from_memory(standin, message);
 }
 
-/* False if the line has to wait for the server. A server may want its own questions answered
+/* A client that gave up on a slow start must not have its call made after all. The line is blanked
+ * rather than cut out, so that the others keep their places. */
+static bool withdraw(struct standin *standin, struct span id) {
+    listeners_cancel(&standin->listeners, id);
+    AUTO_FREE struct request *request = pending_take(&standin->held_requests, id);
+    if (request == NULL || standin->held.failed)
+        return false;
+    for (char *at = standin->held.data + request->call.number; *at != '\n'; at++)
+        *at = ' ';
+    return true;
+}
+
+/* False if the message has to wait for the server. A server may want its own questions answered
  * before it gives a list, so responses do not wait. */
-static bool serve(struct standin *standin, struct span line) {
+static bool serve(struct standin *standin, const struct message *message) {
+    if (is_called(message, MESSAGE_NOTIFICATION, "notifications/cancelled"))
+        return withdraw(standin, json_get(message->params, "requestId")) ||
+               standin->state == STANDIN_ASLEEP;
+    if (standin->to_client.len > UNSENT_MAX_BYTES)
+        return false;
+    if (standin->is_legacy && is_called(message, MESSAGE_REQUEST, "ping"))
+        return reply(standin, message->id, (struct answer){false, span_of("{}")}, false);
+    if (standin->state == STANDIN_ASLEEP)
+        return serve_asleep(standin, message);
+    if (message->kind != MESSAGE_RESPONSE || (standin->replayed == 0 && !standin->awaits_answer))
+        return false;
+    add_line(&standin->to_server, message->line);
+    return true;
+}
+
+static void take_line(struct standin *standin, struct span line) {
     struct message message;
     struct error ignored;
     if (text_trim(line).len == 0)
-        return true;
-    if (standin->to_client.len > UNSENT_MAX_BYTES || message_parse(line, &message, &ignored) != 0)
-        return false;
-    if (standin->is_legacy && is_called(&message, MESSAGE_REQUEST, "ping"))
-        return reply(standin, message.id, (struct answer){false, span_of("{}")}, false);
-    if (standin->state == STANDIN_ASLEEP)
-        return serve_asleep(standin, &message);
-    if (message.kind != MESSAGE_RESPONSE || (standin->replayed == 0 && !standin->awaits_answer))
-        return false;
-    add_line(&standin->to_server, line);
-    return true;
+        return;
+    bool is_message = line.len <= MESSAGE_MAX_BYTES && message_parse(line, &message, &ignored) == 0;
+    if (is_message && serve(standin, &message))
+        return;
+    struct request *request =
+        is_message && message.kind == MESSAGE_REQUEST
+            ? pending_add(&standin->held_requests, message.id, REQUEST_OTHER, "", &ignored)
+            : NULL;
+    if (request != NULL)
+        request->call.number = standin->held.len;
+    add_line(&standin->held, line);
+    standin->state = STANDIN_WAKING;
+}
+
+static void drop_held(struct standin *standin) {
+    buf_free(&standin->held);
+    pending_free(&standin->held_requests);
 }
 
 bool standin_take_input(struct standin *standin, struct span bytes) {
@@ -141,11 +171,10 @@ bool standin_take_input(struct standin *standin, struct span bytes) {
     standin->input.max_bytes = 2 * HELD_MAX_BYTES;
     struct span line;
     for (enum line_kind kind; (kind = lines_next(&standin->input, &bytes, &line)) != LINE_NONE;) {
-        if (kind == LINE_WHOLE && serve(standin, line))
-            continue;
-        standin->state = STANDIN_WAKING;
-        standin->held.failed |= kind != LINE_WHOLE;
-        add_line(&standin->held, line);
+        if (kind == LINE_WHOLE)
+            take_line(standin, line);
+        else
+            standin->held.failed = true;
     }
     if (standin_is_full(standin))
         standin->state = STANDIN_WAKING;
@@ -187,7 +216,7 @@ static void become_awake(struct standin *standin) {
     }
     learner_hear_client(&standin->learner, span_skip(buf_view(out), start));
     standin->state = STANDIN_AWAKE;
-    buf_free(&standin->held);
+    drop_held(standin);
     lines_free(&standin->input);
     drop_steps(standin);
 }
@@ -268,7 +297,7 @@ void standin_fail(struct standin *standin, const char *why) {
                           standin->is_void ? standin->why.text : why);
         buf_add_char(&standin->to_client, '\n');
     }
-    buf_free(&standin->held);
+    drop_held(standin);
     buf_free(&standin->to_server);
     standin->state = STANDIN_ASLEEP;
     standin->replayed = 0;
@@ -283,7 +312,7 @@ void standin_free(struct standin *standin) {
     learner_free(&standin->learner);
     listeners_free(&standin->listeners);
     lines_free(&standin->input);
-    buf_free(&standin->held);
+    drop_held(standin);
     buf_free(&standin->to_client);
     buf_free(&standin->to_server);
     buf_free(&standin->delivered);

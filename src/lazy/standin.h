@@ -30,7 +30,8 @@ struct standin {
     struct buf delivered; /* what standin_next last gave */
 
     struct lines input;
-    struct buf held; /* whole lines */
+    struct buf held;              /* whole lines */
+    struct pending held_requests; /* a request's `call.number` is where it begins in `held` */
     struct listeners listeners;
     struct step steps[ASKS_MAX];
     size_t step_count;

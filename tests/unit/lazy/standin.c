@@ -127,6 +127,25 @@ TEST(the_server_gets_the_real_handshake_and_the_call_waits_for_the_list) {
     rig_close(&rig);
 }
 
+TEST(a_call_that_is_cancelled_while_it_waits_is_not_made) {
+#define CANCEL(id) RPC("\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":" id "}")
+    static struct rig rig;
+    wake_legacy(&rig);
+    client_says(&rig, CANCEL("2") ASK("3", "tools/call", "") CANCEL("\"3\""));
+    server_says(&rig, GREETING("1", ""));
+    buf_clear(&rig.server);
+    server_says(&rig, TOOLS("1"));
+    ck_assert_str_eq(rig.server.data + strspn(buf_str(&rig.server), " \n"),
+                     ASK("3", "tools/call", "") CANCEL("\"3\""));
+    rig_close(&rig);
+
+    wake_legacy(&rig);
+    client_says(&rig, CANCEL("2"));
+    standin_fail(&rig.standin, "it broke");
+    assert_got(&rig.standin.to_client, "");
+    rig_close(&rig);
+}
+
 TEST(a_list_that_differs_is_announced_and_kept) {
     static struct rig rig;
     wake_legacy(&rig);
@@ -177,9 +196,7 @@ TEST(a_subscription_waits_for_the_server_and_is_acknowledged_once) {
     rig_open(&rig, "shell", STANDIN_ASLEEP);
     client_says(&rig, ASK("\"s\"", "subscriptions/listen", WANTS) ASK("1", "tools/list", MODERN));
     assert_got(&rig.client, ACKNOWLEDGEMENT TOOLS("1"));
-    client_says(&rig, ASK("5", "subscriptions/listen", WANTS)
-                          RPC("\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":5}")
-                              CALL);
+    client_says(&rig, ASK("5", "subscriptions/listen", WANTS) CANCEL("5") CALL);
     buf_clear(&rig.client);
     start_box(&rig);
     server_says(&rig, TOOLS("2") ACKNOWLEDGEMENT);
