@@ -93,13 +93,7 @@ void listeners_hand_over(struct listeners *listeners, struct buf *out) {
     }
 }
 
-bool listeners_have_heard(struct listeners *listeners, struct span line) {
-    struct message message;
-    struct error ignored;
-    if (listeners->awaited == 0 || line.len > ASK_MAX_BYTES ||
-        message_parse(line, &message, &ignored) != 0 || strcmp(message.method, ACKNOWLEDGED) != 0)
-        return false;
-    struct span id = json_get(json_get(message.params, "_meta"), META_PREFIX "subscriptionId");
+static bool stop_awaiting(struct listeners *listeners, struct span id) {
     for (size_t at = 0; id.len > 0 && at < LISTENERS_HELD_MAX; at++) {
         if (!span_equals(buf_view(&listeners->handed_over[at]), id))
             continue;
@@ -108,6 +102,22 @@ bool listeners_have_heard(struct listeners *listeners, struct span line) {
         return true;
     }
     return false;
+}
+
+/* It was we who promised news of the lists. A server without subscriptions just has none. */
+bool listeners_have_heard(struct listeners *listeners, struct span line) {
+    struct message message;
+    struct error ignored;
+    int64_t code = 0;
+    if (listeners->awaited == 0 || line.len > ASK_MAX_BYTES ||
+        message_parse(line, &message, &ignored) != 0)
+        return false;
+    if (message.kind == MESSAGE_RESPONSE)
+        return stop_awaiting(listeners, message.id) &&
+               json_int(json_get(message.error, "code"), &code) && code == RPC_METHOD_NOT_FOUND;
+    return strcmp(message.method, ACKNOWLEDGED) == 0 &&
+           stop_awaiting(listeners,
+                         json_get(json_get(message.params, "_meta"), META_PREFIX "subscriptionId"));
 }
 
 void listeners_free(struct listeners *listeners) {

@@ -20,6 +20,7 @@ void listeners_cancel(struct listeners *listeners, struct span id);
 void listeners_announce(const struct listeners *listeners, enum topic topic, struct buf *out);
 /* Appends the requests as they came, for the server to take over. */
 void listeners_hand_over(struct listeners *listeners, struct buf *out);
-/* Whether the line is the server's acknowledgement of one that we acknowledged already. */
+/* Whether the line is the server's acknowledgement, or its "no such method", for one that we
+ * acknowledged already. */
 bool listeners_have_heard(struct listeners *listeners, struct span line);
 void listeners_free(struct listeners *listeners);

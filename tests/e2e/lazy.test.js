@@ -120,6 +120,23 @@ test("a list that has changed is announced, and cached", async (t) => {
   assert.deepEqual([await names(next), next.getInstructions(), boxCount()], [["add"], "Be long.", before]);
 });
 
+for (const verb of ["run", "serve"]) {
+  test(`a 2026-07-28 client that has subscribed hears of a difference, under ${verb}`, async (t) => {
+    const { dir, say, spec, args } = await turncoat();
+    fs.symlinkSync("legacy.json", `${dir}/words/modern.json`);
+    const client = await asleep(t, sdks[1], verb === "run" ? args : ["serve", "-f", spec], { env: { MCP_BOX_SERVE_WAIT: "100" } });
+    assert.equal(client.getProtocolEra(), "modern");
+    let [announced, hasEnded] = [0, false];
+    client.setNotificationHandler("notifications/tools/list_changed", () => void announced++);
+    (await client.listen({ toolsListChanged: true })).closed.then(() => (hasEnded = true));
+    assert.deepEqual(await containers(), []);
+    say({ instructions: "Be brief.", tools: [tool("add")] });
+    assert.equal(textOf(await client.callTool({ name: verb === "run" ? "add" : "coat__add" })), "did add");
+    await until("the news", () => announced > 0);
+    assert.deepEqual([(await names(client)).length, announced, hasEnded], [1, 1, false]);
+  });
+}
+
 test("tool rules and the lock hold for what is cached, and for the call that starts the box", async (t) => {
   const { say, spec, args } = await turncoat();
   await (await asleep(t, sdks[0], args)).close();

@@ -210,6 +210,19 @@ TEST(a_subscription_waits_for_the_server_and_is_acknowledged_once) {
                                         "\"notifications\":{\"resourceSubscriptions\":[\"a\"]}")));
 }
 
+TEST(a_subscription_outlasts_a_server_that_has_none_but_not_another_error) {
+#define REFUSAL(id, code) RPC("\"id\":" id ",\"error\":{\"code\":" code "}")
+    static struct rig rig;
+    rig_open(&rig, "shell", STANDIN_ASLEEP);
+    client_says(&rig, ASK("5", "subscriptions/listen", WANTS)
+                          ASK("6", "subscriptions/listen", WANTS) CALL);
+    start_box(&rig);
+    buf_clear(&rig.client);
+    server_says(&rig, REFUSAL("5", "-32601") REFUSAL("6", "-32603") REFUSAL("2", "-32601"));
+    assert_got(&rig.client, REFUSAL("6", "-32603") REFUSAL("2", "-32601"));
+    rig_close(&rig);
+}
+
 TEST(an_answer_holds_only_for_the_same_spec_and_the_same_question) {
     setenv("PASSED", "1", 1);
     setenv("KEY", "first", 1);
