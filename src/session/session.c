@@ -93,7 +93,8 @@ static void on_tick(void *context) {
         clock_ms() - session->ready_at > REPLAY_LIMIT_MS)
         standin_give_up(session->traffic.standin,
                         "the server has started, but has not answered the handshake and the lists "
-                        "within a minute; `mcp-box logs` has what it said");
+                        "within a minute; `mcp-box logs` has what it said. For a slower server, "
+                        "drop --lazy or set `lazy: false`");
     if (port_backlog(session->console.out) > 0)
         session->quiet_since = clock_ms();
     /* Time spent waiting for the client to read is not the server's. */
