@@ -190,7 +190,7 @@ describe("npm and Python packages", { concurrency: 2 }, () => {
     const lock = fs.readFileSync(lockOf(spec), "utf8");
     fs.writeFileSync(lockOf(spec), lock.replace('"node_modules/plain"', '"node_modules/../../../build"'));
     await ends(0, ["trust", spec]);
-    assert.match((await ends(125, ["run", "plain", "-f", spec], env)).stderr, /the lock puts a package outside/);
+    assert.match((await ends(125, ["run", "plain", "-f", spec], env)).stderr, /has a package outside its folder/);
   });
 
   test("a package that does not exist is named, and leaves no image", async () => {
@@ -199,4 +199,10 @@ describe("npm and Python packages", { concurrency: 2 }, () => {
     assert.doesNotMatch(stderr, /s3cret/);
     assert.deepEqual((await sources.sourceTags()).filter((tag) => tag.includes("absent")), []);
   });
+});
+
+test("those builds have left no stage behind that knows a registry's token", async () => {
+  for (const { Id } of await engine("GET", "/images/json?all=1")) {
+    assert.doesNotMatch(JSON.stringify(await engine("GET", `/images/${Id}/history`)), /s3cret/);
+  }
 });
