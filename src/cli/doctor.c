@@ -63,8 +63,7 @@ static void check_limits(const struct traits *traits, cJSON *findings) {
 static bool check_engine(struct engine *engine, cJSON *findings) {
     struct error err;
     AUTO_DOCUMENT cJSON *info = NULL;
-    if (engine_open(engine, &err) < 0 ||
-        engine_call(engine, &(struct engine_call){.reply = &info}, &err, "/info") < 0) {
+    if (engine_open(engine, &err) < 0 || traits_ask(engine, &info, &err) < 0) {
         find(findings, "engine", PROBLEM, "%s", err.text);
         return false;
     }

@@ -17,14 +17,14 @@
 static int read_head(const struct engine *engine, int fd, struct buf *head, struct error *err) {
     int64_t deadline = clock_ms() + ATTACH_LIMIT_MS;
     while (strstr(buf_str(head), "\r\n\r\n") == NULL) {
-        char *room = buf_reserve(head, KIB);
+        char *room = buf_reserve(head, HEAD_MAX_BYTES);
         if (room == NULL || head->len > HEAD_MAX_BYTES)
             return error_set(err, "the engine's reply is too long");
         if (clock_ms() > deadline || (engine->abandon != NULL && *engine->abandon))
             return error_set(err, "the engine does not answer; restart it");
         if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, ABANDON_CHECK_MS) <= 0)
             continue;
-        ssize_t count = read(fd, room, KIB);
+        ssize_t count = read(fd, room, HEAD_MAX_BYTES);
         if (count > 0)
             buf_grew(head, (size_t)count);
         else if (count == 0 || errno != EINTR)
@@ -33,13 +33,23 @@ static int read_head(const struct engine *engine, int fd, struct buf *head, stru
     return 0;
 }
 
+/* The message, if it came with the head, as a short one does. */
+static int refusal(const struct buf *head, struct span status, struct error *err) {
+    AUTO_DOCUMENT cJSON *body = cJSON_Parse(strstr(buf_str(head), "\r\n\r\n"));
+    const char *message = document_text(body, "message");
+    if (message[0] != '\0')
+        return error_set(err, "the engine says: %s", message);
+    return error_set(err, "the engine says: %.*s", (int)strcspn(status.ptr, "\r\n"), status.ptr);
+}
+
 /* This one request is made without libcurl, which has no way to hand over a connection that has
- * switched protocols. */
+ * switched protocols. Without the empty detachKeys, Podman takes Ctrl-P out of the stream. */
 static int upgrade(const struct engine *engine, int fd, const char *container, struct error *err) {
     AUTO_BUF struct buf request = {0};
     AUTO_BUF struct buf head = {0};
     buf_printf(&request,
-               "POST /v%s/containers/%s/attach?stream=1&stdin=1&stdout=1&stderr=1 HTTP/1.1\r\n"
+               "POST /v%s/containers/%s/attach?stream=1&stdin=1&stdout=1&stderr=1"
+               "&detachKeys= HTTP/1.1\r\n"
                "Host: localhost\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
                "Content-Length: 0\r\n\r\n",
                engine->api, container);
@@ -52,7 +62,7 @@ static int upgrade(const struct engine *engine, int fd, const char *container, s
     struct span status = span_skip(buf_view(&head), strlen("HTTP/1.1 "));
     if (span_starts(status, "101") || span_starts(status, "200"))
         return 0;
-    return error_set(err, "the engine says: %.*s", (int)strcspn(status.ptr, "\r\n"), status.ptr);
+    return refusal(&head, status, err);
 }
 
 int attach_open(const struct engine *engine, const char *container, struct error *err) {
@@ -60,7 +70,7 @@ int attach_open(const struct engine *engine, const char *container, struct error
     if (upgrade(engine, fd, container, err) == 0)
         return fd;
     fd_close(&fd);
-    return error_wrap(err, "cannot attach to the box");
+    return -1;
 }
 
 enum demux_result demux_next(struct demux *demux, struct span *input, struct span *piece) {

@@ -60,15 +60,21 @@ static size_t on_upload(char *bytes, size_t size, size_t count, void *context) {
     return made < 0 ? CURL_READFUNC_ABORT : (size_t)made;
 }
 
+static bool is_header(struct span line, const char *name) {
+    return line.len > strlen(name) && strncasecmp(line.ptr, name, strlen(name)) == 0;
+}
+
 static void copy_header(struct span line, const char *name, char *out, size_t capacity) {
-    size_t len = strlen(name);
-    if (line.len > len && strncasecmp(line.ptr, name, len) == 0)
-        snprintf(out, capacity, "%.*s", SPAN_ARG(text_trim(span_skip(line, len))));
+    if (is_header(line, name))
+        snprintf(out, capacity, "%.*s", SPAN_ARG(text_trim(span_skip(line, strlen(name)))));
 }
 
 static size_t on_header(const char *bytes, size_t size, size_t count, void *context) {
-    struct engine *learner = ((struct exchange *)context)->learner;
+    struct exchange *exchange = context;
+    struct engine *learner = exchange->learner;
     struct span line = {bytes, size * count};
+    if (is_header(line, "X-Docker-Container-Path-Stat:"))
+        exchange->call->saw_path = true;
     if (learner != NULL) {
         copy_header(line, "Api-Version:", learner->api, sizeof learner->api);
         copy_header(line, "Server:", learner->server, sizeof learner->server);
@@ -191,6 +197,10 @@ static int ping(const struct engine *engine, struct engine *learner, struct erro
 bool engine_answers(const struct engine *engine) {
     struct error ignored;
     return ping(engine, NULL, &ignored) == 0;
+}
+
+bool engine_is_podman(const struct engine *engine) {
+    return span_starts(span_of(engine->server), "Libpod");
 }
 
 static int negotiate(struct engine *engine, struct error *err) {

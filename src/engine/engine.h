@@ -21,6 +21,7 @@ struct engine {
 /* Finds the engine and agrees on a version. */
 int engine_open(struct engine *engine, struct error *err);
 bool engine_answers(const struct engine *engine);
+bool engine_is_podman(const struct engine *engine);
 
 struct engine_call {
     const char *method; /* GET if NULL */
@@ -39,6 +40,7 @@ struct engine_call {
 
     /* Results. */
     long status;   /* 0 if there was no reply */
+    bool saw_path; /* the reply, whatever its status, described a path in a container */
     cJSON **reply; /* if set, gets the body of a successful reply, for the caller to delete */
 };
 

@@ -8,14 +8,14 @@
 #include "host/dirs.h"
 
 #define CACHE_FILE "engine.json"
-#define CACHE_VERSION 1
+#define CACHE_VERSION 2
 #define CACHE_MAX_BYTES (16 * KIB)
 #define CACHE_LIFE_S 3600
 
 /* All that is cached: /info also holds proxy settings, which may have passwords in them. */
 static const char *const wanted[] = {"Architecture", "NCPU",      "SecurityOptions",
                                      "MemoryLimit",  "SwapLimit", "CpuCfsQuota",
-                                     "PidsLimit"};
+                                     "PidsLimit",    "Rootless"};
 
 static bool has_security_option(const cJSON *info, const char *part) {
     const cJSON *option;
@@ -30,8 +30,9 @@ void traits_parse(const struct engine *engine, const cJSON *info, struct traits 
     int64_t cpus = document_number(info, "NCPU");
     *traits = (struct traits){
         .cpus = cpus > 0 && cpus < INT16_MAX ? (int)cpus : 1,
-        .is_podman = span_starts(span_of(engine->server), "Libpod"),
-        .is_rootless = has_security_option(info, "name=rootless"),
+        .is_podman = engine_is_podman(engine),
+        .is_rootless =
+            has_security_option(info, "name=rootless") || document_flag(info, "Rootless"),
         .remaps_users = has_security_option(info, "name=userns"),
         .seccomp_is_default = !has_security_option(info, "profile=unconfined"),
         .has_selinux = has_security_option(info, "name=selinux"),
@@ -45,6 +46,38 @@ void traits_parse(const struct engine *engine, const cJSON *info, struct traits 
              strcmp(arch, "x86_64") == 0    ? "amd64"
              : strcmp(arch, "aarch64") == 0 ? "arm64"
                                             : arch);
+}
+
+static void set_flag(cJSON *info, const char *name, bool value) {
+    cJSON_DeleteItemFromObjectCaseSensitive(info, name);
+    cJSON_AddBoolToObject(info, name, value);
+}
+
+/* Podman's /info denies a CPU limit under cgroup v2, and claims limits that it ignores when it is
+ * rootless. Its own API names the controllers that it has. */
+void traits_amend(cJSON *info, const cJSON *podman_host) {
+    AUTO_STRV struct strv controllers = {0};
+    if (!document_flag(info, "Rootless") ||
+        strcmp(document_text(podman_host, "cgroupManager"), "systemd") == 0)
+        document_read_strings(document_get(podman_host, "cgroupControllers"), &controllers);
+    bool has_swap = document_flag(info, "SwapLimit") ||
+                    strcmp(document_text(podman_host, "cgroupVersion"), "v2") == 0;
+    set_flag(info, "MemoryLimit", strv_has(&controllers, "memory"));
+    set_flag(info, "SwapLimit", strv_has(&controllers, "memory") && has_swap);
+    set_flag(info, "CpuCfsQuota", strv_has(&controllers, "cpu"));
+    set_flag(info, "PidsLimit", strv_has(&controllers, "pids"));
+}
+
+int traits_ask(const struct engine *engine, cJSON **info, struct error *err) {
+    AUTO_DOCUMENT cJSON *own = NULL;
+    if (engine_call(engine, &(struct engine_call){.reply = info}, err, "/info") < 0)
+        return -1;
+    if (!engine_is_podman(engine))
+        return 0;
+    if (engine_call(engine, &(struct engine_call){.reply = &own}, err, "/libpod/info") < 0)
+        return -1;
+    traits_amend(*info, document_get(own, "host"));
+    return 0;
 }
 
 static void describe_socket(const struct engine *engine, struct buf *key) {
@@ -89,7 +122,7 @@ int traits_read(const struct engine *engine, struct traits *traits, struct error
     AUTO_FREE char *path = key.failed ? NULL : dirs_prepare(DIR_CACHE, CACHE_FILE, err);
     AUTO_DOCUMENT cJSON *info = path != NULL ? read_cache(path, buf_str(&key)) : NULL;
     if (info == NULL) {
-        if (engine_call(engine, &(struct engine_call){.reply = &info}, err, "/info") < 0)
+        if (traits_ask(engine, &info, err) < 0)
             return -1;
         if (path != NULL)
             write_cache(path, buf_str(&key), info);

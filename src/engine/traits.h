@@ -21,5 +21,8 @@ struct traits {
  * socket is in place, up to an hour. No control rests on it: the init checks those itself. */
 int traits_read(const struct engine *engine, struct traits *traits, struct error *err);
 
-/* From the engine's /info document. */
+/* The engine's /info document, uncached and amended, for the caller to delete. */
+int traits_ask(const struct engine *engine, cJSON **info, struct error *err);
+/* Corrects the limits in Podman's /info from the "host" of its /libpod/info. */
+void traits_amend(cJSON *info, const cJSON *podman_host);
 void traits_parse(const struct engine *engine, const cJSON *info, struct traits *traits);

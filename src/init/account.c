@@ -1,6 +1,7 @@
 #include "init/account.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,12 @@ static int write_table(const char *path, const struct buf *table, struct error *
     return buf_check(table, err) < 0 ? -1 : file_replace(path, buf_view(table), 0644, err);
 }
 
+/* Podman mounts tables of its own where the image's links lead. Their folder can still be moved. */
+static void move_engines_tables(void) {
+    if (access(ACCOUNT_DIR "/passwd", F_OK) == 0 || access(ACCOUNT_DIR "/group", F_OK) == 0)
+        (void)rename(ACCOUNT_DIR, ACCOUNT_DIR ".engine");
+}
+
 int account_create(struct error *err) {
     unsigned uid = getuid();
     unsigned gid = getgid();
@@ -33,6 +40,7 @@ int account_create(struct error *err) {
     buf_printf(&users, "nobody:x:%u:%u::/nonexistent:/bin/false\n", NOBODY, NOBODY);
     buf_printf(&groups, "nogroup:x:%u:\n", NOBODY);
 
+    move_engines_tables();
     if (make_folder(ACCOUNT_HOME, err) < 0 || make_folder(ACCOUNT_DIR, err) < 0 ||
         write_table(ACCOUNT_DIR "/passwd", &users, err) < 0 ||
         write_table(ACCOUNT_DIR "/group", &groups, err) < 0)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -74,6 +75,10 @@ static void become_server(struct span setup, char **argv, const struct stdio *st
     sigset_t none;
     sigemptyset(&none);
     if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        return;
+    /* A core dump holds secrets, and the host decides where it goes. This is not left to the
+     * engine, as rootless Podman ignores a request's ulimits. */
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0)
         return;
     for (int i = 0; i < 3; i++)
         if (dup2(stdio->fds[i], i) < 0)

@@ -64,12 +64,15 @@ static int deliver_init(const struct launch *launch, struct error *err) {
     /* The lock only saves simultaneous first runs from repeating the work. */
     AUTO_FD __attribute__((unused)) int lock = dirs_lock("init.lock", DELIVERY_TIMEOUT_MS, err);
     AUTO_DOCUMENT cJSON *request = request_create_courier(launch->plan);
+    AUTO_DOCUMENT cJSON *volume = request_create_volume(launch->plan);
     char name[ID_BYTES + sizeof "-init"];
     char courier[CONTAINER_ID_BYTES];
     snprintf(name, sizeof name, "%s-init", launch->plan->id);
-    if (request == NULL)
+    if (request == NULL || volume == NULL)
         return error_no_memory(err);
-    if (create(&launch->engine, request, name, courier, err) < 0)
+    struct engine_call make_volume = {.method = "POST", .json = volume};
+    if (engine_call(&launch->engine, &make_volume, err, "/volumes/create") < 0 ||
+        create(&launch->engine, request, name, courier, err) < 0)
         return -1;
     int result = fill_volume(launch, courier, err);
     struct error ignored;
@@ -112,7 +115,13 @@ static int explain(const char *step, struct error *err) {
     return error_wrap(err, "cannot %s the box", step);
 }
 
-int launch_create(struct launch *launch, struct error *err) {
+static int fail_to_start(struct launch *launch, struct error *err) {
+    launch->init_is_missing = strstr(err->text, INIT_PATH) != NULL;
+    discard(launch);
+    return explain("start", err);
+}
+
+static int create_and_attach(struct launch *launch, struct error *err) {
     AUTO_DOCUMENT cJSON *request = request_create(launch->plan, err);
     if (request == NULL || ensure_init(launch, err) < 0)
         return -1;
@@ -127,17 +136,21 @@ int launch_create(struct launch *launch, struct error *err) {
         return explain("create", err);
     if ((launch->attachment = attach_open(&launch->engine, launch->container, err)) >= 0)
         return 0;
-    discard(launch);
-    return -1;
+    return fail_to_start(launch, err);
+}
+
+/* Podman sets a container up when it is attached to, so a missing init shows here. */
+int launch_create(struct launch *launch, struct error *err) {
+    if (create_and_attach(launch, err) == 0)
+        return 0;
+    return launch->init_is_missing ? create_and_attach(launch, err) : -1;
 }
 
 int launch_start(struct launch *launch, struct error *err) {
     struct engine_call call = {.method = "POST"};
     if (engine_call(&launch->engine, &call, err, "/containers/%s/start", launch->container) == 0)
         return 0;
-    launch->init_is_missing = strstr(err->text, INIT_PATH) != NULL;
-    discard(launch);
-    return explain("start", err);
+    return fail_to_start(launch, err);
 }
 
 static void on_event(void *context, const cJSON *event) {

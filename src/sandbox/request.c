@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "host/path.h"
 #include "wire/frame.h"
 #include "wire/setup.h"
@@ -48,16 +49,16 @@ static void add_limits(const struct plan *plan, cJSON *host) {
         cJSON_AddNumberToObject(host, "NanoCpus", (double)limits->millicpus * NANOS_PER_MILLI);
     if (limits->pids != 0)
         cJSON_AddNumberToObject(host, "PidsLimit", (double)limits->pids);
-    /* A core dump holds secrets, and the host decides where it goes. */
-    cJSON *core = document_append_object(cJSON_AddArrayToObject(host, "Ulimits"));
-    cJSON_AddStringToObject(core, "Name", "core");
-    cJSON_AddNumberToObject(core, "Soft", 0);
-    cJSON_AddNumberToObject(core, "Hard", 0);
 }
 
-static cJSON *add_mount(cJSON *mounts, const char *type, const char *source, const char *target,
+static void add_init_label(const struct plan *plan, cJSON *volume) {
+    cJSON_AddStringToObject(cJSON_AddObjectToObject(volume, "Labels"), LABEL_INIT,
+                            plan->init->sha256);
+}
+
+static cJSON *add_mount(cJSON *host, const char *type, const char *source, const char *target,
                         bool writable) {
-    cJSON *mount = document_append_object(mounts);
+    cJSON *mount = document_append_object(cJSON_GetObjectItemCaseSensitive(host, "Mounts"));
     cJSON_AddStringToObject(mount, "Type", type);
     cJSON_AddStringToObject(mount, "Source", source);
     cJSON_AddStringToObject(mount, "Target", target);
@@ -65,25 +66,70 @@ static cJSON *add_mount(cJSON *mounts, const char *type, const char *source, con
     return mount;
 }
 
-/* NoCopy keeps an image from filling the volume with an init of its own. */
-static void add_init_volume(const struct plan *plan, cJSON *mounts, bool writable) {
-    cJSON *mount = add_mount(mounts, "volume", plan->init_volume, INIT_DIR, writable);
-    cJSON *volume = cJSON_AddObjectToObject(mount, "VolumeOptions");
-    cJSON_AddTrueToObject(volume, "NoCopy");
-    cJSON_AddStringToObject(cJSON_AddObjectToObject(volume, "Labels"), LABEL_INIT,
-                            plan->init->sha256);
+/* Podman takes some things only in this older form, which cannot hold a colon. */
+static void add_bind_text(cJSON *host, const char *source, const char *target,
+                          const char *options) {
+    cJSON *binds = cJSON_GetObjectItemCaseSensitive(host, "Binds");
+    AUTO_FREE char *text = text_format("%s:%s:%s", source, target, options);
+    /* The engine refuses an empty one. */
+    document_append_string(binds != NULL ? binds : cJSON_AddArrayToObject(host, "Binds"),
+                           text != NULL ? text : "");
 }
 
-static void add_mounts(const struct plan *plan, cJSON *host) {
-    cJSON *mounts = cJSON_AddArrayToObject(host, "Mounts");
-    add_init_volume(plan, mounts, false);
-    for (size_t i = 0; i < plan->mounts.len; i++) {
-        const struct mount *mount = &plan->mounts.items[i];
-        cJSON *bind = add_mount(mounts, "bind", mount->source, mount->target, mount->writable);
-        /* Otherwise the file systems mounted below a read-only folder would stay writable. */
-        if (!mount->writable)
-            cJSON_AddTrueToObject(cJSON_AddObjectToObject(bind, "BindOptions"), "NonRecursive");
+/* No copying, which would let an image fill the volume with an init of its own. Podman ignores a
+ * mount's VolumeOptions. */
+static void add_init_volume(const struct plan *plan, cJSON *host, bool writable) {
+    if (plan->traits.is_podman) {
+        add_bind_text(host, plan->init_volume, INIT_DIR, writable ? "rw,nocopy" : "ro,nocopy");
+        return;
     }
+    cJSON *mount = add_mount(host, "volume", plan->init_volume, INIT_DIR, writable);
+    cJSON *volume = cJSON_AddObjectToObject(mount, "VolumeOptions");
+    cJSON_AddTrueToObject(volume, "NoCopy");
+    add_init_label(plan, volume);
+}
+
+static bool has_any_of(const struct mount *mount, const char *characters) {
+    return strpbrk(mount->source, characters) != NULL || strpbrk(mount->target, characters) != NULL;
+}
+
+/* Podman joins a mount's fields with commas and reads that as CSV, so the name of a folder, which a
+ * box may have chosen, could add options or another source. */
+static int add_bind(const struct plan *plan, cJSON *host, const struct mount *mount,
+                    struct error *err) {
+    if (plan->traits.is_podman && has_any_of(mount, ",\"\r\n")) {
+        if (has_any_of(mount, ":"))
+            return error_set(err,
+                             "cannot mount %s: Podman misreads a path that has a colon as well as "
+                             "a comma, a quote or a line break; rename it",
+                             mount->source);
+        add_bind_text(host, mount->source, mount->target, mount->writable ? "rw" : "ro,bind");
+        return 0;
+    }
+    cJSON *bind = add_mount(host, "bind", mount->source, mount->target, mount->writable);
+    /* Otherwise the file systems mounted below a read-only folder would stay writable. */
+    if (!mount->writable)
+        cJSON_AddTrueToObject(cJSON_AddObjectToObject(bind, "BindOptions"), "NonRecursive");
+    return 0;
+}
+
+/* Docker empties these, so that programs ask the init. Podman leaves the image's name servers, and
+ * may copy in the host's own names. */
+static void empty_name_files(const struct plan *plan, cJSON *host) {
+    static const char *const files[] = {"/etc/resolv.conf", "/etc/hosts"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (mounts_with_target(&plan->mounts, files[i]) == NULL)
+            add_mount(host, "bind", "/dev/null", files[i], false);
+}
+
+static int add_mounts(const struct plan *plan, cJSON *host, struct error *err) {
+    add_init_volume(plan, host, false);
+    if (plan->traits.is_podman && plan->spec->network != NETWORK_BRIDGE)
+        empty_name_files(plan, host);
+    for (size_t i = 0; i < plan->mounts.len; i++)
+        if (add_bind(plan, host, &plan->mounts.items[i], err) < 0)
+            return -1;
+    return 0;
 }
 
 /* Its pages count toward the memory limit. At half of that, a full one reports ENOSPC instead of
@@ -96,8 +142,12 @@ static void add_tmpfs(const struct plan *plan, cJSON *tmpfs, const char *target,
     if (plan->spec->limits.memory_bytes != 0)
         snprintf(size, sizeof size, ",size=%llu",
                  (unsigned long long)plan->spec->limits.memory_bytes / 2);
-    snprintf(options, sizeof options, "rw,nosuid,nodev,%s,mode=%s,uid=%u,gid=%u%s",
-             executable ? "exec" : "noexec", mode, (unsigned)user.uid, (unsigned)user.gid, size);
+    /* Podman's way to say the same, and to start empty. */
+    char owner[32] = "U,notmpcopyup";
+    if (!plan->traits.is_podman)
+        snprintf(owner, sizeof owner, "uid=%u,gid=%u", (unsigned)user.uid, (unsigned)user.gid);
+    snprintf(options, sizeof options, "rw,nosuid,nodev,%s,mode=%s,%s%s",
+             executable ? "exec" : "noexec", mode, owner, size);
     cJSON_AddStringToObject(tmpfs, target, options);
 }
 
@@ -106,13 +156,17 @@ static int add_scratch(const struct plan *plan, cJSON *host, struct error *err) 
     cJSON *tmpfs = cJSON_AddObjectToObject(host, "Tmpfs");
     add_tmpfs(plan, tmpfs, "/tmp", "1777", plan->spec->exec_tmp);
     add_tmpfs(plan, tmpfs, "/run", "755", false);
+    /* Podman would make one of its own here, executable and unbounded. */
+    if (plan->traits.is_podman && mounts_with_target(&plan->mounts, "/var/tmp") == NULL)
+        add_tmpfs(plan, tmpfs, "/var/tmp", "1777", plan->spec->exec_tmp);
     for (size_t i = 0; i < plan->image.volumes.len; i++) {
         AUTO_FREE char *target = path_tidy("/", plan->image.volumes.items[i]);
         if (target == NULL)
             return error_no_memory(err);
-        /* For a relative path the engine makes a volume in spite of the tmpfs. */
+        /* For a relative path the engine makes a volume in spite of the tmpfs, as Podman does for
+         * one with a colon. */
         if (plan->image.volumes.items[i][0] != '/' || path_below(target, INIT_DIR) != NULL ||
-            strcmp(target, "/") == 0)
+            strcmp(target, "/") == 0 || (plan->traits.is_podman && strchr(target, ':') != NULL))
             return error_set(err, "refusing the image %s: it has a volume at %s; use another image",
                              plan->image.tag, plan->image.volumes.items[i]);
         if (document_get(tmpfs, target) == NULL &&
@@ -140,6 +194,7 @@ static cJSON *add_basics(const struct plan *plan, cJSON *request, enum network n
     cJSON *host = cJSON_AddObjectToObject(request, "HostConfig");
     cJSON_AddStringToObject(host, "NetworkMode", network == NETWORK_BRIDGE ? "bridge" : "none");
     cJSON_AddTrueToObject(host, "AutoRemove");
+    cJSON_AddArrayToObject(host, "Mounts");
     cJSON_AddStringToObject(cJSON_AddObjectToObject(host, "LogConfig"), "Type", "none");
     return host;
 }
@@ -158,8 +213,8 @@ cJSON *request_create(const struct plan *plan, struct error *err) {
         cJSON_AddTrueToObject(request, stdio[i]);
     add_controls(plan, host);
     add_limits(plan, host);
-    add_mounts(plan, host);
-    if (add_scratch(plan, host, err) == 0 && (request != NULL || error_no_memory(err) == 0))
+    if (add_mounts(plan, host, err) == 0 && add_scratch(plan, host, err) == 0 &&
+        (request != NULL || error_no_memory(err) == 0))
         return request;
     cJSON_Delete(request);
     return NULL;
@@ -168,7 +223,14 @@ cJSON *request_create(const struct plan *plan, struct error *err) {
 cJSON *request_create_courier(const struct plan *plan) {
     cJSON *request = cJSON_CreateObject();
     cJSON *host = add_basics(plan, request, NETWORK_NONE);
-    add_init_volume(plan, cJSON_AddArrayToObject(host, "Mounts"), true);
+    add_init_volume(plan, host, true);
+    return request;
+}
+
+cJSON *request_create_volume(const struct plan *plan) {
+    cJSON *request = cJSON_CreateObject();
+    cJSON_AddStringToObject(request, "Name", plan->init_volume);
+    add_init_label(plan, request);
     return request;
 }
 

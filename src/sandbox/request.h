@@ -8,6 +8,7 @@ cJSON *request_create(const struct plan *plan, struct error *err);
 
 /* The body of a container that is never started, through which the init's volume is filled. */
 cJSON *request_create_courier(const struct plan *plan);
+cJSON *request_create_volume(const struct plan *plan);
 
 /* Appends the set-up frame's payload. The command and the variables travel here, not in the
  * create request, so that the engine never learns them. */

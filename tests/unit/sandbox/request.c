@@ -40,6 +40,7 @@ TEST(each_kind_of_engine_keeps_the_callers_identity_and_a_filter) {
         {"Docker", "{\"SecurityOptions\":[\"name=rootless\"]}", "\"User\":\"0:0\""},
         {"Libpod/4", "{\"SecurityOptions\":[\"name=rootless\"]}", "\"UsernsMode\":\"keep-id\""},
         {"Libpod/4", "{\"SecurityOptions\":[\"name=rootless\"]}", "\"User\":\"501:20\""},
+        {"Libpod/4", "{\"Rootless\":true}", "\"UsernsMode\":\"keep-id\""},
         {"Docker", "{\"SecurityOptions\":[\"name=userns\"]}", "\"UsernsMode\":\"host\""},
         {"Docker", "{\"SecurityOptions\":[\"name=seccomp,profile=unconfined\"]}",
          "seccomp=builtin"},
@@ -57,4 +58,13 @@ TEST(an_images_volume_is_covered_unless_it_is_mounted_or_over_the_init) {
     assert_contains(covered, "\"/var/lib/db\":\"rw,nosuid,nodev,noexec");
     ck_assert_ptr_null(strstr(mounted, "\"/workspace\":"));
     ck_assert_ptr_null(hostile);
+}
+
+TEST(podman_gets_no_path_that_it_would_misread) {
+    AUTO_FREE char *comma = request_for("shell --mount /a,rw=true:/b", "Libpod/4", "{}", NULL);
+    assert_contains(comma, ":/.mcp-box:ro,nocopy\",\"/a,rw=true:/b:ro,bind\"]");
+    ck_assert_ptr_null(strstr(comma, "\"Source\":\"/a"));
+    AUTO_FREE char *volume = request_for("shell", "Libpod/4", "{}", "/a:exec");
+    ck_assert_ptr_null(volume);
+    assert_contains(err.text, "it has a volume at /a:exec");
 }

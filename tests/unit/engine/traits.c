@@ -1,0 +1,31 @@
+#include "engine/traits.h"
+
+#include "unit/unit.h"
+
+#define ALL_CONTROLLERS "\"cgroupControllers\":[\"cpu\",\"memory\",\"pids\"]"
+
+static struct traits podman_traits(const char *info_text, const char *host_text) {
+    AUTO_DOCUMENT cJSON *info = cJSON_Parse(info_text);
+    AUTO_DOCUMENT cJSON *host = cJSON_Parse(host_text);
+    struct traits traits;
+    traits_amend(info, host);
+    traits_parse(&(struct engine){.server = "Libpod/5"}, info, &traits);
+    return traits;
+}
+
+TEST(podman_under_cgroup_v2_has_the_limits_that_it_denies) {
+    struct traits traits = podman_traits("{\"CpuCfsQuota\":false,\"SwapLimit\":false}",
+                                         "{\"cgroupVersion\":\"v2\"," ALL_CONTROLLERS "}");
+    ck_assert(traits.limits_cpu && traits.limits_memory && traits.limits_swap &&
+              traits.limits_pids);
+}
+
+TEST(rootless_podman_has_only_the_limits_that_systemd_delegates) {
+    static const char info[] = "{\"Rootless\":true,\"CpuCfsQuota\":true,\"PidsLimit\":true}";
+    struct traits some =
+        podman_traits(info, "{\"cgroupManager\":\"systemd\",\"cgroupControllers\":[\"pids\"]}");
+    ck_assert(some.limits_pids && !some.limits_cpu && !some.limits_memory);
+    struct traits none =
+        podman_traits(info, "{\"cgroupManager\":\"cgroupfs\"," ALL_CONTROLLERS "}");
+    ck_assert(!none.limits_pids && !none.limits_cpu && !none.limits_memory);
+}
