@@ -1,6 +1,7 @@
 #include "engine/events.h"
 
 #include "base/lines.h"
+#include "base/text.h"
 
 #define EVENT_MAX_BYTES MIB
 
@@ -20,7 +21,7 @@ static int consume(void *context, struct span bytes, struct error *err) {
         if (failure[0] == '\0')
             failure = document_text(event, "error");
         if (failure[0] != '\0')
-            return error_set(err, "%s", failure);
+            return error_set(err, "%.*s", SPAN_ARG(text_trim(span_of(failure))));
         if (event != NULL)
             follower->handler(follower->context, event);
     }

@@ -73,6 +73,9 @@ static int make_path(const struct dockerfile_order *order, struct buf *path, str
     engine_add_query(path, "t", order->tag);
     if (order->ignores_cache)
         engine_add_query(path, "nocache", "1");
+    /* Podman does not name the stages that it finishes, but can be told to keep none. */
+    if (order->drops_stages)
+        engine_add_query(path, "layers", "0");
     if (order->pulls_bases && first_set((const char *[]){"MCP_BOX_BASE_DEBIAN", "MCP_BOX_BASE_NODE",
                                                          "MCP_BOX_BASE_PYTHON"}) == NULL)
         engine_add_query(path, "pull", "1");
@@ -97,6 +100,18 @@ static struct span without_colour(struct span text) {
     return text;
 }
 
+static bool holds(struct span text, const char *part) {
+    return memmem(text.ptr, text.len, part, strlen(part)) != NULL;
+}
+
+/* Docker writes "Step 1/3 : RUN", and Podman "STEP 1/3: RUN", after "[1/2] " if there are stages.
+ */
+static bool is_slow_step(struct span line) {
+    bool is_step = span_starts(line, "Step ") || span_starts(line, "STEP ") ||
+                   (span_starts(line, "[") && holds(line, "] STEP "));
+    return is_step && (holds(line, ": RUN ") || holds(line, ": FROM "));
+}
+
 static void on_event(void *context, const cJSON *event) {
     struct build *build = context;
     const char *stage = document_text(document_get(event, "aux"), "ID");
@@ -109,12 +124,9 @@ static void on_event(void *context, const cJSON *event) {
     for (struct span rest = without_colour(span_of(document_text(event, "stream")));
          text_split(&rest, '\n', &line);) {
         line = text_trim(line);
-        bool is_step = span_starts(line, "Step ") || span_starts(line, "STEP ");
-        bool is_slow = memmem(line.ptr, line.len, ": RUN ", 6) != NULL ||
-                       memmem(line.ptr, line.len, ": FROM ", 7) != NULL;
         if (span_starts(line, CAUSE_PREFIX))
             error_format(&build->cause, "%.*s", SPAN_ARG(span_skip(line, strlen(CAUSE_PREFIX))));
-        else if (is_step && is_slow && !build->order->is_quiet)
+        else if (is_slow_step(line) && !build->order->is_quiet)
             progress_report(PROGRESS_STEP, "  %.*s", SPAN_ARG(span_head(line, STEP_SHOWN_BYTES)));
         else if (line.len > 0)
             progress_report(PROGRESS_DETAIL, "%.*s", SPAN_ARG(line));

@@ -5,13 +5,17 @@
 #include "image/recipe.h"
 #include "image/reference.h"
 
-/* Prefers the digest that was asked for. The containerd store also lists one for each local tag. */
+bool image_is_local_name(const char *name) {
+    return span_starts(span_of(name), "localhost/");
+}
+
+/* Prefers the digest that was asked for. */
 static const char *registry_digest(const cJSON *found, const char *tag) {
     const char *best = "";
     const cJSON *item;
     cJSON_ArrayForEach(item, document_get(found, "RepoDigests")) {
         const char *digest = cJSON_GetStringValue(item);
-        if (digest != NULL && !span_starts(span_of(digest), IMAGE_REPOSITORY) &&
+        if (digest != NULL && !image_is_local_name(digest) &&
             (best[0] == '\0' || strcmp(digest, tag) == 0))
             best = digest;
     }

@@ -21,6 +21,9 @@ struct image {
 /* 1 with *image filled in, 0 if the engine does not have it, or -1. */
 int image_find(const struct engine *engine, const char *tag, struct image *image,
                struct error *err);
+/* Our own images have such names, as do those that `podman build` makes. Podman and the containerd
+ * store list a digest for them, which no registry has. */
+bool image_is_local_name(const char *name);
 /* Gives the image `name` the name `tag` too. Both have to pass reference_parse. */
 int image_tag(const struct engine *engine, const char *name, const char *tag, struct error *err);
 void image_free(struct image *image);

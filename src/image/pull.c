@@ -26,6 +26,8 @@ enum pull_fault pull_fault_of(const char *message) {
         {PULL_ALTERED, "digest mismatch"},
         {PULL_ALTERED, "digest did not match"}, /* Podman */
         {PULL_ALTERED, "does not match provided manifest digest"},
+        {PULL_ALTERED, "does not match selected manifest digest"},
+        {PULL_ALTERED, "does not match expected sha256:"},
         {PULL_REFUSED, "unauthorized"},
         {PULL_REFUSED, "denied"},
         {PULL_REFUSED, "forbidden"},

@@ -146,14 +146,16 @@ static void ignore_event(void *context, const cJSON *event) {
 
 static int send_root(struct engine_call *body, void *context, struct error *err) {
     const struct closure *closure = context;
-    AUTO_FREE char *variables = text_format("ENV PATH=%s/bin:/usr/bin:/bin SSL_CERT_FILE=/" CA_PATH,
-                                            buf_str(&closure->result));
-    if (variables == NULL)
+    AUTO_FREE char *search =
+        text_format("ENV PATH=%s/bin:/usr/bin:/bin", buf_str(&closure->result));
+    if (search == NULL)
         return error_no_memory(err);
     AUTO_BUF struct buf path = {0};
     buf_add_str(&path, "/images/create?fromSrc=-");
     engine_add_query(&path, "repo", closure->job->draft);
-    engine_add_query(&path, "changes", variables);
+    /* Podman takes one variable at a time. */
+    engine_add_query(&path, "changes", search);
+    engine_add_query(&path, "changes", "ENV SSL_CERT_FILE=/" CA_PATH);
     body->quiet_limit_s = IMPORT_QUIET_LIMIT_S;
     return events_follow(closure->job->engine, body, &path, ignore_event, NULL, err);
 }

@@ -94,16 +94,20 @@ int facts_command(const struct spec *spec, const struct image *image, struct str
     return strv_check(command, err);
 }
 
+/* An engine may list several: Podman has the index's and that of one platform's manifest. */
+static bool is_asked_for(const struct source *source, const char *digest) {
+    return strstr(source->pin != NULL ? source->pin : source->version, digest) != NULL;
+}
+
 const char *facts_digest(const struct source *source, const struct image *image) {
-    const char *asked = strchr(source->version, '@');
     const char *best = NULL;
     const cJSON *item;
     cJSON_ArrayForEach(item, document_get(image->details, "RepoDigests")) {
         const char *at = cJSON_IsString(item) ? strchr(item->valuestring, '@') : NULL;
-        if (at != NULL &&
+        if (at != NULL && !image_is_local_name(item->valuestring) &&
             span_is(source_short_repository(span_between(item->valuestring, at)),
                     source->package) &&
-            (best == NULL || (asked != NULL && strcmp(at, asked) == 0)))
+            (best == NULL || is_asked_for(source, at + 1)))
             best = at + 1;
     }
     return best;

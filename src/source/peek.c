@@ -50,7 +50,8 @@ static int take_sample(const struct engine *engine, const char *image, const cha
     struct error ignored;
     struct engine_call remove = {.method = "DELETE"};
     (void)engine_call(engine, &remove, &ignored, "/containers/%s?force=1&v=1", id);
-    return result == 0 || sample->is_cut ? 1 : get.status == HTTP_NOT_FOUND ? 0 : -1;
+    /* Podman describes a link that leads nowhere, and answers 404. */
+    return result == 0 || sample->is_cut ? 1 : get.status == HTTP_NOT_FOUND ? get.saw_path : -1;
 }
 
 /* The type of the first entry, or 0. A plain file's bytes go to `contents`, if that is given. */
@@ -75,6 +76,10 @@ static mode_t read_first(const struct sample *sample, struct buf *contents) {
 int peek_vet(const struct engine *engine, const char *image, struct error *err) {
     AUTO(sample_free) struct sample sample = {.max_bytes = HEADER_MAX_BYTES};
     int found = take_sample(engine, image, INIT_DIR, &sample, err);
+    /* Podman follows a link, so what it sends does not show one. */
+    if (found > 0 && engine_is_podman(engine))
+        return error_set(err, "refusing the image: it has a " INIT_DIR " of its own, which could "
+                              "replace the box's init; use another image");
     if (found <= 0 || read_first(&sample, NULL) == AE_IFDIR)
         return found < 0 ? -1 : 0;
     return error_set(err, "refusing the image: its " INIT_DIR " is not a folder, which could "
