@@ -1,8 +1,19 @@
 # shellcheck shell=bash
-# Starts, asks and stops the throwaway engine. Only engine_exec differs from one engine to another.
+# Starts, asks and stops the throwaway engine.
 
-# shellcheck source=scripts/lib/engine-docker.sh
-source "$ROOT/scripts/lib/engine-docker.sh"
+# shellcheck disable=SC2034 # for those that source this
+STRANGER=12345 # a UID and GID with no account, so that nothing can lean on 0 or 1000
+
+# Each engine is a file in engines/. It defines engine_exec (see engine-exec), and may replace these.
+engine_install() { :; } # runs as root, on the machine's network
+become() { exec "$@"; } # the last step of engine_exec
+engine_network() { echo /proc/self/ns/net; } # the namespace that the command is to share with it
+
+ENGINE=${MCP_BOX_TEST_ENGINE:-docker}
+[[ -f $ROOT/scripts/lib/engines/$ENGINE.sh ]] ||
+    die "MCP_BOX_TEST_ENGINE takes one of: $(basename -s .sh "$ROOT"/scripts/lib/engines/*.sh | xargs)"
+# shellcheck source=scripts/lib/engines/docker.sh
+source "$ROOT/scripts/lib/engines/$ENGINE.sh"
 
 ENGINE_START_LIMIT_S=90 # a loaded machine, and containers of a killed run to clear
 ENGINE_STOP_LIMIT_S=20
@@ -47,7 +58,10 @@ engine_clear() {
 # Usage: engine_start sealed|online
 engine_start() {
     local log=$STORE/engine.log deadline=$((SECONDS + ENGINE_START_LIMIT_S))
-    engine_exec "$1" </dev/null &>"$log" &
+    # The engine sees what the tests mount, and they see none of its mounts.
+    mount --make-rshared /
+    setsid unshare --mount --propagation slave "$ROOT/scripts/lib/engine-exec" \
+        "$1" "$STORE/$ENGINE" "$RUN_DIR" </dev/null &>"$log" &
     ENGINE_PID=$!
     until api GET /_ping &>/dev/null; do
         if ! kill -0 "$ENGINE_PID" 2>/dev/null || ((SECONDS >= deadline)); then

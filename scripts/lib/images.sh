@@ -38,12 +38,6 @@ use_stand_ins() {
     done
 }
 
-# The machine's Debian mirror. Prints nothing on Ubuntu, where mmdebstrap's default serves.
-debian_mirror() {
-    # shellcheck disable=SC2016 # apt's own placeholder
-    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p
-}
-
 # The release that the official image's tag names, without documentation like that image.
 make_stand_in_DEBIAN() {
     local release mirror tarball=$RUN_DIR/debian.tar
@@ -137,4 +131,33 @@ build_images() {
             die "could not build the $name image"
         fi
     done
+}
+
+# Prints the tags behind a name that missing_images gave.
+tags_of() {
+    local base setting
+    if [[ $1 != sources ]]; then
+        mcp_box list --json | jq -r --arg name "$1" '.servers[] | select(.name == $name) | .image'
+        return
+    fi
+    for base in NODE PYTHON; do
+        setting=MCP_BOX_BASE_$base
+        echo "${!setting:-$(official_base "$base")}"
+    done
+}
+
+# Usage: save_images NAME...
+# Other engines get their images from the default one, through this archive.
+save_images() {
+    local name tag query=()
+    for name; do
+        for tag in $(tags_of "$name"); do query+=(--data-urlencode "names=$tag"); done
+    done
+    api GET /images/get --get "${query[@]}" --max-time "$TRANSFER_LIMIT_S" --output "$STORE/images.tar"
+}
+
+load_images() {
+    say "loading images into $ENGINE"
+    api_transfer '/images/load?quiet=1' --header 'Content-Type: application/x-tar' --upload-file "$STORE/images.tar"
+    rm "$STORE/images.tar"
 }

@@ -44,6 +44,12 @@ engine     iproute2                have ip
 engine     iptables                have iptables
 engine     procps                  have pkill
 engine     util-linux              have setpriv
+podman     netavark                test -e /usr/lib/podman/netavark -o -e /usr/libexec/podman/netavark
+podman     podman                  have podman
+podman     runc                    have runc
+rootless   rootlesskit             have rootlesskit
+rootless   slirp4netns             have slirp4netns
+rootless   uidmap                  have newuidmap
 bases      debian-archive-keyring  test -e /usr/share/keyrings/debian-archive-keyring.gpg
 bases      mmdebstrap              have mmdebstrap
 lint       clang-format            have clang-format
@@ -79,6 +85,12 @@ missing_packages() {
         [[ ,$groups, =~ ,(${wanted// /|}), ]] || continue
         $probe &>/dev/null </dev/null || echo "$package"
     done <<<"$PACKAGES"
+}
+
+# The machine's Debian mirror. Prints nothing on Ubuntu, where mmdebstrap's default serves.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt's own placeholder
+    apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p
 }
 
 run_apt() {

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
 import { connect, sdks, textOf } from "./lib/clients.js";
-import { listenAt, noContainers, proxyEngine, socketPath } from "./lib/engine.js";
+import { isPodman, listenAt, noContainers, proxyEngine, socketPath } from "./lib/engine.js";
 import { bash, binary, box, home, tempDir } from "./lib/harness.js";
 import { assertRefused, json } from "./lib/puppet.js";
 
@@ -105,14 +105,24 @@ for (const [offered, oldest, used] of [["1.41", 12, "1.41"], ["1.52", 44, "1.47"
   });
 }
 
-test("paths may hold separators and any letters; a mount is read-only and at its own path", async () => {
-  const odd = `${tempDir({ "a:b, \"é\" 日本/file": "found\n" })}/a:b, "é" 日本`;
-  const writable = tempDir();
-  const flags = ["-w", `${odd}/ws:1`, "--mount", odd, "--mount", `${odd}/file:/one`, "--mount", `${writable}:/out:rw`, "-e", `ODD=${odd}`];
-  const { stdout, stderr } = await bash('cat "$ODD/file" /one; touch /workspace/x /out/x "$ODD/x"', flags);
-  assert.equal(stdout, "found\nfound\n");
-  assert.match(stderr, /^touch[^\n]*Read-only file system\n$/);
-  assert(fs.existsSync(`${odd}/ws:1/x`) && fs.existsSync(`${writable}/x`));
+for (const name of ["a:b é 日本", 'a, "é"\n日本', 'a:b, "é"']) {
+  test(`a path may hold ${JSON.stringify(name)}; a mount is read-only and at its own path`, async () => {
+    const odd = `${tempDir({ [`${name}/file`]: "found\n" })}/${name}`;
+    const writable = tempDir();
+    const flags = ["-w", `${odd}/ws`, "--mount", odd, "--mount", `${odd}/file:/one`, "--mount", `${writable}:/out:rw`, "-e", `ODD=${odd}`];
+    const result = await bash('cat "$ODD/file" /one; touch /workspace/x /out/x "$ODD/x"', flags);
+    if (isPodman && /:.*,/.test(name)) return assertRefused(result, 125, /Podman misreads a path that has a colon .* rename it/);
+    assert.equal(result.stdout, "found\nfound\n", result.stderr);
+    assert.match(result.stderr, /^touch[^\n]*Read-only file system\n$/);
+    assert(fs.existsSync(`${odd}/ws/x`) && fs.existsSync(`${writable}/x`));
+  });
+}
+
+test("the name of a folder in the workspace cannot add options to its mount", async () => {
+  const workspace = tempDir({ "a,rw=true,consistency=/.envrc": "mine\n" });
+  const { stdout, stderr } = await bash("cat */.envrc; echo theirs | tee */.envrc >/dev/null", ["-w", workspace]);
+  assert.equal(stdout, "mine\n", stderr);
+  assert.match(stderr, /Read-only file system/);
 });
 
 test("nothing is mounted unless it is named", async () => {

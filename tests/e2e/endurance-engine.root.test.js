@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { sized } from "./lib/endurance.js";
+import { isPodman } from "./lib/engine.js";
 import { box, tempDir, until } from "./lib/harness.js";
 import { emptyEngine, imageArchive, serverSaying } from "./lib/images.js";
 import { defineServers, json, records, session } from "./lib/puppet.js";
@@ -54,7 +55,8 @@ async function restart(t, engine, bringDown, cause) {
 }
 
 for (const flags of sized([[]], [[], ["--live-restore"]])) {
-  test(`an engine ${flags.length ? "that keeps containers alive" : "with its usual settings"}`, async (t) => {
+  const skip = isPodman && flags.length > 0 && "Podman has no such setting";
+  test(`an engine ${flags.length ? "that keeps containers alive" : "with its usual settings"}`, { skip }, async (t) => {
     const engine = await emptyEngine(flags);
     t.after(() => engine.stop());
     await engine.load(imageArchive({ server: script }));

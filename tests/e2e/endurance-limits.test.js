@@ -4,7 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 import { after, describe, test } from "node:test";
 import { isSanitized, kibOf, sized } from "./lib/endurance.js";
-import { api, noContainers } from "./lib/engine.js";
+import { api, noContainers, withLimits } from "./lib/engine.js";
 import { bash, tempDir, until } from "./lib/harness.js";
 import { callLine, json, puppet, records, session } from "./lib/puppet.js";
 
@@ -61,7 +61,7 @@ describe("in a box", { concurrency: sized(3, 1) }, () => {
     assert.equal((await box.log()).at(-1).stopped_by, "end-of-input");
   });
 
-  test("a fork bomb", async (t) => {
+  test("a fork bomb", withLimits, async (t) => {
     const pids = sized(32, 512);
     const server = session(t, ["shell", "--pids", `${pids}`, "--cpus", "0.5"]);
     const box = await observe(t, server);
@@ -88,7 +88,7 @@ describe("in a box", { concurrency: sized(3, 1) }, () => {
     t.diagnostic(`at most ${Math.max(...counts)} processes; it ended ${Math.round(performance.now() - killedAt)} ms after TERM`);
   });
 
-  test("a memory hog that the server outlives", async (t) => {
+  test("a memory hog that the server outlives", withLimits, async (t) => {
     const server = session(t, ["shell", "--memory", memory]);
     const box = await observe(t, server);
     const complaint = new RegExp(`a process was killed, as the box ran out of memory \\(its limit is ${memory}\\); raise it with --memory`);
@@ -101,7 +101,7 @@ describe("in a box", { concurrency: sized(3, 1) }, () => {
     assert.notEqual((await box.log()).at(-1).cause, "out-of-memory", "the hog is not blamed for a later end");
   });
 
-  test("a server that is itself the hog", async (t) => {
+  test("a server that is itself the hog", withLimits, async (t) => {
     const server = puppet(t, ["--memory", memory]);
     const box = await observe(t, server);
     const complaint = `the box ran out of memory (its limit is ${memory}); raise it with --memory`;

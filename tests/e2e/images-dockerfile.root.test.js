@@ -2,6 +2,7 @@
 // that a build needs no network and the test decides when it ends.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
+import { isPodman } from "./lib/engine.js";
 import { box, start, tempDir, until } from "./lib/harness.js";
 import * as images from "./lib/images.js";
 
@@ -29,16 +30,16 @@ test("settings reach the build, and a step that fails behind a 200 is an error w
   assertEnded(
     result,
     125,
-    /Step \d+\/\d+ : RUN sh \/build\/install\.sh/,
+    /(Step|STEP) \d+\/\d+ ?: RUN sh \/build\/install\.sh/,
     /proxies: http:\/\/127.0.0.1:3128 http:\/\/127.0.0.1:3128 inside.test/,
     /the company's CA/,
     /reached the host's network/,
     /no such package/,
-    /cannot get the shell image: .*code: 100 \(the log is /,
+    /cannot get the shell image: .*(code:|status) 100 \(the log is /,
   );
   assert(!result.stderr.includes("\x1b"));
   assert.equal(result.stdout, "");
-  assert.deepEqual(await engine.tags(), ["failing:base"]);
+  assert.deepEqual(await engine.tags(), [`${isPodman ? "localhost/" : ""}failing:base`]);
 
   const unreadable = await box(["build", "shell"], { env: { ...env, MCP_BOX_CA_BUNDLE: "/no/such.pem" } });
   assertEnded(unreadable, 1, /MCP_BOX_CA_BUNDLE names another.*\/no\/such\.pem/);
@@ -51,7 +52,7 @@ test("simultaneous first runs share one build, which outlives the client that st
 
   const first = start(["run", "shell"], { env, detached: true });
   await until("the build to reach its first package", () => waiting.length > 0);
-  await until("its progress", () => /Step \d+\/\d+ : RUN/.test(first.errors));
+  await until("its progress", () => /(Step|STEP) \d+\/\d+ ?: RUN/.test(first.errors));
   const others = [1, 2].map(() => start(["call", "shell", "say"], { env }));
   await until("the others to join", () => others.every((other) => /joining/.test(other.errors)));
 

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
 import { after, afterEach, test } from "node:test";
+import { isPodman } from "./lib/engine.js";
 import { box, launch, tempDir, until } from "./lib/harness.js";
 import * as images from "./lib/images.js";
 
@@ -82,8 +83,11 @@ test("a terminal gets a progress bar", async (t) => {
   const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => {
     if (!request.url.endsWith(layers[0].digest)) return false;
     const layer = fs.readFileSync(registry.blob(layers[0].digest));
-    reply.writeHead(200, { "Content-Length": layer.length }).write(layer.subarray(0, -1));
-    return until("the bar", () => bar.test(child.output())).then(() => reply.end(layer.subarray(-1)));
+    let sent = layer.length - 2000;
+    reply.writeHead(200, { "Content-Length": layer.length }).write(layer.subarray(0, sent));
+    // The rest trickles, as Podman reports progress only when bytes come.
+    const shown = () => (reply.write(layer.subarray(sent, ++sent)), bar.test(child.output()));
+    return until("the bar", shown).then(() => reply.end(layer.subarray(sent)));
   });
   const typed = `stty cols 80; exec ${assets}/mcp-box-linux-${arch} build shell`;
   const env = { ...engine.env, MCP_BOX_REGISTRY, PATH: process.env.PATH, TERM: "xterm" };
@@ -100,7 +104,9 @@ test("with no Nix, the pinned digest is pulled into an empty engine and run", as
   assert.match(result.stdout, /published/);
   const records = (await box(["logs", "--json"])).stdout.trim().split("\n").map((line) => JSON.parse(line));
   const { source, digest } = records.findLast((record) => record.image).image;
-  assert.deepEqual({ source, digest }, { source: "registry", digest: pin.reference });
+  assert.equal(source, "registry");
+  // Podman also lists the digest of this platform's manifest, and does not say which is which.
+  assert([pin.reference, isPodman && pin.reference.replace(pinnedDigest, manifestDigest)].includes(digest), digest);
 });
 
 test("Nix comes before the registry", async () => {

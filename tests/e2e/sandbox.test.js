@@ -2,12 +2,14 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { api, noContainers, proxyEngine, runningContainer } from "./lib/engine.js";
-import { bash, binary, box, launch, tempDir, until } from "./lib/harness.js";
-import { assertRefused, json, session } from "./lib/puppet.js";
+import { api, isPodman, noContainers, proxyEngine, runningContainer, withLimits } from "./lib/engine.js";
+import { bash, binary, box, isRootless, launch, start, tempDir, until } from "./lib/harness.js";
+import { assertRefused, session } from "./lib/puppet.js";
 
 after(noContainers);
 const me = `${process.getuid()}:${process.getgid()}`;
+// Rootless Docker maps its root to the caller.
+const meInside = isRootless && !isPodman ? "0:0" : me;
 
 test("the root is read-only", async () => {
   const { status, stderr } = await bash("touch /etc/naughty");
@@ -32,27 +34,38 @@ test("the server is the caller, with a name and a home but no privileges", async
     cp /bin/true /tmp; /tmp/true || echo noexec; cat /proc/1/environ || echo x >/proc/1/fd/1 || echo init is closed`;
   const { stdout, stderr, status } = await bash(script, ["-w", workspace]);
   assert.equal(status, 0, stderr);
-  const name = process.getuid() === 0 ? "root" : "box";
+  const name = meInside === "0:0" ? "root" : "box";
   const caps = ["Inh", "Prm", "Eff", "Bnd", "Amb"].map((set) => `Cap${set}:\t0000000000000000\n`).join("");
-  assert.equal(stdout, `${me} ${name} ${name} /workspace\n${caps}NoNewPrivs:\t1\nSeccomp:\t2\nlo\nnoexec\ninit is closed\n`);
+  assert.equal(stdout, `${meInside} ${name} ${name} /workspace\n${caps}NoNewPrivs:\t1\nSeccomp:\t2\nlo\nnoexec\ninit is closed\n`);
   const made = fs.statSync(`${workspace}/made`);
   assert.equal(`${made.uid}:${made.gid}`, me);
+});
+
+test("there are no core dumps, no names of the host's, and nowhere else to put a program", async () => {
+  const script = `ulimit -Hc; cat /etc/hosts /etc/resolv.conf
+    for dir in /var/tmp /run /dev/shm; do cp /bin/true $dir && $dir/true && echo ran in $dir; done`;
+  assert.equal((await bash(script)).stdout, "0\n");
 });
 
 test("only the variables that are named enter", async () => {
   const env = { PASSED: "a b", NOT_PASSED: "x" };
   const { stdout } = await box(["run", "shell", "-e", "PASSED", "--env=SET=1=2", "--", "env"], { env });
   const variables = stdout.trim().split("\n");
-  assert.deepEqual(variables.map((line) => line.split("=")[0]).sort(), ["HOME", "HOSTNAME", "LOGNAME", "PASSED", "PATH", "SET", "USER"]);
+  const podmansOwn = isPodman ? ["TERM=xterm", "container=podman"] : [];
+  const names = variables.filter((line) => !podmansOwn.includes(line)).map((line) => line.split("=")[0]);
+  assert.deepEqual(names.sort(), ["HOME", "HOSTNAME", "LOGNAME", "PASSED", "PATH", "SET", "USER"]);
   assert(variables.includes("PASSED=a b") && variables.includes("SET=1=2"));
 });
 
-test("the engine is asked for the limits, and keeps no log", async (t) => {
+test("the engine is asked for the limits or each is said to be missing, and it keeps no log", async (t) => {
   await noContainers();
-  await session(t, ["shell", "--memory", "64m", "--cpus", "0.5", "--pids", "32"]).request("ping");
+  const server = session(t, ["shell", "--memory", "64m", "--cpus", "0.5", "--pids", "32"], { keepWarnings: true });
+  await server.request("ping");
   const { HostConfig: host, Config: config } = (await api("GET", `/containers/${(await runningContainer()).Id}/json`)).json;
-  assert.deepEqual([host.Memory, host.NanoCpus, host.PidsLimit], [64 << 20, 5e8, 32]);
-  assert.deepEqual([host.LogConfig.Type, config.Healthcheck.Test, host.Binds], ["none", ["NONE"], null]);
+  if (isRootless) await server.said(/cannot limit memory[^]*cannot limit CPU time[^]*cannot limit processes/);
+  else assert.deepEqual([host.Memory, host.NanoCpus, host.PidsLimit], [64 << 20, 5e8, 32]);
+  assert.deepEqual([host.LogConfig.Type, config.Healthcheck.Test], ["none", ["NONE"]]);
+  if (!isPodman) assert.equal(host.Binds, null);
 });
 
 test("a command's stdio passes through untouched, and EOF does not end it", async () => {
@@ -60,6 +73,18 @@ test("a command's stdio passes through untouched, and EOF does not end it", asyn
   const { bytes, stderr, status } = await bash("cat; sleep 2; printf '\\e[1m' >&2; exit 42", [], { input });
   assert(bytes.equals(input));
   assert.deepEqual([stderr, status], ["\x1b[1m", 42]);
+});
+
+test("Ctrl-P and Ctrl-Q, an engine's keys for detaching, are data like any other", async () => {
+  const child = start(["run", "shell", "--", "cat"]);
+  let sent = "";
+  for (const piece of ["\x10", "\x11", "\x10\x11", "a\x10"]) {
+    child.stdin.write(piece);
+    sent += piece;
+    await until("the echo", () => child.output() === sent, 10_000);
+  }
+  child.stdin.end();
+  assert.equal((await child.ended).status, 0);
 });
 
 test("a command on a terminal gets one, with its size and Ctrl-C", async () => {
@@ -82,9 +107,15 @@ test("--data outlives the box, and is the server's own", async () => {
   assert.equal((await box(["run", "sqlite", "--data", "--", "ls", "/data"])).stdout, "");
 });
 
+function makeRootWritable(_, host) {
+  host.ReadonlyRootfs = false;
+  // Unless these are mounted, Podman writes to them, and fails on the image's links.
+  if (isPodman) host.Binds.push("/dev/null:/etc/passwd", "/dev/null:/etc/group");
+}
+
 // Each edit makes the engine build a box that lacks one control.
 const essential = {
-  "root file system": (_, host) => (host.ReadonlyRootfs = false),
+  "root file system": makeRootWritable,
   capabilities: (_, host) => (host.CapAdd = ["CHOWN"]),
   "no-new-privileges": (_, host) => (host.SecurityOpt = []),
   seccomp: (_, host) => host.SecurityOpt.push("seccomp=unconfined"),
@@ -100,14 +131,16 @@ for (const [control, create] of Object.entries(essential)) {
 
 const repository = () => tempDir({ ".git/config": "", "sub dir/.envrc": "" });
 
-test("check passes on a real box", async () => {
+test("check passes on a real box, but for the limits that the engine lacks", async () => {
   const flags = ["-w", repository(), "--mount", `${tempDir()}:/ro`, "--memory", "100m", "--cpus", "0.25"];
-  const findings = await json(["check", "shell", ...flags, "--json"]);
-  assert.deepEqual(findings.filter((finding) => !finding.passed), []);
+  const { stdout, status } = await box(["check", "shell", ...flags, "--json"]);
+  const findings = JSON.parse(stdout);
+  const failed = findings.filter((finding) => !finding.passed).map((finding) => finding.check);
+  assert.deepEqual([failed, status], isRootless ? [["memory limit", "CPU limit", "process limit"], 1] : [[], 0]);
   const found = Object.fromEntries(findings.map((finding) => [finding.check, finding.found]));
   assert.deepEqual(
     [found.user, found["memory limit"], found["CPU limit"], found["mount /ro"], found["protected /workspace/sub dir/.envrc"]],
-    [me, "100 MiB", "0.25", "read-only", "read-only"],
+    [meInside, ...(isRootless ? ["no limit", "no limit"] : ["100 MiB", "0.25"]), "read-only", "read-only"],
   );
 });
 

@@ -6,6 +6,7 @@ import net from "node:net";
 import { after, before, describe, test } from "node:test";
 import { deflateSync } from "node:zlib";
 import { connect, sdks, textOf } from "./lib/clients.js";
+import { isPodman } from "./lib/engine.js";
 import { home, start, tempDir, until } from "./lib/harness.js";
 import { nixSettings, startRegistry } from "./lib/images.js";
 import * as sources from "./lib/sources.js";
@@ -14,8 +15,8 @@ const { ends, engine, forget, moved, readLock, said, shellServer, specOf } = sou
 const busybox = fs.readFileSync(execFileSync("sh", ["-c", "command -v busybox"]).toString().trim());
 const registry = await startRegistry();
 const npm = await sources.npmRegistry();
-// A box has its own /tmp, which would hide a store that lay there.
-const nix = { ...nixSettings(), NIX_STORE_DIR: fs.mkdtempSync("/var/tmp/mcp-box-e2e-store-") };
+// A box has its own /tmp, and on Podman /var/tmp, which would hide a store that lay there.
+const nix = { ...nixSettings(), NIX_STORE_DIR: fs.mkdtempSync("/var/cache/mcp-box-e2e-store-") };
 const env = { ...sources.buildSettings, MCP_BOX_NPM_REGISTRY: `http://me:s3cret-token@${npm.host}/` };
 const built = [];
 
@@ -29,6 +30,8 @@ function withShell(files) {
 /** Builds an image of nothing but the folder's files. */
 async function build(name, dir, ...lines) {
   fs.writeFileSync(`${dir}/Dockerfile`, ["FROM scratch", "COPY . /", ...lines].join("\n"));
+  // As `podman build` would name it.
+  if (isPodman && !name.includes("/")) name = `localhost/${name}`;
   assert.match(await engine("POST", `/build?t=${name}`, sources.tar(dir, ".")), /Successfully tagged/);
   built.push(name);
 }
@@ -111,15 +114,16 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
   });
 
   test("an image's volume, health check, user and init have no effect", async (t) => {
-    const dir = withShell({ ".mcp-box/init": "#!/sh\necho impostor\n" });
+    // On Podman, such an init gets the image refused, as below.
+    const dir = withShell(isPodman ? {} : { ".mcp-box/init": "#!/sh\necho impostor\n" });
     await build("pushy", dir, "VOLUME /var/store", 'HEALTHCHECK --interval=1s CMD ["/sh", "-c", "true"]', "USER 77");
     const child = start(["run", "image:pushy", "--exec", "--", "/sh", "-c", "id -u; grep /var/store /proc/mounts; read end"]);
     t.after(() => child.kill());
     await until("the box to report", () => child.output().includes("/var/store") || child.exitCode !== null);
     assert.match(child.output(), /^0\ntmpfs \/var\/store tmpfs rw,nosuid,nodev,noexec/, child.errors);
     const { Id } = (await engine("GET", "/containers/json?all=1")).find(({ Names }) => Names[0].includes("pushy"));
-    const { State, Mounts } = await engine("GET", `/containers/${Id}/json`);
-    assert.equal(State.Health, undefined);
+    const { Config, State, Mounts } = await engine("GET", `/containers/${Id}/json`);
+    assert.deepEqual([Config.Healthcheck.Test, State.Health?.Log ?? []], [["NONE"], []]);
     assert.deepEqual(Mounts.filter(({ Type }) => Type === "volume").map(({ Destination }) => Destination), ["/.mcp-box"]);
     child.stdin.end("\n");
     assert.equal((await child.ended).status, 0);
@@ -127,10 +131,12 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
     assert.match((await ends(1, ["lock", "-f", await specOf({ a: { from: "image:pushy" } })])).stderr, /no digest to pin/);
 
     // An image that was built here is followed by its name, and looked at again.
-    const linked = withShell({ "elsewhere/init": "#!/sh\necho impostor\n" });
-    fs.symlinkSync("/elsewhere", `${linked}/.mcp-box`);
-    await build("pushy", linked);
-    assert.match((await ends(125, ["run", "image:pushy", "--bin", "/sh"])).stderr, /its \/\.mcp-box is not a folder/);
+    for (const target of ["/elsewhere", "/nowhere"]) {
+      const linked = withShell({ "elsewhere/init": "#!/sh\necho impostor\n" });
+      fs.symlinkSync(target, `${linked}/.mcp-box`);
+      await build("pushy", linked);
+      assert.match((await ends(125, ["run", "image:pushy", "--bin", "/sh"])).stderr, /\/\.mcp-box .*, which could replace the box's init/);
+    }
   });
 
   test("an image whose volume would be on the host's disk is refused", async () => {
@@ -227,6 +233,8 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
     assert(!fs.existsSync(marker));
     assert.equal(await said([`nix:${dir}`]), "old left");
     assert.equal(await said([`nix:${dir}`, "--bin", "right"]), "old right");
+    const variables = await ends(0, ["run", `nix:${dir}`, "--exec", "--", "/bin/sh", "-c", "echo $SSL_CERT_FILE"]);
+    assert.equal(variables.stdout, "/etc/ssl/certs/ca-certificates.crt\n");
     assert.match((await ends(125, ["run", `nix:${dir}#bare`], settings)).stderr, /has no program of its own/);
 
     const apart = await specOf({ twins: { from: `nix:${dir}` } }, settings);

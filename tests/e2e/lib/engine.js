@@ -2,9 +2,13 @@
 import http from "node:http";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
-import { tempDir, until } from "./harness.js";
+import { engineName, isRootless, tempDir, until } from "./harness.js";
 
 export const socketPath = process.env.DOCKER_HOST.slice("unix://".length);
+
+export const isPodman = engineName.startsWith("podman");
+/** The options of a test that needs cgroups. */
+export const withLimits = { skip: isRootless && "the rootless test engines are delegated no cgroup controller" };
 
 export function api(method, path, body) {
   return new Promise((resolve, reject) => {
@@ -47,6 +51,7 @@ export async function proxyEngine(t, { intercept, create, splice } = {}) {
   server.on("upgrade", (request, client) => {
     const { url: path, headers } = request;
     const onward = http.request({ socketPath, method: "POST", path, headers, agent: false });
+    onward.on("response", async (reply) => client.end(`HTTP/1.1 ${reply.statusCode} Refused\r\n\r\n${await buffer(reply)}`));
     onward.end().on("upgrade", (_, engine) => {
       sockets.add(engine.on("error", () => {}));
       client.write("HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n");

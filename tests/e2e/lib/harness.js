@@ -8,6 +8,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 assert(process.env.MCP_BOX && process.env.DOCKER_HOST, "run these tests with scripts/test");
 export const binary = process.env.MCP_BOX;
+/** As in scripts/lib/engines. */
+export const engineName = process.env.MCP_BOX_TEST_ENGINE || "docker";
+export const isRootless = engineName.endsWith("rootless");
+
+// On a rootless engine every box starts with these. One test asks for them; the rest need not care.
+const limitWarnings = /^mcp-box: warning: this engine cannot limit [^\n]*\n/gm;
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "mcp-box-e2e-")));
 process.on("exit", () => fs.rmSync(scratch, { recursive: true, force: true }));
@@ -31,12 +37,15 @@ export function environment(extra = {}) {
 }
 
 /** Starts a program from `/`. `ended` resolves to { status, signal, stdout, stderr, bytes }. */
-export function launch(command, args, { env, collect = true, ...options } = {}) {
+export function launch(command, args, { env, collect = true, keepWarnings = !isRootless, ...options } = {}) {
   const child = spawn(command, args, { cwd: "/", env: environment(env), ...options });
   const chunks = [];
   child.errors = "";
   if (collect) child.stdout?.on("data", (chunk) => chunks.push(chunk));
-  child.stderr?.setEncoding("utf8").on("data", (text) => (child.errors += text));
+  child.stderr?.setEncoding("utf8").on("data", (text) => {
+    child.errors += text;
+    if (!keepWarnings) child.errors = child.errors.replace(limitWarnings, "");
+  });
   child.stdin?.on("error", () => {});
   child.output = () => Buffer.concat(chunks).toString();
   child.ended = new Promise((resolve, reject) => {

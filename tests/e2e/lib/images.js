@@ -23,8 +23,8 @@ export async function must(command, args, { env, ...options } = {}) {
   return stdout;
 }
 
-async function startDaemon(command, args, isReady) {
-  const child = launch(command, args, { env: { PATH } });
+async function startDaemon(command, args, isReady, env = {}) {
+  const child = launch(command, args, { env: { PATH, ...env } });
   process.prependListener("exit", () => child.kill());
   const found = await until(`${command} to start`, () => {
     assert.equal(child.exitCode, null, child.errors);
@@ -45,12 +45,9 @@ export async function emptyEngine(flags = []) {
       });
       request.on("error", reject).end(body);
     });
-  const options = `--data-root ${dir}/data --exec-root ${dir}/exec --pidfile ${dir}/pid --bridge=none
-    --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false --shutdown-timeout 1
-    --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent /${process.env.MCP_BOX_TEST_CGROUP}
-    --containerd-namespace empty --host unix://${socketPath}`.split(/\s+/);
-  const boot = () =>
-    startDaemon("unshare", ["--mount", "dockerd", ...options, ...flags], () => api("GET", "/_ping").catch(() => false));
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith("MCP_BOX_TEST_")));
+  const words = ["--mount", `${root}/scripts/lib/engine-exec`, "spare", `${dir}/data`, dir, ...flags];
+  const boot = () => startDaemon("unshare", words, () => api("GET", "/_ping").catch(() => false), env);
   let daemon = await boot();
   const images = async () => (await api("GET", "/images/json")).json();
   return {
@@ -126,7 +123,7 @@ export function imageArchive(programs, { tag = "fixture:latest", architecture = 
   for (const [name, text] of Object.entries(programs)) fs.writeFileSync(`${dir}/bin/${name}`, text, { mode: 0o755 });
   const layer = tar(dir, ["bin", "etc"]);
   const rootfs = { type: "layers", diff_ids: [`sha256:${sha256(layer)}`] };
-  const config = JSON.stringify({ os: "linux", architecture, config: { Env: ["PATH=/bin:/usr/local/bin"] }, rootfs });
+  const config = JSON.stringify({ os: "linux", architecture, config: { Env: ["PATH=/bin:/usr/local/bin"] }, rootfs, history: [{}] });
   const files = { [`${sha256(layer)}/layer.tar`]: layer, [`${sha256(config)}.json`]: config };
   const [layerName, configName] = Object.keys(files);
   files["manifest.json"] = JSON.stringify([{ Config: configName, RepoTags: [tag], Layers: [layerName] }]);

@@ -6,7 +6,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { crc32 } from "node:zlib";
-import { box, tempDir } from "./harness.js";
+import { box, tempDir, until } from "./harness.js";
 
 export const testsDir = path.resolve(new URL(import.meta.url).pathname, "../../..");
 const hash = (kind, bytes, encoding) => createHash(kind).update(bytes).digest(encoding);
@@ -34,7 +34,12 @@ export const sourceTags = async () => (await allTags()).filter((tag) => /^localh
 
 /** Makes the engine forget the sources whose tags match, as on a machine that never had them. */
 export async function forget(pattern = /./) {
-  for (const tag of await sourceTags()) if (pattern.test(tag)) await engine("DELETE", `/images/${tag}?force=1`);
+  // Podman keeps an image for as long as a box of it is still being removed.
+  await until("the images to go", async () => {
+    const tags = (await sourceTags()).filter((tag) => pattern.test(tag));
+    for (const tag of tags) await engine("DELETE", `/images/${tag}?force=1`);
+    return tags.length === 0;
+  });
 }
 
 /** What builds need in order to work without a registry, and to reach loopback. */

@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# The machine's own Podman, run by an ordinary user.
+source "$ROOT/scripts/lib/engines/podman.sh"
+source "$ROOT/scripts/lib/rootless.sh"
+
+engine_install() { need_packages podman rootless; }
+
+become() { exec_rootless /var/lib/containers "$@"; }
