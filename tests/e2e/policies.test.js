@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { after, test } from "node:test";
 import { noContainers, proxyEngine } from "./lib/engine.js";
-import { bash, box, environment, home, tempDir } from "./lib/harness.js";
+import { bash, box, environment, home, isRootless, tempDir } from "./lib/harness.js";
 import { assertRefused, json, records, session } from "./lib/puppet.js";
 
 after(noContainers);
@@ -36,8 +36,10 @@ const probes = {
   bridge: "test -e /sys/class/net/eth0",
   manyProcesses: "test $(cat /sys/fs/cgroup/pids.max /sys/fs/cgroup/pids/pids.max) != 512",
 };
+// The rootless engines have no limit to raise.
+if (isRootless) delete probes.manyProcesses;
 
-for (const [policy, expected] of Object.entries({
+for (const [policy, powers] of Object.entries({
   none: ["workspace"],
   readonly: [],
   dev: ["workspace", "execTmp", "names", "manyProcesses"],
@@ -45,6 +47,7 @@ for (const [policy, expected] of Object.entries({
   "internet-on": ["workspace", "names"],
   "internet-off": ["workspace"],
 })) {
+  const expected = powers.filter((name) => name in probes);
   test(`under the policy ${policy}, a box has: ${expected.join(", ") || "nothing"}`, async () => {
     // Under bridge a look-up would go to the machine's own resolver.
     const tried = Object.values(probes).filter((probe) => policy !== "trusted" || probe !== probes.names);
