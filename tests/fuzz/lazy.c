@@ -29,10 +29,8 @@ static void remember(void *context, const struct ask *ask, struct answer answer)
     buf_add_span(&kept->value, answer.value);
 }
 
-static void forget(void *context, enum topic topic) {
-    for (struct kept *kept = context; kept < (struct kept *)context + 16; kept++)
-        if (kept->ask.topic == topic)
-            buf_free(&kept->value);
+static void forget(void *context, const struct ask *ask) {
+    buf_free(&place_of(context, ask)->value);
 }
 
 static void check_output(struct standin *standin, bool has_box) {
