@@ -78,6 +78,10 @@ static bool check_engine(struct engine *engine, cJSON *findings) {
              "it runs %s, for which this binary has no init; install that build of mcp-box",
              traits.arch);
     check_limits(&traits, findings);
+    if (traits.has_selinux)
+        find(findings, "selinux", NOTE,
+             "mounts are not relabelled, so a box may be denied its folders; run `chcon -Rt "
+             "container_file_t FOLDER` on those that you share");
     return true;
 }
 

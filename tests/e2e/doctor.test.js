@@ -43,7 +43,7 @@ test("doctor names each fault of the host and the clients, with its fix", async 
 });
 
 test("doctor says which limits a rootless engine lacks, and which images are missing", async (t) => {
-  const info = { Architecture: "s390x", SecurityOptions: ["name=rootless"], MemoryLimit: true, SwapLimit: true, PidsLimit: true };
+  const info = { Architecture: "s390x", SecurityOptions: ["name=rootless", "name=selinux"], MemoryLimit: true, SwapLimit: true, PidsLimit: true };
   const engine = http.createServer(({ url }, response) =>
     response.writeHead(url.includes("/images/") ? 404 : 200, { "Api-Version": "1.44" }).end(JSON.stringify(info)),
   );
@@ -53,6 +53,7 @@ test("doctor says which limits a rootless engine lacks, and which images are mis
   const { about } = await doctor({ env: { DOCKER_HOST: `unix://${socket}` } });
   assert.match(about("engine"), /API 1\.44, rootless[^]*problem: it runs s390x/);
   assert.match(about("limits"), /problem: not enforced: CPU => .*Delegate=/);
+  assert.match(about("selinux"), /note: .* => .*container_file_t/);
   assert.match(about("images"), /note: .* => run `mcp-box build .*shell/);
 });
 
