@@ -8,7 +8,7 @@ import { fileURLToPath } from "node:url";
 import { noContainers } from "../e2e/lib/engine.js";
 import { binary, launch, tempDir } from "../e2e/lib/harness.js";
 import { defineServers, json } from "../e2e/lib/puppet.js";
-import { median, printTable, residentMib, timed } from "./measure.js";
+import { cpuByProcess, median, printTable, residentMib, timed } from "./measure.js";
 
 const ROUNDS = Number(process.env.MCP_BOX_BENCH_ROUNDS ?? 21);
 const SMALL_CALLS = 1000;
@@ -84,6 +84,20 @@ async function timeLaunch(command, use) {
   return ms;
 }
 
+const stages = ["Host process", "dockerd", "containerd-shim", "Init"];
+
+/** Runs `call` `count` times. Gives the CPU time of each stage for one call, keyed `KIND STAGE`. */
+async function profile(server, kind, count, call) {
+  const used = Object.fromEntries(stages.map((stage) => [`${kind} ${stage}`, 0]));
+  const before = cpuByProcess();
+  for (let i = 0; i < count; i++) await call();
+  for (const [pid, { name, micros }] of cpuByProcess()) {
+    const key = `${kind} ${pid === server.pid ? stages[0] : name.endsWith("init") ? "Init" : name}`;
+    if (key in used && before.has(pid)) used[key] += (micros - before.get(pid).micros) / count;
+  }
+  return used;
+}
+
 const measures = {
   shell: async (command) => ({ first: await timeLaunch(command, (server) => server.call("run_command", { command: "true" })) }),
   filesystem: async (command) => ({ listed: await timeLaunch(command, (server) => server.request("tools/list")) }),
@@ -92,11 +106,15 @@ const measures = {
     const trips = [];
     const rates = [];
     await server.greet();
-    while (trips.length < SMALL_CALLS) trips.push(1000 * (await timed(() => server.call("small", { text: "hello" }))));
+    const small = await profile(server, "small", SMALL_CALLS, async () => trips.push(1000 * (await timed(() => server.call("small", { text: "hello" })))));
     const memory = residentMib(server.pid);
-    for (let bytes; rates.length < BULK_CALLS; ) rates.push(1 / (await timed(async () => (bytes = await server.call("bulk")))) * (bytes / 1000));
+    const bulk = await profile(server, "bulk", BULK_CALLS, async () => {
+      let bytes;
+      const ms = await timed(async () => (bytes = await server.call("bulk")));
+      rates.push(bytes / 1000 / ms);
+    });
     await server.close();
-    return { trip: median(trips), rate: median(rates), memory };
+    return { trip: median(trips), rate: median(rates), memory, ...small, ...bulk };
   },
 };
 
@@ -126,4 +144,11 @@ printTable([
   row("Round trip of a small call, µs", "trip", "≤", 1),
   row("Throughput of 8 MiB results, MB/s", "rate", "≥", 1),
   row("Idle memory of the host process, MiB", "memory", "≤", 0.25),
+]);
+
+const cpuOf = (key, unit) => names.slice(0, 2).map((name) => (median(figures[name][key]) / unit).toFixed(unit > 1 ? 1 : 0));
+console.log();
+printTable([
+  ["CPU time", `Small call, µs: ${names[0]}`, names[1], `8 MiB result, ms: ${names[0]}`, names[1]],
+  ...stages.map((stage) => [stage, ...cpuOf(`small ${stage}`, 1), ...cpuOf(`bulk ${stage}`, 1000)]),
 ]);
