@@ -1,7 +1,10 @@
 #include "sandbox/sensitive.h"
 
+#include <errno.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "engine/locate.h"
 #include "host/caller.h"
 #include "host/dirs.h"
@@ -155,6 +158,17 @@ static int check_apart(const struct mount *mount, const char *path, const char *
     return check_not_held(mount, path, what, err);
 }
 
+/* Saves resolving most of the list. A path below an entry that `home` lacks has no link and nothing
+ * in it, so a mount that exists can only hold it by holding `home`, which is checked apart. */
+static bool is_moot(const struct mount *mount, const char *home, const char *listed) {
+    if (listed[0] == '/')
+        return false;
+    struct stat status;
+    AUTO_FREE char *entry = text_format("%s/%.*s", home, (int)strcspn(listed, "/"), listed);
+    return entry != NULL && lstat(entry, &status) < 0 && errno == ENOENT &&
+           stat(mount->source, &status) == 0;
+}
+
 static int check_listed(const struct mount *mount, const char *home, const char *listed,
                         const char *what, struct error *err) {
     const char *config = env_or("XDG_CONFIG_HOME", "");
@@ -163,7 +177,7 @@ static int check_listed(const struct mount *mount, const char *home, const char 
     AUTO_FREE char *path = path_tidy(home, listed);
     if (path == NULL)
         return error_no_memory(err);
-    if (check_apart(mount, path, what, err) < 0)
+    if (!is_moot(mount, home, listed) && check_apart(mount, path, what, err) < 0)
         return -1;
     if (config[0] != '/' || !span_starts(span_of(listed), ".config/"))
         return 0;
