@@ -1,6 +1,7 @@
 #include "init/link.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -8,6 +9,14 @@
 
 /* Streams are not read while this much waits, so that a tool's reply never queues far back. */
 #define OUTGOING_MAX_BYTES (128 * KIB)
+/* Four whole frames. More would eat into the user's allowance of pipe memory, 64 MiB by default. */
+#define OUTPUT_PIPE_BYTES (4 * FRAME_MAX_BYTES)
+
+/* A default pipe holds less than a frame, so each would cost the engine two reads. This is only for
+ * speed, and fails on what is not a pipe. */
+static void widen_pipe(int fd) {
+    (void)fcntl(fd, F_SETPIPE_SZ, (int)OUTPUT_PIPE_BYTES);
+}
 
 int link_open(struct link *link, struct error *err) {
     link->reader = (struct frame_reader){.max_bytes = SETUP_MAX_BYTES, .held.secret = true};
@@ -15,6 +24,7 @@ int link_open(struct link *link, struct error *err) {
         link->streams[id].fd = -1;
     if (fd_set_nonblocking(STDIN_FILENO, true) < 0 || fd_set_nonblocking(STDOUT_FILENO, true) < 0)
         return error_errno(err, "cannot set up the channel");
+    widen_pipe(STDOUT_FILENO);
     return 0;
 }
 
@@ -44,6 +54,8 @@ int link_attach(struct link *link, uint16_t id, int fd, int ways, size_t window,
         fd_close(&fd);
         return error_errno(err, "cannot set up a stream");
     }
+    if (id == STREAM_STDOUT)
+        widen_pipe(fd);
     link->streams[id] = (struct stream){.fd = fd,
                                         .reading = (ways & POLLIN) != 0,
                                         .writing = (ways & POLLOUT) != 0,
