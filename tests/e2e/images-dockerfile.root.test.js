@@ -8,7 +8,8 @@ import * as images from "./lib/images.js";
 
 const { assertEnded, imageArchive, serve } = images;
 const engine = await images.emptyEngine();
-after(engine.stop);
+// Podman removes a box in a process that outlives its service, and that writes to the store.
+after(() => engine.clear().finally(engine.stop));
 
 async function useBase(tag, aptGet) {
   const cc = "#!/bin/sh\nmkdir -p /usr/local/bin && cp /bin/server /usr/local/bin/mcp-box-shell\n";

@@ -29,7 +29,9 @@ export function engine(method, url, body) {
   });
 }
 
-const allTags = async () => (await engine("GET", "/images/json")).flatMap((image) => image.RepoTags ?? []);
+// Podman fails the listing if an image or a container goes in the middle of it.
+const allImages = () => until("a list of the images", () => engine("GET", "/images/json").then((list) => Array.isArray(list) && list));
+const allTags = async () => (await allImages()).flatMap((image) => image.RepoTags ?? []);
 export const sourceTags = async () => (await allTags()).filter((tag) => /^localhost\/mcp-box\/\w+\//.test(tag));
 
 /** Makes the engine forget the sources whose tags match, as on a machine that never had them. */
