@@ -7,7 +7,7 @@ engine_install() { need_packages rootless; }
 engine_exec() {
     hide /run /etc/docker
     rm -rf "$DATA/docker/network"
-    exec_rootless "$DATA" rootlesskit --copy-up=/run --propagation=rslave \
+    exec_rootless "$DATA" "$RUN_DIR/user" rootlesskit --copy-up=/run --propagation=rslave \
         unshare --net sh -c 'ip link set lo up && exec "$@"' sh \
         dockerd --host "$DOCKER_HOST" --data-root "$DATA/docker" --iptables=false --shutdown-timeout 1
 }

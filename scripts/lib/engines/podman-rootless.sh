@@ -5,4 +5,5 @@ source "$ROOT/scripts/lib/rootless.sh"
 
 engine_install() { need_packages podman rootless; }
 
-become() { exec_rootless /var/lib/containers "$@"; }
+# Podman's database remembers the runtime folder, whose path has to be short.
+become() { exec_rootless /var/lib/containers /run/user env STORAGE_DRIVER=overlay "$@"; }
