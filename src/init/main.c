@@ -26,7 +26,7 @@ enum phase {
     AWAITING_SETUP,
     RUNNING,
     DRAINING, /* the server has ended; its last output is on the way */
-    LEAVING,  /* FRAME_EXIT is on the way */
+    LEAVING,  /* FRAME_EXIT is on the way, and the host is to hang up */
 };
 
 struct init {
@@ -181,7 +181,17 @@ static void advance(struct init *init) {
         (init->deadline == NEVER || !stub_is_busy(&init->stub, link))) {
         link_send_number(link, FRAME_EXIT, STREAM_NONE, init->exit);
         init->phase = LEAVING;
+        init->deadline = clock_ms() + LINGER_MS;
     }
+}
+
+/* The host gets time to hang up first: if it writes to a box that has ended, Podman drops the
+ * output that it has not yet passed on. */
+static bool may_leave(const struct init *init) {
+    if (init->link.closed)
+        return init->phase >= DRAINING;
+    return init->phase == LEAVING && init->deadline == NEVER &&
+           queue_len(&init->link.outgoing) == 0;
 }
 
 static int64_t next_deadline(const struct init *init) {
@@ -200,8 +210,7 @@ static int serve(struct init *init, int signals, struct error *err) {
         stub_prepare(&init->stub, link, polls + 1);
         if (link->closed)
             begin_stopping(init);
-        if (link->closed ? init->phase >= DRAINING
-                         : init->phase == LEAVING && queue_len(&link->outgoing) == 0)
+        if (may_leave(init))
             return 0;
         if (poll(polls, 1 + STUB_POLL_COUNT + count, clock_left_ms(next_deadline(init))) < 0 &&
             errno != EINTR)
