@@ -124,7 +124,8 @@ test("prune removes what is ours and done with, and nothing else", async (t) => 
   const stale = "localhost/mcp-box/sqlite:0000000000000000";
   await api("POST", `/images/${image}/tag?repo=${stale.replace(":", "&tag=")}`);
   await api("POST", `/images/${image}/tag?repo=somebody/else&tag=1`);
-  const create = async (Labels) => (await api("POST", "/containers/create", { Image: image, Cmd: ["true"], Labels, NetworkDisabled: true })).json.Id;
+  const plain = { Image: image, Cmd: ["true"], NetworkDisabled: true, HostConfig: { NetworkMode: "none" } };
+  const create = async (Labels) => (await api("POST", "/containers/create", { ...plain, Labels })).json.Id;
   const [dead, foreign] = [await create({ "mcp-box.id": "sqlite-dead00" }), await create({})];
   await api("POST", `/containers/${dead}/start`);
   await api("POST", `/containers/${dead}/wait`);

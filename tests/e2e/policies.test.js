@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { noContainers, proxyEngine } from "./lib/engine.js";
+import { noContainers, proxyEngine, withBridge } from "./lib/engine.js";
 import { bash, box, environment, home, isRootless, tempDir } from "./lib/harness.js";
 import { assertRefused, json, records, session } from "./lib/puppet.js";
 
@@ -48,7 +48,7 @@ for (const [policy, powers] of Object.entries({
   "internet-off": ["workspace"],
 })) {
   const expected = powers.filter((name) => name in probes);
-  test(`under the policy ${policy}, a box has: ${expected.join(", ") || "nothing"}`, async () => {
+  test(`under the policy ${policy}, a box has: ${expected.join(", ") || "nothing"}`, powers.includes("bridge") ? withBridge : {}, async () => {
     // Under bridge a look-up would go to the machine's own resolver.
     const tried = Object.values(probes).filter((probe) => policy !== "trusted" || probe !== probes.names);
     const flags = ["-w", tempDir({ ".git/config": "" }), ...(policy === "none" ? [] : ["--policy", policy])];

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { api, isPodman, noContainers, proxyEngine, runningContainer, withLimits } from "./lib/engine.js";
+import { api, isPodman, noContainers, proxyEngine, runningContainer, withBridge, withLimits } from "./lib/engine.js";
 import { bash, binary, box, isRootless, launch, start, tempDir, until } from "./lib/harness.js";
 import { assertRefused, session } from "./lib/puppet.js";
 
@@ -75,6 +75,13 @@ test("a command's stdio passes through untouched, and EOF does not end it", asyn
   assert.deepEqual([stderr, status], ["\x1b[1m", 42]);
 });
 
+test("all of a command's output arrives though input is still being sent as it ends", async () => {
+  // A race: unless the init waits for the host, Podman loses output in about a third of the rounds.
+  const script = `for i in $(seq 12); do cat /dev/zero | "$0" run shell -- head -c 300000 /dev/zero | wc -c; done`;
+  const { stdout } = await launch("/bin/sh", ["-c", script, binary], { env: { PATH: "/usr/bin:/bin" } }).ended;
+  assert.equal(stdout, "300000\n".repeat(12));
+});
+
 test("Ctrl-P and Ctrl-Q, an engine's keys for detaching, are data like any other", async () => {
   const child = start(["run", "shell", "--", "cat"]);
   let sent = "";
@@ -97,7 +104,7 @@ test("a command on a terminal gets one, with its size and Ctrl-C", async () => {
   assert.match(stdout, /\/dev\/pts\/0\r\n31 99\r\n[^]*status 7[^]* icanon/);
 });
 
-test("--network bridge gives the engine's own network", async () => {
+test("--network bridge gives the engine's own network", withBridge, async () => {
   assert.match((await bash("ls /sys/class/net", ["-n", "bridge"])).stdout, /eth0/);
 });
 
@@ -123,7 +130,7 @@ const essential = {
 };
 
 for (const [control, create] of Object.entries(essential)) {
-  test(`the init starts nothing in a box that is weak in: ${control}`, async (t) => {
+  test(`the init starts nothing in a box that is weak in: ${control}`, control === "network devices" ? withBridge : {}, async (t) => {
     const { env } = await proxyEngine(t, { create });
     assertRefused(await bash("echo ran", [], { env }), 125, /refusing to start: the engine made a box in which/);
   });
@@ -144,7 +151,7 @@ test("check passes on a real box, but for the limits that the engine lacks", asy
   );
 });
 
-test("every probe of check fails on a weak box", async (t) => {
+test("every probe of check fails on a weak box", withBridge, async (t) => {
   function create(config, host) {
     Object.values(essential).forEach((weaken) => weaken(config, host));
     Object.assign(host, { Memory: 0, MemorySwap: 0, NanoCpus: 0, PidsLimit: 9999 });

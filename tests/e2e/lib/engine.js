@@ -1,4 +1,5 @@
 // The engine as the tests see it, and a proxy in front of it for faults that it will not make.
+import fs from "node:fs";
 import http from "node:http";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
@@ -9,6 +10,19 @@ export const socketPath = process.env.DOCKER_HOST.slice("unix://".length);
 export const isPodman = engineName.startsWith("podman");
 /** The options of a test that needs cgroups. */
 export const withLimits = { skip: isRootless && "the rootless test engines are delegated no cgroup controller" };
+/** The options of a test that needs the engine's own network. */
+export const withBridge = {
+  skip: isRootless && isPodman && !isWritable("/dev/net/tun") && "rootless Podman's network needs /dev/net/tun",
+};
+
+function isWritable(path) {
+  try {
+    fs.accessSync(path, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
 
 export function api(method, path, body) {
   return new Promise((resolve, reject) => {
