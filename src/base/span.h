@@ -50,6 +50,11 @@ static inline bool span_starts(struct span span, const char *prefix) {
     return span_is(span_head(span, strlen(prefix)), prefix);
 }
 
+/* `part` is not empty. */
+static inline bool span_contains(struct span span, const char *part) {
+    return span.len > 0 && memmem(span.ptr, span.len, part, strlen(part)) != NULL;
+}
+
 /* The first `byte` in the span, or NULL. */
 static inline const char *span_find(struct span span, char byte) {
     return span.len > 0 ? memchr(span.ptr, byte, span.len) : NULL;

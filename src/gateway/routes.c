@@ -2,7 +2,6 @@
 
 #include "gateway/names.h"
 
-#define UNSUPPORTED_VERSION "-32022"
 #define INTRODUCTION_MAX_BYTES (64 * KIB) /* it goes into every request to a modern member */
 
 /* All that we route. What the members turn out to have is not known in time, and can change. */
@@ -235,9 +234,9 @@ static void learn_of_client(struct gateway *gateway, const struct call *call, st
 static void refuse_version(const struct gateway *gateway, struct span id, struct span version) {
     AUTO_BUF struct buf error = {0};
     buf_printf(&error,
-               "{\"code\":" UNSUPPORTED_VERSION ",\"message\":\"mcp-box: unsupported protocol "
+               "{\"code\":%d,\"message\":\"mcp-box: unsupported protocol "
                "version\",\"data\":{\"supported\":[\"" MODERN_VERSION "\"],\"requested\":%.*s}}",
-               SPAN_ARG(version));
+               RPC_UNSUPPORTED_VERSION, SPAN_ARG(version));
     if (error.failed)
         send_error(gateway, GATEWAY_CLIENT, id, RPC_INTERNAL_ERROR, "out of memory");
     else

@@ -100,16 +100,12 @@ static struct span without_colour(struct span text) {
     return text;
 }
 
-static bool holds(struct span text, const char *part) {
-    return memmem(text.ptr, text.len, part, strlen(part)) != NULL;
-}
-
 /* Docker writes "Step 1/3 : RUN", and Podman "STEP 1/3: RUN", after "[1/2] " if there are stages.
  */
 static bool is_slow_step(struct span line) {
     bool is_step = span_starts(line, "Step ") || span_starts(line, "STEP ") ||
-                   (span_starts(line, "[") && holds(line, "] STEP "));
-    return is_step && (holds(line, ": RUN ") || holds(line, ": FROM "));
+                   (span_starts(line, "[") && span_contains(line, "] STEP "));
+    return is_step && (span_contains(line, ": RUN ") || span_contains(line, ": FROM "));
 }
 
 static void on_event(void *context, const cJSON *event) {

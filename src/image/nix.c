@@ -50,7 +50,7 @@ static void take_line(struct transcript *transcript, struct span line) {
     progress_report(PROGRESS_DETAIL, "%.*s", (int)line.len, line.ptr);
     if (!span_starts(line, "error:"))
         return;
-    if (memmem(line.ptr, line.len, "hash mismatch", 13) != NULL)
+    if (span_contains(line, "hash mismatch"))
         transcript->saw_mismatch = true;
     /* The first that says anything is the cause; those after it are its consequences. */
     struct span cause = text_trim(span_skip(line, 6));

@@ -2,8 +2,6 @@
 
 #include "host/canonical.h"
 
-#define RPC_UNSUPPORTED_VERSION (-32022)
-
 const struct topic_words topics[] = {
     [TOPIC_TOOLS] = {"tools", "notifications/tools/list_changed", "toolsListChanged"},
     [TOPIC_PROMPTS] = {"prompts", "notifications/prompts/list_changed", "promptsListChanged"},

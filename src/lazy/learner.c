@@ -79,8 +79,7 @@ void learner_keep(struct learner *learner, const struct ask *ask, struct answer 
 }
 
 static bool may_be_a_notice(struct span line) {
-    static const char word[] = "list_changed";
-    return line.len <= NOTICE_MAX_BYTES && memmem(line.ptr, line.len, word, strlen(word)) != NULL;
+    return line.len <= NOTICE_MAX_BYTES && span_contains(line, "list_changed");
 }
 
 /* There is no telling whether a list that has changed will start out so next time. */

@@ -40,6 +40,10 @@ void console_send(struct console *console, struct buf *lines) {
     buf_free(lines);
 }
 
+bool console_reader_has_gone(int cause) {
+    return cause == EPIPE || cause == ECONNRESET;
+}
+
 bool console_is_interactive(void) {
     return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
 }

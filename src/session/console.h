@@ -22,6 +22,8 @@ void console_close(struct console *console);
 
 /* Moves `lines` to stdout. If they are incomplete for lack of memory, stdout breaks. */
 void console_send(struct console *console, struct buf *lines);
+/* Whether the errno that broke stdout means only that its reader has gone, which is no fault. */
+bool console_reader_has_gone(int cause);
 
 /* Whether a person is at both stdin and stdout. */
 bool console_is_interactive(void);

@@ -1,7 +1,5 @@
 #include "session/doze.h"
 
-#include <errno.h>
-
 #include "session/console.h"
 #include "session/watch.h"
 #include "wire/frame.h"
@@ -56,7 +54,7 @@ static void on_abandoned(void *context) {
 }
 
 static void on_output_broken(void *context, int cause) {
-    if (cause != EPIPE && cause != ECONNRESET)
+    if (!console_reader_has_gone(cause))
         ((struct doze *)context)->write_error = cause;
     on_abandoned(context);
 }

@@ -197,7 +197,7 @@ static void on_abandoned(void *context) {
 
 static void on_output_broken(void *context, int cause) {
     struct serve *serve = context;
-    if (cause != EPIPE && cause != ECONNRESET) {
+    if (!console_reader_has_gone(cause)) {
         chatter_line(&serve->chatter,
                      "mcp-box: cannot write to stdout: ", span_of(strerror(cause)));
         serve->status = EXIT_FAILURE;

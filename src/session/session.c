@@ -154,7 +154,7 @@ static void on_output_broken(void *context, int cause) {
     struct session *session = context;
     if (session->abandoned)
         return;
-    if (cause != EPIPE && cause != ECONNRESET) {
+    if (!console_reader_has_gone(cause)) {
         say("cannot write to stdout: %s", strerror(cause));
         session->status = STATUS_OWN_FAILURE;
     }

@@ -46,9 +46,8 @@ static void watch_for_read_only(struct traffic *traffic, struct span text) {
     if (traffic->has_explained_read_only || spec->source.kind == SOURCE_BUILTIN || spec->read_only)
         return;
     text = span_head(text, SYMPTOM_SEARCH_BYTES);
-    for (size_t i = 0; i < COUNT_OF(symptoms) && text.len > 0; i++)
-        traffic->has_explained_read_only |=
-            memmem(text.ptr, text.len, symptoms[i], strlen(symptoms[i])) != NULL;
+    for (size_t i = 0; i < COUNT_OF(symptoms); i++)
+        traffic->has_explained_read_only |= span_contains(text, symptoms[i]);
     if (traffic->has_explained_read_only)
         chatter_line(&traffic->chatter, "mcp-box: ",
                      span_of("the server tried to write where the box is read-only. To let it keep "

@@ -1,15 +1,13 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
-import { fileURLToPath } from "node:url";
 import { ListRootsRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 import { connect, sdks, textOf } from "./lib/clients.js";
 import { api, containers, noContainers, proxyEngine } from "./lib/engine.js";
 import { box, home, tempDir, until } from "./lib/harness.js";
 import { callLine, json, logFolder, records, session } from "./lib/puppet.js";
-import { ends, specOf } from "./lib/sources.js";
+import { ends, specOf, testsDir } from "./lib/sources.js";
 
-const tests = fileURLToPath(new URL("..", import.meta.url));
 const boxCount = () => (fs.existsSync(logFolder) ? fs.readdirSync(logFolder).length : 0);
 const names = async (client) => (await client.listTools()).tools.map(({ name }) => name);
 const tool = (name, description = "") => ({ name, description, inputSchema: { type: "object" } });
@@ -61,7 +59,7 @@ for (const sdk of sdks) {
   });
 
   test(`under serve, only the server that is called starts, ${sdk.name}`, async (t) => {
-    const member = (era) => ({ from: "filesystem", command: ["node", "/tests/e2e/fixtures/gateway-member.js", era, era], mounts: [`${tests}:/tests`] });
+    const member = (era) => ({ from: "filesystem", command: ["node", "/tests/e2e/fixtures/gateway-member.js", era, era], mounts: [`${testsDir}:/tests`] });
     const spec = await specOf({ old: member("legacy"), new: member("modern") });
     const client = await asleep(t, sdk, ["serve", "-f", spec], { env: { MCP_BOX_SERVE_WAIT: "100" } });
     assert.match(client.getInstructions(), /Advice from modern/);
@@ -73,7 +71,7 @@ for (const sdk of sdks) {
 
 test("the official everything server, which announces a change as it starts, sleeps for two clients", async (t) => {
   const command = ["node", "/tests/node_modules/@modelcontextprotocol/server-everything/dist/index.js"];
-  const args = ["run", "all", "-f", await specOf({ all: { from: "filesystem", command, mounts: [`${tests}:/tests`] } }), "--lazy"];
+  const args = ["run", "all", "-f", await specOf({ all: { from: "filesystem", command, mounts: [`${testsDir}:/tests`] } }), "--lazy"];
   const visit = async (capabilities) => {
     const client = await connect(t, sdks[0], args, { capabilities });
     await names(client);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { api, isPodman, noContainers, proxyEngine, runningContainer, withBridge, withLimits } from "./lib/engine.js";
+import { api, isPodman, noContainers, proxyEngine, runningContainer, withBridge } from "./lib/engine.js";
 import { bash, binary, box, isRootless, launch, start, tempDir, until } from "./lib/harness.js";
 import { assertRefused, session } from "./lib/puppet.js";
 
