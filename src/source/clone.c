@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
+/* libgit2 1.8 moved git_error_set_str to a header that <git2.h> leaves out. */
+#if __has_include(<git2/sys/errors.h>)
+#include <git2/sys/errors.h>
+#endif
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "host/ca_bundle.h"
