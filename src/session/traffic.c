@@ -135,7 +135,6 @@ static void watch_for_long_line(struct traffic *traffic) {
 static void feed(struct traffic *traffic, enum side from, struct span bytes) {
     traffic->feeding = from;
     relay_feed(&traffic->relay, from, bytes);
-    recorder_after_replies(&traffic->recorder);
     watch_for_long_line(traffic);
 }
 
@@ -207,8 +206,14 @@ static void on_input_drained(void *context) {
 }
 
 int traffic_open(struct traffic *traffic, struct error *err) {
-    static const struct relay_hooks hooks = {send_message,   on_stray,     on_denied,
-                                             on_call_begins, on_call_ends, on_explain};
+    static const struct relay_hooks hooks = {
+        .send = send_message,
+        .stray = on_stray,
+        .denied = on_denied,
+        .call_begins = on_call_begins,
+        .call_ends = on_call_ends,
+        .explain = on_explain,
+    };
     struct plan *plan = traffic->plan;
     traffic->errors.held.secret = traffic->strays.held.secret = true;
     traffic->relay = (struct relay){.spec = plan->spec,
