@@ -94,7 +94,8 @@ static struct print three_boxes(void) {
         rig_call("head -c 100000 /dev/urandom >noise; echo x >>1");
         rig_stop();
     }
-    rig_sh("cd ../mcp-box/checkpoints/boxes; touch -d @86400 old*; touch -d @172800 mid*");
+    rig_sh("cd ../mcp-box/checkpoints/boxes; export TZ=UTC0\n"
+           "touch -t 197001020000 old*; touch -t 197001030000 mid*");
     return before_last;
 }
 

@@ -29,14 +29,14 @@ TEST(a_call_lists_what_it_added_changed_and_deleted) {
 }
 
 TEST(a_same_size_edit_with_its_time_put_back_is_seen) {
-    rig_setup("echo aaaa >f; touch -d 2001-01-01 f");
+    rig_setup("echo aaaa >f; touch -t 200101010000 f");
     let_stamps_settle();
     rig_start(RIG_ID);
-    assert_contains(rig_call("echo bbbb >f; touch -d 2001-01-01 f"), "\"changed\":[\"f\"]");
-    assert_contains(rig_call("echo cccc >f; touch -d 2001-01-01 f"), "\"changed\":[\"f\"]");
+    assert_contains(rig_call("echo bbbb >f; touch -t 200101010000 f"), "\"changed\":[\"f\"]");
+    assert_contains(rig_call("echo cccc >f; touch -t 200101010000 f"), "\"changed\":[\"f\"]");
     let_stamps_settle();
     rig_stop();
-    rig_sh("echo dddd >f; touch -d 2001-01-01 f");
+    rig_sh("echo dddd >f; touch -t 200101010000 f");
     rig_start("box-000002");
     rig_call("rm f");
     rig_stop();
