@@ -1,12 +1,13 @@
 # make              build/mcp-box
 # make unit         build/unit, the unit tests
 # make servers      the built-in C servers, to try outside an image
-# make install      into DESTDIR and PREFIX; also `uninstall`
+# make install      into DESTDIR and PREFIX; also `uninstall`. A cross build adds SHARED=
 # make dist         build/dist/mcp-box, which needs no library on the host
 # make SANITIZE=1   any of those under ASan and UBSan, in build/asan; there also `fuzzers`
 # make WERROR=1     warnings are errors
 
 PKG_CONFIG ?= pkg-config
+ZIG ?= zig
 BUILD ?= build$(if $(SANITIZE),/asan)
 # The binary can be linked with other pins, in another folder, from the same objects.
 PINS ?= images/pins.json
@@ -26,7 +27,7 @@ CFLAGS := -O1 -g -fno-omit-frame-pointer
 HARDENING := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 endif
 
-HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto libgit2
+HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto libgit2 zlib
 # What each built-in server links, as PACKAGES_<name>.
 PACKAGES_fetch := libcurl gumbo
 PACKAGES_sqlite := sqlite3
@@ -34,13 +35,17 @@ PACKAGES_sqlite := sqlite3
 SYSTEM := $(shell uname)
 ifeq ($(SYSTEM),Linux)
 SERVERS := $(filter-out core,$(notdir $(patsubst %/,%,$(wildcard src/servers/*/))))
+INIT_CC ?= cc
+HOW_TO_INSTALL := docs/install.md lists the packages
 else
+INIT_CC ?= $(ZIG_CC)
+HOW_TO_INSTALL := run scripts/brew-packages
 # What runs in a box is written for Linux alone.
 NOT_HERE := src/init/% src/servers/% tests/unit/init/% tests/unit/servers/% dist/%
 # Homebrew keeps this one out of pkg-config's way, as macOS has an older one.
 BREW_ARCHIVE := $(shell brew --prefix libarchive 2>/dev/null)
 ifneq ($(BREW_ARCHIVE),)
-PKG_CONFIG += --with-path=$(BREW_ARCHIVE)/lib/pkgconfig
+PKG_CONFIG := env PKG_CONFIG_PATH=$(PKG_CONFIG_PATH):$(BREW_ARCHIVE)/lib/pkgconfig $(PKG_CONFIG)
 endif
 endif
 SERVER_PACKAGES := $(foreach server,$(SERVERS),$(PACKAGES_$(server)))
@@ -90,17 +95,32 @@ $(BUILD)/servers/mcp-box-%: $$(call server_objects,$$*)
 	@mkdir -p $(@D)
 	$(LINK) $(call package_libs,$(PACKAGES_$*))
 
-# The init is a static Linux program whatever the host is. To embed one for another engine
-# architecture, add it to INIT_ARCHES and name its compiler, e.g. INIT_CC_arm64. Where no
-# such compiler is at hand, INIT_FROM names a folder of inits that were built elsewhere.
+# The init is a static Linux program whatever the host is, so on macOS zig compiles it. To embed one
+# for another engine architecture, add it to INIT_ARCHES; on Linux also name its compiler, e.g.
+# INIT_CC_arm64. INIT_FROM names a folder of inits that were built elsewhere.
 INIT_ARCHES ?= $(subst x86_64,amd64,$(subst aarch64,arm64,$(shell uname -m)))
-INIT_CC ?= cc
+ZIG_CC = $(ZIG) cc -target $(subst amd64,x86_64,$(subst arm64,aarch64,$*))-linux-musl
 INIT_DIR ?= build/init
 INIT_FROM ?= $(INIT_DIR)
 $(INIT_DIR)/%: $(INIT_SOURCES) $(wildcard src/init/*.h src/wire/*.h src/base/*.h)
 	@mkdir -p $(@D)
 	$(or $(INIT_CC_$*),$(INIT_CC)) $(LANGUAGE) $(WARNINGS) -O2 -fstack-protector-strong -static -s \
 		-ffunction-sections -fdata-sections -Wl,--gc-sections -o $@ $(INIT_SOURCES)
+
+# What is missing stops the build before anything is compiled. `dist` gets its own libraries.
+GOALS := $(filter-out clean uninstall lint-flags,$(or $(MAKECMDGOALS),all))
+ifneq ($(filter-out dist $(INIT_DIR)/%,$(GOALS)),)
+ifeq ($(strip $(HOST_LIBS)),)
+$(error pkg-config does not find all of $(HOST_PACKAGES); $(HOW_TO_INSTALL))
+endif
+endif
+NEEDS_ZIG := $(and $(GOALS),$(filter $(INIT_DIR),$(INIT_FROM)), \
+	$(filter $(ZIG),$(foreach arch,$(INIT_ARCHES),$(or $(INIT_CC_$(arch)),$(INIT_CC)))))
+ifneq ($(NEEDS_ZIG),)
+ifeq ($(shell command -v $(ZIG)),)
+$(error the init, which is a Linux program, needs zig to compile; $(HOW_TO_INSTALL))
+endif
+endif
 
 # What the binary carries. The list is rewritten only when it changes, so a removed file counts.
 ASSET_ROOTS := profiles images src/base src/servers flake.nix flake.lock nix/images
@@ -137,6 +157,7 @@ $(OUT)/dist/mcp-box: $(BUILD)/dist/libraries/flags $(call objects,$(DIST_SOURCES
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -pthread $$(cat $<)
 
 # The binary writes its own man page and completions, as FILE=WORDS with commas for spaces.
+# SHARED= leaves them out, for a binary that cannot run here.
 SHARED := man/man1/mcp-box.1=__manual bash-completion/completions/mcp-box=completion,bash \
 	zsh/site-functions/_mcp-box=completion,zsh fish/vendor_completions.d/mcp-box.fish=completion,fish
 
@@ -153,7 +174,7 @@ uninstall:
 	for row in $(SHARED); do rm -f "$(DESTDIR)$(PREFIX)/share/$${row%=*}"; done
 
 lint-flags:
-	@echo $(LANGUAGE) $(HOST_CFLAGS) $(TEST_CFLAGS)
+	@echo $(LANGUAGE) $(WARNINGS) $(HOST_CFLAGS) $(TEST_CFLAGS)
 
 clean:
 	rm -rf build
