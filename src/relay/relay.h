@@ -28,6 +28,8 @@ struct relay_hooks {
     void (*call_ends)(void *context, const struct tool_call *call, const char *outcome);
     /* May append a note, which is added to the answer of a call that failed. */
     void (*explain)(void *context, const struct tool_call *call, struct buf *note);
+    /* One masked line for a person. May be NULL. */
+    void (*warn)(void *context, struct span text);
 };
 
 /* The owner sets the first five members, all borrowed, and calls relay_init. */
