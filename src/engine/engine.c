@@ -11,6 +11,8 @@
 #define API_OLDEST 40 /* the first with non-recursive bind mounts */
 #define API_NEWEST 47 /* what we ask of a later engine; Docker 29 accepts 44 and up */
 #define PING_LIMIT_S 10
+#define WAKE_LIMIT_S                                                                               \
+    30 /* for the first ping: Docker Desktop takes up to 10 s to leave Resource Saver */
 #define QUIET_LIMIT_S 60
 #define REPLY_MAX_BYTES (32 * MIB)
 
@@ -187,8 +189,9 @@ int engine_call(const struct engine *engine, struct engine_call *call, struct er
     return buf_check(&url, err) < 0 ? -1 : perform(&exchange, buf_str(&url));
 }
 
-static int ping(const struct engine *engine, struct engine *learner, struct error *err) {
-    struct engine_call call = {.quiet_limit_s = PING_LIMIT_S};
+static int ping(const struct engine *engine, struct engine *learner, int limit_s,
+                struct error *err) {
+    struct engine_call call = {.quiet_limit_s = limit_s};
     AUTO(exchange_free)
     struct exchange exchange = {.engine = engine, .call = &call, .learner = learner, .err = err};
     return perform(&exchange, "http://localhost/_ping");
@@ -196,7 +199,7 @@ static int ping(const struct engine *engine, struct engine *learner, struct erro
 
 bool engine_answers(const struct engine *engine) {
     struct error ignored;
-    return ping(engine, NULL, &ignored) == 0;
+    return ping(engine, NULL, PING_LIMIT_S, &ignored) == 0;
 }
 
 bool engine_is_podman(const struct engine *engine) {
@@ -227,7 +230,7 @@ int engine_open(struct engine *engine, struct error *err) {
     *engine = (struct engine){0};
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return error_set(err, "cannot start libcurl");
-    if (locate_engine(engine->socket, err) < 0 || ping(engine, engine, err) < 0)
+    if (locate_engine(engine->socket, err) < 0 || ping(engine, engine, WAKE_LIMIT_S, err) < 0)
         return -1;
     return negotiate(engine, err);
 }

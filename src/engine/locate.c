@@ -33,6 +33,19 @@ int locate_connect(const char *socket_path) {
     return fd;
 }
 
+/* On macOS, Podman's socket is in the user's private temporary folder. The system is asked for that
+ * folder, as a client may not pass TMPDIR on. */
+static void add_podman_machine(struct strv *paths) {
+#ifdef __APPLE__
+    char folder[SOCKET_PATH_BYTES]; /* ends in a slash */
+    size_t size = confstr(_CS_DARWIN_USER_TEMP_DIR, folder, sizeof folder);
+    if (size > 0 && size <= sizeof folder)
+        strv_addf(paths, "%spodman/podman-machine-default-api.sock", folder);
+#else
+    (void)paths;
+#endif
+}
+
 static void add_known_places(struct strv *paths) {
     static const char *const in_home[] = {
         ".docker/run/docker.sock",            /* Docker Desktop, macOS */
@@ -53,6 +66,7 @@ static void add_known_places(struct strv *paths) {
     strv_add(paths, "/var/run/docker.sock");
     for (size_t i = 0; home != NULL && i < COUNT_OF(in_home); i++)
         strv_addf(paths, "%s/%s", home, in_home[i]);
+    add_podman_machine(paths);
     strv_addf(paths, "%s/podman/podman.sock", runtime);
     strv_add(paths, "/run/podman/podman.sock");
 }
@@ -62,8 +76,7 @@ char *locate_docker_file(const char *name, struct error *err) {
     return folder != NULL ? path_absolute(folder, name, err) : NULL;
 }
 
-/* NULL if the file is missing or unreadable. */
-static cJSON *read_docker_file(const char *name) {
+cJSON *locate_read_docker_file(const char *name) {
     struct error ignored;
     AUTO_FREE char *path = locate_docker_file(name, &ignored);
     AUTO_BUF struct buf text = {.secret = true};
@@ -84,13 +97,13 @@ static void choice_free(struct choice *choice) {
 }
 
 static int read_context(struct choice *choice, struct error *err) {
-    AUTO_DOCUMENT cJSON *config = read_docker_file("config.json");
+    AUTO_DOCUMENT cJSON *config = locate_read_docker_file("config.json");
     const char *name = env_or("DOCKER_CONTEXT", document_text(config, "currentContext"));
     if (name[0] == '\0' || strcmp(name, "default") == 0)
         return 0;
     char file[128];
     snprintf(file, sizeof file, "contexts/meta/%s/meta.json", sha256_of(span_of(name)).hex);
-    AUTO_DOCUMENT cJSON *meta = read_docker_file(file);
+    AUTO_DOCUMENT cJSON *meta = locate_read_docker_file(file);
     const char *host =
         document_text(document_get(document_get(meta, "Endpoints"), "docker"), "Host");
     if (host[0] == '\0')

@@ -12,6 +12,8 @@ void locate_all_sockets(struct strv *paths);
 
 /* A file in Docker's own config folder; the caller frees the path. NULL on failure. */
 char *locate_docker_file(const char *name, struct error *err);
+/* Such a file as JSON, for the caller to delete. NULL if it is missing or unreadable. */
+cJSON *locate_read_docker_file(const char *name);
 
 /* A connected descriptor, or -1 with errno. */
 int locate_connect(const char *socket_path);

@@ -5,17 +5,24 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "host/dirs.h"
 
 #define CACHE_FILE "engine.json"
-#define CACHE_VERSION 2
+#define CACHE_VERSION 3
 #define CACHE_MAX_BYTES (16 * KIB)
 #define CACHE_LIFE_S 3600
 
 /* All that is cached: /info also holds proxy settings, which may have passwords in them. */
-static const char *const wanted[] = {"Architecture", "NCPU",      "SecurityOptions",
-                                     "MemoryLimit",  "SwapLimit", "CpuCfsQuota",
-                                     "PidsLimit",    "Rootless"};
+static const char *const wanted[] = {
+    "Architecture", "NCPU",      "SecurityOptions", "MemoryLimit",   "SwapLimit",
+    "CpuCfsQuota",  "PidsLimit", "Rootless",        "CgroupVersion", "OperatingSystem"};
+
+#ifdef __linux__
+#define HOST_IS_LINUX true
+#else
+#define HOST_IS_LINUX false
+#endif
 
 static bool has_security_option(const cJSON *info, const char *part) {
     const cJSON *option;
@@ -28,19 +35,25 @@ static bool has_security_option(const cJSON *info, const char *part) {
 
 void traits_parse(const struct engine *engine, const cJSON *info, struct traits *traits) {
     int64_t cpus = document_number(info, "NCPU");
+    bool is_desktop = strcmp(document_text(info, "OperatingSystem"), "Docker Desktop") == 0;
     *traits = (struct traits){
         .cpus = cpus > 0 && cpus < INT16_MAX ? (int)cpus : 1,
         .is_podman = engine_is_podman(engine),
         .is_rootless =
             has_security_option(info, "name=rootless") || document_flag(info, "Rootless"),
+        .is_in_vm = is_desktop || !HOST_IS_LINUX,
         .remaps_users = has_security_option(info, "name=userns"),
         .seccomp_is_default = !has_security_option(info, "profile=unconfined"),
         .has_selinux = has_security_option(info, "name=selinux"),
+        .has_cgroup_v2 = strcmp(document_text(info, "CgroupVersion"), "2") == 0,
         .limits_memory = document_flag(info, "MemoryLimit"),
         .limits_swap = document_flag(info, "SwapLimit"),
         .limits_cpu = document_flag(info, "CpuCfsQuota"),
         .limits_pids = document_flag(info, "PidsLimit"),
     };
+    /* Only its socket tells Docker Desktop for Linux from that for Windows, as seen in WSL. */
+    bool is_desktop_for_linux = is_desktop && text_ends(engine->socket, "/desktop/docker.sock");
+    traits->root_is_caller = is_desktop_for_linux || (traits->is_rootless && !traits->is_podman);
     const char *arch = document_text(info, "Architecture");
     snprintf(traits->arch, sizeof traits->arch, "%s",
              strcmp(arch, "x86_64") == 0    ? "amd64"
@@ -60,8 +73,10 @@ void traits_amend(cJSON *info, const cJSON *podman_host) {
     if (!document_flag(info, "Rootless") ||
         strcmp(document_text(podman_host, "cgroupManager"), "systemd") == 0)
         document_read_strings(document_get(podman_host, "cgroupControllers"), &controllers);
-    bool has_swap = document_flag(info, "SwapLimit") ||
-                    strcmp(document_text(podman_host, "cgroupVersion"), "v2") == 0;
+    bool is_v2 = strcmp(document_text(podman_host, "cgroupVersion"), "v2") == 0;
+    bool has_swap = document_flag(info, "SwapLimit") || is_v2;
+    cJSON_DeleteItemFromObjectCaseSensitive(info, "CgroupVersion");
+    cJSON_AddStringToObject(info, "CgroupVersion", is_v2 ? "2" : "1");
     set_flag(info, "MemoryLimit", strv_has(&controllers, "memory"));
     set_flag(info, "SwapLimit", strv_has(&controllers, "memory") && has_swap);
     set_flag(info, "CpuCfsQuota", strv_has(&controllers, "cpu"));

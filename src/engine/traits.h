@@ -8,9 +8,12 @@ struct traits {
     int cpus;
     bool is_podman;
     bool is_rootless;
+    bool is_in_vm;           /* so its loopback is not this machine's */
+    bool root_is_caller;     /* it shows the caller's files to a box as root's */
     bool remaps_users;       /* userns-remap */
     bool seccomp_is_default; /* otherwise a box has to ask for the filter */
     bool has_selinux;
+    bool has_cgroup_v2;
     bool limits_memory;
     bool limits_swap;
     bool limits_cpu;

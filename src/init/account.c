@@ -19,6 +19,18 @@ static int write_table(const char *path, const struct buf *table, struct error *
     return buf_check(table, err) < 0 ? -1 : file_replace(path, buf_view(table), 0644, err);
 }
 
+/* Docker Desktop can show a mounted folder as root's, and git then refuses the repository in it.
+ * That check protects one user from another, and a box has only one. A home that is there already
+ * is a mount, and so is left as it is. */
+static int make_home(struct error *err) {
+    if (access(ACCOUNT_HOME, F_OK) == 0)
+        return 0;
+    if (make_folder(ACCOUNT_HOME, err) < 0)
+        return -1;
+    return file_replace(ACCOUNT_HOME "/.gitconfig", span_of("[safe]\n\tdirectory = *\n"), 0644,
+                        err);
+}
+
 /* Podman mounts tables of its own where the image's links lead. Their folder can still be moved. */
 static void move_engines_tables(void) {
     if (access(ACCOUNT_DIR "/passwd", F_OK) == 0 || access(ACCOUNT_DIR "/group", F_OK) == 0)
@@ -41,7 +53,7 @@ int account_create(struct error *err) {
     buf_printf(&groups, "nogroup:x:%u:\n", NOBODY);
 
     move_engines_tables();
-    if (make_folder(ACCOUNT_HOME, err) < 0 || make_folder(ACCOUNT_DIR, err) < 0 ||
+    if (make_home(err) < 0 || make_folder(ACCOUNT_DIR, err) < 0 ||
         write_table(ACCOUNT_DIR "/passwd", &users, err) < 0 ||
         write_table(ACCOUNT_DIR "/group", &groups, err) < 0)
         return -1;

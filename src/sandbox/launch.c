@@ -102,8 +102,10 @@ static int explain(const char *step, struct error *err) {
         const char *symptom;
         const char *advice;
     } known[] = {
-        {"bind source path does not exist", "the engine cannot see that folder; if it runs in a "
-                                            "VM, add the folder to its file sharing"},
+        {"bind source path does not exist",
+         "the engine cannot see that folder; if it runs in a "
+         "VM, add the folder to its file sharing or, if the folder was deleted and made again, "
+         "restart the engine"},
         {"ounts denied", "add the folder to the engine's file sharing"},
         {"seccomp", "mcp-box needs an engine with seccomp, and will not run without it"},
         {"read-only file system", "a mount's DST inside a read-only mount has to exist there"},

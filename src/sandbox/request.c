@@ -10,10 +10,25 @@
 
 #define NANOS_PER_MILLI 1e6
 
-/* Under rootless Docker, the container's root is the caller. */
 static struct caller identity_in_box(const struct plan *plan) {
-    return plan->traits.is_rootless && !plan->traits.is_podman ? (struct caller){0, 0}
-                                                               : plan->caller;
+    return plan->traits.root_is_caller ? (struct caller){0, 0} : plan->caller;
+}
+
+static bool has_any_of(const struct mount *mount, const char *characters) {
+    return strpbrk(mount->source, characters) != NULL || strpbrk(mount->target, characters) != NULL;
+}
+
+/* SELinux keeps a container from a folder that is not labelled for containers. The engine may give
+ * that label to the data folder, which is ours, and never to one of the user's. */
+static bool can_relabel(const struct mount *mount) {
+    return mount->role == MOUNT_DATA && mount->writable && !has_any_of(mount, ":");
+}
+
+static bool selinux_would_deny_a_mount(const struct plan *plan) {
+    for (size_t i = 0; plan->traits.has_selinux && i < plan->mounts.len; i++)
+        if (!can_relabel(&plan->mounts.items[i]))
+            return true;
+    return false;
 }
 
 static void add_list_of_one(cJSON *object, const char *name, const char *text) {
@@ -27,7 +42,12 @@ static void add_controls(const struct plan *plan, cJSON *host) {
     document_append_string(security, "no-new-privileges");
     if (!plan->traits.seccomp_is_default)
         document_append_string(security, "seccomp=builtin");
+    if (selinux_would_deny_a_mount(plan))
+        document_append_string(security, "label=disable");
     cJSON_AddStringToObject(host, "IpcMode", "private");
+    /* Otherwise /sys/fs/cgroup, where the init reads the box's limits, could be the machine's. */
+    if (plan->traits.has_cgroup_v2)
+        cJSON_AddStringToObject(host, "CgroupnsMode", "private");
     /* The engine's own init would take PID 1 from ours. */
     cJSON_AddFalseToObject(host, "Init");
     /* In the box's own network namespace, so that the init can listen on 53, 80 and 443. */
@@ -66,7 +86,7 @@ static cJSON *add_mount(cJSON *host, const char *type, const char *source, const
     return mount;
 }
 
-/* Podman takes some things only in this older form, which cannot hold a colon. */
+/* Engines take some things only in this older form, which cannot hold a colon. */
 static void add_bind_text(cJSON *host, const char *source, const char *target,
                           const char *options) {
     cJSON *binds = cJSON_GetObjectItemCaseSensitive(host, "Binds");
@@ -89,14 +109,15 @@ static void add_init_volume(const struct plan *plan, cJSON *host, bool writable)
     add_init_label(plan, volume);
 }
 
-static bool has_any_of(const struct mount *mount, const char *characters) {
-    return strpbrk(mount->source, characters) != NULL || strpbrk(mount->target, characters) != NULL;
-}
-
-/* Podman joins a mount's fields with commas and reads that as CSV, so the name of a folder, which a
- * box may have chosen, could add options or another source. */
 static int add_bind(const struct plan *plan, cJSON *host, const struct mount *mount,
                     struct error *err) {
+    /* The shared label, as several boxes of one server have the same data folder. */
+    if (plan->traits.has_selinux && can_relabel(mount)) {
+        add_bind_text(host, mount->source, mount->target, "rw,z");
+        return 0;
+    }
+    /* Podman joins a mount's fields with commas and reads that as CSV, so the name of a folder,
+     * which a box may have chosen, could add options or another source. */
     if (plan->traits.is_podman && has_any_of(mount, ",\"\r\n")) {
         if (has_any_of(mount, ":"))
             return error_set(err,

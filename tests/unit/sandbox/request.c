@@ -3,6 +3,8 @@
 #include "unit/typed.h"
 #include "unit/unit.h"
 
+#define SELINUX "{\"SecurityOptions\":[\"name=selinux\"]}"
+
 static struct error err;
 
 /* The create request for an engine with this /info. NULL if it is refused. */
@@ -67,4 +69,24 @@ TEST(podman_gets_no_path_that_it_would_misread) {
     AUTO_FREE char *volume = request_for("shell", "Libpod/4", "{}", "/a:exec");
     ck_assert_ptr_null(volume);
     assert_contains(err.text, "it has a volume at /a:exec");
+}
+
+TEST(selinux_confines_a_box_whose_only_mount_is_its_relabelled_data) {
+    AUTO_FREE char *data = request_for("shell --data", "Libpod/5", SELINUX, NULL);
+    AUTO_FREE char *bare = request_for("shell", "Docker", SELINUX, NULL);
+    assert_contains(data, ":/data:rw,z\"");
+    ck_assert(strstr(data, "label=") == NULL && strstr(bare, "label=") == NULL);
+}
+
+TEST(a_folder_of_the_users_is_never_relabelled) {
+    AUTO_FREE char *with = request_for("shell -w /w --mount /a:/data:rw", "Docker", SELINUX, NULL);
+    assert_contains(with, "\"SecurityOpt\":[\"no-new-privileges\",\"label=disable\"]");
+    ck_assert_ptr_null(strstr(with, ",z"));
+    AUTO_FREE char *without = request_for("shell -w /w --data", "Docker", "{}", NULL);
+    ck_assert(strstr(without, "label=") == NULL && strstr(without, ",z") == NULL);
+}
+
+TEST(under_cgroup_v2_a_box_sees_only_its_own_cgroup) {
+    AUTO_FREE char *request = request_for("shell", "Docker", "{\"CgroupVersion\":\"2\"}", NULL);
+    assert_contains(request, "\"CgroupnsMode\":\"private\"");
 }
