@@ -22,6 +22,7 @@
 #define FOLLOW_INTERVAL_MS 50
 #define WORKER_LIMIT_S (4 * 3600)
 #define INHERITED_FD_MAX 1024
+#define DETACHED_WORD "detached" /* a worker's last word, once it has left its starter's tree */
 
 static bool is_being_written(int log) {
     if (flock(log, LOCK_SH | LOCK_NB) < 0)
@@ -30,7 +31,8 @@ static bool is_being_written(int log) {
     return false;
 }
 
-static int spawn_worker(int log, const struct strv *words, struct error *err) {
+/* Starts `mcp-box __acquire WORDS...` with its output going to `log`. Returns its process ID. */
+static pid_t spawn_self(int log, const struct strv *words, struct error *err) {
     AUTO_FREE char *self = platform_own_path(err);
     if (self == NULL)
         return -1;
@@ -39,7 +41,7 @@ static int spawn_worker(int log, const struct strv *words, struct error *err) {
     strv_add(&argv, ACQUIRE_VERB);
     strv_add_all(&argv, words);
     posix_spawn_file_actions_t actions;
-    if (argv.failed || posix_spawn_file_actions_init(&actions) != 0)
+    if (words->failed || argv.failed || posix_spawn_file_actions_init(&actions) != 0)
         return error_no_memory(err);
     pid_t pid = 0;
     errno = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -47,9 +49,14 @@ static int spawn_worker(int log, const struct strv *words, struct error *err) {
         errno = posix_spawn_file_actions_adddup2(&actions, log, fd);
     int cause = errno != 0 ? errno : posix_spawn(&pid, self, &actions, NULL, argv.items, environ);
     posix_spawn_file_actions_destroy(&actions);
-    if (cause != 0)
-        return error_set(err, "cannot start %s: %s", self, strerror(cause));
-    /* It forks and exits at once. Whatever goes wrong shows in the log. */
+    return cause == 0 ? pid : error_set(err, "cannot start %s: %s", self, strerror(cause));
+}
+
+static int spawn_worker(int log, const struct strv *words, struct error *err) {
+    pid_t pid = spawn_self(log, words, err);
+    if (pid < 0)
+        return -1;
+    /* It starts the worker proper and exits at once. Whatever goes wrong shows in the log. */
     while (waitpid(pid, NULL, 0) < 0 && errno == EINTR)
         continue;
     return 0;
@@ -107,20 +114,35 @@ int acquire_shared(const struct engine *engine, const char *tag, const struct st
     return follow(log, err) == 0 ? 0 : error_set(err, "%s (the log is %s)", err->text, path);
 }
 
-int acquire_as_worker(int (*work)(const struct strv *words, struct error *err),
-                      const struct strv *words) {
-    /* A client waits for the end of every pipe that it gave us, and may kill our whole tree. */
+/* A client waits for the end of every pipe that it gave us, and may kill our whole tree. The worker
+ * is a new program and not a fork, in which macOS does not support what libcurl and libgit2 use. */
+static int detach(const struct strv *words, struct error *err) {
     for (int fd = STDERR_FILENO + 1; fd < INHERITED_FD_MAX; fd++)
         close(fd);
-    struct error err;
-    pid_t pid = setsid() < 0 ? -1 : fork();
-    if (pid > 0)
-        _exit(0);
+    if (setsid() < 0)
+        return error_errno(err, "cannot detach");
+    AUTO_STRV struct strv marked = {0};
+    strv_add_all(&marked, words);
+    strv_add(&marked, DETACHED_WORD);
+    return spawn_self(STDOUT_FILENO, &marked, err) < 0 ? -1 : 0;
+}
+
+static int work_detached(acquire_work work, const struct strv *marked, struct error *err) {
+    AUTO_STRV struct strv words = {0};
+    for (size_t i = 0; i + 1 < marked->len; i++)
+        strv_add(&words, marked->items[i]);
     alarm(WORKER_LIMIT_S);
-    if ((pid < 0 ? error_errno(&err, "cannot detach") : work(words, &err)) < 0) {
-        progress_report(PROGRESS_FAILED, "%s", err.text);
-        return 1;
-    }
+    if (strv_check(&words, err) < 0 || work(&words, err) < 0)
+        return -1;
     progress_report(PROGRESS_DONE, "done");
     return 0;
+}
+
+int acquire_as_worker(acquire_work work, const struct strv *words) {
+    bool is_detached = words->len > 0 && strcmp(words->items[words->len - 1], DETACHED_WORD) == 0;
+    struct error err;
+    if ((is_detached ? work_detached(work, words, &err) : detach(words, &err)) == 0)
+        return 0;
+    progress_report(PROGRESS_FAILED, "%s", err.text);
+    return 1;
 }

@@ -13,6 +13,7 @@
 int acquire_shared(const struct engine *engine, const char *tag, const struct strv *words,
                    struct error *err);
 
+typedef int (*acquire_work)(const struct strv *words, struct error *err);
+
 /* In the worker: detaches, calls `work`, and logs the outcome. Returns the exit status. */
-int acquire_as_worker(int (*work)(const struct strv *words, struct error *err),
-                      const struct strv *words);
+int acquire_as_worker(acquire_work work, const struct strv *words);
