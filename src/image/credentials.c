@@ -67,11 +67,11 @@ static int add_basic_login(struct span auth, struct buf *login, struct error *er
     AUTO_BUF struct buf encoded = {.secret = true};
     AUTO_BUF struct buf pair = {.secret = true};
     json_string(auth, &encoded);
-    char *room = encoded.len <= LOGIN_MAX_BYTES ? buf_reserve(&pair, encoded.len + 3) : NULL;
-    int len = room == NULL
-                  ? -1
-                  : EVP_DecodeBlock((unsigned char *)room, (const unsigned char *)buf_str(&encoded),
-                                    (int)encoded.len);
+    char *room = buf_reserve(&pair, encoded.len + 3);
+    if (room == NULL || encoded.failed)
+        return error_no_memory(err);
+    int len = EVP_DecodeBlock((unsigned char *)room, (const unsigned char *)buf_str(&encoded),
+                              (int)encoded.len);
     buf_grew(&pair, len > 0 ? (size_t)len : 0);
     const char *colon = strchr(buf_str(&pair), ':');
     if (colon == NULL)
@@ -101,6 +101,9 @@ static int read_stored(struct span auths, const char *server, struct buf *login,
         json_string(key, &stored);
         if (!span_equals(host_of(buf_view(&stored)), host_of(span_of(server))))
             continue;
+        if (entry.len > LOGIN_MAX_BYTES)
+            return error_set(err, "the login in Docker's config.json is over %zu KiB",
+                             LOGIN_MAX_BYTES / KIB);
         if (is_text(json_get(entry, "identitytoken"))) {
             add_member(login, "identitytoken", json_get(entry, "identitytoken"));
             return 1;
@@ -119,6 +122,8 @@ static int find_login(const char *server, struct buf *login, struct error *err) 
         return -1;
     if (file_read(path, CONFIG_MAX_BYTES, &text, err) < 0)
         return errno == ENOENT ? 0 : -1;
+    if (text_trim(buf_view(&text)).len == 0) /* Docker takes an empty file too */
+        return 0;
     if (json_parse(buf_view(&text), &config, err) < 0)
         return error_set(err, "%s is not JSON", path);
     struct span helper = json_get(json_get(config, "credHelpers"), server);
