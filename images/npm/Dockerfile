@@ -3,8 +3,9 @@ ARG BASE_NODE=node:22-trixie-slim
 # No code of the package's runs in this stage, the only one that knows the registry's address, which
 # may hold a token.
 FROM ${BASE_NODE} AS fetched
-ARG NPM_REGISTRY
+# First, so that no two builds share a layer of this stage, which each removes when it is done.
 COPY . /build/
+ARG NPM_REGISTRY
 RUN node /build/images/npm/install.mjs fetch
 
 FROM ${BASE_NODE}

@@ -2,51 +2,20 @@
 
 #include <stdio.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "engine/events.h"
-#include "host/env.h"
 #include "host/tar.h"
+#include "image/bases.h"
+#include "image/image.h"
 #include "image/progress.h"
 
-#define CA_BUNDLE_MAX_BYTES (4 * MIB)
 #define BUILD_QUIET_LIMIT_S 900
 #define STEP_SHOWN_BYTES 90
 #define CAUSE_PREFIX "mcp-box cause: " /* how our installers say why they fail */
 
-/* Each build argument comes from the first of its variables that is set. */
-static const struct {
-    const char *argument;
-    const char *variables[3];
-} build_arguments[] = {
-    {"BASE_DEBIAN", {"MCP_BOX_BASE_DEBIAN"}},
-    {"BASE_NODE", {"MCP_BOX_BASE_NODE"}},
-    {"BASE_PYTHON", {"MCP_BOX_BASE_PYTHON"}},
-    {"PYPI_INDEX", {"MCP_BOX_PYPI_INDEX", "PIP_INDEX_URL", "UV_DEFAULT_INDEX"}},
-    {"NPM_REGISTRY", {"MCP_BOX_NPM_REGISTRY", "npm_config_registry", "NPM_CONFIG_REGISTRY"}},
-    {"http_proxy", {"MCP_BOX_BUILD_PROXY", "http_proxy", "HTTP_PROXY"}},
-    {"https_proxy", {"MCP_BOX_BUILD_PROXY", "https_proxy", "HTTPS_PROXY"}},
-    {"no_proxy", {"no_proxy", "NO_PROXY"}},
-};
-
-static const char *first_set(const char *const variables[3]) {
-    for (size_t i = 0; i < 3 && variables[i] != NULL; i++)
-        if (env_get(variables[i]) != NULL)
-            return env_get(variables[i]);
-    return NULL;
-}
-
-int dockerfile_read_ca_bundle(struct buf *bundle, struct error *err) {
-    const char *path =
-        first_set((const char *[]){"MCP_BOX_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"});
-    if (path != NULL && file_read(path, CA_BUNDLE_MAX_BYTES, bundle, err) < 0)
-        return error_wrap(err, "the CA bundle (MCP_BOX_CA_BUNDLE names another)");
-    return 0;
-}
-
 static int make_context(const struct recipe *recipe, struct buf *context, struct error *err) {
     AUTO_BUF struct buf bundle = {0};
-    if (dockerfile_read_ca_bundle(&bundle, err) < 0)
+    if (build_settings_read_ca_bundle(&bundle, err) < 0)
         return -1;
     struct tar_entry *entries = calloc(asset_count + 1, sizeof *entries);
     if (entries == NULL)
@@ -61,14 +30,8 @@ static int make_context(const struct recipe *recipe, struct buf *context, struct
     return result;
 }
 
-static int make_path(const struct dockerfile_order *order, struct buf *path, struct error *err) {
-    AUTO_DOCUMENT cJSON *arguments = cJSON_CreateObject();
-    for (size_t i = 0; i < COUNT_OF(build_arguments); i++) {
-        const char *name = build_arguments[i].argument;
-        const char *value = first_set(build_arguments[i].variables);
-        if (value != NULL && (!order->is_foreign || text_ends(name, "_proxy")))
-            cJSON_AddStringToObject(arguments, name, value);
-    }
+static int make_path(const struct dockerfile_order *order, const struct build_settings *settings,
+                     struct buf *path, struct error *err) {
     buf_printf(path, "/build?forcerm=1&dockerfile=%s", order->dockerfile);
     engine_add_query(path, "t", order->tag);
     if (order->ignores_cache)
@@ -76,12 +39,9 @@ static int make_path(const struct dockerfile_order *order, struct buf *path, str
     /* Podman does not name the stages that it finishes, but can be told to keep none. */
     if (order->drops_stages)
         engine_add_query(path, "layers", "0");
-    if (order->pulls_bases && first_set((const char *[]){"MCP_BOX_BASE_DEBIAN", "MCP_BOX_BASE_NODE",
-                                                         "MCP_BOX_BASE_PYTHON"}) == NULL)
-        engine_add_query(path, "pull", "1");
-    if (env_get("MCP_BOX_BUILD_NETWORK") != NULL)
-        engine_add_query(path, "networkmode", env_get("MCP_BOX_BUILD_NETWORK"));
-    if (engine_add_json_query(path, "buildargs", arguments, err) < 0)
+    if (settings->network != NULL)
+        engine_add_query(path, "networkmode", settings->network);
+    if (engine_add_json_query(path, "buildargs", settings->arguments, err) < 0)
         return -1;
     return order->labels != NULL ? engine_add_json_query(path, "labels", order->labels, err) : 0;
 }
@@ -129,20 +89,34 @@ static void on_event(void *context, const cJSON *event) {
     }
 }
 
+/* The classic builder names BuildKit for some of its syntax, and cannot parse the rest. */
+bool dockerfile_needs_buildkit(const char *message) {
+    static const char *const signs[] = {"requires BuildKit", "dockerfile parse error",
+                                        "failed to parse platform"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(message, signs[i]) != NULL)
+            return true;
+    return false;
+}
+
 int dockerfile_send(const struct engine *engine, const struct dockerfile_order *order,
                     struct engine_call *body, struct error *err) {
+    struct traits traits;
+    AUTO_BUILD_SETTINGS struct build_settings settings = {0};
     AUTO_BUF struct buf path = {0};
-    if (make_path(order, &path, err) < 0)
+    if (traits_read(engine, &traits, err) < 0 ||
+        build_settings_read(engine, &traits, order->kind, &settings, err) < 0 ||
+        make_path(order, &settings, &path, err) < 0)
         return -1;
     struct build build = {.order = order};
     body->quiet_limit_s = BUILD_QUIET_LIMIT_S;
     int result = events_follow(engine, body, &path, on_event, &build, err);
     if (result < 0 && build.cause.text[0] != '\0')
         *err = build.cause;
-    struct error ignored;
+    if (result < 0 && settings.advice != NULL && !dockerfile_needs_buildkit(err->text))
+        error_format(err, "%.600s; %s", err->text, settings.advice);
     for (size_t i = 0; order->drops_stages && i + (result == 0) < build.stages.len; i++)
-        (void)engine_call(engine, &(struct engine_call){.method = "DELETE"}, &ignored, "/images/%s",
-                          build.stages.items[i]);
+        image_untag(engine, build.stages.items[i]);
     strv_free(&build.stages);
     return result;
 }
@@ -157,12 +131,11 @@ int dockerfile_build(const struct engine *engine, const struct recipe *recipe, b
     cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
     char dockerfile[sizeof recipe->name + 32];
     snprintf(dockerfile, sizeof dockerfile, "images/%s/Dockerfile", recipe->name);
-    struct dockerfile_order order = {.dockerfile = dockerfile,
-                                     .tag = recipe->tag,
-                                     .labels = labels,
-                                     .ignores_cache = afresh,
-                                     .pulls_bases = afresh};
+    struct dockerfile_order order = {
+        .dockerfile = dockerfile, .tag = recipe->tag, .labels = labels, .ignores_cache = afresh};
     progress_report(PROGRESS_STEP, "building the %s image from its Dockerfile", recipe->name);
+    if (bases_get(engine, recipe, afresh, err) < 0)
+        return -1;
     struct engine_call body = {.method = "POST", .archive = buf_view(&context)};
     return dockerfile_send(engine, &order, &body, err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "image/build_settings.h"
 #include "image/recipe.h"
 
 /* Runs in the acquisition's worker. `afresh` ignores cached layers. */
@@ -13,15 +14,14 @@ struct dockerfile_order {
     const char *dockerfile; /* its path in the context */
     const char *tag;
     const cJSON *labels; /* may be NULL */
+    enum build_kind kind;
     bool ignores_cache;
-    bool pulls_bases;  /* unless the user chose them */
     bool drops_stages; /* removes the images of the stages before the last */
-    bool is_foreign;   /* not our Dockerfile: it is told the proxy, and no index's address */
     bool is_quiet;
 };
 
 /* `body` is a POST that carries the context. */
 int dockerfile_send(const struct engine *engine, const struct dockerfile_order *order,
                     struct engine_call *body, struct error *err);
-/* Appends the extra certificates that our Dockerfiles expect in ca-bundle.pem; often none. */
-int dockerfile_read_ca_bundle(struct buf *bundle, struct error *err);
+/* Whether a build failed with this message because the engine could not read its Dockerfile. */
+bool dockerfile_needs_buildkit(const char *message);

@@ -9,30 +9,46 @@ bool image_is_local_name(const char *name) {
     return span_starts(span_of(name), "localhost/");
 }
 
+bool image_has_containerd_id(const struct image *image) {
+    const cJSON *item;
+    cJSON_ArrayForEach(item, document_get(image->details, "RepoDigests")) {
+        const char *at = cJSON_IsString(item) ? strchr(item->valuestring, '@') : NULL;
+        if (at != NULL && strcmp(at + 1, image->id) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The containerd store makes RepoDigests up from the image's present names. It lists the digests
+ * that were pulled among the tags. */
+const cJSON *image_registry_names(const struct image *image) {
+    return document_get(image->details,
+                        image_has_containerd_id(image) ? "RepoTags" : "RepoDigests");
+}
+
 /* Prefers the digest that was asked for. */
-static const char *registry_digest(const cJSON *found, const char *tag) {
+static const char *pulled_digest(const struct image *image) {
     const char *best = "";
     const cJSON *item;
-    cJSON_ArrayForEach(item, document_get(found, "RepoDigests")) {
-        const char *digest = cJSON_GetStringValue(item);
-        if (digest != NULL && !image_is_local_name(digest) &&
-            (best[0] == '\0' || strcmp(digest, tag) == 0))
-            best = digest;
+    cJSON_ArrayForEach(item, image_registry_names(image)) {
+        const char *name = cJSON_GetStringValue(item);
+        if (name != NULL && strchr(name, '@') != NULL && !image_is_local_name(name) &&
+            (best[0] == '\0' || strcmp(name, image->tag) == 0))
+            best = name;
     }
     return best;
 }
 
 int image_find(const struct engine *engine, const char *tag, struct image *image,
                struct error *err) {
-    AUTO_DOCUMENT cJSON *found = NULL;
-    struct engine_call call = {.reply = &found};
+    struct engine_call call = {.reply = &image->details};
     image_free(image);
     if (engine_call(engine, &call, err, "/images/%s/json", tag) < 0)
         return call.status == HTTP_NOT_FOUND ? 0 : -1;
-    const cJSON *config = document_get(found, "Config");
+    const cJSON *config = document_get(image->details, "Config");
     snprintf(image->tag, sizeof image->tag, "%s", tag);
-    snprintf(image->id, sizeof image->id, "%s", document_text(found, "Id"));
-    snprintf(image->digest, sizeof image->digest, "%s", registry_digest(found, tag));
+    snprintf(image->id, sizeof image->id, "%s", document_text(image->details, "Id"));
+    snprintf(image->digest, sizeof image->digest, "%s", pulled_digest(image));
     /* A label came with a pulled image, and says only how its maker got it. */
     snprintf(image->source, sizeof image->source, "%s",
              image->digest[0] != '\0'
@@ -43,8 +59,6 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
         if (volume->string != NULL)
             strv_add(&image->volumes, volume->string);
     }
-    image->details = found;
-    found = NULL;
     return strv_check(&image->volumes, err) < 0 ? -1 : 1;
 }
 
@@ -55,6 +69,12 @@ int image_tag(const struct engine *engine, const char *name, const char *tag, st
     struct engine_call call = {.method = "POST"};
     return engine_call(engine, &call, err, "/images/%s/tag?repo=%.*s&tag=%.*s", name,
                        SPAN_ARG(parts.name), SPAN_ARG(parts.tag));
+}
+
+void image_untag(const struct engine *engine, const char *name) {
+    struct error ignored;
+    (void)engine_call(engine, &(struct engine_call){.method = "DELETE"}, &ignored, "/images/%s",
+                      name);
 }
 
 void image_free(struct image *image) {

@@ -24,6 +24,12 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
 /* Our own images have such names, as do those that `podman build` makes. Podman and the containerd
  * store list a digest for them, which no registry has. */
 bool image_is_local_name(const char *name);
+/* Whether its ID is the digest that a registry would have for it, as in the containerd store. */
+bool image_has_containerd_id(const struct image *image);
+/* An array of its names. Those with a digest, but for local names, came from a registry. */
+const cJSON *image_registry_names(const struct image *image);
 /* Gives the image `name` the name `tag` too. Both have to pass reference_parse. */
 int image_tag(const struct engine *engine, const char *name, const char *tag, struct error *err);
+/* Removes a name or an ID, and the image too if that was its last name. Failing is no error. */
+void image_untag(const struct engine *engine, const char *name);
 void image_free(struct image *image);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "engine/events.h"
 #include "host/process.h"
 #include "image/image.h"
@@ -18,6 +19,7 @@
 struct upload {
     struct repack *repack;
     int64_t sent;
+    struct error unpacking; /* empty unless that failed */
 };
 
 static ssize_t produce(void *context, char *bytes, size_t capacity, struct error *err) {
@@ -28,8 +30,12 @@ static ssize_t produce(void *context, char *bytes, size_t capacity, struct error
     return count;
 }
 
+/* The containerd store keeps an image that it cannot unpack, and says so only in passing. */
 static void on_event(void *context, const cJSON *event) {
-    (void)context, (void)event;
+    struct upload *upload = context;
+    struct span line = text_trim(span_of(document_text(event, "stream")));
+    if (span_starts(line, "Error unpacking image"))
+        error_format(&upload->unpacking, "the engine says: %.*s", SPAN_ARG(line));
 }
 
 static int load_stream(const struct engine *engine, const struct repack_request *request,
@@ -45,11 +51,24 @@ static int load_stream(const struct engine *engine, const struct repack_request 
                                .quiet_limit_s = LOAD_QUIET_LIMIT_S};
     int result = events_follow(engine, &call, &path, on_event, NULL, err);
     repack_close(upload.repack);
-    AUTO_IMAGE struct image image = {0};
-    int found = result < 0 ? -1 : image_find(engine, request->tag, &image, err);
-    if (found == 0)
-        return error_set(err, "the engine has no %s after loading it", request->tag);
-    return found < 0 ? -1 : 0;
+    if (result == 0 && upload.unpacking.text[0] != '\0')
+        return error_set(err, "%s", upload.unpacking.text);
+    return result;
+}
+
+/* Only a whole image gets the tag, so a failure leaves the one that had it. */
+static int load_and_tag(const struct engine *engine, struct repack_request request,
+                        struct error *err) {
+    const char *tag = request.tag;
+    AUTO_FREE char *draft = text_format("%s-loading", tag);
+    if (draft == NULL)
+        return error_no_memory(err);
+    request.tag = draft;
+    int result = load_stream(engine, &request, err);
+    if (result == 0)
+        result = image_tag(engine, draft, tag, err);
+    image_untag(engine, draft);
+    return result;
 }
 
 static ssize_t read_archive(void *context, char *bytes, size_t capacity, struct error *err) {
@@ -90,5 +109,5 @@ int load_file(const struct engine *engine, const char *path, const char *tag, co
         request.context = &script;
     }
     progress_report(PROGRESS_STEP, "loading %s into the engine", path);
-    return load_stream(engine, &request, err) < 0 ? error_wrap(err, "%s", path) : 0;
+    return load_and_tag(engine, request, err) < 0 ? error_wrap(err, "%s", path) : 0;
 }

@@ -33,7 +33,12 @@ enum pull_fault pull_fault_of(const char *message) {
         {PULL_REFUSED, "forbidden"},
         {PULL_REFUSED, "no basic auth credentials"},
         {PULL_REFUSED, "authentication required"},
-        {PULL_REFUSED, "toomanyrequests"}, /* a login raises the allowance */
+        {PULL_REFUSED, "toomanyrequests"},   /* a login raises the allowance */
+        {PULL_REFUSED, "too many requests"}, /* the containerd store drops a registry's code */
+        {PULL_REFUSED, "rate limit"},
+        {PULL_REFUSED, "rate exceeded"},
+        {PULL_REFUSED, "unauthenticated"},
+        {PULL_REFUSED, "not authorized"},
         {PULL_ABSENT, "not found"},
         {PULL_ABSENT, "manifest unknown"},
         {PULL_ABSENT, "name unknown"},
@@ -88,39 +93,74 @@ static void on_event(void *context, const cJSON *event) {
         progress_meter(done, total);
 }
 
-static int request(const struct engine *engine, const struct buf *path, const struct buf *login,
-                   struct error *err) {
+static void ignore_event(void *context, const cJSON *event) {
+    (void)context, (void)event;
+}
+
+struct pull {
+    const struct engine *engine;
+    bool is_quiet; /* it reports nothing, and makes one attempt */
+    char *host;
+    char *exact; /* the reference, with a tag or a digest and not both */
+    struct buf path;
+    struct buf login;
+};
+
+static void pull_free(struct pull *pull) {
+    free(pull->host);
+    free(pull->exact);
+    buf_free(&pull->path);
+    buf_free(&pull->login);
+}
+
+static int aim_at(struct pull *pull, const char *reference, struct error *err) {
+    struct reference parts;
+    if (reference_parse(reference, &parts, err) < 0)
+        return -1;
+    struct span version = parts.digest.len > 0 ? parts.digest
+                          : parts.tag.len > 0  ? parts.tag
+                                               : span_of("latest");
+    struct span registry = parts.host.len > 0 ? parts.host : span_of(DOCKER_HUB);
+    pull->login.secret = true;
+    pull->host = text_format("%.*s", SPAN_ARG(registry));
+    pull->exact = text_format("%.*s%c%.*s", SPAN_ARG(parts.name), parts.digest.len > 0 ? '@' : ':',
+                              SPAN_ARG(version));
+    buf_printf(&pull->path, "/images/create?fromImage=%.*s&tag=%.*s", SPAN_ARG(parts.name),
+               SPAN_ARG(version));
+    return pull->host == NULL || pull->exact == NULL ? error_no_memory(err) : 0;
+}
+
+static int request(const struct pull *pull, struct error *err) {
     struct downloads downloads = {0};
     struct engine_call call = {.method = "POST",
-                               .header = login->len > 0 ? buf_str(login) : NULL,
+                               .header = pull->login.len > 0 ? buf_str(&pull->login) : NULL,
                                .quiet_limit_s = PULL_QUIET_LIMIT_S};
-    return events_follow(engine, &call, path, on_event, &downloads, err);
+    return events_follow(pull->engine, &call, &pull->path, pull->is_quiet ? ignore_event : on_event,
+                         &downloads, err);
 }
 
 /* After the refusal in `err`. False, with the fix added to `err`, if there is nothing more to try.
  */
-static bool log_in(const char *host, struct buf *login, struct error *err) {
+static bool log_in(struct pull *pull, struct error *err) {
     struct error cause = {"your Docker login was refused too"};
-    int found = login->len > 0 ? -1 : credentials_header(host, login, &cause);
-    if (found > 0)
-        progress_report(PROGRESS_STEP, "%s wants a login; trying your Docker login", host);
-    else
+    int found = pull->login.len > 0 ? -1 : credentials_header(pull->host, &pull->login, &cause);
+    if (found <= 0)
         error_format(err, "%.600s (%.200s); try `docker login %s`", err->text,
-                     found == 0 ? "you have no Docker login for it" : cause.text, host);
+                     found == 0 ? "you have no Docker login for it" : cause.text, pull->host);
+    else if (!pull->is_quiet)
+        progress_report(PROGRESS_STEP, "%s wants a login; trying your Docker login", pull->host);
     return found > 0;
 }
 
-static int persist(const struct engine *engine, const struct buf *path, const char *host,
-                   struct error *err) {
-    AUTO_BUF struct buf login = {.secret = true};
+static int persist(struct pull *pull, struct error *err) {
     int pause_ms = FIRST_PAUSE_MS;
-    for (int attempt = 1; request(engine, path, &login, err) < 0;) {
+    for (int attempt = 1; request(pull, err) < 0;) {
         enum pull_fault fault = pull_fault_of(err->text);
         if (fault == PULL_ALTERED)
-            return error_wrap(err, "%s sent content that does not match its digest", host);
-        if (fault == PULL_REFUSED && log_in(host, &login, err))
+            return error_wrap(err, "%s sent content that does not match its digest", pull->host);
+        if (fault == PULL_REFUSED && log_in(pull, err))
             continue;
-        if (fault != PULL_PASSING || attempt == PULL_ATTEMPTS)
+        if (fault != PULL_PASSING || pull->is_quiet || attempt == PULL_ATTEMPTS)
             return IMAGE_UNAVAILABLE;
         progress_report(PROGRESS_STEP, "  attempt %d of %d failed", attempt++, PULL_ATTEMPTS);
         clock_sleep_ms(pause_ms);
@@ -131,31 +171,24 @@ static int persist(const struct engine *engine, const struct buf *path, const ch
 
 int pull_image(const struct engine *engine, const char *reference, const char *tag,
                struct error *err) {
-    struct reference parts;
-    if (reference_parse(reference, &parts, err) < 0)
+    AUTO(pull_free) struct pull pull = {.engine = engine};
+    if (aim_at(&pull, reference, err) < 0)
         return -1;
-    struct span version = parts.digest.len > 0 ? parts.digest
-                          : parts.tag.len > 0  ? parts.tag
-                                               : span_of("latest");
-    struct span registry = parts.host.len > 0 ? parts.host : span_of(DOCKER_HUB);
-    AUTO_FREE char *host = text_format("%.*s", SPAN_ARG(registry));
-    AUTO_FREE char *exact = text_format("%.*s%c%.*s", SPAN_ARG(parts.name),
-                                        parts.digest.len > 0 ? '@' : ':', SPAN_ARG(version));
-    if (host == NULL || exact == NULL)
-        return error_no_memory(err);
-    AUTO_BUF struct buf path = {0};
-    buf_printf(&path, "/images/create?fromImage=%.*s&tag=%.*s", SPAN_ARG(parts.name),
-               SPAN_ARG(version));
-    progress_report(PROGRESS_STEP, "pulling %s", exact);
-    int result = persist(engine, &path, host, err);
+    progress_report(PROGRESS_STEP, "pulling %s", pull.exact);
+    int result = persist(&pull, err);
     if (result < 0)
         return result;
 
     AUTO_IMAGE struct image image = {0};
-    int found = image_find(engine, exact, &image, err);
+    int found = image_find(engine, pull.exact, &image, err);
     if (found == 0)
-        return error_set(err, "the engine has no %s after pulling it", exact);
+        return error_set(err, "the engine has no %s after pulling it", pull.exact);
     if (found < 0)
         return -1;
-    return tag != NULL ? image_tag(engine, exact, tag, err) : 0;
+    return tag != NULL ? image_tag(engine, pull.exact, tag, err) : 0;
+}
+
+int pull_quietly(const struct engine *engine, const char *reference, struct error *err) {
+    AUTO(pull_free) struct pull pull = {.engine = engine, .is_quiet = true};
+    return aim_at(&pull, reference, err) < 0 ? -1 : persist(&pull, err);
 }

@@ -1,4 +1,4 @@
-/* Has the engine pull an image. Runs in the acquisition's worker. */
+/* Has the engine pull an image. */
 #pragma once
 
 #include "image/image.h"
@@ -6,9 +6,12 @@
 /* Pulls `reference` (see reference.h; its digest counts before its tag, and "latest" stands for
  * neither), then gives it `tag` too unless that is NULL. It asks anonymously first, and with the
  * user's Docker login only after a refusal. A fault that may pass is retried.
- * Returns 0, IMAGE_UNAVAILABLE, or -1, as for content that does not match its digest. */
+ * Returns 0, IMAGE_UNAVAILABLE, or -1, as for content that does not match its digest.
+ * Runs in the acquisition's worker. */
 int pull_image(const struct engine *engine, const char *reference, const char *tag,
                struct error *err);
+/* The same in one attempt and with no progress, so in any process. */
+int pull_quietly(const struct engine *engine, const char *reference, struct error *err);
 
 enum pull_fault {
     PULL_ALTERED,

@@ -1,6 +1,7 @@
 #include "source/facts.h"
 
 #include "source/peek.h"
+#include "source/registry.h"
 
 #define LISTED_MAX_BYTES 500 /* of programs' names in a message */
 
@@ -94,25 +95,6 @@ int facts_command(const struct spec *spec, const struct image *image, struct str
     return strv_check(command, err);
 }
 
-/* An engine may list several: Podman has the index's and that of one platform's manifest. */
-static bool is_asked_for(const struct source *source, const char *digest) {
-    return strstr(source->pin != NULL ? source->pin : source->version, digest) != NULL;
-}
-
-const char *facts_digest(const struct source *source, const struct image *image) {
-    const char *best = NULL;
-    const cJSON *item;
-    cJSON_ArrayForEach(item, document_get(image->details, "RepoDigests")) {
-        const char *at = cJSON_IsString(item) ? strchr(item->valuestring, '@') : NULL;
-        if (at != NULL && !image_is_local_name(item->valuestring) &&
-            span_is(source_short_repository(span_between(item->valuestring, at)),
-                    source->package) &&
-            (best == NULL || is_asked_for(source, at + 1)))
-            best = at + 1;
-    }
-    return best;
-}
-
 cJSON *facts_pin(const struct source *source, const struct image *image) {
     AUTO_DOCUMENT cJSON *facts = read_facts(source, image);
     cJSON *pin = cJSON_DetachItemFromObjectCaseSensitive(facts, "pin");
@@ -120,8 +102,8 @@ cJSON *facts_pin(const struct source *source, const struct image *image) {
         pin = cJSON_CreateObject();
     if (source->kind == SOURCE_BUILTIN)
         cJSON_AddStringToObject(pin, "version", MCP_BOX_VERSION);
-    if (source->kind == SOURCE_IMAGE && facts_digest(source, image) != NULL)
-        cJSON_AddStringToObject(pin, "digest", facts_digest(source, image));
+    if (source->kind == SOURCE_IMAGE && registry_digest(source, image) != NULL)
+        cJSON_AddStringToObject(pin, "digest", registry_digest(source, image));
     return pin;
 }
 
@@ -134,14 +116,28 @@ void facts_put_version(const struct source *source, const struct image *image, s
         buf_add_str(out, "a local image");
 }
 
-cJSON *facts_full_pin(const struct engine *engine, const struct source *source,
-                      const struct image *image, struct error *err) {
-    if (source->kind == SOURCE_IMAGE && facts_digest(source, image) == NULL) {
-        error_format(err,
-                     "%s has no digest to pin; push it to its registry, then lock with --update",
-                     source->text);
+static int require_digest(const struct engine *engine, const struct source *source,
+                          struct image *image, struct error *err) {
+    struct error cause;
+    int result = registry_confirm(engine, source, image, &cause);
+    if (result == -1)
+        return error_set(err, "%s", cause.text);
+    if (result == IMAGE_UNAVAILABLE)
+        return error_set(err,
+                         "%s has no digest to pin, as its registry does not confirm having it "
+                         "(%.500s); if you built it, push it first",
+                         source->text, cause.text);
+    if (registry_digest(source, image) == NULL)
+        return error_set(
+            err, "%s has no digest to pin; push it to its registry, then lock with --update",
+            source->text);
+    return 0;
+}
+
+cJSON *facts_full_pin(const struct engine *engine, const struct source *source, struct image *image,
+                      struct error *err) {
+    if (source->kind == SOURCE_IMAGE && require_digest(engine, source, image, err) < 0)
         return NULL;
-    }
     AUTO_DOCUMENT cJSON *facts = read_facts(source, image);
     if (!document_flag(facts, "has_packages"))
         return facts_pin(source, image);

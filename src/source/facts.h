@@ -18,14 +18,10 @@
 int facts_command(const struct spec *spec, const struct image *image, struct strv *command,
                   const char **folder, struct error *err);
 
-/* "sha256:..." under which the source's repository serves the image; borrowed. NULL if none does.
- */
-const char *facts_digest(const struct source *source, const struct image *image);
-
 /* The exact version, digest or commit, as a JSON object that the caller deletes. */
 cJSON *facts_pin(const struct source *source, const struct image *image);
 /* Appends the same, for a person. */
 void facts_put_version(const struct source *source, const struct image *image, struct buf *out);
 /* With the dependency tree too: all that it takes to make the image elsewhere. NULL on failure. */
-cJSON *facts_full_pin(const struct engine *engine, const struct source *source,
-                      const struct image *image, struct error *err);
+cJSON *facts_full_pin(const struct engine *engine, const struct source *source, struct image *image,
+                      struct error *err);

@@ -3,6 +3,9 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
+#include "host/platform.h"
+#include "image/bases.h"
 #include "image/dockerfile.h"
 #include "image/progress.h"
 #include "source/peek.h"
@@ -20,6 +23,18 @@ static void installation_free(struct installation *installation) {
     buf_free(&installation->ca_bundle);
 }
 
+/* No two requests are the same, so the engine's cache never stands in for an installation. It
+ * serves only the steps that come before the request is copied in. */
+static int add_nonce(cJSON *request, struct error *err) {
+    unsigned char bytes[16];
+    if (platform_random(bytes, sizeof bytes, err) < 0)
+        return -1;
+    AUTO_BUF struct buf nonce = {0};
+    text_put_hex(&nonce, bytes, sizeof bytes);
+    cJSON_AddStringToObject(request, "nonce", buf_str(&nonce));
+    return buf_check(&nonce, err);
+}
+
 /* What the user typed travels as data in a file, never in the Dockerfile or a command. */
 static int write_request(struct installation *installation, struct error *err) {
     const struct job *job = installation->job;
@@ -31,6 +46,8 @@ static int write_request(struct installation *installation, struct error *err) {
     cJSON_AddStringToObject(request, "version", job->source->version);
     cJSON_AddBoolToObject(request, "install_scripts", job->source->install_scripts);
     cJSON_AddRawToObject(request, "pin", job->source->pin != NULL ? job->source->pin : "null");
+    if (add_nonce(request, err) < 0)
+        return -1;
     return document_print(request, false, &installation->request, err);
 }
 
@@ -53,13 +70,15 @@ static int send_context(struct engine_call *body, void *context, struct error *e
     const struct installation *installation = context;
     char dockerfile[sizeof installation->recipe.name + 32];
     snprintf(dockerfile, sizeof dockerfile, "images/%s/Dockerfile", installation->recipe.name);
+    const struct job *job = installation->job;
+    bool runs_scripts = installation->project != NULL || job->source->install_scripts;
     struct dockerfile_order order = {.dockerfile = dockerfile,
-                                     .tag = installation->job->draft,
-                                     .ignores_cache = true,
-                                     .pulls_bases = installation->job->refresh == REFRESH_AFRESH,
+                                     .tag = job->draft,
+                                     .kind = runs_scripts ? BUILD_SCRIPTS : BUILD_OURS,
+                                     .ignores_cache = job->refresh == REFRESH_AFRESH,
                                      .drops_stages = true,
                                      .is_quiet = true};
-    return dockerfile_send(installation->job->engine, &order, body, err);
+    return dockerfile_send(job->engine, &order, body, err);
 }
 
 static void report_skipped(const cJSON *manifest) {
@@ -79,11 +98,12 @@ int installer_make(struct job *job, const char *recipe, const struct tree *proje
     AUTO(installation_free) struct installation installation = {.job = job, .project = project};
     if (recipe_open(recipe, &installation.recipe, err) < 0 ||
         write_request(&installation, err) < 0 ||
-        dockerfile_read_ca_bundle(&installation.ca_bundle, err) < 0)
+        build_settings_read_ca_bundle(&installation.ca_bundle, err) < 0)
         return -1;
     progress_report(PROGRESS_STEP, "installing %s into an image, with install scripts %s",
                     job->source->text, job->source->install_scripts ? "on" : "off");
-    if (tarball_send(fill_context, send_context, &installation, err) < 0)
+    if (bases_get(job->engine, &installation.recipe, job->refresh == REFRESH_AFRESH, err) < 0 ||
+        tarball_send(fill_context, send_context, &installation, err) < 0)
         return -1;
     AUTO_DOCUMENT cJSON *manifest = peek_manifest(job->engine, job->draft, err);
     if (manifest == NULL)

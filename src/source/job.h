@@ -28,10 +28,11 @@ struct tree {
 
 /* Installs the source's package, or else `project`, with the recipe "npm" or "pypi".
  * The installer reads /build/request.json: {package (null for a project, which is in
- * /build/source), version, install_scripts, pin}. It writes MANIFEST_PATH: {version, programs,
- * main, skipped (the packages whose scripts were not run), packages}. */
+ * /build/source), version, install_scripts, pin, nonce}. It writes MANIFEST_PATH: {version,
+ * programs, main, skipped (the packages whose scripts were not run), packages}. */
 int installer_make(struct job *job, const char *recipe, const struct tree *project,
                    struct error *err);
+int registry_make(struct job *job, struct error *err);
 int repository_make(struct job *job, struct error *err);
 int flake_make(struct job *job, struct error *err);
 /* Builds an installable, and makes the image of its closure. */

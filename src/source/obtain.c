@@ -9,11 +9,10 @@
 #include "image/acquire.h"
 #include "image/dockerfile.h"
 #include "image/progress.h"
-#include "image/pull.h"
-#include "image/reference.h"
 #include "source/facts.h"
 #include "source/job.h"
 #include "source/peek.h"
+#include "source/registry.h"
 
 #define FORMAT "1" /* of the images and their facts; part of every tag */
 #define PIN_MAX_BYTES (4 * MIB)
@@ -64,17 +63,14 @@ static int make_tag(const struct source *source, char tag[TAG_BYTES], struct err
     return 0;
 }
 
-static const char *reference_of(const struct source *source) {
-    return source->text + strlen("image:");
-}
-
 /* An image that was built here has no digest to hold on to, so it is followed by its name. */
 static int is_outdated(const struct engine *engine, const struct source *source,
                        const struct image *image, struct error *err) {
-    if (source->kind != SOURCE_IMAGE || source->pin != NULL || facts_digest(source, image) != NULL)
+    if (source->kind != SOURCE_IMAGE || source->pin != NULL ||
+        registry_digest(source, image) != NULL)
         return 0;
     AUTO_IMAGE struct image current = {0};
-    int found = image_find(engine, reference_of(source), &current, err);
+    int found = image_find(engine, registry_reference(source), &current, err);
     return found <= 0 ? found : strcmp(current.id, image->id) != 0;
 }
 
@@ -140,31 +136,10 @@ cJSON *job_labels(const struct job *job) {
     return labels;
 }
 
-static int from_registry(struct job *job, struct error *err) {
-    const struct source *source = job->source;
-    AUTO_FREE char *reference =
-        job->wanted != NULL
-            ? text_format("%s@%s", source->package, document_text(job->wanted, "digest"))
-            : text_format("%s", reference_of(source));
-    struct reference parts;
-    AUTO_IMAGE struct image present = {0};
-    if (reference == NULL)
-        return error_no_memory(err);
-    job->needs_no_label = true;
-    int found = reference_parse(reference, &parts, err) < 0
-                    ? -1
-                    : image_find(job->engine, reference, &present, err);
-    if (found < 0)
-        return -1;
-    if (found > 0 && (job->refresh == REFRESH_NEVER || facts_digest(source, &present) == NULL))
-        return image_tag(job->engine, reference, job->draft, err);
-    return pull_image(job->engine, reference, job->draft, err);
-}
-
 static int make_draft(struct job *job, struct error *err) {
     switch (job->source->kind) {
     case SOURCE_IMAGE:
-        return from_registry(job, err);
+        return registry_make(job, err);
     case SOURCE_GIT:
         return repository_make(job, err);
     case SOURCE_NIX:
@@ -187,7 +162,7 @@ static int add_label(const struct job *job, const char *tag, struct error *err) 
     struct dockerfile_order order = {.dockerfile = "Dockerfile",
                                      .tag = tag,
                                      .labels = labels,
-                                     .is_foreign = true,
+                                     .kind = BUILD_FOREIGN,
                                      .is_quiet = true};
     struct engine_call body = {.method = "POST", .archive = buf_view(&context)};
     return dockerfile_send(job->engine, &order, &body, err);
@@ -213,9 +188,7 @@ static int make(const struct engine *engine, const struct source *source, const 
     if (result == 0)
         result =
             job.needs_no_label ? image_tag(engine, draft, tag, err) : add_label(&job, tag, err);
-    struct error ignored;
-    (void)engine_call(engine, &(struct engine_call){.method = "DELETE"}, &ignored, "/images/%s",
-                      draft);
+    image_untag(engine, draft);
     return result;
 }
 

@@ -48,15 +48,24 @@ static int send_files(struct engine_call *body, void *context, struct error *err
                                      .tag = job->draft,
                                      .labels = labels,
                                      .ignores_cache = job->refresh == REFRESH_AFRESH,
-                                     .is_foreign = true};
+                                     .kind = BUILD_FOREIGN};
     return dockerfile_send(job->engine, &order, body, err);
 }
 
 /* Labelled at once, since building on the image later would set off its ONBUILD steps. */
 static int from_dockerfile(struct project *project, struct error *err) {
     project->prefix = "";
-    project->job->needs_no_label = true;
-    return tarball_send(fill_files, send_files, project, err);
+    if (tarball_send(fill_files, send_files, project, err) == 0) {
+        project->job->needs_no_label = true;
+        return 0;
+    }
+    if (!dockerfile_needs_buildkit(err->text))
+        return -1;
+    error_format(err,
+                 "the engine's classic builder cannot build it (%.500s); to use that "
+                 "Dockerfile, run `docker build -t NAME` on it, and then use image:NAME",
+                 err->text);
+    return IMAGE_UNAVAILABLE;
 }
 
 static int from_package_json(struct project *project, struct error *err) {

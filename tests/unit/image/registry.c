@@ -101,6 +101,10 @@ TEST(the_recipe_covers_its_nix_files_and_leaves_the_pins_out) {
 TEST(a_failed_pull_is_told_by_its_words) {
     ck_assert_int_eq(pull_fault_of("manifest verification failed for digest"), PULL_ALTERED);
     ck_assert_int_eq(pull_fault_of("pull access denied for a, or not found"), PULL_REFUSED);
+    ck_assert_int_eq(pull_fault_of("error from registry: You have reached your pull rate limit"),
+                     PULL_REFUSED);
+    ck_assert_int_eq(pull_fault_of("unexpected status from HEAD request: 429 Too Many Requests"),
+                     PULL_REFUSED);
     ck_assert_int_eq(pull_fault_of("manifest for a not found: manifest unknown"), PULL_ABSENT);
     ck_assert_int_eq(pull_fault_of("connect: connection refused"), PULL_PASSING);
     /* TLS that cannot be trusted has sent no content. */
@@ -133,4 +137,22 @@ TEST(a_stored_login_goes_only_to_its_own_registry) {
     ck_assert_int_eq(header_for(config, "bad.test", &header, &err), -1);
     ck_assert_int_eq(header_for("{\"credsStore\":\"../../bin/sh\"}", "h.test", &header, &err), -1);
     assert_contains(err.text, "is not installed");
+}
+
+TEST(a_login_over_the_limit_is_an_error) {
+    static const char *const members[] = {"auth", "identitytoken"};
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        AUTO_FREE char *config =
+            text_format("{\"auths\":{\"h.test\":{\"%s\":\"dTpw%0*d\"}}}", members[i], 65536, 0);
+        AUTO_BUF struct buf header = {0};
+        struct error err;
+        ck_assert_int_eq(header_for(config, "h.test", &header, &err), -1);
+        assert_contains(err.text, "is over 64 KiB");
+    }
+}
+
+TEST(an_empty_docker_config_has_no_login) {
+    AUTO_BUF struct buf header = {0};
+    struct error err;
+    ck_assert_int_eq(header_for("\n", "h.test", &header, &err), 0);
 }

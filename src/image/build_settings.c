@@ -1,0 +1,161 @@
+#include "image/build_settings.h"
+
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/locate.h"
+#include "host/env.h"
+
+#define CA_BUNDLE_MAX_BYTES (4 * MIB)
+#define LOOPBACK_NETWORK 127 /* the first byte of an IPv4 address */
+#define CANNOT_REACH                                                                               \
+    "the build cannot reach a proxy or an index at a loopback address; give it another address "   \
+    "of this machine"
+
+/* A build argument comes from the first of these that is set. */
+static const struct argument {
+    const char *name;
+    const char *own_variable;
+    const char *docker_key; /* under "proxies" in Docker's config.json */
+    const char *variables[2];
+    bool is_url;
+} arguments[] = {
+    {"BASE_DEBIAN", "MCP_BOX_BASE_DEBIAN", NULL, {NULL}, false},
+    {"BASE_NODE", "MCP_BOX_BASE_NODE", NULL, {NULL}, false},
+    {"BASE_PYTHON", "MCP_BOX_BASE_PYTHON", NULL, {NULL}, false},
+    {"PYPI_INDEX", "MCP_BOX_PYPI_INDEX", NULL, {"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}, true},
+    {"NPM_REGISTRY",
+     "MCP_BOX_NPM_REGISTRY",
+     NULL,
+     {"npm_config_registry", "NPM_CONFIG_REGISTRY"},
+     true},
+    {"http_proxy", "MCP_BOX_BUILD_PROXY", "httpProxy", {"http_proxy", "HTTP_PROXY"}, true},
+    {"https_proxy", "MCP_BOX_BUILD_PROXY", "httpsProxy", {"https_proxy", "HTTPS_PROXY"}, true},
+    {"no_proxy", NULL, "noProxy", {"no_proxy", "NO_PROXY"}, false},
+};
+
+static const char *first_set(const char *const *variables, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (variables[i] != NULL && env_get(variables[i]) != NULL)
+            return env_get(variables[i]);
+    return NULL;
+}
+
+static const char *value_of(const struct argument *argument, const cJSON *docker_proxies) {
+    const char *own = first_set(&argument->own_variable, 1);
+    if (own != NULL)
+        return own;
+    if (argument->docker_key != NULL &&
+        document_text(docker_proxies, argument->docker_key)[0] != '\0')
+        return document_text(docker_proxies, argument->docker_key);
+    return first_set(argument->variables, COUNT_OF(argument->variables));
+}
+
+/* As for `docker build`, an entry under the engine's address takes the place of the default. */
+static const cJSON *docker_proxies_for(const struct engine *engine, const cJSON *config) {
+    char address[sizeof "unix://" + SOCKET_PATH_BYTES];
+    snprintf(address, sizeof address, "unix://%s", engine->socket);
+    const cJSON *proxies = document_get(config, "proxies");
+    const cJSON *own = document_get(proxies, address);
+    return own != NULL ? own : document_get(proxies, "default");
+}
+
+static bool is_loopback(const char *host) {
+    unsigned char address[4];
+    if (inet_pton(AF_INET, host, address) == 1)
+        return address[0] == LOOPBACK_NETWORK || strcmp(host, "0.0.0.0") == 0;
+    return strcasecmp(host, "localhost") == 0 || strcmp(host, "[::1]") == 0;
+}
+
+static void url_drop(CURLU **url) {
+    curl_url_cleanup(*url);
+}
+
+static void curl_text_drop(char **text) {
+    curl_free(*text);
+}
+
+/* A proxy is often written with no scheme. */
+static bool parse_if_loopback(CURLU *url, const char *text) {
+    AUTO(curl_text_drop) char *host = NULL;
+    unsigned flags = CURLU_GUESS_SCHEME | CURLU_NON_SUPPORT_SCHEME;
+    return curl_url_set(url, CURLUPART_URL, text, flags) == CURLUE_OK &&
+           curl_url_get(url, CURLUPART_HOST, &host, 0) == CURLUE_OK && is_loopback(host);
+}
+
+/* An engine in a VM has a name for this machine. */
+static int add_with_hosts_name(const struct traits *traits, const char *name, CURLU *url,
+                               struct build_settings *settings, struct error *err) {
+    const char *host = traits->is_podman ? "host.containers.internal" : "host.docker.internal";
+    AUTO(curl_text_drop) char *text = NULL;
+    if (curl_url_set(url, CURLUPART_HOST, host, 0) != CURLUE_OK ||
+        curl_url_get(url, CURLUPART_URL, &text, 0) != CURLUE_OK)
+        return error_no_memory(err);
+    cJSON_AddStringToObject(settings->arguments, name, text);
+    return 0;
+}
+
+/* The machine's network reaches all that listens here, so other people's code gets it only if the
+ * user says so. Rootless Docker and userns-remap cannot share it. */
+static void share_network_if_safe(const struct traits *traits, enum build_kind kind,
+                                  struct build_settings *settings) {
+    if (traits->remaps_users || (traits->is_rootless && !traits->is_podman))
+        settings->advice = CANNOT_REACH;
+    else if (kind != BUILD_OURS)
+        settings->advice = CANNOT_REACH ", or set MCP_BOX_BUILD_NETWORK=host, which lets the "
+                                        "build's code reach all that listens here";
+    else
+        settings->network = "host";
+}
+
+static int add_url(const struct traits *traits, enum build_kind kind, const char *name,
+                   const char *text, struct build_settings *settings, struct error *err) {
+    AUTO(url_drop) CURLU *url = curl_url();
+    if (url == NULL)
+        return error_no_memory(err);
+    if (parse_if_loopback(url, text)) {
+        if (traits->is_in_vm)
+            return add_with_hosts_name(traits, name, url, settings, err);
+        share_network_if_safe(traits, kind, settings);
+    }
+    cJSON_AddStringToObject(settings->arguments, name, text);
+    return 0;
+}
+
+int build_settings_read(const struct engine *engine, const struct traits *traits,
+                        enum build_kind kind, struct build_settings *settings, struct error *err) {
+    const char *chosen_network = env_get("MCP_BOX_BUILD_NETWORK");
+    *settings =
+        (struct build_settings){.arguments = cJSON_CreateObject(), .network = chosen_network};
+    AUTO_DOCUMENT cJSON *config = locate_read_docker_file("config.json");
+    const cJSON *docker_proxies = docker_proxies_for(engine, config);
+    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
+        const char *name = arguments[i].name;
+        const char *value = value_of(&arguments[i], docker_proxies);
+        if (value == NULL || (kind == BUILD_FOREIGN && !text_ends(name, "_proxy")))
+            continue;
+        if (!arguments[i].is_url || chosen_network != NULL)
+            cJSON_AddStringToObject(settings->arguments, name, value);
+        else if (add_url(traits, kind, name, value, settings, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void build_settings_free(struct build_settings *settings) {
+    cJSON_Delete(settings->arguments);
+    *settings = (struct build_settings){0};
+}
+
+int build_settings_read_ca_bundle(struct buf *bundle, struct error *err) {
+    static const char *const variables[] = {"MCP_BOX_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+                                            "SSL_CERT_FILE"};
+    const char *path = first_set(variables, COUNT_OF(variables));
+    if (path != NULL && file_read(path, CA_BUNDLE_MAX_BYTES, bundle, err) < 0)
+        return error_wrap(err, "the CA bundle (MCP_BOX_CA_BUNDLE names another)");
+    return 0;
+}
