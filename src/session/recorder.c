@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "base/utf8.h"
 
 #define ARGUMENTS_MAX_BYTES (4 * KIB)
@@ -127,25 +126,6 @@ void recorder_warn(struct recorder *recorder, struct span text) {
     chatter_line(recorder->chatter, "mcp-box: warning: ", text);
 }
 
-static void warn(struct recorder *recorder, const char *subject, const char *advice) {
-    AUTO_BUF struct buf text = {0};
-    text_put_safe_line(&text, span_of(subject));
-    buf_add_str(&text, advice);
-    recorder_warn(recorder, buf_view(&text));
-}
-
-static void look_at_protected_paths(struct recorder *recorder, bool thorough) {
-    struct plan *plan = recorder->plan;
-    AUTO_STRV struct strv changed = {0};
-    struct error gap;
-    if (protect_look(plan->spec, &plan->mounts, &plan->protection, thorough, &changed, &gap) < 0)
-        warn(recorder, gap.text, ". The box may have hidden one there");
-    for (size_t i = 0; i < changed.len; i++)
-        warn(recorder, changed.items[i],
-             " appeared or was replaced while the box could write there; programs on "
-             "the host trust that path, so look at it before you use the folder");
-}
-
 void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
                         const char *outcome) {
     AUTO_BUF struct buf fields = {0};
@@ -155,13 +135,6 @@ void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
                micros % 1000);
     keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
     write_or_lose(recorder, "result", &fields);
-    recorder->owes_a_look = true;
-}
-
-void recorder_after_replies(struct recorder *recorder) {
-    if (recorder->owes_a_look)
-        look_at_protected_paths(recorder, false);
-    recorder->owes_a_look = false;
 }
 
 /* False once the box has caused as much log as it may. */
@@ -214,7 +187,6 @@ void recorder_exit(struct recorder *recorder, const struct box_end *end, const c
                                          [BOX_NOT_STARTED] = "not-started",
                                          [BOX_LOST] = "lost"};
     end_stderr_line(recorder);
-    look_at_protected_paths(recorder, true);
     AUTO_BUF struct buf fields = {0};
     buf_printf(&fields, "{\"status\":%d,\"cause\":\"%s\",\"calls\":%" PRIu64 ",\"ms\":%" PRId64,
                end->status, causes[end->cause], recorder->calls, clock_ms() - recorder->started_ms);

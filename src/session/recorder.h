@@ -1,5 +1,4 @@
-/* Turns what happens in a session into audit records, masked and bounded, and watches the
- * protected paths. */
+/* Turns what happens in a session into audit records, masked and bounded. */
 #pragma once
 
 #include "audit/log.h"
@@ -16,7 +15,6 @@ struct recorder {
     struct tracker *tracker; /* NULL without checkpoints */
     int64_t started_ms;
     uint64_t calls;
-    bool owes_a_look; /* at the protected paths */
     struct buf stderr_line;
     size_t box_text_bytes; /* of records that the box can cause at will */
 };
@@ -32,8 +30,6 @@ int recorder_call_begins(struct recorder *recorder, struct tool_call *call, stru
                          struct error *err);
 void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
                         const char *outcome);
-/* Does the work of ended calls that their replies need not wait for. */
-void recorder_after_replies(struct recorder *recorder);
 
 /* `kind` is "tool", "method" or "message"; `name` may be empty. */
 void recorder_denied(struct recorder *recorder, enum side from, const char *kind, const char *name,
