@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "host/say.h"
 #include "spec/options.h"
-#include "spec/trust.h"
+#include "trust/trust.h"
 
 #define FLAG_MAX_BYTES 64
 

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/output.h"
 #include "host/say.h"
-#include "spec/trust.h"
+#include "trust/trust.h"
 
 static const char *const verdicts[] = {
     [TRUST_NOT_NEEDED] = "It needs no approval.",
@@ -56,7 +56,9 @@ static int withdraw(const char *file, struct error *err) {
 
 static int run(const struct invocation *call, struct error *err) {
     const char *file = call->operands.items[0];
-    bool only_shows = invocation_flag(call, "check") != NULL;
+    bool is_check = invocation_flag(call, "check") != NULL;
+    bool is_dry_run = invocation_flag(call, "dry-run") != NULL;
+    bool only_shows = is_check || is_dry_run;
     bool as_json = invocation_flag(call, "json") != NULL;
     if (invocation_flag(call, "revoke") != NULL)
         return only_shows || as_json ? invocation_misuse(call->verb, "--revoke goes by itself")
@@ -87,7 +89,10 @@ static int run(const struct invocation *call, struct error *err) {
         puts(verdicts[trust]);
     else if (print_json(&catalog, &reaches, may_run, err) < 0)
         return -1;
-    return may_run ? 0 : EXIT_FAILURE;
+    if (is_dry_run && !may_run && !as_json)
+        puts("Approving is for the person whose machine this is: they run this in a terminal, "
+             "without --dry-run.");
+    return may_run || (is_dry_run && !is_check) ? 0 : EXIT_FAILURE;
 }
 
 const struct verb verb_trust = {
@@ -95,10 +100,12 @@ const struct verb verb_trust = {
     .operands = "FILE",
     .summary = "Show what a project's spec asks for, and approve it",
     .details = "A spec that reaches beyond its own folder works with -f only once it is approved,\n"
-               "and until it changes. On a terminal, this asks first.",
+               "and until it changes. On a terminal, this asks first; in a script it approves\n"
+               "at once. To look without approving, add --dry-run.",
     .min_operands = 1,
     .max_operands = 1,
-    .flags = {{"check", NULL, "Approve nothing; fail if an approval is missing", 0},
+    .flags = {{"dry-run", NULL, "Only show what it asks for", 0},
+              {"check", NULL, "Approve nothing; fail if an approval is missing", 0},
               {"yes", NULL, "Do not ask", 'y'},
               {"revoke", NULL, "Take the approval back", 0},
               FLAG_JSON},

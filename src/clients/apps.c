@@ -3,50 +3,48 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "host/env.h"
 #include "host/path.h"
 
 /* clang-format off */
 const struct app apps[] = {
     {.name = "claude-desktop", .title = "Claude Desktop", .syntax = SYNTAX_JSON,
-     .user_file = "APP/Claude/claude_desktop_config.json",
+     .files = &client_files[CLIENT_CLAUDE_DESKTOP],
      .section = {"mcpServers"}},
     {.name = "claude-code", .title = "Claude Code", .syntax = SYNTAX_JSON,
-     .user_file = "~/.claude.json", .moved_by = "CLAUDE_CONFIG_DIR", .project_file = ".mcp.json",
+     .files = &client_files[CLIENT_CLAUDE_CODE],
      .section = {"mcpServers"}, .local_key = "projects", .fixed = "\"type\":\"stdio\"",
      .reference = "${", .expands = "${"},
     {.name = "cursor", .title = "Cursor", .syntax = SYNTAX_JSONC,
-     .user_file = "~/.cursor/mcp.json", .project_file = ".cursor/mcp.json",
+     .files = &client_files[CLIENT_CURSOR],
      .section = {"mcpServers"},
      .reference = "${env:", .expands = "${", .project_variable = "${workspaceFolder}"},
     {.name = "vscode", .title = "VS Code", .syntax = SYNTAX_JSONC,
-     .user_file = "APP/Code/User/mcp.json", .project_file = ".vscode/mcp.json",
+     .files = &client_files[CLIENT_VSCODE],
      .section = {"servers"}, .fixed = "\"type\":\"stdio\"",
      .reference = "${env:", .expands = "${", .project_variable = "${workspaceFolder}"},
     {.name = "windsurf", .title = "Windsurf", .syntax = SYNTAX_JSONC,
-     .user_file = "~/.codeium/windsurf/mcp_config.json",
+     .files = &client_files[CLIENT_WINDSURF],
      .section = {"mcpServers"},
      .reference = "${env:", .expands = "${"},
     {.name = "zed", .title = "Zed", .syntax = SYNTAX_JSONC,
-     .user_file = "CONFIG/zed/settings.json", .project_file = ".zed/settings.json",
+     .files = &client_files[CLIENT_ZED],
      .section = {"context_servers"}},
     {.name = "codex", .title = "Codex", .syntax = SYNTAX_TOML,
-     .user_file = "~/.codex/config.toml", .moved_by = "CODEX_HOME",
-     .project_file = ".codex/config.toml",
+     .files = &client_files[CLIENT_CODEX],
      .section = {"mcp_servers"}, .fixed = "\"startup_timeout_sec\":60",
      .forward_key = "env_vars"},
     {.name = "gemini", .title = "Gemini CLI", .syntax = SYNTAX_JSONC,
-     .user_file = "~/.gemini/settings.json", .project_file = ".gemini/settings.json",
+     .files = &client_files[CLIENT_GEMINI],
      .section = {"mcpServers"},
      .reference = "${", .expands = "$"},
     {.name = "opencode", .title = "OpenCode", .syntax = SYNTAX_JSONC,
-     .user_file = "CONFIG/opencode/opencode.json", .project_file = "opencode.json",
+     .files = &client_files[CLIENT_OPENCODE],
      .rival_name = "opencode.jsonc",
      .section = {"mcp"}, .newer_level = "servers", .fixed = "\"type\":\"local\"",
      .command_holds_args = true, .env_key = "environment",
      .reference = "{env:", .expands = "{file:"},
     {.name = "openclaw", .title = "OpenClaw", .syntax = SYNTAX_JSON5,
-     .user_file = "~/.openclaw/openclaw.json",
+     .files = &client_files[CLIENT_OPENCLAW],
      .section = {"mcp", "servers"},
      .reference = "${", .expands = "${"},
 };
@@ -73,29 +71,13 @@ const char *app_env_key(const struct app *app) {
 }
 
 static bool app_has_scope(const struct app *app, enum scope scope) {
-    return scope == SCOPE_USER || (scope == SCOPE_LOCAL ? app->local_key : app->project_file);
+    return scope == SCOPE_USER ||
+           (scope == SCOPE_LOCAL ? app->local_key : app->files->project_file);
 }
 
 bool app_would_expand(const struct app *app, const char *text) {
     return (app->expands != NULL && strstr(text, app->expands) != NULL) ||
            (app->reference != NULL && strstr(text, app->reference) != NULL);
-}
-
-static char *user_file(const struct app *app, struct error *err) {
-    const char *moved = app->moved_by != NULL ? env_get(app->moved_by) : NULL;
-    const char *rest = strchr(app->user_file, '/');
-    const char *base = env_or("XDG_CONFIG_HOME", "");
-    base = app->user_file[0] == '~' ? "~" : base[0] == '/' ? base : "~/.config";
-#ifdef __APPLE__
-    if (app->user_file[0] == 'A')
-        base = "~/Library/Application Support";
-#endif
-    AUTO_FREE char *spelled = text_format("%s%s", moved != NULL ? moved : base,
-                                          moved != NULL ? strrchr(rest, '/') : rest);
-    if (spelled != NULL)
-        return path_absolute(NULL, spelled, err);
-    error_format(err, "out of memory");
-    return NULL;
 }
 
 static int prefer_rival(struct target *target, struct error *err) {
@@ -122,8 +104,8 @@ int target_open(struct target *target, const struct app *app, const char *scope,
     if (app == &app_common)
         return 0;
     target->path = target->scope == SCOPE_PROJECT
-                       ? path_absolute(target->project, app->project_file, err)
-                       : user_file(app, err);
+                       ? path_absolute(target->project, app->files->project_file, err)
+                       : client_files_user_file(app->files, err);
     if (target->path == NULL)
         return -1;
     return app->rival_name != NULL ? prefer_rival(target, err) : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clients/edit.h"
+#include "host/client_files.h"
 
 enum scope {
     SCOPE_USER,
@@ -16,12 +17,8 @@ struct app {
     enum syntax syntax;
     bool command_holds_args; /* `command` is one array */
 
-    /* "~/" is the home folder, "CONFIG/" the XDG config folder, and "APP/" the system's folder
-     * for applications' settings. */
-    const char *user_file;
-    const char *moved_by; /* a variable that names another folder for that file */
-    const char *project_file;
-    const char *rival_name; /* a file that is used instead, if it is there */
+    const struct client_files *files; /* NULL for app_common */
+    const char *rival_name;           /* a file that is used instead, if it is there */
 
     const char *section[2];  /* the keys that lead to its servers */
     const char *newer_level; /* one more key, if the file has it */

@@ -1,76 +1,38 @@
 #include "sandbox/escape.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "host/path.h"
+#include "host/route.h"
 
-#define LINKS_MAX 40 /* the kernel's limit */
-
-struct walk {
-    const struct mounts *mounts;
-    const char *end; /* where the whole path leads */
-    bool may_stay_inside;
-    int links;
-    struct buf at; /* the real folder reached so far; empty for "/" */
-};
-
-static int check_link(const struct walk *walk, const char *link, struct error *err) {
-    for (size_t i = 0; i < walk->mounts->len; i++) {
-        const struct mount *mount = &walk->mounts->items[i];
-        bool stays_inside = path_below(walk->end, mount->source) != NULL;
-        if ((mount->writable || mount->role == MOUNT_WORKSPACE) &&
-            path_below(link, mount->source) != NULL && !(stays_inside && walk->may_stay_inside))
-            return error_set(err,
-                             "%s is a symlink %s %s, where a box could have planted it; if you "
-                             "mean %s, name that",
-                             link, stays_inside ? "in" : "that leads out of", mount->source,
-                             walk->end);
-    }
-    return 0;
-}
-
-/* Resolves `path` a step at a time, as the kernel would. */
-static int follow(struct walk *walk, const char *path, struct error *err) {
-    struct buf *at = &walk->at;
-    if (path[0] == '/')
-        buf_truncate(at, 0);
-    struct span step;
-    for (struct span rest = span_of(path); text_split(&rest, '/', &step);) {
-        size_t folder_len = at->len;
-        char target[PATH_MAX];
-        if (span_is(step, "..")) {
-            size_t parent_len = path_parent_len(buf_view(at));
-            buf_truncate(at, parent_len > 1 ? parent_len : 0);
-        }
-        if (step.len == 0 || span_is(step, ".") || span_is(step, ".."))
-            continue;
-        buf_printf(at, "/%.*s", SPAN_ARG(step));
-        ssize_t len = readlink(buf_str(at), target, sizeof target - 1);
-        if (len < 0)
-            continue;
-        target[len] = '\0';
-        if (++walk->links > LINKS_MAX)
-            return error_set(err, "%s leads through too many symlinks", buf_str(at));
-        if (check_link(walk, buf_str(at), err) < 0)
-            return -1;
-        buf_truncate(at, folder_len);
-        if (follow(walk, target, err) < 0)
-            return -1;
-    }
-    return buf_check(at, err);
+static int check_link(const struct mount *mount, const char *link, const char *end,
+                      bool may_stay_inside, struct error *err) {
+    if ((!mount->writable && mount->role != MOUNT_WORKSPACE) ||
+        path_below(link, mount->source) == NULL)
+        return 0;
+    bool stays_inside = path_below(end, mount->source) != NULL;
+    if (stays_inside && may_stay_inside)
+        return 0;
+    return error_set(err,
+                     "%s is a symlink %s %s, where a box could have planted it; if you "
+                     "mean %s, name that",
+                     link, stays_inside ? "in" : "that leads out of", mount->source, end);
 }
 
 static int check(const struct mounts *mounts, const char *path, bool may_stay_inside,
                  struct error *err) {
-    AUTO_FREE char *end = path_real(path, err);
-    struct walk walk = {.mounts = mounts, .end = end, .may_stay_inside = may_stay_inside};
-    int result = end != NULL ? follow(&walk, path, err) : -1;
-    buf_free(&walk.at);
-    return result;
+    AUTO_ROUTE struct route route = {0};
+    if (route_trace(path, &route, err) < 0)
+        return -1;
+    for (size_t i = 0; i < route.links.len; i++)
+        for (size_t j = 0; j < mounts->len; j++)
+            if (check_link(&mounts->items[j], route.links.items[i], buf_str(&route.end),
+                           may_stay_inside, err) < 0)
+                return -1;
+    return 0;
 }
 
 int escape_check(const struct mounts *mounts, const char *path, struct error *err) {

@@ -14,6 +14,7 @@
 #define GIT_FILE_MAX_BYTES (256 * KIB)
 #define NESTING_MAX 8 /* of includes, and of submodules */
 #define FILE_COST 50
+#define HOOK_LINK_LEVELS 2 /* as far as hooks/pre-commit.d/FILE */
 
 /* Leaves `text` empty unless `path` is a plain file that can be read. */
 static void read_git_file(struct survey *survey, const char *path, struct buf *text) {
@@ -55,7 +56,7 @@ static void read_config(struct survey *survey, const char *top, const char *base
     survey->paths.failed |= hooks.failed || includes.failed;
     for (size_t i = 0; i < hooks.len && survey_spend(survey, FILE_COST); i++) {
         AUTO_FREE char *folder = path_absolute(top, hooks.items[i], &ignored);
-        survey_add_with_links(survey, folder);
+        survey_add_with_links(survey, folder, HOOK_LINK_LEVELS);
     }
     path[path_parent_len(span_of(path))] = '\0';
     for (size_t i = 0; i < includes.len && survey_spend(survey, FILE_COST); i++)
@@ -83,6 +84,18 @@ static void add_submodules(struct survey *survey, const char *top, int depth) {
     }
 }
 
+void survey_git_config(struct survey *survey, const char *folder) {
+    read_config(survey, folder, "/", "/etc/gitconfig", 0);
+    read_config(survey, folder, "/", "~/.gitconfig", 0);
+    read_config(survey, folder, env_or("XDG_CONFIG_HOME", "/"),
+                env_get("XDG_CONFIG_HOME") != NULL ? "git/config" : "~/.config/git/config", 0);
+    /* Unlike those above, these are not sensitive places, so they are noted like included files. */
+    static const char *const variables[] = {"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (env_get(variables[i]) != NULL)
+            read_config(survey, folder, NULL, env_get(variables[i]), 1);
+}
+
 void survey_repository(struct survey *survey, const char *folder, int depth) {
     struct stat status;
     AUTO_FREE char *entry = path_tidy(folder, ".git");
@@ -94,14 +107,12 @@ void survey_repository(struct survey *survey, const char *folder, int depth) {
     const char *common = shared != NULL ? shared : own;
     if (survey_add(survey, entry)) {
         AUTO_FREE char *hooks = path_tidy(common, "hooks");
-        survey_add_with_links(survey, own);
-        survey_add_with_links(survey, common);
-        survey_add_with_links(survey, hooks);
+        survey_add_with_links(survey, own, 1);
+        survey_add_with_links(survey, common, 1);
+        survey_add_with_links(survey, hooks, HOOK_LINK_LEVELS);
     }
     read_config(survey, folder, common, "config", 0);
     read_config(survey, folder, own, "config.worktree", 0);
-    read_config(survey, folder, "/", "~/.gitconfig", 0);
-    read_config(survey, folder, env_or("XDG_CONFIG_HOME", "/"),
-                env_get("XDG_CONFIG_HOME") != NULL ? "git/config" : "~/.config/git/config", 0);
+    survey_git_config(survey, folder);
     add_submodules(survey, folder, depth);
 }

@@ -6,6 +6,7 @@
 #include "host/dirs.h"
 #include "host/path.h"
 #include "sandbox/escape.h"
+#include "sandbox/file_mount.h"
 #include "sandbox/sensitive.h"
 
 static int check_kind(const struct mount *mount, struct error *err) {
@@ -57,7 +58,9 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
     if (spec->serves_mounts && !spec->is_command && spec->args.len == 0)
         return error_set(err, "%s has no folder to serve; add --workspace DIR or --mount DIR",
                          spec->name);
-    return check_links(spec, real, err);
+    if (check_links(spec, real, err) < 0 || file_mount_check(real, err) < 0)
+        return -1;
+    return spec->allows_sensitive_mounts ? 0 : sensitive_check_links(real, err);
 }
 
 int mounts_create(const struct mounts *real, struct error *err) {

@@ -9,6 +9,7 @@
 #include "host/platform.h"
 #include "host/say.h"
 #include "sandbox/escape.h"
+#include "sandbox/file_mount.h"
 #include "sandbox/mounts.h"
 #include "source/facts.h"
 #include "source/obtain.h"
@@ -86,6 +87,7 @@ int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
         mounts_create(&plan->mounts, err) < 0 ||
         protect_mounts(spec, &plan->mounts, &plan->protection, err) < 0)
         return -1;
+    file_mount_warn(&plan->mounts);
     fit_limits(plan);
     return 0;
 }

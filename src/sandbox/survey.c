@@ -3,38 +3,39 @@
 #include <dirent.h>
 #include <errno.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "host/dirs.h"
+#include "host/caller.h"
+#include "host/client_files.h"
 #include "host/path.h"
-#include "sandbox/escape.h"
 
-#define WORK_MAX 2000000 /* in directory entries: a second or two */
-#define FOLDER_COST 20
-#define PATHS_MAX 4096
+#define SETTINGS_LINK_LEVELS 2 /* as far as .claude/hooks/FILE */
 
-static const char *const protected_names[] = {
-    ".git",          ".gitmodules",    ".husky",      ".githooks",    ".pre-commit-config.yaml",
-    ".envrc",        ".direnv",        ".mcp.json",   ".claude",      ".codex",
-    ".cursor",       ".devin",         ".gemini",     ".windsurf",    ".opencode",
-    "opencode.json", "opencode.jsonc", ".vscode",     ".zed",         ".idea",
-    ".devcontainer", "mcp-box.yaml",   "mcp-box.yml", "mcp-box.json", "mcp-box.lock",
+/* Beside those of the AI clients, which are in host/client_files.c. */
+static const char *const common_names[] = {
+    ".git",        ".gitmodules",  ".husky",       ".githooks",     ".pre-commit-config.yaml",
+    ".envrc",      ".direnv",      ".idea",        ".devcontainer", "mcp-box.yaml",
+    "mcp-box.yml", "mcp-box.json", "mcp-box.lock",
 };
 
-static bool is_exposed(const struct mount *mount) {
-    return mount->writable && (mount->role == MOUNT_PLAIN || mount->role == MOUNT_WORKSPACE);
-}
+/* The paths that are protected in any folder. Some have two parts, as .github/hooks has. */
+struct names {
+    const char
+        *items[COUNT_OF(common_names) + CLIENT_KINDS * COUNT_OF(client_files[0].project_paths)];
+    size_t len;
+};
 
-bool survey_spend(struct survey *survey, size_t cost) {
-    survey->work += cost;
-    if (survey->work <= WORK_MAX && survey->paths.len < PATHS_MAX)
-        return true;
-    if (survey->gap.text[0] == '\0')
-        error_format(&survey->gap,
-                     "there is too much in the writable mounts to find all the protected "
-                     "paths; mount a narrower folder, or set `protect: false`");
-    return false;
+static struct names list_names(void) {
+    struct names names = {0};
+    for (size_t i = 0; i < COUNT_OF(common_names); i++)
+        names.items[names.len++] = common_names[i];
+    for (size_t i = 0; i < CLIENT_KINDS; i++)
+        for (size_t j = 0; j < COUNT_OF(client_files[i].project_paths); j++)
+            if (client_files[i].project_paths[j] != NULL)
+                names.items[names.len++] = client_files[i].project_paths[j];
+    return names;
 }
 
 /* A box can take the permissions off any folder of ours, and give them back when it likes. */
@@ -48,78 +49,29 @@ static void note_if_hidden(struct survey *survey, const char *folder) {
             folder);
 }
 
-/* An `unprotect` entry is relative to a mount's top, or is a path on the host or in the box. */
-static bool is_named_by(const char *entry, const struct mount *mount, const char *rest) {
-    struct error ignored;
-    AUTO_FREE char *on_host = path_absolute(mount->source, entry, &ignored);
-    AUTO_FREE char *in_box = path_tidy(mount->target, entry);
-    return span_is(span_of(on_host != NULL ? path_below(on_host, mount->source) : NULL), rest) ||
-           span_is(span_of(in_box != NULL ? path_below(in_box, mount->target) : NULL), rest);
-}
-
-/* `path` has a real parent. */
-static bool note(struct survey *survey, const char *path) {
-    const struct strv *unprotect = &survey->spec->unprotect;
-    bool is_inside = false;
-    for (size_t i = 0; i < survey->mounts->len; i++) {
-        const struct mount *mount = &survey->mounts->items[i];
-        const char *rest = is_exposed(mount) ? path_below(path, mount->source) : NULL;
-        if (rest == NULL || rest[0] == '\0')
-            continue;
-        is_inside = true;
-        for (size_t j = 0; j < unprotect->len; j++) {
-            if (is_named_by(unprotect->items[j], mount, rest)) {
-                strv_add(&survey->excused, unprotect->items[j]);
-                return false;
-            }
-        }
-    }
-    if (is_inside && !strv_has(&survey->paths, path))
-        strv_add(&survey->paths, path);
-    return true;
-}
-
-bool survey_add(struct survey *survey, const char *path) {
-    struct error ignored;
-    AUTO_FREE char *parent = path_tidy(path, "..");
-    AUTO_FREE char *real_parent = parent != NULL ? path_real(parent, &ignored) : NULL;
-    AUTO_FREE char *placed = real_parent ? path_tidy(real_parent, strrchr(path, '/') + 1) : NULL;
-    if (placed == NULL || !note(survey, placed))
-        return false;
-    AUTO_FREE char *real = path_real(placed, &ignored);
-    if (real != NULL && strcmp(real, placed) != 0)
-        note(survey, real);
-    return true;
-}
-
-/* A hook or a settings file is often a link to one among the sources. */
-bool survey_add_with_links(struct survey *survey, const char *path) {
-    AUTO_STRV struct strv names = {0};
-    struct error ignored;
-    if (path == NULL || !survey_add(survey, path))
-        return false;
-    if (!path_is_folder(path) || escape_check(survey->mounts, path, &ignored) < 0 ||
-        dirs_list(path, "", &names, &ignored) < 0)
-        return true;
-    for (size_t i = 0; i < names.len && survey_spend(survey, 1); i++) {
-        AUTO_FREE char *entry = path_tidy(path, names.items[i]);
-        if (entry != NULL && path_is_link(entry))
-            survey_add(survey, entry);
-    }
-    return true;
-}
-
-static bool is_protected_name(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(protected_names); i++)
-        if (strcasecmp(name, protected_names[i]) == 0)
-            return true;
-    return false;
-}
-
 static void add_name(struct survey *survey, const char *folder, const char *name) {
     AUTO_FREE char *path = path_tidy(folder, name);
     survey->paths.failed |= path == NULL;
-    survey_add_with_links(survey, path);
+    /* git_paths.c knows which of the many folders in .git matter. */
+    survey_add_with_links(survey, path, strcasecmp(name, ".git") == 0 ? 1 : SETTINGS_LINK_LEVELS);
+}
+
+/* Notes the protected paths that start with this entry of the folder. False if none does. */
+static bool add_entry(struct survey *survey, const struct names *names, const char *folder,
+                      const char *entry) {
+    size_t len = strlen(entry);
+    bool has_match = false;
+    for (size_t i = 0; i < names->len; i++) {
+        const char *name = names->items[i];
+        if (strncasecmp(entry, name, len) != 0 || (name[len] != '\0' && name[len] != '/'))
+            continue;
+        AUTO_FREE char *spelled = text_format("%s%s", entry, name + len);
+        survey->paths.failed |= spelled == NULL;
+        if (spelled != NULL)
+            add_name(survey, folder, spelled);
+        has_match = true;
+    }
+    return has_match;
 }
 
 static bool is_real_folder(const char *path, const struct dirent *entry) {
@@ -129,8 +81,9 @@ static bool is_real_folder(const char *path, const struct dirent *entry) {
 }
 
 /* Notes the protected names in one folder, and queues the folders in it. */
-static void scan(struct survey *survey, const char *folder, struct strv *below) {
-    if (!survey_spend(survey, FOLDER_COST))
+static void scan(struct survey *survey, const struct names *names, const char *folder,
+                 struct strv *below) {
+    if (!survey_spend(survey, SURVEY_FOLDER_COST))
         return;
     DIR *listing = opendir(folder);
     if (listing == NULL || access(folder, X_OK) < 0)
@@ -142,63 +95,98 @@ static void scan(struct survey *survey, const char *folder, struct strv *below) 
         const char *name = entry->d_name;
         if (strcasecmp(name, ".git") == 0)
             survey_repository(survey, folder, 0);
-        if (is_protected_name(name)) {
-            add_name(survey, folder, name);
-        } else if (below != NULL && entry->d_type != DT_REG && name[0] != '.' &&
-                   strcmp(name, "node_modules") != 0) {
-            AUTO_FREE char *path = path_tidy(folder, name);
-            if (path != NULL && is_real_folder(path, entry))
-                strv_add(below, path);
-        }
+        bool is_protected = add_entry(survey, names, folder, name);
+        if (is_protected || below == NULL || entry->d_type == DT_REG || name[0] == '.' ||
+            strcmp(name, "node_modules") == 0)
+            continue;
+        AUTO_FREE char *path = path_tidy(folder, name);
+        if (path != NULL && is_real_folder(path, entry))
+            strv_add(below, path);
     }
     closedir(listing);
 }
 
 /* Level by level, so that a box cannot use up the budget before what is near the top is seen. */
-static void scan_tree(struct survey *survey, const char *top) {
+static void scan_tree(struct survey *survey, const struct names *names, const char *top) {
     AUTO_STRV struct strv level = {0};
     strv_add(&level, top);
     for (int depth = 0; depth <= SURVEY_DEPTH; depth++) {
         struct strv next = {0};
         for (size_t i = 0; i < level.len; i++)
-            scan(survey, level.items[i], depth < SURVEY_DEPTH ? &next : NULL);
+            scan(survey, names, level.items[i], depth < SURVEY_DEPTH ? &next : NULL);
         survey->paths.failed |= level.failed;
         strv_free(&level);
         level = next;
     }
 }
 
-static void survey_top(struct survey *survey, const char *top) {
-    for (size_t i = 0; i < COUNT_OF(protected_names); i++)
-        add_name(survey, top, protected_names[i]);
-    /* A repository around the mount may keep its hooks, or a submodule, inside it. */
-    AUTO_FREE char *folder = text_format("%s", top);
-    survey->paths.failed |= folder == NULL;
-    while (folder != NULL && strlen(folder) > 1) {
-        survey_repository(survey, folder, 0);
-        folder[path_parent_len(span_of(folder))] = '\0';
+/* A project around the mount may keep its hooks or a submodule inside it, or link to files there.
+ */
+static void look_from_above(struct survey *survey, const struct names *names, const char *folder) {
+    survey_repository(survey, folder, 0);
+    /* In the home folder these names are sensitive places, which host_paths.c looks into. */
+    struct error ignored;
+    const char *home = caller_home(&ignored);
+    if (home != NULL && path_within(folder, home) && path_within(home, folder))
+        return;
+    for (size_t i = 0; i < names->len; i++) {
+        AUTO_FREE char *path = path_tidy(folder, names->items[i]);
+        struct stat status;
+        if (path == NULL || lstat(path, &status) == 0)
+            add_name(survey, folder, names->items[i]);
     }
 }
 
-int survey_run(struct survey *survey, struct error *err) {
-    const struct mounts *mounts = survey->mounts;
-    if (!survey->spec->protects)
-        return 0;
-    for (size_t i = 0; i < survey->spec->own_files.len; i++)
-        survey_add(survey, survey->spec->own_files.items[i]);
-    for (size_t i = 0; i < mounts->len; i++)
-        if (is_exposed(&mounts->items[i]) && path_is_folder(mounts->items[i].source))
-            survey_top(survey, mounts->items[i].source);
-    for (size_t i = 0; i < mounts->len; i++)
-        if (is_exposed(&mounts->items[i]))
-            scan_tree(survey, mounts->items[i].source);
+static void survey_top(struct survey *survey, const struct names *names, const char *top) {
+    for (size_t i = 0; i < names->len; i++)
+        add_name(survey, top, names->items[i]);
+    survey_repository(survey, top, 0);
+    survey_git_config(survey, top);
+    AUTO_BUF struct buf above = {0};
+    buf_add(&above, top, path_parent_len(span_of(top)));
+    for (; above.len > 1; buf_truncate(&above, path_parent_len(buf_view(&above))))
+        look_from_above(survey, names, buf_str(&above));
+    survey->paths.failed |= above.failed;
+}
+
+static int finish(struct survey *survey, struct error *err) {
     strv_sort(&survey->paths);
     if (survey->gap.text[0] != '\0')
         return error_set(err, "%s", survey->gap.text);
-    return strv_check(&survey->paths, err) < 0 ? -1 : strv_check(&survey->excused, err);
+    if (survey->paths.failed || survey->excused.failed || survey->tops.failed)
+        return error_no_memory(err);
+    return 0;
+}
+
+int survey_projects(struct survey *survey, bool looks_inside, struct error *err) {
+    const struct mounts *mounts = survey->mounts;
+    struct names names = list_names();
+    for (size_t i = 0; i < mounts->len; i++)
+        if (survey_covers(&mounts->items[i]) && path_is_folder(mounts->items[i].source))
+            survey_top(survey, &names, mounts->items[i].source);
+    for (size_t i = 0; looks_inside && i < mounts->len; i++)
+        if (survey_covers(&mounts->items[i]))
+            scan_tree(survey, &names, mounts->items[i].source);
+    return finish(survey, err);
+}
+
+static bool covers_any(const struct mounts *mounts) {
+    for (size_t i = 0; i < mounts->len; i++)
+        if (survey_covers(&mounts->items[i]))
+            return true;
+    return false;
+}
+
+int survey_run(struct survey *survey, struct error *err) {
+    if (!survey->spec->protects || !covers_any(survey->mounts))
+        return 0;
+    survey_host(survey);
+    survey_secrets(survey);
+    return survey_projects(survey, true, err);
 }
 
 void survey_free(struct survey *survey) {
     strv_free(&survey->paths);
     strv_free(&survey->excused);
+    strv_free(&survey->tops);
 }

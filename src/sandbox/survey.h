@@ -5,30 +5,56 @@
 #include "spec/spec.h"
 
 #define SURVEY_DEPTH 2 /* folders below a mount's top; submodules are followed at any depth */
+#define SURVEY_FOLDER_COST 20 /* in `work`, where one entry costs 1 */
 
 struct survey {
     const struct spec *spec;
     const struct mounts *mounts; /* with real sources */
     struct strv paths;           /* on the host; each may be absent, or a symlink */
     struct strv excused;         /* the `unprotect` entries that matched something */
+    struct strv tops;            /* the mounts' sources that are protected paths themselves */
     size_t work;
-    struct error gap; /* why something could not be looked at; empty if all was */
+    struct error gap; /* why something could not be looked at, or protected; empty if all was */
 };
 
 #define AUTO_SURVEY AUTO(survey_free)
 
 /* The caller has set `spec` and `mounts`. A gap is a failure, since a box can make one. */
 int survey_run(struct survey *survey, struct error *err);
+/* The part of that which depends only on what is in and around the mounts. Unless it
+ * `looks_inside`, it starts only from their tops and the folders above. */
+int survey_projects(struct survey *survey, bool looks_inside, struct error *err);
 void survey_free(struct survey *survey);
 
-/* For git_paths.c. */
+/* The rest is for the files that make up the survey. */
 
-/* Notes a path, and what it leads to if it is a link, where those are in a writable mount.
- * False if the user has unprotected it. */
-bool survey_add(struct survey *survey, const char *path);
-/* The same, and for a folder also what the links in it lead to. */
-bool survey_add_with_links(struct survey *survey, const char *path);
+/* Whether a box can write through this mount to files that the host may use. */
+bool survey_covers(const struct mount *mount);
 /* Counts work. False once too much has been done. */
 bool survey_spend(struct survey *survey, size_t cost);
+
+/* Notes a path, the links on its way and where it ends, if those are in a writable mount. A link,
+ * or what is absent, can only be watched. False if the user has unprotected the path. */
+bool survey_add(struct survey *survey, const char *path);
+/* The same, and for a folder also what the links in it lead to, down to `levels` names below it. */
+bool survey_add_with_links(struct survey *survey, const char *path, int levels);
+
+enum extent {
+    EXTENT_ENTRIES, /* of a folder, the host uses only what is directly in it */
+    EXTENT_TREE,
+};
+/* For a path that watching is not enough for. A link on its way, or an absent end, is protected
+ * through the folder that holds it; if that is a mount's top, the survey fails. `what` says what
+ * the host uses the path as. With `allow_sensitive_mount` this is only survey_add. */
+void survey_require(struct survey *survey, const char *path, enum extent extent, const char *what);
+/* Notes the names in the writable mounts that are hard links to a file outside them. */
+void survey_add_hard_links(struct survey *survey, const char *path);
+
 /* Notes what git would run or obey for the repository, if any, whose top is `folder`. */
 void survey_repository(struct survey *survey, const char *folder, int depth);
+/* The same for the user's and the machine's git config. */
+void survey_git_config(struct survey *survey, const char *folder);
+/* Notes what mcp-box loads or runs, and what the links in sensitive places lead to. */
+void survey_host(struct survey *survey);
+/* Notes what secrets are read from, and what their commands run. */
+void survey_secrets(struct survey *survey);

@@ -112,5 +112,6 @@ void catalog_free(struct catalog *catalog) {
     free(catalog->spec_path);
     free(catalog->lock_path);
     buf_free(&catalog->lock_text);
+    strv_free(&catalog->secret_sources);
     *catalog = (struct catalog){0};
 }

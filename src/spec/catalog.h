@@ -4,6 +4,8 @@
 #include "host/sha256.h"
 #include "spec/layer.h"
 
+#define APPROVALS_FOLDER "trust" /* in the state folder */
+
 enum entry_kind {
     ENTRY_SERVER,
     ENTRY_POLICY,
@@ -35,6 +37,8 @@ struct catalog {
     struct buf lock_text;
     bool has_lock;
     bool is_project;
+    /* Of every entry that was read, also of those that a project's replace: see spec.h. */
+    struct strv secret_sources;
     struct digest spec_digest; /* of a project's file, as it was read */
 };
 
@@ -49,6 +53,10 @@ int catalog_load_unchecked(struct catalog *catalog, const char *file, struct err
 /* The path by which a project's file is known: its folder's real path, and its own name. The
  * caller frees it. */
 char *catalog_project_path(const char *file, struct error *err);
+/* The folder of the machine's specs. The caller frees it. */
+char *catalog_system_folder(struct error *err);
+/* Appends the paths from which every run reads specs and a lock, whether they exist or not. */
+int catalog_standing_paths(struct strv *paths, struct error *err);
 void catalog_free(struct catalog *catalog);
 
 /* Adds an empty entry, which is borrowed until the next is added. NULL on failure. */

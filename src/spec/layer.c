@@ -36,8 +36,9 @@ int layer_apply(const struct layer *layer, struct spec *spec, struct error *err)
     for (size_t i = 0; i < layer->len; i++) {
         const struct setting *setting = &layer->items[i];
         const struct option *option = setting->option;
-        bool has_effect = option->apply != NULL && (setting->text != NULL || option->sees_empty);
-        if (has_effect && option->apply(spec, setting, err) < 0)
+        if (setting->text == NULL && option->clear != NULL)
+            option->clear(spec);
+        if (setting->text != NULL && option->apply != NULL && option->apply(spec, setting, err) < 0)
             return error_wrap(err, "%s", setting->origin);
     }
     return 0;

@@ -11,9 +11,11 @@
 #include "host/env.h"
 #include "host/path.h"
 #include "spec/lock.h"
+#include "spec/options.h"
 #include "spec/reader.h"
 
 #define SYSTEM_FOLDER "/etc/mcp-box"
+#define POLICIES_FOLDER "policies"
 #define LOCK_NAME "mcp-box.lock"
 
 static const char *const suffixes[] = {".yaml", ".yml", ".json"};
@@ -32,18 +34,25 @@ static int load_file(struct catalog *catalog, const char *path, enum tier tier, 
     return reader_read(catalog, &file, err) < 0 ? -1 : 1;
 }
 
-static int load_policies(struct catalog *catalog, const char *parent, enum tier tier,
-                         struct error *err) {
-    AUTO_FREE char *folder = path_absolute(parent, "policies", err);
+static int list_policies(const char *parent, struct strv *paths, struct error *err) {
+    AUTO_FREE char *folder = path_absolute(parent, POLICIES_FOLDER, err);
     AUTO_STRV struct strv names = {0};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (folder == NULL || dirs_list(folder, suffixes[i], &names, err) < 0)
             return -1;
-    for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *path = path_tidy(folder, names.items[i]);
-        if (path == NULL || load_file(catalog, path, tier, err) < 0)
-            return path == NULL ? error_no_memory(err) : -1;
-    }
+    for (size_t i = 0; i < names.len; i++)
+        strv_addf(paths, "%s/%s", folder, names.items[i]);
+    return strv_check(paths, err);
+}
+
+static int load_policies(struct catalog *catalog, const char *parent, enum tier tier,
+                         struct error *err) {
+    AUTO_STRV struct strv paths = {0};
+    if (list_policies(parent, &paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < paths.len; i++)
+        if (load_file(catalog, paths.items[i], tier, err) < 0)
+            return -1;
     return 0;
 }
 
@@ -70,6 +79,26 @@ static int load_folder(struct catalog *catalog, const char *folder, enum tier ti
     return load_policies(catalog, folder, tier, err);
 }
 
+char *catalog_system_folder(struct error *err) {
+    return path_absolute("/", env_or("MCP_BOX_SYSTEM_DIR", SYSTEM_FOLDER), err);
+}
+
+static int list_folder(const char *folder, struct strv *paths, struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        strv_addf(paths, "%s/servers%s", folder, suffixes[i]);
+    strv_addf(paths, "%s/" LOCK_NAME, folder);
+    strv_addf(paths, "%s/" POLICIES_FOLDER, folder);
+    return list_policies(folder, paths, err);
+}
+
+int catalog_standing_paths(struct strv *paths, struct error *err) {
+    AUTO_FREE char *system = catalog_system_folder(err);
+    AUTO_FREE char *user = dirs_path(DIR_CONFIG, "", err);
+    if (system == NULL || user == NULL || list_folder(system, paths, err) < 0)
+        return -1;
+    return list_folder(user, paths, err);
+}
+
 static int load_standing(struct catalog *catalog, struct strv *found, struct error *err) {
     for (size_t i = 0; i < asset_count; i++) {
         struct spec_file profile = {assets[i].path, "/", assets[i].bytes, TIER_BUILTIN};
@@ -77,7 +106,7 @@ static int load_standing(struct catalog *catalog, struct strv *found, struct err
             reader_read(catalog, &profile, err) < 0)
             return -1;
     }
-    AUTO_FREE char *system = path_absolute("/", env_or("MCP_BOX_SYSTEM_DIR", SYSTEM_FOLDER), err);
+    AUTO_FREE char *system = catalog_system_folder(err);
     if (system == NULL || load_folder(catalog, system, TIER_SYSTEM, found, err) < 0)
         return -1;
     AUTO_FREE char *user = dirs_path(DIR_CONFIG, "", err);
@@ -97,6 +126,25 @@ char *catalog_project_path(const char *file, struct error *err) {
     return result;
 }
 
+/* A secret that is written wrongly is passed over: its own server reports it. */
+static void note_secret(struct catalog *catalog, const struct setting *setting) {
+    struct error ignored;
+    AUTO_FREE char *secret = setting->option->anchor(setting, &ignored);
+    const char *source = secret != NULL ? strchr(secret, '=') + 1 : NULL;
+    if (source != NULL && !strv_has(&catalog->secret_sources, source))
+        strv_add(&catalog->secret_sources, source);
+}
+
+static int note_secrets(struct catalog *catalog, struct error *err) {
+    for (size_t i = 0; i < catalog->len; i++) {
+        const struct layer *layer = &catalog->items[i].layer;
+        for (size_t j = 0; j < layer->len; j++)
+            if (strcmp(layer->items[j].option->key, "secrets") == 0 && layer->items[j].text != NULL)
+                note_secret(catalog, &layer->items[j]);
+    }
+    return strv_check(&catalog->secret_sources, err);
+}
+
 static int load_project(struct catalog *catalog, const char *path, struct error *err) {
     struct stat status;
     if (stat(path, &status) < 0)
@@ -107,12 +155,12 @@ static int load_project(struct catalog *catalog, const char *path, struct error 
     catalog->is_project = true;
     if (set_spec_path(catalog, path, err) < 0)
         return -1;
-    return load_file(catalog, path, TIER_PROJECT, err) > 0 ? 0 : -1;
+    return load_file(catalog, path, TIER_PROJECT, err) > 0 ? note_secrets(catalog, err) : -1;
 }
 
 int catalog_load_unchecked(struct catalog *catalog, const char *file, struct error *err) {
     AUTO_STRV struct strv standing = {0};
-    if (load_standing(catalog, &standing, err) < 0)
+    if (load_standing(catalog, &standing, err) < 0 || note_secrets(catalog, err) < 0)
         return -1;
     if (file == NULL)
         return lock_load(catalog, err);

@@ -18,8 +18,10 @@ struct option {
     enum shape shape;
     char letter;         /* the short flag, or 0 */
     bool is_for_servers; /* a policy cannot set it */
-    bool sees_empty;     /* `apply` is called for an empty list too */
     int (*apply)(struct spec *spec, const struct setting *setting, struct error *err);
+    /* What an empty list does to the earlier layers' items. Unset for a list of limits, such as
+     * `tools.deny`, which nothing takes back. */
+    void (*clear)(struct spec *spec);
     /* The setting's text in a form that means the same from any folder; the caller frees it.
      * Leave unset if it already does. */
     char *(*anchor)(const struct setting *setting, struct error *err);

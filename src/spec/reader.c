@@ -114,10 +114,17 @@ static int read_assignment(void *context, const yaml_node_t *key, const yaml_nod
     return text != NULL ? add_setting(reader, key, text, err) : error_no_memory(err);
 }
 
+static int read_assignments(struct reader *reader, const yaml_node_t *node, struct error *err) {
+    size_t count = reader->entry->layer.len;
+    if (yaml_file_each(&reader->yaml, node, "it", read_assignment, reader, err) < 0)
+        return -1;
+    return reader->entry->layer.len == count ? add_setting(reader, node, NULL, err) : 0;
+}
+
 static int read_value(struct reader *reader, const yaml_node_t *node, struct error *err) {
     enum shape shape = reader->option->shape;
     if (shape == SHAPE_MAP && node->type == YAML_MAPPING_NODE)
-        return yaml_file_each(&reader->yaml, node, "it", read_assignment, reader, err);
+        return read_assignments(reader, node, err);
     if (is_key(reader, "description") && yaml_is_null(node))
         return 0;
     if (shape != SHAPE_ONE && yaml_is_null(node))

@@ -130,8 +130,11 @@ int resolve_spec(const struct catalog *catalog, const char *server, const struct
     spec->is_preview = wishes->is_preview;
     if (value_bool(env_or(LAZY_SETTING, "false"), &spec->is_lazy, err) < 0)
         return error_wrap(err, LAZY_SETTING);
+    /* A preview starts no box, and a project has one made for each of its servers. */
+    if (!wishes->is_preview)
+        strv_add_all(&spec->known_secrets, &catalog->secret_sources);
     struct lineage lineage;
-    if (note_project(catalog, server, spec, err) < 0 ||
+    if (strv_check(&spec->known_secrets, err) < 0 || note_project(catalog, server, spec, err) < 0 ||
         lineage_trace(catalog, server, &wishes->flags, &lineage, &spec->source, err) < 0)
         return -1;
     memcpy(spec->name, lineage.name, sizeof spec->name);

@@ -14,8 +14,7 @@ int set_description(struct spec *spec, const struct setting *setting, struct err
 static int replace_list(struct strv *list, const struct setting *setting, struct error *err) {
     if (setting->is_first)
         strv_free(list);
-    if (setting->text != NULL)
-        strv_add(list, setting->text);
+    strv_add(list, setting->text);
     return strv_check(list, err);
 }
 
@@ -147,9 +146,9 @@ int set_pids(struct spec *spec, const struct setting *setting, struct error *err
 }
 
 static int append(struct strv *list, const struct setting *setting, struct error *err) {
-    if (setting->text != NULL && setting->text[0] == '\0')
+    if (setting->text[0] == '\0')
         return error_set(err, "the value is empty");
-    if (setting->text != NULL && !strv_has(list, setting->text))
+    if (!strv_has(list, setting->text))
         strv_add(list, setting->text);
     return strv_check(list, err);
 }
@@ -241,7 +240,7 @@ int add_secret(struct spec *spec, const struct setting *setting, struct error *e
 
 /* "a,b" as one pattern would match nothing, and so deny nothing. */
 static int add_pattern(struct strv *list, const struct setting *setting, struct error *err) {
-    if (setting->text != NULL && strchr(setting->text, ',') != NULL)
+    if (strchr(setting->text, ',') != NULL)
         return error_set(err, "'%s' has a comma; give each pattern by itself", setting->text);
     return append(list, setting, err);
 }

@@ -7,10 +7,10 @@ void spec_free(struct spec *spec) {
     strv_free(&spec->approved.tools);
     strv_free(&spec->approved.digests);
     free(spec->description);
-    struct strv *lists[] = {&spec->policies,   &spec->command,      &spec->args,
-                            &spec->env,        &spec->inherited,    &spec->secrets,
-                            &spec->unprotect,  &spec->own_files,    &spec->tools.allow,
-                            &spec->tools.deny, &spec->tools.writing};
+    struct strv *lists[] = {&spec->policies,   &spec->command,       &spec->args,
+                            &spec->env,        &spec->inherited,     &spec->secrets,
+                            &spec->unprotect,  &spec->own_files,     &spec->tools.allow,
+                            &spec->tools.deny, &spec->tools.writing, &spec->known_secrets};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strv_free(lists[i]);
     host_rules_free(&spec->hosts);

@@ -1,27 +1,3 @@
-/* The user's approvals of projects' specs. One covers a path, the bytes that were there, and what
- * they came to at the time: a link or a policy can change that while the file stays the same. */
 #pragma once
 
-#include "spec/reach.h"
-
-enum trust {
-    TRUST_NOT_NEEDED,
-    TRUST_GIVEN,
-    TRUST_MISSING,
-    TRUST_FILE_CHANGED,
-    TRUST_REACH_CHANGED,
-};
-
-/* catalog_load_unchecked, then fails if the file needs an approval that it lacks. The file is read
- * once, so what is judged is what is used. */
-int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err);
-/* The same, and hands over what was approved. */
-int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,
-                       struct error *err);
-
-/* *unapproved is the first reach that is not covered, or NULL. */
-int trust_look_up(const struct catalog *catalog, const struct reaches *reaches, enum trust *trust,
-                  const struct reach **unapproved, struct error *err);
-int trust_grant(const struct catalog *catalog, const struct reaches *reaches, struct error *err);
-/* The file need not exist. Returns 1 if there was an approval, else 0 or -1. */
-int trust_revoke(const char *file, struct error *err);
+#include "trust/trust.h"

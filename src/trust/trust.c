@@ -1,4 +1,4 @@
-#include "spec/trust.h"
+#include "trust/trust.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,8 +15,8 @@
 
 static char *record_path(const char *spec_path, bool prepare, struct error *err) {
     struct digest digest = sha256_of(span_of(spec_path));
-    char name[sizeof "trust/.json" + sizeof digest.hex];
-    snprintf(name, sizeof name, "trust/%s.json", digest.hex);
+    char name[sizeof APPROVALS_FOLDER "/.json" + sizeof digest.hex];
+    snprintf(name, sizeof name, APPROVALS_FOLDER "/%s.json", digest.hex);
     return (prepare ? dirs_prepare : dirs_path)(DIR_STATE, name, err);
 }
 
@@ -92,7 +92,7 @@ static int refuse(const struct catalog *catalog, enum trust trust, const struct 
     AUTO_BUF struct buf word = {0};
     text_put_safe_line(&example, span_of(reach->sentence));
     shell_word_put(&word, catalog->spec_path);
-    return error_set(err, "this spec %s (%s %.200s); review it with `mcp-box trust %s`",
+    return error_set(err, "this spec %s (%s %.200s); review it with `mcp-box trust --dry-run %s`",
                      causes[trust], reach->who, buf_str(&example), buf_str(&word));
 }
 

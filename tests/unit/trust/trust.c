@@ -1,4 +1,4 @@
-#include "spec/trust.h"
+#include "trust/trust.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-#include "spec/reach.h"
+#include "trust/reach.h"
 
 #include <sys/stat.h>
 
@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "host/caller.h"
 #include "host/path.h"
+#include "sandbox/survey.h"
 #include "spec/lock.h"
 #include "spec/resolve.h"
 
@@ -20,6 +21,9 @@ struct judge {
     bool has_inside;      /* false for a file that lies in the home folder, or above it */
     struct strv writable; /* the real sources of all the project's writable mounts */
     size_t mount_count;
+    /* What would be protected if the whole folder were mounted. */
+    struct strv protected_paths;
+    bool has_unknown_paths; /* some part of the folder could not be searched */
     const char *who;
 };
 
@@ -80,8 +84,40 @@ static bool can_be_redirected(const struct judge *judge, const char *named, cons
 static bool may_be_protected(const struct judge *judge, const char *real) {
     const char *rest = path_below(real, judge->folder);
     struct stat status;
-    return rest == NULL || strstr(rest, "/.") != NULL ||
-           (stat(real, &status) == 0 && !S_ISDIR(status.st_mode));
+    if (rest == NULL || strstr(rest, "/.") != NULL)
+        return true;
+    if (stat(real, &status) == 0 && !S_ISDIR(status.st_mode))
+        return true;
+    for (size_t i = 0; i < judge->protected_paths.len; i++)
+        if (path_within(real, judge->protected_paths.items[i]))
+            return true;
+    /* A box that has the whole folder is refused for the same gap, with the fix. */
+    return judge->has_unknown_paths && rest[0] != '\0';
+}
+
+/* A name does not show all that is protected: git's config or a link may point at any folder. */
+static int find_protected_paths(struct judge *judge, struct error *err) {
+    bool has_whole = false;
+    bool has_part = false;
+    for (size_t i = 0; judge->has_inside && i < judge->writable.len; i++) {
+        const char *rest = path_below(judge->writable.items[i], judge->folder);
+        has_whole |= rest != NULL && rest[0] == '\0';
+        has_part |= rest != NULL && rest[0] != '\0';
+    }
+    if (!has_whole && !has_part)
+        return 0;
+    struct mount whole = {judge->folder, judge->folder, true, MOUNT_PLAIN};
+    struct mounts mounts = {&whole, 1};
+    struct spec plain = {.protects = true};
+    AUTO_SURVEY struct survey survey = {.spec = &plain, .mounts = &mounts};
+    struct error gap;
+    judge->has_unknown_paths = survey_projects(&survey, has_part, &gap) < 0;
+    strv_add_all(&judge->protected_paths, &survey.tops);
+    /* Where a link leads is in the list by itself, if that is in the folder. */
+    for (size_t i = 0; i < survey.paths.len; i++)
+        if (!path_is_link(survey.paths.items[i]))
+            strv_add(&judge->protected_paths, survey.paths.items[i]);
+    return strv_check(&judge->protected_paths, err);
 }
 
 static int judge_mount(struct judge *judge, const struct mount *mount, struct error *err) {
@@ -237,6 +273,12 @@ static int each_spec(struct judge *judge,
     return 0;
 }
 
+static int judge_all(struct judge *judge, struct error *err) {
+    if (each_spec(judge, note_writable, err) < 0 || find_protected_paths(judge, err) < 0)
+        return -1;
+    return each_spec(judge, judge_spec, err);
+}
+
 int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
     AUTO_FREE char *folder = path_tidy(catalog->spec_path, "..");
     const char *home = caller_home(err);
@@ -244,9 +286,9 @@ int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct 
     if (folder == NULL || real_home == NULL)
         return folder == NULL ? error_no_memory(err) : -1;
     struct judge judge = {catalog, reaches, folder, .has_inside = !path_within(real_home, folder)};
-    int result =
-        each_spec(&judge, note_writable, err) < 0 ? -1 : each_spec(&judge, judge_spec, err);
+    int result = judge_all(&judge, err);
     strv_free(&judge.writable);
+    strv_free(&judge.protected_paths);
     if (result == 0 && reaches->failed)
         return error_set(err, "%s asks for too much to be reviewed; the limit is %d grants",
                          catalog->spec_path, REACHES_MAX);

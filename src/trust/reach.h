@@ -20,7 +20,8 @@ struct reaches {
 #define AUTO_REACHES AUTO(reaches_free)
 
 /* Judges what each of the project's servers and policies comes to, once profiles, policies and
- * links are followed. It looks at paths, but opens no file and reads no variable that they name. */
+ * links are followed. It looks at paths and at git's config, but opens no file and reads no
+ * variable that they name. */
 int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err);
 /* Gives the servers in the list the pins that the catalog's lock now has, and no others. */
 int reaches_renew_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err);

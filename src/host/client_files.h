@@ -1,0 +1,46 @@
+/* Where each AI client keeps its settings, from which it runs commands. This one table says which
+ * file `config` edits, which mounts are refused, and which paths of a project are protected. */
+#pragma once
+
+#include "base/strv.h"
+
+enum client_id {
+    CLIENT_CLAUDE_DESKTOP,
+    CLIENT_CLAUDE_CODE,
+    CLIENT_CURSOR,
+    CLIENT_VSCODE,
+    CLIENT_WINDSURF,
+    CLIENT_ZED,
+    CLIENT_CODEX,
+    CLIENT_GEMINI,
+    CLIENT_OPENCODE,
+    CLIENT_OPENCLAW,
+    CLIENT_COPILOT,
+    CLIENT_ANTIGRAVITY,
+    CLIENT_KINDS,
+};
+
+/* In a path, "~/" is the home folder, "CONFIG/" the XDG config folder, and "APP/" the system's
+ * folder for applications' settings. Any member may be NULL. */
+struct client_files {
+    const char *user_file; /* has the user's servers */
+    const char *places[3]; /* all of the user's settings, and the machine's */
+    bool ignores_xdg_on_macos;
+
+    /* Variables that move the user's file. The first that is set counts. */
+    const char *file_variable;   /* names the file */
+    const char *folder_variable; /* names its folder */
+    const char *home_variable;   /* stands for "~" */
+
+    const char *project_file;     /* has a project's servers */
+    const char *project_paths[5]; /* all of a project's settings */
+};
+
+extern const struct client_files client_files[CLIENT_KINDS];
+
+/* The user's file, where the client looks for it now. The caller frees it; NULL on failure. */
+char *client_files_user_file(const struct client_files *client, struct error *err);
+
+/* Appends each tidy path where some client may keep the settings of the user with this home
+ * folder: the usual places on any system, and those that variables name. */
+void client_files_places(const char *home, struct strv *places);

@@ -1,0 +1,18 @@
+/* The way that the kernel takes through a path. Whoever can change a step decides where it ends. */
+#pragma once
+
+#include "base/strv.h"
+
+/* Each path in it is tidy, and has no symlink before its last name. */
+struct route {
+    struct strv links; /* the symlinks that are followed, in order */
+    struct strv left;  /* the folders that are left again by ".." */
+    struct buf end;    /* need not exist: unlike realpath, this follows a dangling link */
+};
+
+#define AUTO_ROUTE AUTO(route_free)
+
+/* `path` is absolute. After a failure, such as a loop, the route has the steps so far. The caller
+ * frees it either way. */
+int route_trace(const char *path, struct route *route, struct error *err);
+void route_free(struct route *route);

@@ -1,0 +1,11 @@
+/* Mounts of a single file. The box sees nothing that lies beside the file, and cannot rename
+ * another over it. The mounts have real sources. */
+#pragma once
+
+#include "spec/mount.h"
+
+/* Refuses a SQLite database that could give a wrong answer, or lose a write, without its folder. */
+int file_mount_check(const struct mounts *mounts, struct error *err);
+
+/* Warns of each that is writable. */
+void file_mount_warn(const struct mounts *mounts);

@@ -1,0 +1,269 @@
+/* The part of survey.h that turns a path which the host uses into what has to be read-only. */
+#include "sandbox/survey.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "host/caller.h"
+#include "host/path.h"
+#include "host/route.h"
+#include "sandbox/escape.h"
+
+#define WORK_MAX 2000000 /* in directory entries: a second or two */
+#define PATHS_MAX 4096
+#define HARD_LINK_LEVELS 64
+
+bool survey_covers(const struct mount *mount) {
+    return mount->writable && (mount->role == MOUNT_PLAIN || mount->role == MOUNT_WORKSPACE);
+}
+
+bool survey_spend(struct survey *survey, size_t cost) {
+    survey->work += cost;
+    if (survey->work <= WORK_MAX && survey->paths.len < PATHS_MAX)
+        return true;
+    if (survey->gap.text[0] == '\0')
+        error_format(&survey->gap,
+                     "there is too much in the writable mounts to find all the protected "
+                     "paths; mount a narrower folder, or set `protect: false`");
+    return false;
+}
+
+static bool is_same_file(const struct stat *one, const struct stat *other) {
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+/* What follows the mount's top in `path` ("" or "/..."), or NULL if the box cannot write there.
+ * The top is also known by its identity, as a link may spell it in another case. */
+static const char *below_top(const struct mount *mount, const char *path) {
+    if (!survey_covers(mount))
+        return NULL;
+    const char *rest = path_below(path, mount->source);
+    struct stat top;
+    if (rest != NULL || stat(mount->source, &top) < 0)
+        return rest;
+    AUTO_BUF struct buf step = {0};
+    struct stat status;
+    for (buf_add_str(&step, path); step.len > 1;
+         buf_truncate(&step, path_parent_len(buf_view(&step))))
+        if (lstat(buf_str(&step), &status) == 0 && is_same_file(&status, &top))
+            return path + step.len;
+    return NULL;
+}
+
+/* An `unprotect` entry is relative to a mount's top, or is a path on the host or in the box. */
+static bool is_named_by(const char *entry, const struct mount *mount, const char *rest) {
+    struct error ignored;
+    AUTO_FREE char *on_host = path_absolute(mount->source, entry, &ignored);
+    AUTO_FREE char *in_box = path_tidy(mount->target, entry);
+    return span_is(span_of(on_host != NULL ? path_below(on_host, mount->source) : NULL), rest) ||
+           span_is(span_of(in_box != NULL ? path_below(in_box, mount->target) : NULL), rest);
+}
+
+/* Whether the user has unprotected `path`, which has a real parent. */
+static bool excuse(struct survey *survey, const char *path) {
+    const struct strv *unprotect = &survey->spec->unprotect;
+    for (size_t i = 0; unprotect->len > 0 && i < survey->mounts->len; i++) {
+        const struct mount *mount = &survey->mounts->items[i];
+        const char *rest = below_top(mount, path);
+        for (size_t j = 0; rest != NULL && j < unprotect->len; j++) {
+            if (is_named_by(unprotect->items[j], mount, rest)) {
+                strv_add(&survey->excused, unprotect->items[j]);
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* `path` has a real parent. */
+static void note(struct survey *survey, const char *path) {
+    if (excuse(survey, path))
+        return;
+    for (size_t i = 0; i < survey->mounts->len; i++) {
+        const struct mount *mount = &survey->mounts->items[i];
+        const char *rest = below_top(mount, path);
+        if (rest == NULL)
+            continue;
+        struct strv *list = rest[0] != '\0' ? &survey->paths : &survey->tops;
+        AUTO_FREE char *spelled = path_tidy(mount->source, rest + (rest[0] == '/'));
+        survey->paths.failed |= spelled == NULL;
+        if (spelled != NULL && !strv_has(list, spelled))
+            strv_add(list, spelled);
+    }
+}
+
+/* False if the path has no end, as in a loop. Its links are known all the same. */
+static bool trace(struct survey *survey, const char *path, struct route *route) {
+    struct error ignored;
+    bool has_end = route_trace(path, route, &ignored) == 0;
+    survey->paths.failed |= route->links.failed || route->left.failed || route->end.failed;
+    survey_spend(survey, route->links.len + route->left.len);
+    return has_end;
+}
+
+/* Whether the user has unprotected the path itself, as opposed to where it leads. */
+static bool is_excused(struct survey *survey, const char *path) {
+    if (survey->spec->unprotect.len == 0)
+        return false;
+    struct error ignored;
+    AUTO_FREE char *parent = path_tidy(path, "..");
+    AUTO_FREE char *real_parent = parent != NULL ? path_real(parent, &ignored) : NULL;
+    AUTO_FREE char *placed = real_parent ? path_tidy(real_parent, strrchr(path, '/') + 1) : NULL;
+    return placed != NULL && excuse(survey, placed);
+}
+
+bool survey_add(struct survey *survey, const char *path) {
+    if (is_excused(survey, path))
+        return false;
+    AUTO_ROUTE struct route route = {0};
+    if (trace(survey, path, &route))
+        note(survey, buf_str(&route.end));
+    for (size_t i = 0; i < route.links.len; i++)
+        note(survey, route.links.items[i]);
+    return true;
+}
+
+typedef void entry_visitor(struct survey *survey, const char *path, const struct stat *status,
+                           const void *context);
+
+/* Visits all that is not a folder, down to `levels` names below `folder`. Links are not followed.
+ */
+static void walk(struct survey *survey, const char *folder, int levels, entry_visitor *visit,
+                 const void *context) {
+    DIR *listing = levels > 0 ? opendir(folder) : NULL;
+    if (listing == NULL)
+        return;
+    for (const struct dirent *entry;
+         survey_spend(survey, 1) && (entry = readdir(listing)) != NULL;) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        AUTO_FREE char *path = path_tidy(folder, entry->d_name);
+        struct stat status;
+        survey->paths.failed |= path == NULL;
+        if (path == NULL || lstat(path, &status) < 0)
+            continue;
+        if (S_ISDIR(status.st_mode))
+            walk(survey, path, levels - 1, visit, context);
+        else
+            visit(survey, path, &status, context);
+    }
+    closedir(listing);
+}
+
+static void add_if_link(struct survey *survey, const char *path, const struct stat *status,
+                        const void *unused) {
+    (void)unused;
+    if (S_ISLNK(status->st_mode))
+        survey_add(survey, path);
+}
+
+/* A hook or a settings file is often a link to one among the sources. */
+bool survey_add_with_links(struct survey *survey, const char *path, int levels) {
+    struct error ignored;
+    if (path == NULL || !survey_add(survey, path))
+        return false;
+    if (path_is_folder(path) && escape_check(survey->mounts, path, &ignored) == 0)
+        walk(survey, path, levels, add_if_link, NULL);
+    return true;
+}
+
+static void add_if_same(struct survey *survey, const char *path, const struct stat *status,
+                        const void *wanted) {
+    if (is_same_file(status, wanted))
+        note(survey, path);
+}
+
+void survey_add_hard_links(struct survey *survey, const char *path) {
+    struct stat wanted;
+    if (stat(path, &wanted) < 0 || !S_ISREG(wanted.st_mode) || wanted.st_nlink < 2)
+        return;
+    /* A box has the caller's rights, so it cannot change a file of the Nix store, for one. */
+    if (wanted.st_uid != caller_identity().uid && (wanted.st_mode & (S_IWGRP | S_IWOTH)) == 0)
+        return;
+    for (size_t i = 0; i < survey->mounts->len; i++) {
+        const struct mount *mount = &survey->mounts->items[i];
+        struct stat top;
+        if (survey_covers(mount) && stat(mount->source, &top) == 0 && top.st_dev == wanted.st_dev)
+            walk(survey, mount->source, HARD_LINK_LEVELS, add_if_same, &wanted);
+    }
+}
+
+/* A path that survey_require was given, and what the host uses it as. */
+struct use {
+    const char *path;
+    const char *what;
+};
+
+static void refuse(struct survey *survey, const struct mount *mount, struct use use,
+                   const char *step, const char *obstacle) {
+    if (survey->gap.text[0] != '\0')
+        return;
+    error_format(&survey->gap,
+                 "refusing to mount %s writable: a box could change %s, %s, since %s %s; mount it "
+                 "read-only, mount another folder, or pass --allow-sensitive-mount",
+                 mount->source, use.path, use.what, step, obstacle);
+}
+
+/* Whether a read-only mount can cover it. What cannot be looked at counts: that fails later. */
+static bool is_mountable(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG;
+    return S_ISDIR(status.st_mode) || S_ISREG(status.st_mode);
+}
+
+/* Keeps one step of a route as it is, by protecting it or else the nearest folder above it. */
+static void keep_step(struct survey *survey, struct use use, const char *step) {
+    if (excuse(survey, step))
+        return;
+    AUTO_BUF struct buf holder = {0};
+    for (buf_add_str(&holder, step); holder.len > 1 && !is_mountable(buf_str(&holder));)
+        buf_truncate(&holder, path_parent_len(buf_view(&holder)));
+    survey->paths.failed |= holder.failed;
+    for (size_t i = 0; i < survey->mounts->len; i++) {
+        const struct mount *mount = &survey->mounts->items[i];
+        const char *rest = below_top(mount, step);
+        if (rest == NULL || rest[0] == '\0')
+            continue;
+        if (step + holder.len > rest)
+            note(survey, buf_str(&holder));
+        else
+            refuse(survey, mount, use, step,
+                   path_is_link(step) ? "is a symlink, which cannot be made read-only"
+                                      : "does not exist yet");
+    }
+}
+
+static void refuse_mounts_of(struct survey *survey, struct use use, const char *end,
+                             enum extent extent) {
+    for (size_t i = 0; i < survey->mounts->len; i++) {
+        const struct mount *mount = &survey->mounts->items[i];
+        const char *rest = below_top(mount, end);
+        bool is_top = rest != NULL && rest[0] == '\0';
+        if (is_top && !excuse(survey, end))
+            refuse(survey, mount, use, end, "is the mount itself");
+        else if (rest == NULL && extent == EXTENT_TREE && survey_covers(mount) &&
+                 path_within(mount->source, end))
+            refuse(survey, mount, use, end, "holds the mount");
+    }
+}
+
+void survey_require(struct survey *survey, const char *path, enum extent extent, const char *what) {
+    if (survey->spec->allows_sensitive_mounts) {
+        survey_add(survey, path);
+        return;
+    }
+    struct use use = {path, what};
+    AUTO_ROUTE struct route route = {0};
+    bool has_end = trace(survey, path, &route);
+    for (size_t i = 0; i < route.links.len; i++)
+        keep_step(survey, use, route.links.items[i]);
+    for (size_t i = 0; i < route.left.len; i++)
+        keep_step(survey, use, route.left.items[i]);
+    if (!has_end)
+        return;
+    keep_step(survey, use, buf_str(&route.end));
+    refuse_mounts_of(survey, use, buf_str(&route.end), extent);
+}
