@@ -1,8 +1,13 @@
-/* The certificates that the host's own TLS connections trust. */
+/* The certificates that the host trusts. The place compiled into a TLS library is that of the
+ * system it was built on, so the bundle is looked for at run time. */
 #pragma once
 
-/* Give this to every library that speaks TLS (CURLOPT_CAINFO, GIT_OPT_SET_SSL_CERT_LOCATIONS): the
- * place compiled into a self-contained binary is that of the system it was built on.
- * MCP_BOX_CA_BUNDLE, SSL_CERT_FILE or NIX_SSL_CERT_FILE, else the system's. NULL if there is none.
- */
+#include "base/buf.h"
+
+/* The system's bundle: SSL_CERT_FILE or NIX_SSL_CERT_FILE, else the usual place. NULL if there is
+ * none. It lacks what MCP_BOX_CA_BUNDLE adds, which the init gives to a box at each start. */
 const char *ca_bundle_find(void);
+
+/* Appends the system's certificates and those of MCP_BOX_CA_BUNDLE, for the host's own
+ * connections. */
+int ca_bundle_read_all(struct buf *pem, struct error *err);

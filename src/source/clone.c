@@ -10,6 +10,7 @@
 #endif
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "host/ca_bundle.h"
 #include "host/dirs.h"
@@ -49,10 +50,22 @@ static int start_library(struct clone *clone, struct error *err) {
             return fail("cannot set libgit2 up", err);
     /* That check guards against a stranger's settings running commands, and none is run here. */
     (void)git_libgit2_opts(GIT_OPT_SET_OWNER_VALIDATION, 0);
-    /* This fails where the system's own TLS library is used, which needs no help. */
-    if (ca_bundle_find() != NULL)
-        (void)git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, ca_bundle_find(), NULL);
     return 0;
+}
+
+/* libgit2 takes one file, and reads it at once. */
+static int trust_certificates(const struct clone *clone, struct error *err) {
+    AUTO_BUF struct buf pem = {0};
+    if (ca_bundle_read_all(&pem, err) < 0)
+        return -1;
+    AUTO_FREE char *path = text_format("%s/ca-bundle.pem", clone->scratch);
+    if (path == NULL)
+        return error_no_memory(err);
+    if (file_replace(path, buf_view(&pem), 0600, err) < 0)
+        return -1;
+    /* This fails where macOS's own TLS is used, which goes by the keychain. */
+    (void)git_libgit2_opts(GIT_OPT_SET_SSL_CERT_LOCATIONS, path, NULL);
+    return unlink(path) == 0 ? 0 : error_errno(err, "cannot remove %s", path);
 }
 
 static int on_transfer(const git_indexer_progress *progress, void *context) {
@@ -122,6 +135,8 @@ static int fetch(struct clone *clone, const char *address, struct error *err) {
     if (is_ssh && (git_libgit2_features() & GIT_FEATURE_SSH) == 0)
         return error_set(err, "this build of mcp-box has no SSH; clone the repository with git and "
                               "name the folder, or use its https:// address");
+    if (!is_ssh && trust_certificates(clone, err) < 0)
+        return -1;
     git_clone_options options;
     if (git_clone_options_init(&options, GIT_CLONE_OPTIONS_VERSION) < 0)
         return fail("cannot set libgit2 up", err);
