@@ -15,9 +15,10 @@ static void take_lookup(struct egress *egress, const struct frame *frame) {
     if (count == 0) {
         if (is_name)
             connection_blame_rules(egress->spec, &refusal, false);
-        else
-            snprintf(refusal.trouble, sizeof refusal.trouble,
-                     "what it asked for is not a host's name");
+        else /* What was read of it may be part of a secret, which no mask would match. */
+            refusal = (struct attempt){.is_refusal = true,
+                                       .name = "?",
+                                       .trouble = "what it asked for is not a host's name"};
         egress->report(egress->context, &refusal);
     }
     channel_send(egress->channel, FRAME_ANSWER, frame->stream, (struct span){payload, 4 * count});
