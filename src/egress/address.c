@@ -24,7 +24,7 @@ static const struct range ipv4[] = {
     {{172, 16}, 12, ADDRESS_PRIVATE},
     {{192, 168}, 16, ADDRESS_PRIVATE},
     {{100, 64}, 10, ADDRESS_PRIVATE},   /* carrier-grade NAT, and VPNs */
-    {{198, 18}, 15, ADDRESS_PRIVATE},   /* benchmarking */
+    {{198, 18}, 15, ADDRESS_FAKE_IP},   /* benchmarking */
     {{192, 0, 2}, 24, ADDRESS_PRIVATE}, /* documentation */
     {{198, 51, 100}, 24, ADDRESS_PRIVATE},
     {{203, 0, 113}, 24, ADDRESS_PRIVATE},

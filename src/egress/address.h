@@ -6,6 +6,7 @@
 enum address_class {
     ADDRESS_PUBLIC,
     ADDRESS_PRIVATE,   /* loopback, and ranges used inside organisations: only when asked for */
+    ADDRESS_FAKE_IP,   /* 198.18.0.0/15: private, or what a proxy in fake-IP mode gives any name */
     ADDRESS_FORBIDDEN, /* link-local, clouds' metadata services, and all that is not a host */
 };
 

@@ -39,6 +39,16 @@ void connection_blame_rules(const struct spec *spec, struct attempt *attempt, bo
     snprintf(attempt->trouble, sizeof attempt->trouble, "%s", buf_str(&text));
 }
 
+static void blame_fake_ip(struct attempt *attempt) {
+    attempt->is_refusal = true;
+    attempt->rule = rules_suggest(attempt->name, attempt->port, true);
+    snprintf(attempt->trouble, sizeof attempt->trouble,
+             "its address is in 198.18.0.0/15, which is not public; behind a proxy in fake-IP mode "
+             "(Clash, Surge, sing-box) set " FAKE_IP_SETTING
+             "=1, or else add --allow-private-host %s:%u",
+             attempt->name, attempt->port);
+}
+
 static void end_and_report(struct connection *connection) {
     connection->finished = true;
     uv_timer_stop(&connection->timer);
@@ -163,6 +173,9 @@ static void on_dialled(void *context, const struct dial_result *result) {
         pace(connection);
     } else if (result->refused == ADDRESS_PRIVATE) {
         connection_blame_rules(connection->egress->spec, attempt, true);
+        finish(connection);
+    } else if (result->refused == ADDRESS_FAKE_IP) {
+        blame_fake_ip(attempt);
         finish(connection);
     } else if (result->refused == ADDRESS_FORBIDDEN) {
         give_up(connection, true, "its address is link-local or reserved, which no flag allows");

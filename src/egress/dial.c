@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "egress/proxy.h"
+#include "host/env.h"
 #include "host/port.h"
 
 #define DIAL_LIMIT_S 30L
@@ -25,6 +26,7 @@ struct dial {
     char url[HOST_NAME_BYTES + 32];
     const char *proxy;
     enum reach reach;
+    bool trusts_fake_ip;
     bool tried;
     struct dial_result result;
     int done_fd; /* the thread closes it to wake the loop */
@@ -49,9 +51,9 @@ static curl_socket_t open_checked_socket(void *context, curlsocktype purpose,
     (void)purpose;
     struct dial *dial = context;
     enum address_class class = dial->proxy != NULL ? ADDRESS_PUBLIC : address_classify(&to->addr);
-    bool is_permitted =
-        class == ADDRESS_PUBLIC || (class == ADDRESS_PRIVATE && dial->reach != REACH_PUBLIC);
-    if (is_permitted || !dial->tried) {
+    bool is_permitted = rules_permit_address(dial->reach, class, dial->trusts_fake_ip);
+    /* A fake-IP proxy may give a private IPv6 address as well, which explains less. */
+    if (is_permitted || (!dial->tried && dial->result.refused != ADDRESS_FAKE_IP)) {
         dial->result.refused = is_permitted ? ADDRESS_PUBLIC : class;
         (void)uv_ip_name(&to->addr, dial->result.address, sizeof dial->result.address);
     }
@@ -185,6 +187,9 @@ static int launch(struct dial *dial, uv_loop_t *loop, struct error *err) {
 
 struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum reach reach,
                         dial_handler handler, void *context, struct error *err) {
+    uint64_t trusts_fake_ip = 0;
+    if (env_number(FAKE_IP_SETTING, 1, &trusts_fake_ip, err) < 0)
+        return NULL;
     struct dial *dial = calloc(1, sizeof *dial);
     if (dial == NULL) {
         error_format(err, "out of memory");
@@ -192,6 +197,7 @@ struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum r
     }
     dial->holders = 1;
     dial->reach = reach;
+    dial->trusts_fake_ip = trusts_fake_ip == 1;
     dial->result.fd = dial->done_fd = -1;
     dial->handler = handler;
     dial->context = context;

@@ -9,6 +9,9 @@
 #include "egress/address.h"
 #include "egress/rules.h"
 
+/* Set to 1, it lets any permitted name have an address of the class ADDRESS_FAKE_IP. */
+#define FAKE_IP_SETTING "MCP_BOX_TRUST_FAKE_IP"
+
 struct dial;
 
 struct dial_result {

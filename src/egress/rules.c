@@ -49,6 +49,14 @@ enum reach rules_judge(const struct spec *spec, const char *name, uint16_t port)
     return reach;
 }
 
+bool rules_permit_address(enum reach reach, enum address_class class, bool trusts_fake_ip) {
+    if (reach == REACH_NONE || class == ADDRESS_FORBIDDEN)
+        return false;
+    if (class == ADDRESS_PUBLIC || (class == ADDRESS_FAKE_IP && trusts_fake_ip))
+        return true;
+    return reach != REACH_PUBLIC;
+}
+
 static void add_port(uint16_t ports[ANSWER_PORTS_MAX], size_t *count, uint16_t port) {
     for (size_t i = 0; i < *count; i++)
         if (ports[i] == port)

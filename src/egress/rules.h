@@ -1,6 +1,7 @@
 /* Which names and ports a spec permits. Pure. Names are as host_name_read gives them. */
 #pragma once
 
+#include "egress/address.h"
 #include "spec/spec.h"
 #include "wire/frame.h"
 
@@ -15,6 +16,10 @@ enum reach {
 };
 
 enum reach rules_judge(const struct spec *spec, const char *name, uint16_t port);
+
+/* Whether a name with this reach may be connected to at an address of this class. With
+ * `trusts_fake_ip`, the user has said that a proxy answers for such addresses. */
+bool rules_permit_address(enum reach reach, enum address_class class, bool trusts_fake_ip);
 
 /* The ports on which the box should listen for a name: none if no port is permitted. Some common
  * ones that are not permitted are among them, so that an attempt can be seen and explained. */

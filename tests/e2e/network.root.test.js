@@ -93,6 +93,20 @@ test("public reaches public addresses only, unless a private host is listed", as
   insideConnections = 0;
 });
 
+test("a fake-IP proxy's addresses are refused with the setting's name, and the setting opens only those", async (t) => {
+  addresses["faked.test"] = "198.18.0.7";
+  await must("ip", ["address", "add", "198.18.0.7/32", "dev", "lo"]);
+  t.after(() => must("ip", ["address", "delete", "198.18.0.7/32", "dev", "lo"]));
+  await internet.listen(http.createServer((_, response) => response.end("through the proxy\n")), 80, "198.18.0.7");
+  const flags = allow("faked.test", "inside.test");
+  const refused = await bash("curl -s faked.test", flags);
+  assert.equal(refused.stdout, "");
+  assert.match(refused.stderr, /faked\.test:80: its address is in 198\.18\.0\.0\/15.* set MCP_BOX_TRUST_FAKE_IP=1/);
+  const trusting = await curl(["faked.test", "inside.test", "other.test"], flags, { env: { MCP_BOX_TRUST_FAKE_IP: "1" } });
+  assert.match(trusting.join(), /^through the proxy,(5\d|7),6$/);
+  assert.equal(insideConnections, 0);
+});
+
 test("a name that changes its answer gains nothing", async (t) => {
   const server = session(t, ["shell", ...allow("moving.test")]);
   assert.match(await server.text("run_command", { command: "curl -s moving.test" }), /hello/);

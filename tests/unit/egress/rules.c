@@ -34,9 +34,10 @@ TEST(special_ranges_are_known_to_their_edges) {
         ADDRESS_PUBLIC);
     assert_all(
         "10.0.0.0 10.255.255.255 100.64.0.0 100.127.255.255 127.0.0.1 127.255.255.255 172.16.0.0 "
-        "172.31.255.255 192.168.0.0 198.18.0.0 198.19.255.255 192.0.2.1 198.51.100.1 203.0.113.1 "
+        "172.31.255.255 192.168.0.0 192.0.2.1 198.51.100.1 203.0.113.1 "
         "::1 fc00:: fdff:: 2001:db8::1 3fff::",
         ADDRESS_PRIVATE);
+    assert_all("198.18.0.0 198.19.255.255 ::ffff:198.18.0.1", ADDRESS_FAKE_IP);
     assert_all("0.0.0.0 0.255.255.255 169.254.0.0 169.254.169.254 100.100.100.200 168.63.129.16 "
                "192.0.0.192 "
                "224.0.0.1 240.0.0.0 255.255.255.255 :: ::127.0.0.1 fe80::1 febf:: fec0:: ff02::1 "
@@ -58,6 +59,19 @@ TEST(a_carried_address_is_judged_as_itself) {
         for (size_t form = 0; form < COUNT_OF(carried); form++)
             if (classify(carried[form]) != classify(plain))
                 ck_abort_msg("%s", carried[form]);
+    }
+}
+
+TEST(trusting_fake_ip_opens_that_range_and_no_other) {
+    ck_assert(!rules_permit_address(REACH_PUBLIC, ADDRESS_FAKE_IP, false));
+    ck_assert(rules_permit_address(REACH_PUBLIC, ADDRESS_FAKE_IP, true));
+    for (int trusts = 0; trusts <= 1; trusts++) {
+        ck_assert(rules_permit_address(REACH_PUBLIC, ADDRESS_PUBLIC, trusts));
+        ck_assert(!rules_permit_address(REACH_PUBLIC, ADDRESS_PRIVATE, trusts));
+        ck_assert(rules_permit_address(REACH_PRIVATE, ADDRESS_PRIVATE, trusts));
+        ck_assert(rules_permit_address(REACH_PRIVATE, ADDRESS_FAKE_IP, trusts));
+        ck_assert(!rules_permit_address(REACH_PRIVATE, ADDRESS_FORBIDDEN, trusts));
+        ck_assert(!rules_permit_address(REACH_NONE, ADDRESS_FAKE_IP, trusts));
     }
 }
 
