@@ -13,6 +13,7 @@ struct walk {
 };
 
 static const struct item absent;
+static const struct item damaged = {.kind = ITEM_DAMAGED};
 
 static int walk_items(struct walk *walk, const struct item *before, const struct item *after);
 
@@ -51,6 +52,10 @@ static int walk_items(struct walk *walk, const struct item *before, const struct
         dirlist_load_pair(walk->vault, (const struct item *[]){before, after}, pair, walk->err);
     if (result == 0)
         result = walk_listings(walk, &pair[0], &pair[1]);
+    else if (result == OBJECT_DAMAGED && walk->only_left_out)
+        result = 0;
+    else if (result == OBJECT_DAMAGED)
+        result = walk->visit(walk->context, buf_str(&walk->path), &damaged, &damaged, walk->err);
     dirlist_free(&pair[0]);
     dirlist_free(&pair[1]);
     return result;

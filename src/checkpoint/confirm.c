@@ -23,6 +23,7 @@ struct share {
 static bool is_as_it_was(const struct node *node, int parent, int own) {
     struct stat status;
     if (!node->is_settled || node->is_stale || node->item.kind == ITEM_UNREADABLE ||
+        node->item.kind == ITEM_NO_ROOM ||
         (own >= 0 ? fstat(own, &status)
                   : fstatat(parent, node->name, &status, AT_SYMLINK_NOFOLLOW)) < 0)
         return false;

@@ -1,5 +1,6 @@
 #include "checkpoint/dirlist.h"
 
+#include "base/text.h"
 #include "checkpoint/array.h"
 
 #define HEADING "mcp-box folder 1\n"
@@ -134,8 +135,9 @@ int dirlist_read(struct vault *vault, const struct object_id *id, struct dirlist
     if (texts == NULL)
         return error_no_memory(err);
     listing->texts = texts;
-    if (vault_get(vault, id, &blob, err) < 0)
-        return -1;
+    int result = vault_get(vault, id, &blob, err);
+    if (result < 0)
+        return result;
     size_t len = blob.len;
     char *text = texts[listing->text_count++] = buf_take(&blob);
     return text != NULL ? dirlist_parse((struct span){text, len}, listing, err)
@@ -151,9 +153,11 @@ static int read_pages(struct vault *vault, const struct dirlist *index,
                       const struct dirlist *shared, struct dirlist *listing, struct error *err) {
     for (size_t i = 0; i < index->len; i++) {
         const struct named_item *page = &index->items[i];
-        if (!item_same(&page->item, dirlist_find(shared, page->name)) &&
-            dirlist_read(vault, &page->item.id, listing, err) < 0)
-            return -1;
+        if (item_same(&page->item, dirlist_find(shared, page->name)))
+            continue;
+        int result = dirlist_read(vault, &page->item.id, listing, err);
+        if (result < 0)
+            return result;
     }
     return 0;
 }
@@ -182,6 +186,20 @@ int dirlist_load(struct vault *vault, const struct item *folder, struct dirlist 
     struct dirlist pair[2] = {0};
     int result = dirlist_load_pair(vault, (const struct item *[]){folder, &absent}, pair, err);
     *listing = pair[0];
+    return result;
+}
+
+int dirlist_load_at(struct vault *vault, const struct item *tree, struct span path,
+                    struct dirlist *listing, struct error *err) {
+    int result = dirlist_load(vault, tree, listing, err);
+    for (struct span part; result == 0 && text_split(&path, '/', &part);) {
+        AUTO_FREE char *name = strndup(part.ptr, part.len);
+        if (name == NULL)
+            return error_no_memory(err);
+        struct item folder = *dirlist_find(listing, name);
+        dirlist_free(listing);
+        result = dirlist_load(vault, &folder, listing, err);
+    }
     return result;
 }
 

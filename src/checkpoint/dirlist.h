@@ -35,12 +35,15 @@ int dirlist_store(struct vault *vault, const struct dirlist *listing, struct ite
 /* Appends the items of one blob, pages as they are, borrowing names from `bytes`. Every name that
  * it yields is one step down from its folder: never empty, ".", ".." or with a slash. */
 int dirlist_parse(struct span bytes, struct dirlist *listing, struct error *err);
-/* The same for a stored blob. */
+/* The same for a stored blob. This and the next three may fail with OBJECT_DAMAGED. */
 int dirlist_read(struct vault *vault, const struct object_id *id, struct dirlist *listing,
                  struct error *err);
 /* The items of `folder`; none if it is anything else. */
 int dirlist_load(struct vault *vault, const struct item *folder, struct dirlist *listing,
                  struct error *err);
+/* The same for the folder at `path` in `tree`. */
+int dirlist_load_at(struct vault *vault, const struct item *tree, struct span path,
+                    struct dirlist *listing, struct error *err);
 /* The same for two folders, without the pages that they share. */
 int dirlist_load_pair(struct vault *vault, const struct item *folders[2],
                       struct dirlist listings[2], struct error *err);

@@ -79,6 +79,25 @@ int handle_open_parent(const char *path, const char **name) {
     return fd;
 }
 
+int handle_open_folder_of(struct handle *folder, const char *top, const char *path, mode_t needs,
+                          const char **name) {
+    folder->fd = handle_open_parent(top, name);
+    char step[PATH_MAX];
+    const char *next = *name;
+    struct span rest = span_of(path);
+    for (struct span part; folder->fd >= 0 && text_split(&rest, '/', &part);) {
+        AUTO_HANDLE struct handle above = *folder;
+        *folder = HANDLE_NONE;
+        if (handle_open(folder, above.fd, next, S_IFDIR,
+                        S_IRUSR | S_IXUSR | (rest.len > 0 ? 0 : needs)) < 0)
+            return -1;
+        snprintf(step, sizeof step, "%.*s", SPAN_ARG(part));
+        next = step;
+        *name = part.ptr;
+    }
+    return folder->fd < 0 ? -1 : 0;
+}
+
 bool handle_is_out_of_reach(int cause) {
     return cause == ENOENT || cause == ENOTDIR || cause == ELOOP || cause == EACCES ||
            cause == EPERM || cause == ENXIO || cause == EWOULDBLOCK || cause == EINVAL;

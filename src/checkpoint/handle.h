@@ -25,6 +25,11 @@ void handle_close(struct handle *handle);
 /* Opens the folder that holds the real, absolute `path`, and sets *name to the last part. */
 int handle_open_parent(const char *path, const char **name);
 
+/* Opens the folder that holds `path`, which starts from the real path `top`, and sets *name to the
+ * last part. `needs` is what that folder needs besides reading and searching. */
+int handle_open_folder_of(struct handle *folder, const char *top, const char *path, mode_t needs,
+                          const char **name);
+
 /* Whether errno means that the file has gone, was swapped or is closed to us, as opposed to a
  * fault of this machine's. */
 bool handle_is_out_of_reach(int cause);

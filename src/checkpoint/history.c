@@ -1,77 +1,32 @@
 #include "checkpoint/history.h"
 
-#include "checkpoint/array.h"
 #include "checkpoint/compare.h"
+#include "checkpoint/reserve.h"
 
-#define CHANGES_MAX_BYTES (512 * MIB)
 #define SHARED_NOTES_MAX 5
+#define NAMED_PATHS_MAX 5
 
+/* Where the paths that a walk visits go. Those whose list is NULL are dropped. */
 struct gathering {
     struct changes *changes;
     size_t step;
+    const struct reach *reach; /* NULL to take no notice of it */
+    struct strv *barriers;     /* each read-only path in which something changed, once */
+    struct changes *damaged;
 };
 
 static int gather(void *context, const char *path, const struct item *before,
                   const struct item *after, struct error *err) {
-    struct gathering *gathering = context;
-    struct changes *changes = gathering->changes;
-    if ((changes->bytes += sizeof(struct change) + strlen(path)) > CHANGES_MAX_BYTES)
-        return error_set(err, "there are too many changes to hold; take one call at a time, with "
-                              "--call N");
-    struct change *items = array_grow(changes->items, changes->len, sizeof *items);
-    if (items == NULL)
-        return error_no_memory(err);
-    changes->items = items;
-    items[changes->len] = (struct change){strdup(path), *before, *after, gathering->step};
-    return items[changes->len++].path != NULL ? 0 : error_no_memory(err);
-}
-
-static int rank_of(char byte) {
-    return byte == '\0' ? 0 : byte == '/' ? 1 : (unsigned char)byte + 1;
-}
-
-static int compare_changes(const void *first, const void *second) {
-    const struct change *a = first;
-    const struct change *b = second;
-    size_t i = 0;
-    while (a->path[i] != '\0' && a->path[i] == b->path[i])
-        i++;
-    int order = rank_of(a->path[i]) - rank_of(b->path[i]);
-    return order != 0 ? order : (a->step > b->step) - (a->step < b->step);
-}
-
-static void sort_changes(struct changes *changes) {
-    if (changes->len > 0)
-        qsort(changes->items, changes->len, sizeof *changes->items, compare_changes);
-}
-
-static void free_changes(struct changes *changes) {
-    for (size_t i = 0; i < changes->len; i++)
-        free(changes->items[i].path);
-    free(changes->items);
-    *changes = (struct changes){0};
-}
-
-static void merge(struct changes *changes, bool across_gaps) {
-    size_t kept = 0;
-    for (size_t i = 0; i < changes->len; i++) {
-        struct change change = changes->items[i];
-        struct change *last = kept > 0 ? &changes->items[kept - 1] : NULL;
-        if (last == NULL || strcmp(last->path, change.path) != 0 ||
-            !(across_gaps || item_same(&last->after, &change.before))) {
-            changes->items[kept++] = change;
-            continue;
-        }
-        free(change.path);
-        last->after = change.after;
-        if (item_same(&last->before, &last->after))
-            free(changes->items[--kept].path);
+    const struct gathering *gathering = context;
+    const char *barrier = gathering->reach != NULL ? reach_barrier(gathering->reach, path) : NULL;
+    if (barrier != NULL) {
+        if (gathering->barriers != NULL && !strv_has(gathering->barriers, barrier))
+            strv_add(gathering->barriers, barrier);
+        return 0;
     }
-    changes->len = kept;
-}
-
-void changes_merge(struct changes *changes) {
-    merge(changes, false);
+    struct changes *list = after->kind == ITEM_DAMAGED ? gathering->damaged : gathering->changes;
+    struct change change = {.before = *before, .after = *after, .step = gathering->step};
+    return list != NULL ? changes_add(list, path, change, err) : 0;
 }
 
 int history_open(struct history *history, const char *id, struct error *err) {
@@ -83,9 +38,16 @@ int history_open(struct history *history, const char *id, struct error *err) {
     history->was_cut_short = history->journal.steps[history->journal.len - 1].is_open;
     /* A box must not be able to prevent its undo by filling the workspace. */
     history->journal.coverage.max_total_bytes = COVERAGE_TOTAL_MAX_BYTES;
-    history->scanner = (struct scanner){history->vault, history->journal.workspace,
-                                        .coverage = &history->journal.coverage};
+    history->scanner =
+        (struct scanner){history->vault, history->journal.workspace,
+                         .coverage = &history->journal.coverage, .skips_what_does_not_fit = true};
     return 0;
+}
+
+int history_look(struct history *history, struct error *err) {
+    reserve_release_if_needed(history->vault, RESERVE_FOR_BOXES);
+    reserve_release_if_needed(history->vault, RESERVE_FOR_UNDO);
+    return scanner_take(&history->scanner, &history->now, err);
 }
 
 static bool is_selected(const struct step *step, struct selection selection) {
@@ -100,7 +62,7 @@ static bool changed_anything(const struct step *step) {
 }
 
 static int close_step(struct history *history, struct step *step, struct error *err) {
-    if (step->is_open && scanner_take(&history->scanner, &step->after, err) < 0)
+    if (step->is_open && history->now.kind == ITEM_ABSENT && history_look(history, err) < 0)
         return error_wrap(err, "cannot read the workspace as it is now");
     if (step->is_open && history->is_running)
         strv_addf(&history->notes, "%s is still running, so this is the state so far",
@@ -110,9 +72,11 @@ static int close_step(struct history *history, struct step *step, struct error *
                   "no checkpoint could be taken when %s ended, so later edits, yours too, are "
                   "counted as its own",
                   step->kind == STEP_CALLS ? "a call" : "the box");
-    history->is_inexact |= step->is_open || step->is_late;
-    if (step->is_open)
+    history->is_inexact |= step->is_open || step->is_late || step->has_lost_lines;
+    if (step->is_open) {
+        step->after = history->now;
         step->ended_ms = INT64_MAX;
+    }
     step->is_open = false;
     return 0;
 }
@@ -165,16 +129,18 @@ static int note_rivals(struct history *history, struct selection selection, stru
 }
 
 static int note_idle_changes(struct history *history, struct error *err) {
-    AUTO(free_changes) struct changes idle = {0};
+    AUTO_CHANGES struct changes idle = {0};
     for (size_t i = 0; i < history->journal.len; i++) {
         const struct step *step = &history->journal.steps[i];
         if (step->kind == STEP_IDLE && changed_anything(step) &&
-            compare_trees(history->vault, &step->before, &step->after, gather,
-                          &(struct gathering){&idle, i}, err) < 0)
+            compare_trees(
+                history->vault, &step->before, &step->after, gather,
+                &(struct gathering){&idle, i, .reach = journal_reach(&history->journal, step)},
+                err) < 0)
             return -1;
     }
-    sort_changes(&idle);
-    merge(&idle, true);
+    changes_sort(&idle);
+    changes_merge_across_gaps(&idle);
     if (idle.len > 0)
         strv_addf(&history->notes,
                   "%zu path%s changed while no call was open, by you or by a process in the box; "
@@ -187,12 +153,12 @@ static int note_idle_changes(struct history *history, struct error *err) {
 static int gather_left_out(struct history *history, const struct step *first,
                            const struct step *last, struct error *err) {
     if (compare_left_out(history->vault, &first->before, gather,
-                         &(struct gathering){&history->left_out, 0}, err) < 0 ||
+                         &(struct gathering){&history->left_out, .step = 0}, err) < 0 ||
         compare_left_out(history->vault, last->is_open ? &last->before : &last->after, gather,
-                         &(struct gathering){&history->left_out, 1}, err) < 0)
+                         &(struct gathering){&history->left_out, .step = 1}, err) < 0)
         return -1;
-    sort_changes(&history->left_out);
-    merge(&history->left_out, true);
+    changes_sort(&history->left_out);
+    changes_merge_across_gaps(&history->left_out);
     return 0;
 }
 
@@ -201,16 +167,57 @@ static int no_such_call(const struct journal *journal, uint64_t call, struct err
                      journal->id, (unsigned long long)call, journal->id);
 }
 
+static void note_barriers(struct history *history, const struct strv *barriers) {
+    AUTO_BUF struct buf note = {0};
+    for (size_t i = 0; i < min_size(barriers->len, NAMED_PATHS_MAX); i++) {
+        buf_add_str(&note, i > 0 ? ", " : "");
+        item_put_path(&note, "", barriers->items[i]);
+    }
+    if (barriers->len > NAMED_PATHS_MAX)
+        buf_printf(&note, " and %zu more", barriers->len - NAMED_PATHS_MAX);
+    if (barriers->len > 0)
+        strv_addf(&history->notes,
+                  "the box could not write to %s, so what changed there is not counted as its own",
+                  buf_str(&note));
+}
+
+static void note_damage(struct history *history) {
+    const struct journal *journal = &history->journal;
+    changes_sort(&history->damaged);
+    for (size_t i = 0, count = 0; i < history->damaged.len; i += count) {
+        AUTO_BUF struct buf path = {0};
+        changes_find(&history->damaged, history->damaged.items[i].path, &count);
+        item_put_path(&path, "", history->damaged.items[i].path);
+        strv_addf(&history->notes,
+                  "the store's listing of the folder %s is damaged, so some changes in it are "
+                  "not known",
+                  buf_str(&path));
+    }
+    if (journal->damaged_lines > 0)
+        strv_addf(&history->notes,
+                  "%s/boxes/%s" JOURNAL_SUFFIX " has %zu damaged line%s, so edits of yours around "
+                  "that time may be counted as the box's",
+                  history->vault->path, journal->id, journal->damaged_lines,
+                  journal->damaged_lines == 1 ? "" : "s");
+}
+
+static int gather_step(struct history *history, size_t index, struct strv *barriers,
+                       struct error *err) {
+    const struct step *step = &history->journal.steps[index];
+    struct gathering gathering = {&history->changes, index, journal_reach(&history->journal, step),
+                                  barriers, &history->damaged};
+    return compare_trees(history->vault, &step->before, &step->after, gather, &gathering, err);
+}
+
 int history_select(struct history *history, struct selection selection, struct error *err) {
     struct journal *journal = &history->journal;
     const struct step *only = NULL;
+    AUTO_STRV struct strv barriers = {0};
     for (size_t i = 0, shared = 0; i < journal->len; i++) {
         struct step *step = &journal->steps[i];
         if (!is_selected(step, selection))
             continue;
-        if (close_step(history, step, err) < 0 ||
-            compare_trees(history->vault, &step->before, &step->after, gather,
-                          &(struct gathering){&history->changes, i}, err) < 0)
+        if (close_step(history, step, err) < 0 || gather_step(history, i, &barriers, err) < 0)
             return -1;
         if (step->first_call != step->last_call && changed_anything(step) &&
             shared++ < SHARED_NOTES_MAX)
@@ -220,7 +227,9 @@ int history_select(struct history *history, struct selection selection, struct e
     }
     if (selection.call != 0 && only == NULL)
         return no_such_call(journal, selection.call, err);
-    sort_changes(&history->changes);
+    changes_sort(&history->changes);
+    note_barriers(history, &barriers);
+    note_damage(history);
     if (gather_left_out(history, only != NULL ? only : &journal->steps[0],
                         only != NULL ? only : &journal->steps[journal->len - 1], err) < 0 ||
         note_rivals(history, selection, err) < 0 ||
@@ -230,11 +239,13 @@ int history_select(struct history *history, struct selection selection, struct e
 }
 
 void history_free(struct history *history) {
-    free_changes(&history->changes);
-    free_changes(&history->left_out);
+    changes_free(&history->changes);
+    changes_free(&history->left_out);
+    changes_free(&history->damaged);
     strv_free(&history->notes);
     free(history->busy_rival);
     scanner_free(&history->scanner);
     journal_free(&history->journal);
     vault_close(&history->vault);
+    *history = (struct history){0};
 }

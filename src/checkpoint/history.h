@@ -1,6 +1,7 @@
 /* What a box did to its workspace, gathered from its checkpoints for `diff` and `undo`. */
 #pragma once
 
+#include "checkpoint/changes.h"
 #include "checkpoint/journal.h"
 #include "checkpoint/scanner.h"
 
@@ -10,27 +11,15 @@ struct selection {
     bool all;      /* the time between calls too */
 };
 
-struct change {
-    char *path;
-    struct item before;
-    struct item after;
-    size_t step;
-};
-
-/* In order of path, a folder directly before what it holds, and then in order of time. */
-struct changes {
-    struct change *items;
-    size_t len;
-    size_t bytes;
-};
-
 /* Start with {0}. It holds the vault's lock until it is freed. */
 struct history {
     struct vault *vault;
     struct journal journal;
     struct scanner scanner;
-    struct changes changes;
+    struct item now;         /* the scanner's last checkpoint; absent until it has taken one */
+    struct changes changes;  /* where the box could write */
     struct changes left_out; /* each path once, as `after` */
+    struct changes damaged;  /* folders whose changes cannot be read */
     struct strv notes;       /* for the user: what the changes may include, or do not */
     bool is_running;
     bool was_cut_short; /* it has no last checkpoint */
@@ -44,7 +33,5 @@ void history_free(struct history *history);
 int history_open(struct history *history, const char *id, struct error *err);
 /* Fills in the rest. A step that is open is compared with the workspace as it is now. */
 int history_select(struct history *history, struct selection selection, struct error *err);
-
-/* Joins a path's successive changes, unless something else changed it in between, and drops those
- * that cancel out. */
-void changes_merge(struct changes *changes);
+/* Sets `now`, on a full disk too. */
+int history_look(struct history *history, struct error *err);

@@ -17,6 +17,10 @@ const char *item_reason(enum item_kind kind) {
         return "unreadable";
     case ITEM_DEEP:
         return "nested too deep";
+    case ITEM_BUSY:
+        return "a database that was being written";
+    case ITEM_NO_ROOM:
+        return "no room on the store's disk";
     default:
         return NULL;
     }
@@ -24,6 +28,10 @@ const char *item_reason(enum item_kind kind) {
 
 bool item_is_left_out(const struct item *item) {
     return item_reason(item->kind) != NULL;
+}
+
+bool item_is_irreplaceable(const struct item *item) {
+    return item_is_left_out(item) && item->kind != ITEM_SPECIAL;
 }
 
 bool item_has_contents(const struct item *item) {

@@ -20,8 +20,12 @@ enum item_kind {
     ITEM_SPECIAL = 's',
     ITEM_UNREADABLE = 'u',
     ITEM_DEEP = 't',
+    ITEM_BUSY = 'w',
+    ITEM_NO_ROOM = 'n',
     /* Only within a stored listing: a run of its items, stored apart. */
     ITEM_PAGE = 'p',
+    /* Never stored: stands for a folder whose listing cannot be read. */
+    ITEM_DAMAGED = '!',
 };
 
 struct item {
@@ -35,6 +39,8 @@ struct item {
 };
 
 bool item_is_left_out(const struct item *item);
+/* Whether it holds data that the store lacks, which an undo must therefore not destroy. */
+bool item_is_irreplaceable(const struct item *item);
 /* Whether it is a file or a link, whose bytes are in the store. */
 bool item_has_contents(const struct item *item);
 /* Equal but for the owner and, in a folder, what it holds. */

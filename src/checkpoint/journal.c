@@ -68,24 +68,35 @@ int journal_create(const struct vault *vault, const char *id, const char *worksp
         fd_close(&fd);
         return error_errno(err, "cannot create %s/boxes/%s" JOURNAL_SUFFIX, vault->path, id);
     }
-    if (append(fd, head, err) < 0)
-        fd_close(&fd);
-    return fd;
+    if (append(fd, head, err) == 0)
+        return fd;
+    journal_remove(vault, id);
+    fd_close(&fd);
+    return -1;
 }
 
-int journal_mark(int fd, const struct item *tree, enum step_kind next, uint64_t call, bool is_late,
-                 struct error *err) {
+void journal_remove(const struct vault *vault, const char *id) {
+    AUTO_FREE char *path = journal_path(vault, id);
+    if (path != NULL)
+        (void)unlink(path);
+}
+
+int journal_mark(int fd, const struct mark *mark, struct error *err) {
     AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
     char hex[OBJECT_HEX_BYTES];
-    object_id_format(&tree->id, hex);
+    object_id_format(&mark->tree.id, hex);
     cJSON_AddStringToObject(record, "tree", hex);
-    cJSON_AddNumberToObject(record, "mode", tree->mode);
-    cJSON_AddNumberToObject(record, "left_out", tree->left_out);
-    cJSON_AddStringToObject(record, "next", step_names[next]);
-    if (call != 0)
-        cJSON_AddNumberToObject(record, "call", (double)call);
-    if (is_late)
+    cJSON_AddNumberToObject(record, "mode", mark->tree.mode);
+    cJSON_AddNumberToObject(record, "left_out", mark->tree.left_out);
+    cJSON_AddStringToObject(record, "next", step_names[mark->next]);
+    if (mark->call != 0)
+        cJSON_AddNumberToObject(record, "call", (double)mark->call);
+    if (mark->is_late)
         cJSON_AddTrueToObject(record, "late");
+    if (mark->reach != NULL) {
+        document_add_strings(record, "read_only", &mark->reach->read_only);
+        document_add_strings(record, "writable", &mark->reach->writable);
+    }
     return append(fd, record, err);
 }
 
@@ -115,7 +126,36 @@ static int read_head(const cJSON *head, struct journal *journal, struct error *e
         return error_no_memory(err);
     if (version != FORMAT_VERSION || journal->workspace[0] != '/' ||
         coverage->max_file_bytes > COVERAGE_FILE_MAX_BYTES)
-        return damaged(journal, "it is damaged", err);
+        return damaged(journal, "its first line, which names the workspace, is damaged", err);
+    return 0;
+}
+
+static int read_reach(const cJSON *record, struct journal *journal, struct error *err) {
+    if (document_get(record, "read_only") == NULL)
+        return 0;
+    struct reach *reaches = array_grow(journal->reaches, journal->reach_count, sizeof *reaches);
+    if (reaches == NULL)
+        return error_no_memory(err);
+    journal->reaches = reaches;
+    struct reach *reach = &reaches[journal->reach_count++];
+    *reach = (struct reach){0};
+    document_read_strings(document_get(record, "read_only"), &reach->read_only);
+    document_read_strings(document_get(record, "writable"), &reach->writable);
+    return reach->read_only.failed || reach->writable.failed ? error_no_memory(err) : 0;
+}
+
+const struct reach *journal_reach(const struct journal *journal, const struct step *step) {
+    static const struct reach everywhere;
+    return step->reach > 0 ? &journal->reaches[step->reach - 1] : &everywhere;
+}
+
+/* The line may have begun a call, so the step in progress is taken for one. */
+static int pass_over_line(struct journal *journal, struct step *last) {
+    journal->damaged_lines++;
+    if (last != NULL && last->is_open) {
+        last->kind = STEP_CALLS;
+        last->has_lost_lines = true;
+    }
     return 0;
 }
 
@@ -123,7 +163,8 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
     struct step *last = journal->len > 0 ? &journal->steps[journal->len - 1] : NULL;
     uint64_t call = (uint64_t)document_number(record, "call");
     if (document_get(record, "tree") == NULL && last != NULL && last->kind == STEP_CALLS &&
-        call >= last->last_call) {
+        call > 0 && call >= last->last_call) {
+        last->first_call = last->first_call > 0 ? last->first_call : call;
         last->last_call = call;
         return 0;
     }
@@ -137,8 +178,12 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
         next.kind++;
     if (next.kind == COUNT_OF(step_names) || (last != NULL && !last->is_open) ||
         !object_id_parse(document_text(record, "tree"), &next.before.id))
-        return damaged(journal, "it is damaged", err);
+        return pass_over_line(journal, last);
+    if (read_reach(record, journal, err) < 0)
+        return -1;
+    next.reach = journal->reach_count;
     if (last != NULL) {
+        last->reach = next.reach;
         last->after = next.before;
         last->ended_ms = next.began_ms;
         last->is_open = false;
@@ -160,7 +205,10 @@ int journal_parse(struct span text, struct journal *journal, struct error *err) 
         if ((journal->workspace == NULL ? read_head : read_record)(record, journal, err) < 0)
             return -1;
     }
-    return journal->len > 0 ? 0 : damaged(journal, "no checkpoint was taken", err);
+    if (journal->len > 0)
+        return 0;
+    return damaged(journal,
+                   journal->damaged_lines > 0 ? "it is damaged" : "no checkpoint was taken", err);
 }
 
 int journal_load(const struct vault *vault, const char *id, struct journal *journal,
@@ -178,6 +226,9 @@ void journal_free(struct journal *journal) {
     free(journal->id);
     free(journal->workspace);
     free(journal->steps);
+    for (size_t i = 0; i < journal->reach_count; i++)
+        reach_free(&journal->reaches[i]);
+    free(journal->reaches);
     coverage_free(&journal->coverage);
     *journal = (struct journal){0};
 }

@@ -1,9 +1,12 @@
 /* The checkpoints of one box or one undo: boxes/ID.jsonl in the vault. The first line names the
  * workspace and what is covered. Each later line is a checkpoint, which ends one step and begins
- * the next, or a call that joined the step in progress. Its writer keeps the file locked. */
+ * the next, or a call that joined the step in progress. Its writer keeps the file locked.
+ *
+ * A checkpoint may say where the box could not write, in the step that it ends and from then on. */
 #pragma once
 
 #include "checkpoint/item.h"
+#include "checkpoint/reach.h"
 #include "spec/coverage.h"
 
 #define JOURNAL_SUFFIX ".jsonl"
@@ -23,8 +26,10 @@ struct step {
     struct item after;
     int64_t began_ms; /* time of day */
     int64_t ended_ms;
-    bool is_open; /* it has no `after` */
-    bool is_late; /* `after` was taken some time after the step had ended */
+    size_t reach;        /* see journal_reach */
+    bool is_open;        /* it has no `after` */
+    bool is_late;        /* `after` was taken some time after the step had ended */
+    bool has_lost_lines; /* so it may stand for several steps, of any kind */
 };
 
 /* Start with {0}. */
@@ -35,7 +40,19 @@ struct journal {
     int64_t created_ms;
     struct step *steps;
     size_t len;
-    bool is_damaged; /* why it failed to load; the steps before the damage are here */
+    struct reach *reaches;
+    size_t reach_count;
+    size_t damaged_lines; /* which were passed over */
+    bool is_damaged;      /* why it failed to load */
+};
+
+/* A checkpoint, as it is written. */
+struct mark {
+    struct item tree;
+    enum step_kind next;
+    uint64_t call;             /* that begins the next step, or 0 */
+    bool is_late;              /* said of the step that ends */
+    const struct reach *reach; /* NULL if it is as before */
 };
 
 #define AUTO_JOURNAL AUTO(journal_free)
@@ -44,15 +61,18 @@ void journal_free(struct journal *journal);
 /* Writing, under the vault's lock. journal_create returns a descriptor that holds the file's. */
 int journal_create(const struct vault *vault, const char *id, const char *workspace,
                    const struct coverage *coverage, struct error *err);
-/* `call` begins the next step, or is 0. `is_late` is said of the step that ends. */
-int journal_mark(int fd, const struct item *tree, enum step_kind next, uint64_t call, bool is_late,
-                 struct error *err);
+int journal_mark(int fd, const struct mark *mark, struct error *err);
 int journal_join(int fd, uint64_t call, struct error *err);
+/* For one that never got a checkpoint. */
+void journal_remove(const struct vault *vault, const char *id);
 
-/* An unfinished last line is ignored. */
+/* An unfinished last line is ignored, and a damaged one after the first is counted. */
 int journal_parse(struct span text, struct journal *journal, struct error *err);
 int journal_load(const struct vault *vault, const char *id, struct journal *journal,
                  struct error *err);
+
+/* Where the box could write during a step. */
+const struct reach *journal_reach(const struct journal *journal, const struct step *step);
 
 /* Appends the IDs that have a journal. Creates nothing. */
 int journal_list(struct strv *ids, struct error *err);

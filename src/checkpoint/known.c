@@ -4,13 +4,14 @@
 #include "base/text.h"
 #include "host/sha256.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 /* The file is an array of these, in this machine's byte order, sorted by stamp. */
 struct pairing {
     struct stamp stamp;
     struct object_id id;
     uint32_t version;
+    uint64_t stored_as;
 };
 
 static char *path_for(const struct vault *vault, const char *workspace) {
@@ -31,7 +32,7 @@ void known_load(struct known *known, const struct vault *vault, const char *work
 
 static void collect(const struct node *node, struct buf *out) {
     if (item_has_contents(&node->item) && node->is_settled && !node->is_stale)
-        buf_add(out, &(struct pairing){node->stamp, node->item.id, FORMAT_VERSION},
+        buf_add(out, &(struct pairing){node->stamp, node->item.id, FORMAT_VERSION, node->stored_as},
                 sizeof(struct pairing));
     for (size_t i = 0; i < node->count; i++)
         collect(&node->children[i], out);
@@ -48,14 +49,16 @@ void known_save(const struct node *root, const struct vault *vault, const char *
     (void)file_replace(path, buf_view(&all), 0600, &ignored);
 }
 
-bool known_find(const struct known *known, const struct stamp *stamp, struct object_id *id) {
+bool known_find(const struct known *known, const struct vault *vault, struct node *node) {
     size_t count = known->bytes.len / sizeof(struct pairing);
     const struct pairing *found =
-        count > 0 ? bsearch(stamp, known->bytes.data, count, sizeof *found, compare_pairings)
+        count > 0 ? bsearch(&node->stamp, known->bytes.data, count, sizeof *found, compare_pairings)
                   : NULL;
-    if (found == NULL || found->version != FORMAT_VERSION)
+    if (found == NULL || found->version != FORMAT_VERSION || found->stored_as == 0 ||
+        found->stored_as != vault_fingerprint(vault, &found->id))
         return false;
-    *id = found->id;
+    node->item.id = found->id;
+    node->stored_as = found->stored_as;
     return true;
 }
 

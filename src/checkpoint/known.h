@@ -13,5 +13,6 @@ struct known {
 void known_load(struct known *known, const struct vault *vault, const char *workspace);
 void known_save(const struct node *root, const struct vault *vault, const char *workspace);
 
-bool known_find(const struct known *known, const struct stamp *stamp, struct object_id *id);
+/* Fills in the node's contents, if its stamp is known and its object is as it was. */
+bool known_find(const struct known *known, const struct vault *vault, struct node *node);
 void known_free(struct known *known);

@@ -2,6 +2,8 @@
 
 #include <time.h>
 
+#include "base/text.h"
+
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
 #define st_ctim st_ctimespec
@@ -58,4 +60,11 @@ struct node *node_child(const struct node *folder, struct span name) {
     if (folder->count == 0)
         return NULL;
     return bsearch(&name, folder->children, folder->count, sizeof *folder, compare_name);
+}
+
+const struct node *node_at(const struct node *top, const char *path) {
+    struct span rest = span_of(path);
+    for (struct span name; top != NULL && text_split(&rest, '/', &name);)
+        top = node_child(top, name);
+    return top;
 }

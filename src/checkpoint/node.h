@@ -20,10 +20,12 @@ struct node {
     size_t count;
     struct stamp stamp;
     struct item item;
-    uint32_t extent;   /* how many nodes it and its descendants are; for confirm.c */
-    bool is_confirmed; /* it and its descendants are as they were, as this survey began */
-    bool is_settled;   /* the stamp is old enough that the next change will alter it */
-    bool is_stale;     /* it, or something below it, has yet to be stored */
+    uint64_t stored_as; /* the fingerprint of its object, when that was last found whole */
+    uint32_t extent;    /* how many nodes it and its descendants are; for confirm.c */
+    bool is_confirmed;  /* it and its descendants are as they were, as this survey began */
+    bool is_settled;    /* the stamp is old enough that the next change will alter it */
+    bool is_stale;      /* it, or something below it, has yet to be stored */
+    bool is_database;   /* it is, or may be, the main file of one */
 };
 
 struct stamp stamp_of(const struct stat *status);
@@ -37,3 +39,5 @@ void node_clear(struct node *node);
 void node_leave_out(struct node *node, enum item_kind kind, bool is_folder);
 /* The child with this name, or NULL. */
 struct node *node_child(const struct node *folder, struct span name);
+/* The node at this path below `top`, or NULL. */
+const struct node *node_at(const struct node *top, const char *path);

@@ -99,16 +99,32 @@ static bool is_binary(const struct buf *contents) {
            span_find(span_head(buf_view(contents), BINARY_SNIFF_BYTES), '\0') != NULL;
 }
 
+static int read_side(struct vault *vault, const struct item *item, struct buf *contents,
+                     struct error *err) {
+    return item->kind != ITEM_ABSENT ? vault_get(vault, &item->id, contents, err) : 0;
+}
+
+static int write_damage(const struct change *change, struct writer *writer, struct error *err) {
+    AUTO_BUF struct buf line = {0};
+    buf_printf(&line,
+               "Damaged in the store, but %s: ", compare_verb(&change->before, &change->after));
+    item_put_path(&line, "", change->path);
+    put_heading(writer, &line);
+    writer->counts->is_damaged = true;
+    return buf_check(&line, err);
+}
+
 /* Both sides are of one kind, or one is absent. */
 static int write_contents(struct vault *vault, const struct change *change, struct writer *writer,
                           struct error *err) {
     AUTO_BUF struct buf old = {0};
     AUTO_BUF struct buf new = {0};
     AUTO_BUF struct buf heading = {0};
-    if ((change->before.kind != ITEM_ABSENT &&
-         vault_get(vault, &change->before.id, &old, err) < 0) ||
-        (change->after.kind != ITEM_ABSENT && vault_get(vault, &change->after.id, &new, err) < 0))
-        return -1;
+    int result = read_side(vault, &change->before, &old, err);
+    if (result == 0)
+        result = read_side(vault, &change->after, &new, err);
+    if (result < 0)
+        return result == OBJECT_DAMAGED ? write_damage(change, writer, err) : -1;
     bool differs = !span_equals(buf_view(&old), buf_view(&new));
     bool binary = differs && (is_binary(&old) || is_binary(&new));
     writer->counts->is_binary |= binary;

@@ -11,10 +11,11 @@ struct patch_style {
 struct patch_counts {
     size_t insertions;
     size_t deletions;
-    bool is_binary; /* or too large to compare by lines */
+    bool is_binary;  /* or too large to compare by lines */
+    bool is_damaged; /* the store cannot give one of its sides */
 };
 
 /* Appends the patch to `out`, unless that is NULL, and counts its lines. A folder, or a path that
- * is not covered, gets one line that `git apply` passes over. */
+ * is not covered or is damaged, gets one line that `git apply` passes over. */
 int patch_write(struct vault *vault, const struct change *change, struct patch_style style,
                 struct buf *out, struct patch_counts *counts, struct error *err);

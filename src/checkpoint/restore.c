@@ -1,188 +1,127 @@
 #include "checkpoint/restore.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
-
 #include "base/text.h"
-#include "base/utf8.h"
-#include "checkpoint/handle.h"
+#include "checkpoint/swap.h"
 
-#define ASIDE_STEM_MAX_BYTES 200 /* leaves room in a name for the suffix */
-
-/* Where an action takes place. */
-struct place {
-    struct handle folder;
-    const char *name;
-    const struct node *seen; /* what the checkpoint found there, or NULL */
+enum pass {
+    PASS_NONE,
+    PASS_REMOVE,
+    PASS_SHRINK, /* a file gives way to something smaller */
+    PASS_REST,
 };
 
-static void close_place(struct place *place) {
-    handle_close(&place->folder);
+struct job {
+    struct swap swap;
+    enum pass pass;
+};
+
+struct restore {
+    struct history *history;
+    const char *aside;
+    size_t unfit; /* how many jobs the disk had no room for; `err` tells of the first */
+    struct error *err;
+};
+
+static uint64_t bytes_at(const struct history *history, const char *path, size_t part) {
+    AUTO_FREE char *whole = text_format("%s%s", path, database_suffix(part));
+    const struct node *node = whole != NULL ? node_at(&history->scanner.root, whole) : NULL;
+    return node != NULL ? node->stamp.size : 0;
 }
 
-static int open_place(const struct scanner *scanner, const char *path, struct place *place) {
-    place->seen = &scanner->root;
-    place->folder.fd = handle_open_parent(scanner->workspace, &place->name);
-    char step[PATH_MAX];
-    const char *name = place->name;
-    struct span rest = span_of(path);
-    for (struct span part; place->folder.fd >= 0 && text_split(&rest, '/', &part);) {
-        AUTO_HANDLE struct handle above = place->folder;
-        place->folder = HANDLE_NONE;
-        if (handle_open(&place->folder, above.fd, name, S_IFDIR,
-                        rest.len > 0 ? S_IRUSR | S_IXUSR : S_IRWXU) < 0)
-            return -1;
-        snprintf(step, sizeof step, "%.*s", SPAN_ARG(part));
-        name = step;
-        place->name = part.ptr;
-        place->seen = place->seen != NULL ? node_child(place->seen, part) : NULL;
+static enum pass pass_for(const struct history *history, const struct swap *swap) {
+    uint64_t held = 0;
+    bool changes = false;
+    bool wants_any = false;
+    for (size_t i = 0; i < swap->parts; i++) {
+        changes |= !item_same(&swap->now[i], &swap->want[i]);
+        wants_any |= swap->want[i].kind != ITEM_ABSENT;
+        if (swap->now[i].kind == ITEM_FILE)
+            held += bytes_at(history, swap->path, i);
     }
-    return place->folder.fd < 0 ? -1 : 0;
+    if (!changes)
+        return PASS_NONE;
+    if (!wants_any)
+        return PASS_REMOVE;
+    return held > 0 && held > swap_wanted_bytes(history->vault, swap) ? PASS_SHRINK : PASS_REST;
 }
 
-/* The change time is no guide here: removing one hard link alters it for the others. */
-static int check_unchanged(const struct place *place, const struct item *now, struct error *err) {
-    struct stat status;
-    if (fstatat(place->folder.fd, place->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT ? 0 : error_errno(err, "cannot look at it");
-    struct stamp stamp = stamp_of(&status);
-    const struct stamp *seen = place->seen != NULL ? &place->seen->stamp : NULL;
-    if (now->kind != ITEM_ABSENT && seen != NULL && stamp.inode == seen->inode &&
-        (!item_has_contents(now) ||
-         (stamp.size == seen->size && stamp.modified_ns == seen->modified_ns)))
+/* Once the disk is full, a path may also fail for want of a folder that did not fit. */
+static int run_job(struct restore *restore, const struct job *job) {
+    struct error why;
+    int result = swap_perform(restore->history, restore->aside, &job->swap, &why);
+    if (result == 0)
         return 0;
-    return error_set(err, "it has just been changed");
-}
-
-/* A file that cannot have its owner back must not lend ours. */
-static int set_owner_and_mode(int fd, const struct item *want) {
-    mode_t mode = want->mode;
-    if (fchown(fd, want->uid, want->gid) < 0 && want->kind == ITEM_FILE)
-        mode &= ~(mode_t)(S_ISUID | S_ISGID);
-    return fchmod(fd, mode);
-}
-
-static void remove_draft(int folder, const char *draft) {
-    int cause = errno;
-    if (unlinkat(folder, draft, 0) < 0 && errno != ENOENT)
-        (void)unlinkat(folder, draft, AT_REMOVEDIR);
-    errno = cause;
-}
-
-static int make_draft(int folder, const char *draft, const struct item *want,
-                      const struct buf *contents) {
-    remove_draft(folder, draft);
-    if (want->kind == ITEM_LINK) {
-        if (symlinkat(buf_str(contents), folder, draft) < 0)
-            return -1;
-        return fchownat(folder, draft, want->uid, want->gid, AT_SYMLINK_NOFOLLOW) < 0 &&
-                       errno == ENOENT
-                   ? -1
-                   : 0;
-    }
-    if (want->kind == ITEM_FOLDER && mkdirat(folder, draft, 0700) < 0)
-        return -1;
-    int flags = want->kind == ITEM_FOLDER ? O_RDONLY | O_DIRECTORY : O_WRONLY | O_CREAT | O_EXCL;
-    int fd = openat(folder, draft, flags | O_NOFOLLOW | O_CLOEXEC, 0600);
-    if (fd >= 0 && fd_write_all(fd, buf_view(contents), -1) == 0 &&
-        set_owner_and_mode(fd, want) == 0)
-        return close(fd);
-    fd_close(&fd);
-    return -1;
-}
-
-static int move_aside(const struct restore *restore, const struct place *place, const char *path) {
-    char name[NAME_MAX + 1];
-    struct stat status;
-    struct span stem = utf8_head(span_of(place->name), ASIDE_STEM_MAX_BYTES);
-    unsigned tries = 0;
-    do
-        snprintf(name, sizeof name, "%.*s%s%.0u", SPAN_ARG(stem), restore->aside, tries++);
-    while (fstatat(place->folder.fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-           tries < TREE_MAX_ITEMS);
-    if (renameat(place->folder.fd, place->name, place->folder.fd, name) < 0)
-        return -1;
-    AUTO_BUF struct buf note = {0};
-    item_put_path(&note, "", path);
-    buf_add_str(&note, " held what no checkpoint can bring back, so that is kept beside it as ");
-    item_put_path(&note, "", name);
-    strv_add(restore->notes, buf_str(&note));
-    return 0;
-}
-
-/* Takes away what is there, unless a rename will. */
-static int make_way(const struct restore *restore, const struct place *place,
-                    const struct action *action) {
-    const struct item *now = &action->now;
-    bool is_folder = now->kind == ITEM_FOLDER;
-    if (now->kind == ITEM_ABSENT || (item_has_contents(now) && item_has_contents(&action->want)))
-        return 0;
-    if (item_is_left_out(now) && now->kind != ITEM_SPECIAL)
-        return move_aside(restore, place, action->path);
-    if (unlinkat(place->folder.fd, place->name, is_folder ? AT_REMOVEDIR : 0) == 0 ||
-        errno == ENOENT)
-        return 0;
-    bool is_full = errno == ENOTEMPTY || errno == EEXIST;
-    return is_full && action->want.kind != ITEM_ABSENT ? move_aside(restore, place, action->path)
-                                                       : -1;
-}
-
-static int replace(const struct restore *restore, const struct place *place,
-                   const struct action *action, struct error *err) {
-    AUTO_BUF struct buf contents = {0};
-    const struct item *want = &action->want;
-    int folder = place->folder.fd;
-    if (item_has_contents(want) &&
-        vault_get(restore->scanner->vault, &want->id, &contents, err) < 0)
-        return -1;
-    int result = make_draft(folder, restore->draft, want, &contents) < 0
-                     ? error_errno(err, "cannot write it")
-                     : check_unchanged(place, &action->now, err);
-    if (result == 0 && (make_way(restore, place, action) < 0 ||
-                        renameat(folder, restore->draft, folder, place->name) < 0))
-        result = error_errno(err, "cannot replace it");
-    if (result < 0)
-        remove_draft(folder, restore->draft);
-    return result;
-}
-
-static int set_folder_mode(const struct place *place, mode_t mode, struct error *err) {
-    AUTO_HANDLE struct handle handle = HANDLE_NONE;
-    if (handle_open(&handle, place->folder.fd, place->name, S_IFDIR, S_IRUSR) < 0 ||
-        fchmod(handle.fd, mode) < 0)
-        return error_errno(err, "cannot set its mode");
-    handle.mode_to_restore = -1;
-    return 0;
-}
-
-static int act(const struct restore *restore, const struct action *action, struct error *err) {
-    AUTO(close_place) struct place place = {.folder = HANDLE_NONE};
-    if (open_place(restore->scanner, action->path, &place) < 0)
-        return error_errno(err, "cannot open its folder");
-    if (action->now.kind == ITEM_FOLDER && action->want.kind == ITEM_FOLDER)
-        return set_folder_mode(&place, action->want.mode, err);
-    if (action->want.kind != ITEM_ABSENT)
-        return replace(restore, &place, action, err);
-    if (check_unchanged(&place, &action->now, err) < 0)
-        return -1;
-    return make_way(restore, &place, action) < 0 ? error_errno(err, "cannot remove it") : 0;
-}
-
-/* Removals go first and from the inside out; then the rest, from the outside in. */
-int restore_all(const struct restore *restore, const struct reversal *reversal, struct error *err) {
-    for (size_t i = 0; i < 2 * reversal->len; i++) {
-        bool removing = i < reversal->len;
-        const struct action *action =
-            &reversal->actions[removing ? reversal->len - 1 - i : i - reversal->len];
-        if (removing != (action->want.kind == ITEM_ABSENT) ||
-            item_same(&action->now, &action->want) || act(restore, action, err) == 0)
-            continue;
+    if (restore->unfit == 0) {
         AUTO_BUF struct buf path = {0};
-        item_put_path(&path, "", action->path);
-        return error_wrap(err, "stopped at %.300s", buf_str(&path));
+        item_put_path(&path, "", job->swap.path);
+        error_format(restore->err, "%s %.300s: %s",
+                     result == SWAP_DISK_FULL ? "cannot put back" : "stopped at", buf_str(&path),
+                     why.text);
     }
+    if (result != SWAP_DISK_FULL && restore->unfit == 0)
+        return -1;
+    restore->unfit++;
     return 0;
+}
+
+/* Removals go from the inside out, and the rest from the outside in. */
+static int run_jobs(struct restore *restore, const struct job *jobs, size_t count) {
+    for (enum pass pass = PASS_REMOVE; pass <= PASS_REST; pass++)
+        for (size_t i = 0; i < count; i++) {
+            const struct job *job = &jobs[pass == PASS_REMOVE ? count - 1 - i : i];
+            if (job->pass == pass && run_job(restore, job) < 0)
+                return -1;
+        }
+    return 0;
+}
+
+/* What filled the disk is often over the size limit, and only the user may delete that. */
+static int explain_full_disk(const struct restore *restore, const struct reversal *reversal) {
+    AUTO_BUF struct buf text = {0};
+    const char *largest = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < reversal->len; i++) {
+        const struct action *action = &reversal->actions[i];
+        uint64_t bytes = bytes_at(restore->history, action->path, PART_MAIN);
+        if ((action->now.kind == ITEM_LARGE || action->now.kind == ITEM_NO_ROOM) && bytes > most) {
+            largest = action->path;
+            most = bytes;
+        }
+    }
+    buf_add_str(&text, restore->err->text);
+    if (restore->unfit > 1)
+        buf_printf(&text, ", and likewise %zu more", restore->unfit - 1);
+    buf_add_str(&text, ". Free some room");
+    if (largest != NULL) {
+        buf_add_str(&text, " (");
+        item_put_path(&text, "", largest);
+        buf_printf(&text, " has %llu KiB that no checkpoint holds, so undo does not delete it)",
+                   (unsigned long long)(most / KIB));
+    }
+    return error_set(restore->err, "%s", buf_str(&text));
+}
+
+int restore_all(struct history *history, const struct reversal *reversal, const char *aside,
+                struct error *err) {
+    const struct database_actions *databases = &reversal->databases;
+    AUTO_FREE struct job *jobs = calloc(reversal->len + databases->len + 1, sizeof *jobs);
+    size_t count = 0;
+    if (jobs == NULL)
+        return error_no_memory(err);
+    for (size_t i = 0; i < reversal->len; i++) {
+        const struct action *action = &reversal->actions[i];
+        if (!action->is_database_part)
+            jobs[count++].swap = (struct swap){action->path, &action->now, &action->want, 1};
+    }
+    /* Last, so that they are removed before their folders, and restored after. */
+    for (size_t i = 0; i < databases->len; i++) {
+        const struct database_action *action = &databases->items[i];
+        jobs[count++].swap = (struct swap){action->path, action->now, action->want, DATABASE_PARTS};
+    }
+    for (size_t i = 0; i < count; i++)
+        jobs[i].pass = pass_for(history, &jobs[i].swap);
+    struct restore restore = {history, aside, .err = err};
+    if (run_jobs(&restore, jobs, count) < 0)
+        return -1;
+    return restore.unfit > 0 ? explain_full_disk(&restore, reversal) : 0;
 }

@@ -2,6 +2,7 @@
 
 #include "checkpoint/array.h"
 #include "checkpoint/dirlist.h"
+#include "checkpoint/draft.h"
 #include "host/caller.h"
 
 #define NEW_FOLDER_MODE 0755
@@ -9,9 +10,18 @@
 struct planner {
     struct reversal *reversal;
     struct vault *vault;
+    const struct journal *journal;
     const struct change *next;
     const struct change *end;
     struct error *err;
+};
+
+/* A path as it is now. */
+struct place {
+    struct span path;
+    const struct item *now;
+    bool must_go;     /* a folder above it is to become a file */
+    bool was_cleared; /* by an undo that was interrupted before it could put the path back */
 };
 
 /* What will be inside a folder afterwards. */
@@ -21,7 +31,8 @@ struct contents {
 };
 
 /* A path's own changes, oldest first, decide what it should be and whether that loses an edit. */
-static void reverse(const struct change *own, size_t count, struct action *action) {
+static void reverse(const struct change *own, size_t count, bool was_cleared,
+                    struct action *action) {
     const struct item *now = &action->now;
     action->want = own[0].before;
     if (item_same(now, &action->want))
@@ -31,13 +42,16 @@ static void reverse(const struct change *own, size_t count, struct action *actio
             action->conflict = "was edited between two calls that changed it";
             return;
         }
-        /* Later calls may have been undone already, or an undo stopped in the midst of a swap. */
-        if (item_same(now, &own[i].after) ||
-            (now->kind == ITEM_ABSENT &&
-             (action->want.kind == ITEM_FOLDER) != (own[i].after.kind == ITEM_FOLDER)))
+        /* Later calls may have been undone already. */
+        if (item_same(now, &own[i].after))
+            return;
+        if (now->kind == ITEM_ABSENT &&
+            (action->want.kind == ITEM_FOLDER) != (own[i].after.kind == ITEM_FOLDER))
             return;
     }
-    action->conflict = now->kind == ITEM_ABSENT ? "has been deleted since" : "has changed since";
+    if (!was_cleared)
+        action->conflict =
+            now->kind == ITEM_ABSENT ? "has been deleted since" : "has changed since";
 }
 
 static void leave(struct action *action, const char *remark) {
@@ -52,9 +66,45 @@ static void spare_left_out(struct action *action) {
         return;
     if (item_is_left_out(&action->want))
         leave(action, "cannot be restored: it was not covered");
-    else if (item_is_left_out(&action->now) && action->now.kind != ITEM_SPECIAL &&
-             action->want.kind == ITEM_ABSENT)
+    else if (item_is_irreplaceable(&action->now) && action->want.kind == ITEM_ABSENT)
         leave(action, "stays: it is not covered, so removing it could not be undone");
+}
+
+/* What is about to be replaced has to be readable too, or this undo could not be undone. */
+static int spare_damaged(struct planner *planner, struct action *action) {
+    AUTO_BUF struct buf contents = {0};
+    const struct item *sides[] = {&action->now, &action->want};
+    int result = 0;
+    if (item_same(&action->now, &action->want))
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(sides) && result == 0; i++)
+        if (item_has_contents(sides[i]))
+            result = vault_get(planner->vault, &sides[i]->id, &contents, planner->err);
+    if (result != OBJECT_DAMAGED)
+        return result;
+    leave(action, "cannot be restored: the store's copy is damaged");
+    action->is_obstacle = true;
+    return 0;
+}
+
+/* `own` is the path's changes, of which it has at least one. */
+static int decide(struct planner *planner, const struct place *place, const struct change *own,
+                  size_t count, struct action *action) {
+    if (own->ruling.is_made) {
+        action->want = own->before;
+        action->conflict = own->ruling.conflict;
+        action->remark = own->ruling.remark;
+        action->is_obstacle = own->ruling.is_obstacle;
+        action->is_database_part = true;
+        return 0;
+    }
+    reverse(own, count, place->was_cleared, action);
+    if (place->must_go && action->want.kind != ITEM_ABSENT) {
+        action->want = (struct item){0};
+        action->conflict = "was added between calls, in a folder that has to go";
+    }
+    spare_left_out(action);
+    return spare_damaged(planner, action);
 }
 
 static void fit_around(struct action *action, struct contents contents) {
@@ -66,6 +116,7 @@ static void fit_around(struct action *action, struct contents contents) {
             .kind = ITEM_FOLDER, .mode = NEW_FOLDER_MODE, .uid = caller.uid, .gid = caller.gid};
         action->conflict = "is no longer a folder";
         action->remark = NULL;
+        action->is_database_part = false;
     } else if (action->want.kind == ITEM_ABSENT) {
         leave(action, "stays: it is not empty");
     } else if (contents.foreign) {
@@ -73,12 +124,11 @@ static void fit_around(struct action *action, struct contents contents) {
     }
 }
 
-static int plan_path(struct planner *planner, struct span path, const struct item *now,
-                     bool has_no_place, bool *is_present);
+static int plan_path(struct planner *planner, const struct place *place, bool *is_present);
 
 /* Plans for each child of `path` that has changes at or below it. */
 static int plan_children(struct planner *planner, struct span path, const struct item *now,
-                         bool have_no_place, struct contents *contents) {
+                         bool must_go, struct contents *contents) {
     AUTO_DIRLIST struct dirlist listing = {0};
     if (dirlist_load(planner->vault, now, &listing, planner->err) < 0)
         return -1;
@@ -89,14 +139,18 @@ static int plan_children(struct planner *planner, struct span path, const struct
         if (path.len > 0 && (strncmp(below, path.ptr, path.len) != 0 || below[path.len] != '/'))
             break;
         struct span child = {below, start + strcspn(below + start, "/")};
-        char *name = strndup(below + start, child.len - start);
+        AUTO_FREE char *name = strndup(below + start, child.len - start);
         if (name == NULL)
             return error_no_memory(planner->err);
         const struct item *item = dirlist_find(&listing, name);
-        free(name);
+        struct place place = {child, item, .must_go = must_go};
+        if (item->kind == ITEM_ABSENT)
+            place.was_cleared =
+                dirlist_find(&listing, draft_name_for(planner->journal, name).text)->kind !=
+                ITEM_ABSENT;
         bool is_present = false;
         planned += item->kind != ITEM_ABSENT;
-        if (plan_path(planner, child, item, have_no_place, &is_present) < 0)
+        if (plan_path(planner, &place, &is_present) < 0)
             return -1;
         contents->any |= is_present;
     }
@@ -105,22 +159,17 @@ static int plan_children(struct planner *planner, struct span path, const struct
     return 0;
 }
 
-/* `has_no_place`: a folder above it is to become a file. */
-static int plan_path(struct planner *planner, struct span path, const struct item *now,
-                     bool has_no_place, bool *is_present) {
+static int plan_path(struct planner *planner, const struct place *place, bool *is_present) {
     struct reversal *reversal = planner->reversal;
+    struct span path = place->path;
+    const struct item *now = place->now;
     struct action action = {.now = *now, .want = *now};
     const struct change *own = planner->next;
     while (planner->next < planner->end && span_is(path, planner->next->path))
         planner->next++;
     bool has_changes = planner->next > own;
-    if (has_changes)
-        reverse(own, (size_t)(planner->next - own), &action);
-    if (has_changes && has_no_place && action.want.kind != ITEM_ABSENT) {
-        action.want = (struct item){0};
-        action.conflict = "was added between calls, in a folder that has to go";
-    }
-    spare_left_out(&action);
+    if (has_changes && decide(planner, place, own, (size_t)(planner->next - own), &action) < 0)
+        return -1;
 
     /* A folder's action comes before its children's, and depends on them. */
     struct action *actions = array_grow(reversal->actions, reversal->len, sizeof *actions);
@@ -131,7 +180,7 @@ static int plan_path(struct planner *planner, struct span path, const struct ite
     actions[slot] = (struct action){0};
     struct contents contents = {0};
     if (plan_children(planner, path, now,
-                      has_no_place || (has_changes && item_has_contents(&action.want)),
+                      place->must_go || (has_changes && item_has_contents(&action.want)),
                       &contents) < 0)
         return -1;
     fit_around(&action, contents);
@@ -142,16 +191,21 @@ static int plan_path(struct planner *planner, struct span path, const struct ite
         return error_no_memory(planner->err);
     reversal->actions[slot] = action;
     reversal->conflicts += action.conflict != NULL;
+    reversal->obstacles += action.is_obstacle;
     return 0;
 }
 
-int reversal_plan(struct reversal *reversal, struct vault *vault, const struct changes *changes,
-                  const struct item *now, struct error *err) {
-    if (changes->len == 0)
+int reversal_plan(struct reversal *reversal, struct history *history, struct error *err) {
+    AUTO_CHANGES struct changes changes = {0};
+    if (database_plan(history, &reversal->databases, &changes, err) < 0)
+        return -1;
+    if (changes.len == 0)
         return 0;
-    struct planner planner = {reversal, vault, changes->items, changes->items + changes->len, err};
+    struct planner planner = {
+        reversal, history->vault, &history->journal, changes.items, changes.items + changes.len,
+        err};
     bool is_present = false;
-    if (plan_path(&planner, span_of(""), now, false, &is_present) < 0)
+    if (plan_path(&planner, &(struct place){span_of(""), .now = &history->now}, &is_present) < 0)
         return -1;
     size_t kept = 0;
     for (size_t i = 0; i < reversal->len; i++)
@@ -165,5 +219,6 @@ void reversal_free(struct reversal *reversal) {
     for (size_t i = 0; i < reversal->len; i++)
         free(reversal->actions[i].path);
     free(reversal->actions);
+    database_actions_free(&reversal->databases);
     *reversal = (struct reversal){0};
 }

@@ -1,14 +1,16 @@
-/* Works out what an undo has to do. It reads the store, and never the workspace. */
+/* Works out what an undo has to do. It changes nothing in the workspace. */
 #pragma once
 
-#include "checkpoint/history.h"
+#include "checkpoint/database_plan.h"
 
 struct action {
     char *path;
     struct item now;
-    struct item want;     /* the same as `now` if it is only here for its remark */
-    const char *conflict; /* why it takes --force; else NULL */
-    const char *remark;   /* why the path will not be as it was; else NULL */
+    struct item want;      /* the same as `now` if it is only here for its remark */
+    const char *conflict;  /* why it takes --force; else NULL */
+    const char *remark;    /* why the path will not be as it was; else NULL */
+    bool is_obstacle;      /* the remark tells of a fault, and not of a limit of checkpoints */
+    bool is_database_part; /* so it is carried out with its database */
 };
 
 /* In the order of the changes. */
@@ -16,10 +18,12 @@ struct reversal {
     struct action *actions;
     size_t len;
     size_t conflicts;
+    size_t obstacles;
+    struct database_actions databases;
 };
 
 void reversal_free(struct reversal *reversal);
 
-/* `now` is a checkpoint of the workspace as it is. */
-int reversal_plan(struct reversal *reversal, struct vault *vault, const struct changes *changes,
-                  const struct item *now, struct error *err);
+/* The history has been selected, and has its `now`. Checks that the store holds all that the
+ * actions take, and all that they replace. */
+int reversal_plan(struct reversal *reversal, struct history *history, struct error *err);

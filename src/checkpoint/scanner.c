@@ -6,16 +6,21 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "checkpoint/database.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/handle.h"
 #include "checkpoint/known.h"
 #include "checkpoint/survey.h"
+
+#define ATTEMPTS_MAX 3 /* at finding every database at rest */
 
 struct capture {
     struct scanner *scanner;
     struct known known;
     struct buf contents;
     uint64_t bytes; /* files may have grown since the survey counted them */
+    bool is_last_attempt;
+    bool must_repeat;
     struct error *err;
 };
 
@@ -54,10 +59,22 @@ static int read_file(int parent, const char *name, uint64_t max_bytes, struct bu
     return fstat(handle.fd, status);
 }
 
+static int store_contents(struct capture *capture, struct node *node) {
+    struct scanner *scanner = capture->scanner;
+    int result = (scanner->skips_what_does_not_fit ? vault_put_if_room : vault_put)(
+        scanner->vault, buf_view(&capture->contents), &node->item.id, capture->err);
+    if (result == OBJECT_NO_ROOM) {
+        node_leave_out(node, ITEM_NO_ROOM, false);
+        return 0;
+    }
+    node->stored_as = vault_fingerprint(scanner->vault, &node->item.id);
+    return result;
+}
+
 static int capture_contents(struct capture *capture, struct node *node, int parent) {
     struct scanner *scanner = capture->scanner;
     struct buf *contents = &capture->contents;
-    if (known_find(&capture->known, &node->stamp, &node->item.id))
+    if (known_find(&capture->known, scanner->vault, node))
         return 0;
     struct stat status;
     buf_clear(contents);
@@ -76,7 +93,64 @@ static int capture_contents(struct capture *capture, struct node *node, int pare
     scanner->unsaved_files++;
     if (buf_check(contents, capture->err) < 0)
         return -1;
-    return vault_put(scanner->vault, buf_view(contents), &node->item.id, capture->err);
+    node->is_database |= database_is_main_file(buf_view(contents));
+    return store_contents(capture, node);
+}
+
+/* `node` is what was captured under this name, or NULL. A stamp that is not settled may hide a
+ * write, so the file is then read again. */
+static bool is_still_as_captured(struct capture *capture, const struct node *node, int folder,
+                                 const char *name) {
+    struct stat status;
+    bool is_there = fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+    if (node == NULL || node->item.kind == ITEM_ABSENT)
+        return !is_there;
+    if (node->item.kind != ITEM_FILE)
+        return true;
+    if (!is_there)
+        return false;
+    struct stamp stamp = stamp_of(&status);
+    if (node->is_settled)
+        return stamp_compare(&stamp, &node->stamp) == 0;
+    struct object_id id;
+    uint64_t max_bytes = coverage_max_file(capture->scanner->coverage);
+    buf_clear(&capture->contents);
+    return read_file(folder, name, max_bytes, &capture->contents, &status) == 0 &&
+           object_id_of(buf_view(&capture->contents), &id, capture->err) == 0 &&
+           object_id_compare(&id, &node->item.id) == 0;
+}
+
+/* The parts were read one after another. If none has changed since, they were all like that at one
+ * moment, and SQLite can recover from such a state as from a crash. */
+static void check_database(struct capture *capture, struct node *folder, int fd,
+                           struct node *main_file) {
+    for (size_t part = 0; part < DATABASE_DATA_PARTS; part++) {
+        struct part_name name = database_part_name(main_file->name, part);
+        struct node *node = node_child(folder, span_of(name.text));
+        if (is_still_as_captured(capture, node, fd, name.text))
+            continue;
+        folder->is_settled = main_file->is_settled = false;
+        if (node != NULL)
+            node->is_settled = false;
+        if (capture->is_last_attempt)
+            node_leave_out(main_file, ITEM_BUSY, false);
+        else
+            capture->must_repeat = true;
+        return;
+    }
+}
+
+static void check_databases(struct capture *capture, struct node *folder, int fd) {
+    /* Backwards, as a main file's name comes before those of its other parts. */
+    for (size_t i = folder->count; i-- > 0;) {
+        struct node *child = &folder->children[i];
+        struct span stem = database_stem(child->name);
+        struct node *main_file = child->name[stem.len] != '\0' ? node_child(folder, stem) : NULL;
+        if (main_file != NULL)
+            main_file->is_database = true;
+        if (child->is_database && child->item.kind == ITEM_FILE)
+            check_database(capture, folder, fd, child);
+    }
 }
 
 static int capture_node(struct capture *capture, struct node *node, int parent);
@@ -88,9 +162,14 @@ static int capture_folder(struct capture *capture, struct node *folder, int pare
         return give_up_on(capture, folder);
     for (size_t i = 0; i < folder->count; i++) {
         struct node *child = &folder->children[i];
-        if ((child->is_stale && capture_node(capture, child, handle.fd) < 0) ||
-            (child->item.kind != ITEM_ABSENT &&
-             dirlist_add(&listing, child->name, &child->item, capture->err) < 0))
+        if (child->is_stale && capture_node(capture, child, handle.fd) < 0)
+            return -1;
+    }
+    check_databases(capture, folder, handle.fd);
+    for (size_t i = 0; i < folder->count; i++) {
+        const struct node *child = &folder->children[i];
+        if (child->item.kind != ITEM_ABSENT &&
+            dirlist_add(&listing, child->name, &child->item, capture->err) < 0)
             return -1;
     }
     return dirlist_store(capture->scanner->vault, &listing, &folder->item, capture->err);
@@ -104,13 +183,22 @@ static int capture_node(struct capture *capture, struct node *node, int parent) 
     return 0;
 }
 
-static int capture_all(struct scanner *scanner, int parent, bool is_first, struct error *err) {
-    struct capture capture = {.scanner = scanner, .err = err};
+static int survey_and_capture(struct capture *capture, int parent) {
+    struct scanner *scanner = capture->scanner;
+    struct node *root = &scanner->root;
+    bool is_first = scanner->inode == 0;
+    if (survey_workspace(root, parent, scanner->coverage, capture->err) < 0)
+        return error_wrap(capture->err, "%s", scanner->workspace);
+    if (!is_first && scanner->inode != root->stamp.inode)
+        return error_set(capture->err,
+                         "%s is not the folder that the box was given; restart the box",
+                         scanner->workspace);
+    scanner->inode = root->stamp.inode;
     if (is_first)
-        known_load(&capture.known, scanner->vault, scanner->workspace);
-    int result = capture_node(&capture, &scanner->root, parent);
-    known_free(&capture.known);
-    buf_free(&capture.contents);
+        known_load(&capture->known, scanner->vault, scanner->workspace);
+    int result = root->is_stale ? capture_node(capture, root, parent) : 0;
+    known_free(&capture->known);
+    buf_free(&capture->contents);
     return result;
 }
 
@@ -126,15 +214,13 @@ int scanner_take(struct scanner *scanner, struct item *tree, struct error *err) 
         node_clear(root);
     scanner->generation = scanner->vault->generation;
 
-    bool is_first = scanner->inode == 0;
-    if (survey_workspace(root, parent, scanner->coverage, err) < 0)
-        return error_wrap(err, "%s", scanner->workspace);
-    if (!is_first && scanner->inode != root->stamp.inode)
-        return error_set(err, "%s is not the folder that the box was given; restart the box",
-                         scanner->workspace);
-    scanner->inode = root->stamp.inode;
-    if (root->is_stale && capture_all(scanner, parent, is_first, err) < 0)
-        return -1;
+    for (int attempt = 1; attempt <= ATTEMPTS_MAX; attempt++) {
+        struct capture capture = {scanner, .is_last_attempt = attempt == ATTEMPTS_MAX, .err = err};
+        if (survey_and_capture(&capture, parent) < 0)
+            return -1;
+        if (!capture.must_repeat)
+            break;
+    }
     if (root->item.kind != ITEM_FOLDER)
         return error_set(err, "the workspace %s is no longer a folder", scanner->workspace);
     *tree = root->item;

@@ -9,6 +9,7 @@ struct scanner {
     struct vault *vault;
     const char *workspace; /* a real path */
     const struct coverage *coverage;
+    bool skips_what_does_not_fit; /* on a full disk, a file is left out and is no failure */
     struct node root;
     uint64_t generation;
     uint64_t inode;       /* of the workspace, once it has been seen */
@@ -17,7 +18,8 @@ struct scanner {
 
 void scanner_free(struct scanner *scanner);
 
-/* Stores the workspace as it is now, and yields its top folder. */
+/* Stores the workspace as it is now, and yields its top folder. A database is stored as it was at
+ * one moment, or is left out. */
 int scanner_take(struct scanner *scanner, struct item *tree, struct error *err);
 
 /* Has the next checkpoint read every file that changed after this time, whatever its stamp says.

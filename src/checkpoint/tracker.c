@@ -1,28 +1,41 @@
 #include "checkpoint/tracker.h"
 
-#include <unistd.h>
-
+#include "base/clock.h"
 #include "base/file.h"
 #include "checkpoint/compare.h"
 #include "checkpoint/journal.h"
+#include "checkpoint/reserve.h"
 #include "checkpoint/scanner.h"
 
 #define REPORT_MAX_BYTES (16 * KIB) /* of names in one audit record */
 #define NAMED_LEFT_OUT_MAX 5
 #define CLOCK_SLACK_NS 3000000000U /* a file system's clock may lag ours by a tick */
+#define SHARED_SCAN_MIN_ITEMS 2000 /* fewer are scanned in a few milliseconds */
+#define SHARED_SCAN_LIFE 4         /* in multiples of the time that it took */
+
+/* A scan in the middle of a step, which serves the records of the calls that end soon after. */
+struct shared_scan {
+    struct item tree;
+    uint64_t generation;
+    int64_t expires_ms;
+};
 
 struct tracker {
     struct vault *vault;
+    char *workspace;
     struct scanner scanner;
     int journal;
     uint64_t opened_ns;
     struct step step; /* the one in progress */
+    struct shared_scan shared;
+    struct reach_watch watch;
     size_t open_calls;
     bool saw_changes;
 };
 
 struct report {
     cJSON *files;
+    const struct reach *reach;
     size_t bytes;
     size_t omitted;
 };
@@ -30,6 +43,10 @@ struct report {
 static int report_change(void *context, const char *path, const struct item *before,
                          const struct item *after, struct error *err) {
     struct report *report = context;
+    if (after->kind == ITEM_DAMAGED)
+        return -1; /* `err` names the object */
+    if (reach_barrier(report->reach, path) != NULL)
+        return 0;
     if ((report->bytes += strlen(path) + sizeof "\"\",") > REPORT_MAX_BYTES) {
         report->omitted++;
         return 0;
@@ -48,13 +65,13 @@ static int report_change(void *context, const char *path, const struct item *bef
     return buf_check(&name, err);
 }
 
-static int report_step(struct vault *vault, const struct step *step, cJSON *files,
+static int report_step(struct tracker *tracker, const struct step *step, cJSON *files,
                        struct error *err) {
-    struct report report = {.files = files};
+    struct report report = {files, .reach = &tracker->watch.reach};
     cJSON_AddArrayToObject(files, "added");
     cJSON_AddArrayToObject(files, "changed");
     cJSON_AddArrayToObject(files, "deleted");
-    if (compare_trees(vault, &step->before, &step->after, report_change, &report, err) < 0)
+    if (compare_trees(tracker->vault, &step->before, &step->after, report_change, &report, err) < 0)
         return -1;
     if (report.omitted > 0)
         cJSON_AddNumberToObject(files, "omitted", (double)report.omitted);
@@ -68,21 +85,38 @@ static int report_step(struct vault *vault, const struct step *step, cJSON *file
     return 0;
 }
 
+/* What a call has done is recorded as far as a full disk allows. But no call begins unless every
+ * covered file is in the store. */
+static int scan(struct tracker *tracker, bool is_ending, struct item *tree, struct error *err) {
+    tracker->scanner.skips_what_does_not_fit = is_ending;
+    if (is_ending)
+        reserve_release_if_needed(tracker->vault, RESERVE_FOR_BOXES);
+    if (scanner_take(&tracker->scanner, tree, err) < 0)
+        return -1;
+    reach_watch_update(&tracker->watch);
+    return 0;
+}
+
 /* Ends the step in progress with a checkpoint, reports on it if there are `files`, and begins the
  * next. */
 static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t call, cJSON *files,
                           struct error *err) {
     struct step ended = tracker->step;
-    if (scanner_take(&tracker->scanner, &ended.after, err) < 0 ||
-        journal_mark(tracker->journal, &ended.after, next, call, ended.is_late, err) < 0)
+    if (scan(tracker, ended.kind != STEP_NONE && next != STEP_CALLS, &ended.after, err) < 0)
         return -1;
+    struct mark mark = {ended.after, next, call, ended.is_late,
+                        tracker->watch.has_changed ? &tracker->watch.reach : NULL};
+    if (journal_mark(tracker->journal, &mark, err) < 0)
+        return -1;
+    tracker->watch.has_changed = false;
+    tracker->shared = (struct shared_scan){0};
     tracker->step = (struct step){next, call, call, .before = ended.after};
     if (ended.kind == STEP_NONE || next == STEP_NONE)
         scanner_remember(&tracker->scanner);
     tracker->saw_changes |=
         ended.kind != STEP_NONE && (ended.before.mode != ended.after.mode ||
                                     object_id_compare(&ended.before.id, &ended.after.id) != 0);
-    return files != NULL ? report_step(tracker->vault, &ended, files, err) : 0;
+    return files != NULL ? report_step(tracker, &ended, files, err) : 0;
 }
 
 static int advance(struct tracker *tracker, enum step_kind next, uint64_t call, cJSON *files,
@@ -102,25 +136,29 @@ static int start(struct tracker *tracker, const char *id, struct error *err) {
         journal_create(tracker->vault, id, scanner->workspace, scanner->coverage, err);
     if (tracker->journal < 0)
         return -1;
-    if (advance(tracker, STEP_IDLE, 0, NULL, err) == 0)
-        return 0;
-    AUTO_FREE char *path = journal_path(tracker->vault, id);
-    if (path != NULL)
-        (void)unlink(path);
-    return -1;
+    if (advance(tracker, STEP_IDLE, 0, NULL, err) < 0) {
+        journal_remove(tracker->vault, id);
+        return -1;
+    }
+    reserve_fill(tracker->vault);
+    return 0;
 }
 
 struct tracker *tracker_open(const char *id, const char *workspace, const struct coverage *coverage,
-                             struct error *err) {
+                             struct reach *reach, struct error *err) {
     struct tracker *tracker = malloc(sizeof *tracker);
-    if (tracker == NULL) {
+    char *copy = strdup(workspace);
+    if (tracker == NULL || copy == NULL) {
+        free(tracker);
+        free(copy);
         error_format(err, "out of memory");
         return NULL;
     }
     struct vault *vault = vault_open(err);
-    *tracker = (struct tracker){vault, .scanner = {vault, workspace, .coverage = coverage},
+    *tracker = (struct tracker){vault, copy, .scanner = {vault, copy, .coverage = coverage},
                                 .journal = -1, .opened_ns = stamp_now_ns()};
-    if (vault != NULL && start(tracker, id, err) == 0)
+    if (vault != NULL && reach_watch_start(&tracker->watch, reach, workspace, err) == 0 &&
+        start(tracker, id, err) == 0)
         return tracker;
     tracker_close(tracker);
     return NULL;
@@ -131,8 +169,18 @@ void tracker_close(struct tracker *tracker) {
         return;
     fd_close(&tracker->journal);
     scanner_free(&tracker->scanner);
+    reach_watch_free(&tracker->watch);
     vault_close(&tracker->vault);
+    free(tracker->workspace);
     free(tracker);
+}
+
+/* The step in progress ends first, as the new mounts say nothing about it. If it cannot be ended,
+ * nothing counts as read-only from here on. */
+int tracker_set_reach(struct tracker *tracker, struct reach *reach, struct error *err) {
+    if (tracker->open_calls > 0 || advance(tracker, STEP_IDLE, 0, NULL, err) < 0)
+        reach_free(reach);
+    return reach_watch_start(&tracker->watch, reach, tracker->scanner.workspace, err);
 }
 
 struct description {
@@ -170,21 +218,43 @@ int tracker_begin(struct tracker *tracker, uint64_t call, struct error *err) {
     return 0;
 }
 
-/* While other calls are open, the step goes on, and this call's record has what it did so far. */
-static int report_so_far(struct tracker *tracker, cJSON *files, struct error *err) {
+static bool can_share_scan(const struct tracker *tracker) {
+    return tracker->scanner.root.extent >= SHARED_SCAN_MIN_ITEMS &&
+           tracker->shared.generation == tracker->vault->generation &&
+           clock_ms() < tracker->shared.expires_ms;
+}
+
+static int report_locked(struct tracker *tracker, cJSON *files, struct error *err) {
     struct step so_far = tracker->step;
+    bool shares = can_share_scan(tracker);
+    if (!shares) {
+        int64_t began_ms = clock_ms();
+        struct shared_scan fresh = {.generation = tracker->vault->generation};
+        if (scan(tracker, true, &fresh.tree, err) < 0)
+            return -1;
+        int64_t ended_ms = clock_ms();
+        fresh.expires_ms = ended_ms + SHARED_SCAN_LIFE * (ended_ms - began_ms + 1);
+        tracker->shared = fresh;
+    }
+    so_far.after = tracker->shared.tree;
+    if (report_step(tracker, &so_far, files, err) < 0)
+        return -1;
+    if (shares)
+        cJSON_AddTrueToObject(files, "from_earlier_scan");
+    return 0;
+}
+
+int tracker_report(struct tracker *tracker, cJSON *files, struct error *err) {
     int result = vault_lock(tracker->vault, false, err);
     if (result == 0)
-        result = scanner_take(&tracker->scanner, &so_far.after, err);
-    if (result == 0)
-        result = report_step(tracker->vault, &so_far, files, err);
+        result = report_locked(tracker, files, err);
     vault_unlock(tracker->vault);
     return result;
 }
 
 int tracker_end(struct tracker *tracker, cJSON *files, struct error *err) {
     if (--tracker->open_calls > 0)
-        return report_so_far(tracker, files, err);
+        return tracker_report(tracker, files, err);
     int result = advance(tracker, STEP_IDLE, 0, files, err);
     tracker->step.is_late = tracker->step.kind == STEP_CALLS;
     return result;

@@ -1,17 +1,21 @@
 /* Takes a box's checkpoints as its calls begin and end. */
 #pragma once
 
+#include "checkpoint/reach.h"
 #include "host/document.h"
 #include "spec/coverage.h"
 
 struct tracker;
 
-/* Takes the first checkpoint, so call it before the box starts. `workspace` is a real path; it and
- * `coverage` are borrowed. NULL on failure. */
+/* Takes the first checkpoint, so call it before the box starts. `workspace` is a real path,
+ * `coverage` is borrowed, and `reach` is taken over. NULL on failure. */
 struct tracker *tracker_open(const char *id, const char *workspace, const struct coverage *coverage,
-                             struct error *err);
+                             struct reach *reach, struct error *err);
 /* Takes NULL. */
 void tracker_close(struct tracker *tracker);
+
+/* The box has other mounts from now on. No call is open. Takes `reach` over. */
+int tracker_set_reach(struct tracker *tracker, struct reach *reach, struct error *err);
 
 /* Appends a line that names some of what the last checkpoint left out, if anything. */
 int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct error *err);
@@ -22,6 +26,8 @@ int tracker_begin(struct tracker *tracker, uint64_t call, struct error *err);
  * "changed" and "deleted", and where they apply "not_covered" (those of them that cannot be
  * restored), "omitted" (a count), "left_out" (a count) and "shared" (first and last call). */
 int tracker_end(struct tracker *tracker, cJSON *files, struct error *err);
+/* The same report, for a call that stays open. */
+int tracker_report(struct tracker *tracker, cJSON *files, struct error *err);
 
 /* The server is being told to end: what changes from here on is its doing. */
 int tracker_stopping(struct tracker *tracker, struct error *err);

@@ -13,6 +13,7 @@
 #include "checkpoint/dirlist.h"
 #include "checkpoint/journal.h"
 #include "checkpoint/node.h"
+#include "checkpoint/reserve.h"
 #include "host/dirs.h"
 #include "host/path.h"
 
@@ -38,6 +39,7 @@ struct sweep {
     size_t count;
     size_t box;
     uint64_t marked_bytes;
+    struct trimmed *outcome;
     struct error *err;
 };
 
@@ -103,7 +105,12 @@ static int mark(struct sweep *sweep, const struct item *item, size_t depth) {
         return 0;
     object->is_walked = true;
     AUTO_DIRLIST struct dirlist listing = {0};
-    if (dirlist_read(sweep->vault, &item->id, &listing, sweep->err) < 0)
+    int result = dirlist_read(sweep->vault, &item->id, &listing, sweep->err);
+    if (result == OBJECT_DAMAGED) {
+        strv_add(&sweep->outcome->damage, sweep->err->text);
+        return 0;
+    }
+    if (result < 0)
         return -1;
     for (size_t i = 0; i < listing.len; i++)
         if (mark(sweep, &listing.items[i].item, depth + (item->kind == ITEM_FOLDER)) < 0)
@@ -182,48 +189,58 @@ static int remove_rest(struct sweep *sweep, const struct candidate *boxes, size_
         char path[OBJECT_HEX_BYTES + 1];
         if (sweep->objects[i].needed_by < sweep->box)
             continue;
-        if (!forgotten && (vault_next_generation(sweep->vault, sweep->err) < 0 ||
-                           clear_folder(sweep, "known", "") < 0))
+        if (!forgotten && vault_next_generation(sweep->vault, sweep->err) < 0)
             return -1;
         forgotten = true;
         object_id_path(&sweep->objects[i].id, path);
         if (remove_file(sweep, "objects", path, "") < 0)
             return -1;
     }
-    return clear_folder(sweep, "objects", "tmp_"); /* libgit2's, from a process that was killed */
+    if (sweep->box == 0)
+        reserve_remove_all(sweep->vault);
+    return clear_folder(sweep, "objects", "tmp_"); /* drafts, from a process that was killed */
 }
 
 static int trim_boxes(struct sweep *sweep, const struct candidate *boxes, size_t count,
-                      const struct trim *trim, struct strv *removed) {
+                      const struct trim *trim) {
+    struct strv *removed = &sweep->outcome->boxes;
     if (mark_boxes(sweep, boxes, count, trim) < 0 ||
         (!trim->dry_run && remove_rest(sweep, boxes, count) < 0))
         return -1;
     for (size_t i = sweep->box; i < count; i++)
         strv_add(removed, boxes[i].id);
+    for (size_t i = 0; i < sweep->count; i++)
+        if (sweep->objects[i].needed_by >= sweep->box)
+            sweep->outcome->objects++;
     return strv_check(removed, sweep->err);
 }
 
-static int trim_locked(struct sweep *sweep, const struct trim *trim, struct strv *removed) {
+static int trim_locked(struct sweep *sweep, const struct trim *trim) {
     AUTO_STRV struct strv ids = {0};
     if (journal_list(&ids, sweep->err) < 0 || list_objects(sweep) < 0)
         return -1;
     struct candidate *boxes = calloc(ids.len + 1, sizeof *boxes);
     int result = boxes != NULL ? rank_boxes(sweep, &ids, boxes) : error_no_memory(sweep->err);
     if (result == 0)
-        result = trim_boxes(sweep, boxes, ids.len, trim, removed);
+        result = trim_boxes(sweep, boxes, ids.len, trim);
     free(boxes);
     return result;
 }
 
-int trim_checkpoints(const struct trim *trim, struct strv *removed, struct error *err) {
+int trim_checkpoints(const struct trim *trim, struct trimmed *outcome, struct error *err) {
     AUTO_FREE char *path = dirs_path(DIR_STATE, "checkpoints", err);
     if (path == NULL || !path_is_folder(path))
         return path == NULL ? -1 : 0;
     AUTO_VAULT struct vault *vault = vault_open(err);
     if (vault == NULL || vault_lock(vault, true, err) < 0)
         return -1;
-    struct sweep sweep = {.vault = vault, .err = err};
-    int result = trim_locked(&sweep, trim, removed);
+    struct sweep sweep = {.vault = vault, .outcome = outcome, .err = err};
+    int result = trim_locked(&sweep, trim);
     free(sweep.objects);
     return result;
+}
+
+void trimmed_free(struct trimmed *outcome) {
+    strv_free(&outcome->boxes);
+    strv_free(&outcome->damage);
 }

@@ -9,6 +9,15 @@ struct trim {
     bool dry_run;
 };
 
-/* A box loses all of its checkpoints or none, and one that is running loses none. Appends the
- * IDs of those that lose them. */
-int trim_checkpoints(const struct trim *trim, struct strv *removed, struct error *err);
+/* Start with {0}. */
+struct trimmed {
+    struct strv boxes; /* the IDs of those that lose their checkpoints */
+    size_t objects;
+    struct strv damage; /* a sentence for each listing that could not be read */
+};
+
+#define AUTO_TRIMMED AUTO(trimmed_free)
+void trimmed_free(struct trimmed *outcome);
+
+/* A box loses all of its checkpoints or none, and one that is running loses none. */
+int trim_checkpoints(const struct trim *trim, struct trimmed *outcome, struct error *err);

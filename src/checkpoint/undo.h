@@ -8,7 +8,6 @@
 struct undo {
     struct history history;
     struct reversal reversal;
-    struct item now;
     size_t edits; /* how many of the actions change something */
     char id[sizeof "undo-3f9a1c"];
     int claim;
@@ -18,8 +17,11 @@ struct undo {
 #define AUTO_UNDO AUTO(undo_free)
 void undo_free(struct undo *undo);
 
-/* Fills in the history and the reversal, and checks that the store holds all that it takes. Fails
- * while the box runs. Changes nothing. */
+/* Fills in the history and the reversal. Fails while the box runs. Changes nothing in the
+ * workspace. */
 int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err);
+/* Whether damage to the store, or a database that is open, keeps it from doing all that it should.
+ */
+bool undo_is_held_up(const struct undo *undo);
 /* Sets the ID, and carries out every action, those in conflict too. May add notes. */
 int undo_perform(struct undo *undo, struct error *err);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <git2.h>
-#include <git2/sys/odb_backend.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,11 +11,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "checkpoint/node.h"
+#include "checkpoint/reserve.h"
 #include "host/dirs.h"
 
 #define LOCK_WAIT_MS 30000 /* half of what the official clients allow a call */
 #define LOCK_RETRY_MS 10
-#define FASTEST_COMPRESSION 1
+#define OBJECT_FILE_MAX_BYTES (OBJECT_MAX_BYTES + MIB) /* noise grows a little */
 
 int vault_git_error(struct error *err, const char *what) {
     const git_error *last = git_error_last();
@@ -28,7 +29,7 @@ static int open_files(struct vault *vault, struct error *err) {
     AUTO_FREE char *lock = dirs_prepare(DIR_STATE, "checkpoints/lock", err);
     if (lock == NULL || (vault->path = dirs_path(DIR_STATE, "checkpoints", err)) == NULL)
         return -1;
-    AUTO_FD int top = open(vault->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int top = vault->top_fd = open(vault->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (top < 0 || (mkdirat(top, folders[i], 0700) < 0 && errno != EEXIST))
             return error_errno(err, "cannot create %s/%s", vault->path, folders[i]);
@@ -38,17 +39,9 @@ static int open_files(struct vault *vault, struct error *err) {
     return 0;
 }
 
-static int open_objects(struct vault *vault, struct error *err) {
-    AUTO_FREE char *objects = text_format("%s/objects", vault->path);
-    if (objects == NULL)
-        return error_no_memory(err);
-    if (git_libgit2_init() < 0 || git_odb_new(&vault->odb) < 0 ||
-        git_odb_backend_loose(&vault->backend, objects, FASTEST_COMPRESSION, 0, 0700, 0400) < 0)
-        return vault_git_error(err, "cannot open the store");
-    if (git_odb_add_backend(vault->odb, vault->backend, 1) == 0)
-        return 0;
-    vault->backend->free(vault->backend);
-    return vault_git_error(err, "cannot open the store");
+/* libgit2 only hashes and compares. It has no repository, so no config, attributes or hooks. */
+static int start_libgit2(struct error *err) {
+    return git_libgit2_init() < 0 ? vault_git_error(err, "cannot open the store") : 0;
 }
 
 struct vault *vault_open(struct error *err) {
@@ -57,8 +50,8 @@ struct vault *vault_open(struct error *err) {
         error_format(err, "out of memory");
         return NULL;
     }
-    *vault = (struct vault){.objects_fd = -1, .lock_fd = -1};
-    if (open_files(vault, err) < 0 || open_objects(vault, err) < 0)
+    *vault = (struct vault){.top_fd = -1, .objects_fd = -1, .lock_fd = -1};
+    if (open_files(vault, err) < 0 || start_libgit2(err) < 0)
         vault_close(&vault);
     return vault;
 }
@@ -66,7 +59,7 @@ struct vault *vault_open(struct error *err) {
 void vault_close(struct vault **vault) {
     if (*vault == NULL)
         return;
-    git_odb_free((*vault)->odb);
+    fd_close(&(*vault)->top_fd);
     fd_close(&(*vault)->objects_fd);
     fd_close(&(*vault)->lock_fd);
     free((*vault)->path);
@@ -95,6 +88,7 @@ int vault_lock(struct vault *vault, bool exclusive, struct error *err) {
     if (status.st_nlink == 0)
         return error_set(err, "the store %s has been deleted; restart the box", vault->path);
     vault->generation = (uint64_t)status.st_size;
+    vault->has_met_damage = false;
     return 0;
 }
 
@@ -103,41 +97,141 @@ void vault_unlock(struct vault *vault) {
 }
 
 int vault_next_generation(struct vault *vault, struct error *err) {
-    if (ftruncate(vault->lock_fd, (off_t)++vault->generation) < 0)
+    AUTO_FREE char *known = text_format("%s/known", vault->path);
+    AUTO_STRV struct strv names = {0};
+    struct stat status;
+    if (known == NULL)
+        return error_no_memory(err);
+    if (fstat(vault->lock_fd, &status) < 0 || ftruncate(vault->lock_fd, status.st_size + 1) < 0)
         return error_errno(err, "cannot write to %s", vault->path);
+    vault->generation = (uint64_t)status.st_size + 1;
+    if (dirs_list(known, "", &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = text_format("%s/%s", known, names.items[i]);
+        if (path == NULL || (unlink(path) < 0 && errno != ENOENT))
+            return error_errno(err, "cannot clear %s", known);
+    }
     return 0;
 }
 
-/* git_odb_write would trust the empty file that a power cut leaves in place of an object. */
-int vault_put(struct vault *vault, struct span bytes, struct object_id *id, struct error *err) {
-    const char *data = bytes.len > 0 ? bytes.ptr : "";
-    git_oid oid;
-    if (git_odb_hash(&oid, data, bytes.len, GIT_OBJECT_BLOB) < 0)
-        return vault_git_error(err, "cannot hash it");
-    memcpy(id->bytes, oid.id, sizeof id->bytes);
+static int open_object(const struct vault *vault, const struct object_id *id) {
     char path[OBJECT_HEX_BYTES + 1];
-    struct stat status;
     object_id_path(id, path);
-    if (fstatat(vault->objects_fd, path, &status, 0) == 0) {
-        if (status.st_size > 0)
-            return 0;
-        (void)unlinkat(vault->objects_fd, path, 0);
+    return openat(vault->objects_fd, path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+}
+
+/* Returns as object_decode does. Only a lack of memory or descriptors is not the object's fault. */
+static int read_object(const struct vault *vault, const struct object_id *id, struct buf *out) {
+    AUTO_BUF struct buf file = {0};
+    AUTO_FD int fd = open_object(vault, id);
+    if (fd >= 0 && fd_read_all(fd, OBJECT_FILE_MAX_BYTES, &file) == 0)
+        return object_decode(buf_view(&file), out);
+    return errno == ENOMEM || errno == EMFILE || errno == ENFILE ? -1 : OBJECT_DAMAGED;
+}
+
+static bool holds(const struct vault *vault, const struct object_id *id, struct span bytes) {
+    AUTO_BUF struct buf stored = {0};
+    return read_object(vault, id, &stored) == 0 && span_equals(buf_view(&stored), bytes);
+}
+
+/* Returns 0, or -1 with errno. */
+static int move_into_place(const struct vault *vault, const char *draft,
+                           const struct object_id *id) {
+    char path[OBJECT_HEX_BYTES + 1];
+    object_id_path(id, path);
+    const char folder[] = {path[0], path[1], '\0'};
+    if (mkdirat(vault->objects_fd, folder, 0700) < 0 && errno != EEXIST)
+        return -1;
+    return renameat(AT_FDCWD, draft, vault->objects_fd, path);
+}
+
+static int write_object(const struct vault *vault, const struct object_id *id, struct span file,
+                        struct error *err) {
+    AUTO_FREE char *draft = text_format("%s/objects/tmp_XXXXXX", vault->path);
+    if (draft == NULL)
+        return error_no_memory(err);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return error_errno(err, "cannot write to the store");
+    bool is_written = fchmod(fd, 0400) == 0 && fd_write_all(fd, file, -1) == 0;
+    if (close(fd) == 0 && is_written && move_into_place(vault, draft, id) == 0)
+        return 0;
+    error_format_errno(err, "cannot write to the store");
+    (void)unlink(draft);
+    return -1;
+}
+
+static int put(struct vault *vault, struct span bytes, bool needs_room, struct object_id *id,
+               struct error *err) {
+    AUTO_BUF struct buf file = {0};
+    if (object_id_of(bytes, id, err) < 0)
+        return -1;
+    if (holds(vault, id, bytes))
+        return 0;
+    if (object_encode(bytes, &file, err) < 0)
+        return -1;
+    if (needs_room && !reserve_leaves_room(vault, file.len)) {
+        error_format(err, "the disk that holds %s is full", vault->path);
+        return OBJECT_NO_ROOM;
     }
-    if (vault->backend->write(vault->backend, &oid, data, bytes.len, GIT_OBJECT_BLOB) < 0)
-        return vault_git_error(err, "cannot write to the store");
-    return 0;
+    return write_object(vault, id, buf_view(&file), err);
+}
+
+int vault_put(struct vault *vault, struct span bytes, struct object_id *id, struct error *err) {
+    return put(vault, bytes, false, id, err);
+}
+
+int vault_put_if_room(struct vault *vault, struct span bytes, struct object_id *id,
+                      struct error *err) {
+    return put(vault, bytes, true, id, err);
+}
+
+static int report_damage(struct vault *vault, const struct object_id *id, struct error *err) {
+    char path[OBJECT_HEX_BYTES + 1];
+    object_id_path(id, path);
+    if (!vault->has_met_damage)
+        (void)vault_next_generation(vault, err);
+    vault->has_met_damage = true;
+    error_format(err, "%s/objects/%s is missing or damaged", vault->path, path);
+    return OBJECT_DAMAGED;
 }
 
 int vault_get(struct vault *vault, const struct object_id *id, struct buf *out, struct error *err) {
-    git_oid oid = {0};
-    git_odb_object *object = NULL;
-    memcpy(oid.id, id->bytes, sizeof id->bytes);
-    if (git_odb_read(&object, vault->odb, &oid) < 0)
-        return vault_git_error(err, "the checkpoint store is damaged");
-    buf_clear(out);
-    buf_add(out, git_odb_object_data(object), git_odb_object_size(object));
-    git_odb_object_free(object);
-    return buf_check(out, err);
+    struct object_id found;
+    int result = read_object(vault, id, out);
+    if (result == OBJECT_DAMAGED)
+        return report_damage(vault, id, err);
+    if (result < 0)
+        return error_errno(err, "cannot read the store");
+    if (object_id_of(buf_view(out), &found, err) < 0)
+        return -1;
+    return object_id_compare(&found, id) == 0 ? 0 : report_damage(vault, id, err);
+}
+
+bool vault_peek(const struct vault *vault, const struct object_id *id, struct object_head *head) {
+    char start[KIB];
+    AUTO_FD int fd = open_object(vault, id);
+    ssize_t len = fd >= 0 ? read(fd, start, sizeof start) : -1;
+    return len > 0 && object_decode_head((struct span){start, (size_t)len}, head);
+}
+
+uint64_t vault_fingerprint(const struct vault *vault, const struct object_id *id) {
+    char path[OBJECT_HEX_BYTES + 1];
+    struct stat status;
+    object_id_path(id, path);
+    if (fstatat(vault->objects_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return 0;
+    struct stamp stamp = stamp_of(&status);
+    return stamp.changed_ns ^ stamp.size;
+}
+
+int object_id_of(struct span bytes, struct object_id *id, struct error *err) {
+    git_oid oid;
+    if (git_odb_hash(&oid, bytes.len > 0 ? bytes.ptr : "", bytes.len, GIT_OBJECT_BLOB) < 0)
+        return vault_git_error(err, "cannot hash it");
+    memcpy(id->bytes, oid.id, sizeof id->bytes);
+    return 0;
 }
 
 int object_id_compare(const struct object_id *a, const struct object_id *b) {

@@ -62,8 +62,10 @@ static void print_stat_line(const struct change *change, const struct patch_coun
     item_put_path(&name, "", change->path);
     printf(" %-*s | %-7s ", width, buf_str(&name), compare_verb(&change->before, &change->after));
     size_t total = counts->insertions + counts->deletions;
-    if (counts->is_binary || strcmp(type_of(change), "file") != 0) {
-        puts(counts->is_binary ? "binary" : type_of(change));
+    if (counts->is_damaged || counts->is_binary || strcmp(type_of(change), "file") != 0) {
+        puts(counts->is_damaged  ? "damaged in the store"
+             : counts->is_binary ? "binary"
+                                 : type_of(change));
         return;
     }
     printf("%zu%s", total, total > 0 ? " " : "");
@@ -111,10 +113,21 @@ static int print_json(const struct history *history, struct error *err) {
         cJSON_AddStringToObject(object, "change", compare_verb(&change->before, &change->after));
         cJSON_AddStringToObject(object, "type", type_of(change));
         cJSON_AddBoolToObject(object, "binary", counts.is_binary);
+        if (counts.is_damaged)
+            cJSON_AddTrueToObject(object, "damaged");
         cJSON_AddNumberToObject(object, "insertions", (double)counts.insertions);
         cJSON_AddNumberToObject(object, "deletions", (double)counts.deletions);
     }
     return output_document(document, err);
+}
+
+static int check_whole(const struct history *history, struct error *err) {
+    if (!history->vault->has_met_damage)
+        return 0;
+    return error_set(err,
+                     "the store in %s is damaged, so this may not be all; a damaged copy is mended "
+                     "when a checkpoint sees the same contents again",
+                     history->vault->path);
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -130,14 +143,14 @@ static int run(const struct invocation *call, struct error *err) {
     vault_unlock(history.vault); /* a pager must not hold up `prune` */
     changes_merge(&history.changes);
     if (invocation_flag(call, "json") != NULL)
-        return print_json(&history, err);
+        return print_json(&history, err) < 0 ? -1 : check_whole(&history, err);
     if ((invocation_flag(call, "stat") != NULL ? print_stat : print_patch)(&history, err) < 0)
         return -1;
     fflush(stdout);
-    if (history.changes.len == 0)
+    if (history.changes.len == 0 && history.damaged.len == 0)
         say("no changes");
     review_say(&history);
-    return 0;
+    return check_whole(&history, err);
 }
 
 const struct verb verb_diff = {

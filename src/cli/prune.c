@@ -47,12 +47,16 @@ static int prune_logs(struct pruning *pruning, struct error *err) {
 }
 
 static void prune_checkpoints(struct pruning *pruning, uint64_t max_bytes, struct error *err) {
-    AUTO_STRV struct strv ids = {0};
+    AUTO_TRIMMED struct trimmed outcome = {0};
     struct trim trim = {pruning->cutoff_ms, max_bytes, pruning->is_dry_run};
-    if (trim_checkpoints(&trim, &ids, err) < 0)
+    if (trim_checkpoints(&trim, &outcome, err) < 0)
         pruning_note(pruning, "checkpoints", "that are due", -1, err);
-    for (size_t i = 0; i < ids.len; i++)
-        pruning_note(pruning, "checkpoints", ids.items[i], 0, err);
+    for (size_t i = 0; i < outcome.damage.len; i++)
+        say("warning: %s; `diff` names the folder that it listed", outcome.damage.items[i]);
+    for (size_t i = 0; i < outcome.boxes.len; i++)
+        pruning_note(pruning, "checkpoints", outcome.boxes.items[i], 0, err);
+    if (outcome.boxes.len == 0 && outcome.objects > 0)
+        pruning_note(pruning, "objects", "that no checkpoint needs", 0, err);
 }
 
 static void prune_answers(struct pruning *pruning, struct error *err) {

@@ -77,12 +77,19 @@ static void say_outcome(const struct undo *undo) {
     if (left > 0)
         say("%zu path%s not put back; see 'leave' above", left, left == 1 ? " is" : "s are");
     if (undo->edits == 0)
-        say("nothing to undo");
+        say("%s", undo_is_held_up(undo) ? "nothing was changed" : "nothing to undo");
     else if (undo->id[0] == '\0')
         say("this was a dry run; nothing was changed");
     else
         say("put back %zu path%s in %s; `mcp-box undo %s` reverses this", undo->edits,
             undo->edits == 1 ? "" : "s", undo->history.journal.workspace, undo->id);
+}
+
+static int check_complete(const struct undo *undo, struct error *err) {
+    if (!undo_is_held_up(undo))
+        return 0;
+    return error_set(err, "not all of it can be undone, for the reasons given above; run this "
+                          "again if you can remove them");
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -99,13 +106,13 @@ static int run(const struct invocation *call, struct error *err) {
     bool refused = invocation_flag(call, "force") == NULL && check_safe(&undo, err) < 0;
     bool failed = refused || (!is_dry && undo.edits > 0 && undo_perform(&undo, err) < 0);
     if (invocation_flag(call, "json") != NULL)
-        return print_json(&undo, err) < 0 || failed ? -1 : 0;
+        return print_json(&undo, err) < 0 || failed ? -1 : check_complete(&undo, err);
     if (refused || !failed)
         print_actions(&undo.reversal, refused && !is_dry);
     review_say(&undo.history);
     if (!failed)
         say_outcome(&undo);
-    return failed ? -1 : 0;
+    return failed ? -1 : check_complete(&undo, err);
 }
 
 const struct verb verb_undo = {

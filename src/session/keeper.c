@@ -30,6 +30,20 @@ static void say_other_mounts(const struct mounts *mounts, const struct mount *wo
     }
 }
 
+static int find_reach(const struct plan *plan, struct reach *reach, struct error *err) {
+    const struct mount *workspace = mounts_with_role(&plan->mounts, MOUNT_WORKSPACE);
+    return reach_from_mounts(reach, &plan->mounts, workspace->source, err);
+}
+
+static int open_tracker(const struct plan *plan, const char *workspace, struct tracker **tracker,
+                        struct error *err) {
+    AUTO_REACH struct reach reach = {0};
+    if (find_reach(plan, &reach, err) < 0)
+        return -1;
+    *tracker = tracker_open(plan->id, workspace, &plan->spec->coverage, &reach, err);
+    return *tracker != NULL ? 0 : -1;
+}
+
 int keeper_open(const struct plan *plan, struct tracker **tracker, struct error *err) {
     const struct mount *workspace = mounts_with_role(&plan->mounts, MOUNT_WORKSPACE);
     if (!plan->spec->checkpoints)
@@ -41,14 +55,20 @@ int keeper_open(const struct plan *plan, struct tracker **tracker, struct error 
         return 0;
     AUTO_BUF struct buf left_out = {0};
     if (check_out_of_reach(&plan->mounts, err) < 0 ||
-        (*tracker = tracker_open(plan->id, workspace->source, &plan->spec->coverage, err)) ==
-            NULL ||
+        open_tracker(plan, workspace->source, tracker, err) < 0 ||
         tracker_describe_left_out(*tracker, &left_out, err) < 0 ||
         (plan->spec->is_command && tracker_begin(*tracker, 1, err) < 0))
         return error_wrap(err, "cannot take a checkpoint, so the box was not started");
     if (left_out.len > 0)
         say("%s", buf_str(&left_out));
     return 0;
+}
+
+int keeper_mounts_changed(struct tracker *tracker, const struct plan *plan, struct error *err) {
+    AUTO_REACH struct reach reach = {0};
+    if (tracker == NULL)
+        return 0;
+    return find_reach(plan, &reach, err) < 0 ? -1 : tracker_set_reach(tracker, &reach, err);
 }
 
 int keeper_call_begins(struct tracker *tracker, uint64_t call, struct error *err) {
@@ -82,6 +102,11 @@ static void add_outcome(struct tracker *tracker,
 void keeper_call_ends(struct tracker *tracker, struct chatter *chatter, struct buf *fields) {
     if (tracker != NULL)
         add_outcome(tracker, tracker_end, chatter, fields);
+}
+
+void keeper_call_goes_on(struct tracker *tracker, struct chatter *chatter, struct buf *fields) {
+    if (tracker != NULL)
+        add_outcome(tracker, tracker_report, chatter, fields);
 }
 
 void keeper_exit(struct tracker *tracker, const char *id, struct chatter *chatter,

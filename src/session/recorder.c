@@ -133,8 +133,31 @@ void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
     begin_call_record(call, &fields);
     buf_printf(&fields, ",\"outcome\":\"%s\",\"ms\":%" PRIu64 ".%03" PRIu64, outcome, micros / 1000,
                micros % 1000);
-    keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
+    if (recorder->tracker != NULL && strcmp(outcome, "task") == 0) {
+        recorder->task_call = call->number;
+        keeper_call_goes_on(recorder->tracker, recorder->chatter, &fields);
+    } else {
+        keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
+    }
     write_or_lose(recorder, "result", &fields);
+}
+
+static void end_task(struct recorder *recorder, uint64_t call) {
+    AUTO_BUF struct buf fields = {0};
+    buf_printf(&fields, "{\"call\":%" PRIu64, call);
+    keeper_call_ends(recorder->tracker, recorder->chatter, &fields);
+    write_or_lose(recorder, "task", &fields);
+}
+
+void recorder_follow_tasks(struct recorder *recorder, struct span message) {
+    uint64_t call = recorder->task_call;
+    recorder->task_call = 0;
+    if (call != 0 && recorder->tasks == NULL)
+        recorder->tasks = calloc(1, sizeof *recorder->tasks);
+    if (call != 0 && (recorder->tasks == NULL || !tasks_add(recorder->tasks, call, message)))
+        end_task(recorder, call);
+    while (recorder->tasks != NULL && (call = tasks_take_ended(recorder->tasks, message)) != 0)
+        end_task(recorder, call);
 }
 
 /* False once the box has caused as much log as it may. */
@@ -201,5 +224,6 @@ void recorder_exit(struct recorder *recorder, const struct box_end *end, const c
 void recorder_close(struct recorder *recorder) {
     audit_close(&recorder->log);
     tracker_close(recorder->tracker);
+    free(recorder->tasks);
     buf_free(&recorder->stderr_line);
 }

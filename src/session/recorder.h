@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/log.h"
+#include "checkpoint/tasks.h"
 #include "relay/relay.h"
 #include "sandbox/box.h"
 #include "session/chatter.h"
@@ -13,6 +14,8 @@ struct recorder {
     struct chatter *chatter; /* for warnings */
     struct audit_log log;
     struct tracker *tracker; /* NULL without checkpoints */
+    struct tasks *tasks;     /* whose checkpoints are open; NULL until there is one */
+    uint64_t task_call;      /* whose answer, the next message, names a task; or 0 */
     int64_t started_ms;
     uint64_t calls;
     struct buf stderr_line;
@@ -30,6 +33,9 @@ int recorder_call_begins(struct recorder *recorder, struct tool_call *call, stru
                          struct error *err);
 void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
                         const char *outcome);
+/* Takes each of the server's messages before the client does. A call that was answered with a task
+ * has its checkpoint when one of them shows that the task has ended. */
+void recorder_follow_tasks(struct recorder *recorder, struct span message);
 
 /* `kind` is "tool", "method" or "message"; `name` may be empty. */
 void recorder_denied(struct recorder *recorder, enum side from, const char *kind, const char *name,

@@ -100,7 +100,7 @@ static struct print three_boxes(void) {
 }
 
 static const char *boxes_after(const struct trim *trim) {
-    AUTO_STRV struct strv removed = {0};
+    AUTO_TRIMMED struct trimmed removed = {0};
     assert_ok(trim_checkpoints(trim, &removed, &rig.err));
     return rig_sh("ls ../mcp-box/checkpoints/boxes | cut -c1-3 | xargs");
 }
@@ -110,7 +110,7 @@ TEST(pruning_goes_by_age_and_then_by_size) {
     ck_assert_str_eq(boxes_after(&(struct trim){.dry_run = true}), "mid new old\n");
     struct trim by_age = {.before_ms = 100000000, .max_bytes = 100 * MIB};
     ck_assert_str_eq(boxes_after(&by_age), "mid new\n");
-    ck_assert_str_eq(rig_sh("find ../mcp-box -type f -size +90k | wc -l"), "3\n");
+    ck_assert_str_eq(rig_sh("find ../mcp-box/*/objects -type f -size +90k | wc -l"), "3\n");
     ck_assert_str_eq(boxes_after(&(struct trim){.max_bytes = MIB}), "mid new\n");
     ck_assert_str_eq(boxes_after(&(struct trim){.max_bytes = 1}), "new\n");
     rig_undo("new-000001", OWN_STEPS, false);
@@ -136,7 +136,7 @@ TEST(pruning_spares_a_running_box) {
 TEST(pruning_leaves_a_newer_versions_store_alone) {
     three_boxes();
     rig_sh("echo '{\"version\":2}' >../mcp-box/checkpoints/boxes/next-000001.jsonl");
-    ck_assert_int_eq(trim_checkpoints(&(struct trim){0}, &(struct strv){0}, &rig.err), -1);
+    ck_assert_int_eq(trim_checkpoints(&(struct trim){0}, &(struct trimmed){0}, &rig.err), -1);
     assert_contains(rig.err.text, "a newer mcp-box wrote it");
     assert_contains(rig_diff("old-000001", OWN_STEPS), "\n+x\n");
 }

@@ -190,11 +190,3 @@ TEST(an_edit_made_while_the_undo_runs_stops_it) {
     assert_contains(rig.err.text, "stopped at f: it has just been changed");
     ck_assert_str_eq(rig_sh("ls -A; cat f"), "f\njust now\n");
 }
-
-TEST(a_damaged_store_is_found_before_anything_changes) {
-    one_call("echo a >a; echo b >b", "rm a b");
-    rig_sh("rm -f ../mcp-box/checkpoints/objects/61/780798228d17af2d34fce4cfbdf35556832472");
-    AUTO_UNDO struct undo undo = {0};
-    ck_assert_int_eq(undo_prepare(&undo, RIG_ID, OWN_STEPS, &rig.err), -1);
-    assert_contains(rig.err.text, "nothing was changed, because of 'b'");
-}
