@@ -49,6 +49,14 @@ static int print_content(struct span result, struct error *err) {
     return count == 0 && structured.ptr != NULL ? output_json(structured, err) : 0;
 }
 
+/* The relay warns of a rule that matches no tool when it sees the list. A server may have none. */
+static int check_tool_rules(struct client *client, const struct spec *spec, struct error *err) {
+    AUTO_BUF struct buf tools = {0};
+    if (spec->tools.deny.len + spec->tools.allow.len == 0)
+        return 0;
+    return client_list_tools(client, &tools, err) == 0 || client->was_refused ? 0 : -1;
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO_BUF struct buf params = {0};
     if (make_params(&call->operands, &params, err) < 0)
@@ -57,7 +65,7 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_CLIENT struct client client = {0};
     struct span result;
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 ||
-        client_open(&client, &spec, err) < 0 ||
+        client_open(&client, &spec, err) < 0 || check_tool_rules(&client, &spec, err) < 0 ||
         client_request(&client, "tools/call", buf_view(&params), &result, err) < 0)
         return client_explained(&client) ? EXIT_FAILURE : -1;
     bool wants_json = invocation_flag(call, "json") != NULL;

@@ -1,5 +1,6 @@
 #include "gateway/state.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -19,8 +20,9 @@ static int check_names(const struct strv *names, struct error *err) {
     return 0;
 }
 
-struct gateway *gateway_new(const struct strv *names, const struct gateway_waits *waits,
-                            const struct gateway_hooks *hooks, void *context, struct error *err) {
+struct gateway *gateway_new(const struct strv *names, size_t name_limit,
+                            const struct gateway_waits *waits, const struct gateway_hooks *hooks,
+                            void *context, struct error *err) {
     if (check_names(names, err) < 0)
         return NULL;
     struct gateway *gateway = calloc(1, sizeof *gateway + names->len * sizeof(struct member));
@@ -31,6 +33,7 @@ struct gateway *gateway_new(const struct strv *names, const struct gateway_waits
     gateway->hooks = hooks;
     gateway->context = context;
     gateway->waits = *waits;
+    gateway->name_limit = name_limit;
     gateway->now = hooks->now_ms(context);
     gateway->lines.max_bytes = MESSAGE_MAX_BYTES;
     gateway->version = NEWEST_LEGACY_VERSION;
@@ -68,7 +71,13 @@ static void refuse(struct gateway *gateway, size_t peer, struct span line, enum 
         send_error(gateway, peer, message.id, code, why->text);
     if (message.kind != MESSAGE_RESPONSE)
         return;
-    message_put_error(&stand_in, message.id, RPC_INTERNAL_ERROR, why->text);
+    /* Our requests' ids are all numbers, however the answer has written one. */
+    char id[32];
+    int64_t number;
+    if (!message_id_number(message.written_id, &number))
+        return;
+    snprintf(id, sizeof id, "%" PRId64, number);
+    message_put_error(&stand_in, span_of(id), RPC_INTERNAL_ERROR, why->text);
     if (!stand_in.failed && message_parse(buf_view(&stand_in), &message, why) == 0)
         deliver(gateway, peer, &message);
 }
@@ -101,6 +110,11 @@ static void take_line(struct gateway *gateway, size_t peer, enum line_kind kind,
         return;
     else
         code = message_parse(line, &message, &err);
+    if (code == 0 && message.kind == MESSAGE_RESPONSE && json_type(message.id) == JSON_STRING &&
+        peer == GATEWAY_CLIENT) {
+        error_format(&err, "its id is a string, but the request's is a number");
+        code = RPC_INVALID_REQUEST;
+    }
     if (code == 0)
         deliver(gateway, peer, &message);
     else

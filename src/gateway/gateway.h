@@ -33,9 +33,11 @@ struct gateway_waits {
     int64_t hang_ms;      /* 0: never */
 };
 
-/* Copies the names. Members start at the first tick. NULL on failure. */
-struct gateway *gateway_new(const struct strv *names, const struct gateway_waits *waits,
-                            const struct gateway_hooks *hooks, void *context, struct error *err);
+/* Copies the names. `name_limit` is as in exposed_name. Members start at the first tick. NULL on
+ * failure. */
+struct gateway *gateway_new(const struct strv *names, size_t name_limit,
+                            const struct gateway_waits *waits, const struct gateway_hooks *hooks,
+                            void *context, struct error *err);
 void gateway_free(struct gateway *gateway);
 
 void gateway_feed(struct gateway *gateway, size_t peer, struct span bytes);

@@ -144,8 +144,8 @@ static int check_shape(enum list_kind kind, struct span json, struct error *err)
     return misfit != NULL ? error_set(err, "its %s is not as the protocol has it", misfit) : 0;
 }
 
-static int make_key(enum list_kind kind, const char *server, struct span json, struct buf *key,
-                    struct error *err) {
+static int make_key(enum list_kind kind, const char *server, size_t name_limit, struct span json,
+                    struct buf *key, struct error *err) {
     const char *const names[] = {"name", list_types[kind].uri};
     struct span values[COUNT_OF(names)];
     char name[MESSAGE_NAME_MAX_BYTES + 1];
@@ -163,15 +163,15 @@ static int make_key(enum list_kind kind, const char *server, struct span json, s
     if (!message_read_name(values[0], name))
         return error_set(err, "it has no usable name");
     char exposed[NAMES_MAX_BYTES + 1];
-    names_expose(server, span_of(name), exposed);
+    exposed_name(server, span_of(name), name_limit, exposed);
     buf_add_str(key, exposed);
     return check_shape(kind, json, err) < 0 ? error_wrap(err, "%s", name) : 0;
 }
 
-int listing_add(struct listing *listing, enum list_kind kind, const char *server, struct span json,
-                struct error *err) {
+int listing_add(struct listing *listing, enum list_kind kind, const char *server, size_t name_limit,
+                struct span json, struct error *err) {
     AUTO_BUF struct buf storage = {0};
-    if (make_key(kind, server, json, &storage, err) < 0)
+    if (make_key(kind, server, name_limit, json, &storage, err) < 0)
         return 1;
     if (listing->len == list_types[kind].max_items || json.len > LISTING_MAX_BYTES - listing->bytes)
         return error_set(err, "the limit is %zu items and %zu MiB", list_types[kind].max_items,

@@ -39,8 +39,8 @@ struct listing {
 
 /* Copies an item in. Returns 0; or, with `err` filled in, 1 if it is left out for being so
  * malformed that a strict client would reject the whole merged list, and -1 if there is no room. */
-int listing_add(struct listing *listing, enum list_kind kind, const char *server, struct span json,
-                struct error *err);
+int listing_add(struct listing *listing, enum list_kind kind, const char *server, size_t name_limit,
+                struct span json, struct error *err);
 /* Call it after the last item, and before listing_find. */
 int listing_index(struct listing *listing, struct error *err);
 const struct item *listing_find(const struct listing *listing, const char *key);

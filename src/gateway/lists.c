@@ -34,6 +34,8 @@ static void adopt(struct member *member, enum list_kind kind) {
     listing_free(&list->known);
     list->known = list->incoming;
     list->incoming = (struct listing){0};
+    if (kind == LIST_TOOLS)
+        apps_note_tools(member);
     if (has_changed && gateway->is_up_to_date[kind] && !is_asked_for(gateway, kind))
         subscriptions_announce(gateway, kind);
 }
@@ -66,13 +68,14 @@ static bool take_page(struct member *member, enum list_kind kind, struct span re
     struct span item;
     struct json_cursor at = json_items(json_get(result, list_types[kind].array));
     while (json_next_item(&at, &item)) {
-        int verdict = listing_add(&list->incoming, kind, member->name, item, &err);
+        int verdict = listing_add(&list->incoming, kind, member->name, member->gateway->name_limit,
+                                  item, &err);
         if (verdict != 0)
             warn_once(member, kind, verdict > 0 ? "one" : "the rest", err.text);
         if (verdict < 0)
             return false;
     }
-    if (json_type(json_get(result, "nextCursor")) != JSON_STRING)
+    if (message_next_cursor(result).ptr == NULL)
         return false;
     if (++list->pages < PAGES_MAX)
         return true;
@@ -88,7 +91,7 @@ bool lists_take_response(struct member *member, int64_t id, const struct message
         return false;
     struct list *list = &member->lists[kind];
     if (take_page(member, kind, message->result)) {
-        ask_for_page(member, kind, json_get(message->result, "nextCursor"));
+        ask_for_page(member, kind, message_next_cursor(message->result));
         return true;
     }
     list->id = 0;
@@ -131,6 +134,14 @@ bool lists_is_awaited(const struct member *member, enum list_kind kind) {
     return list->id != 0 && gateway->now - list->since < gateway->waits.list_ms;
 }
 
+bool lists_are_known(const struct gateway *gateway, enum list_kind kind) {
+    for (size_t i = 0; i < gateway->member_count; i++)
+        if (!gateway->members[i].lists[kind].is_known &&
+            lists_is_awaited(&gateway->members[i], kind))
+            return false;
+    return true;
+}
+
 /* Many servers change a list without saying so. */
 void lists_begin(struct gateway *gateway, struct call *call, struct span params) {
     for (size_t i = 0; json_get(params, "cursor").ptr == NULL && i < gateway->member_count; i++)
@@ -148,29 +159,69 @@ bool lists_are_due(const struct gateway *gateway, const struct call *call) {
     return gateway->hooks->backlog(gateway->context, GATEWAY_CLIENT) < GATEWAY_BACKLOG_HIGH_BYTES;
 }
 
+/* Appends a tool's members but for its name and its `_meta`. */
+static void put_tool_body(struct buf *out, const struct call *call, struct span tool) {
+    /* The legacy era knows only objects as structured results. */
+    struct span output_type = json_get(json_get(tool, "outputSchema"), "type");
+    bool keeps_schema = call->is_modern || json_string_is(output_type, "object");
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(tool); json_next_member(&at, &key, &value);) {
+        bool is_replaced = json_string_is(key, "name") || message_key_resembles(key, "_meta");
+        if (!is_replaced && (keeps_schema || !json_string_is(key, "outputSchema")))
+            buf_printf(out, "%.*s,", SPAN_ARG(span_between(key.ptr, span_end(value))));
+    }
+}
+
+static void put_tool(struct buf *out, struct member *member, const struct call *call,
+                     const struct item *item) {
+    buf_add_char(out, '{');
+    object_put_string(out, "name", span_of(item->key));
+    put_tool_body(out, call, item->json);
+    apps_put_tool_meta(out, member, item->json);
+    object_close(out, '}');
+    if (!apps_lists_bare(member, item->json))
+        return;
+    buf_add_char(out, '{');
+    object_put(out, "name", json_get(item->json, "name"));
+    put_tool_body(out, call, item->json);
+    buf_add_str(out, APPS_BARE_META);
+    object_close(out, '}');
+}
+
+static void put_prompt(struct buf *out, const struct item *item) {
+    buf_add_char(out, '{');
+    object_put_string(out, "name", span_of(item->key));
+    object_copy_except(out, item->json, KEYS("name"));
+    object_close(out, '}');
+}
+
+/* `uri` is the member that identifies it. */
+static void put_resource(struct buf *out, struct member *member, const char *uri,
+                         const struct item *item) {
+    buf_printf(out, "{\"name\":\"%s" NAMES_SEPARATOR "%.*s\",\"%s\":", member->name,
+               SPAN_ARG(json_string_inside(json_get(item->json, "name"))), uri);
+    uris_put_listed(out, member, json_get(item->json, uri));
+    buf_add_char(out, ',');
+    object_copy_except(out, item->json, KEYS("name", uri));
+    object_close(out, '}');
+}
+
 static void put_item(struct buf *out, struct member *member, const struct call *call,
                      const struct item *item) {
-    const char *uri = list_types[call->route->list].uri;
-    buf_add_char(out, '{');
-    if (uri == NULL) {
-        object_put_string(out, "name", span_of(item->key));
-    } else {
-        buf_printf(out, "\"name\":\"%s" NAMES_SEPARATOR "%.*s\",\"%s\":", member->name,
-                   SPAN_ARG(json_string_inside(json_get(item->json, "name"))), uri);
-        uris_put(out, member, json_get(item->json, uri), false);
-        buf_add_char(out, ',');
-    }
-    /* The legacy era knows only objects as structured results. */
-    struct span output_type = json_get(json_get(item->json, "outputSchema"), "type");
-    bool keeps_schema = call->is_modern || json_string_is(output_type, "object");
-    object_copy_except(out, item->json, KEYS("name", keeps_schema ? "name" : "outputSchema", uri));
-    object_close(out, '}');
+    enum list_kind kind = call->route->list;
+    if (kind == LIST_TOOLS)
+        put_tool(out, member, call, item);
+    else if (kind == LIST_PROMPTS)
+        put_prompt(out, item);
+    else
+        put_resource(out, member, list_types[kind].uri, item);
 }
 
 /* A cursor is SERVER/INDEX, of the next item. */
 static bool read_cursor(struct gateway *gateway, struct span cursor, size_t *member_at,
                         uint64_t *item_at) {
-    if (cursor.ptr == NULL)
+    if (cursor.ptr == NULL || json_string_is(cursor, ""))
         return true;
     struct span rest = json_type(cursor) == JSON_STRING ? json_string_inside(cursor) : SPAN_NONE;
     struct span name;

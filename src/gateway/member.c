@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "gateway/names.h"
 
 #define BACK_OFF_FIRST_MS 250
 #define BACK_OFF_DOUBLINGS 8 /* to about a minute */
@@ -22,6 +23,12 @@ struct member *member_find(struct gateway *gateway, struct span name) {
         if (span_is(name, gateway->members[i].name))
             return &gateway->members[i];
     return NULL;
+}
+
+struct member *member_find_by_prefix(struct gateway *gateway, const char *name) {
+    struct span server;
+    struct span rest;
+    return names_split(span_of(name), &server, &rest) ? member_find(gateway, server) : NULL;
 }
 
 bool member_is_starting(const struct member *member) {
@@ -134,7 +141,7 @@ static void greet(struct member *member) {
 static void take_refusal(struct member *member, struct span error) {
     AUTO_BUF struct buf text = {0};
     json_string(json_get(error, "message"), &text);
-    bool is_the_box = span_starts(buf_view(&text), "mcp-box: ");
+    bool is_the_box = span_starts(buf_view(&text), MESSAGE_OWN_PREFIX);
     if (!member->is_modern && !is_the_box) {
         member->is_modern = true;
         member->greeting_id = member_ask(member, "server/discover", NULL);
@@ -142,7 +149,7 @@ static void take_refusal(struct member *member, struct span error) {
     }
     struct error why;
     error_format(&why, "%s%.500s", is_the_box ? "" : "it refused both eras' handshakes: ",
-                 buf_str(&text) + (is_the_box ? strlen("mcp-box: ") : 0));
+                 buf_str(&text) + (is_the_box ? strlen(MESSAGE_OWN_PREFIX) : 0));
     member_fail(member, why.text);
 }
 

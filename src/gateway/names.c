@@ -1,16 +1,7 @@
 #include "gateway/names.h"
 
-#include <ctype.h>
-#include <stdio.h>
-
 #include "base/text.h"
-#include "host/sha256.h"
 #include "spec/spec.h"
-
-#define HASH_DIGITS 8
-
-_Static_assert(NAME_MAX_BYTES + sizeof NAMES_SEPARATOR + HASH_DIGITS <= NAMES_MAX_BYTES,
-               "a prefix and a hash always fit");
 
 int names_check_server(const char *server, struct error *err) {
     if (spec_is_name(server) && strstr(server, NAMES_SEPARATOR) == NULL && !text_ends(server, "_"))
@@ -21,22 +12,11 @@ int names_check_server(const char *server, struct error *err) {
                      server);
 }
 
-void names_expose(const char *server, struct span name, char exposed[NAMES_MAX_BYTES + 1]) {
-    size_t len = (size_t)snprintf(exposed, NAMES_MAX_BYTES + 1, "%.*s" NAMES_SEPARATOR,
-                                  NAME_MAX_BYTES, server);
-    bool is_intact = name.len <= NAMES_MAX_BYTES - len;
-    for (size_t i = 0; i < name.len && len < NAMES_MAX_BYTES; i++) {
-        char byte = name.ptr[i];
-        bool is_valid = isalnum((unsigned char)byte) || byte == '_' || byte == '-';
-        is_intact &= is_valid;
-        exposed[len++] = (char)(is_valid ? byte : '_');
-    }
-    exposed[len] = '\0';
-    if (is_intact)
-        return;
-    len = min_size(len, NAMES_MAX_BYTES - HASH_DIGITS - 1);
-    struct digest digest = sha256_of(name);
-    snprintf(exposed + len, HASH_DIGITS + 2, "_%.*s", HASH_DIGITS, digest.hex);
+/* Claude Code holds mcp__ENTRY__NAME to the models' limit. Cursor allows ENTRY and NAME 60 bytes.
+ */
+size_t names_limit_for_entry(const char *entry) {
+    size_t taken = strlen("mcp" NAMES_SEPARATOR NAMES_SEPARATOR) + strlen(entry);
+    return NAMES_MAX_BYTES - min_size(taken, NAMES_MAX_BYTES - NAMES_LIMIT_MIN);
 }
 
 static const char *find(struct span text, struct span part) {
@@ -56,9 +36,21 @@ bool names_split(struct span exposed, struct span *server, struct span *rest) {
     return split(exposed, NAMES_SEPARATOR, server, rest);
 }
 
-bool names_split_uri(struct span uri, struct span *server, struct span *rest) {
-    return span_starts(uri, NAMES_URI_SCHEME) &&
-           split(span_skip(uri, strlen(NAMES_URI_SCHEME)), "/", server, rest);
+void names_qualify_uri(const char *server, struct span uri, struct buf *out) {
+    bool is_view = span_starts(uri, NAMES_VIEW_SCHEME);
+    buf_printf(out, "%s%s/", is_view ? NAMES_VIEW_PREFIX : NAMES_URI_SCHEME, server);
+    buf_add_span(out, span_skip(uri, is_view ? strlen(NAMES_VIEW_SCHEME) : 0));
+}
+
+bool names_split_uri(struct span uri, struct span *server, struct buf *own) {
+    bool is_view = span_starts(uri, NAMES_VIEW_PREFIX);
+    const char *prefix = is_view ? NAMES_VIEW_PREFIX : NAMES_URI_SCHEME;
+    struct span rest;
+    if (!span_starts(uri, prefix) || !split(span_skip(uri, strlen(prefix)), "/", server, &rest))
+        return false;
+    buf_add_str(own, is_view ? NAMES_VIEW_SCHEME : "");
+    buf_add_span(own, rest);
+    return true;
 }
 
 /* Takes the literal text up to the next expression, and that expression. False at the last one. */

@@ -67,6 +67,10 @@ static void ask_legacy_client(struct member *member, struct question *question, 
     AUTO_BUF struct buf members = {0};
     struct span meta = json_get(params, "_meta");
     object_copy_except(&members, params, KEYS("_meta"));
+    /* The legacy era requires an id of an elicitation by URL, and the modern one has none. */
+    if (member->is_modern && json_string_is(json_get(params, "mode"), "url") &&
+        json_get(params, "elicitationId").ptr == NULL)
+        buf_printf(&members, "\"elicitationId\":\"mcp-box-%" PRId64 "\",", question->id);
     if (!member->is_modern)
         question->progress = token_of(json_get(meta, "progressToken"));
     if (meta.ptr != NULL) {

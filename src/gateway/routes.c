@@ -68,14 +68,24 @@ static void set_log_level(struct gateway *gateway, struct call *call, struct spa
 static int aim_by_name(struct gateway *gateway, struct call *call, struct span object,
                        struct error *err) {
     char name[MESSAGE_NAME_MAX_BYTES + 1];
-    struct span server;
-    struct span rest;
     if (!message_read_name(json_get(object, "name"), name))
         return error_set(err, "the request has no usable name");
-    if (names_split(span_of(name), &server, &rest) &&
-        (call->member = member_find(gateway, server)) != NULL)
-        return 0;
-    return error_set(err, "no server has '%s'; names here are SERVER" NAMES_SEPARATOR "NAME", name);
+    call->member =
+        call->is_bare ? apps_find_owner(gateway, name, err) : member_find_by_prefix(gateway, name);
+    if (call->member == NULL && !call->is_bare)
+        error_format(err, "no server has '%s'; names here are SERVER" NAMES_SEPARATOR "NAME", name);
+    return call->member != NULL ? 0 : -1;
+}
+
+static void begin_tool_call(struct gateway *gateway, struct call *call, struct span params) {
+    char name[MESSAGE_NAME_MAX_BYTES + 1];
+    call->is_bare = message_read_name(json_get(params, "name"), name) &&
+                    member_find_by_prefix(gateway, name) == NULL;
+}
+
+/* Until each has listed its tools, the quickest member could pass for the owner of a bare name. */
+static bool is_tool_call_due(const struct gateway *gateway, const struct call *call) {
+    return !call->is_bare || lists_are_known(gateway, LIST_TOOLS);
 }
 
 static int aim_by_uri(struct gateway *gateway, struct call *call, struct span object,
@@ -113,7 +123,10 @@ static void put_uri(struct buf *out, struct call *call, struct span object) {
 static void forward_by_name(struct gateway *gateway, struct call *call, struct span params) {
     (void)gateway;
     AUTO_BUF struct buf target = {0};
-    put_name(&target, call, params);
+    if (call->is_bare)
+        object_put(&target, "name", json_get(params, "name"));
+    else
+        put_name(&target, call, params);
     calls_forward(call, params, "name", &target);
 }
 
@@ -165,8 +178,8 @@ static void begin_listening(struct gateway *gateway, struct call *call, struct s
     { name, .list = (kind), .begin = lists_begin, .is_due = lists_are_due, .perform = lists_answer }
 
 static const struct route routes[] = {
-    {"tools/call", .list = LIST_TOOLS, .may_ask = true, .aim = aim_by_name,
-     .perform = forward_by_name},
+    {"tools/call", .list = LIST_TOOLS, .may_ask = true, .begin = begin_tool_call,
+     .is_due = is_tool_call_due, .aim = aim_by_name, .perform = forward_by_name},
     {"prompts/get", .list = LIST_PROMPTS, .may_ask = true, .aim = aim_by_name,
      .perform = forward_by_name},
     {"resources/read", .may_ask = true, .is_due = uris_are_due, .aim = aim_by_uri,

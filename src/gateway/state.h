@@ -7,6 +7,7 @@
 #include "gateway/object.h"
 #include "relay/message.h"
 #include "relay/pending.h"
+#include "relay/splice.h"
 #include "spec/spec.h"
 
 #define MODERN_VERSION "2026-07-28"
@@ -33,7 +34,8 @@ struct call {
     struct request *asked; /* in the gateway's `pending`; NULL while it is parked */
     struct member *member; /* NULL until it is known, and for what we answer ourselves */
     bool is_modern;
-    bool is_qualified; /* it named a resource as mcp-box://SERVER/URI */
+    bool is_qualified; /* it named a resource in a form that holds its server's name */
+    bool is_bare;      /* it named a tool as its server does, with no prefix */
     bool is_urgent;    /* it needs nothing that its route would wait for */
     int log_rank;      /* of the lowest level that a modern client asked for; 0 for none */
     struct token progress;
@@ -111,6 +113,7 @@ struct member {
     bool has_logging;
     bool has_completions;
     bool has_subscriptions;
+    bool has_app; /* one of its tools has named a page, which the client may still be showing */
     struct buf instructions;
     struct list lists[LIST_KINDS];
 
@@ -136,6 +139,7 @@ struct gateway {
     const struct gateway_hooks *hooks;
     void *context;
     struct gateway_waits waits;
+    size_t name_limit;
     int64_t now;
     int64_t last_id;
     bool input_ended;
@@ -208,6 +212,8 @@ void envelope_put(struct buf *out, const struct member *member, const struct cal
 
 /* member.c: a member's life. */
 struct member *member_find(struct gateway *gateway, struct span name);
+/* The member whose prefix the name has; NULL if none. */
+struct member *member_find_by_prefix(struct gateway *gateway, const char *name);
 void member_tend(struct member *member);
 void member_take(struct member *member, const struct message *message);
 void member_fail(struct member *member, const char *why);
@@ -228,6 +234,8 @@ bool lists_take_response(struct member *member, int64_t id, const struct message
 bool lists_take_notification(struct member *member, const char *method);
 void lists_abandon(struct member *member);
 bool lists_is_awaited(const struct member *member, enum list_kind kind);
+/* Whether every member has given this list once, or has had its time for that. */
+bool lists_are_known(const struct gateway *gateway, enum list_kind kind);
 void lists_begin(struct gateway *gateway, struct call *call, struct span params);
 bool lists_are_due(const struct gateway *gateway, const struct call *call);
 void lists_answer(struct gateway *gateway, struct call *call, struct span params);
@@ -235,6 +243,10 @@ void lists_answer(struct gateway *gateway, struct call *call, struct span params
 /* uris.c: whose a resource is. `uri` is a JSON string. */
 /* Appends it as the client is to see it: as it is if that leads back to this member alone. */
 void uris_put(struct buf *out, struct member *member, struct span uri, bool must_qualify);
+/* The same for an item of a list, and for the page that a tool names. A client keeps pages by their
+ * URIs, so theirs always hold the member's name. */
+void uris_put_listed(struct buf *out, struct member *member, struct span uri);
+void uris_put_view(struct buf *out, struct member *member, struct span uri);
 /* Appends a member of a result, with uris_put applied to the resources in it. */
 void uris_put_member(struct buf *out, const struct call *call, struct span key, struct span value);
 /* The member that a client's URI leads to; NULL on failure. Appends the URI as that knows it. */
@@ -243,6 +255,18 @@ struct member *uris_resolve(struct gateway *gateway, struct span uri, struct buf
 /* Appends the URI as the member knows it, and tells whether it was qualified. */
 bool uris_strip(struct span uri, struct buf *theirs);
 bool uris_are_due(const struct gateway *gateway, const struct call *call);
+
+/* apps.c: MCP Apps, the pages that a client shows for a tool. */
+void apps_note_tools(struct member *member);
+/* Makes the pages that a `_meta` in the splice's original names this member's. */
+void apps_qualify_views(struct splice *splice, struct member *member, struct span meta);
+/* Appends a tool's `_meta` as a member, if it needs one. */
+void apps_put_tool_meta(struct buf *out, struct member *member, struct span tool);
+/* Whether a tool is to be listed a second time, for its app; and that item's `_meta`. */
+bool apps_lists_bare(struct member *member, struct span tool);
+#define APPS_BARE_META "\"_meta\":{\"ui\":{\"visibility\":[\"app\"]}},"
+/* The one member whose app may call a tool by this bare name; NULL on failure. */
+struct member *apps_find_owner(struct gateway *gateway, const char *name, struct error *err);
 
 /* calls.c: the client's requests. Each function that answers a call also frees it. */
 void calls_admit(struct gateway *gateway, struct call *call, struct span params);

@@ -40,7 +40,33 @@ static bool leads_elsewhere(const struct member *member, struct uri uri) {
     for (size_t i = 0; i < gateway->member_count; i++)
         if (i != member->index && claims(&gateway->members[i], uri))
             return true;
-    return span_starts(uri.text, NAMES_URI_SCHEME);
+    return span_starts(uri.text, NAMES_URI_SCHEME) || span_starts(uri.text, NAMES_VIEW_PREFIX);
+}
+
+static void note_mention(struct member *member, struct uri uri) {
+    if (!claims(member, uri))
+        member->mentions[member->mention_count++ % MENTIONS_MAX] = uri.hash;
+}
+
+static void put_qualified(struct buf *out, const struct member *member, const struct buf *uri) {
+    AUTO_BUF struct buf qualified = {.failed = uri->failed};
+    names_qualify_uri(member->name, buf_view(uri), &qualified);
+    json_put_string(out, buf_view(&qualified));
+    out->failed |= qualified.failed;
+}
+
+/* The mention keeps another member from having the bare URI, which the page itself may read. */
+void uris_put_view(struct buf *out, struct member *member, struct span uri) {
+    AUTO_BUF struct buf text = {0};
+    json_string(uri, &text);
+    note_mention(member, uri_of(&text));
+    put_qualified(out, member, &text);
+}
+
+void uris_put_listed(struct buf *out, struct member *member, struct span uri) {
+    AUTO_BUF struct buf text = {0};
+    json_string(uri, &text);
+    uris_put(out, member, uri, span_starts(buf_view(&text), NAMES_VIEW_SCHEME));
 }
 
 void uris_put(struct buf *out, struct member *member, struct span uri, bool must_qualify) {
@@ -48,12 +74,10 @@ void uris_put(struct buf *out, struct member *member, struct span uri, bool must
     json_string(uri, &text);
     struct uri decoded = uri_of(&text);
     if (must_qualify || text.failed || leads_elsewhere(member, decoded)) {
-        buf_printf(out, "\"" NAMES_URI_SCHEME "%s/", member->name);
-        buf_add_span(out, span_skip(uri, 1));
+        put_qualified(out, member, &text);
         return;
     }
-    if (!claims(member, decoded))
-        member->mentions[member->mention_count++ % MENTIONS_MAX] = decoded.hash;
+    note_mention(member, decoded);
     buf_add_span(out, uri);
 }
 
@@ -70,6 +94,8 @@ void uris_put_member(struct buf *out, const struct call *call, struct span key, 
     bool holds_resources = call->member->has[LIST_RESOURCES] &&
                            object_key_is_among(key, KEYS("content", "contents", "messages"));
     size_t count = 0;
+    if (message_key_resembles(key, "_meta"))
+        apps_qualify_views(&splice, call->member, value);
     struct span item;
     for (struct json_cursor at = json_items(value);
          holds_resources && json_next_item(&at, &item);) {
@@ -89,9 +115,9 @@ bool uris_strip(struct span uri, struct buf *theirs) {
     AUTO_BUF struct buf text = {0};
     json_string(uri, &text);
     struct span server;
-    struct span rest;
-    bool is_qualified = names_split_uri(buf_view(&text), &server, &rest);
-    buf_add_span(theirs, is_qualified ? rest : buf_view(&text));
+    bool is_qualified = names_split_uri(buf_view(&text), &server, theirs);
+    if (!is_qualified)
+        buf_add_span(theirs, buf_view(&text));
     theirs->failed |= text.failed;
     return is_qualified;
 }
@@ -110,7 +136,9 @@ static struct member *gather(struct gateway *gateway, struct uri uri,
         if (!test(&gateway->members[i], uri))
             continue;
         found = &gateway->members[i];
-        strv_addf(forms, NAMES_URI_SCHEME "%s/%.200s", found->name, uri.text.ptr);
+        AUTO_BUF struct buf form = {0};
+        names_qualify_uri(found->name, span_head(uri.text, 200), &form);
+        strv_add(forms, buf_str(&form));
     }
     return found;
 }
@@ -138,11 +166,11 @@ struct member *uris_resolve(struct gateway *gateway, struct span uri, struct buf
         error_format(err, "a uri is a string of at most %zu bytes", NAMES_URI_MAX_BYTES);
         return NULL;
     }
-    uris_strip(uri, theirs);
     struct span server;
-    struct span rest;
-    if (!names_split_uri(buf_view(&text), &server, &rest))
+    if (!names_split_uri(buf_view(&text), &server, theirs)) {
+        buf_add_span(theirs, buf_view(&text));
         return find_owner(gateway, uri_of(&text), err);
+    }
     struct member *member = member_find(gateway, server);
     if (member == NULL)
         error_format(err, "there is no server called '%.*s'", SPAN_ARG(server));
@@ -152,10 +180,5 @@ struct member *uris_resolve(struct gateway *gateway, struct span uri, struct buf
 /* Until each has given its lists, the quickest member could pass for the owner of anything. */
 bool uris_are_due(const struct gateway *gateway, const struct call *call) {
     (void)call;
-    for (size_t i = 0; i < gateway->member_count; i++)
-        for (enum list_kind kind = LIST_RESOURCES; kind <= LIST_TEMPLATES; kind++)
-            if (!gateway->members[i].lists[kind].is_known &&
-                lists_is_awaited(&gateway->members[i], kind))
-                return false;
-    return true;
+    return lists_are_known(gateway, LIST_RESOURCES) && lists_are_known(gateway, LIST_TEMPLATES);
 }

@@ -3,6 +3,9 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "base/text.h"
+#include "relay/tool_rule.h"
+
 /* What stays open beside an allow-list. Anything else could do a hidden tool's work. */
 static const char *const plumbing[] = {"initialize",
                                        "ping",
@@ -38,11 +41,11 @@ static bool is_plain(const char *name) {
     return true;
 }
 
-static const char *first_match(const struct strv *patterns, const char *name, int flags) {
-    for (size_t i = 0; i < patterns->len; i++)
-        if (fnmatch(patterns->items[i], name, flags) == 0)
-            return patterns->items[i];
-    return NULL;
+static bool is_writing(const struct tool_rules *rules, const char *name) {
+    for (size_t i = 0; i < rules->writing.len; i++)
+        if (fnmatch(rules->writing.items[i], name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }
 
 static bool has_denials(const struct spec *spec) {
@@ -52,15 +55,15 @@ static bool has_denials(const struct spec *spec) {
 /* A server may ignore case, or trim and normalise a name, so denials are read generously. */
 int guard_check_tool(const struct spec *spec, const char *name, struct error *err) {
     const struct tool_rules *rules = &spec->tools;
-    const char *pattern = first_match(&rules->deny, name, FNM_CASEFOLD);
+    const char *pattern = tool_rule_denying(spec, name);
     if (pattern != NULL)
         return error_set(err, "it matches --deny-tool '%s'", pattern);
-    if (spec->read_only && first_match(&rules->writing, name, FNM_CASEFOLD) != NULL)
+    if (spec->read_only && is_writing(rules, name))
         return error_set(err,
                          "it writes, and the box is read-only; drop the readonly policy to use it");
     if (has_denials(spec) && !is_plain(name))
         return error_set(err, "beside --deny-tool, a name has to be ASCII with no spaces");
-    if (rules->has_allow_list && first_match(&rules->allow, name, 0) == NULL)
+    if (rules->has_allow_list && tool_rule_allowing(spec, name) == NULL)
         return error_set(err, "it is not on the allow-list; --allow-tool adds it");
     return 0;
 }
@@ -165,8 +168,8 @@ bool guard_lists_tools(struct span result) {
            json_type(tools) == JSON_ARRAY;
 }
 
-int guard_filter_tools(const struct spec *spec, const struct masks *masks, struct splice *splice,
-                       struct span result, struct error *err) {
+static int filter_tools(const struct spec *spec, const struct masks *masks, struct splice *splice,
+                        struct span result, struct error *err) {
     struct span tools = json_get(result, "tools");
     if ((has_rules(spec) || masks->values.len > 0) &&
         message_pick(result, (const char *[]){"tools"}, &tools, 1, err) < 0)
@@ -176,6 +179,32 @@ int guard_filter_tools(const struct spec *spec, const struct masks *masks, struc
     mask_json(masks, splice, span_between(result.ptr, tools.ptr));
     splice_filter(splice, tools, keep_tool, mask_tool, &(struct filter){spec, masks});
     mask_json(masks, splice, span_between(span_end(tools), span_end(result)));
+    return 0;
+}
+
+static bool is_routing_key(struct span key) {
+    return json_string_is(key, "jsonrpc") || json_string_is(key, "id") ||
+           json_string_is(key, "method");
+}
+
+int guard_mask_message(const struct spec *spec, const struct masks *masks, struct splice *splice,
+                       const struct message *message, bool filters_tools, struct error *err) {
+    if (masks->values.len == 0)
+        return filters_tools ? filter_tools(spec, masks, splice, message->result, err) : 0;
+    struct span key;
+    struct span value;
+    struct json_cursor at = json_members(text_trim(message->line));
+    while (json_next_member(&at, &key, &value)) {
+        if (filters_tools && value.ptr == message->result.ptr) {
+            if (filter_tools(spec, masks, splice, value, err) < 0)
+                return -1;
+        } else if (value.ptr == message->result.ptr || value.ptr == message->error.ptr ||
+                   value.ptr == message->params.ptr) {
+            mask_json(masks, splice, value);
+        } else if (!is_routing_key(key)) {
+            mask_json(masks, splice, span_between(key.ptr, span_end(value)));
+        }
+    }
     return 0;
 }
 
@@ -208,7 +237,8 @@ void guard_put_denial(struct buf *out, const struct message *request,
 
 void guard_put_failure(struct buf *out, const struct message *request, const char *why) {
     begin_result(out, request);
-    buf_add_str(out, "\"isError\":true,\"content\":[{\"type\":\"text\",\"text\":\"mcp-box: ");
+    buf_add_str(out,
+                "\"isError\":true,\"content\":[{\"type\":\"text\",\"text\":\"" MESSAGE_OWN_PREFIX);
     json_put_escaped(out, span_of(why));
     buf_add_str(out, "\"}]}}");
 }

@@ -29,11 +29,12 @@ int guard_check_tool(const struct spec *spec, const char *name, struct error *er
 
 /* Whether a client, however lenient, could find a list of tools in this result. */
 bool guard_lists_tools(struct span result);
-/* Removes the hidden tools from a tools/list result in the splice's original, and masks the rest
- * but for their names. Fails if a client could find another list in it. */
-int guard_filter_tools(const struct spec *spec, const struct masks *masks, struct splice *splice,
-                       struct span result, struct error *err);
-/* Masks one definition so. */
+/* Masks a server's message, which lies in the splice's original, but for its id and its method.
+ * With `filters_tools`, it removes the hidden tools from the result, and fails if a client could
+ * find another list there. */
+int guard_mask_message(const struct spec *spec, const struct masks *masks, struct splice *splice,
+                       const struct message *message, bool filters_tools, struct error *err);
+/* Masks one tool's definition but for its name. */
 void guard_mask_tool(const struct masks *masks, struct splice *splice, struct span tool);
 
 /* Appends the response to a request that was denied, in the era of that request. */

@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 
 #define KEY_MAX_BYTES 64
+#define EXACT_DOUBLE_MAX 0x1p53
 
 enum {
     VERSION,
@@ -60,6 +61,12 @@ static bool could_pass_for(const char *loose, const char *name) {
     return *loose == '\0';
 }
 
+bool message_key_resembles(struct span key, const char *name) {
+    char loose[KEY_MAX_BYTES] = "";
+    loosen(key, loose);
+    return could_pass_for(loose, name);
+}
+
 int message_pick(struct span object, const char *const *names, struct span *values, size_t count,
                  struct error *err) {
     for (size_t i = 0; i < count; i++)
@@ -106,6 +113,28 @@ static bool is_id(struct span id) {
         return utf8_is_valid(id);
     return json_type(id) == JSON_NUMBER && span_find(id, '.') == NULL &&
            span_find(id, 'e') == NULL && span_find(id, 'E') == NULL;
+}
+
+bool message_id_number(struct span id, int64_t *number) {
+    char digits[32] = "";
+    struct span text = json_type(id) == JSON_STRING ? json_string_inside(id) : id;
+    struct error ignored;
+    if (text.len == 0 || text.len >= sizeof digits || json_parse(text, &text, &ignored) < 0 ||
+        json_type(text) != JSON_NUMBER)
+        return false;
+    if (json_int(text, number))
+        return true;
+    memcpy(digits, text.ptr, text.len);
+    double value = strtod(digits, NULL);
+    if (value < -EXACT_DOUBLE_MAX || value > EXACT_DOUBLE_MAX)
+        return false;
+    *number = (int64_t)value;
+    return (double)*number == value;
+}
+
+struct span message_next_cursor(struct span result) {
+    struct span cursor = json_get(result, "nextCursor");
+    return json_type(cursor) == JSON_STRING && !json_string_is(cursor, "") ? cursor : SPAN_NONE;
 }
 
 static int read_call(const struct span *members, struct message *message, struct error *err) {
@@ -168,7 +197,7 @@ bool message_salvage(struct span line, struct buf *storage, struct message *mess
         json_get(object, "jsonrpc").ptr == NULL)
         return false;
     struct span id = json_get(object, "id");
-    *message = (struct message){.line = line, .id = is_id(id) ? id : SPAN_NONE};
+    *message = (struct message){.line = line, .id = is_id(id) ? id : SPAN_NONE, .written_id = id};
     if (json_get(object, "method").ptr != NULL)
         message->kind = id.ptr != NULL ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION;
     else if (json_get(object, "result").ptr != NULL || json_get(object, "error").ptr != NULL)
@@ -177,9 +206,10 @@ bool message_salvage(struct span line, struct buf *storage, struct message *mess
 }
 
 void message_put_error(struct buf *out, struct span id, enum rpc_code code, const char *text) {
-    buf_printf(out,
-               "{\"jsonrpc\":\"2.0\",\"id\":%.*s,\"error\":{\"code\":%d,\"message\":\"mcp-box: ",
-               SPAN_ARG(id.ptr != NULL ? id : span_of("null")), (int)code);
+    buf_add_str(out, "{\"jsonrpc\":\"2.0\",");
+    if (id.ptr != NULL)
+        buf_printf(out, "\"id\":%.*s,", SPAN_ARG(id));
+    buf_printf(out, "\"error\":{\"code\":%d,\"message\":\"" MESSAGE_OWN_PREFIX, (int)code);
     json_put_escaped(out, span_of(text));
     buf_add_str(out, "\"}}");
 }

@@ -5,7 +5,8 @@
 #include "base/json.h"
 
 #define MESSAGE_ID_MAX_BYTES 256
-#define MESSAGE_NAME_MAX_BYTES 256 /* of a method or a tool */
+#define MESSAGE_NAME_MAX_BYTES 256     /* of a method or a tool */
+#define MESSAGE_OWN_PREFIX "mcp-box: " /* begins our errors, and never a server's */
 #define META_PREFIX "io.modelcontextprotocol/"
 
 enum rpc_code {
@@ -27,7 +28,8 @@ enum message_kind {
 struct message {
     enum message_kind kind;
     struct span line;
-    struct span id; /* a string or an integer; absent for a null one */
+    struct span id;         /* a string or an integer; absent for a null one */
+    struct span written_id; /* whatever stood there, from message_salvage alone */
     struct span params;
     struct span result;
     struct span error;
@@ -46,8 +48,18 @@ bool message_salvage(struct span line, struct buf *storage, struct message *mess
 int message_pick(struct span object, const char *const *names, struct span *values, size_t count,
                  struct error *err);
 
+/* Whether such a parser could take the key for `name`, which has no hyphen. */
+bool message_key_resembles(struct span key, const char *name);
+
+/* The whole number that an id is, or that a careless peer meant by it, as by "2" or 2.0. */
+bool message_id_number(struct span id, int64_t *number);
+
+/* The nextCursor of a list's result, or SPAN_NONE on the last page. Servers whose language has no
+ * absent string end with an empty one. */
+struct span message_next_cursor(struct span result);
+
 /* Decodes a method's or a tool's name. False unless it is short, valid UTF-8 with no controls. */
 bool message_read_name(struct span string, char name[MESSAGE_NAME_MAX_BYTES + 1]);
 
-/* Appends an error response. An absent id is written as null. */
+/* Appends an error response. An absent id is left out, as MCP allows no null there. */
 void message_put_error(struct buf *out, struct span id, enum rpc_code code, const char *text);

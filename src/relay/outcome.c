@@ -1,6 +1,9 @@
 #include "relay/outcome.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
+#include "base/utf8.h"
 
 const char *outcome_of(const struct message *response) {
     const char *outcome = response->error.ptr != NULL ? "failed" : "ok";
@@ -44,4 +47,36 @@ void outcome_add_note(struct splice *splice, struct span note) {
         buf_add_str(out, "\\n");
         json_put_escaped(out, note);
     }
+}
+
+/* Whether a JSON string reads like one of our errors, whatever its escapes, case and spacing. */
+static bool begins_like_ours(struct span string) {
+    struct span wanted = text_trim(span_of(MESSAGE_OWN_PREFIX));
+    for (struct span rest = json_string_inside(string); rest.len > 0 && wanted.len > 0;) {
+        char bytes[UTF8_MAX_BYTES];
+        json_unescape_next(&rest, bytes);
+        if (tolower((unsigned char)bytes[0]) == wanted.ptr[0])
+            wanted = span_skip(wanted, 1);
+        else if ((unsigned char)bytes[0] > ' ')
+            return false;
+    }
+    return wanted.len == 0;
+}
+
+/* Of a repeated key a client may take either value, so all are looked at. */
+static void label_members(struct splice *splice, struct span object, const char *name) {
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &value);)
+        if (json_type(value) == JSON_STRING && message_key_resembles(key, name) &&
+            begins_like_ours(value))
+            buf_add_str(splice_cut(splice, (struct span){value.ptr + 1, 0}), OUTCOME_SERVER_LABEL);
+}
+
+void outcome_label_lookalikes(struct splice *splice, const struct message *response) {
+    label_members(splice, response->error, "message");
+    struct span block;
+    struct json_cursor at = json_items(json_get(response->result, "content"));
+    while (json_next_item(&at, &block))
+        label_members(splice, block, "text");
 }

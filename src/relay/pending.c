@@ -1,5 +1,8 @@
 #include "relay/pending.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "relay/message.h"
 
 #define KEY_MAX_BYTES (MESSAGE_ID_MAX_BYTES + 4)
@@ -62,11 +65,27 @@ static struct request *unlink_request(struct pending *pending, struct request **
     return request;
 }
 
-struct request *pending_take(struct pending *pending, struct span id) {
+const struct request *pending_find(struct pending *pending, struct span id) {
     char storage[KEY_MAX_BYTES];
     if (id.len == 0 || id.len > MESSAGE_ID_MAX_BYTES)
         return NULL;
-    return unlink_request(pending, find(pending, make_key(id, storage)));
+    return *find(pending, make_key(id, storage));
+}
+
+struct request *pending_take(struct pending *pending, struct span id) {
+    const struct request *request = pending_find(pending, id);
+    return request != NULL ? unlink_request(pending, find(pending, request->key)) : NULL;
+}
+
+struct request *pending_take_resembling(struct pending *pending, struct span id) {
+    struct request *request = pending_take(pending, id);
+    int64_t number;
+    if (request != NULL || !message_id_number(id, &number))
+        return request;
+    char quoted[32];
+    snprintf(quoted, sizeof quoted, "\"%" PRId64 "\"", number);
+    request = pending_take(pending, json_string_inside(span_of(quoted)));
+    return request != NULL ? request : pending_take(pending, span_of(quoted));
 }
 
 struct request *pending_take_any(struct pending *pending) {

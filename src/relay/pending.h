@@ -10,6 +10,7 @@
 enum request_kind {
     REQUEST_OTHER,
     REQUEST_ROOTS,
+    REQUEST_TOOL_LIST,
     REQUEST_TOOL_CALL,
     REQUEST_LISTEN, /* a subscription, which may stay open for ever */
 };
@@ -40,7 +41,11 @@ struct pending {
  * full. */
 struct request *pending_add(struct pending *pending, struct span id, enum request_kind kind,
                             const char *tool, struct error *err);
+/* NULL if there is none. */
+const struct request *pending_find(struct pending *pending, struct span id);
 /* Each removes a request and returns it, for the caller to free, or returns NULL. */
 struct request *pending_take(struct pending *pending, struct span id);
+/* Failing that, the one whose id is the same number written in another way. `id` is any value. */
+struct request *pending_take_resembling(struct pending *pending, struct span id);
 struct request *pending_take_any(struct pending *pending);
 void pending_free(struct pending *pending);

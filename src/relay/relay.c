@@ -1,11 +1,16 @@
 #include "relay/relay.h"
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "relay/guard.h"
+#include "relay/host_mask.h"
 #include "relay/outcome.h"
+#include "relay/response.h"
 #include "relay/roots.h"
 
 #define BATCH_REFUSALS_MAX 1024
+#define WARNINGS_MAX 256
+#define WARNING_MAX_BYTES KIB
 
 static const char *const side_names[] = {[CLIENT] = "client", [SERVER] = "server"};
 
@@ -22,6 +27,21 @@ void relay_init(struct relay *relay) {
     relay->warden = (struct warden){
         .spec = relay->spec, .masks = relay->masks, .withheld = on_withheld, .context = relay};
     relay->lines[CLIENT].max_bytes = relay->lines[SERVER].max_bytes = MESSAGE_MAX_BYTES;
+}
+
+/* `text` may quote the server. It is masked before it is cut, or a cut could leave most of a
+ * secret. */
+static void warn(struct relay *relay, struct span text) {
+    AUTO_BUF struct buf masked = {0};
+    AUTO_BUF struct buf line = {0};
+    if (relay->hooks->warn == NULL || relay->warned.len >= WARNINGS_MAX)
+        return;
+    host_mask_text(relay->masks, text, &masked);
+    text_put_safe_line(&line, utf8_head(buf_view(&masked), WARNING_MAX_BYTES));
+    if (strv_has(&relay->warned, buf_str(&line)))
+        return;
+    strv_add(&relay->warned, buf_str(&line));
+    relay->hooks->warn(relay->context, buf_view(&line));
 }
 
 static void send_made(struct relay *relay, enum side to, const struct buf *message) {
@@ -62,7 +82,8 @@ static void refuse(struct relay *relay, enum side from, const struct message *me
     if (message->kind == MESSAGE_REQUEST)
         send_error(relay, from, message->id, code, why->text);
     else if (message->kind == MESSAGE_RESPONSE)
-        fail_request(relay, other(from), pending_take(&relay->pending[other(from)], message->id),
+        fail_request(relay, other(from),
+                     pending_take_resembling(&relay->pending[other(from)], message->written_id),
                      "failed", why->text);
 }
 
@@ -108,6 +129,8 @@ static enum request_kind kind_of(enum side from, const char *method) {
         return strcmp(method, "roots/list") == 0 ? REQUEST_ROOTS : REQUEST_OTHER;
     if (strcmp(method, "tools/call") == 0)
         return REQUEST_TOOL_CALL;
+    if (strcmp(method, "tools/list") == 0)
+        return REQUEST_TOOL_LIST;
     return strcmp(method, "subscriptions/listen") == 0 ? REQUEST_LISTEN : REQUEST_OTHER;
 }
 
@@ -118,7 +141,7 @@ static void translate_input_responses(struct relay *relay, struct splice *splice
     struct span answer;
     struct json_cursor at = json_members(json_get(params, "inputResponses"));
     while (json_next_member(&at, &key, &answer))
-        roots_translate(splice, answer, relay->mounts);
+        roots_translate(splice, answer, relay->spec, relay->mounts);
 }
 
 /* False if the client's message goes no further; the client has then been told. */
@@ -166,6 +189,19 @@ static bool admit_request(struct relay *relay, enum side from, const struct mess
     return false;
 }
 
+/* Each side cancels its own requests. A server also ends the client's subscriptions/listen so. */
+static void take_cancellation(struct relay *relay, enum side from, struct span id) {
+    AUTO_FREE struct request *own = pending_take(&relay->pending[from], id);
+    end_call(relay, own, "cancelled");
+    if (own != NULL || from == CLIENT) {
+        relay->cancelled += own != NULL && from == CLIENT;
+        return;
+    }
+    const struct request *clients = pending_find(&relay->pending[CLIENT], id);
+    if (clients != NULL && clients->kind == REQUEST_LISTEN)
+        free(pending_take(&relay->pending[CLIENT], id));
+}
+
 static void take_call(struct relay *relay, enum side from, const struct message *message) {
     struct verdict verdict = {.ruling = RULING_PASS};
     if (from == CLIENT && !passes_guard(relay, message, &verdict))
@@ -175,7 +211,7 @@ static void take_call(struct relay *relay, enum side from, const struct message 
     if (from == CLIENT)
         translate_input_responses(relay, &splice, message->params);
     else
-        mask_json(relay->masks, &splice, message->params);
+        (void)guard_mask_message(relay->spec, relay->masks, &splice, message, false, &verdict.why);
     if (splice_finish(&splice, &text, &verdict.why) < 0) {
         refuse(relay, from, message, RPC_INTERNAL_ERROR, &verdict.why);
         return;
@@ -183,34 +219,8 @@ static void take_call(struct relay *relay, enum side from, const struct message 
     if (message->kind == MESSAGE_REQUEST && !admit_request(relay, from, message, &verdict))
         return;
     relay->hooks->send(relay->context, other(from), text);
-    if (strcmp(message->method, "notifications/cancelled") == 0) {
-        AUTO_FREE struct request *request =
-            pending_take(&relay->pending[from], json_get(message->params, "requestId"));
-        end_call(relay, request, "cancelled");
-    }
-}
-
-/* Any result that holds tools is filtered, whichever request it claims to answer. */
-static int edit_response(struct relay *relay, enum side from, const struct message *message,
-                         enum request_kind kind, struct splice *splice, struct error *err) {
-    if (from == CLIENT && kind == REQUEST_ROOTS)
-        roots_translate(splice, message->result, relay->mounts);
-    else if (from == SERVER && kind != REQUEST_TOOL_CALL && guard_lists_tools(message->result))
-        return guard_filter_tools(relay->spec, relay->masks, splice, message->result, err);
-    else if (from == SERVER)
-        mask_json(relay->masks, splice,
-                  message->error.ptr != NULL ? message->error : message->result);
-    return 0;
-}
-
-/* `message` becomes what is left of it once the lock has had its say, and lies in `vetted`. */
-static int vet_response(struct relay *relay, struct message *message, struct splice *vetted,
-                        struct error *err) {
-    struct span text;
-    if (warden_vet(&relay->warden, vetted, message->result, err) < 0 ||
-        splice_finish(vetted, &text, err) < 0)
-        return -1;
-    return text.ptr == message->line.ptr || message_parse(text, message, err) == 0 ? 0 : -1;
+    if (strcmp(message->method, "notifications/cancelled") == 0)
+        take_cancellation(relay, from, json_get(message->params, "requestId"));
 }
 
 static void deliver_tool_answer(struct relay *relay, const struct request *request,
@@ -229,26 +239,58 @@ static void deliver_tool_answer(struct relay *relay, const struct request *reque
 }
 
 /* An answer to no request is dropped: a lenient client would match "1" to its request 1, and take
- * for the answer something that we had not looked at. */
-static void take_response(struct relay *relay, enum side from, struct message *message) {
+ * for the answer something that we had not looked at. The request that it was meant for fails. */
+static void drop_answer(struct relay *relay, enum side from, struct span id) {
+    struct request *meant = pending_take_resembling(&relay->pending[other(from)], id);
+    struct error why;
+    if (meant != NULL) {
+        error_format(
+            &why, "its id is %.*s, but the request's is %.*s; an answer has to repeat it exactly",
+            SPAN_ARG(id), SPAN_ARG(meant->id));
+        report_refusal(relay, from, &why);
+        fail_request(relay, other(from), meant, "failed", why.text);
+    } else if (from == SERVER && relay->cancelled > 0) {
+        relay->cancelled--;
+    } else if (from == SERVER) {
+        error_format(&why, "dropped an answer of the server's: no open request has the id %.*s",
+                     SPAN_ARG(id));
+        warn(relay, span_of(why.text));
+    }
+}
+
+/* Such an error may be about a notification, so it fails no request. Few clients show it. */
+static void warn_of_error_without_id(struct relay *relay, struct span error) {
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text, "the server sent an error with no id, so a request may go unanswered: %.*s",
+               SPAN_ARG(error));
+    warn(relay, buf_view(&text));
+}
+
+static void take_response(struct relay *relay, enum side from, const struct message *message) {
     struct request *request = pending_take(&relay->pending[other(from)], message->id);
-    if (request == NULL && message->id.ptr != NULL)
+    if (request == NULL && message->id.ptr != NULL) {
+        drop_answer(relay, from, message->id);
         return;
-    enum request_kind kind = request != NULL ? request->kind : REQUEST_OTHER;
+    }
+    if (request == NULL && from == SERVER)
+        warn_of_error_without_id(relay, message->error);
+    AUTO_RESPONSE struct response response = {.message = *message,
+                                              .kind =
+                                                  request != NULL ? request->kind : REQUEST_OTHER,
+                                              .outcome = outcome_of(message)};
     struct error err;
     struct span text;
-    AUTO_SPLICE struct splice vetted = {.original = message->line};
-    bool is_vetted = from == CLIENT || kind == REQUEST_TOOL_CALL ||
-                     vet_response(relay, message, &vetted, &err) == 0;
-    AUTO_SPLICE struct splice splice = {.original = message->line};
-    if (!is_vetted || edit_response(relay, from, message, kind, &splice, &err) < 0 ||
-        splice_finish(&splice, &text, &err) < 0) {
+    int result = from == SERVER ? response_edit_for_client(relay, &response, &text, &err)
+                                : response_edit_for_server(relay, &response, &text, &err);
+    for (size_t i = 0; i < response.warnings.len; i++)
+        warn(relay, span_of(response.warnings.items[i]));
+    if (result < 0) {
         report_refusal(relay, from, &err);
         fail_request(relay, other(from), request, "failed", err.text);
         return;
     }
-    if (kind == REQUEST_TOOL_CALL)
-        deliver_tool_answer(relay, request, outcome_of(message), text);
+    if (request != NULL && request->kind == REQUEST_TOOL_CALL)
+        deliver_tool_answer(relay, request, response.outcome, text);
     else
         relay->hooks->send(relay->context, other(from), text);
     free(request);
@@ -302,6 +344,8 @@ void relay_fail_all(struct relay *relay, const char *why) {
 
 void relay_free(struct relay *relay) {
     warden_free(&relay->warden);
+    rule_check_free(&relay->rule_check);
+    strv_free(&relay->warned);
     for (size_t side = 0; side < COUNT_OF(relay->lines); side++) {
         lines_free(&relay->lines[side]);
         pending_free(&relay->pending[side]);

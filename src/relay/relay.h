@@ -5,6 +5,7 @@
 #include "base/lines.h"
 #include "relay/mask.h"
 #include "relay/pending.h"
+#include "relay/tool_rule.h"
 #include "relay/warden.h"
 #include "spec/spec.h"
 
@@ -43,6 +44,9 @@ struct relay {
     struct lines lines[2];
     struct pending pending[2];
     struct warden warden;
+    struct rule_check rule_check;
+    size_t cancelled;   /* of the client's requests, to which a late answer may yet come */
+    struct strv warned; /* each warning is given once */
 };
 
 void relay_init(struct relay *relay);

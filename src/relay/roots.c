@@ -8,10 +8,12 @@
 #include "host/path.h"
 
 #define URI_MAX_BYTES ((size_t)3 * PATH_MAX)
+#define KEPT_MAX 1024 /* that are compared with the served folders */
 
 struct translation {
     const struct mounts *mounts;
-    struct buf uri; /* of the root at hand, in the box; empty if it is the same there */
+    struct buf uri;   /* of the root at hand, in the box; empty if it is the same there */
+    struct strv kept; /* the roots' paths in the box */
 };
 
 static bool decode_uri(struct span uri, struct buf *path) {
@@ -69,7 +71,11 @@ static bool keep_root(void *context, struct span root) {
     buf_clear(&translation->uri);
     if (strcmp(inside, buf_str(&path)) != 0)
         encode_uri(inside, &translation->uri);
-    return !translation->uri.failed;
+    if (translation->uri.failed)
+        return false;
+    if (translation->kept.len < KEPT_MAX)
+        strv_add(&translation->kept, inside);
+    return true;
 }
 
 static void edit_root(void *context, struct splice *splice, struct span root) {
@@ -78,8 +84,35 @@ static void edit_root(void *context, struct splice *splice, struct span root) {
         json_put_string(splice_cut(splice, json_get(root, "uri")), buf_view(&translation->uri));
 }
 
-void roots_translate(struct splice *splice, struct span answer, const struct mounts *mounts) {
+/* A root inside the folder is the client's wish to narrow it. */
+static bool holds_a_root(const char *folder, const struct strv *roots) {
+    for (size_t i = 0; i < roots->len; i++)
+        if (path_below(roots->items[i], folder) != NULL)
+            return true;
+    return false;
+}
+
+static void add_served_folders(struct splice *splice, struct span roots, const struct strv *folders,
+                               const struct strv *kept) {
+    bool needs_comma = kept->len > 0;
+    for (size_t i = 0; i < folders->len; i++) {
+        if (folders->items[i][0] != '/' || holds_a_root(folders->items[i], kept))
+            continue;
+        struct buf *out = splice_cut(splice, (struct span){span_end(roots) - 1, 0});
+        buf_printf(out, "%s{\"uri\":\"", needs_comma ? "," : "");
+        encode_uri(folders->items[i], out);
+        buf_add_str(out, "\"}");
+        needs_comma = true;
+    }
+}
+
+void roots_translate(struct splice *splice, struct span answer, const struct spec *spec,
+                     const struct mounts *mounts) {
     struct translation translation = {.mounts = mounts};
-    splice_filter(splice, json_get(answer, "roots"), keep_root, edit_root, &translation);
+    struct span roots = json_get(answer, "roots");
+    splice_filter(splice, roots, keep_root, edit_root, &translation);
+    if (spec->serves_mounts && json_type(roots) == JSON_ARRAY && !translation.kept.failed)
+        add_served_folders(splice, roots, &spec->args, &translation.kept);
     buf_free(&translation.uri);
+    strv_free(&translation.kept);
 }

@@ -3,7 +3,10 @@
 #pragma once
 
 #include "relay/splice.h"
-#include "spec/mount.h"
+#include "spec/spec.h"
 
-/* `answer` is a roots/list result in the splice's original; `mounts` have real sources. */
-void roots_translate(struct splice *splice, struct span answer, const struct mounts *mounts);
+/* `answer` is a roots/list result in the splice's original; `mounts` have real sources.
+ * A server with `serves_mounts` lets roots replace the folders in its arguments, so each of those
+ * that no root concerns is added. */
+void roots_translate(struct splice *splice, struct span answer, const struct spec *spec,
+                     const struct mounts *mounts);

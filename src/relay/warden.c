@@ -1,6 +1,7 @@
 #include "relay/warden.h"
 
 #include "host/canonical.h"
+#include "relay/csp.h"
 #include "relay/guard.h"
 #include "spec/lock.h"
 
@@ -34,8 +35,24 @@ int warden_check_tool(const struct warden *warden, const char *name, struct erro
     return 0;
 }
 
-/* The lock has what a client would see, so secrets are masked before comparing. A tool that has
- * changed once stays withheld, whatever the server says of it next. */
+static bool is_approved_once_masked(const struct warden *warden, struct span tool) {
+    AUTO_SPLICE struct splice masked = {.original = tool};
+    guard_mask_tool(warden->masks, &masked, tool);
+    return is_approved(warden, &masked);
+}
+
+/* A lock has what a client saw: secrets are masked, and an app's origins are narrowed unless
+ * mcp-box 0.1.0 made it. */
+static bool is_tool_approved(const struct warden *warden, struct span tool) {
+    AUTO_SPLICE struct splice narrowed = {.original = tool};
+    struct error ignored;
+    if (is_approved_once_masked(warden, tool))
+        return true;
+    csp_narrow(warden->spec, &narrowed, tool, NULL);
+    return splice_finish(&narrowed, &tool, &ignored) == 0 && is_approved_once_masked(warden, tool);
+}
+
+/* A tool that has changed once stays withheld, whatever the server says of it next. */
 static bool keep_tool(void *context, struct span tool) {
     struct warden *warden = context;
     char name[MESSAGE_NAME_MAX_BYTES + 1];
@@ -44,9 +61,7 @@ static bool keep_tool(void *context, struct span tool) {
         guard_check_tool(warden->spec, name, &why) < 0)
         return false;
     if (warden_check_tool(warden, name, &why) == 0) {
-        AUTO_SPLICE struct splice masked = {.original = tool};
-        guard_mask_tool(warden->masks, &masked, tool);
-        if (is_approved(warden, &masked))
+        if (is_tool_approved(warden, tool))
             return true;
         strv_add(&warden->changed, name);
         (void)warden_check_tool(warden, name, &why);

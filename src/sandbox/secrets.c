@@ -49,7 +49,7 @@ static int fetch(const char *source, const struct mounts *mounts, struct buf *va
         return -1;
     bool is_exact = span_starts(span_of(source), "env:");
     struct span value = is_exact ? buf_view(&read) : without_wrapping(buf_view(&read));
-    if (value.len == 0)
+    if (value.len == 0 && !is_exact)
         return error_set(err, "its value is empty");
     if (value.len > SECRET_MAX_BYTES)
         return error_set(err, "its value is over %zu KiB", SECRET_MAX_BYTES / KIB);

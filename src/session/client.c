@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "host/env.h"
-#include "relay/message.h"
+#include "relay/outcome.h"
 #include "session/session.h"
 #include "wire/frame.h"
 
@@ -20,6 +20,8 @@
 #define CLIENT_INFO "{\"name\":\"mcp-box\",\"version\":\"" MCP_BOX_VERSION "\"}"
 #define CALL_DEFAULT_S 3600 /* the first answer may wait for an image to be built */
 #define CALL_MAX_S 86400
+#define AFTER_ERROR_MS 10000 /* to wait for an answer after an error with no id */
+#define TIMEOUT_SETTING "MCP_BOX_CALL_TIMEOUT"
 #define PAGES_MAX 1000
 
 static int lose_server(struct client *client, struct error *err) {
@@ -38,7 +40,7 @@ static int receive(struct client *client, int64_t deadline, struct error *err) {
     int ready =
         poll(&(struct pollfd){.fd = client->fd, .events = POLLIN}, 1, clock_left_ms(deadline));
     if (ready == 0)
-        return error_set(err, "the server has not answered; MCP_BOX_CALL_TIMEOUT sets how many "
+        return error_set(err, "the server has not answered; " TIMEOUT_SETTING " sets how many "
                               "seconds to wait");
     char bytes[64 * KIB];
     ssize_t count = ready > 0 ? read(client->fd, bytes, sizeof bytes) : -1;
@@ -74,28 +76,51 @@ static int answer_server(struct client *client, const struct message *request, s
     return send_line(client, &line, err);
 }
 
+static bool answers_last_request(const struct client *client, const struct message *message) {
+    int64_t id = 0;
+    return message->kind == MESSAGE_RESPONSE && json_int(message->id, &id) && id == client->last_id;
+}
+
+/* An error with no id may be all that will come for a request which the server could not read.
+ * "Method not found" is how some servers answer a notification. */
+static bool may_be_all_that_comes(const struct message *message) {
+    int64_t code = 0;
+    (void)json_int(json_get(message->error, "code"), &code);
+    return message->kind == MESSAGE_RESPONSE && message->id.ptr == NULL &&
+           code != RPC_METHOD_NOT_FOUND;
+}
+
+/* The relay has labelled a server's error that begins as ours do. */
+static int take_error(struct client *client, struct span error, struct error *err) {
+    AUTO_BUF struct buf text = {0};
+    json_string(json_get(error, "message"), &text);
+    bool is_ours = span_starts(buf_view(&text), MESSAGE_OWN_PREFIX);
+    client->was_refused = !is_ours;
+    client->box_failed = is_ours && span_is(json_get(error, "code"), "-32603");
+    if (is_ours)
+        return error_set(err, "%s", buf_str(&text) + strlen(MESSAGE_OWN_PREFIX));
+    bool has_label = span_starts(buf_view(&text), OUTCOME_SERVER_LABEL);
+    return error_set(err, "%s%s", has_label ? "" : OUTCOME_SERVER_LABEL, buf_str(&text));
+}
+
 static int await_result(struct client *client, struct span *result, struct error *err) {
     uint64_t limit_s = CALL_DEFAULT_S;
-    if (env_number("MCP_BOX_CALL_TIMEOUT", CALL_MAX_S, &limit_s, err) < 0)
+    if (env_number(TIMEOUT_SETTING, CALL_MAX_S, &limit_s, err) < 0)
         return -1;
     int64_t deadline =
         clock_ms() + 1000 * (client->limit_s > 0 ? client->limit_s : (int64_t)limit_s);
     struct message message;
     do {
-        if (next_message(client, deadline, &message, err) < 0 ||
-            (message.kind == MESSAGE_REQUEST && answer_server(client, &message, err) < 0))
+        if (next_message(client, deadline, &message, err) < 0)
             return -1;
-    } while (message.kind != MESSAGE_RESPONSE);
+        if (message.kind == MESSAGE_REQUEST && answer_server(client, &message, err) < 0)
+            return -1;
+        if (may_be_all_that_comes(&message) && env_get(TIMEOUT_SETTING) == NULL &&
+            clock_left_ms(deadline) > AFTER_ERROR_MS)
+            deadline = clock_ms() + AFTER_ERROR_MS;
+    } while (!answers_last_request(client, &message));
     *result = message.result;
-    if (message.result.ptr != NULL)
-        return 0;
-    AUTO_BUF struct buf text = {0};
-    json_string(json_get(message.error, "message"), &text);
-    bool is_ours = span_starts(buf_view(&text), "mcp-box: ");
-    client->was_refused = !is_ours;
-    client->box_failed = is_ours && span_is(json_get(message.error, "code"), "-32603");
-    return error_set(err, "%s%s", is_ours ? "" : "the server says: ",
-                     buf_str(&text) + (is_ours ? strlen("mcp-box: ") : 0));
+    return message.result.ptr != NULL ? 0 : take_error(client, message.error, err);
 }
 
 int client_request(struct client *client, const char *method, struct span members,
@@ -178,8 +203,8 @@ int client_list_tools(struct client *client, struct buf *tools, struct error *er
         for (struct json_cursor at = json_items(json_get(result, "tools"));
              json_next_item(&at, &tool);)
             buf_printf(tools, "%s%.*s", count++ > 0 ? "," : "", SPAN_ARG(tool));
-        struct span next = json_get(result, "nextCursor");
-        if (json_type(next) != JSON_STRING) {
+        struct span next = message_next_cursor(result);
+        if (next.ptr == NULL) {
             buf_add_char(tools, ']');
             return buf_check(tools, err);
         }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "relay/host_mask.h"
 
 #define BURST_RECORDS 500 /* written one by one before coalescing begins */
 #define REFILL_RECORDS 10 /* more for each interval */
@@ -150,7 +151,7 @@ static void note_contact(struct netlog *netlog, const struct attempt *attempt) {
     record(netlog, attempt, 1);
 }
 
-void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
+static void add_masked(struct netlog *netlog, const struct attempt *attempt) {
     if (netlog->memory == NULL && (netlog->memory = calloc(1, sizeof *netlog->memory)) != NULL)
         netlog->memory->flushed_ms = clock_ms();
     struct netlog_memory *memory = netlog->memory;
@@ -170,6 +171,21 @@ void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
     }
     ledger->spent++;
     record(netlog, attempt, 1);
+}
+
+static void mask_in_place(const struct masks *masks, char *text, size_t size) {
+    AUTO_BUF struct buf masked = {0};
+    host_mask_text(masks, span_of(text), &masked);
+    snprintf(text, size, "%s", buf_str(&masked));
+}
+
+void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
+    const struct masks *masks = netlog->recorder->masks;
+    struct attempt masked = *attempt;
+    mask_in_place(masks, masked.name, sizeof masked.name);
+    mask_in_place(masks, masked.rule.name, sizeof masked.rule.name);
+    mask_in_place(masks, masked.trouble, sizeof masked.trouble);
+    add_masked(netlog, &masked);
 }
 
 static void flush_ledger(struct netlog *netlog, bool of_refusals) {

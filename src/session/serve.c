@@ -6,8 +6,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "gateway/gateway.h"
+#include "gateway/names.h"
 #include "host/env.h"
 #include "host/platform.h"
+#include "host/say.h"
 #include "session/chatter.h"
 #include "session/child.h"
 #include "session/console.h"
@@ -224,6 +226,21 @@ static int read_waits(struct gateway_waits *waits, struct error *err) {
     return 0;
 }
 
+static int read_name_limit(const struct strv *names, size_t *limit, struct error *err) {
+    uint64_t bytes = NAMES_MAX_BYTES;
+    if (env_number(NAMES_LIMIT_SETTING, NAMES_MAX_BYTES, &bytes, err) < 0 ||
+        bytes < NAMES_LIMIT_MIN)
+        return error_set(err, NAMES_LIMIT_SETTING " has to be a number from %d to %d",
+                         NAMES_LIMIT_MIN, NAMES_MAX_BYTES);
+    *limit = (size_t)bytes;
+    for (size_t i = 0; i < names->len; i++)
+        if (exposed_least_limit(names->items[i]) > *limit)
+            say("warning: the names of %s's tools may be over " NAMES_LIMIT_SETTING
+                " (%zu); give that server a shorter name",
+                names->items[i], *limit);
+    return 0;
+}
+
 static int begin(struct serve *serve, struct error *err) {
     static const struct port_events console_events[] = {
         {.data = on_input, .ended = on_input_ended},
@@ -267,9 +284,12 @@ int serve_run(const struct strv *names, const struct strv *flags, struct error *
     serve->drain_s = DRAIN_DEFAULT_S;
     serve->watch = (struct watch){.events = &watch_events, .context = serve, .parent = getppid()};
     struct gateway_waits waits;
+    size_t name_limit = NAMES_MAX_BYTES;
     if (env_number("MCP_BOX_DRAIN_TIMEOUT", SETTING_MAX_S, &serve->drain_s, err) < 0 ||
-        read_waits(&waits, err) < 0 ||
-        (serve->gateway = gateway_new(names, &waits, &hooks, serve, err)) == NULL)
+        read_waits(&waits, err) < 0 || read_name_limit(names, &name_limit, err) < 0)
+        return -1;
+    serve->gateway = gateway_new(names, name_limit, &waits, &hooks, serve, err);
+    if (serve->gateway == NULL)
         return -1;
     int status = run_loop(serve, err);
     gateway_free(serve->gateway);

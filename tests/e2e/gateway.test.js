@@ -194,7 +194,7 @@ test("piped requests are answered, a broken server is named, and nothing is left
   const reply = (id) => replies(stdout).find((each) => each.id === id);
   assert.match(textOf(reply(1).result), /9007199254740993/);
   assert.match(reply("1").error.message, /broken: .*status 3/);
-  assert.equal(reply(null).error.code, -32700);
+  assert.equal(reply(undefined).error.code, -32700);
   assert(reply(2).result.tools.length > 0 && reply(2).result.tools.every((tool) => tool.name.startsWith("db__")));
   assert.match(stderr, /^\[broken\] no\\x1[bB]\[2J luck$/m);
   assert.equal(status, 0);

@@ -81,7 +81,7 @@ test("a denied tool never reaches the server, however it is asked for", async (t
     [`${head}"method":"ping","params":{"x":\r${callLine(2, "secret_one")}\r}}`],
     ['{"jsonrpc":"2.0","id":1.5,"method":"tools/call","params":{"name":"echo"}}', null],
   ])
-    assert((await server.exchange(id, line)).error, line);
+    assert((await server.exchange(id ?? undefined, line)).error, line);
   assert.equal((await server.exchange("batch", `[${callLine(7, "secret_one")}]`))[0].id, 7);
   server.send('{"jsonrpc":"2.0","method":"tools/call","params":{"name":"secret_one"}}');
   assert.deepEqual(JSON.parse(await server.text("seen")), ["seen"]);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "fuzz/fuzz.h"
+#include "relay/exposed.h"
 #include "relay/message.h"
 
 struct world {
@@ -72,7 +73,7 @@ FUZZ(input) {
     strv_add(&names, "b");
     struct world world = {0};
     struct error err;
-    struct gateway *gateway = gateway_new(&names, &waits, &hooks, &world, &err);
+    struct gateway *gateway = gateway_new(&names, NAMES_MAX_BYTES, &waits, &hooks, &world, &err);
     require(gateway != NULL);
     gateway_tick(gateway);
     for (struct span line; text_split(&input, '\n', &line);)

@@ -1,19 +1,84 @@
-/* Lines that start with 's' are the server's, and the rest the client's. */
+/* Lines that start with 's' are the server's, and the rest the client's. In the server's, $ and a
+ * digit stand for one spelling of a secret. Whatever is said:
+ *  - No secret reaches the client or a warning, but in an id, a method or a tool's name and keys.
+ *  - No call of a denied tool reaches the server, and no list shows one.
+ *  - Every call that begins also ends. */
 #include "relay/relay.h"
 
 #include "base/text.h"
-#include "fuzz/fuzz.h"
-#include "relay/message.h"
+#include "fuzz/second_reader.h"
+
+#define SECRET "Kq\"n/\xC3\xA9Zj"
+#define PIN "73519046"
+#define SECRETS "A=" SECRET "\0B=" PIN
+
+struct world {
+    int open_calls;
+    bool answers_a_call; /* the next message is a tool's result, whose members are its own affair */
+};
+
+static bool is_denied(const char *name) {
+    return reads_as(name, "no") || reads_as(name, "drop");
+}
+
+static bool is_tool_call(const char *method) {
+    return reads_as(method, "tools/call");
+}
+
+/* Also as JSON inside a string, which is how most tools return it. */
+static bool holds_secret(const char *text) {
+    return text != NULL && (strstr(text, SECRET) != NULL || strstr(text, PIN) != NULL ||
+                            strstr(text, "Kq\\\"n/\xC3\xA9Zj") != NULL);
+}
+
+static void require_masked(const cJSON *value) {
+    require(!holds_secret(value->valuestring));
+    for (const cJSON *part = value->child; part != NULL; part = part->next) {
+        require(!holds_secret(part->string));
+        require_masked(part);
+    }
+}
+
+static void drop_names(cJSON *tools) {
+    for (cJSON *tool = tools->child; tool != NULL; tool = tool->next) {
+        while (cJSON_IsObject(tool) && cJSON_GetObjectItemCaseSensitive(tool, "name") != NULL)
+            cJSON_DeleteItemFromObjectCaseSensitive(tool, "name");
+        for (cJSON *member = tool->child; member != NULL && member->string != NULL;
+             member = member->next)
+            member->string[0] = '\0';
+    }
+}
+
+static void check_for_client(struct world *world, cJSON *message) {
+    cJSON *result = cJSON_GetObjectItemCaseSensitive(message, "result");
+    cJSON *tools =
+        cJSON_IsObject(result) ? cJSON_GetObjectItemCaseSensitive(result, "tools") : NULL;
+    if (!world->answers_a_call) {
+        require(!any_string_at(message, PATH("result", "tools", "[]", "name"), is_denied));
+        if (cJSON_IsArray(tools))
+            drop_names(tools);
+    }
+    world->answers_a_call = false;
+    if (cJSON_IsObject(message)) {
+        cJSON_DeleteItemFromObjectCaseSensitive(message, "id");
+        cJSON_DeleteItemFromObjectCaseSensitive(message, "method");
+    }
+    require_masked(message);
+}
 
 static void on_send(void *context, enum side to, struct span line) {
+    require(span_find(line, '\n') == NULL);
+    AUTO_DOCUMENT cJSON *message = second_read(line);
+    if (to == CLIENT)
+        check_for_client(context, message);
+    else if (any_string_at(message, PATH("method"), is_tool_call))
+        require(!any_string_at(message, PATH("params", "name"), is_denied));
+}
+
+static void on_warn(void *context, struct span text) {
     (void)context;
-    struct message message;
-    struct error err;
-    struct span value;
-    require(json_parse(line, &value, &err) == 0 && span_find(line, '\n') == NULL);
-    if (to == SERVER && message_parse(line, &message, &err) == 0 &&
-        strcmp(message.method, "tools/call") == 0)
-        require(!json_string_is(json_get(message.params, "name"), "no"));
+    require(!span_contains(text, SECRET) && !span_contains(text, "Kq\\\"n/\xC3\xA9Zj") &&
+            !span_contains(text, PIN));
 }
 
 static void on_stray(void *context, struct span line) {
@@ -29,18 +94,40 @@ static void on_denied(void *context, enum side from, const char *kind, const cha
 static int on_call_begins(void *context, struct tool_call *call, struct span arguments,
                           struct error *err) {
     (void)call, (void)arguments, (void)err;
-    ++*(int *)context;
+    ((struct world *)context)->open_calls++;
     return 0;
 }
 
 static void on_call_ends(void *context, const struct tool_call *call, const char *outcome) {
-    (void)call, (void)outcome;
-    --*(int *)context;
+    (void)call;
+    struct world *world = context;
+    world->open_calls--;
+    world->answers_a_call = strcmp(outcome, "cancelled") != 0;
 }
 
 static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
     (void)context;
     buf_add_str(note, call->tool);
+}
+
+static void feed_server_line(struct relay *relay, struct span line) {
+    static const char *const spellings[] = {
+        "Kq\\\"n/\xC3\xA9Zj", "\\u004bq\\u0022n\\/\\u00E9Z\\u006a", "Kq\\\\\\\"n/\xC3\xA9Zj", PIN};
+    for (const char *mark; (mark = span_find(line, '$')) != NULL && mark + 1 < span_end(line);) {
+        relay_feed(relay, SERVER, span_between(line.ptr, mark));
+        relay_feed(relay, SERVER, span_of(spellings[(unsigned char)mark[1] % COUNT_OF(spellings)]));
+        line = span_between(mark + 2, span_end(line));
+    }
+    relay_feed(relay, SERVER, line);
+    relay_finish(relay, SERVER);
+}
+
+/* The client does not know the secrets: our refusals quote it. */
+static void feed_client_line(struct relay *relay, struct span line) {
+    if (span_contains(line, "Zj") || span_contains(line, PIN))
+        return;
+    relay_feed(relay, CLIENT, line);
+    relay_finish(relay, CLIENT);
 }
 
 FUZZ(input) {
@@ -49,31 +136,32 @@ FUZZ(input) {
                                              .denied = on_denied,
                                              .call_begins = on_call_begins,
                                              .call_ends = on_call_ends,
-                                             .explain = on_explain};
-    AUTO_SPEC struct spec spec = {0};
+                                             .explain = on_explain,
+                                             .warn = on_warn};
+    AUTO_SPEC struct spec spec = {.name = "db", .serves_mounts = true};
     AUTO(masks_free) struct masks masks = {0};
     struct buf values = {0};
     struct error err;
-    int open_calls = 0;
+    struct world world = {0};
     strv_add(&spec.tools.deny, "no");
-    buf_add(&values, "A=nu\"\\u1\0B=1234", sizeof "A=nu\"\\u1\0B=1234");
+    strv_add(&spec.tools.deny, "db__drop");
+    strv_add(&spec.args, "/x");
+    buf_add(&values, SECRETS, sizeof SECRETS);
     require(masks_init(&masks, &values, &err) == 0);
     require(mounts_put(&spec.mounts,
                        &(struct mount){.source = (char[]){"/w"}, .target = (char[]){"/x"}},
                        &err) == 0);
-    struct relay relay = {.spec = &spec,
-                          .mounts = &spec.mounts,
-                          .masks = &masks,
-                          .hooks = &hooks,
-                          .context = &open_calls};
+    struct relay relay = {
+        .spec = &spec, .mounts = &spec.mounts, .masks = &masks, .hooks = &hooks, .context = &world};
     relay_init(&relay);
-    relay.lines[CLIENT].max_bytes = relay.lines[SERVER].max_bytes = 300;
+    relay.lines[CLIENT].max_bytes = relay.lines[SERVER].max_bytes = 400;
     for (struct span line; text_split(&input, '\n', &line);) {
-        enum side from = span_starts(line, "s") ? SERVER : CLIENT;
-        relay_feed(&relay, from, span_skip(line, from == SERVER));
-        relay_finish(&relay, from);
+        if (span_starts(line, "s"))
+            feed_server_line(&relay, span_skip(line, 1));
+        else
+            feed_client_line(&relay, line);
     }
     relay_fail_all(&relay, "the end");
-    require(open_calls == 0);
+    require(world.open_calls == 0);
     relay_free(&relay);
 }

@@ -1,6 +1,7 @@
 /* Faults and orderings that real servers do not produce on demand. JSON is written with ' for ". */
 #include "gateway/gateway.h"
 
+#include "relay/exposed.h"
 #include "relay/message.h"
 #include "unit/unit.h"
 
@@ -111,7 +112,8 @@ static void set_up(void) {
     struct error err;
     strv_add(&names, "a");
     strv_add(&names, "b");
-    ck_assert((world.gateway = gateway_new(&names, &waits, &hooks, NULL, &err)) != NULL);
+    ck_assert((world.gateway = gateway_new(&names, NAMES_MAX_BYTES, &waits, &hooks, NULL, &err)) !=
+              NULL);
     pass(0);
     ck_assert(world.starts[A] == 1 && world.starts[B] == 1);
 }
@@ -346,10 +348,10 @@ TEST(a_list_loses_only_what_is_malformed_repeated_or_endless) {
     says(C, "'id':1,'method':'tools/list'");
     answers(A,
             "{'tools':[7,{'name':'bare'},{'name':'x','name':'y','inputSchema':{'type':'object'}},"
-            "{'name':'d','description':1,'inputSchema':{'type':'object'}}],'nextCursor':''}");
-    hears(A, "'params':{'cursor':''}");
+            "{'name':'d','description':1,'inputSchema':{'type':'object'}}],'nextCursor':'2'}");
+    hears(A, "'params':{'cursor':'2'}");
     answers(A, "{'tools':[{'name':'u','inputSchema':{'type':'object'},'outputSchema':{'type':'"
-               "array'}}," TOOL("u") "]}");
+               "array'}}," TOOL("u") "],'nextCursor':''}");
     for (int page = 0; page < 1000; page++)
         answers(B, "{'tools':[" TOOL("t") "],'nextCursor':'again'}");
     hears(C, "'tools':[" TOOL("a__u") "," TOOL("b__t") "]}");
@@ -485,4 +487,107 @@ TEST(every_call_gets_its_own_answer_or_error_once) {
         assert_span(buf_view(&world.heard[C]), buf_str(&expected));
         forget_all();
     }
+}
+
+TEST(an_answer_that_writes_its_id_in_another_way_fails_the_question) {
+    set_up_running("");
+    says(A, "'id':'q','method':'roots/list'");
+    says(C, "'id':'%d','result':{}", world.last_id[C]);
+    hears(A, "'id':'q','error'");
+    says(A, "'id':'r','method':'roots/list'");
+    says(C, "'id':%d.0,'result':{}", world.last_id[C]);
+    hears(A, "'id':'r','error'");
+}
+
+TEST(a_legacy_client_gets_an_id_with_an_elicitation_by_url) {
+    set_up();
+    call(A, 1, "");
+    says(A, "'id':%d,'error':{'code':-32022,'message':'no'}", world.last_id[A]);
+    come_up(A);
+    answers(A, "{'resultType':'input_required','inputRequests':{'k':{'method':'elicitation/create',"
+               "'params':{'mode':'url','url':'u:1'}}}}");
+    hears(C, "{'mode':'url','url':'u:1','elicitationId':'mcp-box-");
+}
+
+#define SHOWS_APPS "'capabilities':{'extensions':{'" META_PREFIX "ui':{}}}"
+#define TOOL_WITH(name, meta) "{'name':'" name "','inputSchema':{'type':'object'},'_meta':" meta "}"
+#define VIEW(uri) "{'ui':{'resourceUri':'" uri "'}}"
+#define ONLY_FOR(caller) "{'ui':{'visibility':['" caller "']}}"
+
+/* Both have resources, and list none. */
+static void set_up_apps(const char *client, const char *tools_of_a, const char *tools_of_b) {
+    set_up();
+    says(C, "'id':0,'method':'initialize','params':{%s}", client);
+    says(C, "'method':'notifications/initialized'");
+    says(C, "'id':1,'method':'tools/list'");
+    for (size_t who = A; who <= B; who++) {
+        answers(who, "{'capabilities':{'tools':{},'resources':{}}}");
+        int last = world.last_id[who];
+        says(who, "'id':%d,'result':{'tools':[%s]}", last - 2, who == A ? tools_of_a : tools_of_b);
+        says(who, "'id':%d,'result':{'resources':[]}", last - 1);
+        says(who, "'id':%d,'result':{'resourceTemplates':[]}", last);
+        buf_clear(&world.heard[who]);
+    }
+}
+
+TEST(a_page_comes_from_the_member_whose_tool_names_it) {
+    set_up_apps("", TOOL_WITH("t", VIEW("ui:\\/\\/p")),
+                TOOL_WITH("t", "{'ui/resourceUri':'ui://p'}"));
+    hears(C, "[" TOOL_WITH("a__t", VIEW("ui://mcp-box/a/p")) "," TOOL_WITH(
+                 "b__t", "{'ui/resourceUri':'ui://mcp-box/b/p'}") "]");
+    says(C, "'id':2,'method':'resources/read','params':{'uri':'ui://mcp-box/a/p'}");
+    hears(A, "'params':{'uri':'ui://p'}");
+    hears_nothing(B);
+    answers(A, "{'contents':[{'uri':'ui://p'}]}");
+    hears(C, "'contents':[{'uri':'ui://mcp-box/a/p'}]");
+    says(C, "'id':3,'method':'resources/read','params':{'uri':'ui://p'}");
+    hears(C, "ask for ui://mcp-box/a/p or ui://mcp-box/b/p");
+}
+
+TEST(a_member_cannot_name_anothers_page) {
+    set_up_apps("", TOOL_WITH("t", VIEW("ui://p")), TOOL_WITH("t", VIEW("ui://mcp-box/a/p")));
+    hears(C, TOOL_WITH("b__t", VIEW("ui://mcp-box/b/mcp-box/a/p")));
+    call(B, 2, "");
+    answers(B, "{'_meta':" VIEW("ui://p") "}");
+    hears(C, "{'_meta':" VIEW("ui://mcp-box/b/p") "}");
+}
+
+TEST(a_page_reads_its_servers_resources_by_their_own_uris) {
+    set_up_apps("", TOOL_WITH("t", VIEW("ui://p")), TOOL("t"));
+    says(C, "'id':2,'method':'resources/read','params':{'uri':'ui://p'}");
+    answers(A, "{'contents':[{'uri':'ui://p'}]}");
+    hears(C, "'id':2,'result':{'contents':[{'uri':'ui://p'}]");
+}
+
+TEST(a_page_calls_its_servers_tools_by_their_own_names_and_is_denied_the_rest) {
+    set_up_apps(
+        SHOWS_APPS,
+        TOOL_WITH("t", VIEW("ui://p")) "," TOOL_WITH("m", ONLY_FOR("model")) "," TOOL("b__u"),
+        TOOL("t") "," TOOL("u"));
+    AUTO_BUF struct buf list = {0};
+    buf_add_str(&list, "[" TOOL_WITH("a__t", VIEW("ui://mcp-box/a/p")) ",");
+    buf_add_str(&list, TOOL_WITH("t", ONLY_FOR("app")) ",");
+    buf_add_str(&list, TOOL_WITH("a__m", ONLY_FOR("model")) "," TOOL("a__b__u") ",");
+    buf_add_str(&list, TOOL_WITH("b__t", ONLY_FOR("model")) ",");
+    buf_add_str(&list, TOOL_WITH("b__u", ONLY_FOR("model")) "]");
+    hears(C, list.data);
+    says(C, "'id':2,'method':'tools/call','params':{'name':'t'}");
+    hears(A, "'params':{'name':'t'}");
+    says(C, "'id':3,'method':'tools/call','params':{'name':'m'}");
+    hears(C, "no server has 'm'");
+    says(C, "'id':4,'method':'tools/call','params':{'name':'u'}");
+    hears(C, "no server has 'u'");
+    hears_nothing(B);
+}
+
+TEST(a_bare_name_waits_for_every_list_and_is_refused_if_two_apps_have_it) {
+    set_up();
+    says(C, "'id':1,'method':'tools/call','params':{'name':'t'}");
+    for (size_t who = A; who <= B; who++) {
+        answers(who, "{'capabilities':{'tools':{}}}");
+        forget_all();
+        answers(who, "{'tools':[" TOOL_WITH("t", VIEW("ui://p")) "]}");
+        hears_nothing(who);
+    }
+    hears(C, "the apps of a and b both have a tool 't'");
 }

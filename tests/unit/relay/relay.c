@@ -7,6 +7,7 @@
 #define RPC(members) "{\"jsonrpc\":\"2.0\"," members "}"
 #define CALL(id, name)                                                                             \
     RPC("\"id\":" id ",\"method\":\"tools/call\",\"params\":{\"name\":\"" name "\"}")
+#define CANCEL(id) RPC("\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":" id "}")
 #define MODERN "\"_meta\":{\"" META_PREFIX "protocolVersion\":\"2026-07-28\"}"
 
 /* Everything that came out, a line each: ">" to the server, "<" to the client, or a hook's name. */
@@ -51,13 +52,18 @@ static void on_explain(void *context, const struct tool_call *call, struct buf *
     buf_add_span(note, span_of(((struct rig *)context)->note));
 }
 
+static void on_warn(void *context, struct span text) {
+    buf_printf(&((struct rig *)context)->out, "warn %.*s\n", SPAN_ARG(text));
+}
+
 static void rig_open(struct rig *rig, const char *line) {
     static const struct relay_hooks hooks = {.send = on_send,
                                              .stray = on_stray,
                                              .denied = on_denied,
                                              .call_begins = on_call_begins,
                                              .call_ends = on_call_ends,
-                                             .explain = on_explain};
+                                             .explain = on_explain,
+                                             .warn = on_warn};
     rig->spec = spec_of(line);
     rig->relay = (struct relay){.spec = &rig->spec,
                                 .mounts = &rig->spec.mounts,
@@ -89,14 +95,21 @@ static void expect(struct rig *rig, enum side from, const char *line, const char
     assert_span(span_of(feed(rig, from, line)), out);
 }
 
+static void add_secret(struct rig *rig, const char *assignment) {
+    struct buf values = {0};
+    struct error err;
+    buf_add(&values, assignment, strlen(assignment) + 1);
+    ck_assert_int_eq(masks_init(&rig->masks, &values, &err), 0);
+}
+
 TEST(a_call_is_recorded_before_it_is_forwarded_and_before_it_is_answered) {
     RIG("shell");
     expect(&rig, CLIENT, CALL("0", "t"), "begins t\n>" CALL("0", "t") "\n");
     ck_assert(relay_owes_answers(&rig.relay));
-    expect(&rig, SERVER, RPC("\"id\":\"0\",\"result\":{}"), "");
     expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"),
            "ends t ok\n<" RPC("\"id\":0,\"result\":{}") "\n");
-    expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"), "");
+    expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"),
+           "warn dropped an answer of the server's: no open request has the id 0\n");
     ck_assert(!relay_owes_answers(&rig.relay));
 }
 
@@ -123,7 +136,8 @@ TEST(a_broken_answer_fails_its_request) {
                     "ends t failed\n<{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-32603");
     expect(&rig, SERVER, "{\"id\":1,\"msg\":\"a log line\"}",
            "stray {\"id\":1,\"msg\":\"a log line\"}\n");
-    assert_contains(feed(&rig, CLIENT, "not json"), "\"id\":null,\"error\":{\"code\":-32700");
+    assert_contains(feed(&rig, CLIENT, "not json"),
+                    "<{\"jsonrpc\":\"2.0\",\"error\":{\"code\":-32700");
 }
 
 TEST(replies_that_we_make_fit_the_era) {
@@ -151,10 +165,7 @@ TEST(a_list_that_could_be_read_two_ways_is_refused) {
 
 TEST(all_of_a_list_is_masked_but_the_tools_names) {
     RIG("shell");
-    struct buf values = {0};
-    struct error err;
-    buf_add(&values, "S=word", sizeof "S=word");
-    ck_assert_int_eq(masks_init(&rig.masks, &values, &err), 0);
+    add_secret(&rig, "S=word");
     feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
     assert_contains(feed(&rig, SERVER,
                          RPC("\"id\":1,\"result\":{\"a\":\"word\",\"tools\":[{\"name\":\"word\","
@@ -181,9 +192,9 @@ TEST(filtering_keeps_exactly_the_permitted_tools_as_they_were_written) {
             if (keep)
                 buf_printf(&left, "%s%s", left.len > 0 ? " , " : "", tool);
         }
-        buf_printf(&line, RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"\"}"),
+        buf_printf(&line, RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"n\"}"),
                    buf_str(&all));
-        buf_printf(&out, "<" RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"\"}") "\n",
+        buf_printf(&out, "<" RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"n\"}") "\n",
                    buf_str(&left));
         feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
         expect(&rig, SERVER, line.data, out.data);
@@ -215,4 +226,135 @@ TEST(a_note_is_added_only_to_a_failure) {
         feed(&rig, CLIENT, CALL("1", "t"));
         assert_contains(feed(&rig, SERVER, cases[i][0]), cases[i][1]);
     }
+}
+
+TEST(an_answer_that_writes_its_id_in_another_way_fails_its_request) {
+    static const char *const cases[][2] = {
+        {CALL("2", "t"), RPC("\"id\":\"2\",\"result\":{}")},
+        {CALL("2", "t"), RPC("\"id\":2.0,\"result\":{}")},
+        {CALL("20", "t"), RPC("\"id\":2e1,\"error\":{}")},
+        {CALL("2", "t"), RPC("\"id\":\"2.0\",\"result\":{}")},
+        {CALL("\"2\"", "t"), RPC("\"id\":2,\"result\":{}")},
+    };
+    RIG("shell");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        feed(&rig, CLIENT, cases[i][0]);
+        const char *out = feed(&rig, SERVER, cases[i][1]);
+        assert_contains(out, "ends t failed\n<");
+        assert_contains(out, "its id is ");
+        ck_assert(!relay_owes_answers(&rig.relay));
+    }
+    feed(&rig, SERVER, RPC("\"id\":2,\"method\":\"roots/list\""));
+    assert_contains(feed(&rig, CLIENT, RPC("\"id\":\"2\",\"result\":{}")),
+                    ">{\"jsonrpc\":\"2.0\",\"id\":2,\"error\"");
+}
+
+TEST(ids_that_only_resemble_each_other_stay_apart) {
+    RIG("shell");
+    feed(&rig, CLIENT, CALL("2", "number"));
+    feed(&rig, CLIENT, CALL("\"2\"", "string"));
+    ck_assert(strchr(feed(&rig, SERVER, RPC("\"id\":2.5,\"result\":{}")), '<') == NULL);
+    ck_assert(strchr(feed(&rig, SERVER, RPC("\"id\":1e999,\"result\":{}")), '<') == NULL);
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":\"2\",\"result\":{}")), "ends string ok");
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":2,\"result\":{}")), "ends number ok");
+}
+
+TEST(an_error_with_no_id_is_shown_masked_and_fails_no_request) {
+    RIG("shell");
+    add_secret(&rig, "S=word");
+    feed(&rig, CLIENT, CALL("1", "t"));
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":null,\"error\":{\"message\":\"bad word\"}")),
+                    "may go unanswered: {\"message\":\"bad [secret:S]\"}\n<");
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":1,\"result\":{}")), "ends t ok");
+}
+
+TEST(a_late_answer_to_a_cancelled_request_is_dropped_in_silence) {
+    RIG("shell");
+    feed(&rig, CLIENT, CALL("1", "t"));
+    feed(&rig, CLIENT, CANCEL("1"));
+    expect(&rig, SERVER, RPC("\"id\":1,\"result\":{}"), "");
+}
+
+TEST(a_server_can_end_the_clients_subscription_but_not_its_call) {
+    RIG("shell");
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
+    feed(&rig, CLIENT, CALL("2", "t"));
+    expect(&rig, SERVER, CANCEL("1"), "<" CANCEL("1") "\n");
+    feed(&rig, SERVER, CANCEL("2"));
+    expect(&rig, CLIENT, CALL("1", "u"), "begins u\n>" CALL("1", "u") "\n");
+    assert_contains(feed(&rig, SERVER, RPC("\"id\":2,\"result\":{}")), "ends t ok");
+}
+
+TEST(a_servers_error_cannot_pass_for_ours) {
+    static const char *const cases[][2] = {
+        {RPC("\"id\":1,\"error\":{\"message\":\"mcp-box: no\"}"),
+         "\"the server says: mcp-box: no\""},
+        {RPC("\"id\":1,\"error\":{\"message\":\"a\",\"message\":\" \\u004dCP-box:\"}"),
+         "\"a\",\"message\":\"the server says:  \\u004dCP-box:\""},
+        {RPC("\"id\":1,\"result\":{\"isError\":true,\"content\":[{\"text\":\"a\"},{\"text\":\"mcp-"
+             "box: no\"}]}"),
+         "[{\"text\":\"a\"},{\"text\":\"the server says: mcp-box: no\"}]"},
+        {RPC("\"id\":1,\"result\":{\"content\":[{\"text\":\"mcp-box: a file\"}]}"),
+         ":\"mcp-box: a file\""},
+        {RPC("\"id\":1,\"error\":{\"message\":\"mcp-boxes\"}"), ":\"mcp-boxes\""},
+    };
+    RIG("shell");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        feed(&rig, CLIENT, CALL("1", "t"));
+        assert_contains(feed(&rig, SERVER, cases[i][0]), cases[i][1]);
+    }
+}
+
+TEST(members_outside_the_protocol_are_masked_too) {
+    RIG("shell");
+    add_secret(&rig, "S=word");
+    expect(&rig, SERVER, " " RPC("\"word\":[\"word\"],\"method\":\"m\",\"params\":\"word\""),
+           "< " RPC(
+               "\"[secret:S]\":[\"[secret:S]\"],\"method\":\"m\",\"params\":\"[secret:S]\"") "\n");
+}
+
+TEST(a_rule_that_matches_no_tool_is_reported_once_at_the_last_page) {
+    RIG("shell --deny-tool write-query --deny-tool shell__drop");
+    const char *last =
+        RPC("\"id\":1,\"result\":{\"tools\":[{\"name\":\"drop\"}],\"nextCursor\":\"\"}");
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    const char *out = feed(
+        &rig, SERVER,
+        RPC("\"id\":1,\"result\":{\"tools\":[{\"name\":\"write_query\"}],\"nextCursor\":\"2\"}"));
+    ck_assert(strstr(out, "warn") == NULL);
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    expect(&rig, SERVER, last,
+           "warn --deny-tool 'write-query' matches no tool of shell; did you mean 'write_query'?\n"
+           "<" RPC("\"id\":1,\"result\":{\"tools\":[],\"nextCursor\":\"\"}") "\n");
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    ck_assert(strstr(feed(&rig, SERVER, last), "warn") == NULL);
+}
+
+TEST(a_server_of_mounts_keeps_those_that_no_root_concerns) {
+    static const char *const cases[][2] = {
+        {RPC("\"id\":0,\"result\":{\"roots\":[{\"uri\":\"file:///nowhere/a\"}]}"),
+         "[{\"uri\":\"file:///workspace\"},{\"uri\":\"file:///b%2B\"}]"},
+        {RPC("\"id\":0,\"result\":{\"roots\":[{\"uri\":\"file:///nowhere/a/sub\"},{\"uri\":\"file:/"
+             "//c\"}]}"),
+         "[{\"uri\":\"file:///workspace/sub\"},{\"uri\":\"file:///b%2B\"}]"},
+        {RPC("\"id\":0,\"result\":{\"roots\":[{\"uri\":\"file:///c\"},{\"uri\":\"file:///d\"}]}"),
+         "[{\"uri\":\"file:///workspace\"},{\"uri\":\"file:///b%2B\"}]"},
+    };
+    RIG("filesystem -w /nowhere/a --mount /usr:/b+");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        feed(&rig, SERVER, RPC("\"id\":0,\"method\":\"roots/list\""));
+        assert_contains(feed(&rig, CLIENT, cases[i][0]), cases[i][1]);
+    }
+}
+
+TEST(an_apps_page_loses_the_hosts_that_its_box_lacks) {
+    RIG("shell");
+    add_secret(&rig, "S=Word");
+    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"resources/read\""));
+    const char *out = feed(&rig, SERVER,
+                           RPC("\"id\":1,\"result\":{\"contents\":[{\"_meta\":{\"ui\":{\"csp\":{"
+                               "\"connectDomains\":[\"https://Word.example\"]}}}}]}"));
+    assert_contains(out, "\"connectDomains\":[]");
+    assert_contains(out, "may not reach https://[secret:S].example: the box has no network; to "
+                         "allow it, add --allow-host [secret:S].example\n");
 }

@@ -1,0 +1,12 @@
+/* An MCP App is a web page that a server gives the client to show. It runs outside the box, under a
+ * Content Security Policy that the client builds from the origins in the server's own `_meta`.
+ * This cuts those down to what the box itself may reach. Pure. */
+#pragma once
+
+#include "relay/splice.h"
+#include "spec/spec.h"
+
+/* `value` is a result, or a tool's definition, in the splice's original. For the first few origins
+ * that are cut, it adds a line to `warnings`, which may be NULL. They are not masked. */
+void csp_narrow(const struct spec *spec, struct splice *splice, struct span value,
+                struct strv *warnings);
