@@ -22,13 +22,17 @@ struct audit_log {
     off_t size;
     uint64_t lost; /* records that could not be written since the last that could */
     bool is_torn;
+    struct buf first_record; /* starts the chain again if the file's contents are lost */
+    struct digest first_hash;
 };
 
 /* Creates the log of the box `id`, which is borrowed. On failure errno is EEXIST if it is taken. */
 int audit_open(struct audit_log *log, const char *id, struct error *err);
 
 /* Appends a record whole, or not at all. It is in the kernel's hands on return, so it survives
- * SIGKILL. `fields` is a JSON object, whose members go in the record. */
+ * SIGKILL. `fields` is a JSON object, whose members go in the record.
+ * A file that was removed, replaced or cut since the last record is first put back, with a warning
+ * in it; if that cannot be done, the write fails. */
 int audit_write(struct audit_log *log, const char *event, struct span fields, struct error *err);
 
 void audit_close(struct audit_log *log);

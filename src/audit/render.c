@@ -19,6 +19,7 @@ static const struct {
               "[ from {image.source}]"},
     {"call", "#{call} {tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
     {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
+    {"task", "#{call}: its task ended" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
     {"contact", "{name}:{port}"},
     {"connection", "{name}:{port}[ at {address}][ through the proxy at {proxy}][ ({count} times)]: "
