@@ -1,21 +1,9 @@
-/* Replaces secrets' values with [secret:NAME] in what leaves a box. A value is found as it is, and
- * under any depth of JSON escaping. This stops accidents; a server that means to leak can encode.
- */
+/* Replaces secrets' values with [secret:NAME] in what leaves a box. This stops accidents; a server
+ * that means to leak can encode. */
 #pragma once
 
+#include "base/secret_match.h"
 #include "relay/splice.h"
-
-#define MASK_MIN_BYTES 4 /* anything shorter occurs by chance in all text */
-
-/* {0} masks nothing. */
-struct masks {
-    struct buf values; /* NAME=VALUE and a NUL, for each */
-    bool may_start[256];
-};
-
-/* Takes over `values`, as secrets_fetch makes them. */
-int masks_init(struct masks *masks, struct buf *values, struct error *err);
-void masks_free(struct masks *masks);
 
 /* Masks the strings and numbers in a part of the splice's original, which is JSON and stays so. The
  * part does not begin or end inside one. */

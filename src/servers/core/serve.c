@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/lines.h"
+#include "servers/core/cut.h"
 #include "servers/core/pool.h"
 
 #define READ_BYTES (64 * KIB)
@@ -97,6 +98,7 @@ static int read_input(void) {
 }
 
 _Noreturn void mcp_main(const struct mcp_server *server) {
+    cut_learn_secrets();
     pool.server = server;
     errno = watch_signals();
     if (errno != 0 || read_input() < 0) {

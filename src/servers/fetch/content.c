@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "servers/core/cut.h"
 
 #define SNIFF_BYTES KIB
 
@@ -45,21 +46,28 @@ static size_t skip_characters(struct span *text, size_t count) {
     return seen;
 }
 
+static size_t count_characters(struct span text) {
+    return skip_characters(&text, SIZE_MAX);
+}
+
 int fetch_put_page(struct buf *out, struct span text, size_t start, size_t max_length,
                    struct error *err) {
-    size_t end = skip_characters(&text, start);
-    if (text.len == 0 && start > 0)
+    struct span rest = text;
+    size_t skipped = skip_characters(&rest, start);
+    if (rest.len == 0 && start > 0)
         return error_set(err,
                          "no more content: `start_index` is %zu, and the text has %zu "
                          "characters",
-                         start, end);
-    struct span page = text;
-    end += skip_characters(&text, max_length);
-    buf_add(out, page.ptr, page.len - text.len);
-    if (text.len > 0)
+                         start, skipped);
+    size_t from = cut_before(text, text.len - rest.len);
+    skip_characters(&rest, max_length);
+    struct span so_far = span_head(text, cut_after(text, text.len - rest.len));
+    buf_add_span(out, span_skip(so_far, from));
+    size_t next = count_characters(so_far);
+    if (so_far.len < text.len)
         buf_printf(out,
                    "\n\n[Content truncated at character %zu of %zu. For more, call fetch "
                    "with start_index %zu.]",
-                   end, end + skip_characters(&text, SIZE_MAX), end);
+                   next, count_characters(text), next);
     return 0;
 }

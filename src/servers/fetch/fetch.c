@@ -1,6 +1,6 @@
 #include "servers/fetch/fetch.h"
 
-#include "base/utf8.h"
+#include "servers/core/cut.h"
 #include "servers/fetch/charset.h"
 #include "servers/fetch/content.h"
 #include "servers/fetch/convert.h"
@@ -10,6 +10,7 @@
 #define BODY_MAX_BYTES (8 * MIB) /* after decompression; the rest is not downloaded */
 #define MAX_REDIRECTS 10
 #define EXCERPT_BYTES 500 /* of the page that comes with an HTTP error */
+#define URL_BYTES 300     /* in a message */
 #define ROBOTS_HINT "The user can open the page, or start this server with --ignore-robots-txt"
 
 enum {
@@ -37,7 +38,7 @@ static void visit_free(struct visit *visit) {
 
 static int follow(struct fetch_url *url, const char *redirect, struct error *err) {
     if (fetch_url_parse(url, redirect, NULL, err) < 0)
-        return error_wrap(err, "%.300s redirects", url->text);
+        return error_wrap(err, "%.*s redirects", EXCERPT(url->text, URL_BYTES));
     return 0;
 }
 
@@ -56,9 +57,9 @@ static int load_robots(struct visit *visit, struct error *err) {
     }
     if (robots->status >= 500)
         return error_set(err,
-                         "%.300s answers HTTP %ld, which bars automated clients from the site "
+                         "%.*s answers HTTP %ld, which bars automated clients from the site "
                          "for now. " ROBOTS_HINT,
-                         url.text, robots->status);
+                         EXCERPT(url.text, URL_BYTES), robots->status);
     size_t len = robots->status < 300 ? robots->body.len : 0;
     while (robots->is_cut && len > 0 && robots->body.data[len - 1] != '\n')
         len--; /* half a rule would say something else */
@@ -74,8 +75,8 @@ static int check_robots(struct visit *visit, const char *user_agent, struct erro
         return -1;
     if (fetch_robots_check(buf_view(&visit->robots.body), user_agent, url->target, err) < 0)
         return error_set(
-            err, "robots.txt of %.200s bars automated clients from %.300s: %.300s. " ROBOTS_HINT,
-            url->host, url->target, err->text);
+            err, "robots.txt of %.200s bars automated clients from %.*s: %.300s. " ROBOTS_HINT,
+            url->host, EXCERPT(url->target, URL_BYTES), err->text);
     return 0;
 }
 
@@ -89,7 +90,8 @@ static int download(struct visit *visit, const struct fetch_settings *settings, 
         if (visit->page.redirect == NULL)
             return 0;
         if (hops == MAX_REDIRECTS)
-            return error_set(err, "gave up after %d redirects, at %.300s", hops, visit->url.text);
+            return error_set(err, "gave up after %d redirects, at %.*s", hops,
+                             EXCERPT(visit->url.text, URL_BYTES));
         if (follow(&visit->url, visit->page.redirect, err) < 0)
             return -1;
     }
@@ -101,9 +103,9 @@ static int extract_text(const struct mcp_call *call, const struct visit *visit, 
     enum fetch_kind kind = fetch_classify(page->content_type, buf_view(&page->body));
     if (kind == FETCH_BINARY)
         return error_set(err,
-                         "%.300s is not text (Content-Type: %.100s), and fetch returns only "
+                         "%.*s is not text (Content-Type: %.100s), and fetch returns only "
                          "text",
-                         visit->url.text, page->content_type);
+                         EXCERPT(visit->url.text, URL_BYTES), page->content_type);
     AUTO_BUF struct buf html = {0};
     bool converts = kind == FETCH_HTML && !call->args[RAW].flag;
     fetch_decode(buf_view(&page->body), page->content_type, kind != FETCH_TEXT,
@@ -111,9 +113,10 @@ static int extract_text(const struct mcp_call *call, const struct visit *visit, 
     if (buf_check(&html, err) < 0)
         return -1;
     if (converts && fetch_convert(call, buf_view(&html), visit->url.text, text, err) < 0)
-        return error_set(err,
-                         "cannot turn %.300s into Markdown: %.300s. Pass `raw` to get its HTML",
-                         visit->url.text, err->text);
+        return error_set(err, "cannot turn %.*s into Markdown: %.300s. Pass `raw` to get its HTML",
+                         EXCERPT(visit->url.text, URL_BYTES), err->text);
+    if (page->is_cut)
+        buf_truncate(text, cut_unfinished(buf_view(text)).len);
     if (converts && text->len == 0)
         buf_add_str(text, "[The page has no text. It may need JavaScript; `raw` shows its HTML.]");
     return buf_check(text, err);
@@ -130,8 +133,9 @@ static int fetch(struct mcp_call *call, struct error *err) {
         return -1;
     int status = extract_text(call, &visit, &text, err);
     if (visit.page.status >= 300)
-        return error_set(err, "%.300s answers HTTP %ld\n\n%.*s", visit.url.text, visit.page.status,
-                         SPAN_ARG(utf8_head(buf_view(&text), status == 0 ? EXCERPT_BYTES : 0)));
+        return error_set(err, "%.*s answers HTTP %ld\n\n%.*s", EXCERPT(visit.url.text, URL_BYTES),
+                         visit.page.status,
+                         EXCERPT(buf_str(&text), status == 0 ? EXCERPT_BYTES : 0));
     if (status < 0)
         return -1;
     if (visit.page.is_cut)

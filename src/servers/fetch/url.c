@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include "base/text.h"
+#include "servers/core/cut.h"
 
 static void handle_free(CURLU **handle) {
     curl_url_cleanup(*handle);
@@ -52,11 +53,11 @@ static int load(CURLU *handle, const char *text, const char *base, struct error 
     if (code == CURLUE_OK)
         code = curl_url_set(handle, CURLUPART_URL, buf_str(&escaped), CURLU_NON_SUPPORT_SCHEME);
     if (code != CURLUE_OK)
-        return error_set(err, "'%.200s' is not a URL like https://example.com/page: %s", text,
-                         curl_url_strerror(code));
+        return error_set(err, "'%.*s' is not a URL like https://example.com/page: %s",
+                         EXCERPT(text, 200), curl_url_strerror(code));
     put_part(&scheme, handle, "", CURLUPART_SCHEME);
     if (strcmp(buf_str(&scheme), "http") != 0 && strcmp(buf_str(&scheme), "https") != 0)
-        return error_set(err, "only http and https URLs are fetched, not %.200s", text);
+        return error_set(err, "only http and https URLs are fetched, not %.*s", EXCERPT(text, 200));
     return 0;
 }
 

@@ -8,11 +8,12 @@
 
 struct shell_capture {
     struct buf head;
-    struct buf tail; /* what follows the head, or at least the last SHELL_KEEP_BYTES of that */
+    struct buf tail; /* all of a short stream, or the end of a long one */
     uint64_t total;
 };
 
 void shell_capture_add(struct shell_capture *capture, struct span bytes);
-/* Appends the stream, with a notice in place of its middle if it is too long, and says if so. */
-bool shell_capture_put(const struct shell_capture *capture, struct buf *out);
+/* Appends the stream, with a notice in place of its middle if it is too long, and says if so.
+ * `is_broken_off`: its writer was not done. */
+bool shell_capture_put(const struct shell_capture *capture, bool is_broken_off, struct buf *out);
 void shell_capture_free(struct shell_capture *capture);

@@ -20,13 +20,13 @@ static void start_line(struct buf *text) {
 
 /* Returns whether it was cut. */
 static bool put_stream(struct mcp_call *call, const char *name, const char *heading,
-                       const struct shell_capture *capture) {
+                       const struct shell_capture *capture, bool is_broken_off) {
     if (capture->total > 0) {
         start_line(&call->text);
         buf_add_str(&call->text, heading);
     }
     size_t start = call->text.len;
-    bool is_cut = shell_capture_put(capture, &call->text);
+    bool is_cut = shell_capture_put(capture, is_broken_off, &call->text);
     buf_printf(&call->structured, "\"%s\":", name);
     json_put_string(&call->structured, span_skip(buf_view(&call->text), start));
     buf_add_char(&call->structured, ',');
@@ -59,8 +59,10 @@ static int run_command(struct mcp_call *call, struct error *err) {
     if (shell_run(&command, &outcome, err) < 0)
         return -1;
     buf_add_char(&call->structured, '{');
-    bool is_cut = put_stream(call, "stdout", "", &outcome.streams[0]);
-    is_cut |= put_stream(call, "stderr", "[stderr]\n", &outcome.streams[1]);
+    bool is_broken_off =
+        outcome.left_output || outcome.ending != SHELL_FINISHED || outcome.signal != 0;
+    bool is_cut = put_stream(call, "stdout", "", &outcome.streams[0], is_broken_off);
+    is_cut |= put_stream(call, "stderr", "[stderr]\n", &outcome.streams[1], is_broken_off);
     buf_printf(&call->structured, "\"status\":%d,\"timed_out\":%s,\"truncated\":%s}",
                outcome.status, outcome.ending == SHELL_TIMED_OUT ? "true" : "false",
                is_cut ? "true" : "false");

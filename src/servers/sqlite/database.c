@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "servers/core/cut.h"
 
 #define CALL_MAX_S 600 /* ends a runaway query whose client never cancels */
 #define LOCK_WAIT_S 15 /* for another connection to finish writing */
@@ -197,8 +198,8 @@ int sql_fail(const struct sql_db *db, struct error *err) {
         return error_set(err, "%s: %s", db->path, message);
     default:
         if (db->is_absent)
-            return error_set(err, "%.600s (%s does not exist yet)", message, db->path);
-        return error_set(err, "%.800s", message);
+            return error_set(err, "%.*s (%s does not exist yet)", EXCERPT(message, 600), db->path);
+        return error_set(err, "%.*s", EXCERPT(message, 800));
     }
 }
 

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "servers/core/cut.h"
 #include "servers/core/protocol.h"
 
 #define EXACT_MAX (((int64_t)1 << 53) - 1) /* JavaScript rounds integers past this */
@@ -38,7 +39,7 @@ static void put_real(struct buf *out, double value) {
 }
 
 static void put_bytes(struct buf *out, struct span all, bool is_text, size_t max_bytes) {
-    struct span kept = is_text ? utf8_head(all, max_bytes) : span_head(all, max_bytes);
+    struct span kept = is_text ? cut_head(all, max_bytes) : span_head(all, max_bytes);
     if (is_text && utf8_is_valid(kept)) {
         buf_add_str(out, kept.len < all.len ? "{\"text\":" : "");
         json_put_string(out, kept);
@@ -73,8 +74,7 @@ static void put_cell(struct buf *out, sqlite3_stmt *statement, int column, size_
 }
 
 static void put_name(struct buf *out, sqlite3_stmt *statement, int column) {
-    json_put_string(out,
-                    utf8_head(span_of(sqlite3_column_name(statement, column)), NAME_MAX_BYTES));
+    json_put_string(out, cut_head(span_of(sqlite3_column_name(statement, column)), NAME_MAX_BYTES));
 }
 
 static void put_row(struct buf *out, sqlite3_stmt *statement) {

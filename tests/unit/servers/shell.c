@@ -92,7 +92,7 @@ TEST(a_capture_cuts_only_long_streams_and_only_between_characters) {
         for (struct span rest = buf_view(&stream), part; rest.len > 0;
              rest = span_skip(rest, part.len))
             shell_capture_add(&capture, part = span_head(rest, random_below(70000)));
-        bool is_cut = shell_capture_put(&capture, &kept);
+        bool is_cut = shell_capture_put(&capture, false, &kept);
         ck_assert(is_cut == (stream.len > 2 * SHELL_KEEP_BYTES));
         ck_assert(is_cut || span_equals(buf_view(&kept), buf_view(&stream)));
         ck_assert(utf8_is_valid(buf_view(&kept)));
