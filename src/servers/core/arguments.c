@@ -1,8 +1,10 @@
 #include "servers/core/arguments.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/json.h"
+#include "base/text.h"
 #include "base/utf8.h"
 
 #define QUOTE_MAX_BYTES 60 /* of the caller's own text, in a message */
@@ -60,11 +62,25 @@ static int read_string(const struct mcp_param *param, struct span json, struct m
     return value->text != NULL ? 0 : error_no_memory(err);
 }
 
+/* Some clients send every value as a string. Gives the number or truth value that a string spells,
+ * and any other value as it is. */
+static struct span unquoted(struct span json) {
+    if (json_type(json) != JSON_STRING)
+        return json;
+    struct span inside = text_trim(json_string_inside(json));
+    if (span_is(inside, "True") || span_is(inside, "False"))
+        return span_of(inside.ptr[0] == 'T' ? "true" : "false");
+    struct span value;
+    struct error ignored;
+    return json_parse(inside, &value, &ignored) == 0 ? value : json;
+}
+
 static int read_number(const struct mcp_param *param, struct span json, struct mcp_value *value,
                        struct error *err) {
     char digits[64];
-    if (json_type(json) == JSON_NUMBER && json.len < sizeof digits) {
-        snprintf(digits, sizeof digits, "%.*s", SPAN_ARG(json));
+    struct span spelled = unquoted(json);
+    if (json_type(spelled) == JSON_NUMBER && spelled.len < sizeof digits) {
+        snprintf(digits, sizeof digits, "%.*s", SPAN_ARG(spelled));
         double number = value->number = strtod(digits, NULL);
         if (number >= param->min && number <= param->max &&
             (param->type == MCP_NUMBER || number == (double)(int64_t)number))
@@ -85,12 +101,14 @@ static int read_value(const struct mcp_param *param, struct span json, struct mc
         return 0;
     if (param->type == MCP_STRING)
         return read_string(param, json, value, err);
+    if (span_is(json, "\"\"") && !param->required) /* a form's field that was left blank */
+        return 0;
     if (param->type != MCP_BOOLEAN)
         return read_number(param, json, value, err);
-    if (json_type(json) != JSON_BOOL)
+    if (json_type(unquoted(json)) != JSON_BOOL)
         return error_set(err, "`%s` must be true or false, not %.*s", param->name,
                          SPAN_ARG(utf8_head(json, QUOTE_MAX_BYTES)));
-    value->flag = json_is_true(json);
+    value->flag = json_is_true(unquoted(json));
     return 0;
 }
 
@@ -108,6 +126,80 @@ static bool is_named(const struct mcp_param *param, struct span key) {
            (param->alias != NULL && json_string_is(key, param->alias));
 }
 
+/* The index of the parameter, or param_count if there is none. */
+static size_t find_param(const struct mcp_tool *tool, struct span key) {
+    size_t i = 0;
+    while (i < param_count(tool) && !is_named(&tool->params[i], key))
+        i++;
+    return i;
+}
+
+/* A name in lower case and without separators: maxLength and max_length give the same. */
+struct plain_name {
+    char text[QUOTE_MAX_BYTES + 1];
+};
+
+static struct plain_name plain_name(struct span name) {
+    struct plain_name plain = {0};
+    for (size_t i = 0, len = 0; i < name.len && len < QUOTE_MAX_BYTES; i++)
+        if (isalnum((unsigned char)name.ptr[i]))
+            plain.text[len++] = (char)tolower((unsigned char)name.ptr[i]);
+    return plain;
+}
+
+/* Other tools have these. A call that went on without one would not do what it was meant to. */
+static bool asks_for_more(const char *name) {
+    static const char *const names[] = {"args",       "arguments",
+                                        "background", "body",
+                                        "cmd",        "data",
+                                        "database",   "db",
+                                        "dbpath",     "dir",
+                                        "directory",  "dirpath",
+                                        "dryrun",     "env",
+                                        "folder",     "headers",
+                                        "method",     "parameters",
+                                        "params",     "path",
+                                        "readonly",   "stdin",
+                                        "values",     "workdir",
+                                        "workingdir", "workingdirectory"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A misspelling, or a longer or shorter name (timeout_ms, start) for one that was not given. */
+static bool resembles(const char *name, const char *real_name, bool is_given) {
+    struct plain_name real = plain_name(span_of(real_name));
+    struct suggestion suggestion = {.word = name};
+    suggestion_consider(&suggestion, real.text);
+    bool is_misspelt =
+        suggestion.best != NULL && (suggestion.distance < 2 || name[0] == real.text[0]);
+    bool overlaps =
+        strstr(name, real.text) != NULL || (strlen(name) > 2 && strstr(real.text, name) != NULL);
+    return is_misspelt || (overlaps && !is_given);
+}
+
+static bool is_near_miss(const struct mcp_tool *tool, struct span key, const struct span *given) {
+    struct plain_name name = plain_name(json_string_inside(key));
+    for (size_t i = 0; i < param_count(tool); i++)
+        if (resembles(name.text, tool->params[i].name, given[i].ptr != NULL))
+            return true;
+    return asks_for_more(name.text);
+}
+
+/* Clients add members of their own, such as toolCallId, which are passed over. */
+static int check_unknown(const struct mcp_tool *tool, struct span object, const struct span *given,
+                         struct error *err) {
+    struct span key;
+    struct span json;
+    for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &json);)
+        if (json_type(json) != JSON_NULL && find_param(tool, key) == param_count(tool) &&
+            is_near_miss(tool, key, given))
+            return refuse_unknown(tool, key, err);
+    return 0;
+}
+
 int mcp_arguments_read(const struct mcp_tool *tool, struct span object,
                        struct mcp_value values[MCP_MAX_PARAMS], struct error *err) {
     size_t count = param_count(tool);
@@ -115,17 +207,15 @@ int mcp_arguments_read(const struct mcp_tool *tool, struct span object,
     struct span key;
     struct span json;
     for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &json);) {
-        if (json_type(json) == JSON_NULL) /* how many models leave an argument out */
+        size_t i = find_param(tool, key);
+        if (i == count || json_type(json) == JSON_NULL) /* how many models leave an argument out */
             continue;
-        size_t i = 0;
-        while (i < count && !is_named(&tool->params[i], key))
-            i++;
-        if (i == count)
-            return refuse_unknown(tool, key, err);
         if (given[i].ptr != NULL)
             return error_set(err, "`%s` is given twice; pass it once", tool->params[i].name);
         given[i] = json;
     }
+    if (check_unknown(tool, object, given, err) < 0)
+        return -1;
     for (size_t i = 0; i < count; i++)
         if (read_value(&tool->params[i], given[i], &values[i], err) < 0)
             return -1;

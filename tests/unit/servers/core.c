@@ -127,6 +127,17 @@ TEST(arguments_take_defaults_aliases_and_null) {
                      "aa!");
 }
 
+TEST(what_a_client_adds_or_quotes_is_accepted) {
+    static const char *const cases[][2] = {
+        {"{`text`:`a`,`wait_for_previous`:true,`toolCallId`:`c1`,`id`:1,`_meta`:{},``:0}", "a"},
+        {"{`text`:`a`,`times`:`3`,`loud`:`true`}", "aaa!"},
+        {"{`text`:`1`,`times`:` 2.0 `,`loud`:`False`}", "11"},
+        {"{`text`:`a`,`times`:``,`loud`:``}", "a"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        ck_assert_str_eq(call_tool(&server, "echo", "%s", cases[i][0]).text, cases[i][1]);
+}
+
 TEST(a_bad_argument_is_named_with_what_would_do) {
     static const char *const cases[][2] = {
         {"{}", "`text` is missing; pass it as a string"},
@@ -137,7 +148,15 @@ TEST(a_bad_argument_is_named_with_what_would_do) {
         {"{`text`:`a`,`times`:1.5}", "`times` must be a whole number from 1 to 10000000, not 1.5"},
         {"{`text`:`a`,`times`:0}", "not 0"},
         {"{`text`:`a`,`times`:1e999}", "not 1e999"},
-        {"{`text`:`a`,`times`:`2`}", "not \"2\""},
+        {"{`text`:`a`,`times`:`two`}", "not \"two\""},
+        {"{`text`:`a`,`times`:`0`}", "not \"0\""},
+        {"{`text`:`a`,`times`:`0x2`}", "not \"0x2\""},
+        {"{`text`:`a`,`loud`:`yes`}", "`loud` must be true or false"},
+        {"{`text`:`a`,`tiems`:2}", "no argument `tiems`"},
+        {"{`text`:`a`,`Times`:2}", "no argument `Times`"},
+        {"{`text`:`a`,`max_times`:2}", "no argument `max_times`"},
+        {"{`text`:`a`,`dryRun`:true}", "no argument `dryRun`"},
+        {"{`text`:`a`,`working_directory`:`/`}", "no argument `working_directory`"},
         {"{`text`:`a`,`loud`:1}", "`loud` must be true or false"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
