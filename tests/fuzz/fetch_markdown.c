@@ -29,6 +29,6 @@ FUZZ(input) {
     AUTO(fetch_html_free) struct fetch_html html = {0};
     AUTO_BUF struct buf out = {0};
     struct error err;
-    if (parse(&html, input) && fetch_markdown(html.root, "http://a.test/b/c", &out, &err) == 0)
+    if (parse(&html, input) && fetch_markdown(&html, "http://a.test/b/c", &out, &err) == 0)
         require(utf8_is_valid(buf_view(&out)) || !utf8_is_valid(input));
 }

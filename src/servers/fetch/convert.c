@@ -30,7 +30,7 @@ _Noreturn static void run_child(struct span text, const char *url, int fd) {
         setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds + 1}) < 0)
         _exit(1);
     bool worked = fetch_html_parse(&html, text, &err) == 0 &&
-                  fetch_markdown(html.root, url, &markdown, &err) == 0;
+                  fetch_markdown(&html, url, &markdown, &err) == 0;
     if (fd_write_all(fd, worked ? buf_view(&markdown) : span_of(err.text), -1) < 0)
         _exit(1);
     _exit(worked ? 0 : REFUSED);

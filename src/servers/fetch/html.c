@@ -7,17 +7,23 @@
 /* Gumbo checks no allocation, and frees its tree by recursion. So it gets an arena: we jump out
  * when that is full, and drop it whole. */
 struct arena {
-    char *start;
-    size_t used;
+    struct fetch_html *html;
     jmp_buf when_full;
 };
 
+void *fetch_html_allocate(struct fetch_html *html, size_t size) {
+    if (size > FETCH_TREE_MAX_BYTES - html->arena_used)
+        return NULL;
+    char *block = html->arena + html->arena_used;
+    html->arena_used += (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
+    return block;
+}
+
 static void *arena_take(void *context, size_t size) {
     struct arena *arena = context;
-    if (size > FETCH_TREE_MAX_BYTES - arena->used)
+    void *block = fetch_html_allocate(arena->html, size);
+    if (block == NULL)
         longjmp(arena->when_full, 1);
-    char *block = arena->start + arena->used;
-    arena->used += (size + sizeof(void *) - 1) / sizeof(void *) * sizeof(void *);
     return block;
 }
 
@@ -26,11 +32,12 @@ static void arena_keep(void *context, void *block) {
 }
 
 int fetch_html_parse(struct fetch_html *html, struct span text, struct error *err) {
-    struct arena arena = {.start = mmap(NULL, FETCH_TREE_MAX_BYTES, PROT_READ | PROT_WRITE,
-                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)};
-    if (arena.start == MAP_FAILED)
+    char *memory = mmap(NULL, FETCH_TREE_MAX_BYTES, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
         return error_no_memory(err);
-    html->arena = arena.start;
+    html->arena = memory;
+    struct arena arena = {.html = html};
     GumboOptions options = kGumboDefaultOptions;
     options.allocator = arena_take;
     options.deallocator = arena_keep;
@@ -53,6 +60,24 @@ GumboTag fetch_html_tag(const GumboNode *node) {
     return is_element ? node->v.element.tag : GUMBO_TAG_LAST;
 }
 
+struct span fetch_html_name(const GumboNode *node) {
+    if (fetch_html_tag(node) == GUMBO_TAG_LAST)
+        return span_of("");
+    const GumboStringPiece *tag = &node->v.element.original_tag;
+    struct span name = span_skip((struct span){tag->data, tag->length}, strlen("<"));
+    size_t start = 0;
+    size_t end = 0;
+    for (; end < name.len && strchr(" \t\r\n\f/>", name.ptr[end]) == NULL; end++)
+        if (name.ptr[end] == ':')
+            start = end + 1;
+    return span_skip(span_head(name, end), start);
+}
+
+bool fetch_html_is_named(const GumboNode *node, const char *name) {
+    struct span own = fetch_html_name(node);
+    return own.len == strlen(name) && strncasecmp(own.ptr, name, own.len) == 0;
+}
+
 const char *fetch_html_text(const GumboNode *node) {
     bool is_text = node->type == GUMBO_NODE_TEXT || node->type == GUMBO_NODE_WHITESPACE ||
                    node->type == GUMBO_NODE_CDATA;
@@ -64,9 +89,23 @@ static const GumboAttribute *find_attribute(const GumboNode *node, const char *n
     return is_element ? gumbo_get_attribute(&node->v.element.attributes, name) : NULL;
 }
 
-const char *fetch_html_attribute(const GumboNode *node, const char *name) {
+const char *fetch_html_attribute_or(const GumboNode *node, const char *name, const char *fallback) {
     const GumboAttribute *attribute = find_attribute(node, name);
-    return attribute != NULL ? attribute->value : "";
+    return attribute != NULL ? attribute->value : fallback;
+}
+
+const char *fetch_html_attribute(const GumboNode *node, const char *name) {
+    return fetch_html_attribute_or(node, name, "");
+}
+
+bool fetch_html_has_class(const GumboNode *node, const char *name) {
+    for (const char *at = fetch_html_attribute(node, "class"); *at != '\0';) {
+        struct span word = {at, strcspn(at, " \t\r\n")};
+        if (span_is(word, name))
+            return true;
+        at += word.len > 0 ? word.len : 1;
+    }
+    return false;
 }
 
 const GumboNode *fetch_html_child(const GumboNode *node, size_t index) {
@@ -75,7 +114,7 @@ const GumboNode *fetch_html_child(const GumboNode *node, size_t index) {
     return node->v.element.children.data[index];
 }
 
-static bool is_hidden(const GumboNode *node) {
+bool fetch_html_is_hidden(const GumboNode *node) {
     const GumboAttribute *hidden = find_attribute(node, "hidden");
     const char *style = fetch_html_attribute(node, "style");
     return (hidden != NULL && strcasecmp(hidden->value, "until-found") != 0) ||
@@ -95,6 +134,9 @@ bool fetch_html_is_clutter(const GumboNode *node) {
     /* Pages hide their whole body until a script has run. */
     if (tag >= GUMBO_TAG_LAST || tag == GUMBO_TAG_HTML || tag == GUMBO_TAG_BODY)
         return false;
+    /* This kind of template is shown where it stands, with no script. */
+    if (tag == GUMBO_TAG_TEMPLATE && find_attribute(node, "shadowrootmode") != NULL)
+        return false;
     GumboTag parent = fetch_html_tag(node->parent);
     if (tag == GUMBO_TAG_FOOTER && parent != GUMBO_TAG_BLOCKQUOTE && parent != GUMBO_TAG_ARTICLE)
         return true;
@@ -105,16 +147,24 @@ bool fetch_html_is_clutter(const GumboNode *node) {
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (strcasecmp(role, roles[i]) == 0)
             return true;
-    return never_content[tag] || is_hidden(node);
+    return never_content[tag] || fetch_html_is_hidden(node);
 }
 
-const GumboNode *fetch_html_next(const GumboNode *node, const GumboNode *root) {
-    const GumboNode *next = fetch_html_child(node, 0);
-    if (next != NULL && node != root && fetch_html_is_clutter(node))
-        next = NULL;
+const GumboNode *fetch_html_after(const GumboNode *node, const GumboNode *root) {
+    const GumboNode *next = NULL;
     for (; next == NULL && node != root; node = node->parent)
         next = fetch_html_child(node->parent, node->index_within_parent + 1);
     return next;
+}
+
+const GumboNode *fetch_html_next_of_all(const GumboNode *node, const GumboNode *root) {
+    const GumboNode *first = fetch_html_child(node, 0);
+    return first != NULL ? first : fetch_html_after(node, root);
+}
+
+const GumboNode *fetch_html_next(const GumboNode *node, const GumboNode *root) {
+    bool skips = node != root && fetch_html_child(node, 0) != NULL && fetch_html_is_clutter(node);
+    return skips ? fetch_html_after(node, root) : fetch_html_next_of_all(node, root);
 }
 
 const GumboNode *fetch_html_find(const GumboNode *root, GumboTag tag) {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "servers/fetch/formula.h"
 #include "servers/fetch/url.h"
 #include "servers/fetch/writer.h"
 
@@ -101,13 +102,17 @@ static void render_image(struct md_writer *w, const GumboNode *node) {
 }
 
 static void collect_text(const GumboNode *root, struct buf *out) {
-    for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root)) {
+    for (const GumboNode *node = root; node != NULL;) {
         GumboTag tag = fetch_html_tag(node);
         bool in_line = out->len > 0 && out->data[out->len - 1] != '\n';
-        if (fetch_html_text(node) != NULL)
+        bool is_formula = fetch_is_formula(node);
+        if (is_formula)
+            fetch_put_formula(node, out);
+        else if (fetch_html_text(node) != NULL)
             buf_add_str(out, fetch_html_text(node));
         else if (tag == GUMBO_TAG_BR || (in_line && (tag == GUMBO_TAG_DIV || tag == GUMBO_TAG_P)))
             buf_add_char(out, '\n');
+        node = is_formula ? fetch_html_after(node, root) : fetch_html_next(node, root);
     }
 }
 
@@ -345,11 +350,49 @@ static void render_element(struct md_writer *w, const GumboNode *node, struct el
     }
 }
 
+static void put_formula(struct md_writer *w, const struct buf *formula, bool is_displayed) {
+    w->out->failed |= formula->failed;
+    if (is_displayed)
+        md_break(w, 2);
+    md_put(w, buf_view(formula));
+    if (is_displayed)
+        md_break(w, 2);
+}
+
+static void render_formula(struct md_writer *w, const GumboNode *node) {
+    AUTO_BUF struct buf formula = {0};
+    bool is_displayed = fetch_put_formula(node, &formula);
+    put_formula(w, &formula, is_displayed);
+}
+
+/* Markdown's escapes would spoil the TeX. */
+static void render_text(struct md_writer *w, const char *text) {
+    struct span rest = span_of(text);
+    struct written_formula found;
+    while (w->text_holds_tex && (found = fetch_find_written_formula(rest)).whole.len > 0) {
+        AUTO_BUF struct buf before = {0};
+        AUTO_BUF struct buf formula = {0};
+        buf_add_span(&before, span_between(rest.ptr, found.whole.ptr));
+        w->out->failed |= before.failed;
+        md_put_text(w, buf_str(&before));
+        fetch_put_tex(found.tex, found.is_displayed, &formula);
+        put_formula(w, &formula, found.is_displayed);
+        rest = span_between(span_end(found.whole), span_end(rest));
+    }
+    md_put_text(w, rest.ptr);
+}
+
 void md_render(struct md_writer *w, const GumboNode *node) {
     GumboTag tag = fetch_html_tag(node);
     if (fetch_html_text(node) != NULL)
-        md_put_text(w, fetch_html_text(node));
-    if (tag >= GUMBO_TAG_LAST || w->out->failed || fetch_html_is_clutter(node))
+        render_text(w, fetch_html_text(node));
+    if (tag >= GUMBO_TAG_LAST || w->out->failed)
+        return;
+    if (fetch_is_formula(node)) {
+        render_formula(w, node);
+        return;
+    }
+    if (fetch_html_is_clutter(node))
         return;
     if (++w->depth > FETCH_MAX_DEPTH)
         render_bare(w, node);
@@ -358,34 +401,6 @@ void md_render(struct md_writer *w, const GumboNode *node) {
     w->depth--;
 }
 
-static const GumboNode *find_main(const GumboNode *root) {
-    for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root))
-        if (fetch_html_tag(node) == GUMBO_TAG_MAIN ||
-            strcmp(fetch_html_attribute(node, "role"), "main") == 0)
-            if (!fetch_html_is_clutter(node))
-                return node;
-    return root;
-}
-
-int fetch_markdown(const GumboNode *root, const char *url, struct buf *out, struct error *err) {
-    AUTO_URL struct fetch_url base = {0};
-    AUTO_BUF struct buf body = {0};
-    struct md_writer w = {.out = out, .base_url = url};
-    const GumboNode *base_tag = fetch_html_find(root, GUMBO_TAG_BASE);
-    if (base_tag != NULL && fetch_html_attribute(base_tag, "href")[0] != '\0' &&
-        fetch_url_parse(&base, fetch_html_attribute(base_tag, "href"), url, err) == 0)
-        w.base_url = base.text;
-
-    const GumboNode *content = find_main(root);
-    struct span text = md_capture(&w, content, false, &body);
-    if (text.len == 0 && content != root)
-        text = md_capture(&w, root, false, &body);
-    const GumboNode *title = fetch_html_find(root, GUMBO_TAG_TITLE);
-    if (!w.has_title && title != NULL)
-        render_prefixed(&w, title, "# ", NULL, 2);
-    md_put(&w, text);
-    buf_truncate(out, text_trim(buf_view(out)).len);
-    if (out->failed)
-        return error_set(err, "its Markdown is over %zu MiB", FETCH_MARKDOWN_MAX_BYTES / MIB);
-    return 0;
+void md_render_title(struct md_writer *w, const GumboNode *title) {
+    render_prefixed(w, title, "# ", NULL, 2);
 }

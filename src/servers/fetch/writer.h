@@ -11,6 +11,7 @@ struct md_writer {
     bool one_line; /* in a heading, link or cell: breaks become spaces */
     bool in_item;
     bool has_title;
+    bool text_holds_tex;   /* which the page would typeset */
     const char *open_mark; /* of the nearest emphasis */
 };
 
@@ -34,3 +35,4 @@ struct span md_capture(struct md_writer *w, const GumboNode *node, bool one_line
                        struct buf *inner);
 /* False, with nothing written, for a table that only lays out the page. */
 bool md_render_table(struct md_writer *w, const GumboNode *table);
+void md_render_title(struct md_writer *w, const GumboNode *title);

@@ -10,7 +10,7 @@ static const char *markdown_of(const char *text) {
     struct error err;
     buf_clear(&out);
     ck_assert_int_eq(fetch_html_parse(&html, span_of(text), &err), 0);
-    ck_assert_int_eq(fetch_markdown(html.root, PAGE_URL, &out, &err), 0);
+    ck_assert_int_eq(fetch_markdown(&html, PAGE_URL, &out, &err), 0);
     return buf_str(&out);
 }
 

@@ -1,0 +1,61 @@
+/* Which parts of a page go into its Markdown. */
+#include "base/text.h"
+#include "servers/fetch/formula.h"
+#include "servers/fetch/omitted.h"
+#include "servers/fetch/streamed.h"
+#include "servers/fetch/url.h"
+#include "servers/fetch/writer.h"
+
+static const GumboNode *find_main(const GumboNode *root) {
+    for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root))
+        if (fetch_html_tag(node) == GUMBO_TAG_MAIN ||
+            strcmp(fetch_html_attribute(node, "role"), "main") == 0)
+            if (!fetch_html_is_clutter(node))
+                return node;
+    return root;
+}
+
+/* Appends the node's Markdown as a paragraph. Returns how much of the page's text that shows. */
+static size_t add_part(struct md_writer *w, const GumboNode *node, struct buf *body) {
+    AUTO_BUF struct buf part = {0};
+    struct span text = md_capture(w, node, false, &part);
+    buf_add_str(body, body->len > 0 && text.len > 0 ? "\n\n" : "");
+    buf_add_span(body, text);
+    w->out->failed |= body->failed || body->len > FETCH_MARKDOWN_MAX_BYTES;
+    return fetch_count_shown(node);
+}
+
+static size_t add_content(struct md_writer *w, const GumboNode *root, struct buf *body) {
+    const GumboNode *content = find_main(root);
+    size_t shown = add_part(w, content, body);
+    if (body->len == 0 && content != root)
+        shown = add_part(w, root, body);
+    /* A segment whose placeholder is missing is still content. */
+    for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root))
+        if (fetch_is_segment(node) && fetch_html_is_clutter(node))
+            shown += add_part(w, node, body);
+    return shown;
+}
+
+int fetch_markdown(struct fetch_html *html, const char *url, struct buf *out, struct error *err) {
+    if (fetch_place_segments(html, err) < 0)
+        return -1;
+    const GumboNode *root = html->root;
+    AUTO_URL struct fetch_url base = {0};
+    AUTO_BUF struct buf body = {0};
+    struct md_writer w = {.out = out, .base_url = url, .text_holds_tex = fetch_typesets_text(root)};
+    const GumboNode *base_tag = fetch_html_find(root, GUMBO_TAG_BASE);
+    if (base_tag != NULL && fetch_html_attribute(base_tag, "href")[0] != '\0' &&
+        fetch_url_parse(&base, fetch_html_attribute(base_tag, "href"), url, err) == 0)
+        w.base_url = base.text;
+
+    fetch_put_omission(root, add_content(&w, root, &body), out);
+    const GumboNode *title = fetch_html_find(root, GUMBO_TAG_TITLE);
+    if (!w.has_title && title != NULL)
+        md_render_title(&w, title);
+    md_put(&w, buf_view(&body));
+    buf_truncate(out, text_trim(buf_view(out)).len);
+    if (out->failed)
+        return error_set(err, "its Markdown is over %zu MiB", FETCH_MARKDOWN_MAX_BYTES / MIB);
+    return 0;
+}
