@@ -42,6 +42,8 @@ static int inspect_box(const struct boxes *boxes, const char *id, struct error *
     if (log == NULL)
         return -1;
     document_adopt(report, "log", start != NULL ? cJSON_CreateString(log) : cJSON_CreateNull());
+    /* An earlier release may have written the log, with nothing masked. */
+    spec_redact_description(cJSON_GetObjectItemCaseSensitive(start, "spec"));
     move_member(report, start, "spec");
     move_member(report, start, "image");
 

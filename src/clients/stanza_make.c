@@ -2,7 +2,6 @@
 #include "clients/stanza.h"
 
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -10,6 +9,7 @@
 #include "host/caller.h"
 #include "host/env.h"
 #include "host/path.h"
+#include "host/redact.h"
 #include "spec/options.h"
 
 bool has_password(const char *value) {
@@ -21,21 +21,9 @@ bool has_password(const char *value) {
 }
 
 bool looks_secret(const char *assignment) {
-    /* Each may end a word of the name, as in APIKEY. */
-    static const char *const endings[] = {
-        "token",   "secret",        "key",         "password",   "passwd", "passphrase", "pass",
-        "pwd",     "pat",           "auth",        "credential", "cookie", "session",    "dsn",
-        "headers", "authorization", "credentials", "webhook",    "bearer"};
     size_t name_len = strcspn(assignment, "=");
-    for (const char *word = assignment; word < assignment + name_len; word++) {
-        size_t len = strcspn(word, "=_-");
-        word += len;
-        for (size_t i = 0; i < COUNT_OF(endings); i++) {
-            size_t ending = strlen(endings[i]);
-            if (len >= ending && strncasecmp(word - ending, endings[i], ending) == 0)
-                return true;
-        }
-    }
+    if (redact_name_is_secret((struct span){assignment, name_len}))
+        return true;
     return has_password(assignment + name_len);
 }
 

@@ -1,5 +1,7 @@
 #include "spec/describe.h"
 
+#include "host/redact.h"
+
 static void add_mounts(cJSON *object, const struct mounts *mounts) {
     static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
                                         [MOUNT_WORKSPACE] = "workspace",
@@ -81,7 +83,7 @@ static void add_checkpoints(cJSON *object, const struct spec *spec) {
     cJSON_AddNumberToObject(object, "checkpoint_max_total", (double)coverage_max_total(coverage));
 }
 
-cJSON *spec_describe(const struct spec *spec) {
+cJSON *spec_describe_exactly(const struct spec *spec) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "name", spec->name);
     cJSON_AddStringToObject(object, "from", spec->source.text);
@@ -108,4 +110,60 @@ cJSON *spec_describe(const struct spec *spec) {
     cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
     add_checkpoints(object, spec);
     return object;
+}
+
+static void set_text(cJSON *item, struct buf *text) {
+    if (text->failed || cJSON_SetValuestring(item, buf_str(text)) == NULL)
+        item->valuestring[0] = '\0';
+    buf_clear(text);
+}
+
+/* `previous` is the word before the list as it was, and becomes the list's last. */
+static void redact_words(const cJSON *words, struct buf *previous, struct strv *found) {
+    AUTO_BUF struct buf text = {0};
+    cJSON *word;
+    cJSON_ArrayForEach(word, words) {
+        if (!cJSON_IsString(word))
+            continue;
+        redact_argument(buf_str(previous), word->valuestring, &text, found);
+        text.failed |= previous->failed;
+        buf_clear(previous);
+        buf_add_str(previous, word->valuestring);
+        set_text(word, &text);
+    }
+}
+
+static void redact_described(cJSON *described, struct strv *found) {
+    AUTO_BUF struct buf previous = {.secret = true};
+    AUTO_BUF struct buf text = {0};
+    redact_words(document_get(described, "command"), &previous, found);
+    redact_words(document_get(described, "args"), &previous, found);
+    cJSON *item;
+    cJSON_ArrayForEach(item, document_get(described, "env")) {
+        if (!cJSON_IsString(item))
+            continue;
+        redact_value(span_of(item->string), span_of(item->valuestring), &text, found);
+        set_text(item, &text);
+    }
+    cJSON_ArrayForEach(item, document_get(described, "secrets")) {
+        if (!span_starts(span_of(cJSON_GetStringValue(item)), "cmd:"))
+            continue;
+        redact_value(SPAN_NONE, span_of(item->valuestring), &text, found);
+        set_text(item, &text);
+    }
+}
+
+void spec_redact_description(cJSON *described) {
+    redact_described(described, NULL);
+}
+
+cJSON *spec_describe(const struct spec *spec) {
+    cJSON *described = spec_describe_exactly(spec);
+    spec_redact_description(described);
+    return described;
+}
+
+void spec_find_credentials(const struct spec *spec, struct strv *found) {
+    AUTO_DOCUMENT cJSON *described = spec_describe_exactly(spec);
+    redact_described(described, found);
 }
