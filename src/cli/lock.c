@@ -1,14 +1,38 @@
 #include "cli/verb.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/output.h"
 #include "host/canonical.h"
+#include "host/dirs.h"
+#include "host/path.h"
+#include "host/say.h"
 #include "lock/layout.h"
 #include "lock/survey.h"
 #include "spec/lock.h"
-#include "spec/trust.h"
+#include "trust/trust.h"
+
+#define TURN_LIMIT_MS (30 * 60 * 1000) /* the other may be installing many servers */
+
+/* Waits until no other `lock` is at work on this lock file. Closing the result ends the turn. */
+static int take_turn(const char *file, struct error *err) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    if (catalog_load_unchecked(&catalog, file, err) < 0)
+        return -1;
+    AUTO_FREE char *real = path_real(catalog.lock_path, err);
+    if (real == NULL)
+        return -1;
+    char name[sizeof "locking/" + sizeof(struct digest)];
+    snprintf(name, sizeof name, "locking/%s", sha256_of(span_of(real)).hex);
+    int turn = dirs_lock(name, 0, err);
+    if (turn >= 0 || errno != EWOULDBLOCK)
+        return turn;
+    say("waiting for another `mcp-box lock` to finish with %s", catalog.lock_path);
+    return dirs_lock(name, TURN_LIMIT_MS, err);
+}
 
 /* Appends the object of servers, in canonical form. Those that were not named stay as they are. */
 static int survey_all(const struct invocation *call, const struct catalog *catalog,
@@ -41,8 +65,30 @@ static int survey_all(const struct invocation *call, const struct catalog *catal
     return buf_check(servers, err);
 }
 
+/* An editor, git or another user takes no turn, and a survey can last minutes. */
+static int check_untouched(const struct catalog *catalog, struct error *err) {
+    AUTO_BUF struct buf now = {0};
+    if (file_read(catalog->lock_path, LOCK_MAX_BYTES, &now, err) < 0 && errno != ENOENT)
+        return -1;
+    if (span_equals(buf_view(&now), buf_view(&catalog->lock_text)))
+        return 0;
+    return error_set(err, "another program has changed %s meanwhile, so it was left; lock again",
+                     catalog->lock_path);
+}
+
+/* The user's own lock may be a link into their dotfiles, and stays one. A project's never is. */
+static int save(const struct catalog *catalog, struct error *err) {
+    AUTO_FREE char *path = catalog->is_project ? text_format("%s", catalog->lock_path)
+                                               : path_real(catalog->lock_path, err);
+    if (path == NULL)
+        return error_errno(err, "cannot write %s", catalog->lock_path);
+    return file_replace(path, buf_view(&catalog->lock_text), 0644, err);
+}
+
 /* The catalog takes the new text, and shows that a run could read it. */
 static int write_lock(struct catalog *catalog, struct span servers, struct error *err) {
+    if (check_untouched(catalog, err) < 0)
+        return -1;
     buf_clear(&catalog->lock_text);
     layout_file(&catalog->lock_text, servers);
     catalog->has_lock = true;
@@ -52,7 +98,21 @@ static int write_lock(struct catalog *catalog, struct span servers, struct error
                          "the lock would be over %zu MiB, or nested too deeply; hide some "
                          "tools with tools.deny",
                          LOCK_MAX_BYTES / MIB);
-    return file_replace(catalog->lock_path, buf_view(&catalog->lock_text), 0644, err);
+    return save(catalog, err);
+}
+
+/* The user's own locking is no reason to ask for their approval again. One that they have taken
+ * back or given anew meanwhile stays as it is. */
+static int renew_approval(const struct catalog *catalog, struct reaches *approved,
+                          struct error *err) {
+    enum trust trust;
+    const struct reach *unapproved;
+    if (trust_look_up(catalog, approved, &trust, &unapproved, err) < 0)
+        return -1;
+    if (trust != TRUST_GIVEN)
+        return 0;
+    return reaches_renew_pins(catalog, approved, err) < 0 ? -1
+                                                          : trust_grant(catalog, approved, err);
 }
 
 static void conclude(const struct catalog *catalog, const char *outcome) {
@@ -64,6 +124,9 @@ static int run(const struct invocation *call, struct error *err) {
     bool only_checks = invocation_flag(call, "check") != NULL;
     if (only_checks && invocation_flag(call, "update") != NULL)
         return invocation_misuse(call->verb, "--check changes nothing, so it cannot --update");
+    AUTO_FD int turn = only_checks ? -1 : take_turn(call->file, err);
+    if (!only_checks && turn < 0)
+        return -1;
     AUTO_CATALOG struct catalog catalog = {0};
     AUTO_REACHES struct reaches approved = {0};
     struct span locked;
@@ -94,11 +157,7 @@ static int run(const struct invocation *call, struct error *err) {
     if (write_lock(&catalog, buf_view(&after), err) < 0)
         return -1;
     conclude(&catalog, "is written.");
-    /* The user's own locking is no reason to ask for their approval again. */
-    if (approved.len > 0 && (reaches_renew_pins(&catalog, &approved, err) < 0 ||
-                             trust_grant(&catalog, &approved, err) < 0))
-        return -1;
-    return 0;
+    return renew_approval(&catalog, &approved, err);
 }
 
 const struct verb verb_lock = {
