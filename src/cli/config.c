@@ -1,5 +1,7 @@
 #include "cli/verb.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "cli/output.h"
 #include "clients/binary.h"
@@ -155,6 +157,17 @@ static int prepare(const struct job *job, const char *server, struct error *err)
     return 0;
 }
 
+static int confirm_losses(const struct job *job, const struct strv *losses, struct error *err) {
+    for (size_t i = 0; i < losses->len; i++)
+        say("%s", losses->items[i]);
+    if (losses->len == 0 || invocation_flag(job->call, "yes") != NULL)
+        return 0;
+    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && output_confirm("Go on without those?"))
+        return 0;
+    return error_set(err, "nothing was changed; add those to this command to keep them, use --name "
+                          "for a second entry, or pass --yes to let them go");
+}
+
 static int add_entries(const struct job *job, struct error *err) {
     AUTO_STANZAS struct stanzas stanzas = {0};
     if (job->is_gateway && add_stanza(job, NULL, NULL, &stanzas, err) < 0)
@@ -165,12 +178,14 @@ static int add_entries(const struct job *job, struct error *err) {
     warn(job->target.app, &stanzas);
     if (invocation_flag(job->call, "install") == NULL)
         return print(job->call, &job->target, &stanzas, err);
-    if (install_check(&job->target, &stanzas, err) < 0)
+    AUTO_STRV struct strv losses = {0};
+    if (install_check(&job->target, &stanzas, &losses, err) < 0 ||
+        confirm_losses(job, &losses, err) < 0)
         return -1;
     for (size_t i = 0; i < job->servers.len; i++)
         if (prepare(job, job->servers.items[i], err) < 0)
             return -1;
-    return install_stanzas(&job->target, &stanzas, err);
+    return install_stanzas(&job->target, &stanzas, &losses, err);
 }
 
 /* An operand is an entry's name, or else the source that it was installed from. */
@@ -242,6 +257,7 @@ const struct verb verb_config = {
     .takes_options = true,
     .flags = {{"client", "CLIENT", "Use this client's format and file", 0},
               {"install", NULL, "Get the image ready, and write the entry", 0},
+              {"yes", NULL, "Do not ask before an entry loses arguments", 'y'},
               {"remove", NULL, "Take the entry out again", 0},
               {"scope", "SCOPE", "user (the default), project, or Claude Code's local", 0},
               {"name", "NAME", "The entry's name, if not the server's", 0},

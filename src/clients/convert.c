@@ -2,8 +2,10 @@
 #include "clients/convert.h"
 
 #include <ctype.h>
+#include <strings.h>
 #include <unistd.h>
 
+#include "base/secret_match.h"
 #include "base/text.h"
 #include "host/env.h"
 #include "host/path.h"
@@ -229,6 +231,12 @@ static int carry_words(const struct place *place, struct error *err) {
     return 0;
 }
 
+/* SESSION_TIMEOUT=30 and AUTH=true are no secrets, and masking them would garble results. */
+static bool is_plain_setting(const char *value) {
+    return strlen(value) < MASK_MIN_BYTES || strcasecmp(value, "true") == 0 ||
+           strcasecmp(value, "false") == 0;
+}
+
 static int carry_variable(const struct place *place, const char *variable, struct error *err) {
     static const char *const for_the_host[] = {"PATH=",   "NODE_PATH=",  "NVM_",
                                                "TMPDIR=", "SHELL=",      "npm_config_",
@@ -243,7 +251,8 @@ static int carry_variable(const struct place *place, const char *variable, struc
         return 0;
     }
     const char *value = variable + name_len + (variable[name_len] == '=');
-    bool is_secret = looks_secret(variable) && (value[0] != '\0' || variable[name_len] == '\0');
+    bool is_secret =
+        looks_secret(variable) && (variable[name_len] == '\0' || !is_plain_setting(value));
     AUTO_BUF struct buf inside = {.secret = true};
     note_localhost(conversion, variable, value);
     buf_add_span(&inside, span_between(variable, value));

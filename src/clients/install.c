@@ -1,6 +1,6 @@
 #include "clients/install.h"
 
-#include "clients/settings.h"
+#include "clients/losses.h"
 #include "host/say.h"
 
 static int set_unless_same(struct settings *settings, struct keys keys, struct span value,
@@ -10,17 +10,45 @@ static int set_unless_same(struct settings *settings, struct keys keys, struct s
     return edit_set(settings->target->app->syntax, &settings->text, keys, value, err);
 }
 
+static bool has_item(struct span list, struct span wanted) {
+    struct span item;
+    for (struct json_cursor at = json_items(list); json_next_item(&at, &item);)
+        if (edit_same(item, wanted))
+            return true;
+    return false;
+}
+
+/* Adds to the list of variables that the client is asked to pass on. */
+static int add_forwarded(struct settings *settings, struct keys keys, struct span names,
+                         struct error *err) {
+    AUTO_BUF struct buf list = {0};
+    struct span old = keys_follow(buf_view(&settings->json), keys);
+    struct span name;
+    for (struct json_cursor at = json_items(old); json_next_item(&at, &name);)
+        buf_printf(&list, "%c%.*s", list.len > 0 ? ',' : '[', SPAN_ARG(name));
+    for (struct json_cursor at = json_items(names); json_next_item(&at, &name);)
+        if (!has_item(old, name))
+            buf_printf(&list, "%c%.*s", list.len > 0 ? ',' : '[', SPAN_ARG(name));
+    buf_add_char(&list, ']');
+    return buf_check(&list, err) < 0 ? -1 : set_unless_same(settings, keys, buf_view(&list), err);
+}
+
 /* What the user or the client has added to the entry stays, variables included. */
 static int update(struct settings *settings, struct keys keys, struct span entry,
                   struct error *err) {
     const struct app *app = settings->target->app;
-    const char *const members[] = {"command", "args", app->forward_key};
-    for (size_t i = 0; i < COUNT_OF(members) && members[i] != NULL; i++) {
+    const char *const members[] = {"command", "args"};
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
         struct span value = json_get(entry, members[i]);
         if (value.ptr != NULL &&
             set_unless_same(settings, keys_with(keys, members[i]), value, err) < 0)
             return -1;
     }
+    struct span forwarded =
+        app->forward_key != NULL ? json_get(entry, app->forward_key) : SPAN_NONE;
+    if (forwarded.ptr != NULL &&
+        add_forwarded(settings, keys_with(keys, app->forward_key), forwarded, err) < 0)
+        return -1;
     keys = keys_with(keys, app_env_key(app));
     struct span key;
     struct span value;
@@ -63,9 +91,25 @@ static int put_all(struct settings *settings, const struct stanzas *stanzas, str
     return settings_changed(settings) ? settings_check_writable(settings, err) : 0;
 }
 
-int install_check(const struct target *target, const struct stanzas *stanzas, struct error *err) {
+int install_check(const struct target *target, const struct stanzas *stanzas,
+                  struct strv *to_confirm, struct error *err) {
     AUTO_SETTINGS struct settings settings = {0};
-    return settings_read(&settings, target, err) < 0 ? -1 : put_all(&settings, stanzas, err);
+    AUTO_LOSSES struct losses losses = {0};
+    if (settings_read(&settings, target, err) < 0 || put_all(&settings, stanzas, err) < 0 ||
+        losses_find(&settings, stanzas, &losses, err) < 0)
+        return -1;
+    strv_add_all(to_confirm, &losses.to_confirm);
+    return strv_check(to_confirm, err);
+}
+
+/* The file may have changed while the user was asked, or while an image was built. */
+static int check_confirmed(const struct losses *losses, const struct strv *confirmed,
+                           struct error *err) {
+    for (size_t i = 0; i < losses->to_confirm.len; i++)
+        if (!strv_has(confirmed, losses->to_confirm.items[i]))
+            return error_set(err, "an entry has changed meanwhile (%s); run this again",
+                             losses->to_confirm.items[i]);
+    return 0;
 }
 
 static void report(const struct settings *settings, const char *name, const char *what) {
@@ -79,10 +123,14 @@ static void report_end(const struct settings *settings) {
         say("restart %s to see the change", settings->target->app->title);
 }
 
-int install_stanzas(const struct target *target, const struct stanzas *stanzas, struct error *err) {
+int install_stanzas(const struct target *target, const struct stanzas *stanzas,
+                    const struct strv *confirmed, struct error *err) {
     AUTO_SETTINGS struct settings settings = {0};
+    AUTO_LOSSES struct losses losses = {0};
     AUTO_BUF struct buf undone = {.secret = true};
-    if (settings_lock(&settings, target, err) < 0 || put_all(&settings, stanzas, err) < 0)
+    if (settings_lock(&settings, target, err) < 0 || put_all(&settings, stanzas, err) < 0 ||
+        losses_find(&settings, stanzas, &losses, err) < 0 ||
+        check_confirmed(&losses, confirmed, err) < 0)
         return -1;
     size_t added = 0;
     buf_add_span(&undone, buf_view(&settings.text));
@@ -105,6 +153,8 @@ int install_stanzas(const struct target *target, const struct stanzas *stanzas, 
                : settings_changed(&settings) ? "was brought up to date in"
                                              : "is already in");
     }
+    for (size_t i = 0; i < losses.to_report.len; i++)
+        say("%s", losses.to_report.items[i]);
     report_end(&settings);
     return 0;
 }

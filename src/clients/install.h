@@ -3,10 +3,14 @@
 
 #include "clients/stanza.h"
 
-/* Refuses what install_stanzas would refuse, and changes nothing. */
-int install_check(const struct target *target, const struct stanzas *stanzas, struct error *err);
-/* All of them or none. An entry of ours is updated; anybody else's is refused. */
-int install_stanzas(const struct target *target, const struct stanzas *stanzas, struct error *err);
+/* Refuses what install_stanzas would refuse, and changes nothing. Appends to `to_confirm` a line
+ * for each thing that an entry would lose and that the user has to agree to. */
+int install_check(const struct target *target, const struct stanzas *stanzas,
+                  struct strv *to_confirm, struct error *err);
+/* All of them or none. An entry of ours is updated; anybody else's is refused, and so is a loss
+ * that is not in `confirmed`. */
+int install_stanzas(const struct target *target, const struct stanzas *stanzas,
+                    const struct strv *confirmed, struct error *err);
 int install_remove(const struct target *target, const struct strv *names, struct error *err);
 
 /* Appends a settings file that holds just these stanzas. */

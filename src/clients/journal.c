@@ -25,14 +25,15 @@ static void journal_free(struct journal *journal) {
     cJSON_Delete(journal->document);
 }
 
-static int journal_open(struct journal *journal, const struct target *target, struct error *err) {
+/* Fills in all but the journal's own settings. */
+static int journal_read(struct journal *journal, const struct settings *settings,
+                        struct error *err) {
     /* One file may hold the local scopes of many folders. */
+    const struct target *target = settings->target;
     bool is_local = target->scope == SCOPE_LOCAL;
     snprintf(journal->name, sizeof journal->name, "adopted%s%.12s.json", is_local ? "-" : "",
              is_local ? sha256_of(span_of(target->project)).hex : "");
-    if (settings_lock(&journal->settings, target, err) < 0)
-        return -1;
-    AUTO_FREE char *path = path_absolute(journal->settings.records, journal->name, err);
+    AUTO_FREE char *path = path_absolute(settings->records, journal->name, err);
     AUTO_BUF struct buf text = {.secret = true};
     if (path == NULL)
         return -1;
@@ -50,6 +51,19 @@ static int journal_open(struct journal *journal, const struct target *target, st
                      "%s is damaged, or from a newer mcp-box; upgrade, or delete it and use a "
                      "backup from beside it",
                      path);
+}
+
+static int journal_open(struct journal *journal, const struct target *target, struct error *err) {
+    if (settings_lock(&journal->settings, target, err) < 0)
+        return -1;
+    return journal_read(journal, &journal->settings, err);
+}
+
+bool journal_has(const struct settings *settings, const char *name) {
+    AUTO(journal_free) struct journal journal = {0};
+    struct error ignored;
+    return journal_read(&journal, settings, &ignored) < 0 ||
+           document_get(journal.servers, name) != NULL;
 }
 
 static int journal_save(const struct journal *journal, struct error *err) {

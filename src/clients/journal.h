@@ -13,3 +13,6 @@ int journal_adopt(const struct settings *planned, const struct stanzas *stanzas,
  * in the file, and in those entries, stays as it is now. */
 int journal_undo(const struct target *target, const struct strv *names, bool is_dry_run,
                  struct error *err);
+
+/* Whether `adopt` made the entry of this name. A record that cannot be read counts as a yes. */
+bool journal_has(const struct settings *settings, const char *name);

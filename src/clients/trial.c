@@ -9,6 +9,7 @@
 #include "host/process.h"
 #include "source/facts.h"
 #include "source/obtain.h"
+#include "source/registry.h"
 #include "spec/options.h"
 
 #define TRIAL_LIMIT_S 90 /* the image is there by then, and no client waits this long */
@@ -18,6 +19,8 @@ int trial_pin(const struct engine *engine, struct conversion *conversion, struct
     AUTO_IMAGE struct image image = {0};
     source->install_scripts = layer_find(&conversion->wishes.flags, "install_scripts") != NULL;
     if (obtain_image(engine, source, REFRESH_NEVER, &image, err) < 0)
+        return -1;
+    if (registry_confirm(engine, source, &image, err) == -1) /* unconfirmed: it stays unpinned */
         return -1;
     AUTO_DOCUMENT cJSON *pin = facts_pin(source, &image);
     const char *exact = document_text(pin, source->kind == SOURCE_IMAGE ? "digest" : "version");

@@ -24,8 +24,9 @@ static void convert(enum scope scope, const char *entry, struct buf *outcome) {
     struct span value;
     ck_assert_int_eq(json_parse(buf_view(&json), &value, &err), 0);
 
-    struct target target = {app_find("vscode", &err), scope, NULL,
-                            scope == SCOPE_USER ? NULL : home};
+    struct target target = {.app = app_find("vscode", &err),
+                            .scope = scope,
+                            .project = scope == SCOPE_USER ? NULL : home};
     AUTO_CONVERSION struct conversion conversion = {0};
     AUTO_BUF struct buf text = {0};
     if (convert_entry(&conversion, &target, span_of("\"x\""), value, &err) < 0) {
@@ -73,13 +74,13 @@ TEST(package_runners_become_sources) {
 }
 
 TEST(docker_keeps_its_mounts_and_passes_only_the_variables_that_it_names) {
-    assert_becomes(
-        SCOPE_USER,
-        "{'command':'docker','args':['run','-i','--rm','-v','/a:/b:z,ro','--mount',"
-        "'type=bind,src=/c,dst=/d','-e','MY_PAT','--env=A=b','-e','API_KEY=k','--network','none',"
-        "'mcp/x:1','/usr'],'env':{'MY_PAT':'t','OTHER':'o'}}",
-        "image:mcp/x:1 --mount /a:/b:ro --mount /c:/d:rw --env A=b --network none "
-        "--secret MY_PAT --secret API_KEY -- /usr | API_KEY=k");
+    assert_becomes(SCOPE_USER,
+                   "{'command':'docker','args':['run','-i','--rm','-v','/a:/b:z,ro','--mount',"
+                   "'type=bind,src=/c,dst=/"
+                   "d','-e','MY_PAT','--env=A=b','-e','API_KEY=kkkk','--network','none',"
+                   "'mcp/x:1','/usr'],'env':{'MY_PAT':'tttt','OTHER':'o'}}",
+                   "image:mcp/x:1 --mount /a:/b:ro --mount /c:/d:rw --env A=b --network none "
+                   "--secret MY_PAT --secret API_KEY -- /usr | API_KEY=kkkk");
 }
 
 TEST(paths_are_mounted_where_they_are) {
@@ -91,6 +92,13 @@ TEST(paths_are_mounted_where_they_are) {
         "'PATH':'/usr/bin','AWS_SECRET':'/usr/zzz','EMPTY_KEY':'','N':1,'GONE':null}}",
         "npm:a --mount %/key:%/key:ro --secret X_CREDENTIALS --mount %/dir:%/dir:rw "
         "--env OUT=%/dir --secret AWS_SECRET --env EMPTY_KEY --env N");
+}
+
+TEST(a_setting_with_a_secrets_name_is_a_plain_variable) {
+    assert_becomes(SCOPE_USER,
+                   "{'command':'npx','args':['a'],'env':{'SESSION_TTL':30,'USE_AUTH':true,"
+                   "'KEY':'${KEY:-}'}}",
+                   "npm:a --env SESSION_TTL --env USE_AUTH --secret KEY");
 }
 
 TEST(a_projects_paths_go_under_the_workspace) {

@@ -1,0 +1,107 @@
+#include "clients/losses.h"
+
+#include "base/text.h"
+#include "clients/journal.h"
+#include "host/redact.h"
+#include "host/shell_word.h"
+
+/* Arguments that belong together: one word, a flag and its value, or "--" and all after it. */
+struct phrase {
+    char *const *words;
+    size_t len;
+};
+
+/* Start with {0}. */
+static bool next_phrase(const struct strv *argv, struct phrase *phrase) {
+    char *const *start = phrase->words != NULL ? phrase->words + phrase->len : argv->items + 1;
+    size_t left = argv->len - (size_t)(start - argv->items);
+    if (left == 0)
+        return false;
+    bool has_value = start[0][0] == '-' && left > 1 && start[1][0] != '-';
+    *phrase = (struct phrase){start, strcmp(start[0], "--") == 0 ? left : has_value ? 2 : 1};
+    return true;
+}
+
+static bool is_same(struct phrase a, struct phrase b) {
+    for (size_t i = 0; a.len == b.len && i < a.len; i++)
+        if (strcmp(a.words[i], b.words[i]) != 0)
+            return false;
+    return a.len == b.len;
+}
+
+static bool has_phrase(const struct stanza *stanza, struct phrase wanted) {
+    for (struct phrase phrase = {0}; next_phrase(&stanza->argv, &phrase);)
+        if (is_same(phrase, wanted))
+            return true;
+    return false;
+}
+
+/* Whether it is `--secret NAME` or `--env NAME`, and the entry itself has NAME's value. */
+static bool passes_own_value(const struct app *app, const struct stanza *old,
+                             struct phrase phrase) {
+    if (phrase.len != 2 || strcmp(phrase.words[0], "--") == 0)
+        return false;
+    for (size_t i = 0; i < old->env.len; i++) {
+        const char *variable = old->env.items[i];
+        if (span_is((struct span){variable, strcspn(variable, "=")}, phrase.words[1]))
+            return !app_would_expand(app, variable);
+    }
+    return false;
+}
+
+static void put_phrase(struct buf *out, struct phrase phrase) {
+    AUTO_BUF struct buf quoted = {0};
+    bool names_a_secret = strcmp(phrase.words[0], "--secret") == 0; /* which is not its value */
+    for (size_t i = 0; i < phrase.len; i++) {
+        AUTO_BUF struct buf word = {0};
+        if (names_a_secret && strstr(phrase.words[i], "=cmd:") == NULL)
+            buf_add_str(&word, phrase.words[i]);
+        else
+            redact_argument(i > 0 && !names_a_secret ? phrase.words[i - 1] : NULL, phrase.words[i],
+                            &word, NULL);
+        buf_add_char(&quoted, ' ');
+        shell_word_put(&quoted, buf_str(&word));
+    }
+    text_put_safe_line(out, buf_view(&quoted));
+    out->failed |= quoted.failed;
+}
+
+static int find_in_entry(const struct settings *settings, const struct stanza *stanza,
+                         struct span entry, struct losses *losses, struct error *err) {
+    const struct app *app = settings->target->app;
+    AUTO_STANZA struct stanza old = {0};
+    AUTO_BUF struct buf lost = {0};
+    if (stanza_read(&old, app, SPAN_NONE, entry, err) < 0) {
+        strv_addf(&losses->to_confirm, "'%s' would lose arguments that we cannot read",
+                  stanza->name);
+        return 0;
+    }
+    bool needs_consent = journal_has(settings, stanza->name);
+    for (struct phrase phrase = {0}; next_phrase(&old.argv, &phrase);) {
+        if (has_phrase(stanza, phrase))
+            continue;
+        put_phrase(&lost, phrase);
+        needs_consent |= passes_own_value(app, &old, phrase);
+    }
+    if (lost.len > 0 && needs_consent)
+        strv_addf(&losses->to_confirm, "'%s' would lose:%s", stanza->name, buf_str(&lost));
+    else if (lost.len > 0)
+        strv_addf(&losses->to_report, "'%s' no longer has:%s", stanza->name, buf_str(&lost));
+    return buf_check(&lost, err);
+}
+
+int losses_find(const struct settings *settings, const struct stanzas *stanzas,
+                struct losses *losses, struct error *err) {
+    for (size_t i = 0; i < stanzas->len; i++) {
+        struct span entry = json_get(settings_servers(settings), stanzas->items[i].name);
+        if (entry.ptr != NULL &&
+            find_in_entry(settings, &stanzas->items[i], entry, losses, err) < 0)
+            return -1;
+    }
+    return strv_check(&losses->to_confirm, err) < 0 ? -1 : strv_check(&losses->to_report, err);
+}
+
+void losses_free(struct losses *losses) {
+    strv_free(&losses->to_confirm);
+    strv_free(&losses->to_report);
+}

@@ -1,0 +1,19 @@
+/* What entries of ours would lose if `config --install` gave them new arguments. */
+#pragma once
+
+#include "clients/settings.h"
+#include "clients/stanza.h"
+
+/* Lines for the user, with credentials masked. Start with {0}. */
+struct losses {
+    /* Of entries that hold more than an earlier `config` was told: those that `adopt` made, and
+     * those that would stop passing on a value in their own `env`. */
+    struct strv to_confirm;
+    struct strv to_report; /* of the others */
+};
+
+#define AUTO_LOSSES AUTO(losses_free)
+
+int losses_find(const struct settings *settings, const struct stanzas *stanzas,
+                struct losses *losses, struct error *err);
+void losses_free(struct losses *losses);
