@@ -14,6 +14,8 @@ FROM ${BASE_NODE}
 COPY ca-bundle.pem images/common/install.sh /build/
 RUN sh /build/install.sh ca-certificates fd-find git ripgrep
 COPY --from=server /opt/server /opt/server
+COPY images/node/rename.cjs /opt/mcp-box/
+ENV NODE_OPTIONS=--require=/opt/mcp-box/rename.cjs
 COPY images/common/finish.sh /build/
 RUN ln -s /opt/server/node_modules/.bin/mcp-server-filesystem /usr/local/bin/ && sh /build/finish.sh
 # The base's entry point would hand an unknown command to node.

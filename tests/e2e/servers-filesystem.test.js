@@ -50,3 +50,34 @@ for (const sdk of sdks) {
     assertAllCalled();
   });
 }
+
+test("filesystem moves files from one mount to another", async (t) => {
+  const dir = tempDir({
+    "packages/a b/.vscode/tasks.json": "{}",
+    "packages/a b/kept.txt": "kept",
+    "packages/b/one.txt": "one",
+    "packages/b/folder/deep/run.sh": "two",
+  });
+  fs.chmodSync(`${dir}/packages/b/folder/deep/run.sh`, 0o750);
+  fs.utimesSync(`${dir}/packages/b/folder/deep/run.sh`, 1000, 1000);
+  fs.symlinkSync("deep/run.sh", `${dir}/packages/b/folder/link`);
+  const [other, readOnly] = [tempDir(), tempDir({ "fixed.txt": "fixed" })];
+  const mounts = ["-w", dir, "--mount", `${other}:/other:rw`, "--mount", `${readOnly}:/read-only`];
+  const { ok, fails } = await toolbox(await connect(t, sdks[0], ["run", "filesystem", ...mounts]));
+
+  await ok("move_file", { source: "/workspace/packages/b/one.txt", destination: "/workspace/one.txt" });
+  await ok("move_file", { source: "/workspace/packages/b/folder", destination: "/other/folder" });
+  assert.deepEqual(fs.readdirSync(`${dir}/packages/b`), []);
+  assert.equal(fs.readFileSync(`${dir}/one.txt`, "utf8"), "one");
+  assert.equal(fs.readlinkSync(`${other}/folder/link`), "deep/run.sh");
+  const { mode, mtimeMs } = fs.statSync(`${other}/folder/deep/run.sh`);
+  assert.deepEqual([mode & 0o777, mtimeMs], [0o750, 1e6]);
+
+  // What cannot be moved whole is not moved at all.
+  await fails("move_file", { source: "/workspace/packages/a b", destination: "/other/a" }, /protected path/);
+  await fails("move_file", { source: "/workspace/packages/a b/.vscode/tasks.json", destination: "/other/t" }, /EROFS/);
+  await fails("move_file", { source: "/read-only/fixed.txt", destination: "/other/fixed.txt" }, /EROFS/);
+  await fails("move_file", { source: "/workspace/one.txt", destination: "/read-only/one.txt" }, /EROFS/);
+  assert.deepEqual(fs.readdirSync(other), ["folder"]);
+  assert(fs.existsSync(`${dir}/one.txt`) && fs.existsSync(`${dir}/packages/a b/kept.txt`));
+});
