@@ -15,6 +15,7 @@ build      libuv1-dev              pkg-config libuv
 build      libyaml-dev             pkg-config yaml-0.1
 build      make                    have make
 build      pkg-config              have pkg-config
+build      zlib1g-dev              have_archive z
 dist       cmake                   have cmake
 dist       dpkg-dev                have dpkg-source
 dist       libacl1-dev             have_archive acl
@@ -22,7 +23,6 @@ dist       libbz2-dev              have_archive bz2
 dist       liblzma-dev             have_archive lzma
 dist       libmbedtls-dev          have_archive mbedtls
 dist       libzstd-dev             have_archive zstd
-dist       zlib1g-dev              have_archive z
 images     busybox-static          have_static_busybox
 images     docker-registry         have docker-registry
 images     nix-bin                 have nix
@@ -50,6 +50,8 @@ podman     runc                    have runc
 rootless   rootlesskit             have rootlesskit
 rootless   slirp4netns             have slirp4netns
 rootless   uidmap                  have newuidmap
+vm         e2fsprogs               have mkfs.ext4
+vm         qemu-system-x86         have qemu-system-x86_64
 bases      debian-archive-keyring  test -e /usr/share/keyrings/debian-archive-keyring.gpg
 bases      mmdebstrap              have mmdebstrap
 lint       clang-format            have clang-format

@@ -11,8 +11,10 @@ export const binary = process.env.MCP_BOX;
 /** As in scripts/lib/engines. */
 export const engineName = process.env.MCP_BOX_TEST_ENGINE || "docker";
 export const isRootless = engineName.endsWith("rootless");
+/** A rootless engine enforces limits only where systemd delegates cgroups to it, as in scripts/rigs/vm. */
+export const hasLimits = !isRootless || process.env.MCP_BOX_TEST_DELEGATED === "1";
 
-// On a rootless engine every box starts with these. One test asks for them; the rest need not care.
+// On an engine without limits every box starts with these. One test asks for them; the rest need not care.
 const limitWarnings = /^mcp-box: warning: this engine cannot limit [^\n]*\n/gm;
 
 const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "mcp-box-e2e-")));
@@ -37,7 +39,7 @@ export function environment(extra = {}) {
 }
 
 /** Starts a program from `/`. `ended` resolves to { status, signal, stdout, stderr, bytes }. */
-export function launch(command, args, { env, collect = true, keepWarnings = !isRootless, ...options } = {}) {
+export function launch(command, args, { env, collect = true, keepWarnings = hasLimits, ...options } = {}) {
   const child = spawn(command, args, { cwd: "/", env: environment(env), ...options });
   const chunks = [];
   child.errors = "";
