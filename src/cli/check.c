@@ -17,6 +17,15 @@ struct checkup {
     struct box_end end;
 };
 
+static void add_finding(struct checkup *checkup, const char *name, bool passed, const char *found) {
+    cJSON *finding = document_append_object(checkup->findings);
+    cJSON_AddStringToObject(finding, "check", name);
+    cJSON_AddBoolToObject(finding, "passed", passed);
+    cJSON_AddStringToObject(finding, "found", found);
+    checkup->count++;
+    checkup->failures += !passed;
+}
+
 static int on_frame(void *context, const struct frame *frame, struct error *err) {
     struct checkup *checkup = context;
     struct span found = span_skip(frame->payload, 1);
@@ -28,13 +37,7 @@ static int on_frame(void *context, const struct frame *frame, struct error *err)
     AUTO_FREE char *found_text = text_format("%.*s", SPAN_ARG(found));
     if (name_text == NULL || found_text == NULL)
         return error_no_memory(err);
-    bool passed = frame->payload.ptr[0] == '+';
-    cJSON *finding = document_append_object(checkup->findings);
-    cJSON_AddStringToObject(finding, "check", name_text);
-    cJSON_AddBoolToObject(finding, "passed", passed);
-    cJSON_AddStringToObject(finding, "found", found_text);
-    checkup->count++;
-    checkup->failures += !passed;
+    add_finding(checkup, name_text, frame->payload.ptr[0] == '+', found_text);
     return 0;
 }
 
@@ -68,6 +71,20 @@ static int probe(const struct plan *plan, struct checkup *checkup, struct error 
                : error_set(err, "%s", checkup->end.why.text);
 }
 
+/* On the host: from inside, some shared folders would keep an entry for each spelling tried. */
+static void check_spellings(const struct mounts *mounts, struct checkup *checkup) {
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        if (mount->role != MOUNT_PROTECTED || !protect_has_other_spellings(mount->source))
+            continue;
+        AUTO_BUF struct buf name = {0};
+        buf_printf(&name, "spellings of %s", mount->target);
+        add_finding(checkup, buf_str(&name), false,
+                    "its folder ignores case, so a write under another spelling may only be "
+                    "reported, not stopped; use a case-sensitive volume, or a read-only mount");
+    }
+}
+
 static int print_findings(const struct checkup *checkup, struct error *err) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
@@ -97,6 +114,7 @@ static int run(const struct invocation *call, struct error *err) {
     spec.serves_mounts = false;
     if (plan_make(&plan, &spec, err) < 0 || probe(&plan, &checkup, err) < 0)
         return -1;
+    check_spellings(&plan.mounts, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;
     if ((wants_json ? output_document(findings, err) : print_findings(&checkup, err)) < 0)
         return -1;

@@ -13,12 +13,23 @@
 #include "host/path.h"
 #include "host/program.h"
 #include "image/nix.h"
+#include "sandbox/alerts.h"
 #include "source/obtain.h"
 
 /* Only a problem makes the exit status 1. */
 #define OK "ok"
 #define NOTE "note"
 #define PROBLEM "problem"
+
+static void add_finding(cJSON *findings, const char *check, const char *status, const char *detail,
+                        const char *fix) {
+    cJSON *finding = document_append_object(findings);
+    cJSON_AddStringToObject(finding, "check", check);
+    cJSON_AddStringToObject(finding, "status", status);
+    cJSON_AddStringToObject(finding, "detail", detail);
+    if (fix != NULL)
+        cJSON_AddStringToObject(finding, "fix", fix);
+}
 
 /* `format` gives what was found and then, behind "; ", the fix: as our errors do. */
 PRINTF_LIKE(4, 5)
@@ -31,12 +42,7 @@ static void find(cJSON *findings, const char *check, const char *status, const c
     char *fix = text.len > 0 && strcmp(status, OK) != 0 ? strstr(text.data, "; ") : NULL;
     if (fix != NULL)
         *fix = '\0';
-    cJSON *finding = document_append_object(findings);
-    cJSON_AddStringToObject(finding, "check", check);
-    cJSON_AddStringToObject(finding, "status", status);
-    cJSON_AddStringToObject(finding, "detail", buf_str(&text));
-    if (fix != NULL)
-        cJSON_AddStringToObject(finding, "fix", fix + strlen("; "));
+    add_finding(findings, check, status, buf_str(&text), fix != NULL ? fix + strlen("; ") : NULL);
 }
 
 static void check_limits(const struct traits *traits, cJSON *findings) {
@@ -80,8 +86,8 @@ static bool check_engine(struct engine *engine, cJSON *findings) {
     check_limits(&traits, findings);
     if (traits.has_selinux)
         find(findings, "selinux", NOTE,
-             "mounts are not relabelled, so a box may be denied its folders; run `chcon -Rt "
-             "container_file_t FOLDER` on those that you share");
+             "a box that mounts a folder of yours runs without SELinux's confinement, so that the "
+             "folder need not be relabelled; its other controls stay on");
     return true;
 }
 
@@ -105,6 +111,23 @@ static void check_folders(cJSON *findings) {
                  "%s is not a folder that you can write to; mend that, or choose another with the "
                  "XDG variables",
                  path);
+    }
+}
+
+/* A change between calls is most often the user's own. */
+static void check_alerts(cJSON *findings) {
+    struct error err;
+    AUTO_DOCUMENT cJSON *alerts = alerts_list(&err);
+    if (alerts == NULL)
+        find(findings, "protected", PROBLEM, "%s", err.text);
+    const cJSON *alert;
+    cJSON_ArrayForEach(alert, alerts) {
+        AUTO_BUF struct buf detail = {0};
+        AUTO_BUF struct buf fix = {0};
+        alerts_describe(alert, &detail);
+        alerts_advise(alert, &fix);
+        add_finding(findings, "protected", document_flag(alert, "during_call") ? PROBLEM : NOTE,
+                    buf_str(&detail), buf_str(&fix));
     }
 }
 
@@ -213,6 +236,7 @@ static int run(const struct invocation *call, struct error *err) {
     bool has_engine = check_engine(&engine, findings);
     check_nix(findings);
     check_folders(findings);
+    check_alerts(findings);
     check_servers(has_engine ? &engine : NULL, findings);
     for (size_t i = 0; i < app_count; i++)
         check_client(&apps[i], findings);

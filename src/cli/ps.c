@@ -1,8 +1,11 @@
 #include "cli/verb.h"
 
+#include "base/text.h"
 #include "cli/boxes.h"
 #include "cli/output.h"
+#include "host/say.h"
 #include "host/timestamp.h"
+#include "sandbox/alerts.h"
 
 static int newest_first(const void *a, const void *b) {
     return strcmp(document_text(*(cJSON *const *)b, "started"),
@@ -49,14 +52,30 @@ static void add_row(struct table *table, const cJSON *box) {
                                or_dash(document_text(box, "workspace"))});
 }
 
-static int run(const struct invocation *call, struct error *err) {
-    bool all = invocation_flag(call, "all") != NULL;
-    AUTO_BOXES struct boxes boxes = {0};
-    AUTO_DOCUMENT cJSON *list = cJSON_CreateArray();
-    if (boxes_load(&boxes, all, err) < 0 || summarise(&boxes, all, list, err) < 0)
-        return -1;
-    if (invocation_flag(call, "json") != NULL)
-        return output_document(list, err);
+static void add_alerts(cJSON *box, const cJSON *alerts) {
+    cJSON *paths = cJSON_AddArrayToObject(box, "alerts");
+    const cJSON *alert;
+    cJSON_ArrayForEach(alert, alerts) {
+        if (strcmp(document_text(alert, "box"), document_text(box, "id")) == 0)
+            document_append_string(paths, document_text(alert, "path"));
+    }
+}
+
+/* Of ended boxes too. They go to stderr, so that stdout stays one table. */
+static void say_alerts(const cJSON *alerts) {
+    const cJSON *alert;
+    cJSON_ArrayForEach(alert, alerts) {
+        AUTO_BUF struct buf text = {0};
+        AUTO_BUF struct buf line = {0};
+        alerts_describe(alert, &text);
+        buf_add_str(&text, "; ");
+        alerts_advise(alert, &text);
+        text_put_safe_line(&line, buf_view(&text));
+        say("warning: %s", buf_str(&line));
+    }
+}
+
+static int print_table(const cJSON *list, struct error *err) {
     AUTO_TABLE struct table table = {.columns = 6};
     table_add(&table, (const char *[]){"ID", "STATE", "STARTED", "POLICY", "NETWORK", "WORKSPACE"});
     const cJSON *box;
@@ -66,9 +85,28 @@ static int run(const struct invocation *call, struct error *err) {
     return table_print(&table, err);
 }
 
+static int run(const struct invocation *call, struct error *err) {
+    bool all = invocation_flag(call, "all") != NULL;
+    AUTO_BOXES struct boxes boxes = {0};
+    AUTO_DOCUMENT cJSON *list = cJSON_CreateArray();
+    AUTO_DOCUMENT cJSON *alerts = alerts_list(err);
+    if (alerts == NULL)
+        say("warning: %s", err->text);
+    say_alerts(alerts);
+    if (boxes_load(&boxes, all, err) < 0 || summarise(&boxes, all, list, err) < 0)
+        return -1;
+    cJSON *box;
+    cJSON_ArrayForEach(box, list) {
+        add_alerts(box, alerts);
+    }
+    return invocation_flag(call, "json") != NULL ? output_document(list, err)
+                                                 : print_table(list, err);
+}
+
 const struct verb verb_ps = {
     .name = "ps",
     .summary = "List boxes, newest first",
+    .details = "Also warns of each protected path that changed, until you `dismiss` it.",
     .flags = {{"all", NULL, "Those that have ended too", 'a'}, FLAG_JSON},
     .run = run,
 };

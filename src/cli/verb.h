@@ -82,6 +82,7 @@ extern const struct verb verb_completion;
 extern const struct verb verb_config;
 extern const struct verb verb_doctor;
 extern const struct verb verb_diff;
+extern const struct verb verb_dismiss;
 extern const struct verb verb_help;
 extern const struct verb verb_inspect;
 extern const struct verb verb_list;

@@ -19,6 +19,7 @@ const struct verb *const verbs[] = {
     &verb_stop,
     &verb_diff,
     &verb_undo,
+    &verb_dismiss,
     &verb_build,
     &verb_prune,
     &verb_lock,

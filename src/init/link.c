@@ -86,6 +86,13 @@ static void release(struct link *link, uint16_t id, bool is_reset) {
     link_send_number(link, FRAME_CLOSE, id, is_reset);
 }
 
+static void drop_input(struct link *link) {
+    queue_free(&link->streams[STREAM_STDIN].pending);
+    if (!link->has_dropped_input)
+        link_send(link, FRAME_UNDELIVERED, STREAM_NONE, SPAN_NONE);
+    link->has_dropped_input = true;
+}
+
 static void write_stream(struct link *link, uint16_t id) {
     struct stream *stream = &link->streams[id];
     size_t before = queue_len(&stream->pending);
@@ -97,7 +104,7 @@ static void write_stream(struct link *link, uint16_t id) {
     }
     /* What a closed stdin refuses is dropped, so that the host is not left waiting. */
     if (is_broken)
-        queue_free(&stream->pending);
+        drop_input(link);
     stream->written += before - queue_len(&stream->pending);
     stream->owed += before - queue_len(&stream->pending);
     if (stream->owed >= stream->window / 4) {

@@ -22,6 +22,7 @@ struct stream {
 
 struct link {
     bool closed; /* the host is gone: what would be sent is dropped */
+    bool has_dropped_input;
     struct frame_reader reader;
     struct queue outgoing;
     struct stream streams[STREAM_COUNT];

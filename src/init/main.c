@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "init/check.h"
 #include "init/link.h"
+#include "init/mounted.h"
 #include "init/probe.h"
 #include "init/spawn.h"
 #include "init/strain.h"
@@ -29,10 +30,19 @@ enum phase {
     LEAVING,  /* FRAME_EXIT is on the way, and the host is to hang up */
 };
 
+/* Places among the polled descriptors. */
+enum {
+    POLL_SIGNALS,
+    POLL_MOUNTS,
+    POLL_STUB,
+    POLL_LINK = POLL_STUB + STUB_POLL_COUNT,
+};
+
 struct init {
     struct link link;
     struct stub stub;
     struct strain strain;
+    struct mounted mounted;
     enum phase phase;
     pid_t server;
     uint32_t exit;
@@ -55,6 +65,12 @@ static void raise_descriptor_limit(void) {
         (void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+static int prepare(struct init *init, struct span setup, struct error *err) {
+    if (probe_confirm(setup, err) < 0 || mounted_confirm(&init->mounted, setup, err) < 0)
+        return -1;
+    return setup_get(setup, SETUP_ISOLATED) != NULL ? stub_open(&init->stub, err) : 0;
+}
+
 static void start(struct init *init, struct span setup) {
     if (setup_get(setup, SETUP_CHECK) != NULL) {
         check_box(setup, &init->link);
@@ -62,8 +78,7 @@ static void start(struct init *init, struct span setup) {
         return;
     }
     struct error err;
-    bool is_isolated = setup_get(setup, SETUP_ISOLATED) != NULL;
-    int status = probe_confirm(setup, &err) < 0 || (is_isolated && stub_open(&init->stub, &err) < 0)
+    int status = prepare(init, setup, &err) < 0
                      ? STATUS_OWN_FAILURE
                      : spawn_server(setup, &init->link, &init->server, &err);
     if (status != 0) {
@@ -202,25 +217,28 @@ static int64_t next_deadline(const struct init *init) {
 static int serve(struct init *init, int signals, struct error *err) {
     struct link *link = &init->link;
     for (;;) {
-        struct pollfd polls[1 + STUB_POLL_COUNT + LINK_POLL_COUNT];
-        struct pollfd *link_polls = polls + 1 + STUB_POLL_COUNT;
-        polls[0] = (struct pollfd){.fd = signals, .events = POLLIN};
+        struct pollfd polls[POLL_LINK + LINK_POLL_COUNT];
+        struct pollfd *link_polls = polls + POLL_LINK;
+        polls[POLL_SIGNALS] = (struct pollfd){.fd = signals, .events = POLLIN};
+        polls[POLL_MOUNTS] = mounted_prepare(&init->mounted);
         advance(init);
         size_t count = link_prepare(link, link_polls);
-        stub_prepare(&init->stub, link, polls + 1);
+        stub_prepare(&init->stub, link, polls + POLL_STUB);
         if (link->closed)
             begin_stopping(init);
         if (may_leave(init))
             return 0;
-        if (poll(polls, 1 + STUB_POLL_COUNT + count, clock_left_ms(next_deadline(init))) < 0 &&
+        if (poll(polls, POLL_LINK + count, clock_left_ms(next_deadline(init))) < 0 &&
             errno != EINTR)
             return error_errno(err, "cannot poll");
-        if (polls[0].revents != 0)
+        if (polls[POLL_SIGNALS].revents != 0)
             take_signal(init, signals);
-        if (init->phase == RUNNING)
+        if (init->phase == RUNNING) {
             strain_watch(&init->strain, link, link_has_output(link_polls, count));
+            mounted_watch(&init->mounted, link, &polls[POLL_MOUNTS]);
+        }
         link_handle(link, link_polls, count);
-        stub_handle(&init->stub, link, polls + 1);
+        stub_handle(&init->stub, link, polls + POLL_STUB);
     }
 }
 
@@ -242,6 +260,7 @@ int main(void) {
     static struct init init;
     init.link.on_frame = on_frame;
     init.link.context = &init;
+    init.mounted.table = -1;
     init.deadline = clock_ms() + SETUP_TIMEOUT_MS;
     struct error err;
     if (run(&init, &err) == 0)

@@ -9,6 +9,7 @@ const struct topic_words topics[] = {
                          "resourcesListChanged"},
     [TOPIC_OPENING] = {"opening", NULL, NULL},
     [TOPIC_LOGGING] = {"logging", NULL, NULL},
+    [TOPIC_SUBSCRIPTION] = {"subscription", NULL, NULL},
 };
 
 static bool find_topic(const char *method, enum topic *topic) {

@@ -15,6 +15,7 @@ enum topic {
     TOPIC_RESOURCES,
     TOPIC_OPENING,
     TOPIC_LOGGING,
+    TOPIC_SUBSCRIPTION, /* to a resource; it is replayed, but its answer is never kept */
 };
 #define LIST_TOPICS TOPIC_OPENING /* those before it are lists */
 

@@ -13,6 +13,7 @@
 #include "spec/describe.h"
 
 #define FORMAT "1"
+#define FILTERS "2" /* raised when the relay begins to keep more out of an answer */
 #define FILE_MAX_BYTES (ANSWER_MAX_BYTES + KIB)
 #define FOLDER_MAX_FILES 1024
 #define FOLDER_MAX_BYTES (64 * MIB)
@@ -47,7 +48,7 @@ static int put_key(struct buf *text, const struct spec *spec, struct error *err)
     if (obtain_find(NULL, &spec->source, &image, err) < 0 ||
         document_print(described, false, text, err) < 0)
         return -1;
-    buf_printf(text, "\n" FORMAT " " MCP_BOX_VERSION " %s\n", image.tag);
+    buf_printf(text, "\n" FORMAT " " FILTERS " " MCP_BOX_VERSION " %s\n", image.tag);
     put_all(text, &spec->env);
     put_all(text, &spec->approved.tools);
     put_all(text, &spec->approved.digests);

@@ -49,18 +49,49 @@ static bool is_only_about_lists(struct span filter) {
     return json_type(filter) == JSON_OBJECT;
 }
 
-bool listeners_add(struct listeners *listeners, const struct message *request, struct buf *out) {
+/* False if there is no room. */
+static bool store(struct listeners *listeners, const struct message *request) {
     size_t at = 0;
     while (at < LISTENERS_HELD_MAX && listeners->requests[at].len > 0)
         at++;
-    if (at == LISTENERS_HELD_MAX || request->line.len > ASK_MAX_BYTES ||
-        !is_only_about_lists(json_get(request->params, "notifications")))
+    if (at == LISTENERS_HELD_MAX || request->line.len > ASK_MAX_BYTES)
         return false;
     buf_add_span(&listeners->requests[at], request->line);
-    if (listeners->requests[at].failed)
+    return !listeners->requests[at].failed;
+}
+
+bool listeners_add(struct listeners *listeners, const struct message *request, struct buf *out) {
+    if (!is_only_about_lists(json_get(request->params, "notifications")) ||
+        !store(listeners, request))
         return false;
     acknowledge(request, out);
     return true;
+}
+
+void listeners_keep(struct listeners *listeners, const struct message *request) {
+    (void)store(listeners, request);
+}
+
+bool listeners_is_end(const struct listeners *listeners, const struct message *message,
+                      struct span *id) {
+    if (message->kind == MESSAGE_RESPONSE)
+        *id = message->id;
+    else if (strcmp(message->method, "notifications/cancelled") == 0)
+        *id = json_get(message->params, "requestId");
+    else
+        return false;
+    struct message request;
+    for (size_t at = 0; at < LISTENERS_HELD_MAX; at++)
+        if (read_request(listeners, at, &request) && span_equals(request.id, *id))
+            return true;
+    return false;
+}
+
+bool listeners_has_any(const struct listeners *listeners) {
+    for (size_t at = 0; at < LISTENERS_HELD_MAX; at++)
+        if (listeners->requests[at].len > 0)
+            return true;
+    return false;
 }
 
 void listeners_cancel(struct listeners *listeners, struct span id) {
@@ -82,7 +113,9 @@ void listeners_announce(const struct listeners *listeners, enum topic topic, str
 
 void listeners_hand_over(struct listeners *listeners, struct buf *out) {
     struct message request;
+    listeners->awaited = 0;
     for (size_t at = 0; at < LISTENERS_HELD_MAX; at++) {
+        buf_free(&listeners->handed_over[at]);
         if (!read_request(listeners, at, &request))
             continue;
         buf_add_span(out, request.line);

@@ -1,4 +1,5 @@
-/* The subscriptions that a 2026-07-28 client opens before the server runs. Pure. */
+/* The subscriptions of a 2026-07-28 client, which each newly started server has to take over.
+ * Pure. */
 #pragma once
 
 #include "lazy/ask.h"
@@ -15,6 +16,12 @@ struct listeners {
 /* Takes a `subscriptions/listen`, and appends the line that acknowledges it. False if it needs the
  * server. */
 bool listeners_add(struct listeners *listeners, const struct message *request, struct buf *out);
+/* Takes one that has gone to a running server. One that there is no room for is not kept. */
+void listeners_keep(struct listeners *listeners, const struct message *request);
+/* Whether a server's message ends one that is kept, whose id is then in *id. */
+bool listeners_is_end(const struct listeners *listeners, const struct message *message,
+                      struct span *id);
+bool listeners_has_any(const struct listeners *listeners);
 void listeners_cancel(struct listeners *listeners, struct span id);
 /* Appends a line for each that wants to hear of a change in this list. */
 void listeners_announce(const struct listeners *listeners, enum topic topic, struct buf *out);

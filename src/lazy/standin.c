@@ -50,32 +50,6 @@ static bool reply(struct standin *standin, struct span id, struct answer answer,
     return true;
 }
 
-/* Whether an opening was accepted, and in which revision. */
-static struct digest terms_of(const struct ask *ask, struct answer answer) {
-    if (ask->topic != TOPIC_OPENING || answer.is_error)
-        return (struct digest){0};
-    return sha256_of(json_get(answer.value, "protocolVersion"));
-}
-
-/* Something that is said twice is replayed once. False if there is no room. */
-static bool add_step(struct standin *standin, struct step step, struct span line) {
-    for (size_t i = 0; i < standin->step_count; i++) {
-        const struct step *earlier = &standin->steps[i];
-        if (step.ask.topic != TOPIC_LOGGING &&
-            strcmp(earlier->ask.name.hex, step.ask.name.hex) == 0)
-            return strcmp(earlier->given.hex, step.given.hex) == 0;
-    }
-    if (standin->step_count == ASKS_MAX || line.len > ASK_MAX_BYTES)
-        return false;
-    add_line(&step.line, line);
-    if (step.line.failed) {
-        buf_free(&step.line);
-        return false;
-    }
-    standin->steps[standin->step_count++] = step;
-    return true;
-}
-
 static bool answer_from_memory(struct standin *standin, const struct message *request) {
     const struct memory *memory = standin->learner.memory;
     AUTO_BUF struct buf storage = {0};
@@ -84,11 +58,9 @@ static bool answer_from_memory(struct standin *standin, const struct message *re
     if (!ask_read(request, &standin->learner.handshake, &ask) ||
         !memory->recall(memory->context, &ask, &storage, &answer))
         return false;
-    struct step step = {.is_request = true,
-                        .ask = ask,
-                        .given = sha256_of(answer.value),
-                        .terms = terms_of(&ask, answer)};
-    if (!add_step(standin, step, request->line) ||
+    struct step step = {.is_request = true, .is_from_memory = true, .ask = ask};
+    step_set_answer(&step, answer);
+    if (!steps_add(&standin->steps, step, request->line) ||
         !reply(standin, request->id, answer, ask.topic == TOPIC_OPENING))
         return false;
     ask_note_handshake(request, &ask, &standin->learner.handshake);
@@ -100,7 +72,7 @@ static bool answer_from_memory(struct standin *standin, const struct message *re
  * response can only be for a box that has failed. */
 static bool serve_asleep(struct standin *standin, const struct message *message) {
     if (is_called(message, MESSAGE_NOTIFICATION, "notifications/initialized"))
-        return add_step(standin, (struct step){0}, message->line);
+        return steps_add(&standin->steps, (struct step){0}, message->line);
     if (is_called(message, MESSAGE_REQUEST, "subscriptions/listen"))
         return !standin->is_legacy &&
                listeners_add(&standin->listeners, message, &standin->to_client);
@@ -121,22 +93,39 @@ static bool withdraw(struct standin *standin, struct span id) {
     return true;
 }
 
+/* False if it has to wait for the server, which has to hear of it. */
+static bool take_cancellation(struct standin *standin, const struct message *message) {
+    if (withdraw(standin, json_get(message->params, "requestId")))
+        return true;
+    if (standin->state == STANDIN_PAUSED)
+        add_line(&standin->to_server, message->line);
+    return standin->state != STANDIN_WAKING;
+}
+
+static bool server_may_have_asked(const struct standin *standin) {
+    return standin->state == STANDIN_PAUSED || standin->replayed > 0 || standin->awaits_answer;
+}
+
 /* False if the message has to wait for the server. A server may want its own questions answered
  * before it gives a list, so responses do not wait. */
 static bool serve(struct standin *standin, const struct message *message) {
     if (is_called(message, MESSAGE_NOTIFICATION, "notifications/cancelled"))
-        return withdraw(standin, json_get(message->params, "requestId")) ||
-               standin->state == STANDIN_ASLEEP;
+        return take_cancellation(standin, message);
     if (standin->to_client.len > UNSENT_MAX_BYTES)
         return false;
     if (standin->is_legacy && is_called(message, MESSAGE_REQUEST, "ping"))
         return reply(standin, message->id, (struct answer){false, span_of("{}")}, false);
     if (standin->state == STANDIN_ASLEEP)
         return serve_asleep(standin, message);
-    if (message->kind != MESSAGE_RESPONSE || (standin->replayed == 0 && !standin->awaits_answer))
+    if (message->kind != MESSAGE_RESPONSE || !server_may_have_asked(standin))
         return false;
     add_line(&standin->to_server, message->line);
     return true;
+}
+
+static void wake(struct standin *standin) {
+    if (standin->state == STANDIN_ASLEEP)
+        standin->state = STANDIN_WAKING;
 }
 
 static void take_line(struct standin *standin, struct span line) {
@@ -154,7 +143,7 @@ static void take_line(struct standin *standin, struct span line) {
     if (request != NULL)
         request->call.number = standin->held.len;
     add_line(&standin->held, line);
-    standin->state = STANDIN_WAKING;
+    wake(standin);
 }
 
 static void drop_held(struct standin *standin) {
@@ -177,7 +166,7 @@ bool standin_take_input(struct standin *standin, struct span bytes) {
             standin->held.failed = true;
     }
     if (standin_is_full(standin))
-        standin->state = STANDIN_WAKING;
+        wake(standin);
     if (standin->held.failed || standin->input.overflowed || standin->to_server.failed)
         standin_give_up(standin, "out of memory");
     return true;
@@ -191,16 +180,12 @@ static void announce_changes(struct standin *standin) {
     for (enum topic topic = 0; topic < LIST_TOPICS; topic++) {
         if (!standin->has_changed[topic])
             continue;
+        standin->has_changed[topic] = false;
         if (standin->is_legacy)
             buf_printf(&standin->to_client, "{\"jsonrpc\":\"2.0\",\"method\":\"%s\"}\n",
                        topics[topic].changed);
         listeners_announce(&standin->listeners, topic, &standin->to_client);
     }
-}
-
-static void drop_steps(struct standin *standin) {
-    while (standin->step_count > 0)
-        buf_free(&standin->steps[--standin->step_count].line);
 }
 
 static void become_awake(struct standin *standin) {
@@ -218,14 +203,13 @@ static void become_awake(struct standin *standin) {
     standin->state = STANDIN_AWAKE;
     drop_held(standin);
     lines_free(&standin->input);
-    drop_steps(standin);
 }
 
 /* The client's own lines go, ids and all, one request at a time. Its later requests wait, so that
  * the lock has seen the real tools before any is called. */
 static void advance(struct standin *standin) {
-    while (!standin->awaits_answer && standin->replayed < standin->step_count) {
-        const struct step *step = &standin->steps[standin->replayed];
+    while (!standin->awaits_answer && standin->replayed < standin->steps.len) {
+        const struct step *step = &standin->steps.items[standin->replayed];
         buf_add_span(&standin->to_server, buf_view(&step->line));
         standin->awaits_answer = step->is_request;
         standin->replayed += !step->is_request;
@@ -244,15 +228,17 @@ bool standin_next(struct standin *standin, struct span *bytes) {
     return bytes->len > 0 && !standin->is_void;
 }
 
-static void compare(struct standin *standin, const struct step *step, struct answer answer) {
-    learner_keep(&standin->learner, &step->ask, answer);
-    if (strcmp(step->given.hex, sha256_of(answer.value).hex) == 0)
+static void compare(struct standin *standin, struct step *step, struct answer answer) {
+    struct step before = *step;
+    if (step->is_from_memory)
+        learner_keep(&standin->learner, &step->ask, answer);
+    step_set_answer(step, answer);
+    if (strcmp(before.given.hex, step->given.hex) == 0)
         return;
     if (step->ask.topic < LIST_TOPICS)
         standin->has_changed[step->ask.topic] = true;
     standin->opening_has_changed |= step->ask.topic == TOPIC_OPENING;
-    if (step->terms.hex[0] == '\0' ||
-        strcmp(step->terms.hex, terms_of(&step->ask, answer).hex) == 0)
+    if (before.terms.hex[0] == '\0' || strcmp(before.terms.hex, step->terms.hex) == 0)
         return;
     AUTO_BUF struct buf said = {0};
     struct error why;
@@ -263,20 +249,78 @@ static void compare(struct standin *standin, const struct step *step, struct ans
     standin_give_up(standin, why.text);
 }
 
-/* Until it is awake, every response is to a request that the client has had answered. */
+/* False if the client is to get it. A server that is being replaced may end its subscriptions, but
+ * the next one takes them over. */
+static bool hear_server(struct standin *standin, struct span line) {
+    struct message message;
+    struct error ignored;
+    struct span id;
+    learner_hear_server(&standin->learner, line);
+    if (listeners_have_heard(&standin->listeners, line))
+        return true;
+    bool is_awaited = standin->steps.open.count > 0 ||
+                      (line.len <= ASK_MAX_BYTES && listeners_has_any(&standin->listeners));
+    if (!is_awaited || message_parse(line, &message, &ignored) != 0)
+        return false;
+    if (message.kind == MESSAGE_RESPONSE)
+        steps_hear_response(&standin->steps, &message);
+    if (!listeners_is_end(&standin->listeners, &message, &id))
+        return false;
+    if (standin->state == STANDIN_AWAKE)
+        listeners_cancel(&standin->listeners, id);
+    return standin->state != STANDIN_AWAKE;
+}
+
+/* While it is waking, every response is to a request that the client has had answered. */
 bool standin_take_output(struct standin *standin, struct span line) {
     struct message message;
     struct error ignored;
-    if (standin->state == STANDIN_AWAKE || message_parse(line, &message, &ignored) != 0 ||
-        message.kind != MESSAGE_RESPONSE) {
-        learner_hear_server(&standin->learner, line);
-        return listeners_have_heard(&standin->listeners, line);
-    }
+    if (standin->state == STANDIN_AWAKE || standin->state == STANDIN_PAUSED ||
+        message_parse(line, &message, &ignored) != 0 || message.kind != MESSAGE_RESPONSE)
+        return hear_server(standin, line);
     if (standin->awaits_answer && message.id.ptr != NULL) {
         standin->awaits_answer = false;
-        compare(standin, &standin->steps[standin->replayed++], answer_of(&message));
+        compare(standin, &standin->steps.items[standin->replayed++], answer_of(&message));
     }
     return true;
+}
+
+void standin_hear_sent(struct standin *standin, struct span line) {
+    struct message message;
+    struct error ignored;
+    if (standin->state != STANDIN_AWAKE || line.len > ASK_MAX_BYTES ||
+        message_parse(line, &message, &ignored) != 0)
+        return;
+    if (is_called(&message, MESSAGE_REQUEST, "subscriptions/listen"))
+        listeners_keep(&standin->listeners, &message);
+    else if (is_called(&message, MESSAGE_NOTIFICATION, "notifications/cancelled"))
+        listeners_cancel(&standin->listeners, json_get(message.params, "requestId"));
+    standin->is_legacy |= is_called(&message, MESSAGE_NOTIFICATION, "notifications/initialized");
+    steps_hear_client(&standin->steps, &message, &standin->learner.handshake);
+}
+
+bool standin_can_pause(const struct standin *standin) {
+    return standin->state == STANDIN_AWAKE ||
+           (standin->state == STANDIN_WAKING && !standin->awaits_answer && !standin->is_void);
+}
+
+/* The learner would miss a part of the client's input, so it stops here. */
+void standin_pause(struct standin *standin) {
+    standin->state = STANDIN_PAUSED;
+    standin->learner.is_done = true;
+}
+
+static void rewind_steps(struct standin *standin) {
+    buf_free(&standin->to_server);
+    steps_drop_unanswered(&standin->steps);
+    standin->replayed = 0;
+    standin->awaits_answer = false;
+}
+
+void standin_start_over(struct standin *standin) {
+    rewind_steps(standin);
+    pending_free(&standin->learner.open);
+    standin->state = STANDIN_WAKING;
 }
 
 void standin_give_up(struct standin *standin, const char *why) {
@@ -298,17 +342,15 @@ void standin_fail(struct standin *standin, const char *why) {
         buf_add_char(&standin->to_client, '\n');
     }
     drop_held(standin);
-    buf_free(&standin->to_server);
+    rewind_steps(standin);
     standin->state = STANDIN_ASLEEP;
-    standin->replayed = 0;
-    standin->awaits_answer = false;
     /* The rest of an endless line would wake it at once, and too many refusals went unsent. */
     if (standin_is_full(standin) || standin->to_client.len > 2 * UNSENT_MAX_BYTES)
         standin_give_up(standin, why);
 }
 
 void standin_free(struct standin *standin) {
-    drop_steps(standin);
+    steps_free(&standin->steps);
     learner_free(&standin->learner);
     listeners_free(&standin->listeners);
     lines_free(&standin->input);

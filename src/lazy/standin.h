@@ -1,24 +1,18 @@
 /* Answers a client in a server's place, from memory, until a request needs the server. Then it
  * holds the client's requests while the server is asked the same things, and compares the answers.
+ * It does the same when a running server is replaced by a new one.
  * It stands on the client's side of the relay, and does no I/O. */
 #pragma once
 
 #include "lazy/learner.h"
 #include "lazy/listeners.h"
+#include "lazy/steps.h"
 
 enum standin_state {
     STANDIN_ASLEEP,
     STANDIN_WAKING, /* the owner starts a box, and then calls standin_next */
     STANDIN_AWAKE,  /* it only learns */
-};
-
-/* Something that the client said while the server was not there. */
-struct step {
-    struct buf line;
-    bool is_request;
-    struct ask ask;
-    struct digest given; /* of the answer that the client got */
-    struct digest terms; /* of the part of it that cannot be taken back */
+    STANDIN_PAUSED, /* it holds new requests, while the server finishes those that it has */
 };
 
 /* The owner sets `state` and `learner.memory`. */
@@ -33,10 +27,9 @@ struct standin {
     struct buf held;              /* whole lines */
     struct pending held_requests; /* a request's `call.number` is where it begins in `held` */
     struct listeners listeners;
-    struct step steps[ASKS_MAX];
-    size_t step_count;
+    struct steps steps;
     size_t replayed;
-    bool awaits_answer; /* to steps[replayed] */
+    bool awaits_answer; /* to steps.items[replayed] */
     bool is_legacy;
     bool has_changed[LIST_TOPICS];
     bool opening_has_changed;
@@ -55,6 +48,17 @@ bool standin_is_full(const struct standin *standin);
 bool standin_next(struct standin *standin, struct span *bytes);
 /* Takes a message from the relay. False if the caller is to pass it on to the client. */
 bool standin_take_output(struct standin *standin, struct span line);
+
+/* Takes a message on its way from the relay to the server. */
+void standin_hear_sent(struct standin *standin, struct span line);
+
+/* Whether the server may be replaced now: not while it owes the stand-in an answer. */
+bool standin_can_pause(const struct standin *standin);
+/* From here on no request gets through. Go on calling standin_next, for the client's answers and
+ * cancellations. */
+void standin_pause(struct standin *standin);
+/* The server has gone, and the owner starts another box. Leaves it waking. */
+void standin_start_over(struct standin *standin);
 
 /* Ends a waking for good, unless it has been ended. The owner stops the box. */
 void standin_give_up(struct standin *standin, const char *why);

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/containers.h"
@@ -11,9 +12,12 @@
 #define LAUNCH_ATTEMPTS 3
 #define HANDSHAKE_LIMIT_MS 60000
 #define STOP_LIMIT_MS (2 * STOP_GRACE_MS + 500)
+#define REMOVAL_LIMIT_MS 20000
+#define REMOVAL_POLL_MS 10
 #define NOISE_MAX_BYTES 512
 
 enum job {
+    JOB_CLEAR,
     JOB_CREATE,
     JOB_START,
     JOB_AUTOPSY,
@@ -237,9 +241,30 @@ static void after_start(struct box *box) {
     }
 }
 
+/* The engine removes an ended container in its own time, and keeps the name until then. */
+static int await_removal(const struct launch *launch, struct error *err) {
+    int64_t deadline = clock_ms() + REMOVAL_LIMIT_MS;
+    for (; clock_ms() < deadline; uv_sleep(REMOVAL_POLL_MS)) {
+        struct engine_call look = {0};
+        if (engine_call(&launch->engine, &look, err, "/containers/" CONTAINER_PREFIX "%s/json",
+                        launch->plan->id) < 0)
+            return look.status == HTTP_NOT_FOUND ? 0 : -1;
+    }
+    return error_set(err, "the engine has not removed the earlier container; restart the engine");
+}
+
+static void after_clear(struct box *box) {
+    if (box->job_result == 0)
+        begin_job(box, JOB_CREATE);
+    else
+        conclude_unstarted(box);
+}
+
 static void do_job(uv_work_t *work) {
     struct box *box = work->data;
-    if (box->job == JOB_CREATE)
+    if (box->job == JOB_CLEAR)
+        box->job_result = await_removal(&box->launch, &box->job_error);
+    else if (box->job == JOB_CREATE)
         box->job_result = launch_create(&box->launch, &box->job_error);
     else if (box->job == JOB_AUTOPSY)
         box->autopsy = launch_autopsy(&box->launch);
@@ -251,7 +276,9 @@ static void after_job(uv_work_t *work, int status) {
     (void)status;
     struct box *box = work->data;
     box->working = false;
-    if (box->job == JOB_CREATE) {
+    if (box->job == JOB_CLEAR) {
+        after_clear(box);
+    } else if (box->job == JOB_CREATE) {
         after_create(box);
     } else if (box->job == JOB_START) {
         after_start(box);
@@ -271,8 +298,8 @@ static void begin_job(struct box *box, enum job job) {
         abort(); /* it fails only without a function to call */
 }
 
-struct box *box_start(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
-                      const struct box_events *events, void *context, struct error *err) {
+static struct box *box_new(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
+                           const struct box_events *events, void *context, struct error *err) {
     if (setup->len > SETUP_MAX_BYTES) {
         error_format(err, "the command and its variables are over %zu KiB; pass the bulk in a file",
                      SETUP_MAX_BYTES / KIB);
@@ -290,7 +317,22 @@ struct box *box_start(uv_loop_t *loop, const struct plan *plan, struct buf *setu
     uv_timer_init(loop, &box->deadline);
     uv_idle_init(loop, &box->settler);
     box->deadline.data = box->settler.data = box;
-    begin_job(box, JOB_CREATE);
+    return box;
+}
+
+struct box *box_start(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
+                      const struct box_events *events, void *context, struct error *err) {
+    struct box *box = box_new(loop, plan, setup, events, context, err);
+    if (box != NULL)
+        begin_job(box, JOB_CREATE);
+    return box;
+}
+
+struct box *box_restart(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
+                        const struct box_events *events, void *context, struct error *err) {
+    struct box *box = box_new(loop, plan, setup, events, context, err);
+    if (box != NULL)
+        begin_job(box, JOB_CLEAR);
     return box;
 }
 

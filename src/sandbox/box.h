@@ -36,6 +36,10 @@ struct box_events {
 struct box *box_start(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
                       const struct box_events *events, void *context, struct error *err);
 
+/* The same, for a plan whose earlier box has ended. That container is gone before this is made. */
+struct box *box_restart(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
+                        const struct box_events *events, void *context, struct error *err);
+
 /* Ends the server: `signal` unless it is 0, end of input, TERM, KILL. If the init does not comply,
  * the engine is asked. While `patient`, a box may take any time to deliver the server's last
  * output; call again without it to hurry. */

@@ -1,13 +1,15 @@
 #include "sandbox/protect.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 #include "base/text.h"
 #include "host/path.h"
-#include "host/platform.h"
 #include "host/say.h"
 #include "sandbox/escape.h"
+#include "sandbox/mounts.h"
 #include "sandbox/survey.h"
+#include "wire/setup.h"
 
 /* The mount through which the box sees `target`. */
 static const struct mount *innermost(const struct mounts *mounts, const char *target) {
@@ -38,13 +40,19 @@ static int cover(struct mounts *mounts, size_t outer, const char *rest, size_t l
     return error_set(err, "cannot protect %s: %s; mount a narrower folder", source, err->text);
 }
 
+/* The rest of a host path that lies inside a writable mount of the user's, or NULL. */
+static const char *writable_part(const struct mount *mount, const char *path) {
+    const char *rest =
+        mount->writable && mount->role != MOUNT_DATA ? path_below(path, mount->source) : NULL;
+    return rest != NULL && rest[0] != '\0' ? rest : NULL;
+}
+
 /* A mount point cannot be renamed, but the folder that holds it can, unless it is one too. */
 static int shield(struct mounts *mounts, size_t outer, const char *path, struct error *err) {
     const struct mount *mount = &mounts->items[outer];
-    const char *rest =
-        mount->writable && mount->role != MOUNT_DATA ? path_below(path, mount->source) : NULL;
+    const char *rest = writable_part(mount, path);
     struct stat status;
-    if (rest == NULL || rest[0] == '\0')
+    if (rest == NULL)
         return 0;
     if (escape_stat_below(mount->source, rest, &status) < 0)
         return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
@@ -76,25 +84,44 @@ static int note_nested(const struct mount *outer, const struct mount *inner, str
     return strv_check(nested, err);
 }
 
-static struct tripwire look_at(char *path) {
-    struct stat status;
-    struct tripwire wire = {.path = path};
-    if (lstat(path, &status) < 0)
-        return wire;
-    wire.inode = status.st_ino;
-    if (S_ISLNK(status.st_mode))
-        wire.link_changed = platform_change_time(&status);
-    return wire;
+enum cover protect_cover_of(const struct mounts *mounts, const char *path) {
+    enum cover found = COVER_NOT_NEEDED;
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *outer = &mounts->items[i];
+        const char *rest = outer->role != MOUNT_PINNED ? writable_part(outer, path) : NULL;
+        if (rest == NULL)
+            continue;
+        AUTO_FREE char *target = text_format("%s%s", outer->target, rest);
+        const struct mount *seen = target != NULL ? innermost(mounts, target) : NULL;
+        if (seen == NULL || seen == outer || seen->role == MOUNT_PINNED)
+            return COVER_NONE;
+        if (!seen->writable && strcmp(seen->target, target) == 0)
+            found = COVER_OWN_MOUNT;
+    }
+    return found;
 }
 
-static int set_wires(struct survey *survey, struct protection *protection, struct error *err) {
-    if ((protection->wires = calloc(survey->paths.len + 1, sizeof *protection->wires)) == NULL)
-        return error_no_memory(err);
-    for (; protection->len < survey->paths.len; protection->len++) {
-        protection->wires[protection->len] = look_at(survey->paths.items[protection->len]);
-        survey->paths.items[protection->len] = NULL;
+bool protect_has_other_spellings(const char *path) {
+    AUTO_FREE char *other = text_format("%s", path);
+    if (other == NULL)
+        return true;
+    for (char *at = strrchr(other, '/'); *at != '\0'; at++) {
+        unsigned char letter = (unsigned char)*at;
+        *at = (char)(isupper(letter) ? tolower(letter) : toupper(letter));
     }
-    return 0;
+    /* Not by inode: a file system that goes by path numbers each spelling apart. */
+    struct stat ours;
+    struct stat theirs;
+    return strcmp(other, path) != 0 && lstat(path, &ours) == 0 && lstat(other, &theirs) == 0 &&
+           ours.st_mode == theirs.st_mode && ours.st_size == theirs.st_size;
+}
+
+static bool any_has_other_spellings(const struct mounts *mounts) {
+    for (size_t i = 0; i < mounts->len; i++)
+        if (mounts->items[i].role == MOUNT_PROTECTED &&
+            protect_has_other_spellings(mounts->items[i].source))
+            return true;
+    return false;
 }
 
 static void warn_of_unused(const struct survey *survey) {
@@ -105,62 +132,86 @@ static void warn_of_unused(const struct survey *survey) {
                 unprotect->items[i]);
 }
 
-int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protection *protection,
-                   struct error *err) {
-    AUTO_SURVEY struct survey survey = {.spec = spec, .mounts = mounts};
-    if (survey_run(&survey, err) < 0)
-        return -1;
-    warn_of_unused(&survey);
+/* Takes over the survey's paths. */
+static int shield_all(struct survey *survey, struct mounts *mounts, struct protection *protection,
+                      struct error *err) {
     size_t named = mounts->len;
+    protection->paths = survey->paths;
+    survey->paths = (struct strv){0};
     /* The paths are sorted, so a folder is covered before anything in it. */
-    for (size_t i = 0; i < survey.paths.len; i++)
+    for (size_t i = 0; i < protection->paths.len; i++)
         for (size_t outer = 0; outer < named; outer++)
-            if (shield(mounts, outer, survey.paths.items[i], err) < 0)
+            if (shield(mounts, outer, protection->paths.items[i], err) < 0)
                 return -1;
     for (size_t outer = 0; outer < named; outer++)
         for (size_t inner = 0; mounts->items[outer].writable && inner < mounts->len; inner++)
             if (note_nested(&mounts->items[outer], &mounts->items[inner], &protection->nested,
                             err) < 0)
                 return -1;
-    return set_wires(&survey, protection, err);
+    protection->folds_case = any_has_other_spellings(mounts);
+    return 0;
 }
 
-/* A new folder is reported, and not all that is in it. */
-static void report(struct strv *changed, const char *path) {
-    if (changed->len == 0 || path_below(path, changed->items[changed->len - 1]) == NULL)
-        strv_add(changed, path);
-}
-
-static bool lies_in_a_wire(const struct protection *protection, const char *path) {
-    for (size_t i = 0; i < protection->len; i++)
-        if (path_below(path, protection->wires[i].path) != NULL)
-            return true;
-    return false;
-}
-
-int protect_look(const struct spec *spec, const struct mounts *mounts,
-                 struct protection *protection, bool thorough, struct strv *changed,
-                 struct error *err) {
-    for (size_t i = 0; i < protection->len; i++) {
-        struct tripwire *wire = &protection->wires[i];
-        struct tripwire now = look_at(wire->path);
-        if (now.inode != 0 && (now.inode != wire->inode || now.link_changed != wire->link_changed))
-            report(changed, wire->path);
-        *wire = now;
-    }
+int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protection *protection,
+                   struct error *err) {
     AUTO_SURVEY struct survey survey = {.spec = spec, .mounts = mounts};
-    int result = thorough ? survey_run(&survey, err) : 0;
-    for (size_t i = 0; i < survey.paths.len; i++)
-        if (!lies_in_a_wire(protection, survey.paths.items[i]) &&
-            look_at(survey.paths.items[i]).inode != 0)
-            report(changed, survey.paths.items[i]);
-    return result;
+    if (survey_run(&survey, err) < 0)
+        return -1;
+    warn_of_unused(&survey);
+    return shield_all(&survey, mounts, protection, err);
+}
+
+/* The spec was approved, and the checkpoints are taken, for the folders as they were. */
+static int check_unmoved(const struct mounts *before, const struct mounts *now, struct error *err) {
+    for (size_t i = 0; i < now->len; i++) {
+        const struct mount *mount = &now->items[i];
+        if (i >= before->len || strcmp(before->items[i].source, mount->source) != 0)
+            return error_set(err, "the folder for %s is now %s; start the server again to use it",
+                             mount->target, mount->source);
+    }
+    return 0;
+}
+
+/* Others have borrowed the paths of the spec's own mounts, which are the same in both. */
+static void carry_over_paths(struct mounts *before, struct mounts *now, size_t named) {
+    for (size_t i = 0; i < named; i++) {
+        struct mount earlier = before->items[i];
+        before->items[i] = now->items[i];
+        now->items[i] = earlier;
+    }
+}
+
+int protect_again(const struct spec *spec, struct mounts *mounts, struct protection *protection,
+                  struct error *err) {
+    AUTO(mounts_free) struct mounts fresh = {0};
+    AUTO(protection_free) struct protection renewed = {0};
+    AUTO_SURVEY struct survey survey = {.spec = spec, .mounts = &fresh};
+    if (mounts_check(spec, &fresh, err) < 0 || check_unmoved(mounts, &fresh, err) < 0)
+        return -1;
+    size_t named = fresh.len;
+    if (survey_run(&survey, err) < 0 || shield_all(&survey, &fresh, &renewed, err) < 0)
+        return -1;
+    carry_over_paths(mounts, &fresh, named);
+    mounts_free(mounts);
+    protection_free(protection);
+    *mounts = fresh;
+    *protection = renewed;
+    fresh = (struct mounts){0};
+    renewed = (struct protection){0};
+    return 0;
+}
+
+void protect_put_setup(const struct mounts *mounts, struct buf *setup) {
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        enum setup_tag tag = mount->role == MOUNT_PROTECTED ? SETUP_PROTECTED : SETUP_READ_ONLY;
+        if (!mount->writable)
+            setup_add(setup, tag, mount->target);
+    }
 }
 
 void protection_free(struct protection *protection) {
-    for (size_t i = 0; i < protection->len; i++)
-        free(protection->wires[i].path);
-    free(protection->wires);
+    strv_free(&protection->paths);
     strv_free(&protection->nested);
     *protection = (struct protection){0};
 }

@@ -58,7 +58,7 @@ static int run_lazily(struct session_order *order, struct spec *spec,
             continue;
         }
         status = session_run(order);
-        if (standin->state == STANDIN_AWAKE || order->was_called_off)
+        if (standin->state == STANDIN_AWAKE || order->was_restarted || order->was_called_off)
             return status;
     }
     if (is_needed < 0 || standin->is_void)

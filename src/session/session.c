@@ -17,6 +17,10 @@
 #define DRAIN_MAX_S 86400
 #define STDERR_FLUSH_MS 1000
 #define REPLAY_LIMIT_MS 60000
+#define CLOSED_STREAM_GRACE_MS 2000 /* a server that is exiting closes them too */
+#define OPEN_CALLS_GRACE_MS 30000   /* half of what a client waits for the request behind them */
+#define STEADY_MS 5000              /* of running, which ends a row of restarts */
+#define RESTARTS_IN_A_ROW_MAX 50
 
 struct session {
     struct session_order *order;
@@ -32,6 +36,11 @@ struct session {
     int64_t ready_at;       /* 0 until the server runs */
     int64_t quiet_since;    /* while ending: when our output last had a backlog */
     const char *stopped_by; /* why we first asked the box to stop; NULL until we do */
+    struct error fault;     /* what the server did to be stopped, if that is why */
+    int64_t closed_at;      /* when it was first seen to have closed stdin or stdout */
+    int64_t held_since;     /* when a request began to wait for a restart */
+    bool is_restarting;     /* the box has been asked to stop, so that another can start */
+    unsigned restarts;      /* in a row */
     bool abandoned;         /* nobody is left to read what we still hold */
     bool finished;
     int signal;
@@ -65,16 +74,24 @@ static void stop(struct session *session, const char *by, int signal, bool patie
     box_stop(session->box, signal, patient);
 }
 
-/* SDK servers drop their open requests at EOF, so it is held back until those are answered. */
-static void on_progress(void *context) {
-    struct session *session = context;
+/* Calls that are open are left to finish, but may not keep later ones waiting for ever. */
+static void restart_when_idle(struct session *session) {
     const struct traffic *traffic = &session->traffic;
-    if (session->box == NULL) {
-        finish_if_flushed(session);
+    if (session->stopped_by != NULL || session->is_restarting || !traffic_is_paused(traffic))
         return;
-    }
-    if (session->stopped_by == NULL && traffic->standin != NULL && traffic->standin->is_void)
-        stop(session, "handshake", 0, false);
+    if (!traffic_holds_requests(traffic) || session->held_since == 0)
+        session->held_since = traffic_holds_requests(traffic) ? clock_ms() : 0;
+    bool is_overdue =
+        session->held_since != 0 && clock_ms() - session->held_since > OPEN_CALLS_GRACE_MS;
+    if (relay_owes_answers(&traffic->relay) && !is_overdue)
+        return;
+    session->is_restarting = true;
+    box_stop(session->box, 0, false);
+}
+
+/* SDK servers drop their open requests at EOF, so it is held back until those are answered. */
+static void stop_after_input(struct session *session) {
+    const struct traffic *traffic = &session->traffic;
     if (session->stopped_by != NULL || !traffic->input_ended || session->plan.spec->is_command)
         return;
     if (traffic_is_busy(traffic) && clock_ms() < session->drain_deadline)
@@ -86,9 +103,38 @@ static void on_progress(void *context) {
     stop(session, "end-of-input", 0, true);
 }
 
+static void on_progress(void *context) {
+    struct session *session = context;
+    const struct standin *standin = session->traffic.standin;
+    if (session->box == NULL) {
+        finish_if_flushed(session);
+        return;
+    }
+    if (session->stopped_by == NULL && standin != NULL && standin->is_void)
+        stop(session, "handshake", 0, false);
+    stop_after_input(session);
+    restart_when_idle(session);
+}
+
+static void stop_if_stream_is_closed(struct session *session) {
+    const char *stream = session->traffic.closed_stream;
+    if (stream == NULL || session->stopped_by != NULL || session->is_restarting)
+        return;
+    if (session->closed_at == 0)
+        session->closed_at = clock_ms();
+    if (clock_ms() - session->closed_at < CLOSED_STREAM_GRACE_MS)
+        return;
+    error_format(&session->fault,
+                 "the server closed its %s but went on running, so it was stopped; `mcp-box logs "
+                 "%s` has what it said",
+                 stream, session->plan.id);
+    stop(session, "closed-stream", 0, false);
+}
+
 static void on_tick(void *context) {
     struct session *session = context;
-    netlog_flush(&session->traffic.netlog, false);
+    traffic_tick(&session->traffic);
+    stop_if_stream_is_closed(session);
     if (traffic_is_waking(&session->traffic) && session->ready_at != 0 &&
         clock_ms() - session->ready_at > REPLAY_LIMIT_MS)
         standin_give_up(session->traffic.standin,
@@ -178,13 +224,14 @@ static int on_frame(void *context, const struct frame *frame, struct error *err)
 }
 
 static bool is_worth_saying(const struct session *session, const struct box_end *end) {
+    if (session->fault.text[0] != '\0' || (end->was_stopped && session->stopped_by == NULL))
+        return true;
     if (end->cause == BOX_EXITED || end->cause == BOX_SIGNALLED)
         return end->status != 0 && !session->plan.spec->is_command && session->stopped_by == NULL;
     return end->cause != BOX_NOT_STARTED || session->stopped_by == NULL;
 }
 
-static void on_ended(void *context, const struct box_end *end) {
-    struct session *session = context;
+static void end_session(struct session *session, const struct box_end *end) {
     bool was_interrupted = session->signal != 0 && end->cause == BOX_NOT_STARTED;
     if (session->status == 0)
         session->status = was_interrupted ? STATUS_SIGNAL_BASE + session->signal : end->status;
@@ -196,9 +243,14 @@ static void on_ended(void *context, const struct box_end *end) {
     traffic_disconnect(&session->traffic, end,
                        session->stopped_by == NULL && end->was_stopped ? "stop"
                                                                        : session->stopped_by);
-    if ((end->was_stopped && session->stopped_by == NULL) || is_worth_saying(session, end))
+    if (is_worth_saying(session, end))
         chatter_line(&session->traffic.chatter, "mcp-box: ", span_of(end->why.text));
     finish_if_flushed(session);
+}
+
+static void end_without_box(struct session *session, const struct error *why) {
+    struct box_end end = {.cause = BOX_NOT_STARTED, .status = STATUS_OWN_FAILURE, .why = *why};
+    end_session(session, &end);
 }
 
 static void make_setup(const struct session *session, struct buf *setup) {
@@ -207,10 +259,78 @@ static void make_setup(const struct session *session, struct buf *setup) {
         setup_add(setup, SETUP_VARIABLE, "TERM=xterm-256color");
     }
     request_setup(&session->plan, setup);
+    protect_put_setup(&session->plan.mounts, setup);
     struct span secret;
     for (struct span rest = buf_view(&session->traffic.masks.values);
          text_split(&rest, '\0', &secret);)
         setup_add(setup, SETUP_VARIABLE, secret.ptr);
+}
+
+static void on_ended(void *context, const struct box_end *end);
+
+static void start_box(struct session *session) {
+    static const struct box_events events = {on_ready, on_frame, on_ended};
+    AUTO_BUF struct buf setup = {.secret = true};
+    struct error err;
+    make_setup(session, &setup);
+    session->box = NULL;
+    session->ready_at = session->closed_at = session->held_since = 0;
+    session->is_restarting = false;
+    if (path_watch_begin(&session->traffic.paths, &err) == 0)
+        session->box = (session->restarts > 0 ? box_restart : box_start)(
+            session->loop, &session->plan, &setup, &events, session, &err);
+    if (session->box == NULL)
+        end_without_box(session, &err);
+    else
+        traffic_resume(&session->traffic);
+}
+
+static int renew_protection(struct session *session, struct error *err) {
+    struct plan *plan = &session->plan;
+    bool was_steady = session->ready_at != 0 && clock_ms() - session->ready_at > STEADY_MS;
+    session->restarts = was_steady ? 1 : session->restarts + 1;
+    if (session->restarts > RESTARTS_IN_A_ROW_MAX)
+        return error_set(err, "its protected paths keep being replaced; start the server again "
+                              "once they are left alone");
+    return protect_again(plan->spec, &plan->mounts, &plan->protection, err);
+}
+
+/* The spec is not read again, and no secret is fetched again: the box may just have been able to
+ * write to the spec, or to a secret's script. */
+static void restart(struct session *session) {
+    struct error err;
+    session->order->was_restarted = true;
+    traffic_change_box(&session->traffic);
+    if (renew_protection(session, &err) < 0) {
+        error_format_context(&err, "the box was stopped, as it cannot be protected again");
+        end_without_box(session, &err);
+        return;
+    }
+    path_watch_tell_of_restart(&session->traffic.paths);
+    start_box(session);
+}
+
+/* A checkout that caused one restart may still be at work, and spoil the next start. */
+static bool lost_a_race(struct session *session, const struct box_end *end) {
+    if (session->restarts == 0 || end->cause != BOX_NOT_STARTED)
+        return false;
+    path_watch_tick(&session->traffic.paths);
+    return path_watch_needs_restart(&session->traffic.paths);
+}
+
+static void on_ended(void *context, const struct box_end *end) {
+    struct session *session = context;
+    bool is_wanted = session->stopped_by == NULL && !end->was_stopped;
+    if (is_wanted && (session->is_restarting || lost_a_race(session, end))) {
+        restart(session);
+        return;
+    }
+    struct box_end told = *end;
+    if (session->fault.text[0] != '\0') {
+        told.why = session->fault;
+        told.status = STATUS_OWN_FAILURE;
+    }
+    end_session(session, &told);
 }
 
 static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
@@ -219,16 +339,13 @@ static int begin(struct session *session, uv_loop_t *loop, struct error *err) {
         {.drained = on_drained, .broken = on_output_broken},
         {.drained = on_drained, .broken = on_errors_broken},
     };
-    static const struct box_events box_events = {on_ready, on_frame, on_ended};
     session->loop = loop;
     if (watch_open(&session->watch, loop, err) < 0 ||
         console_open(&session->console, loop, console_events, session, err) < 0)
         return -1;
     session->traffic.chatter.port = session->console.errors;
-    AUTO_BUF struct buf setup = {.secret = true};
-    make_setup(session, &setup);
-    session->box = box_start(loop, &session->plan, &setup, &box_events, session, err);
-    return session->box != NULL ? 0 : -1;
+    start_box(session);
+    return 0;
 }
 
 static int run_loop(struct session *session, struct error *err) {

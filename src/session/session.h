@@ -1,4 +1,5 @@
-/* Runs one box on this process's stdin, stdout and stderr. */
+/* Runs one box on this process's stdin, stdout and stderr. A server's box is replaced by a new one,
+ * under the same ID, when a protected path needs that. */
 #pragma once
 
 #include <sys/types.h>
@@ -13,6 +14,7 @@ struct session_order {
     /* Both or neither. The stand-in is waking or awake; a box that fails it leaves it asleep. */
     struct standin *standin;
     struct cache *cache;
+    bool was_restarted;
     bool was_called_off; /* set by a signal, by `stop`, or by the client's going */
 };
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "base/text.h"
+#include "relay/outcome.h"
 #include "sandbox/secrets.h"
 
 #define BACKLOG_HIGH_BYTES (256 * KIB)
@@ -14,20 +15,27 @@ static bool is_mcp(const struct traffic *traffic) {
     return !traffic->plan->spec->is_command;
 }
 
+static bool is_holding(const struct traffic *traffic) {
+    return traffic_is_waking(traffic) || traffic_is_paused(traffic);
+}
+
 /* Input does not wait for the server's output to be read, or a client that writes before it reads
- * would deadlock. It waits only for the replies that it drew from us. */
+ * would deadlock. It waits only for the replies that it drew from us. A stand-in reads on while a
+ * box starts, so that it sees a request being cancelled. */
 static void pace(struct traffic *traffic) {
     const struct console *console = traffic->console;
     struct channel *channel = traffic->channel;
-    if (channel == NULL)
-        return;
-    size_t to_box = channel_backlog(channel, STREAM_STDIN);
+    size_t to_box = channel != NULL ? channel_backlog(channel, STREAM_STDIN) : 0;
     if (port_backlog(console->out) == 0)
         traffic->refused_bytes = 0;
-    bool has_room = traffic_is_waking(traffic)
-                        ? !standin_is_full(traffic->standin)
-                        : to_box < BACKLOG_HIGH_BYTES || traffic->input_has_hung_up;
+    bool has_room = to_box < BACKLOG_HIGH_BYTES || traffic->input_has_hung_up;
+    if (is_holding(traffic))
+        has_room = has_room && !standin_is_full(traffic->standin);
+    else if (channel == NULL)
+        return;
     port_set_reading(console->in, has_room && traffic->refused_bytes < BACKLOG_HIGH_BYTES);
+    if (channel == NULL)
+        return;
     if (port_backlog(console->out) < BACKLOG_HIGH_BYTES && to_box < SERVER_BACKLOG_MAX_BYTES)
         channel_consumed(channel, STREAM_STDOUT);
     if (is_mcp(traffic) || port_backlog(console->errors) < BACKLOG_HIGH_BYTES)
@@ -56,18 +64,49 @@ static void watch_for_read_only(struct traffic *traffic, struct span text) {
                              "writable with :rw"));
 }
 
-static void send_message(void *context, enum side to, struct span message) {
-    struct traffic *traffic = context;
-    if (to == CLIENT && traffic->standin != NULL && standin_take_output(traffic->standin, message))
+/* An answer with no place for a note leaves the news for the next. */
+static void send_answer(struct traffic *traffic, struct span answer) {
+    AUTO_BUF struct buf note = {0};
+    AUTO_SPLICE struct splice splice = {.original = answer};
+    struct span noted;
+    struct error ignored;
+    path_watch_put_news(&traffic->paths, &note);
+    if (note.len > 0)
+        outcome_add_note(&splice, buf_view(&note));
+    if (splice.changed && splice_finish(&splice, &noted, &ignored) == 0) {
+        path_watch_clear_news(&traffic->paths);
+        answer = noted;
+    }
+    port_write(traffic->console->out, answer, span_of("\n"));
+}
+
+static void send_to_client(struct traffic *traffic, struct span message) {
+    bool is_answer = traffic->answer_is_next;
+    traffic->answer_is_next = false;
+    if (traffic->standin != NULL && standin_take_output(traffic->standin, message))
         return;
-    if (to == CLIENT && traffic->feeding == CLIENT)
+    if (traffic->feeding == CLIENT)
         traffic->refused_bytes += message.len;
-    if (to == CLIENT && traffic->feeding == SERVER)
+    else
         watch_for_read_only(traffic, message);
-    if (to == CLIENT)
+    if (is_answer)
+        send_answer(traffic, message);
+    else
         port_write(traffic->console->out, message, span_of("\n"));
-    else if (traffic->channel != NULL)
+}
+
+static void send_to_server(struct traffic *traffic, struct span message) {
+    if (traffic->channel != NULL)
         channel_write(traffic->channel, STREAM_STDIN, message, span_of("\n"));
+    if (traffic->standin != NULL)
+        standin_hear_sent(traffic->standin, message);
+}
+
+static void send_message(void *context, enum side to, struct span message) {
+    if (to == CLIENT)
+        send_to_client(context, message);
+    else
+        send_to_server(context, message);
 }
 
 static void show_errors(struct traffic *traffic, struct mask_stream *stream, struct span bytes,
@@ -101,11 +140,22 @@ static void on_denied(void *context, enum side from, const char *kind, const cha
 
 static int on_call_begins(void *context, struct tool_call *call, struct span arguments,
                           struct error *err) {
-    return recorder_call_begins(&((struct traffic *)context)->recorder, call, arguments, err);
+    struct traffic *traffic = context;
+    if (recorder_call_begins(&traffic->recorder, call, arguments, err) < 0)
+        return -1;
+    path_watch_call_begins(&traffic->paths);
+    return 0;
 }
 
 static void on_call_ends(void *context, const struct tool_call *call, const char *outcome) {
-    recorder_call_ends(&((struct traffic *)context)->recorder, call, outcome);
+    struct traffic *traffic = context;
+    recorder_call_ends(&traffic->recorder, call, outcome);
+    path_watch_call_ends(&traffic->paths);
+    traffic->answer_is_next = strcmp(outcome, "cancelled") != 0;
+}
+
+static void on_warn(void *context, struct span text) {
+    recorder_warn(&((struct traffic *)context)->recorder, text);
 }
 
 static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
@@ -138,12 +188,44 @@ static void feed(struct traffic *traffic, enum side from, struct span bytes) {
     watch_for_long_line(traffic);
 }
 
+/* A message that the client has half sent has to be held with the rest. One that is already too
+ * long is refused now. */
+static void take_back_unfinished_line(struct traffic *traffic) {
+    struct lines *lines = &traffic->relay.lines[CLIENT];
+    if (lines->overflowed) {
+        feed(traffic, CLIENT, span_of("\n"));
+        return;
+    }
+    (void)standin_take_input(traffic->standin, buf_view(&lines->partial));
+    buf_clear(&lines->partial);
+}
+
+/* Never from within one of the relay's hooks. */
+static void pause_if_exposed(struct traffic *traffic) {
+    if (traffic->standin == NULL || traffic->channel == NULL ||
+        !standin_can_pause(traffic->standin) || !path_watch_needs_restart(&traffic->paths))
+        return;
+    standin_pause(traffic->standin);
+    take_back_unfinished_line(traffic);
+}
+
+/* The stand-in may be about to let go of the requests that it holds. */
+static bool next_from_standin(struct traffic *traffic, struct span *bytes) {
+    if (traffic->channel == NULL)
+        return false;
+    if (traffic_is_waking(traffic) && standin_can_pause(traffic->standin)) {
+        path_watch_tick(&traffic->paths);
+        pause_if_exposed(traffic);
+    }
+    return standin_next(traffic->standin, bytes);
+}
+
 /* After anything has gone through the stand-in. News of a changed list precedes what was held. */
 static void carry_for_standin(struct traffic *traffic) {
     struct standin *standin = traffic->standin;
     struct span bytes;
     for (bool has_more = standin != NULL; has_more;) {
-        has_more = traffic->channel != NULL && standin_next(standin, &bytes);
+        has_more = next_from_standin(traffic, &bytes);
         traffic->refused_bytes += standin->to_client.len;
         console_send(traffic->console, &standin->to_client);
         if (has_more)
@@ -158,6 +240,10 @@ static void carry_for_standin(struct traffic *traffic) {
 }
 
 static void take_messages(struct traffic *traffic, struct span bytes) {
+    if (traffic->channel != NULL && span_find(bytes, '\n') != NULL) {
+        path_watch_before_input(&traffic->paths);
+        pause_if_exposed(traffic);
+    }
     if (traffic->standin != NULL && standin_take_input(traffic->standin, bytes))
         carry_for_standin(traffic);
     else
@@ -169,7 +255,7 @@ void traffic_take_input(struct traffic *traffic, struct span bytes) {
         take_messages(traffic, bytes);
     else
         channel_write(traffic->channel, STREAM_STDIN, bytes, SPAN_NONE);
-    pace(traffic);
+    traffic_resume(traffic);
 }
 
 void traffic_end_input(struct traffic *traffic) {
@@ -190,6 +276,15 @@ static void on_output(void *context, struct span bytes) {
     if (traffic_is_waking(traffic))
         carry_for_standin(traffic);
     traffic_resume(traffic);
+}
+
+static void note_closed_stream(struct traffic *traffic, const char *name) {
+    if (is_mcp(traffic) && traffic->closed_stream == NULL)
+        traffic->closed_stream = name;
+}
+
+static void on_output_ended(void *context) {
+    note_closed_stream(context, "stdout");
 }
 
 static void on_errors(void *context, struct span bytes) {
@@ -213,6 +308,7 @@ int traffic_open(struct traffic *traffic, struct error *err) {
         .call_begins = on_call_begins,
         .call_ends = on_call_ends,
         .explain = on_explain,
+        .warn = on_warn,
     };
     struct plan *plan = traffic->plan;
     traffic->errors.held.secret = traffic->strays.held.secret = true;
@@ -225,6 +321,7 @@ int traffic_open(struct traffic *traffic, struct error *err) {
     traffic->recorder = (struct recorder){
         .plan = plan, .masks = &traffic->masks, .chatter = &traffic->chatter, .log.fd = -1};
     traffic->netlog.recorder = traffic->alarms.recorder = &traffic->recorder;
+    traffic->paths.recorder = &traffic->recorder;
     AUTO_BUF struct buf values = {.secret = true};
     if (secrets_fetch(plan->spec, &plan->mounts, &values, err) < 0 ||
         masks_init(&traffic->masks, &values, err) < 0)
@@ -236,7 +333,7 @@ int traffic_open(struct traffic *traffic, struct error *err) {
 
 void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *channel) {
     static const struct stream_events input = {.drained = on_input_drained};
-    static const struct stream_events output = {.data = on_output};
+    static const struct stream_events output = {.data = on_output, .eof = on_output_ended};
     static const struct stream_events errors = {.data = on_errors};
     traffic->channel = channel;
     traffic->egress = (struct egress){.loop = loop,
@@ -248,7 +345,7 @@ void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *c
     channel_bind(channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &output, traffic);
     channel_bind(channel, STREAM_STDERR, STDIO_WINDOW_BYTES, &errors, traffic);
     carry_for_standin(traffic);
-    pace(traffic);
+    traffic_resume(traffic);
 }
 
 /* The end of our input lies behind what we have stopped reading, and would never be seen. */
@@ -271,45 +368,93 @@ static int take_strain(struct traffic *traffic, struct span payload, struct erro
     return 0;
 }
 
+static int take_loss(struct traffic *traffic, struct span target, struct error *err) {
+    if (path_watch_take_loss(&traffic->paths, target, err) < 0)
+        return -1;
+    pause_if_exposed(traffic);
+    traffic_resume(traffic);
+    return 0;
+}
+
 int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struct error *err) {
     if (traffic->channel == NULL)
         return error_set(err, "it sent a frame out of turn");
     if (frame->type == FRAME_STRAIN)
         return take_strain(traffic, frame->payload, err);
-    return egress_take_frame(&traffic->egress, frame, err);
+    if (frame->type == FRAME_UNPROTECTED)
+        return take_loss(traffic, frame->payload, err);
+    if (frame->type != FRAME_UNDELIVERED)
+        return egress_take_frame(&traffic->egress, frame, err);
+    note_closed_stream(traffic, "stdin");
+    return 0;
+}
+
+void traffic_tick(struct traffic *traffic) {
+    netlog_flush(&traffic->netlog, false);
+    if (traffic->channel == NULL || !is_mcp(traffic))
+        return;
+    path_watch_tick(&traffic->paths);
+    pause_if_exposed(traffic);
 }
 
 bool traffic_is_waking(const struct traffic *traffic) {
     return traffic->standin != NULL && traffic->standin->state == STANDIN_WAKING;
 }
 
+bool traffic_is_paused(const struct traffic *traffic) {
+    return traffic->standin != NULL && traffic->standin->state == STANDIN_PAUSED;
+}
+
+bool traffic_holds_requests(const struct traffic *traffic) {
+    return is_holding(traffic) && traffic->standin->held_requests.count > 0;
+}
+
 bool traffic_is_busy(const struct traffic *traffic) {
-    return traffic->channel != NULL &&
-           (traffic_is_waking(traffic) || relay_owes_answers(&traffic->relay) ||
-            channel_backlog(traffic->channel, STREAM_STDIN) > 0);
+    if (traffic_is_waking(traffic) || traffic_holds_requests(traffic))
+        return true;
+    return traffic->channel != NULL && (relay_owes_answers(&traffic->relay) ||
+                                        channel_backlog(traffic->channel, STREAM_STDIN) > 0);
+}
+
+static void take_last_output(struct traffic *traffic) {
+    egress_close(&traffic->egress);
+    netlog_flush(&traffic->netlog, true);
+    traffic->channel = NULL;
+    traffic->closed_stream = NULL;
+    relay_finish(&traffic->relay, SERVER);
+    show_errors(traffic, &traffic->strays, SPAN_NONE, true);
+    show_errors(traffic, &traffic->errors, SPAN_NONE, true);
+}
+
+void traffic_change_box(struct traffic *traffic) {
+    take_last_output(traffic);
+    relay_fail_all(&traffic->relay, "the server had to be restarted before it answered; check "
+                                    "what was done, and ask again");
+    pending_free(&traffic->relay.pending[SERVER]);
+    path_watch_box_ended(&traffic->paths);
+    standin_start_over(traffic->standin);
 }
 
 void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
                         const char *stopped_by) {
-    egress_close(&traffic->egress);
-    netlog_flush(&traffic->netlog, true);
-    traffic->channel = NULL;
+    take_last_output(traffic);
     port_set_reading(traffic->console->in, false);
-    relay_finish(&traffic->relay, SERVER);
-    show_errors(traffic, &traffic->strays, SPAN_NONE, true);
-    show_errors(traffic, &traffic->errors, SPAN_NONE, true);
-    if (traffic_is_waking(traffic)) {
-        standin_fail(traffic->standin, end->why.text);
-        carry_for_standin(traffic);
-    }
     chatter_finish(&traffic->chatter);
+    /* A waking stand-in would take the relay's failures for the server's answers. */
+    if (traffic_is_waking(traffic))
+        standin_fail(traffic->standin, end->why.text);
     relay_fail_all(&traffic->relay, end->why.text);
+    if (traffic_is_paused(traffic))
+        standin_fail(traffic->standin, end->why.text);
+    carry_for_standin(traffic);
+    path_watch_box_ended(&traffic->paths);
     recorder_exit(&traffic->recorder, end, stopped_by);
 }
 
 void traffic_free(struct traffic *traffic) {
     relay_free(&traffic->relay);
     netlog_free(&traffic->netlog);
+    path_watch_free(&traffic->paths);
     if (traffic->recorder.plan != NULL)
         recorder_close(&traffic->recorder);
     masks_free(&traffic->masks);

@@ -10,6 +10,7 @@
 #include "session/chatter.h"
 #include "session/console.h"
 #include "session/netlog.h"
+#include "session/path_watch.h"
 #include "session/recorder.h"
 
 struct traffic {
@@ -23,9 +24,12 @@ struct traffic {
     struct egress egress;
     struct netlog netlog;
     struct alarms alarms;
+    struct path_watch paths;
     struct masks masks;
     struct mask_stream errors;
     struct mask_stream strays;
+    const char *closed_stream; /* "stdin" or "stdout", once the server has closed one */
+    bool answer_is_next;       /* a call has ended, and the client is about to be told */
     bool input_ended;
     bool input_has_hung_up; /* so what is left of it fits a pipe */
     bool has_explained_read_only;
@@ -41,7 +45,7 @@ struct traffic {
  * and opens the audit log. Call traffic_free, also after a failure. */
 int traffic_open(struct traffic *traffic, struct error *err);
 void traffic_connect(struct traffic *traffic, uv_loop_t *loop, struct channel *channel);
-/* For the box's frames about the network and its limits. */
+/* For the box's frames about the network, its limits and its mounts. */
 int traffic_take_frame(struct traffic *traffic, const struct frame *frame, struct error *err);
 
 /* For the console's events. */
@@ -49,11 +53,21 @@ void traffic_take_input(struct traffic *traffic, struct span bytes);
 void traffic_end_input(struct traffic *traffic);
 void traffic_resume(struct traffic *traffic);
 
-/* Whether a stand-in holds the client's requests. */
+/* Several times a second. */
+void traffic_tick(struct traffic *traffic);
+
+/* Whether a stand-in holds the client's requests until a new server has had the handshake. */
 bool traffic_is_waking(const struct traffic *traffic);
+/* Whether it holds them because this box has to be replaced, for a protected path's sake. */
+bool traffic_is_paused(const struct traffic *traffic);
+bool traffic_holds_requests(const struct traffic *traffic);
 /* Whether the client still waits for a reply, or the box has yet to take all input. */
 bool traffic_is_busy(const struct traffic *traffic);
 
-/* The box has ended; requests that are still open fail. `stopped_by` is as in recorder_exit. */
+/* The box has ended, and the session goes on with another. Requests that it had not answered fail;
+ * those that are held wait for the next box. */
+void traffic_change_box(struct traffic *traffic);
+/* The last box has ended; requests that are still open fail. `stopped_by` is as in recorder_exit.
+ */
 void traffic_disconnect(struct traffic *traffic, const struct box_end *end, const char *stopped_by);
 void traffic_free(struct traffic *traffic);

@@ -25,23 +25,25 @@
 #define INIT_PATH INIT_DIR "/init"
 
 enum frame_type {
-    FRAME_HELLO = 1, /* init: running, and waiting for the set-up */
-    FRAME_SETUP,     /* host: see setup.h */
-    FRAME_READY,     /* init: the server has started */
-    FRAME_FAILED,    /* init: why nothing was started; FRAME_EXIT follows */
-    FRAME_EXIT,      /* init, last: a number made of the EXIT_ parts below */
-    FRAME_SIGNAL,    /* host: a number; as FRAME_STOP, after that signal to the server's group */
-    FRAME_STOP,      /* host: end the server, with TERM and KILL if need be */
-    FRAME_RESIZE,    /* host: a number, rows << 16 | columns */
-    FRAME_DATA,      /* either: bytes of a stream */
-    FRAME_EOF,       /* either: no more bytes follow. Proxies lose a real half-close */
-    FRAME_CREDIT,    /* either: a number; that many bytes have been passed on */
-    FRAME_PROBE,     /* init: "+" or "-", what was probed, a NUL, and what was found */
-    FRAME_LOOKUP,    /* init: a name; the stream is a number for the answer to repeat */
-    FRAME_ANSWER,    /* host: a number for each port to listen on; none if the name is refused */
-    FRAME_CONNECT,   /* init: a number (the port) and a name; opens the stream */
-    FRAME_CLOSE,     /* each end, once for a connection: a number, 0 unless it is a reset */
-    FRAME_STRAIN,    /* init: a number; a STRAIN_BIT for each limit that the box has met */
+    FRAME_HELLO = 1,   /* init: running, and waiting for the set-up */
+    FRAME_SETUP,       /* host: see setup.h */
+    FRAME_READY,       /* init: the server has started */
+    FRAME_FAILED,      /* init: why nothing was started; FRAME_EXIT follows */
+    FRAME_EXIT,        /* init, last: a number made of the EXIT_ parts below */
+    FRAME_SIGNAL,      /* host: a number; as FRAME_STOP, after that signal to the server's group */
+    FRAME_STOP,        /* host: end the server, with TERM and KILL if need be */
+    FRAME_RESIZE,      /* host: a number, rows << 16 | columns */
+    FRAME_DATA,        /* either: bytes of a stream */
+    FRAME_EOF,         /* either: no more bytes follow. Proxies lose a real half-close */
+    FRAME_CREDIT,      /* either: a number; that many bytes have been passed on */
+    FRAME_PROBE,       /* init: "+" or "-", what was probed, a NUL, and what was found */
+    FRAME_LOOKUP,      /* init: a name; the stream is a number for the answer to repeat */
+    FRAME_ANSWER,      /* host: a number for each port to listen on; none if the name is refused */
+    FRAME_CONNECT,     /* init: a number (the port) and a name; opens the stream */
+    FRAME_CLOSE,       /* each end, once for a connection: a number, 0 unless it is a reset */
+    FRAME_STRAIN,      /* init: a number; a STRAIN_BIT for each limit that the box has met */
+    FRAME_UNPROTECTED, /* init: a protected path that is no longer read-only; once for each */
+    FRAME_UNDELIVERED, /* init, once: input was dropped, as the server has closed its stdin */
     FRAME_TYPE_END,
 };
 

@@ -12,9 +12,11 @@ enum setup_tag {
     SETUP_CERTIFICATES = 'k', /* extra ones to trust, as PEM */
     /* "INODE PATH", in pairs: a writable mount, and a mount whose source lies in it. */
     SETUP_NESTED = 'n',
-    SETUP_CHECK = 'c',  /* start nothing; probe the box and report, with these expectations: */
-    SETUP_USER = 'U',   /* UID:GID */
-    SETUP_MEMORY = 'M', /* each a number, 0 for no limit */
+    SETUP_PROTECTED = 'p', /* a protected path in the box, which has to stay read-only */
+    SETUP_READ_ONLY = 'r', /* any other mount that has to be read-only */
+    SETUP_CHECK = 'c',     /* start nothing; probe the box and report, with these expectations: */
+    SETUP_USER = 'U',      /* UID:GID */
+    SETUP_MEMORY = 'M',    /* each a number, 0 for no limit */
     SETUP_MILLICPUS = 'C',
     SETUP_PIDS = 'P',
     SETUP_MOUNT = 'F', /* a setup_mode, then the path */

@@ -249,3 +249,19 @@ test("a signal that comes as a failed box gives way to the stand-in is not lost"
     await until(`run ${n} to end`, () => child.exitCode ?? child.signalCode, 10_000);
   }
 });
+
+test("a call that is cancelled while its box starts is dropped, with no handshake to replay", async (t) => {
+  const workspace = tempDir();
+  const args = ["shell", "-w", workspace];
+  const teacher = session(t, args);
+  await teacher.request("tools/list");
+  await teacher.close();
+  let cancel;
+  const { env } = await proxyEngine(t, { create: () => cancel() });
+  const server = session(t, [...args, "--lazy"], { env });
+  cancel = () => server.send('{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}');
+  server.send(callLine(1, "run_command", { command: "touch made" }));
+  await until("the box", async () => (await containers()).length > 0);
+  assert.doesNotMatch(await server.text("run_command", { command: "ls" }), /made/);
+  assert.deepEqual((await records()).filter(({ event }) => event === "call").map((call) => call.arguments.command), ["ls"]);
+});

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { afterEach, test } from "node:test";
 import { api, containers, noContainers, proxyEngine, runningContainer } from "./lib/engine.js";
 import { bash, binary, box, launch, start, tempDir, until } from "./lib/harness.js";
-import { callLine, puppet, records, session } from "./lib/puppet.js";
+import { assertRefused, callLine, defineServers, puppet, records, session } from "./lib/puppet.js";
 
 afterEach(noContainers);
 const stubborn = ["--", "--stubborn"];
@@ -34,7 +34,10 @@ test("the client stops reading in mid-call, with stdin still open", async (t) =>
   await server.request("ping");
   server.send(callLine(1, "run_command", { command: "sleep 1000", timeout: 1000 }));
   server.child.stdout.destroy();
-  await server.child.ended;
+  const { status, signal } = await server.child.ended;
+  const [result, exit] = (await records()).slice(-2);
+  assert.deepEqual([result.event, exit.event, exit.stopped_by], ["result", "exit", "client-gone"]);
+  assert.deepEqual([status, signal, exit.status], [0, null, 0]);
 });
 
 test("the same server twice at once", async (t) => {
@@ -88,6 +91,28 @@ test("a server that exits in mid-call fails it, and its status is ours", async (
   const server = puppet(t);
   assert.match((await server.call("exit", { status: 5 })).error.message, /exited with status 5/);
   assert.equal((await server.child.ended).status, 5);
+});
+
+test("a server that closes stdout or stdin and lives on fails its calls with the cause", async (t) => {
+  const scripts = { stdout: "read line; exec >&-; sleep 1000", stdin: "exec <&-; echo closed >&2; sleep 1000" };
+  defineServers(Object.fromEntries(Object.entries(scripts).map(([name, script]) => [name, { from: "shell", command: ["bash", "-c", script] }])));
+  await Promise.all(Object.keys(scripts).map(async (stream) => {
+    const server = session(t, [stream]);
+    if (stream === "stdin") await server.said(/closed/);
+    const { message } = (await server.call("any")).error;
+    assert.match(message, new RegExp(`the server closed its ${stream} but went on running`));
+    assert.equal((await server.child.ended).status, 125);
+    assert.equal((await records(/logs (\S+)`/.exec(message)[1])).at(-1).stopped_by, "closed-stream");
+  }));
+});
+
+test("a set-up over 1 MiB is an error, and the log has its exit", async () => {
+  const names = Array.from({ length: 18 }, (_, i) => `BIG${i}`);
+  const env = Object.fromEntries(names.map((name) => [name, "x".repeat(60_000)]));
+  const result = await box(["run", "shell", ...names.flatMap((name) => ["--secret", name])], { env });
+  assertRefused(result, 125, /over 1024 KiB; pass the bulk in a file/);
+  const { event, cause, status } = (await records()).at(-1);
+  assert.deepEqual([event, cause, status], ["exit", "not-started", 125]);
 });
 
 test("a box that is killed through the engine", async (t) => {

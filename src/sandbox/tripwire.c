@@ -1,0 +1,140 @@
+#include "sandbox/tripwire.h"
+
+#include "base/text.h"
+#include "host/birth_time.h"
+#include "host/path.h"
+#include "host/platform.h"
+#include "sandbox/fingerprint.h"
+#include "sandbox/survey.h"
+
+#define TRIPWIRES_MAX 8192 /* twice what one survey can find */
+
+/* Without a time of birth, any change to a file has to count as a new file. */
+static struct file_identity identify(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return (struct file_identity){0};
+    int64_t born = birth_time(path);
+    if (born == 0 && !S_ISDIR(status.st_mode))
+        born = platform_change_time(&status);
+    return (struct file_identity){status.st_mode & S_IFMT, status.st_dev, status.st_ino, born};
+}
+
+static bool is_same_file(struct file_identity a, struct file_identity b) {
+    return a.type == b.type && a.device == b.device && a.inode == b.inode && a.born == b.born;
+}
+
+/* A folder's wire stands for all that is in it. */
+static bool is_watched(const struct tripwires *wires, const char *path) {
+    for (size_t i = 0; i < wires->len; i++)
+        if (path_below(path, wires->items[i].path) != NULL)
+            return true;
+    return false;
+}
+
+static int add_wire(struct tripwires *wires, const char *path, struct error *err) {
+    enum cover cover = protect_cover_of(wires->mounts, path);
+    if (cover == COVER_NOT_NEEDED || is_watched(wires, path))
+        return 0;
+    if (wires->len == TRIPWIRES_MAX)
+        return error_set(err, "there are too many protected paths to watch them all");
+    struct tripwire *items = realloc(wires->items, (wires->len + 1) * sizeof *items);
+    if (items == NULL)
+        return error_no_memory(err);
+    wires->items = items;
+    char *copy = text_format("%s", path);
+    if (copy == NULL)
+        return error_no_memory(err);
+    items[wires->len++] = (struct tripwire){.path = copy, .cover = cover};
+    return 0;
+}
+
+/* The paths are sorted, so a folder comes before what is in it. */
+static int add_wires(struct tripwires *wires, const struct strv *paths, struct error *err) {
+    for (size_t i = 0; i < paths->len; i++)
+        if (add_wire(wires, paths->items[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+int tripwires_set(struct tripwires *wires, const struct strv *paths, struct error *err) {
+    tripwires_free(wires);
+    if (add_wires(wires, paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < wires->len; i++) {
+        struct tripwire *wire = &wires->items[i];
+        wire->identity = identify(wire->path);
+        if (wire->identity.type == 0)
+            continue;
+        wire->contents = fingerprint_of(wire->path);
+        wire->has_other_spellings = protect_has_other_spellings(wire->path);
+    }
+    return 0;
+}
+
+static bool box_may_write(const struct tripwire *wire) {
+    return wire->cover == COVER_NONE || wire->has_lost_mount || wire->has_other_spellings;
+}
+
+static void compare_contents(struct tripwires *wires, struct tripwire *wire) {
+    struct digest before = wire->contents;
+    wire->contents = fingerprint_of(wire->path);
+    if (strcmp(before.hex, wire->contents.hex) != 0)
+        wires->changed(wires->context, wire->path, before.hex[0] == '\0');
+}
+
+static void look_at(struct tripwires *wires, struct tripwire *wire, bool reads_all) {
+    struct file_identity before = wire->identity;
+    wire->identity = identify(wire->path);
+    bool is_replaced = !is_same_file(before, wire->identity);
+    if (is_replaced && wire->cover == COVER_OWN_MOUNT)
+        wire->has_lost_mount = true;
+    if (is_replaced && wire->cover == COVER_NONE)
+        wire->is_left_to_box = wires->box_is_working;
+    if (wire->identity.type != 0 && box_may_write(wire) && (is_replaced || reads_all))
+        compare_contents(wires, wire);
+}
+
+void tripwires_glance(struct tripwires *wires) {
+    for (size_t i = 0; i < wires->len; i++)
+        look_at(wires, &wires->items[i], false);
+}
+
+void tripwires_read(struct tripwires *wires) {
+    for (size_t i = 0; i < wires->len; i++)
+        look_at(wires, &wires->items[i], true);
+}
+
+int tripwires_search(struct tripwires *wires, size_t *work, struct error *err) {
+    AUTO_SURVEY struct survey survey = {.spec = wires->spec, .mounts = wires->mounts};
+    int result = survey_run(&survey, err);
+    *work = survey.work;
+    return add_wires(wires, &survey.paths, err) < 0 ? -1 : result;
+}
+
+void tripwires_lose(struct tripwires *wires, const char *path) {
+    for (size_t i = 0; i < wires->len; i++)
+        if (path_below(path, wires->items[i].path) != NULL)
+            wires->items[i].has_lost_mount = true;
+}
+
+/* Nothing can be mounted over a link. */
+static bool needs_a_mount(const struct tripwire *wire) {
+    bool can_have_one = S_ISREG(wire->identity.type) || S_ISDIR(wire->identity.type);
+    return wire->cover == COVER_NONE && can_have_one && !wire->is_left_to_box;
+}
+
+const char *tripwires_exposed(const struct tripwires *wires) {
+    for (size_t i = 0; i < wires->len; i++)
+        if (wires->items[i].has_lost_mount || needs_a_mount(&wires->items[i]))
+            return wires->items[i].path;
+    return NULL;
+}
+
+void tripwires_free(struct tripwires *wires) {
+    for (size_t i = 0; i < wires->len; i++)
+        free(wires->items[i].path);
+    free(wires->items);
+    wires->items = NULL;
+    wires->len = 0;
+}
