@@ -15,13 +15,13 @@ build      libuv1-dev              pkg-config libuv
 build      libyaml-dev             pkg-config yaml-0.1
 build      make                    have make
 build      pkg-config              have pkg-config
-build      zlib1g-dev              have_archive z
+build      zlib1g-dev              pkg-config zlib
 dist       cmake                   have cmake
 dist       dpkg-dev                have dpkg-source
 dist       libacl1-dev             have_archive acl
 dist       libbz2-dev              have_archive bz2
+dist       libhttp-parser-dev      have_archive http_parser
 dist       liblzma-dev             have_archive lzma
-dist       libmbedtls-dev          have_archive mbedtls
 dist       libzstd-dev             have_archive zstd
 images     busybox-static          have_static_busybox
 images     docker-registry         have docker-registry
@@ -29,7 +29,7 @@ images     nix-bin                 have nix
 images     openssl                 have openssl
 images,publish skopeo              have skopeo
 bench      bubblewrap              have bwrap
-bench      ripgrep                 have rg
+bench,nix  ripgrep                 have rg
 bench      socat                   have socat
 json       jq                      have jq
 shells     bsdutils                have script
@@ -50,17 +50,25 @@ podman     runc                    have runc
 rootless   rootlesskit             have rootlesskit
 rootless   slirp4netns             have slirp4netns
 rootless   uidmap                  have newuidmap
+nix        fakeroot                have fakeroot
+nix        fd-find                 have fdfind
+nix        gawk                    have gawk
+nix        patchelf                have patchelf
+nix        pigz                    have pigz
+nix        python3                 test -x /usr/bin/python3
+nix        sqlite3                 have sqlite3
+nix        xutils-dev              have lndir
 vm         e2fsprogs               have mkfs.ext4
 vm         qemu-system-x86         have qemu-system-x86_64
 bases      debian-archive-keyring  test -e /usr/share/keyrings/debian-archive-keyring.gpg
 bases      mmdebstrap              have mmdebstrap
-lint       clang-format            have clang-format
-lint       clang-tidy              have clang-tidy
+llvm       clang-format-14         have clang-format-14
+llvm       clang-tidy-14           have clang-tidy-14
 lint       shellcheck              have shellcheck
 lint,test  check                   pkg-config check
-lint,test  clang                   have clang
 lint,test  libgumbo-dev            pkg-config gumbo
 lint,test  libsqlite3-dev          pkg-config sqlite3
+test       clang                   have clang
 test       libclang-rt-dev         have_sanitizers
 test       llvm                    have llvm-symbolizer
 node       git                     have git
