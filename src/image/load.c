@@ -49,7 +49,7 @@ static int load_stream(const struct engine *engine, const struct repack_request 
                                .produce = produce,
                                .context = &upload,
                                .quiet_limit_s = LOAD_QUIET_LIMIT_S};
-    int result = events_follow(engine, &call, &path, on_event, NULL, err);
+    int result = events_follow(engine, &call, &path, on_event, &upload, err);
     repack_close(upload.repack);
     if (result == 0 && upload.unpacking.text[0] != '\0')
         return error_set(err, "%s", upload.unpacking.text);

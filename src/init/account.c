@@ -20,11 +20,8 @@ static int write_table(const char *path, const struct buf *table, struct error *
 }
 
 /* Docker Desktop can show a mounted folder as root's, and git then refuses the repository in it.
- * That check protects one user from another, and a box has only one. A home that is there already
- * is a mount, and so is left as it is. */
+ * That check protects one user from another, and a box has only one. */
 static int make_home(struct error *err) {
-    if (access(ACCOUNT_HOME, F_OK) == 0)
-        return 0;
     if (make_folder(ACCOUNT_HOME, err) < 0)
         return -1;
     return file_replace(ACCOUNT_HOME "/.gitconfig", span_of("[safe]\n\tdirectory = *\n"), 0644,

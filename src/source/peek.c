@@ -6,6 +6,7 @@
 
 #include "engine/labels.h"
 #include "host/platform.h"
+#include "image/image.h"
 #include "wire/frame.h"
 
 #define HEADER_MAX_BYTES (64 * KIB) /* of an archive's first entry */
@@ -73,7 +74,22 @@ static mode_t read_first(const struct sample *sample, struct buf *contents) {
     return type;
 }
 
+/* Before any container is made of the image, which newer engines refuse in words of their own. */
+static int vet_volumes(const struct engine *engine, const char *name, struct error *err) {
+    AUTO_IMAGE struct image image = {0};
+    if (image_find(engine, name, &image, err) < 0)
+        return -1;
+    for (size_t i = 0; i < image.volumes.len; i++)
+        if (image.volumes.items[i][0] != '/')
+            return error_set(err,
+                             "refusing the image: it has a volume at %.200s; use another image",
+                             image.volumes.items[i]);
+    return 0;
+}
+
 int peek_vet(const struct engine *engine, const char *image, struct error *err) {
+    if (vet_volumes(engine, image, err) < 0)
+        return -1;
     AUTO(sample_free) struct sample sample = {.max_bytes = HEADER_MAX_BYTES};
     int found = take_sample(engine, image, INIT_DIR, &sample, err);
     /* Podman follows a link, so what it sends does not show one. */

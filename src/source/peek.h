@@ -6,7 +6,8 @@
 #define MANIFEST_PATH "/opt/mcp-box.json"
 
 /* Refuses an image in which the init's folder is a link or a file: the engine would mount our init
- * wherever that leads, and the same name could later lead to a program of the image's. */
+ * wherever that leads, and the same name could later lead to a program of the image's.
+ * Refuses one with a volume at a relative path too, which the engine would put on its disk. */
 int peek_vet(const struct engine *engine, const char *image, struct error *err);
 
 /* What an installer left at MANIFEST_PATH; the caller deletes it. NULL on failure. */

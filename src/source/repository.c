@@ -9,6 +9,9 @@
 #include "image/nix.h"
 #include "image/progress.h"
 #include "source/clone.h"
+#include "source/heredoc.h"
+
+#define DOCKERFILE_MAX_BYTES MIB /* a larger one goes to the engine unread */
 
 struct project {
     struct job *job;
@@ -52,20 +55,43 @@ static int send_files(struct engine_call *body, void *context, struct error *err
     return dockerfile_send(job->engine, &order, body, err);
 }
 
-/* Labelled at once, since building on the image later would set off its ONBUILD steps. */
-static int from_dockerfile(struct project *project, struct error *err) {
-    project->prefix = "";
-    if (tarball_send(fill_files, send_files, project, err) == 0) {
-        project->job->needs_no_label = true;
-        return 0;
+/* A Dockerfile that cannot be read has none here; sending it reports why. */
+static bool dockerfile_has_heredoc(const struct clone *clone) {
+    const git_oid *id = git_tree_entry_id(git_tree_entry_byname(clone->tree, "Dockerfile"));
+    git_odb *store;
+    if (git_repository_odb(&store, clone->repository) < 0)
+        return false;
+    size_t size;
+    git_object_t type;
+    git_odb_object *file;
+    bool has_one = false;
+    if (git_odb_read_header(&size, &type, store, id) == 0 && size <= DOCKERFILE_MAX_BYTES &&
+        git_odb_read(&file, store, id) == 0) {
+        has_one =
+            heredoc_is_in((struct span){git_odb_object_data(file), git_odb_object_size(file)});
+        git_odb_object_free(file);
     }
-    if (!dockerfile_needs_buildkit(err->text))
-        return -1;
+    git_odb_free(store);
+    return has_one;
+}
+
+static int pass_over_dockerfile(const char *reason, struct error *err) {
     error_format(err,
                  "the engine's classic builder cannot build it (%.500s); to use that "
                  "Dockerfile, run `docker build -t NAME` on it, and then use image:NAME",
-                 err->text);
+                 reason);
     return IMAGE_UNAVAILABLE;
+}
+
+/* Labelled at once, since building on the image later would set off its ONBUILD steps. */
+static int from_dockerfile(struct project *project, struct error *err) {
+    if (!engine_is_podman(project->job->engine) && dockerfile_has_heredoc(&project->clone))
+        return pass_over_dockerfile("it has a here-document", err);
+    project->prefix = "";
+    if (tarball_send(fill_files, send_files, project, err) < 0)
+        return dockerfile_needs_buildkit(err->text) ? pass_over_dockerfile(err->text, err) : -1;
+    project->job->needs_no_label = true;
+    return 0;
 }
 
 static int from_package_json(struct project *project, struct error *err) {
