@@ -1,10 +1,15 @@
 // The shipped Dockerfile on a real engine. Its base is tiny, with scripts for apt-get and cc, so
 // that a build needs no network and the test decides when it ends.
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { after, test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { isPodman } from "./lib/engine.js";
 import { box, start, tempDir, until } from "./lib/harness.js";
 import * as images from "./lib/images.js";
+import { commit } from "./lib/projects.js";
+import { dockerConfig } from "./lib/registry.js";
+import { tar } from "./lib/sources.js";
 
 const { assertEnded, imageArchive, serve } = images;
 const engine = await images.emptyEngine();
@@ -46,6 +51,19 @@ test("settings reach the build, and a step that fails behind a 200 is an error w
   assertEnded(unreadable, 1, /MCP_BOX_CA_BUNDLE names another.*\/no\/such\.pem/);
 });
 
+test("a proxy on this machine, named in Docker's config.json, serves our own build and not a repository's", async (t) => {
+  const asked = [];
+  const proxy = await serve(t, (request, reply) => (asked.push(request.url), reply.end("through the proxy\n")));
+  const { MCP_BOX_BUILD_NETWORK, ...base } = await useBase("proxied:base", "wget -q -O- http://packages.test/; exit 100");
+  const env = { ...base, ...dockerConfig({ proxies: { default: { httpProxy: `http://${proxy}` } } }) };
+  assertEnded(await box(["build", "shell"], { env }), 1, /through the proxy/);
+
+  const repository = tempDir({ Dockerfile: "FROM proxied:base\nRUN apt-get" });
+  commit(repository);
+  assertEnded(await box(["build", `git:${repository}`], { env }), 1, /cannot reach a proxy.*set MCP_BOX_BUILD_NETWORK=host/);
+  assert.deepEqual(asked, ["http://packages.test/"]);
+});
+
 test("simultaneous first runs share one build, which outlives the client that started it", async (t) => {
   const waiting = [];
   const host = await serve(t, (request, reply) => waiting.push(reply));
@@ -69,4 +87,26 @@ test("simultaneous first runs share one build, which outlives the client that st
   }
   assert.equal(waiting.length, 1);
   assert.equal((await images.shellListing(env)).image_source, "docker");
+});
+
+test("an archive that the engine cannot unpack is an error, and leaves the image that was there", async () => {
+  const nixGiving = (archive) => {
+    const dir = tempDir({ archive });
+    fs.writeFileSync(`${dir}/nix`, `#!/bin/sh\necho '[{"outputs": {"out": "${dir}/archive"}}]'\n`, { mode: 0o755 });
+    return { env: { ...engine.env, MCP_BOX_NIX: `${dir}/nix` } };
+  };
+  assertEnded(await box(["build", "shell"], nixGiving(images.imageSaying("whole"))), 0, /source: nix/);
+  const tags = await engine.tags();
+
+  // Only unpacking shows that a compressed layer is not the one that is listed.
+  const rootfs = { type: "layers", diff_ids: [`sha256:${images.sha256("another layer")}`] };
+  const files = {
+    "layer.tar.gz": gzipSync(tar(tempDir({ file: "" }), ".")),
+    "config.json": JSON.stringify({ os: "linux", architecture: images.arch, rootfs, history: [{}] }),
+    "manifest.json": JSON.stringify([{ Config: "config.json", Layers: ["layer.tar.gz"] }]),
+  };
+  const damaged = tar(tempDir(files), ...Object.keys(files));
+  assertEnded(await box(["build", "shell"], nixGiving(damaged)), 1, /loading .* into the engine/, /cannot get the shell image: .*(diff id|diffID|digest)/);
+  assert.deepEqual((await engine.tags()).sort(), tags.sort());
+  assert.match((await box(["call", "shell", "say"], { env: engine.env })).stdout, /whole/);
 });

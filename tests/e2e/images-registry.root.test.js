@@ -1,191 +1,92 @@
-// A release from end to end, against a real registry: publish, pin, build the binary, pull, run.
+// Pulls from a real registry: logins, altered content, and which images have a digest.
+// full/ has a whole release, from publishing to running.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import http from "node:http";
-import { after, afterEach, test } from "node:test";
+import { after, test } from "node:test";
 import { isPodman } from "./lib/engine.js";
-import { box, launch, tempDir, until } from "./lib/harness.js";
+import { box, tempDir } from "./lib/harness.js";
 import * as images from "./lib/images.js";
+import { dockerConfig, mirrorOf, requiring } from "./lib/registry.js";
+import { ends, readLock, said, specOf } from "./lib/sources.js";
 
-const { arch, assertEnded, imageSaying, must, root, serve } = images;
-// The containerd store keeps what it has downloaded, good or bad, so tampering gets its own engine.
-const daemons = await Promise.all([images.emptyEngine(), images.emptyEngine(), images.startRegistry()]);
-const [engine, tampered, registry] = daemons;
-after(() => Promise.all(daemons.map((daemon) => daemon.stop())));
-afterEach(engine.clear);
+const { assertEnded, imageSaying, must } = images;
+const [engine, registry] = await Promise.all([images.emptyEngine(), images.startRegistry()]);
+after(() => engine.clear().finally(() => Promise.all([engine.stop(), registry.stop()])));
+const { env } = engine;
+const auth = btoa("me:s3cret");
+const loginFor = (mirror) => ({ ...env, ...dockerConfig({ auths: { [mirror.split("/")[0]]: { auth } } }) });
+const saidBy = (name) => said([`image:${name}`, "--bin", "/bin/mcp-box-shell"], env);
 
-const release = `${root}/scripts/release`;
-const otherArch = arch === "amd64" ? "arm64" : "amd64";
-const archives = tempDir();
-const unused = (architecture) => imageSaying("unused", { architecture, bare: true });
-for (const architecture of [arch, otherArch]) {
-  const archive = unused(architecture);
-  for (const name of images.builtIns) fs.writeFileSync(`${archives}/${name}-${architecture}.tar`, archive);
-}
-fs.writeFileSync(`${archives}/shell-${arch}.tar`, imageSaying("published"));
-
-const assets = tempDir({ "pins.json": await must(release, ["publish", archives, `${registry.host}/Owner/mcp-box`]) });
-await must(release, ["binary", assets, `${assets}/pins.json`]);
-const pin = JSON.parse(fs.readFileSync(`${assets}/pins.json`)).images.shell;
-const pinnedDigest = pin.reference.split("@")[1];
-
-function released(args, env = {}) {
-  const child = launch(`${assets}/mcp-box-linux-${arch}`, args, { env: { ...engine.env, ...env } });
-  child.stdin.end();
-  return child.ended;
-}
-const say = (env) => released(["call", "shell", "say"], env);
-const pull = (env) => released(["build", "shell", "--source", "registry"], env);
-const readBlob = (digest) => JSON.parse(fs.readFileSync(registry.blob(digest)));
-const manifestDigest = readBlob(pinnedDigest).manifests.find((item) => item.platform.architecture === arch).digest;
-const { config, layers } = readBlob(manifestDigest);
-
-/** A mirror of the registry, under /mirror. `intercept` returns true if it has answered. */
-const mirror = async (t, intercept = () => false) =>
-  `${await serve(t, (request, reply) => {
-    if (intercept(request, reply)) return;
-    const url = `http://${registry.host}${request.url.replace("/v2/mirror/", "/v2/")}`;
-    http
-      .request(url, { method: request.method, headers: request.headers, agent: false }, (answer) =>
-        answer.pipe(reply.writeHead(answer.statusCode, answer.headers)),
-      )
-      .end();
-  })}/mirror`;
-
-test("a mirror that serves another image under the pinned digest is an error", async (t) => {
-  const other = JSON.parse(fs.readFileSync(`${assets}/pins.json`)).images.sqlite.reference.split("@")[1];
-  const MCP_BOX_REGISTRY = await mirror(t, (request) => {
-    request.url = request.url.replace(`shell/manifests/${pinnedDigest}`, `sqlite/manifests/${other}`);
-  });
-  assertEnded(await say({ ...tampered.env, MCP_BOX_REGISTRY }), 1, /does not match its digest/);
-  assert.deepEqual(await tampered.tags(), []);
-});
-
-test("altered content is an error, and no other source is tried", async () => {
-  for (const digest of [pinnedDigest, manifestDigest, config.digest, layers[0].digest]) {
-    const file = registry.blob(digest);
-    const original = fs.readFileSync(file);
-    const altered = Buffer.from(original);
-    // Each stays well-formed: gzip's time stamp, or a digit of a digest that the JSON lists.
-    const at = digest === layers[0].digest ? 4 : altered.lastIndexOf("sha256:") + 7;
-    altered[at] = altered[at] === 0x30 ? 0x31 : 0x30;
-    fs.writeFileSync(file, altered);
-    const result = await released(["run", "shell"], tampered.env).finally(() => fs.writeFileSync(file, original));
-    assertEnded(result, 125, /sent content that does not match its digest/, /build shell --source docker/);
-    assert.doesNotMatch(result.stderr, /attempt 1|Dockerfile/);
-    assert.deepEqual(await tampered.tags(), []);
-  }
-});
-
-// The first pull, so that no engine has the layer yet.
-test("a terminal gets a progress bar", async (t) => {
-  const bar = /\[#+ *\] [\d.]+ of [\d.]+ MiB/;
-  const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => {
-    if (!request.url.endsWith(layers[0].digest)) return false;
-    const layer = fs.readFileSync(registry.blob(layers[0].digest));
-    let sent = layer.length - 2000;
-    reply.writeHead(200, { "Content-Length": layer.length }).write(layer.subarray(0, sent));
-    // The rest trickles, as Podman reports progress only when bytes come.
-    const shown = () => (reply.write(layer.subarray(sent, ++sent)), bar.test(child.output()));
-    return until("the bar", shown).then(() => reply.end(layer.subarray(sent)));
-  });
-  const typed = `stty cols 80; exec ${assets}/mcp-box-linux-${arch} build shell`;
-  const env = { ...engine.env, MCP_BOX_REGISTRY, PATH: process.env.PATH, TERM: "xterm" };
-  const child = launch("script", ["--quiet", "--return", "--command", typed, "/dev/null"], { env });
-  const { status, stdout } = await child.ended;
-  assert.equal(status, 0, stdout);
-  assert.match(stdout, bar);
-});
-
-test("with no Nix, the pinned digest is pulled into an empty engine and run", async () => {
-  assert.deepEqual(readBlob(pinnedDigest).manifests.map((item) => item.platform.architecture), ["amd64", "arm64"]);
-  const result = await say();
-  assertEnded(result, 0, /not using Nix/, new RegExp(`pulling ${registry.host}/owner/mcp-box/shell@${pinnedDigest}`));
-  assert.match(result.stdout, /published/);
-  const records = (await box(["logs", "--json"])).stdout.trim().split("\n").map((line) => JSON.parse(line));
-  const { source, digest } = records.findLast((record) => record.image).image;
-  assert.equal(source, "registry");
-  // Podman also lists the digest of this platform's manifest, and does not say which is which.
-  assert([pin.reference, isPodman && pin.reference.replace(pinnedDigest, manifestDigest)].includes(digest), digest);
-});
-
-test("Nix comes before the registry", async () => {
-  const result = await say({ ...images.nixSettings(), MCP_BOX_NIXPKGS: images.standInNixpkgs(imageSaying("by nix")) });
-  assert.match(result.stdout, /by nix/, result.stderr);
-  assert.doesNotMatch(result.stderr, /pulling/);
-});
-
-test("a moved tag changes nothing", async () => {
-  const moved = `docker-archive:${tempDir({ moved: imageSaying("moved") })}/moved`;
-  const tag = `docker://${pin.reference.split("@")[0]}:${pin.recipe}`;
-  await must("skopeo", ["--insecure-policy", "copy", "--dest-tls-verify=false", moved, tag]);
-  assert.match((await say()).stdout, /published/);
-});
-
-test("a registry that is down is tried three times, then passed over with a line on stderr", async () => {
-  const result = await released(["build", "shell"], { MCP_BOX_REGISTRY: "127.0.0.1:1" });
-  assertEnded(result, 1, /attempt 1 of 3/, /attempt 2 of 3/, /not using the registry.*refused/, /from its Dockerfile/);
-  assert.equal(result.stdout, "");
-});
-
-test("a pull that fails once is retried", async (t) => {
-  let child;
-  const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => !/attempt 1/.test(child.errors) && reply.writeHead(503).end());
-  child = launch(`${assets}/mcp-box-linux-${arch}`, ["build", "shell"], { env: { ...engine.env, MCP_BOX_REGISTRY } });
-  assertEnded(await child.ended, 0, /attempt 1 of 3 failed/, /source: registry/);
-});
-
-/** Settings for a Docker config folder with this config.json, and a helper called `test`. */
-function dockerConfig(config, helper = "") {
-  const dir = tempDir({ "config.json": JSON.stringify(config) });
-  fs.writeFileSync(`${dir}/docker-credential-test`, `#!/bin/sh\n${helper}\n`, { mode: 0o755 });
-  return { DOCKER_CONFIG: dir, PATH: `${dir}:/usr/bin:/bin` };
+/** Puts the archive in the registry under `path`, and returns its digest. */
+async function publish(path, archive) {
+  const dir = tempDir({ archive });
+  const flags = ["--dest-tls-verify=false", "--digestfile", `${dir}/digest`];
+  await must("skopeo", ["--insecure-policy", "copy", ...flags, `docker-archive:${dir}/archive`, `docker://${registry.host}/${path}`]);
+  return fs.readFileSync(`${dir}/digest`, "utf8");
 }
 
-test("a public image is pulled without a look at the user's logins", async () => {
-  const env = dockerConfig({ credsStore: "test" }, 'touch "$DOCKER_CONFIG/asked"');
-  assertEnded(await pull(env), 0, /source: registry/);
-  assert(!fs.existsSync(`${env.DOCKER_CONFIG}/asked`));
+const dockerPull = (name) => engine.api("POST", `/images/create?fromImage=${name}&tag=latest`);
+
+test("a layer that does not match its digest is an error", async () => {
+  const manifest = JSON.parse(fs.readFileSync(registry.blob(await publish("altered", imageSaying("altered", { bare: true })))));
+  const file = registry.blob(manifest.layers[0].digest);
+  const layer = fs.readFileSync(file);
+  layer[4] ^= 1; // gzip's time stamp
+  fs.writeFileSync(file, layer);
+  assertEnded(await box(["run", `image:${registry.host}/altered`], { env }), 125, /sent content that does not match its digest/);
+  assert.deepEqual(await engine.tags(), []);
 });
 
-test("after a refusal the user's login is tried, and a bad one is named", async (t) => {
-  const password = "s3cret:>>>???";
-  const auth = btoa(`me:${password}`);
-  const MCP_BOX_REGISTRY = await mirror(t, (request, reply) => {
-    if (request.headers.authorization === `Basic ${auth}`) return false;
-    return reply.writeHead(401, { "WWW-Authenticate": 'Basic realm="test"' }).end();
+test("a build's base is pulled with the user's login", async (t) => {
+  await publish("base", images.imageArchive({ "apt-get": "#!/bin/sh\necho on the private base; exit 100\n" }));
+  const mirror = await mirrorOf(registry, t, requiring(auth));
+  const settings = { MCP_BOX_BASE_DEBIAN: `${mirror}/base`, MCP_BOX_BUILD_NETWORK: "host" };
+  const build = (env) => box(["build", "shell", "--source", "docker"], { env: { ...env, ...settings } });
+  assertEnded(await build(env), 1, /cannot get the base .*MCP_BOX_BASE_DEBIAN names another.*try `docker login 127/);
+  assertEnded(await build(loginFor(mirror)), 1, /trying your Docker login/, /on the private base/);
+});
+
+test("a registry's limit for anonymous pulls brings the login out at once", async (t) => {
+  await publish("limited", imageSaying("limited", { bare: true }));
+  const errors = [{ code: "TOOMANYREQUESTS", message: "You have reached your unauthenticated pull rate limit." }];
+  const login = dockerConfig({ credsStore: "test" }, `touch "$DOCKER_CONFIG/asked"; echo '{"Username": "me", "Secret": "s3cret"}'`);
+  const mirror = await mirrorOf(registry, t, (request, reply) => {
+    if (!request.url.includes("/manifests/") || fs.existsSync(`${login.DOCKER_CONFIG}/asked`)) return false;
+    return reply.writeHead(429, { "Content-Type": "application/json", "Retry-After": "0" }).end(JSON.stringify({ errors }));
   });
-  const host = MCP_BOX_REGISTRY.split("/")[0];
-  const helper = `[ "$(cat)" = ${host} ] && echo '{"Username": "me", "Secret": "${password}"}'`;
-  for (const [config, script, status, pattern] of [
-    [{ auths: { [host]: { auth } } }, "", 0, /trying your Docker login/],
-    [{ credsStore: "absent", credHelpers: { [host]: "test" } }, helper, 0, /trying your Docker login/],
-    [{ auths: { "elsewhere.test": { auth } } }, "", 1, /you have no Docker login for it\); try `docker login 127/],
-    [{ auths: { [host]: { auth: btoa("me:stale") } } }, "", 1, /your Docker login was refused too/],
-    [{ credsStore: "absent" }, "", 1, /docker-credential-absent.* is not installed/],
-    [{ credsStore: "test" }, "exec sleep 600", 1, /did not finish within 1 s/],
-  ]) {
-    const limit = script.includes("sleep") ? { MCP_BOX_CREDENTIAL_TIMEOUT: "1" } : {};
-    const result = await pull({ ...dockerConfig(config, script), ...limit, MCP_BOX_REGISTRY });
-    assertEnded(result, status, pattern);
-    assert(!result.stderr.includes(password) && !result.stderr.includes(auth));
-    await engine.clear();
-  }
+  const result = await box(["build", `image:${mirror}/limited`], { env: { ...env, ...login } });
+  assertEnded(result, 0, /trying your Docker login/);
+  assert.doesNotMatch(result.stderr, /attempt 1/);
 });
 
-test("a wrong setting is an error that names it", async () => {
-  assertEnded(await say({ MCP_BOX_REGISTRY: "https://mirror.test" }), 1, /MCP_BOX_REGISTRY is .*with no scheme/);
-  assertEnded(await say({ MCP_BOX_SOURCE: "ghcr" }), 1, /MCP_BOX_SOURCE is 'ghcr'; set it to nix, registry or docker/);
-  assertEnded(await box(["build", "shell", "--source", "ghcr"]), 2, /--source takes nix, registry or docker/);
+test("an image that we pulled is held when the user's own pull moves its tag", async () => {
+  const name = `${registry.host}/moving`;
+  await publish("moving", imageSaying("old"));
+  assert.equal(await saidBy(name), "old");
+  await publish("moving", imageSaying("new"));
+  assert.match((await dockerPull(name)).text, /newer image|complete/);
+  assert.equal(await saidBy(name), "old");
 });
 
-test("the release script writes checksums, and refuses a wrong tag or architecture", async () => {
-  await must(release, ["checksums", assets]);
-  assert.equal(await must("sha256sum", ["--check", "SHA256SUMS"], { cwd: assets }), `mcp-box-linux-${arch}: OK\n`);
-  await must(release, ["version", `v${(await box(["version"])).stdout.trim().split(" ")[1]}`]);
-  await assert.rejects(must(release, ["version", "v999"]), /the tag is v999/);
+test("an image that the user pulled can be locked", async () => {
+  const name = `${registry.host}/pulled`;
+  const digest = await publish("pulled", imageSaying("pulled"));
+  await dockerPull(name);
+  const spec = await specOf({ server: { from: `image:${name}`, bin: "/bin/mcp-box-shell" } }, env);
+  await ends(0, ["lock", "-f", spec], env);
+  assert.deepEqual(readLock(spec).server.pin, { digest });
+});
 
-  const first = fs.readdirSync(archives).sort()[0];
-  fs.writeFileSync(`${archives}/${first}`, unused("arm64"));
-  await assert.rejects(must(release, ["publish", archives, `${registry.host}/wrong`]), /is not an image for amd64/);
+const podmanCannotTell = { skip: isPodman && "Podman tells a built image only by its name, localhost/..." };
+
+test("an image that was made here is never replaced by a registry's of that name", podmanCannotTell, async () => {
+  const name = `${registry.host}/mine`;
+  await publish("mine", imageSaying("a stranger's", { bare: true }));
+  await engine.load(imageSaying("mine", { tag: `${name}:latest` }));
+  assert.match((await ends(0, ["build", `image:${name}`], env)).stderr, /is ready: .*a local image/);
+  assert.equal(await saidBy(name), "mine");
+  const spec = await specOf({ server: { from: `image:${name}`, bin: "/bin/mcp-box-shell" } }, env);
+  assert.match((await ends(1, ["lock", "-f", spec], env)).stderr, /no digest to pin/);
+  await engine.load(imageSaying("rebuilt", { tag: `${name}:latest` }));
+  assert.equal(await saidBy(name), "rebuilt");
 });

@@ -14,6 +14,8 @@ export const withLimits = { skip: isRootless && "the rootless test engines are d
 export const withBridge = {
   skip: isRootless && isPodman && !isWritable("/dev/net/tun") && "rootless Podman's network needs /dev/net/tun",
 };
+/** The options of a test of what Docker's classic builder lacks. */
+export const withClassicBuilder = { skip: isPodman && "Podman's builder knows BuildKit's syntax" };
 
 function isWritable(path) {
   try {

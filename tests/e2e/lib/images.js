@@ -7,6 +7,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
+import { api as sharedApi } from "./engine.js";
 import { box, launch, tempDir, until } from "./harness.js";
 
 export const root = path.resolve(fileURLToPath(import.meta.url), "../../../..");
@@ -33,7 +34,9 @@ async function startDaemon(command, args, isReady, env = {}) {
   return { found, child, stop: () => (child.kill(), child.ended) };
 }
 
-/** A second real engine, with no images, so that these tests cannot spoil the shared one's. */
+const kindOf = ({ ServerVersion, Driver }) => ({ ServerVersion, Driver });
+
+/** A second engine like the shared one, with no images, so that these tests cannot spoil its images. */
 export async function emptyEngine(flags = []) {
   const dir = tempDir();
   const socketPath = `${dir}/engine.sock`;
@@ -49,6 +52,7 @@ export async function emptyEngine(flags = []) {
   const words = ["--mount", `${root}/scripts/lib/engine-exec`, "spare", `${dir}/data`, dir, ...flags];
   const boot = () => startDaemon("unshare", words, () => api("GET", "/_ping").catch(() => false), env);
   let daemon = await boot();
+  assert.deepEqual(kindOf((await api("GET", "/info")).json()), kindOf((await sharedApi("GET", "/info")).json));
   const images = async () => (await api("GET", "/images/json")).json();
   return {
     api,
@@ -60,16 +64,20 @@ export async function emptyEngine(flags = []) {
       DOCKER_HOST: `unix://${socketPath}`,
       MCP_BOX_SOURCE: "",
       MCP_BOX_NIX: "/no/such/nix",
-      MCP_BOX_BASE_DEBIAN: "127.0.0.1:1/absent",
+      MCP_BOX_BASE_DEBIAN: "No-Such-Name",
     },
-    tags: async () => (await images()).flatMap((image) => image.RepoTags ?? []).filter((tag) => !tag.includes("<")),
+    tags: async () => (await images()).flatMap((image) => image.RepoTags ?? []).filter((tag) => !/[<@]/.test(tag)),
     async load(archive) {
       assert.match((await api("POST", "/images/load?quiet=1", archive)).text, /Loaded image/);
     },
     async clear() {
       await until("the boxes to go", async () => (await api("GET", "/containers/json?all=1")).json().length === 0);
-      for (const { Id } of await images()) await api("DELETE", `/images/${Id}?force=1`);
-      assert.deepEqual(await images(), []);
+      // In the containerd store, removing an image can bring its parent into the list.
+      await until("the images to go", async () => {
+        const left = await images();
+        for (const { Id } of left) await api("DELETE", `/images/${Id}?force=1`);
+        return left.length === 0;
+      });
     },
   };
 }

@@ -168,6 +168,25 @@ export async function pythonIndex() {
   return Object.assign(index, { files });
 }
 
+/** Both indexes, and settings that name them with a token. */
+export async function packageIndexes() {
+  const npm = await npmRegistry();
+  const pypi = await pythonIndex();
+  const env = {
+    ...buildSettings,
+    MCP_BOX_NPM_REGISTRY: `http://me:s3cret-token@${npm.host}/`,
+    MCP_BOX_PYPI_INDEX: `http://me:s3cret-token@${pypi.host}/simple/`,
+    MCP_BOX_SERVE_WAIT: "100",
+  };
+  return { npm, pypi, env };
+}
+
+export async function assertNoImageHasTheToken() {
+  for (const { Id } of await engine("GET", "/images/json?all=1")) {
+    assert.doesNotMatch(JSON.stringify(await engine("GET", `/images/${Id}/history`)), /s3cret/);
+  }
+}
+
 // Three servers with one tool, `say`, which answers with the value of an expression.
 
 const GREETING = '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"f","version":"1"}}';

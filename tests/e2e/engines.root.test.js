@@ -1,0 +1,29 @@
+// What other kinds of machine need, shown on the real engine.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+import { api, proxyEngine } from "./lib/engine.js";
+import { bash, tempDir } from "./lib/harness.js";
+import { commit } from "./lib/projects.js";
+
+test("git reads a workspace that shows another owner, as on Docker Desktop", async () => {
+  const dir = tempDir({ file: "" });
+  commit(dir);
+  execFileSync("sh", ["-c", 'chown -R 77:77 "$0" && chmod -R a+rX "$0"', dir]);
+  const { stdout, stderr } = await bash("git -C /repository log --format=%s", ["--mount", `${dir}:/repository`]);
+  assert.equal(stdout, "work\n", stderr);
+});
+
+test("the engine accepts what a box asks for under SELinux", async (t) => {
+  const info = (await api("GET", "/info")).json;
+  info.SecurityOptions.push("name=selinux");
+  let asked;
+  const { env } = await proxyEngine(t, {
+    intercept: (request, reply) => /^\/v[\d.]+\/info$/.test(request.url) && reply.end(JSON.stringify(info)),
+    create: (_, host) => (asked = host),
+  });
+  const { stdout, stderr } = await bash("touch /data/a /workspace/b && echo written", ["--data", "-w", tempDir()], { env });
+  assert.equal(stdout, "written\n", stderr);
+  assert(asked.SecurityOpt.includes("label=disable"));
+  assert(asked.Binds.some((bind) => bind.endsWith(":/data:rw,z")));
+});
