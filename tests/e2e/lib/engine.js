@@ -3,13 +3,13 @@ import fs from "node:fs";
 import http from "node:http";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
-import { engineName, isRootless, tempDir, until } from "./harness.js";
+import { engineName, hasLimits, isRootless, tempDir, until } from "./harness.js";
 
 export const socketPath = process.env.DOCKER_HOST.slice("unix://".length);
 
 export const isPodman = engineName.startsWith("podman");
 /** The options of a test that needs cgroups. */
-export const withLimits = { skip: isRootless && "the rootless test engines are delegated no cgroup controller" };
+export const withLimits = { skip: !hasLimits && "this rootless engine is delegated no cgroup controller" };
 /** The options of a test that needs the engine's own network. */
 export const withBridge = {
   skip: isRootless && isPodman && !isWritable("/dev/net/tun") && "rootless Podman's network needs /dev/net/tun",
