@@ -43,7 +43,7 @@ static void put_fingerprint(struct buf *text, const char *secret) {
 static int put_key(struct buf *text, const struct spec *spec, struct error *err) {
     struct spec eager = *spec;
     eager.is_lazy = false;
-    AUTO_DOCUMENT cJSON *described = spec_describe(&eager);
+    AUTO_DOCUMENT cJSON *described = spec_describe_exactly(&eager);
     AUTO_IMAGE struct image image = {0};
     if (obtain_find(NULL, &spec->source, &image, err) < 0 ||
         document_print(described, false, text, err) < 0)

@@ -292,7 +292,9 @@ static int renew_protection(struct session *session, struct error *err) {
     if (session->restarts > RESTARTS_IN_A_ROW_MAX)
         return error_set(err, "its protected paths keep being replaced; start the server again "
                               "once they are left alone");
-    return protect_again(plan->spec, &plan->mounts, &plan->protection, err);
+    if (protect_again(plan->spec, &plan->mounts, &plan->protection, err) < 0)
+        return -1;
+    return keeper_mounts_changed(session->traffic.recorder.tracker, plan, err);
 }
 
 /* The spec is not read again, and no secret is fetched again: the box may just have been able to

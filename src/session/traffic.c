@@ -83,6 +83,7 @@ static void send_answer(struct traffic *traffic, struct span answer) {
 static void send_to_client(struct traffic *traffic, struct span message) {
     bool is_answer = traffic->answer_is_next;
     traffic->answer_is_next = false;
+    recorder_follow_tasks(&traffic->recorder, message);
     if (traffic->standin != NULL && standin_take_output(traffic->standin, message))
         return;
     if (traffic->feeding == CLIENT)

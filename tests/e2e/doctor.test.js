@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import { test } from "node:test";
 import { appNamed, homeWith } from "./lib/apps.js";
-import { binary, box, isRootless, launch, tempDir, until } from "./lib/harness.js";
+import { binary, box, hasLimits, isRootless, launch, tempDir, until } from "./lib/harness.js";
 
 async function doctor(options) {
   const { status, stdout } = await box(["doctor", "--json"], options);
@@ -19,9 +19,9 @@ async function doctor(options) {
 test("doctor reports a working engine, and writes nothing", async () => {
   const HOME = tempDir();
   const { problems, about } = await doctor({ env: { HOME } });
-  assert.deepEqual(problems.map((problem) => problem.check), isRootless ? ["limits"] : []);
+  assert.deepEqual(problems.map((problem) => problem.check), hasLimits ? [] : ["limits"]);
   assert.match(about("engine"), isRootless ? /^ok: .*API 1\.\d+, rootless/ : /^ok: .*API 1\.\d+, not rootless/);
-  assert.match(about("limits"), isRootless ? /^problem: not enforced: memory/ : /^ok: enforced: memory/);
+  assert.match(about("limits"), hasLimits ? /^ok: enforced: memory/ : /^problem: not enforced: memory/);
   assert.match(about("images"), /ready:.* shell/);
   assert.deepEqual(fs.readdirSync(HOME), []);
 });

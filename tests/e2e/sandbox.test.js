@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
 import { api, isPodman, noContainers, proxyEngine, runningContainer, withBridge } from "./lib/engine.js";
-import { bash, binary, box, isRootless, launch, start, tempDir, until } from "./lib/harness.js";
+import { bash, binary, box, hasLimits, isRootless, launch, start, tempDir, until } from "./lib/harness.js";
 import { assertRefused, session } from "./lib/puppet.js";
 
 after(noContainers);
@@ -62,7 +62,7 @@ test("the engine is asked for the limits or each is said to be missing, and it k
   const server = session(t, ["shell", "--memory", "64m", "--cpus", "0.5", "--pids", "32"], { keepWarnings: true });
   await server.request("ping");
   const { HostConfig: host, Config: config } = (await api("GET", `/containers/${(await runningContainer()).Id}/json`)).json;
-  if (isRootless) await server.said(/cannot limit memory[^]*cannot limit CPU time[^]*cannot limit processes/);
+  if (!hasLimits) await server.said(/cannot limit memory[^]*cannot limit CPU time[^]*cannot limit processes/);
   else assert.deepEqual([host.Memory, host.NanoCpus, host.PidsLimit], [64 << 20, 5e8, 32]);
   assert.deepEqual([host.LogConfig.Type, config.Healthcheck.Test], ["none", ["NONE"]]);
   if (!isPodman) assert.equal(host.Binds, null);
@@ -143,11 +143,11 @@ test("check passes on a real box, but for the limits that the engine lacks", asy
   const { stdout, status } = await box(["check", "shell", ...flags, "--json"]);
   const findings = JSON.parse(stdout);
   const failed = findings.filter((finding) => !finding.passed).map((finding) => finding.check);
-  assert.deepEqual([failed, status], isRootless ? [["memory limit", "CPU limit", "process limit"], 1] : [[], 0]);
+  assert.deepEqual([failed, status], !hasLimits ? [["memory limit", "CPU limit", "process limit"], 1] : [[], 0]);
   const found = Object.fromEntries(findings.map((finding) => [finding.check, finding.found]));
   assert.deepEqual(
     [found.user, found["memory limit"], found["CPU limit"], found["mount /ro"], found["protected /workspace/sub dir/.envrc"]],
-    [meInside, ...(isRootless ? ["no limit", "no limit"] : ["100 MiB", "0.25"]), "read-only", "read-only"],
+    [meInside, ...(!hasLimits ? ["no limit", "no limit"] : ["100 MiB", "0.25"]), "read-only", "read-only"],
   );
 });
 
