@@ -8,12 +8,14 @@
 
 #include "base/file.h"
 #include "base/strv.h"
+#include "host/inode.h"
 #include "host/platform.h"
 
 struct walk {
     struct sha256 hash;
     size_t top_len;
     bool is_git;
+    bool distrusts_cache;
     size_t bytes_left;
     struct strv queue; /* every path that has been met, level by level */
 };
@@ -27,6 +29,8 @@ static void add_field(struct walk *walk, struct span bytes) {
 static bool read_file(struct walk *walk, const char *path, struct buf *bytes) {
     struct stat status;
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0 && walk->distrusts_cache)
+        inode_drop_cache(fd);
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
         (uint64_t)status.st_size > walk->bytes_left)
         return false;
@@ -101,10 +105,11 @@ static void visit(struct walk *walk, const char *path) {
         add_entry(walk, path, &status);
 }
 
-struct digest fingerprint_of(const char *path) {
+struct digest fingerprint_of(const char *path, bool distrusts_cache) {
     struct walk walk = {.hash = sha256_begin(),
                         .top_len = strlen(path),
                         .is_git = strcasecmp(strrchr(path, '/'), "/.git") == 0,
+                        .distrusts_cache = distrusts_cache,
                         .bytes_left = FINGERPRINT_MAX_BYTES};
     strv_add(&walk.queue, path);
     for (size_t i = 0; i < walk.queue.len; i++)

@@ -12,4 +12,4 @@
  * The path is hostile ground: no link in it is followed, and the work is bounded. A folder's own
  * files come before its subfolders, and entries past the limit are left out. A file that is past
  * the limit on bytes, or cannot be read, counts by its size and times. */
-struct digest fingerprint_of(const char *path);
+struct digest fingerprint_of(const char *path, bool distrusts_cache);

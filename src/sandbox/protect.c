@@ -1,6 +1,7 @@
 #include "sandbox/protect.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 
 #include "base/text.h"
@@ -101,6 +102,20 @@ enum cover protect_cover_of(const struct mounts *mounts, const char *path) {
     return found;
 }
 
+/* Whether its folder has an entry of exactly that spelling. */
+static bool is_listed(const char *path) {
+    AUTO_FREE char *folder = path_tidy(path, "..");
+    DIR *listing = folder != NULL ? opendir(folder) : NULL;
+    if (listing == NULL)
+        return false;
+    const struct dirent *entry = readdir(listing);
+    while (entry != NULL && strcmp(entry->d_name, strrchr(path, '/') + 1) != 0)
+        entry = readdir(listing);
+    bool is_found = entry != NULL;
+    closedir(listing);
+    return is_found;
+}
+
 bool protect_has_other_spellings(const char *path) {
     AUTO_FREE char *other = text_format("%s", path);
     if (other == NULL)
@@ -110,10 +125,10 @@ bool protect_has_other_spellings(const char *path) {
         *at = (char)(isupper(letter) ? tolower(letter) : toupper(letter));
     }
     /* Not by inode: a file system that goes by path numbers each spelling apart. */
-    struct stat ours;
-    struct stat theirs;
-    return strcmp(other, path) != 0 && lstat(path, &ours) == 0 && lstat(other, &theirs) == 0 &&
-           ours.st_mode == theirs.st_mode && ours.st_size == theirs.st_size;
+    struct stat status;
+    if (strcmp(other, path) == 0 || lstat(path, &status) < 0 || lstat(other, &status) < 0)
+        return false;
+    return !is_listed(path) || !is_listed(other);
 }
 
 static bool any_has_other_spellings(const struct mounts *mounts) {

@@ -1,7 +1,7 @@
 #include "sandbox/tripwire.h"
 
 #include "base/text.h"
-#include "host/birth_time.h"
+#include "host/inode.h"
 #include "host/path.h"
 #include "host/platform.h"
 #include "sandbox/fingerprint.h"
@@ -14,7 +14,7 @@ static struct file_identity identify(const char *path) {
     struct stat status;
     if (lstat(path, &status) < 0)
         return (struct file_identity){0};
-    int64_t born = birth_time(path);
+    int64_t born = inode_birth_time(path);
     if (born == 0 && !S_ISDIR(status.st_mode))
         born = platform_change_time(&status);
     return (struct file_identity){status.st_mode & S_IFMT, status.st_dev, status.st_ino, born};
@@ -66,8 +66,8 @@ int tripwires_set(struct tripwires *wires, const struct strv *paths, struct erro
         wire->identity = identify(wire->path);
         if (wire->identity.type == 0)
             continue;
-        wire->contents = fingerprint_of(wire->path);
         wire->has_other_spellings = protect_has_other_spellings(wire->path);
+        wire->contents = fingerprint_of(wire->path, wire->has_other_spellings);
     }
     return 0;
 }
@@ -78,7 +78,7 @@ static bool box_may_write(const struct tripwire *wire) {
 
 static void compare_contents(struct tripwires *wires, struct tripwire *wire) {
     struct digest before = wire->contents;
-    wire->contents = fingerprint_of(wire->path);
+    wire->contents = fingerprint_of(wire->path, wire->has_other_spellings);
     if (strcmp(before.hex, wire->contents.hex) != 0)
         wires->changed(wires->context, wire->path, before.hex[0] == '\0');
 }
