@@ -42,10 +42,11 @@ INIT_CC ?= $(ZIG_CC)
 HOW_TO_INSTALL := run scripts/brew-packages
 # What runs in a box is written for Linux alone.
 NOT_HERE := src/init/% src/servers/% tests/unit/init/% tests/unit/servers/% dist/%
-# Homebrew keeps this one out of pkg-config's way, as macOS has an older one.
-BREW_ARCHIVE := $(shell brew --prefix libarchive 2>/dev/null)
-ifneq ($(BREW_ARCHIVE),)
-PKG_CONFIG := env PKG_CONFIG_PATH=$(PKG_CONFIG_PATH):$(BREW_ARCHIVE)/lib/pkgconfig $(PKG_CONFIG)
+# Homebrew keeps libarchive out of pkg-config's way, and may have an older OpenSSL in it.
+BREW := $(shell brew --prefix 2>/dev/null)
+ifneq ($(BREW),)
+BREW_PATH := $(BREW)/opt/libarchive/lib/pkgconfig:$(BREW)/opt/openssl@3/lib/pkgconfig
+PKG_CONFIG := env PKG_CONFIG_PATH=$(PKG_CONFIG_PATH):$(BREW_PATH) $(PKG_CONFIG)
 endif
 endif
 SERVER_PACKAGES := $(foreach server,$(SERVERS),$(PACKAGES_$(server)))

@@ -1,8 +1,7 @@
 /* Linked only into the self-contained Linux binary, where no shared library may be loaded. */
-#include <git2/common.h>
 #include <nss.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <openssl/ssl.h>
+#include <stdlib.h>
 
 /* A static glibc would load whatever modules nsswitch.conf names, which are built for the host's
  * glibc and crash ours. These two sources are built in. */
@@ -13,29 +12,17 @@ __attribute__((constructor)) static void use_only_built_in_name_services(void) {
         __nss_configure_lookup(tables[i], "files");
 }
 
-/* The distribution's libgit2 can use SSH and Kerberos. We leave both out: SSH would bring in 3 MiB
- * of OpenSSL, and Kerberos has no static library. These are the calls by which libgit2 enters the
- * two, answering "not available"; scripts/dist-libraries points the calls that lie behind them at
- * abort. */
-#define GSS_S_UNAVAILABLE (UINT32_C(16) << 16)
-
-int dist_git_features(void);
-int dist_succeed(void);
-void *dist_no_session(void);
-uint32_t dist_no_mechanism(void);
-
-int dist_git_features(void) {
-    return GIT_FEATURE_THREADS | GIT_FEATURE_HTTPS;
+/* The host's openssl.cnf may name providers and engines, which are shared libraries too. The first
+ * call decides for every library that uses OpenSSL afterwards. */
+__attribute__((constructor)) static void ignore_openssl_settings(void) {
+    if (OPENSSL_init_crypto(OPENSSL_INIT_NO_LOAD_CONFIG, NULL) != 1)
+        abort();
 }
 
-int dist_succeed(void) {
-    return 0;
-}
-
-void *dist_no_session(void) {
-    return NULL;
-}
-
-uint32_t dist_no_mechanism(void) {
-    return GSS_S_UNAVAILABLE;
+/* libgit2 would spend 25 ms of each start on reading Debian's CA bundle, where only a clone needs
+ * one, and names its own. scripts/dist-libraries has the linker send that call here. */
+int __wrap_SSL_CTX_set_default_verify_paths(SSL_CTX *context);
+int __wrap_SSL_CTX_set_default_verify_paths(SSL_CTX *context) {
+    (void)context;
+    return 1;
 }
