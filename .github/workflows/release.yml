@@ -18,11 +18,11 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: cachix/install-nix-action@v31
       - run: scripts/release version "$GITHUB_REF_NAME"
       - run: scripts/release images build/images .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: images-${{ matrix.runner }}
           path: build/images
@@ -36,8 +36,8 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           pattern: images-*
           merge-multiple: true
@@ -46,7 +46,7 @@ jobs:
         env:
           TOKEN: ${{ github.token }}
       - run: scripts/release publish build/images "ghcr.io/$GITHUB_REPOSITORY" >pins.json
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: release-pins
           path: pins.json
@@ -60,33 +60,36 @@ jobs:
     container: debian:bookworm
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           name: release-pins
       - run: scripts/release binary release pins.json
-      - uses: actions/upload-artifact@v4
+        env:
+          MCP_BOX_DIST_STRICT: "1"
+      - uses: actions/upload-artifact@v7
         with:
           name: release-${{ matrix.runner }}
           path: release
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: init-${{ matrix.runner }}
           path: build/init
 
   macos:
     needs: linux
-    strategy:
-      matrix:
-        runner: [macos-15, macos-15-intel]
-    runs-on: ${{ matrix.runner }}
+    # Apple silicon only: Homebrew no longer has the libraries ready-built for Intel.
+    runs-on: macos-15
     timeout-minutes: 30
+    env:
+      # Homebrew's archives are built for the runner's macOS, so no older one can be promised.
+      MACOSX_DEPLOYMENT_TARGET: "15.0"
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           name: release-pins
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: init-*
           merge-multiple: true
@@ -94,9 +97,9 @@ jobs:
       - run: scripts/brew-packages
       # Both inits: an engine in a VM need not have the host's architecture.
       - run: scripts/release binary release pins.json INIT_FROM=inits "INIT_ARCHES=amd64 arm64"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
-          name: release-${{ matrix.runner }}
+          name: release-macos
           path: release
 
   release:
@@ -108,8 +111,8 @@ jobs:
       contents: write
       id-token: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           pattern: release-*
           merge-multiple: true
@@ -121,3 +124,26 @@ jobs:
       - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes release/*
         env:
           GH_TOKEN: ${{ github.token }}
+
+  # A build from source, or by Nix, carries the pins that are in git.
+  pins:
+    needs: release
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          ref: main
+      - uses: actions/download-artifact@v8
+        with:
+          name: release-pins
+          path: images
+      - name: Commit images/pins.json
+        run: |
+          git diff --quiet images/pins.json && exit
+          git -c user.name='github-actions[bot]' \
+            -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
+            commit --message "Pin the images of $GITHUB_REF_NAME" images/pins.json
+          git push
