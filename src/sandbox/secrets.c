@@ -1,7 +1,9 @@
 #include "sandbox/secrets.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "host/process.h"
+#include "host/say.h"
 #include "sandbox/escape.h"
 
 #define COMMAND_TIMEOUT_S 60 /* a password manager may ask for a fingerprint */
@@ -42,8 +44,8 @@ static struct span without_wrapping(struct span text) {
     return text;
 }
 
-static int fetch(const char *source, const struct mounts *mounts, struct buf *values,
-                 struct error *err) {
+static int fetch(struct span name, const char *source, const struct mounts *mounts,
+                 struct buf *values, struct error *err) {
     AUTO_BUF struct buf read = {.secret = true};
     if (read_source(source, mounts, &read, err) < 0)
         return -1;
@@ -56,6 +58,10 @@ static int fetch(const char *source, const struct mounts *mounts, struct buf *va
     if (span_find(value, '\0') != NULL)
         return error_set(err,
                          "its value holds a NUL byte, which no variable can; save it as UTF-8");
+    if (!is_exact && text_trim(value).len < value.len)
+        say("warning: the secret %.*s begins or ends with white space, and the server gets it so; "
+            "remove that unless it is part of the value",
+            SPAN_ARG(name));
     buf_add_span(values, value);
     buf_add_char(values, '\0');
     return buf_check(values, err);
@@ -67,7 +73,7 @@ int secrets_fetch(const struct spec *spec, const struct mounts *mounts, struct b
         const char *secret = spec->secrets.items[i];
         struct span name = {secret, strcspn(secret, "=")};
         buf_add(values, secret, name.len + 1);
-        if (fetch(secret + name.len + 1, mounts, values, err) < 0)
+        if (fetch(name, secret + name.len + 1, mounts, values, err) < 0)
             return error_wrap(err, "the secret %.*s", SPAN_ARG(name));
     }
     return 0;

@@ -5,6 +5,8 @@
 #define BACKLOG_MAX_BYTES MIB
 #define PIECE_MAX_BYTES (256 * KIB)
 #define RESERVE_BYTES (64 * KIB)
+#define OWN_PREFIX "mcp-box:"
+#define SERVER_MARK " (says the server)"
 
 static bool is_full(const struct chatter *chatter) {
     return port_backlog(chatter->port) > BACKLOG_MAX_BYTES;
@@ -22,11 +24,37 @@ static void show(struct chatter *chatter, struct span text) {
     port_write(chatter->port, buf_view(&safe), SPAN_NONE);
 }
 
+/* The mark goes before the colon, as the start of the line may have been shown already. */
+static void mark_lookalikes(struct chatter *chatter, struct span text, struct buf *out) {
+    size_t copied = 0;
+    for (size_t i = 0; i < text.len; i++) {
+        if (text.ptr[i] == '\n') {
+            chatter->like_ours = 0;
+        } else if (chatter->like_ours == SIZE_MAX ||
+                   text.ptr[i] != OWN_PREFIX[chatter->like_ours]) {
+            chatter->like_ours = SIZE_MAX;
+        } else if (++chatter->like_ours == strlen(OWN_PREFIX)) {
+            buf_add(out, text.ptr + copied, i - copied);
+            buf_add_str(out, SERVER_MARK);
+            copied = i;
+            chatter->like_ours = SIZE_MAX;
+        }
+    }
+    buf_add_span(out, span_skip(text, copied));
+}
+
 void chatter_put(struct chatter *chatter, struct span text) {
-    if (is_full(chatter))
+    AUTO_BUF struct buf marked = {0};
+    if (is_full(chatter)) {
         chatter->dropped_bytes += text.len;
-    else if (text.len > 0)
-        show(chatter, text);
+        return;
+    }
+    /* One of our lines, or the note on what was dropped, may have ended the server's. */
+    if (!chatter->is_mid_line || chatter->dropped_bytes > 0)
+        chatter->like_ours = 0;
+    mark_lookalikes(chatter, text, &marked);
+    if (marked.len > 0)
+        show(chatter, buf_view(&marked));
 }
 
 void chatter_line(struct chatter *chatter, const char *prefix, struct span line) {

@@ -11,8 +11,11 @@ struct chatter {
     size_t dropped_bytes; /* that the reader has not been told of */
     size_t reserve_spent; /* on lines, since the backlog grew too long for text */
     bool is_mid_line;
+    size_t
+        like_ours; /* how much of our own prefix the server's line has matched; SIZE_MAX: not it */
 };
 
+/* The server's text. A line that begins as ours do is marked as the server's. */
 void chatter_put(struct chatter *chatter, struct span text);
 /* A line of our own. Some room is kept for these, so that a flood does not hide its own cause. */
 void chatter_line(struct chatter *chatter, const char *prefix, struct span line);
