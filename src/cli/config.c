@@ -7,6 +7,7 @@
 #include "clients/binary.h"
 #include "clients/install.h"
 #include "gateway/names.h"
+#include "host/env.h"
 #include "host/say.h"
 #include "host/shell_word.h"
 #include "sandbox/mounts.h"
@@ -71,6 +72,8 @@ static int add_stanza(const struct job *job, const char *server, const struct sp
     struct stanza *stanza = stanzas_add(stanzas, err);
     if (stanza == NULL || stanza_begin(stanza, target, name, err) < 0)
         return -1;
+    if (spec == NULL && env_get(NAMES_LIMIT_SETTING) == NULL)
+        strv_addf(&stanza->env, NAMES_LIMIT_SETTING "=%zu", names_limit_for_entry(name));
     strv_add(&stanza->argv, spec != NULL ? "run" : "serve");
     if (spec != NULL &&
         (source_is_meant(server) ? add_source(job, &spec->source, stanza, err)

@@ -1,6 +1,8 @@
 #include "clients/install.h"
 
 #include "clients/losses.h"
+#include "gateway/names.h"
+#include "host/env.h"
 #include "host/say.h"
 
 static int set_unless_same(struct settings *settings, struct keys keys, struct span value,
@@ -58,6 +60,10 @@ static int update(struct settings *settings, struct keys keys, struct span entry
         AUTO_BUF struct buf text = {0};
         json_string(key, &name);
         json_string(value, &text);
+        /* An entry keeps its tools' names, by which clients store the user's permissions. */
+        if (strcmp(buf_str(&name), NAMES_LIMIT_SETTING) == 0 &&
+            env_get(NAMES_LIMIT_SETTING) == NULL)
+            continue;
         struct keys variable = keys_with(keys, buf_str(&name));
         bool is_supplied = app_would_expand(app, buf_str(&text)) &&
                            keys_follow(buf_view(&settings->json), variable).ptr != NULL;

@@ -145,3 +145,19 @@ test("a journal of version 1 is still read, and a newer one is refused", async (
   await home.ends(0, ["adopt", "cursor", "--undo"]);
   assert.equal(home.read(), '{"mcpServers":{"a":{"command":"npx","args":[ "old" ]}}}');
 });
+
+test("config --install shows what an adopted entry would lose, and needs a yes", async () => {
+  const home = cursorWith({ mine: npx(["--api-key", "hunter2"], { GREETER_TOKEN: "tok-0123456789" }) });
+  await home.ends(0, ["adopt", "cursor", "--yes"]);
+  const adopted = home.read();
+  const install = ["npm:greeter@1.4.2", "--name", "mine", "--install", "--memory", "1g"];
+  const { stderr } = await home.config(1, install);
+  assert.match(stderr, /'mine' would lose: --secret GREETER_TOKEN --lazy -- --api-key '\[masked\]'\n.*--yes/);
+  assert.equal(home.read(), adopted);
+
+  await home.config(0, [...install, "--secret", "GREETER_TOKEN", "--lazy", "--", "--api-key", "hunter2"], { env: { GREETER_TOKEN: "other" } });
+  assert.equal(home.servers().mine.env.GREETER_TOKEN, "tok-0123456789");
+  await home.config(1, [...install, "--secret", "GREETER_TOKEN", "--lazy", "--", "--api-key", "hunter3"], { env: { GREETER_TOKEN: "other" } });
+  await home.config(0, [...install, "--yes"]);
+  assert.deepEqual(home.servers().mine.args, ["run", "npm:greeter@1.4.2", "--memory", "1g"]);
+});

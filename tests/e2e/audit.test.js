@@ -141,3 +141,19 @@ test("prune removes what is ours and done with, and nothing else", async (t) => 
   assert.deepEqual((await json(["ps", "--all", "--json"], { env })).map((one) => one.state), ["running"]);
   assert.match(await live.text("run_command", { command: "echo alive" }), /alive/);
 });
+
+test("a log comes back whole when the state folder is deleted, or else calls are refused", async (t) => {
+  const env = ownState();
+  const state = `${env.XDG_STATE_HOME}/mcp-box`;
+  const server = session(t, ["shell"], { env });
+  const run = async (command) => JSON.stringify(await server.call("run_command", { command }));
+  await run("echo first");
+  fs.rmSync(state, { recursive: true });
+  fs.writeFileSync(state, "");
+  assert.match(await run("echo refused"), /the call was not made: cannot write the audit log/);
+  fs.rmSync(state);
+  assert.match(await run("echo second"), /"stdout":"second/);
+  await server.close();
+  assert.match((await box(["logs"], { env })).stdout, /echo first[^]*removed or replaced[^]*echo second[^]*exit/);
+  assert.match((await box(["logs", "--verify"], { env })).stdout, /intact/);
+});

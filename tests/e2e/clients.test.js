@@ -180,7 +180,7 @@ test("an entry carries moved XDG folders, and names a link rather than the versi
   assert.deepEqual(entry, {
     command: `${prefix}/bin/mcp-box`,
     args: ["serve"],
-    env: { DOCKER_HOST: process.env.DOCKER_HOST, MCP_BOX_SOURCE: "docker", XDG_CONFIG_HOME },
+    env: { DOCKER_HOST: process.env.DOCKER_HOST, MCP_BOX_SERVE_NAME_MAX: "50", MCP_BOX_SOURCE: "docker", XDG_CONFIG_HOME },
   });
   assert.match(await echo(await launchEntry(t, entry, HOME), "echo $A", "mine__run_command"), /moved/);
 });
@@ -240,4 +240,27 @@ test("run waits for a desktop engine that is still starting, but not for ever", 
   fs.symlinkSync(new URL(process.env.DOCKER_HOST).pathname, socket);
   const { status, stdout } = await child.ended;
   assert.deepEqual([status, stdout], [0, "up\n"]);
+});
+
+test("an update says what it drops, and asks before it stops passing on the entry's own token", async () => {
+  const entry = (...args) => ({ command: binary, args: ["run", "shell", ...args], env: { TOKEN: "hunter2" } });
+  const mcpServers = { plain: entry("--allow-host", "a.example"), keyed: entry("--secret", "TOKEN") };
+  const home = homeWith(cursor, JSON.stringify({ mcpServers }));
+  assert.match((await home.config(0, ["shell", "--name", "plain", "--install"])).stderr, /no longer has: --allow-host a.example\n/);
+  assert.match((await home.config(1, ["shell", "--name", "keyed", "--install"])).stderr, /would lose: --secret TOKEN\n/);
+  assert.deepEqual(home.servers().keyed, mcpServers.keyed);
+});
+
+test("an update keeps the variables that Codex was told to pass on", async () => {
+  const home = homeWith(appNamed("codex"), `[mcp_servers.shell]\ncommand = "mcp-box"\nargs = ["run", "shell"]\nenv_vars = ["MINE"]\n`);
+  await home.config(0, ["shell", "-e", "MODE", "--install"], { env: { MODE: "x" } });
+  assert.deepEqual(home.servers().shell.env_vars, ["MINE", "MODE"]);
+});
+
+test("a gateway that is there already keeps its tools' names", async () => {
+  const home = homeWith(cursor, JSON.stringify({ mcpServers: { "mcp-box": { command: binary, args: ["serve"] } } }));
+  fs.mkdirSync(`${home.HOME}/.config/mcp-box`, { recursive: true });
+  fs.writeFileSync(`${home.HOME}/.config/mcp-box/servers.yaml`, "version: 1\nservers: {a: {from: shell}}");
+  await home.config(0, ["--gateway", "--install"]);
+  assert.equal(home.servers()["mcp-box"].env.MCP_BOX_SERVE_NAME_MAX, undefined);
 });

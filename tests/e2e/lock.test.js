@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import test from "node:test";
 import { connect, sdks, textOf } from "./lib/clients.js";
-import { tempDir } from "./lib/harness.js";
+import { binary, tempDir } from "./lib/harness.js";
 import { ends, lockOf, moved, readLock, specOf } from "./lib/sources.js";
 
 const tool = (name, description) => ({ name, description, inputSchema: { type: "object" } });
@@ -107,4 +107,35 @@ test("a pin that somebody else changed needs a new approval", async () => {
   await ends(0, ["trust", "--check", spec]);
   pin("6.6.6");
   assert.match((await ends(125, ["run", "a", "-f", spec])).stderr, /runs the code that the lock pins.*mcp-box trust/);
+});
+
+test("locks made at once are all kept, and so is the approval", async () => {
+  const spec = await specOf({ a: { from: "shell", network: "public" }, b: { from: "shell" }, c: { from: "shell" } });
+  await Promise.all(["a", "b", "c"].map((name) => ends(0, ["lock", name, "-f", spec])));
+  assert.deepEqual(Object.keys(readLock(spec)), ["a", "b", "c"]);
+  await ends(0, ["trust", "--check", spec]);
+});
+
+test("what another program does while lock is at work is not overwritten", async () => {
+  const dir = tempDir();
+  const spec = `${dir}/mcp-box.yaml`;
+  const meanwhile = (script) => specOf({ a: { from: "shell", secrets: { KEY: `cmd:${script} >&2; echo value` } } }, {}, dir);
+  await meanwhile(`echo theirs >${lockOf(spec)}`);
+  assert.match((await ends(1, ["lock", "-f", spec])).stderr, /another program has changed/);
+  assert.equal(fs.readFileSync(lockOf(spec), "utf8"), "theirs\n");
+
+  fs.rmSync(lockOf(spec));
+  await meanwhile(`${binary} trust --revoke ${spec}`);
+  await ends(0, ["lock", "-f", spec]);
+  await ends(1, ["trust", "--check", spec]);
+});
+
+test("the user's own lock stays a link", async () => {
+  const HOME = tempDir({
+    ".config/mcp-box/servers.yaml": "version: 1\nservers: {a: {from: shell}}",
+    "dotfiles/mcp-box.lock": '{"version":1,"servers":{}}',
+  });
+  fs.symlinkSync(`${HOME}/dotfiles/mcp-box.lock`, `${HOME}/.config/mcp-box/mcp-box.lock`);
+  await ends(0, ["lock"], { HOME });
+  assert.deepEqual(Object.keys(readLock(`${HOME}/dotfiles/servers.yaml`)), ["a"]);
 });
