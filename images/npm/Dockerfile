@@ -11,3 +11,5 @@ RUN node /build/images/npm/install.mjs fetch
 FROM ${BASE_NODE}
 COPY --from=fetched /out/ /
 RUN node /build/install.mjs finish && sh /build/finish.sh
+COPY images/node/rename.cjs /opt/mcp-box/
+ENV NODE_OPTIONS=--require=/opt/mcp-box/rename.cjs

@@ -2,6 +2,7 @@
 // full/ has the official servers, locks, install scripts and hostile packages.
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
+import { tempDir } from "./lib/harness.js";
 import * as sources from "./lib/sources.js";
 
 const { ends, forget, nodeServer, pythonServer, said, wheel } = sources;
@@ -11,11 +12,12 @@ describe("npm and Python packages", { concurrency: 2 }, () => {
   before(() => forget());
   after(() => forget());
 
-  test("an npm package runs with its dependency, and without its install script", async () => {
+  test("an npm package runs with its dependency, without its install script, and renames across mounts", async () => {
     npm.publish({ name: "words", version: "1.0.0", scripts: { install: "exit 1" } }, { "index.js": 'module.exports = "installed";' });
-    npm.publish({ name: "app", version: "1.0.0", bin: "a.js", dependencies: { words: "1" } }, { "a.js": nodeServer('require("words")') });
+    const move = 'require("fs").renameSync("/workspace/note", "/tmp/note") ?? require("words")';
+    npm.publish({ name: "app", version: "1.0.0", bin: "a.js", dependencies: { words: "1" } }, { "a.js": nodeServer(move) });
     assert.match((await ends(0, ["build", "npm:app"], env)).stderr, /did not run the install scripts of words[^]*version 1\.0\.0/);
-    assert.equal(await said(["npm:app"]), "installed");
+    assert.equal(await said(["npm:app", "-w", tempDir({ note: "" })]), "installed");
   });
 
   test("a Python package runs from its newest wheel", async () => {

@@ -60,6 +60,8 @@ describe("repositories and flakes", { concurrency: 2 }, () => {
     const dir = tempDir({ "package.json": JSON.stringify(manifest), "in.js": sources.nodeServer('require("words")') });
     commit(dir);
     assert.equal(await said([`git:file://${dir}`], env), "built");
+    const options = await ends(0, ["run", `git:file://${dir}`, "--exec", "--", "printenv", "NODE_OPTIONS"]);
+    assert.match(options.stdout, /rename\.cjs/);
   });
 
   test("a repository whose Dockerfile needs BuildKit is built from its package.json", withClassicBuilder, async () => {
