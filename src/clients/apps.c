@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "host/path.h"
+#include "host/repository.h"
 
 /* clang-format off */
 const struct app apps[] = {
@@ -101,6 +102,9 @@ int target_open(struct target *target, const struct app *app, const char *scope,
         return error_set(err, "%s has no %s scope; use --scope user", app->title, scope);
     if (target->scope != SCOPE_USER && (target->project = path_absolute(NULL, ".", err)) == NULL)
         return -1;
+    if (target->scope == SCOPE_LOCAL &&
+        (target->repository = repository_main_folder(target->project, err)) == NULL)
+        return -1;
     if (app == &app_common)
         return 0;
     target->path = target->scope == SCOPE_PROJECT
@@ -115,7 +119,7 @@ struct keys target_section(const struct target *target, struct span json) {
     const struct app *app = target->app;
     struct keys keys = {0};
     if (target->scope == SCOPE_LOCAL && app->local_key != NULL)
-        keys = keys_with(keys_with(keys, app->local_key), target->project);
+        keys = keys_with(keys_with(keys, app->local_key), target->repository);
     for (size_t i = 0; i < COUNT_OF(app->section) && app->section[i] != NULL; i++)
         keys = keys_with(keys, app->section[i]);
     if (app->newer_level == NULL)
@@ -129,5 +133,6 @@ struct keys target_section(const struct target *target, struct span json) {
 void target_free(struct target *target) {
     free(target->path);
     free(target->project);
+    free(target->repository);
     *target = (struct target){0};
 }

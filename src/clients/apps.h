@@ -7,7 +7,7 @@
 enum scope {
     SCOPE_USER,
     SCOPE_PROJECT, /* a file in the current folder, fit to commit */
-    SCOPE_LOCAL,   /* the user's file, but for the current folder alone */
+    SCOPE_LOCAL,   /* the user's file, but for the current repository alone */
     SCOPE_KINDS,
 };
 
@@ -22,7 +22,7 @@ struct app {
 
     const char *section[2];  /* the keys that lead to its servers */
     const char *newer_level; /* one more key, if the file has it */
-    const char *local_key;   /* under which each folder has a section of its own */
+    const char *local_key;   /* under which each repository has a section of its own */
 
     const char *fixed;   /* further members of a new entry, as JSON */
     const char *env_key; /* "env" if NULL */
@@ -52,8 +52,9 @@ extern const char *const scope_names[SCOPE_KINDS];
 struct target {
     const struct app *app;
     enum scope scope;
-    char *path;    /* NULL for app_common */
-    char *project; /* the current folder; NULL in the user's scope */
+    char *path;       /* NULL for app_common */
+    char *project;    /* the current folder; NULL in the user's scope */
+    char *repository; /* in the local scope, the key of its section; else NULL */
 };
 
 #define AUTO_TARGET AUTO(target_free)

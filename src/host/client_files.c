@@ -53,7 +53,7 @@ const struct client_files client_files[CLIENT_KINDS] = {
     [CLIENT_COPILOT] = {
         .folder_variable = "COPILOT_HOME", .places = {"~/.copilot"},
         .project_paths = {".github/hooks", ".github/copilot", ".github/agents", ".github/mcp.json",
-                          ".github/lsp.json"}},
+                          ".github/lsp.json", ".github/extensions"}},
     [CLIENT_ANTIGRAVITY] = {
         .places = {"~/.gemini"}, .project_paths = {".agents"}},
 };

@@ -33,7 +33,7 @@ struct client_files {
     const char *home_variable;   /* stands for "~" */
 
     const char *project_file;     /* has a project's servers */
-    const char *project_paths[5]; /* all of a project's settings */
+    const char *project_paths[6]; /* all of a project's settings */
 };
 
 extern const struct client_files client_files[CLIENT_KINDS];
