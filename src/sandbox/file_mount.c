@@ -42,18 +42,21 @@ static bool has_journal_beside(const char *path) {
 
 /* Why the file cannot be used by itself, or NULL. Only reading a database in a rollback mode is
  * safe: its locks are on the file, and every commit is in it. */
-static const char *find_hazard(const struct mount *mount) {
+static const char *find_hazard(const char *path, bool is_writable) {
     char header[READ_VERSION_AT + 1];
-    bool is_database = read_start(mount->source, "", header, sizeof header) &&
+    bool is_database = read_start(path, "", header, sizeof header) &&
                        memcmp(header, SQLITE_MAGIC, sizeof SQLITE_MAGIC) == 0;
-    if ((is_database && header[READ_VERSION_AT] == READ_VERSION_WAL) ||
-        has_log_beside(mount->source))
+    if ((is_database && header[READ_VERSION_AT] == READ_VERSION_WAL) || has_log_beside(path))
         return "its newest rows are kept in a -wal file beside it, which the box would not share";
-    if (is_database && has_journal_beside(mount->source))
+    if (is_database && has_journal_beside(path))
         return "a write is unfinished, and the box would not see the -journal file that undoes it";
-    if (is_database && mount->writable)
+    if (is_database && is_writable)
         return "each write needs a -journal or -wal file beside it, which the host would not see";
     return NULL;
+}
+
+bool file_mount_needs_folder(const char *path, bool is_writable) {
+    return find_hazard(path, is_writable) != NULL;
 }
 
 /* Whether the box sees the file in its own folder, as when it is made read-only in a workspace. */
@@ -84,7 +87,8 @@ static void put_folder_option(struct buf *out, const struct mount *file) {
 int file_mount_check(const struct mounts *mounts, struct error *err) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        const char *hazard = is_single_file(mount) ? find_hazard(mount) : NULL;
+        const char *hazard =
+            is_single_file(mount) ? find_hazard(mount->source, mount->writable) : NULL;
         if (hazard == NULL || is_in_its_folder(mounts, mount))
             continue;
         AUTO_BUF struct buf option = {0};

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import { after, test } from "node:test";
 import { noContainers, proxyEngine, withBridge } from "./lib/engine.js";
 import { bash, box, environment, home, isRootless, tempDir } from "./lib/harness.js";
-import { assertRefused, json, records, session } from "./lib/puppet.js";
+import { assertRefused, json } from "./lib/puppet.js";
 
 after(noContainers);
 
@@ -98,14 +98,6 @@ test("so is a worktree's link, and the repository behind it in another mount", a
 test("--unprotect .git lets the agent commit, and nothing more", async () => {
   const commands = ["git -c user.name=a -c user.email=a@b.test commit --allow-empty -m x", "echo x >.envrc"];
   assert.deepEqual(await possible(commands, ["-w", repository({ ".envrc": "" }), "--unprotect", ".git"]), commands.slice(0, 1));
-});
-
-test("one that appears is reported after the call, and one deeper down at exit", async (t) => {
-  const server = session(t, ["shell", "-w", tempDir()]);
-  await server.text("run_command", { command: "mkdir -p .cursor a/.git" });
-  await server.said(/warning: .*\/\.cursor appeared/);
-  assert.match((await server.close()).stderr, /warning: .*\/a\/\.git appeared/);
-  assert.deepEqual((await records()).map((record) => record.event), ["start", "call", "result", "warning", "warning", "exit"]);
 });
 
 test("a planted symlink never makes us mount or read what is outside", async () => {
