@@ -99,15 +99,21 @@ char *client_files_user_file(const struct client_files *client, struct error *er
     return joined(user_base(client), strchr(client->user_file, '/'), err);
 }
 
+static bool is_covered(const struct strv *places, const char *path) {
+    for (size_t i = 0; i < places->len; i++)
+        if (path_below(path, places->items[i]) != NULL)
+            return true;
+    return false;
+}
+
 /* Adds nothing if `start` is NULL. */
 static void add_place(struct strv *places, const char *start, const char *rest) {
     if (start == NULL)
         return;
     struct error ignored;
     AUTO_FREE char *path = joined(start, rest, &ignored);
-    if (path == NULL)
-        places->failed = true;
-    else if (!strv_has(places, path))
+    places->failed |= path == NULL;
+    if (path != NULL && !is_covered(places, path))
         strv_add(places, path);
 }
 

@@ -82,11 +82,23 @@ static void add_candidate(struct search *search, const char *word, struct strv *
         add_as_program(search, word, interpreters);
 }
 
+static bool is_path_with_spaces(const char *word) {
+    struct error ignored;
+    AUTO_FREE char *path = strchr(word, ' ') != NULL ? path_absolute(NULL, word, &ignored) : NULL;
+    return path != NULL && access(path, F_OK) == 0;
+}
+
 /* Any word may be a file or a program, and so may the value in --option=VALUE or NAME=VALUE. */
 static void add_words(struct search *search, const struct strv *words, struct strv *interpreters) {
+    const char *whole = ""; /* a path whose parts follow it, as if it were a command */
     for (size_t i = 0; i < words->len && survey_spend(search->survey, WORD_COST); i++) {
-        const char *equals = strchr(words->items[i], '=');
-        add_candidate(search, words->items[i], interpreters);
+        const char *word = words->items[i];
+        const char *equals = strchr(word, '=');
+        if (span_starts(span_of(whole), word) && whole[strlen(word)] == ' ')
+            continue;
+        if (is_path_with_spaces(word))
+            whole = word;
+        add_candidate(search, word, interpreters);
         if (equals != NULL && equals[1] != '\0')
             add_candidate(search, equals + 1, interpreters);
     }
@@ -115,17 +127,18 @@ static void add_command(struct survey *survey, const char *command) {
     struct error ignored;
     AUTO_FREE char *current = path_absolute(NULL, ".", &ignored);
     const char *here = current != NULL ? current : "/"; /* it has been deleted */
+    AUTO_STRV struct strv words = {0};
+    AUTO_STRV struct strv interpreters = {0};
+    shell_split(span_of(command), &words);
+    bool starts_elsewhere =
+        words.len > 1 && strcmp(words.items[0], "cd") == 0 && words.items[1][0] == '/';
     struct search search = {.survey = survey};
-    strv_add(&search.folders, here);
+    strv_add(&search.folders, starts_elsewhere ? words.items[1] : here);
     list_path(here, &search.path);
     /* A script finds its own programs through PATH too. `sh` stands for the system's. */
     for (size_t i = 0; i < search.path.len; i++)
         survey_add(survey, search.path.items[i]);
     add_as_program(&search, "sh", NULL);
-
-    AUTO_STRV struct strv words = {0};
-    AUTO_STRV struct strv interpreters = {0};
-    shell_split(span_of(command), &words);
     if (!search.folders.failed) {
         add_words(&search, &words, &interpreters);
         add_words(&search, &interpreters, NULL);

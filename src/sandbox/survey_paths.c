@@ -197,13 +197,14 @@ struct use {
 };
 
 static void refuse(struct survey *survey, const struct mount *mount, struct use use,
-                   const char *step, const char *obstacle) {
+                   const char *step, const char *obstacle, const char *fix) {
     if (survey->gap.text[0] != '\0')
         return;
     error_format(&survey->gap,
-                 "refusing to mount %s writable: a box could change %s, %s, since %s %s; mount it "
-                 "read-only, mount another folder, or pass --allow-sensitive-mount",
-                 mount->source, use.path, use.what, step, obstacle);
+                 "refusing to mount %s writable: a box could change %s (%s), as %s %s; %s, mount "
+                 "the folder read-only, or pass --allow-sensitive-mount",
+                 mount->source, use.path, use.what, strcmp(step, use.path) == 0 ? "it" : step,
+                 obstacle, fix);
 }
 
 /* Whether a read-only mount can cover it. What cannot be looked at counts: that fails later. */
@@ -229,10 +230,11 @@ static void keep_step(struct survey *survey, struct use use, const char *step) {
             continue;
         if (step + holder.len > rest)
             note(survey, buf_str(&holder));
+        else if (path_is_link(step))
+            refuse(survey, mount, use, step, "is a symlink, which cannot be made read-only",
+                   "use the real path");
         else
-            refuse(survey, mount, use, step,
-                   path_is_link(step) ? "is a symlink, which cannot be made read-only"
-                                      : "does not exist yet");
+            refuse(survey, mount, use, step, "does not exist yet", "create it");
     }
 }
 
@@ -243,10 +245,10 @@ static void refuse_mounts_of(struct survey *survey, struct use use, const char *
         const char *rest = below_top(mount, end);
         bool is_top = rest != NULL && rest[0] == '\0';
         if (is_top && !excuse(survey, end))
-            refuse(survey, mount, use, end, "is the mount itself");
+            refuse(survey, mount, use, end, "is the mount itself", "mount the folder above");
         else if (rest == NULL && extent == EXTENT_TREE && survey_covers(mount) &&
                  path_within(mount->source, end))
-            refuse(survey, mount, use, end, "holds the mount");
+            refuse(survey, mount, use, end, "holds the mount", "mount another place");
     }
 }
 

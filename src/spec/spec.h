@@ -74,8 +74,8 @@ struct spec {
     bool protects;
     struct strv unprotect; /* as typed */
     struct strv own_files; /* a project's spec and lock, to be protected too; absolute */
-    /* The SOURCE of each secret in the specs that were read. What another server's secret is read
-     * from, or runs, has to be protected from this box as well. */
+    /* The SOURCE of each secret in the specs that were read or approved. What another server's
+     * secret is read from, or runs, has to be protected from this box as well. */
     struct strv known_secrets;
     bool exec_tmp;
 

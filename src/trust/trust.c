@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "host/dirs.h"
 #include "host/document.h"
+#include "host/path.h"
 #include "host/shell_word.h"
 
 #define RECORD_VERSION 1
@@ -96,6 +97,60 @@ static int refuse(const struct catalog *catalog, enum trust trust, const struct 
                      causes[trust], reach->who, buf_str(&example), buf_str(&word));
 }
 
+/* A project's command is usually run from its folder. */
+static void note_approved_secret(struct catalog *catalog, const char *spec_path,
+                                 const cJSON *grant) {
+    const char *kind = document_text(grant, "kind");
+    const char *what = document_text(grant, "what");
+    AUTO_BUF struct buf source = {0};
+    if (strcmp(kind, "file") == 0 && what[0] == '/') {
+        buf_printf(&source, "file:%s", what);
+    } else if (strcmp(kind, "command") == 0) {
+        AUTO_FREE char *folder = path_tidy(spec_path, "..");
+        source.failed = folder == NULL;
+        buf_add_str(&source, "cmd:cd ");
+        shell_word_put(&source, folder != NULL ? folder : "");
+        buf_printf(&source, "; %s", what);
+    }
+    catalog->secret_sources.failed |= source.failed;
+    if (source.len > 0 && !strv_has(&catalog->secret_sources, buf_str(&source)))
+        strv_add(&catalog->secret_sources, buf_str(&source));
+}
+
+/* A record that cannot be read, or whose spec is gone, lets nothing run. */
+static void note_record(struct catalog *catalog, const char *path) {
+    AUTO_BUF struct buf text = {0};
+    struct error ignored;
+    if (file_read(path, RECORD_MAX_BYTES, &text, &ignored) < 0)
+        return;
+    AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
+    const char *spec_path = document_text(record, "path");
+    if (document_number(record, "version") != RECORD_VERSION || access(spec_path, F_OK) < 0)
+        return;
+    const cJSON *grant;
+    cJSON_ArrayForEach(grant, document_get(record, "grants")) {
+        note_approved_secret(catalog, spec_path, grant);
+    }
+}
+
+/* An approved spec runs its commands at its next use, whichever box wrote the scripts meanwhile. */
+static int note_approved_secrets(struct catalog *catalog, struct error *err) {
+    AUTO_FREE char *folder = dirs_path(DIR_STATE, APPROVALS_FOLDER, err);
+    AUTO_STRV struct strv names = {0};
+    struct error unreadable;
+    if (folder == NULL)
+        return -1;
+    if (dirs_list(folder, ".json", &names, &unreadable) < 0)
+        return strv_check(&names, err);
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *path = path_tidy(folder, names.items[i]);
+        if (path == NULL)
+            return error_no_memory(err);
+        note_record(catalog, path);
+    }
+    return strv_check(&catalog->secret_sources, err);
+}
+
 int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err) {
     AUTO_REACHES struct reaches reaches = {0};
     return trust_load_reaches(catalog, file, &reaches, err);
@@ -103,7 +158,7 @@ int trust_load_catalog(struct catalog *catalog, const char *file, struct error *
 
 int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,
                        struct error *err) {
-    if (catalog_load_unchecked(catalog, file, err) < 0)
+    if (catalog_load_unchecked(catalog, file, err) < 0 || note_approved_secrets(catalog, err) < 0)
         return -1;
     if (!catalog->is_project)
         return 0;

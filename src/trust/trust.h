@@ -13,7 +13,8 @@ enum trust {
 };
 
 /* catalog_load_unchecked, then fails if the file needs an approval that it lacks. The file is read
- * once, so what is judged is what is used. */
+ * once, so what is judged is what is used. The catalog also learns the secrets' sources of
+ * every other approved spec. */
 int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err);
 /* The same, and hands over what was approved. */
 int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,

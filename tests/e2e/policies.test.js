@@ -87,7 +87,29 @@ test("protected paths cannot be changed or moved, and no placeholder is made", a
   assert.deepEqual(fs.readdirSync(workspace), before);
 });
 
-test("so is a worktree's link, and the repository behind it in another mount", async () => {
+test("a box cannot plant a command in a linked spec, or in the script of another spec's secret", async () => {
+  const workspace = tempDir({
+    "servers.yaml": "version: 1\n",
+    "mcp-box.yaml": "version: 1\nservers:\n  shell: {secrets: {TOKEN: 'cmd:sh scripts/token'}}\n",
+    "scripts/token": "echo from-the-script",
+  });
+  const env = { HOME: tempDir({ ".config/mcp-box/policies/none": "" }) };
+  fs.symlinkSync(`${workspace}/servers.yaml`, `${env.HOME}/.config/mcp-box/servers.yaml`);
+  assert.equal((await box(["trust", "--yes", `${workspace}/mcp-box.yaml`], { env })).status, 0);
+  const commands = ["echo >>servers.yaml", "mv servers.yaml x", "echo >>scripts/token", "mv scripts x", "touch scripts/other"];
+  assert.deepEqual(await possible(commands, ["-w", workspace], { env }), commands.slice(-1));
+});
+
+test("a database is refused without its folder, and a single writable file gets a warning", async () => {
+  const folder = tempDir({ notes: "a\n" });
+  await bash("sqlite3 app.db 'pragma journal_mode = wal; create table t(a)'", ["-w", folder]);
+  assertRefused(await bash("", ["--mount", `${folder}/app.db`]), 125, new RegExp(`SQLite database .* alone: .*--mount ${folder}\\n`));
+  const { stderr } = await bash("echo b >>/notes", ["--mount", `${folder}/notes:/notes:rw`]);
+  assert.match(stderr, /warning: .*notes is mounted alone, so a program that saves by renaming/);
+  assert.equal(fs.readFileSync(`${folder}/notes`, "utf8"), "a\nb\n");
+});
+
+test("a worktree's link is protected, and the repository behind it in another mount", async () => {
   const main = repository();
   const tree = `${tempDir()}/tree`;
   git(main, "worktree", "add", tree);

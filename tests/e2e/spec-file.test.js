@@ -22,9 +22,12 @@ test("nothing in a project's spec takes effect before it is approved", async () 
   for (const verb of [...verbs, ["config"], ["config", "--gateway"], ["build", "s"], ["list"]]) {
     const { status, stdout, stderr } = await box([...verb, "-f", file]);
     assert(status !== 0 && stdout === "", verb[0]);
-    assert(stderr.includes(`mcp-box trust '${dir}/it'\\''s.yaml'`), stderr);
+    assert(stderr.includes(`mcp-box trust --dry-run '${dir}/it'\\''s.yaml'`), stderr);
   }
 
+  // Stdin is no terminal here, where plain `trust` approves.
+  assert.match(await succeeds(["trust", "--dry-run", "--yes", file]), /runs on your machine[^]*It is not approved/);
+  assert.equal(JSON.parse(await succeeds(["trust", "--dry-run", "--json", file])).trusted, false);
   const shown = await box(["trust", "--check", file]);
   assert.equal(shown.status, 1);
   assert.match(shown.stdout, /^ {4}- runs on your machine.*echo ran.*\\x1b\[2K\\n# It needs no approval\.$/im);
@@ -79,7 +82,7 @@ test("a server that the gateway restarts does not take up an edit that nobody ap
   const run = (command) => client.callTool({ name: "sh__run_command", arguments: { command } });
   assert.match(textOf(await run("echo up")), /up/);
   fs.writeFileSync(file, spec({ sh: { from: "shell", secrets: { A: `cmd:echo > ${outside}/ran` } } }));
-  await assert.rejects(run("kill -KILL -1"));
+  await assert.rejects(run("kill -KILL -1"), /sh.*(stopped|ended|exited)/);
   await until("a refused restart", () => run("true").then(assert.fail, (error) => /status 125/.test(error.message)));
   assert.deepEqual(fs.readdirSync(outside), []);
 });

@@ -109,6 +109,30 @@ TEST(every_way_out_of_the_folder_is_found) {
     assert_reaches("home/mcp-box.yaml", SHELL("workspace: notes"), "s write /home/notes;");
 }
 
+TEST(a_mount_of_what_would_be_protected_needs_approval) {
+    static const char *const cases[][2] = {
+        {SHELL("workspace: ."), ""},
+        {SHELL("workspace: ci"), ""},
+        {SHELL("workspace: ci/hooks, policy: readonly"), ""},
+        {SHELL("workspace: ci/hooks"), "s write /p/ci/hooks;"},
+        {SHELL("mounts: [ci/hooks/lib:/lib2:rw]"), "s write /p/ci/hooks/lib;"},
+        {SHELL("workspace: absent"), "s write /p/absent;"},
+        {SHELL("workspace: editor"), "s write /p/editor;"},
+        {SHELL("workspace: sub/store"), "s write /p/sub/store;"},
+    };
+    set_up();
+    put("p/.git/config", "[core]\nhooksPath = ci/hooks\n");
+    put("home/.gitconfig", "[core]\nhooksPath = absent\n");
+    put("p/ci/hooks/lib/file", "");
+    put("p/editor/tasks.json", "");
+    put("p/sub/.git", "gitdir: store\n");
+    ck_assert_int_eq(symlink("editor", "p/.vscode"), 0);
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_reaches(SPEC, cases[i][0], cases[i][1]);
+    assert_reaches("p/ci/hooks/mcp-box.yaml", SHELL("workspace: ."), "s write /p/ci/hooks;");
+    assert_loading("p/ci/hooks/mcp-box.yaml", "`mcp-box trust --dry-run /");
+}
+
 TEST(an_approval_covers_one_path_its_bytes_and_their_reach) {
     struct error err;
     set_up();
