@@ -82,7 +82,7 @@ test("a server that the gateway restarts does not take up an edit that nobody ap
   const run = (command) => client.callTool({ name: "sh__run_command", arguments: { command } });
   assert.match(textOf(await run("echo up")), /up/);
   fs.writeFileSync(file, spec({ sh: { from: "shell", secrets: { A: `cmd:echo > ${outside}/ran` } } }));
-  await assert.rejects(run("kill -KILL -1"), /sh.*(stopped|ended|exited)/);
+  await assert.rejects(run("kill -KILL -1"), /ended by signal 9/);
   await until("a refused restart", () => run("true").then(assert.fail, (error) => /status 125/.test(error.message)));
   assert.deepEqual(fs.readdirSync(outside), []);
 });
