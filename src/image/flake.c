@@ -10,15 +10,12 @@
 #include "host/path.h"
 #include "image/load.h"
 #include "image/nix.h"
+#include "image/nix_host.h"
 #include "image/progress.h"
 
-/* A stream script is a program for the image's system. Any other host needs the tarball. */
-#if defined(__linux__) && defined(__x86_64__)
-#define HOST_SYSTEM "x86_64-linux"
-#elif defined(__linux__) && defined(__aarch64__)
-#define HOST_SYSTEM "aarch64-linux"
-#else
-#define HOST_SYSTEM ""
+/* The Nix package sets this to a flake reference when it is given `imageNixpkgs`. */
+#ifndef IMAGE_NIXPKGS
+#define IMAGE_NIXPKGS NULL
 #endif
 
 static int write_asset(const char *folder, const struct asset *asset, struct error *err) {
@@ -31,7 +28,7 @@ static int write_asset(const char *folder, const struct asset *asset, struct err
 }
 
 static int build_in(const char *folder, const struct recipe *recipe, const char *system,
-                    struct buf *result, struct error *err) {
+                    struct nix_result *result, struct error *err) {
     for (size_t i = 0; i < asset_count; i++)
         if ((recipe_includes(recipe, &assets[i]) || strcmp(assets[i].path, "flake.nix") == 0) &&
             write_asset(folder, &assets[i], err) < 0)
@@ -41,13 +38,15 @@ static int build_in(const char *folder, const struct recipe *recipe, const char 
     if (real == NULL)
         return -1;
     AUTO_BUF struct buf installable = {0};
+    /* A stream script is a program for the image's system. Any other host needs the tarball. */
     buf_printf(&installable, "path:%s#packages.%s.image-%s%s", real, system, recipe->name,
-               strcmp(system, HOST_SYSTEM) == 0 ? "" : ".tarball");
+               strcmp(system, OWN_NIX_SYSTEM) == 0 ? "" : ".tarball");
     AUTO_STRV struct strv options = {0};
-    if (env_get("MCP_BOX_NIXPKGS") != NULL) {
+    const char *nixpkgs = env_or("MCP_BOX_NIXPKGS", IMAGE_NIXPKGS);
+    if (nixpkgs != NULL) {
         strv_add(&options, "--override-input");
         strv_add(&options, "nixpkgs");
-        strv_add(&options, env_get("MCP_BOX_NIXPKGS"));
+        strv_add(&options, nixpkgs);
     }
     if (buf_check(&installable, err) < 0 || strv_check(&options, err) < 0)
         return -1;
@@ -55,24 +54,29 @@ static int build_in(const char *folder, const struct recipe *recipe, const char 
     return nix_build(buf_str(&installable), &options, result, err);
 }
 
-int flake_build(const struct engine *engine, const struct recipe *recipe, struct error *err) {
+int flake_build(const struct engine *engine, const struct recipe *recipe, bool is_chosen,
+                struct error *err) {
     AUTO_FREE char *nix = nix_find(err);
     const char *system = nix != NULL ? nix_system(engine, err) : NULL;
     if (system == NULL)
         return IMAGE_UNAVAILABLE;
+    if (!is_chosen && nix_reach(system) == NIX_NO_BUILDER) {
+        error_format(err, "it has no builder for %s", system);
+        return IMAGE_UNAVAILABLE;
+    }
     /* Not in TMPDIR or the cache: Nix's versions disagree on how to spell an odd path in a URL. */
     char folder[] = "/tmp/mcp-box-flake-XXXXXX";
     if (mkdtemp(folder) == NULL) {
         error_format_errno(err, "cannot make a folder in /tmp");
         return IMAGE_UNAVAILABLE;
     }
-    AUTO_BUF struct buf built = {0};
+    AUTO_NIX_RESULT struct nix_result built = {0};
     int result = build_in(folder, recipe, system, &built, err);
     dirs_remove(folder);
-    if (result == 0 && access(buf_str(&built), R_OK) < 0) {
+    if (result == 0 && access(built.path, R_OK) < 0) {
         error_format_errno(err, "it built %s, but not in a store that can be read here",
-                           buf_str(&built));
+                           built.path);
         return IMAGE_UNAVAILABLE;
     }
-    return result < 0 ? result : load_file(engine, buf_str(&built), recipe->tag, "nix", err);
+    return result < 0 ? result : load_file(engine, built.path, recipe->tag, "nix", err);
 }

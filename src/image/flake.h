@@ -4,5 +4,7 @@
 #include "image/image.h"
 #include "image/recipe.h"
 
-/* Runs in the acquisition's worker. Returns 0, IMAGE_UNAVAILABLE or -1. */
-int flake_build(const struct engine *engine, const struct recipe *recipe, struct error *err);
+/* Runs in the acquisition's worker. Returns 0, IMAGE_UNAVAILABLE or -1. A Nix with no builder for
+ * the engine is tried only if `is_chosen` by the user, whose binary cache may hold the image. */
+int flake_build(const struct engine *engine, const struct recipe *recipe, bool is_chosen,
+                struct error *err);

@@ -1,18 +1,20 @@
 #include "image/nix.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
-#include "base/json.h"
 #include "base/lines.h"
 #include "base/text.h"
 #include "engine/traits.h"
+#include "host/dirs.h"
 #include "host/env.h"
 #include "host/process.h"
 #include "host/program.h"
+#include "image/nix_log.h"
 #include "image/progress.h"
 
 #define NIX_LIMIT_S (3 * 3600)        /* with no binary cache it builds a compiler first */
-#define NIX_LINE_MAX_BYTES (16 * MIB) /* a closure is listed on one line, at about 1 KiB a path */
+#define NIX_LINE_MAX_BYTES (16 * MIB) /* an answer in JSON is one line */
 
 char *nix_find(struct error *err) {
     static const char *const places[] = {"~/.nix-profile/bin", "~/.local/state/nix/profile/bin",
@@ -29,36 +31,20 @@ char *nix_find(struct error *err) {
     return path;
 }
 
-struct transcript {
-    struct buf *json;
-    struct error failure;
-    bool saw_mismatch;
-};
-
-static void take_line(struct transcript *transcript, struct span line) {
-    struct error ignored;
-    struct span value;
-    if ((span_starts(line, "[") || span_starts(line, "{")) &&
-        json_parse(line, &value, &ignored) == 0) {
-        buf_clear(transcript->json);
-        buf_add_span(transcript->json, value);
-        return;
-    }
+static void take_line(struct nix_log *log, struct span line) {
+    enum nix_line kind = nix_log_take(log, line);
     line = text_trim(line);
-    if (line.len == 0)
-        return;
-    progress_report(PROGRESS_DETAIL, "%.*s", (int)line.len, line.ptr);
-    if (!span_starts(line, "error:"))
-        return;
-    if (span_contains(line, "hash mismatch"))
-        transcript->saw_mismatch = true;
-    /* The first that says anything is the cause; those after it are its consequences. */
-    struct span cause = text_trim(span_skip(line, 6));
-    if (transcript->failure.text[0] == '\0')
-        error_format(&transcript->failure, "%.*s", SPAN_ARG(span_head(cause, 400)));
+    if (kind == NIX_LINE_PLAN)
+        progress_report(PROGRESS_STEP, "Nix: %.*s",
+                        SPAN_ARG(span_head(line, line.len - (span_end(line)[-1] == ':'))));
+    else if (kind == NIX_LINE_STEP)
+        progress_report(PROGRESS_DETAIL, "[%" PRIu64 "/%" PRIu64 "] %.*s", log->steps_begun,
+                        log->steps_planned, SPAN_ARG(line));
+    else if (kind == NIX_LINE_OTHER && line.len > 0)
+        progress_report(PROGRESS_DETAIL, "%.*s", SPAN_ARG(line));
 }
 
-static int follow(struct process *nix, struct transcript *transcript, struct error *err) {
+static int follow(struct process *nix, struct nix_log *log, struct error *err) {
     AUTO(lines_free) struct lines lines = {.max_bytes = NIX_LINE_MAX_BYTES};
     for (ssize_t count = 1; count > 0;) {
         char bytes[16 * KIB];
@@ -68,14 +54,14 @@ static int follow(struct process *nix, struct transcript *transcript, struct err
         struct span line;
         for (enum line_kind kind; (kind = lines_next(&lines, &rest, &line)) != LINE_NONE;)
             if (kind == LINE_WHOLE)
-                take_line(transcript, line);
+                take_line(log, line);
             else /* if that was the answer, a line that the flake printed must not stand in */
-                buf_clear(transcript->json);
+                buf_clear(&log->json);
     }
     return process_wait(nix, err);
 }
 
-int nix_run(const struct strv *words, struct buf *json, struct error *err) {
+static int run(const struct strv *words, struct nix_log *log, struct error *err) {
     AUTO_FREE char *program = nix_find(err);
     if (program == NULL)
         return IMAGE_UNAVAILABLE;
@@ -89,45 +75,92 @@ int nix_run(const struct strv *words, struct buf *json, struct error *err) {
     struct process_request request = {
         .argv = argv.items, .errors = PROCESS_STDERR_MERGED, .timeout_s = NIX_LIMIT_S};
     AUTO_PROCESS struct process nix = {0};
-    struct transcript transcript = {.json = json};
     if (process_start(&nix, &request, err) < 0)
         return IMAGE_UNAVAILABLE;
-    int status = follow(&nix, &transcript, err);
+    int status = follow(&nix, log, err);
     if (status == 0)
-        return buf_check(json, err);
+        return buf_check(&log->json, err);
     if (status < 0)
         error_format_context(err, "%s", program);
-    else if (transcript.failure.text[0] != '\0')
-        error_format(err, "Nix says: %s", transcript.failure.text);
+    else if (log->cause.len > 0)
+        error_format(err, "Nix says: %s", buf_str(&log->cause));
     else
         error_format(err, "%s ended with status %d", program, status);
-    return transcript.saw_mismatch ? -1 : IMAGE_UNAVAILABLE;
+    return log->saw_hash_mismatch ? -1 : IMAGE_UNAVAILABLE;
 }
 
-int nix_build(const char *installable, const struct strv *options, struct buf *path,
+cJSON *nix_ask(const struct strv *words, struct error *err) {
+    AUTO_NIX_LOG struct nix_log log = {0};
+    if (run(words, &log, err) < 0)
+        return NULL;
+    cJSON *answer = cJSON_ParseWithLength(buf_str(&log.json), log.json.len);
+    if (answer == NULL)
+        error_format(err, "`nix %s` gave no readable answer", words->items[0]);
+    return answer;
+}
+
+/* Not with --json, whose shape and flags differ from one release of Nix to the next. */
+int nix_list_closure(const char *path, struct strv *paths, struct error *err) {
+    AUTO_STRV struct strv words = {0};
+    strv_add(&words, "path-info");
+    strv_add(&words, "--recursive");
+    strv_add(&words, path);
+    AUTO_NIX_LOG struct nix_log log = {0};
+    int status = run(&words, &log, err);
+    if (status < 0)
+        return status;
+    if (log.paths.len == 0 || log.paths.failed)
+        return error_set(err, "Nix listed no closure of %s, or one of over %d paths", path,
+                         NIX_LOG_MAX_PATHS);
+    strv_add_all(paths, &log.paths);
+    strv_sort(paths);
+    return strv_check(paths, err);
+}
+
+const cJSON *nix_main_output(const cJSON *answer) {
+    const cJSON *outputs = document_get(cJSON_GetArrayItem(answer, 0), "outputs");
+    const cJSON *out = document_get(outputs, "out");
+    return out != NULL || !cJSON_IsObject(outputs) ? out : cJSON_GetArrayItem(outputs, 0);
+}
+
+static int make_link_folder(struct nix_result *result, struct error *err) {
+    char folder[sizeof result->link_folder] = "/tmp/mcp-box-result-XXXXXX";
+    if (mkdtemp(folder) == NULL)
+        return error_errno(err, "cannot make a folder in /tmp");
+    memcpy(result->link_folder, folder, sizeof folder);
+    return 0;
+}
+
+int nix_build(const char *installable, const struct strv *options, struct nix_result *result,
               struct error *err) {
+    if (make_link_folder(result, err) < 0)
+        return IMAGE_UNAVAILABLE;
     AUTO_STRV struct strv words = {0};
     strv_add(&words, "build");
-    strv_add(&words, "--no-link");
+    strv_add(&words, "--out-link");
+    strv_addf(&words, "%s/result", result->link_folder);
     strv_add(&words, "--json");
     strv_add(&words, "--no-write-lock-file");
-    if (options != NULL)
-        strv_add_all(&words, options);
+    strv_add_all(&words, options);
     strv_add(&words, "--");
     strv_add(&words, installable);
-    AUTO_BUF struct buf json = {0};
-    int result = nix_run(&words, &json, err);
-    if (result < 0)
-        return result;
-    AUTO_DOCUMENT cJSON *built = cJSON_ParseWithLength(buf_str(&json), json.len);
-    const cJSON *outputs = document_get(cJSON_GetArrayItem(built, 0), "outputs");
-    const cJSON *output = document_get(outputs, "out");
-    const char *found =
-        cJSON_GetStringValue(output != NULL ? output : cJSON_GetArrayItem(outputs, 0));
-    if (found == NULL || found[0] != '/')
+    AUTO_NIX_LOG struct nix_log log = {0};
+    int status = run(&words, &log, err);
+    if (status < 0)
+        return status;
+    AUTO_DOCUMENT cJSON *answer = cJSON_ParseWithLength(buf_str(&log.json), log.json.len);
+    const char *path = cJSON_GetStringValue(nix_main_output(answer));
+    if (path == NULL || path[0] != '/')
         return error_set(err, "Nix built %s, but named no result", installable);
-    buf_add_str(path, found);
-    return buf_check(path, err);
+    result->path = text_format("%s", path);
+    return result->path != NULL ? 0 : error_no_memory(err);
+}
+
+void nix_result_free(struct nix_result *result) {
+    if (result->link_folder[0] != '\0')
+        dirs_remove(result->link_folder);
+    free(result->path);
+    *result = (struct nix_result){0};
 }
 
 const char *nix_system(const struct engine *engine, struct error *err) {

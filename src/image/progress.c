@@ -13,6 +13,7 @@
 #define LOG_MAX_BYTES (16 * MIB) /* details stop here, so a noisy build cannot fill the disk */
 #define METER_INTERVAL_MS 100
 #define METER_CELLS 30
+#define REMINDER_INTERVAL_MS 15000
 #define ERASE_LINE "\r\x1b[K"
 
 void progress_report(enum progress_kind kind, const char *format, ...) {
@@ -53,6 +54,7 @@ void progress_meter(int64_t done, int64_t total) {
 
 struct progress_view progress_view_begin(void) {
     return (struct progress_view){.lines.max_bytes = RECORD_MAX_BYTES,
+                                  .step_began_ms = clock_ms(),
                                   .failure = {"it stopped without a result"}};
 }
 
@@ -63,6 +65,8 @@ static void erase_passing_line(struct progress_view *view) {
 }
 
 static void show_in_passing(struct progress_view *view, struct span text) {
+    buf_clear(&view->latest);
+    buf_add_span(&view->latest, text);
     struct winsize size = {0};
     if (!say_may_decorate(STDERR_FILENO) || ioctl(STDERR_FILENO, TIOCGWINSZ, &size) < 0 ||
         size.ws_col < 8)
@@ -81,6 +85,8 @@ static void take_record(struct progress_view *view, struct span record) {
     case PROGRESS_STEP:
         erase_passing_line(view);
         view->recent_count = 0;
+        view->step_began_ms = clock_ms();
+        buf_clear(&view->latest);
         say("%.*s", SPAN_ARG(text));
         break;
     case PROGRESS_METER:
@@ -109,6 +115,16 @@ void progress_view_feed(struct progress_view *view, struct span bytes) {
             take_record(view, record);
 }
 
+void progress_view_remind(struct progress_view *view, int64_t now_ms) {
+    int64_t step_ms = now_ms - view->step_began_ms;
+    if (view->has_passing_line || step_ms < REMINDER_INTERVAL_MS ||
+        now_ms - view->reminded_ms < REMINDER_INTERVAL_MS)
+        return;
+    view->reminded_ms = now_ms;
+    say("still working after %d s%s%s", (int)(step_ms / 1000), view->latest.len > 0 ? ": " : "",
+        buf_str(&view->latest));
+}
+
 int progress_view_end(struct progress_view *view, struct error *err) {
     erase_passing_line(view);
     size_t first = view->recent_count - min_size(view->recent_count, PROGRESS_RECENT_LINES);
@@ -116,6 +132,7 @@ int progress_view_end(struct progress_view *view, struct error *err) {
         say("  %s", buf_str(&view->recent[i % PROGRESS_RECENT_LINES]));
     for (size_t i = 0; i < PROGRESS_RECENT_LINES; i++)
         buf_free(&view->recent[i]);
+    buf_free(&view->latest);
     lines_free(&view->lines);
     return view->done ? 0 : error_set(err, "%s", view->failure.text);
 }

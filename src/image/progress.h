@@ -6,8 +6,8 @@
 
 enum progress_kind {
     PROGRESS_STEP = '+',   /* always shown */
-    PROGRESS_DETAIL = ' ', /* shown in passing on a terminal, and after a failure */
-    PROGRESS_METER = '%',  /* shown in passing on a terminal */
+    PROGRESS_DETAIL = ' ', /* shown in passing, and after a failure */
+    PROGRESS_METER = '%',  /* shown in passing */
     PROGRESS_DONE = '=',   /* last, after success */
     PROGRESS_FAILED = '!', /* last, with the error */
 };
@@ -24,6 +24,9 @@ struct progress_view {
     struct lines lines;
     struct buf recent[PROGRESS_RECENT_LINES];
     size_t recent_count;
+    struct buf latest; /* the last detail or meter of this step */
+    int64_t step_began_ms;
+    int64_t reminded_ms;
     bool has_passing_line;
     bool done;
     struct error failure;
@@ -31,5 +34,7 @@ struct progress_view {
 
 struct progress_view progress_view_begin(void);
 void progress_view_feed(struct progress_view *view, struct span bytes);
+/* Call it often. Where stderr is no terminal, it says now and then how a long step stands. */
+void progress_view_remind(struct progress_view *view, int64_t now_ms);
 /* Tidies the terminal and frees the view. Returns the worker's outcome. */
 int progress_view_end(struct progress_view *view, struct error *err);

@@ -71,11 +71,11 @@ int resolver_get(const struct engine *engine, const char *name, enum refresh ref
     return found < 0 ? -1 : 0;
 }
 
-static int get_from(enum origin origin, const struct engine *engine, const struct recipe *recipe,
-                    bool afresh, struct error *err) {
+static int get_from(enum origin origin, bool is_chosen, const struct engine *engine,
+                    const struct recipe *recipe, bool afresh, struct error *err) {
     switch (origin) {
     case ORIGIN_NIX:
-        return flake_build(engine, recipe, err);
+        return flake_build(engine, recipe, is_chosen, err);
     case ORIGIN_REGISTRY:
         return pins_pull(engine, recipe, err);
     default:
@@ -89,9 +89,9 @@ static int get_from_first(const struct engine *engine, const struct recipe *reci
     if (chosen_origin(&chosen, err) < 0)
         return -1;
     if (chosen != ORIGIN_ANY)
-        return get_from(chosen, engine, recipe, afresh, err) < 0 ? -1 : 0;
+        return get_from(chosen, true, engine, recipe, afresh, err) < 0 ? -1 : 0;
     for (enum origin origin = ORIGIN_NIX; origin < ORIGIN_ANY; origin++) {
-        int result = get_from(origin, engine, recipe, afresh, err);
+        int result = get_from(origin, false, engine, recipe, afresh, err);
         if (result == -1 && origin != ORIGIN_DOCKER)
             return error_set(err, "%.800s; `mcp-box build %s --source docker` does without %s",
                              err->text, recipe->name, origins[origin].phrase);

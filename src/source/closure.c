@@ -11,6 +11,7 @@
 #include "host/path.h"
 #include "image/load.h"
 #include "image/nix.h"
+#include "image/nix_host.h"
 #include "image/progress.h"
 
 #define CA_PATH "etc/ssl/certs/ca-certificates.crt"
@@ -19,8 +20,10 @@
 
 struct closure {
     const struct job *job;
+    const char *system;  /* the engine's */
+    bool is_foreign;     /* that is not Nix's own system */
     struct strv options; /* for every call of Nix */
-    struct buf result;   /* the package's store path */
+    struct nix_result result;
     struct strv paths;
 };
 
@@ -28,7 +31,7 @@ struct closure {
 
 static void closure_free(struct closure *closure) {
     strv_free(&closure->options);
-    buf_free(&closure->result);
+    nix_result_free(&closure->result);
     strv_free(&closure->paths);
 }
 
@@ -41,9 +44,11 @@ static int closure_begin(struct closure *closure, struct error *err) {
         return -1;
     if (setenv("XDG_DATA_HOME", data, 1) < 0 || setenv("NIX_DATA_HOME", data, 1) < 0)
         return error_no_memory(err);
-    const char *const words[] = {"--option", "accept-flake-config", "false", "--system", system};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        strv_add(&closure->options, words[i]);
+    closure->system = system;
+    closure->is_foreign = nix_reach(system) != NIX_NATIVE;
+    strv_add(&closure->options, "--option");
+    strv_add(&closure->options, "accept-flake-config");
+    strv_add(&closure->options, "false");
     return strv_check(&closure->options, err);
 }
 
@@ -56,36 +61,46 @@ static cJSON *ask_nix(const struct closure *closure, const char *const *command,
     strv_add(&words, "--json");
     strv_add(&words, "--no-write-lock-file");
     strv_add_all(&words, &closure->options);
+    if (closure->is_foreign) {
+        /* With --system, Nix believes that it can run that system's programs, so it gets no jobs.
+         */
+        strv_add(&words, "--system");
+        strv_add(&words, closure->system);
+        strv_add(&words, "--max-jobs");
+        strv_add(&words, "0");
+    }
     strv_add(&words, "--");
     strv_add(&words, subject);
-    AUTO_BUF struct buf json = {0};
-    if (nix_run(&words, &json, err) < 0)
-        return NULL;
-    cJSON *answer = cJSON_ParseWithLength(buf_str(&json), json.len);
-    if (answer == NULL)
-        error_format(err, "Nix gave no readable answer about %s", subject);
-    return answer;
+    return nix_ask(&words, err);
 }
 
-/* Newer releases print an object keyed by path, older ones an array. */
-static int list_paths(struct closure *closure, struct error *err) {
-    AUTO_DOCUMENT cJSON *infos =
-        ask_nix(closure, (const char *[]){"path-info", "--recursive", NULL},
-                buf_str(&closure->result), err);
-    const cJSON *info;
-    cJSON_ArrayForEach(info, infos) {
-        const char *path = info->string != NULL ? info->string : document_text(info, "path");
-        if (path[0] != '/')
-            return error_set(err, "Nix listed '%s' as a store path", path);
-        strv_add(&closure->paths, path);
-    }
-    strv_sort(&closure->paths);
-    return infos != NULL ? strv_check(&closure->paths, err) : -1;
+static bool is_store_path(const char *installable) {
+    return installable[0] == '/' && strstr(installable, "/nix/store/") != NULL &&
+           strchr(installable, '#') == NULL;
+}
+
+/* For another system than Nix's own, the derivation is found first, and then built by its path
+ * without --system, so that Nix hands it to a builder. */
+static int build(struct closure *closure, const char *installable, struct error *err) {
+    if (!closure->is_foreign || is_store_path(installable))
+        return nix_build(installable, &closure->options, &closure->result, err);
+    AUTO_DOCUMENT cJSON *plan =
+        ask_nix(closure, (const char *[]){"build", "--dry-run", NULL}, installable, err);
+    if (plan == NULL)
+        return IMAGE_UNAVAILABLE;
+    const char *derivation = document_text(cJSON_GetArrayItem(plan, 0), "drvPath");
+    const cJSON *output = nix_main_output(plan);
+    if (derivation[0] != '/' || output == NULL)
+        return error_set(err, "Nix named no derivation for %s", installable);
+    AUTO_FREE char *exact = text_format("%s^%s", derivation, output->string);
+    if (exact == NULL)
+        return error_no_memory(err);
+    return nix_build(exact, &closure->options, &closure->result, err);
 }
 
 static int list_programs(const struct closure *closure, const char *installable, cJSON *facts,
                          struct error *err) {
-    AUTO_FREE char *folder = text_format("%s/bin", buf_str(&closure->result));
+    AUTO_FREE char *folder = text_format("%s/bin", closure->result.path);
     AUTO_STRV struct strv names = {0};
     if (folder == NULL)
         return error_no_memory(err);
@@ -146,8 +161,7 @@ static void ignore_event(void *context, const cJSON *event) {
 
 static int send_root(struct engine_call *body, void *context, struct error *err) {
     const struct closure *closure = context;
-    AUTO_FREE char *search =
-        text_format("ENV PATH=%s/bin:/usr/bin:/bin", buf_str(&closure->result));
+    AUTO_FREE char *search = text_format("ENV PATH=%s/bin:/usr/bin:/bin", closure->result.path);
     if (search == NULL)
         return error_no_memory(err);
     AUTO_BUF struct buf path = {0};
@@ -171,17 +185,18 @@ int closure_make(struct job *job, const char *installable, struct error *err) {
     progress_report(PROGRESS_STEP, "building %s with Nix", job->source->text);
     if (closure_begin(&closure, err) < 0)
         return -1;
-    int built = nix_build(installable, &closure.options, &closure.result, err);
+    int built = build(&closure, installable, err);
     if (built < 0)
         return built;
-    const char *result = buf_str(&closure.result);
+    const char *result = closure.result.path;
     if (is_stream_script(result))
         return error_set(err, "its result is a stream script, which is never run on the host; name "
                               "the image's tarball, such as #default.tarball with lib.mkImage");
     /* load_file would run one that is executable. */
     if (!path_is_folder(result) && access(result, X_OK) < 0)
         return load_file(job->engine, result, job->draft, "nix", err);
-    if (list_paths(&closure, err) < 0 || list_programs(&closure, installable, job->facts, err) < 0)
+    if (nix_list_closure(result, &closure.paths, err) < 0 ||
+        list_programs(&closure, installable, job->facts, err) < 0)
         return -1;
     progress_report(PROGRESS_STEP, "loading its closure of %zu store paths", closure.paths.len);
     return tarball_send(fill_root, send_root, &closure, err);
@@ -193,9 +208,43 @@ static bool is_local(const char *flake) {
            strstr(flake, "file:") != NULL;
 }
 
-static bool is_store_path(const char *installable) {
-    return installable[0] == '/' && strstr(installable, "/nix/store/") != NULL &&
-           strchr(installable, '#') == NULL;
+/* The hash of the flake's files; the caller frees it. Determinate Nix leaves it out of `metadata`
+ * for a local flake. */
+static char *hash_flake(const struct closure *closure, const char *flake, const cJSON *metadata,
+                        struct error *err) {
+    const char *hash = document_text(document_get(metadata, "locked"), "narHash");
+    AUTO_DOCUMENT cJSON *fetched = NULL;
+    if (hash[0] == '\0') {
+        fetched = ask_nix(closure, (const char *[]){"flake", "prefetch", NULL}, flake, err);
+        if (fetched == NULL)
+            return NULL;
+        hash = document_text(fetched, "hash");
+    }
+    if (hash[0] == '\0') {
+        error_format(err, "Nix gave no hash of %s, so it cannot be pinned", flake);
+        return NULL;
+    }
+    char *copy = text_format("%s", hash);
+    if (copy == NULL)
+        error_format(err, "out of memory");
+    return copy;
+}
+
+/* Older locks can hold an empty hash. That passes only beside an address, which names a revision.
+ */
+static int check_hash(const cJSON *wanted, const char *hash, struct error *err) {
+    const char *locked = cJSON_GetStringValue(document_get(wanted, "narHash"));
+    if (document_get(wanted, "narHash") == NULL)
+        return 0;
+    if (locked == NULL || locked[0] == '\0') {
+        if (document_text(wanted, "url")[0] != '\0')
+            return 0;
+        return error_set(err, "the lock has no hash of the flake; run `mcp-box lock --update`");
+    }
+    if (strcmp(hash, locked) != 0)
+        return error_set(err, "the flake is not the one that was locked; if you changed it, run "
+                              "`mcp-box lock --update`");
+    return 0;
 }
 
 int flake_make(struct job *job, struct error *err) {
@@ -216,12 +265,10 @@ int flake_make(struct job *job, struct error *err) {
         closure_begin(&closure, err) == 0 ? ask_nix(&closure, describe, flake, err) : NULL;
     if (metadata == NULL)
         return -1;
-    const char *hash = document_text(document_get(metadata, "locked"), "narHash");
+    AUTO_FREE char *hash = hash_flake(&closure, flake, metadata, err);
+    if (hash == NULL || check_hash(job->wanted, hash, err) < 0)
+        return -1;
     const char *locked_url = document_text(metadata, "url");
-    if (document_get(job->wanted, "narHash") != NULL &&
-        strcmp(hash, document_text(job->wanted, "narHash")) != 0)
-        return error_set(err, "the flake is not the one that was locked; if you changed it, run "
-                              "`mcp-box lock --update`");
     bool has_address = !is_local(named) && !is_local(locked_url);
     if (has_address)
         cJSON_AddStringToObject(job->pin, "url", locked_url);
