@@ -41,7 +41,8 @@
       overlays.default = final: _: { mcp-box = final.callPackage ./nix/package.nix { }; };
 
       nixosModules.default = ./nix/modules/nixos.nix;
-      homeManagerModules.default = ./nix/modules/home-manager.nix;
+      homeModules.default = ./nix/modules/home-manager.nix;
+      homeManagerModules = self.homeModules; # the older name
 
       lib.mkImage = import ./nix/images/mk-image.nix;
     };

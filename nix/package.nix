@@ -1,8 +1,7 @@
 {
   lib,
   stdenv,
-  pkgsCross,
-  glibc,
+  callPackage,
   pkg-config,
   cjson,
   curl,
@@ -11,29 +10,18 @@
   libuv,
   libyaml,
   openssl,
+  zlib,
+  # A release's pins.json, in place of images/pins.json.
+  pins ? null,
+  # The source of the nixpkgs that builds the built-in images, in place of the one in flake.lock.
+  imageNixpkgs ? null,
 }:
 let
-  # The init is a static Linux program, whatever the host is.
-  linux =
-    if stdenv.hostPlatform.isLinux then { inherit stdenv glibc; } else pkgsCross.aarch64-multiplatform;
-  arch = if stdenv.hostPlatform.isAarch64 then "arm64" else "amd64";
-
   version = builtins.head (
     builtins.match ".*MCP_BOX_VERSION \"([^\"]+)\".*" (builtins.readFile ../src/base/common.h)
   );
   src = ../.;
-
-  init = linux.stdenv.mkDerivation {
-    pname = "mcp-box-init";
-    inherit version src;
-    buildInputs = [ linux.glibc.static ];
-    buildPhase = ''
-      make INIT_CC="$CC" PKG_CONFIG=true build/init/${arch}
-    '';
-    installPhase = ''
-      install -D build/init/${arch} $out/${arch}
-    '';
-  };
+  init = callPackage ./init.nix { inherit src version; };
 in
 stdenv.mkDerivation {
   pname = "mcp-box";
@@ -49,20 +37,24 @@ stdenv.mkDerivation {
     libuv
     libyaml
     openssl
+    zlib
   ];
 
   enableParallelBuilding = true;
   makeFlags = [
     "PREFIX=${placeholder "out"}"
-    "INIT_ARCHES=${arch}"
+    "INIT_ARCHES=${init.arch}"
     "INIT_FROM=${init}"
-  ];
+  ]
+  ++ lib.optional (pins != null) "PINS=${pins}"
+  # The binary writes its own man page and completions, so a cross build has none.
+  ++ lib.optional (!stdenv.buildPlatform.canExecute stdenv.hostPlatform) "SHARED=";
 
-  passthru.initCompiler =
-    let
-      inherit (linux.stdenv) cc;
-    in
-    "${cc}/bin/${cc.targetPrefix}cc -L${linux.glibc.static}/lib";
+  env = lib.optionalAttrs (imageNixpkgs != null) {
+    NIX_CFLAGS_COMPILE = ''-DIMAGE_NIXPKGS="path:${imageNixpkgs}"'';
+  };
+
+  passthru = { inherit init; };
 
   meta = {
     description = "Run MCP servers in a locked-down Docker sandbox";

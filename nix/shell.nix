@@ -11,5 +11,5 @@ pkgs.mkShell {
     pkgs.sqlite
   ];
   # The shell's own compiler cannot link a static Linux program.
-  INIT_CC = mcp-box.initCompiler;
+  INIT_CC = mcp-box.init.compiler;
 }

@@ -36,29 +36,30 @@ let
   ];
 
   builtIn =
-    name: packages:
+    name: env: packages:
     mkImage {
+      inherit env;
       name = "mcp-box-${name}";
       packages = packages ++ base;
       labels."mcp-box.recipe" = name;
     };
 in
 {
-  image-fetch = builtIn "fetch" [
+  image-fetch = builtIn "fetch" { } [
     (server "fetch" [ pkgs.curl pkgs.gumbo ] "-lcurl -lgumbo")
     pkgs.curl
     pkgs.sqlite
   ];
 
-  image-filesystem = builtIn "filesystem" [
+  image-filesystem = builtIn "filesystem" { NODE_OPTIONS = "--require=${../../images/node/rename.cjs}"; } [
     (import ./filesystem.nix pkgs)
     pkgs.fd
     pkgs.gitMinimal
-    pkgs.nodejs_22
+    pkgs.nodejs
     pkgs.ripgrep
   ];
 
-  image-shell = builtIn "shell" [
+  image-shell = builtIn "shell" { } [
     (server "shell" [ ] "")
     pkgs.curl
     pkgs.fd
@@ -68,7 +69,7 @@ in
     pkgs.sqlite
   ];
 
-  image-sqlite = builtIn "sqlite" [
+  image-sqlite = builtIn "sqlite" { } [
     (server "sqlite" [ pkgs.sqlite ] "-lsqlite3")
     pkgs.sqlite
   ];

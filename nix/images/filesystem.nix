@@ -1,31 +1,33 @@
 # The official server, from the same lock file as the Dockerfile's.
 pkgs:
 let
-  inherit (pkgs) lib;
-  nodejs = pkgs.nodejs_22;
+  inherit (pkgs) lib nodejs;
   lock = builtins.fromJSON (builtins.readFile ../../images/filesystem/package-lock.json);
 
-  # The lock file has no URLs, so npm finds each tarball, and Nix checks it against the lock.
+  # The lock file has no URLs, so the registry is npm's default unless npm_config_registry is set.
+  defaultRegistry = pkgs.runCommand "npm-registry" { nativeBuildInputs = [ nodejs ]; } ''
+    HOME=$TMPDIR npm config get registry >$out
+  '';
+
   download =
     path: entry:
     let
       name = entry.name or (builtins.head (builtins.match ".*node_modules/(.+)" path));
+      file = "${baseNameOf name}-${entry.version}.tgz";
     in
-    pkgs.runCommand "${baseNameOf name}-${entry.version}.tgz"
+    pkgs.runCommand file
       {
         nativeBuildInputs = [
-          nodejs
           pkgs.cacert
+          pkgs.curl
         ];
         impureEnvVars = lib.fetchers.proxyImpureEnvVars ++ [ "npm_config_registry" ];
         outputHashAlgo = "sha512";
         outputHash = entry.integrity;
       }
       ''
-        mkdir download
-        cd download
-        HOME=$TMPDIR npm pack --loglevel=error ${name}@${entry.version}
-        mv ./*.tgz $out
+        registry=''${npm_config_registry:-$(<${defaultRegistry})}
+        curl --fail --silent --show-error --location --retry 3 --output $out "''${registry%/}/${name}/-/${file}"
       '';
 
   unpack = path: entry: ''

@@ -1,5 +1,11 @@
 # What the NixOS and Home Manager modules share: the options, and the spec that they render.
-{ lib, pkgs }:
+# `systemNixpkgs` is the source of the system's nixpkgs, or null where that is not known.
+{
+  lib,
+  pkgs,
+  cfg,
+  systemNixpkgs,
+}:
 let
   inherit (lib) mkOption types;
 
@@ -138,21 +144,29 @@ in
     enable = lib.mkEnableOption "mcp-box, which runs MCP servers in a locked-down container";
     package = mkOption {
       type = types.package;
-      default = pkgs.callPackage ../package.nix { };
+      default = pkgs.callPackage ../package.nix { inherit (cfg) imageNixpkgs; };
       defaultText = lib.literalExpression "mcp-box, built with this configuration's nixpkgs";
       description = "The mcp-box package.";
+    };
+    imageNixpkgs = mkOption {
+      type = types.nullOr types.path;
+      default = systemNixpkgs;
+      defaultText = lib.literalMD "NixOS's `nixpkgs.flake.source`, if there is one";
+      example = lib.literalExpression "inputs.nixpkgs";
+      description = ''
+        The nixpkgs that the default package builds the built-in images with. Null is the one in
+        mcp-box's own flake.lock, which is a second nixpkgs and compiler to download.
+      '';
     };
     servers = entries serverOptions "Servers that `mcp-box run NAME` can start.";
     policies = entries policyOptions "Policies that servers and --policy can name.";
   };
 
-  hasSpec = cfg: cfg.servers != { } || cfg.policies != { };
+  hasSpec = cfg.servers != { } || cfg.policies != { };
 
-  renderSpec =
-    cfg:
-    builtins.toJSON {
-      version = 1;
-      servers = lib.mapAttrs (_: renderEntry) cfg.servers;
-      policies = lib.mapAttrs (_: renderEntry) cfg.policies;
-    };
+  spec = builtins.toJSON {
+    version = 1;
+    servers = lib.mapAttrs (_: renderEntry) cfg.servers;
+    policies = lib.mapAttrs (_: renderEntry) cfg.policies;
+  };
 }

@@ -5,10 +5,13 @@
   lib,
   pkgs,
   ...
-}:
+}@arguments:
 let
-  common = import ./common.nix { inherit lib pkgs; };
   cfg = config.programs.mcp-box;
+  common = import ./common.nix {
+    inherit lib pkgs cfg;
+    systemNixpkgs = arguments.osConfig.nixpkgs.flake.source or null;
+  };
   hasMcp = options.programs ? mcp;
 
   # A desktop client drops these, and mcp-box would then look in the usual places.
@@ -44,8 +47,8 @@ in
   config = lib.mkIf cfg.enable (
     {
       home.packages = [ cfg.package ];
-      xdg.configFile."mcp-box/servers.json" = lib.mkIf (common.hasSpec cfg) {
-        text = common.renderSpec cfg;
+      xdg.configFile."mcp-box/servers.json" = lib.mkIf common.hasSpec {
+        text = common.spec;
       };
       assertions = [
         {

@@ -6,16 +6,19 @@
   ...
 }:
 let
-  common = import ./common.nix { inherit lib pkgs; };
   cfg = config.programs.mcp-box;
+  common = import ./common.nix {
+    inherit lib pkgs cfg;
+    systemNixpkgs = config.nixpkgs.flake.source or null;
+  };
 in
 {
   options.programs.mcp-box = common.options;
 
   config = lib.mkIf cfg.enable {
     environment.systemPackages = [ cfg.package ];
-    environment.etc."mcp-box/servers.json" = lib.mkIf (common.hasSpec cfg) {
-      text = common.renderSpec cfg;
+    environment.etc."mcp-box/servers.json" = lib.mkIf common.hasSpec {
+      text = common.spec;
     };
   };
 }
