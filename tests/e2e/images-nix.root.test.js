@@ -1,4 +1,4 @@
-// The flake, and images from it, with real Nix. nixpkgs is the stand-in in fixtures/.
+// How mcp-box gets images from real Nix. nixpkgs is the stand-in in fixtures/; tests/nix has the real one.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
@@ -17,52 +17,13 @@ const say = (env) => box(["call", "shell", "say"], { env });
 
 const system = { amd64: "x86_64-linux", arm64: "aarch64-linux" }[images.arch];
 const flake = images.ownFlake();
-const override = ["--override-input", "nixpkgs", standInNixpkgs()];
-const runNix = (...words) =>
-  must("nix", ["--extra-experimental-features", "nix-command flakes", ...words, ...override], { env: nix });
-const evaluate = async (attribute, apply) =>
-  JSON.parse(await runNix("eval", "--json", `${flake}#${attribute}`, "--apply", apply));
 
-test("the flake's packages, apps, checks and shells evaluate, for every system", async () => {
-  // The check of the modules needs nixpkgs' module system, which the stand-in does not have.
-  const instantiate = `builtins.mapAttrs (_: outputs:
-    builtins.mapAttrs (_: output: output.drvPath or output.program) (removeAttrs outputs [ "modules" ]))`;
-  const builtIns = images.builtIns.map((name) => `image-${name}`);
-  const packages = await evaluate("packages", instantiate);
-  assert.deepEqual(Object.keys(packages["aarch64-darwin"]), ["default", "mcp-box"]);
-  for (const system of ["aarch64-linux", "x86_64-linux"]) {
-    assert.deepEqual(Object.keys(packages[system]), ["default", ...builtIns, "mcp-box"]);
-  }
-  for (const kind of ["apps", "checks", "devShells"]) {
-    assert.deepEqual(Object.keys(await evaluate(kind, instantiate)), Object.keys(packages));
-  }
-});
-
-test("a user's flake can use the overlay, and its lib.mkImage runs as a box", async () => {
-  const user = tempDir({
-    "server.sh": images.serverSaying("'$WORD'"),
-    "flake.nix": `{
-      inputs.box.url = "${flake}";
-      inputs.box.inputs.nixpkgs.follows = "nixpkgs";
-      inputs.nixpkgs.url = "${override[2]}";
-      outputs = { self, box, nixpkgs }: let
-        pkgs = nixpkgs.legacyPackages.${system};
-        server = pkgs.runCommand "server" { } "install -D \${./server.sh} $out/bin/server";
-      in {
-        name = (box.overlays.default pkgs pkgs).mcp-box.name;
-        packages.${system}.default = box.lib.mkImage pkgs {
-          name = "mine"; packages = [ server ]; command = [ "server" ]; env.WORD = "homemade";
-        };
-      };
-    }`,
-  });
-  const name = await runNix("eval", "--raw", `path:${user}#name`);
-  assert.equal(name.replace("box-", "box "), (await box(["version"])).stdout.trim());
-  const call = (server) => box(["call", server, "say"], { env: { ...engine.env, ...nix }, cwd: user });
-  assertEnded(await call("nix:."), 1, /never run on the host.*#default\.tarball/);
-  const result = await call("nix:.#default.tarball");
-  assert.match(result.stdout, /homemade/, result.stderr);
-});
+/** Real Nix behind a shell script, in which `nix` runs it. */
+function wrappedNix(script) {
+  const path = `${tempDir()}/nix`;
+  fs.writeFileSync(path, `#!/bin/sh\nPATH=/usr/bin:/bin\nnix() { ${nix.MCP_BOX_NIX} "$@"; }\n${script}\n`, { mode: 0o755 });
+  return path;
+}
 
 /** The Debian packages in the stages that a Dockerfile's image stands on, and its server. */
 function programsInDockerfile(name) {
@@ -79,8 +40,10 @@ function programsInDockerfile(name) {
 
 test("each Nix image holds the programs of its Dockerfile, with certificates and /usr/bin/env", async () => {
   const inDebiansBase = "bashInteractive coreutils diffutils findutils gawk gnugrep gnused gnutar gzip usrBinEnv which";
-  const inNixpkgs = { "ca-certificates": "caCertificates", "fd-find": "fd", git: "gitMinimal", nodejs: "nodejs_22", sqlite3: "sqlite" };
-  const held = await evaluate("packages.x86_64-linux", "builtins.mapAttrs (_: package: package.holds or null)");
+  const inNixpkgs = { "ca-certificates": "caCertificates", "fd-find": "fd", git: "gitMinimal", sqlite3: "sqlite" };
+  const words = ["eval", "--json", `${flake}#packages.${system}`, "--override-input", "nixpkgs", standInNixpkgs("any")];
+  const apply = 'packages: builtins.mapAttrs (_: image: image.holds) (removeAttrs packages [ "default" "mcp-box" ])';
+  const held = JSON.parse(await must("nix", ["--extra-experimental-features", "nix-command flakes", ...words, "--apply", apply], { env: nix }));
   for (const name of images.builtIns) {
     const expected = programsInDockerfile(name).map((program) => inNixpkgs[program] ?? program);
     assert.deepEqual(held[`image-${name}`].sort(), [...expected, ...inDebiansBase.split(" ")].sort(), name);
@@ -91,18 +54,26 @@ test("the embedded flake is built, streamed, loaded and run, with flakes off and
   const home = tempDir();
   fs.mkdirSync(`${home}/.nix-profile/bin`, { recursive: true });
   fs.symlinkSync(nix.MCP_BOX_NIX, `${home}/.nix-profile/bin/nix`);
-  const env = { ...settings(), HOME: home, MCP_BOX_NIX: "" };
-  const command = "echo $((6 * 7)) for $(id -un); touch /bin/x";
-  const result = await box(["call", "shell", "run_command", JSON.stringify({ command })], { env });
-  assert.match(result.stderr, /building the shell image with Nix[^]*loading .* into the engine/);
-  assert.match(result.stdout, /42 for root[^]*Read-only file system/);
+  const env = { ...settings(imageSaying("from Nix")), HOME: home, MCP_BOX_NIX: "" };
+  const result = await say(env);
+  assertEnded(result, 0, /building the shell image with Nix/, /loading .* into the engine/);
+  assert.match(result.stdout, /from Nix/);
   const listing = await shellListing(env);
   assert.equal(listing.image_source, "nix");
   assert.deepEqual(await engine.tags(), [listing.image]);
 
   // The image is there now, so no source is asked.
-  const again = await box(["run", "shell", "--", "echo", "again"], { env: engine.env });
-  assert.deepEqual([again.stdout, again.stderr], ["again\n", ""]);
+  const again = await say(engine.env);
+  assert.deepEqual([again.stdout, again.stderr], [result.stdout, ""]);
+});
+
+test("garbage collection spares the result until it is loaded, and no longer", async () => {
+  const collect = `${nix.MCP_BOX_NIX}-store --gc >/dev/null 2>&1`;
+  const env = { ...settings(imageSaying("spared")), MCP_BOX_NIX: wrappedNix(`nix "$@" && ${collect}`) };
+  const result = await box(["build", "shell"], { env });
+  assertEnded(result, 0, /source: nix/);
+  await must("sh", ["-c", collect], { env: nix });
+  assert(!fs.existsSync(/loading (.*) into/.exec(result.stderr)[1]));
 });
 
 test("a stream cannot take the name of the user's image, and `build` refreshes ours", async () => {
@@ -143,14 +114,23 @@ function nixpkgsBuilding(attributes) {
   return { ...engine.env, ...nix, MCP_BOX_NIXPKGS: reference };
 }
 
-test("Nix with no builder for the engine's system is passed over, unless it was chosen", async () => {
-  const env = nixpkgsBuilding('system = "riscv64-linux";');
-  const reason = /Nix says: .*(riscv64-linux|Cannot build)/;
-  const passedOver = [/not using Nix/, reason, /not using the registry.*no release/, /from its Dockerfile/];
-  assertEnded(await box(["build", "shell"], { env }), 1, ...passedOver);
-  const forced = await box(["build", "shell", "--source", "nix"], { env });
-  assertEnded(forced, 1, reason);
+test("Nix with no builder for the engine's system is not asked to build, unless it was chosen", async () => {
+  const onMac = (more = "") => ({
+    ...settings(imageSaying("built")),
+    NIX_CONFIG: `${nix.NIX_CONFIG}system = aarch64-darwin\nextra-platforms = ${more}\n`,
+  });
+  const skipped = await box(["build", "shell"], { env: onMac() });
+  assertEnded(skipped, 1, new RegExp(`not using Nix.*no builder for ${system}`), /not using the registry/, /from its Dockerfile/);
+  assert.doesNotMatch(skipped.stderr, /with Nix/);
+  const forced = await box(["build", "shell", "--source", "nix"], { env: onMac() });
+  assertEnded(forced, 1, new RegExp(`Nix says: .*${system}`));
   assert.doesNotMatch(forced.stderr, /not using|Dockerfile/);
+  assertEnded(await box(["build", "shell"], { env: onMac(system) }), 0, /source: nix/);
+});
+
+test("a build that fails is passed over, with Nix's reason", async () => {
+  const env = nixpkgsBuilding('system = "riscv64-linux";');
+  assertEnded(await box(["build", "shell"], { env }), 1, /not using Nix.*Nix says: .*riscv64-linux/, /from its Dockerfile/);
 });
 
 test("Nix that builds in a store which cannot be read here is passed over", async () => {
@@ -164,6 +144,34 @@ test("a download that fails Nix's hash check is an error, and no other source is
   const result = await box(["build", "shell"], { env });
   assertEnded(result, 1, /hash mismatch/);
   assert.doesNotMatch(result.stderr, /not using|Dockerfile/);
+});
+
+test("a local flake is pinned by its files, also by a Nix whose metadata has no hash", async () => {
+  const folder = tempDir({
+    "image.tar": imageSaying("local"),
+    "flake.nix": `{ outputs = { self }: { packages.${system}.default = derivation {
+      name = "image.tar"; system = "${system}"; builder = "/bin/cp"; args = [ ./image.tar (placeholder "out") ]; }; }; }`,
+  });
+  const spec = `${tempDir({ "mcp-box.yaml": `version: 1\nservers:\n  local: { from: "nix:${folder}", command: [mcp-box-shell] }\n` })}/mcp-box.yaml`;
+  const lockFile = spec.replace(".yaml", ".lock");
+  const plain = { ...engine.env, ...nix };
+  const hashless = { ...plain, MCP_BOX_NIX: wrappedNix(`case $* in *metadata*) nix "$@" | jq -c 'del(.locked.narHash)' ;; *) nix "$@" ;; esac`) };
+  const ends = async (words, env, ...expected) => assertEnded(await box([...words, "-f", spec], { env }), ...expected);
+  const trust = async () => assertEnded(await box(["trust", spec], { env: plain }), 0);
+
+  await trust();
+  await ends(["lock"], hashless, 0);
+  const lock = fs.readFileSync(lockFile, "utf8");
+  assert.match(lock, /"narHash":\s*"sha256-/);
+  await engine.clear();
+  await ends(["call", "local", "say"], plain, 0);
+
+  await engine.clear();
+  fs.writeFileSync(`${folder}/added`, "");
+  await ends(["run", "local"], hashless, 125, /not the one that was locked/);
+  fs.writeFileSync(lockFile, lock.replace(/"sha256-.*?"/, '""'));
+  await trust();
+  await ends(["run", "local"], hashless, 125, /the lock has no hash of the flake/);
 });
 
 test("the release script writes this machine's archive of every built-in", async () => {
