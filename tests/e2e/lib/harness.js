@@ -72,9 +72,12 @@ export function box(args, { input, ...options } = {}) {
 export const bash = (script, flags = [], options = {}) =>
   box(["run", "shell", ...flags, "--", "bash", "-c", script], options);
 
+/** How many times longer than usual to wait, for an emulated machine. */
+const slowness = Number(process.env.MCP_BOX_TEST_SLOWNESS || 1);
+
 /** Waits for `probe` to give something truthy, and returns it. */
 export async function until(what, probe, limitMs = 30_000) {
-  for (const deadline = Date.now() + limitMs; ; await sleep(25)) {
+  for (const deadline = Date.now() + limitMs * slowness; ; await sleep(25)) {
     const found = await probe();
     if (found) return found;
     assert(Date.now() < deadline, `gave up waiting for ${what}`);
