@@ -63,10 +63,10 @@ TEST_LIBS = $(HOST_LIBS) $(call package_libs,$(SERVER_PACKAGES))
 
 BASE_SOURCES := $(wildcard src/base/*.c)
 INIT_SOURCES := $(wildcard src/init/*.c src/wire/*.c) $(BASE_SOURCES)
-HOST_SOURCES := $(filter-out src/init/%,$(wildcard src/*/*.c))
+HOST_SOURCES := $(filter-out src/init/%,$(wildcard src/*/*.c src/launcher/*/*.c))
 # All but the entry points, for the tests to link.
-LIBRARY_SOURCES := $(filter-out %/main.c $(NOT_HERE),$(wildcard src/*/*.c src/servers/*/*.c))
-UNIT_SOURCES := $(filter-out $(NOT_HERE),$(wildcard tests/unit/*.c tests/unit/*/*.c))
+LIBRARY_SOURCES := $(filter-out %/main.c $(NOT_HERE),$(wildcard src/*/*.c src/*/*/*.c))
+UNIT_SOURCES := $(filter-out $(NOT_HERE),$(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
 LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ -pthread
@@ -134,7 +134,7 @@ $(OUT)/assets.list: FORCE
 	@echo $(ASSET_WORDS) | cmp -s - $@ || echo $(ASSET_WORDS) >$@
 $(OUT)/assets.c: scripts/embed $(OUT)/assets.list $(ASSETS) $(PINS) $(INIT_ARCHES:%=$(INIT_FROM)/%)
 	@sh scripts/embed $(ASSET_WORDS) >$@
-$(OUT)/assets.o: $(OUT)/assets.c src/host/assets.h
+$(OUT)/assets.o: $(OUT)/assets.c src/os/assets.h
 	$(CC) $(LANGUAGE) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/library.a: $(call objects,$(LIBRARY_SOURCES)) $(OUT)/assets.o

@@ -1,6 +1,6 @@
 // Usage: install.mjs fetch|finish
 // Installs what /build/request.json asks for in /opt/server, and describes it in a manifest.
-// src/source/job.h has both formats.
+// src/image/job.h has both formats.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";

@@ -1,6 +1,6 @@
 """Installs what /build/request.json asks for in /opt/server, and describes it in a manifest.
 
-src/source/job.h has both formats. The result is left under /out.
+src/image/job.h has both formats. The result is left under /out.
 """
 
 import importlib.metadata

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "host/sha256.h"
+#include "os/sha256.h"
 
 struct chain {
     const char *id; /* the box that the log should be of */

@@ -8,12 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "host/caller.h"
-#include "host/path.h"
-#include "host/timestamp.h"
+#include "os/caller.h"
+#include "os/path.h"
+#include "os/timestamp.h"
 
 #define COPY_BYTES (32 * KIB)
 
@@ -36,7 +36,7 @@ static int give_to_folder_owner(int fd, const char *path) {
 
 int audit_open(struct audit_log *log, const char *id, struct error *err) {
     *log = (struct audit_log){.fd = -1, .id = id, .head = audit_first_link()};
-    if ((log->path = store_path(id, true, err)) == NULL) {
+    if ((log->path = log_folder_path(id, true, err)) == NULL) {
         errno = ENOENT;
         return error_wrap(err, "cannot keep an audit log");
     }
@@ -155,7 +155,7 @@ static int move_aside(const struct audit_log *log) {
 
 /* Makes a new file at the log's path, in one step, and goes on in that. */
 static int put_back(struct audit_log *log, bool has_records, struct error *err) {
-    AUTO_FREE char *path = store_path(log->id, true, err);
+    AUTO_FREE char *path = log_folder_path(log->id, true, err);
     if (path == NULL)
         return -1;
     AUTO_FREE char *draft = text_format("%s.XXXXXX", path);

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "base/buf.h"
-#include "host/sha256.h"
+#include "os/sha256.h"
 
 #define AUDIT_VERSION 1
 #define AUDIT_RECORD_MAX_BYTES (4 * MIB)

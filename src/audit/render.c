@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "host/timestamp.h"
+#include "os/timestamp.h"
 
 #define FILES                                                                                      \
     "[; added {files.added}][; changed {files.changed}][; deleted {files.deleted}]"                \

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/outline.h"
+#include "base/json_skeleton.h"
 
 #define MESSAGE_MAX_BYTES (64 * MIB) /* of one MCP message, without its newline */
 
@@ -12,7 +12,7 @@ struct lines {
     struct buf partial;
     bool delivered; /* `partial` holds the line that was last handed out */
     bool overflowed;
-    struct outline outline;
+    struct json_skeleton outline;
 };
 
 enum line_kind {

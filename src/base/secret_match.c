@@ -96,11 +96,11 @@ static enum match match_secret(struct span *text, struct span secret, bool *is_o
     return match;
 }
 
-struct secret_match masks_find(const struct masks *masks, struct span text) {
+struct secret_match redactor_find(const struct redactor *redactor, struct span text) {
     struct secret_match found = {0};
     struct span name;
     struct span value;
-    for (struct span rest = buf_view(&masks->sought); next_secret(&rest, &name, &value);) {
+    for (struct span rest = buf_view(&redactor->sought); next_secret(&rest, &name, &value);) {
         struct span after = text;
         enum match match = match_secret(&after, value, &found.is_open);
         found.is_open |= match == MATCH_CUT;
@@ -138,38 +138,39 @@ static struct span without_quotes(struct span value) {
     return is_quoted ? (struct span){value.ptr + 1, value.len - 2} : value;
 }
 
-static void seek(struct masks *masks, struct span name, struct span value) {
-    if (count_solid(value) < MASK_MIN_BYTES)
+static void seek(struct redactor *redactor, struct span name, struct span value) {
+    if (count_solid(value) < REDACT_MIN_BYTES)
         return;
-    buf_add_span(&masks->sought, name);
-    buf_add_char(&masks->sought, '=');
-    buf_add_span(&masks->sought, value);
-    buf_add_char(&masks->sought, '\0');
+    buf_add_span(&redactor->sought, name);
+    buf_add_char(&redactor->sought, '=');
+    buf_add_span(&redactor->sought, value);
+    buf_add_char(&redactor->sought, '\0');
     while (value.ptr[0] == '\\')
         value = span_skip(value, 1);
-    masks->may_start[(unsigned char)value.ptr[0]] = true;
+    redactor->may_start[(unsigned char)value.ptr[0]] = true;
 }
 
-int masks_init(struct masks *masks, struct buf *values, struct error *err) {
-    *masks = (struct masks){.values = *values, .sought.secret = true, .may_start['\\'] = true};
+int redactor_init(struct redactor *redactor, struct buf *values, struct error *err) {
+    *redactor =
+        (struct redactor){.values = *values, .sought.secret = true, .may_start['\\'] = true};
     *values = (struct buf){.secret = true};
     struct span name;
     struct span value;
-    for (struct span rest = buf_view(&masks->values); next_secret(&rest, &name, &value);) {
-        if (value.len > 0 && count_solid(value) < MASK_MIN_BYTES)
+    for (struct span rest = buf_view(&redactor->values); next_secret(&rest, &name, &value);) {
+        if (value.len > 0 && count_solid(value) < REDACT_MIN_BYTES)
             return error_set(err, "the secret %.*s is too short to mask; pass it with --env",
                              SPAN_ARG(name));
-        seek(masks, name, value);
+        seek(redactor, name, value);
         /* A server may strip a value before it prints it. */
         struct span core = without_quotes(without_blanks(value));
         if (core.len < value.len)
-            seek(masks, name, core);
+            seek(redactor, name, core);
     }
-    return buf_check(&masks->sought, err);
+    return buf_check(&redactor->sought, err);
 }
 
-void masks_free(struct masks *masks) {
-    buf_free(&masks->values);
-    buf_free(&masks->sought);
-    wipe(masks->may_start, sizeof masks->may_start);
+void redactor_free(struct redactor *redactor) {
+    buf_free(&redactor->values);
+    buf_free(&redactor->sought);
+    wipe(redactor->may_start, sizeof redactor->may_start);
 }

@@ -5,21 +5,21 @@
 
 #include "base/buf.h"
 
-#define MASK_MIN_BYTES 4 /* anything shorter occurs by chance in all text */
+#define REDACT_MIN_BYTES 4 /* anything shorter occurs by chance in all text */
 
 /* Tells a box which of its variables are secrets: their names, with commas between. */
 #define SECRET_NAMES_VARIABLE "MCP_BOX_SECRET_NAMES"
 
 /* {0} masks nothing. */
-struct masks {
+struct redactor {
     struct buf values; /* NAME=VALUE and a NUL, for each */
     struct buf sought; /* the same, for each form of a value that is looked for */
     bool may_start[256];
 };
 
 /* Takes over `values`, as secrets_fetch makes them. An empty value masks nothing. */
-int masks_init(struct masks *masks, struct buf *values, struct error *err);
-void masks_free(struct masks *masks);
+int redactor_init(struct redactor *redactor, struct buf *values, struct error *err);
+void redactor_free(struct redactor *redactor);
 
 struct secret_match {
     size_t len; /* 0 if there is none */
@@ -28,4 +28,4 @@ struct secret_match {
 };
 
 /* The longest secret that `text` starts with. To be quick, ask `may_start` first. */
-struct secret_match masks_find(const struct masks *masks, struct span text);
+struct secret_match redactor_find(const struct redactor *redactor, struct span text);

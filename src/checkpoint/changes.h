@@ -4,7 +4,7 @@
 #include "checkpoint/item.h"
 
 /* For a part of a database, whose fate is decided together with the other parts'. */
-struct ruling {
+struct change_verdict {
     bool is_made; /* the path is to become the change's `before` */
     const char *conflict;
     const char *remark;
@@ -16,7 +16,7 @@ struct change {
     struct item before;
     struct item after;
     size_t step;
-    struct ruling ruling;
+    struct change_verdict ruling;
 };
 
 /* Once sorted: in order of path, a folder directly before what it holds, and then of time. */

@@ -2,8 +2,8 @@
 
 #include "checkpoint/dirlist.h"
 
-struct walk {
-    struct vault *vault;
+struct compare_walk {
+    struct store *store;
     compare_visitor *visit;
     void *context;
     bool only_left_out;
@@ -15,9 +15,11 @@ struct walk {
 static const struct item absent;
 static const struct item damaged = {.kind = ITEM_DAMAGED};
 
-static int walk_items(struct walk *walk, const struct item *before, const struct item *after);
+static int walk_items(struct compare_walk *walk, const struct item *before,
+                      const struct item *after);
 
-static int walk_listings(struct walk *walk, const struct dirlist *old, const struct dirlist *new) {
+static int walk_listings(struct compare_walk *walk, const struct dirlist *old,
+                         const struct dirlist *new) {
     if (walk->depth++ > 0)
         buf_add_char(&walk->path, '/');
     size_t path_len = walk->path.len;
@@ -36,7 +38,8 @@ static int walk_listings(struct walk *walk, const struct dirlist *old, const str
     return 0;
 }
 
-static int walk_items(struct walk *walk, const struct item *before, const struct item *after) {
+static int walk_items(struct compare_walk *walk, const struct item *before,
+                      const struct item *after) {
     if (walk->only_left_out && after->left_out == 0)
         return 0;
     if ((walk->only_left_out ? item_is_left_out(after) : !item_same(before, after)) &&
@@ -49,7 +52,7 @@ static int walk_items(struct walk *walk, const struct item *before, const struct
         return error_set(walk->err, "a stored folder is damaged");
     struct dirlist pair[2] = {0};
     int result =
-        dirlist_load_pair(walk->vault, (const struct item *[]){before, after}, pair, walk->err);
+        dirlist_load_pair(walk->store, (const struct item *[]){before, after}, pair, walk->err);
     if (result == 0)
         result = walk_listings(walk, &pair[0], &pair[1]);
     else if (result == OBJECT_DAMAGED && walk->only_left_out)
@@ -61,20 +64,20 @@ static int walk_items(struct walk *walk, const struct item *before, const struct
     return result;
 }
 
-static int walk_all(struct walk walk, const struct item *before, const struct item *after) {
+static int walk_all(struct compare_walk walk, const struct item *before, const struct item *after) {
     int result = walk_items(&walk, before, after);
     buf_free(&walk.path);
     return result;
 }
 
-int compare_trees(struct vault *vault, const struct item *before, const struct item *after,
+int compare_trees(struct store *store, const struct item *before, const struct item *after,
                   compare_visitor *visit, void *context, struct error *err) {
-    return walk_all((struct walk){vault, visit, context, .err = err}, before, after);
+    return walk_all((struct compare_walk){store, visit, context, .err = err}, before, after);
 }
 
-int compare_left_out(struct vault *vault, const struct item *tree, compare_visitor *visit,
+int compare_left_out(struct store *store, const struct item *tree, compare_visitor *visit,
                      void *context, struct error *err) {
-    return walk_all((struct walk){vault, visit, context, true, .err = err}, &absent, tree);
+    return walk_all((struct compare_walk){store, visit, context, true, .err = err}, &absent, tree);
 }
 
 const char *compare_verb(const struct item *before, const struct item *after) {

@@ -9,11 +9,11 @@ typedef int compare_visitor(void *context, const char *path, const struct item *
 
 /* Visits every path that differs, those inside an added or deleted folder too. In place
  * of the inside of a folder whose listing is damaged, visits the folder again, as ITEM_DAMAGED. */
-int compare_trees(struct vault *vault, const struct item *before, const struct item *after,
+int compare_trees(struct store *store, const struct item *before, const struct item *after,
                   compare_visitor *visit, void *context, struct error *err);
 
 /* Visits every path that is left out of `tree`, as `after`. Passes over damage. */
-int compare_left_out(struct vault *vault, const struct item *tree, compare_visitor *visit,
+int compare_left_out(struct store *store, const struct item *tree, compare_visitor *visit,
                      void *context, struct error *err);
 
 /* "added", "deleted" or "changed". */

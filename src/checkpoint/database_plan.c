@@ -8,7 +8,7 @@
 
 #define PAGE_MIN_BYTES 512
 
-struct planner {
+struct database_planner {
     struct history *history;
     bool *is_taken; /* for each of the history's changes: it belongs to a database */
     struct database_actions *actions;
@@ -78,29 +78,29 @@ static bool any_data_part(const struct state *state, bool (*test)(const struct i
     return false;
 }
 
-static bool starts_as(const struct vault *vault, const struct item *item,
+static bool starts_as(const struct store *store, const struct item *item,
                       bool (*test)(struct span)) {
     struct object_head head;
-    return item->kind == ITEM_FILE && vault_peek(vault, &item->id, &head) &&
+    return item->kind == ITEM_FILE && store_peek(store, &item->id, &head) &&
            test((struct span){head.start, sizeof head.start});
 }
 
 /* People name files "travel-journal", so that name alone is not enough. */
-static bool looks_like_database(const struct vault *vault, const struct state *state) {
+static bool looks_like_database(const struct store *store, const struct state *state) {
     const struct item *parts = state->parts;
     if (parts[PART_WAL].kind != ITEM_ABSENT || parts[PART_SHM].kind != ITEM_ABSENT)
         return true;
     if (item_is_left_out(&parts[PART_MAIN]) && parts[PART_JOURNAL].kind != ITEM_ABSENT)
         return true;
-    return starts_as(vault, &parts[PART_MAIN], database_is_main_file) ||
-           starts_as(vault, &parts[PART_JOURNAL], database_is_journal);
+    return starts_as(store, &parts[PART_MAIN], database_is_main_file) ||
+           starts_as(store, &parts[PART_JOURNAL], database_is_journal);
 }
 
-static int read_state(struct planner *planner, struct story *story, const struct item *tree,
-                      struct state *state) {
+static int read_state(struct database_planner *planner, struct story *story,
+                      const struct item *tree, struct state *state) {
     struct history *history = planner->history;
     AUTO_DIRLIST struct dirlist listing = {0};
-    int result = dirlist_load_at(history->vault, tree, story->folder, &listing, planner->err);
+    int result = dirlist_load_at(history->store, tree, story->folder, &listing, planner->err);
     story->has_damaged_listing |= result == OBJECT_DAMAGED;
     if (result < 0 && result != OBJECT_DAMAGED)
         return -1;
@@ -114,7 +114,7 @@ static int read_state(struct planner *planner, struct story *story, const struct
             ITEM_ABSENT;
     story->has_main_file |= state->parts[PART_MAIN].kind != ITEM_ABSENT;
     if (!story->looks_like_database)
-        story->looks_like_database = looks_like_database(history->vault, state);
+        story->looks_like_database = looks_like_database(history->store, state);
     return 0;
 }
 
@@ -122,18 +122,20 @@ static char *part_path(const struct story *story, size_t part) {
     return text_format("%s%s", story->path, database_suffix(part));
 }
 
-static int note_read_only(struct planner *planner, struct story *story, const struct step *step) {
-    const struct reach *reach = journal_reach(&planner->history->journal, step);
+static int note_read_only(struct database_planner *planner, struct story *story,
+                          const struct journal_step *step) {
+    const struct barriers *reach = journal_barriers(&planner->history->journal, step);
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
         AUTO_FREE char *path = part_path(story, part);
         if (path == NULL)
             return error_no_memory(planner->err);
-        story->was_read_only |= reach_barrier(reach, path) != NULL;
+        story->was_read_only |= barriers_find(reach, path) != NULL;
     }
     return 0;
 }
 
-static int follow_step(struct planner *planner, struct story *story, const struct step *step) {
+static int follow_step(struct database_planner *planner, struct story *story,
+                       const struct journal_step *step) {
     struct state before;
     struct state after;
     if (read_state(planner, story, &step->before, &before) < 0 ||
@@ -170,7 +172,7 @@ static size_t next_step(const struct changes *changes, const struct story *story
     return next;
 }
 
-static int read_story(struct planner *planner, struct story *story) {
+static int read_story(struct database_planner *planner, struct story *story) {
     const struct history *history = planner->history;
     size_t passed[DATABASE_PARTS] = {0};
     if (read_state(planner, story, &history->now, &story->now) < 0)
@@ -207,7 +209,7 @@ static const char *find_conflict(const struct story *story) {
                : "belongs to a database that has changed since";
 }
 
-static bool is_open(const struct planner *planner, const struct story *story) {
+static bool is_open(const struct database_planner *planner, const struct story *story) {
     AUTO_HANDLE struct handle folder = HANDLE_NONE;
     const char *name = NULL;
     return handle_open_folder_of(&folder, planner->history->journal.workspace, story->path, 0,
@@ -216,7 +218,7 @@ static bool is_open(const struct planner *planner, const struct story *story) {
 }
 
 /* Whether the undo turns a folder above the database back into a file. */
-static bool has_no_place(const struct planner *planner, const struct story *story) {
+static bool has_no_place(const struct database_planner *planner, const struct story *story) {
     const struct changes *changes = &planner->history->changes;
     for (const char *slash = story->path; (slash = strchr(slash + 1, '/')) != NULL;) {
         AUTO_FREE char *folder = strndup(story->path, (size_t)(slash - story->path));
@@ -229,19 +231,19 @@ static bool has_no_place(const struct planner *planner, const struct story *stor
 }
 
 /* 0, OBJECT_DAMAGED or -1. */
-static int check_stored(struct planner *planner, const struct state *state, size_t parts) {
+static int check_stored(struct database_planner *planner, const struct state *state, size_t parts) {
     AUTO_BUF struct buf contents = {0};
     int result = 0;
     for (size_t part = 0; part < parts && result == 0; part++)
         if (item_has_contents(&state->parts[part]))
             result =
-                vault_get(planner->history->vault, &state->parts[part].id, &contents, planner->err);
+                store_get(planner->history->store, &state->parts[part].id, &contents, planner->err);
     return result;
 }
 
 /* The ruling goes to each part that differs from what is wanted, and a conflict to the first. */
-static int add_rulings(struct planner *planner, const struct story *story, bool restores,
-                       struct ruling ruling) {
+static int add_rulings(struct database_planner *planner, const struct story *story, bool restores,
+                       struct change_verdict ruling) {
     ruling.is_made = true;
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
         const struct item *now = &story->now.parts[part];
@@ -260,32 +262,34 @@ static int add_rulings(struct planner *planner, const struct story *story, bool 
     return 0;
 }
 
-static int leave(struct planner *planner, const struct story *story, const char *remark) {
-    return add_rulings(planner, story, false, (struct ruling){.remark = remark});
+static int leave(struct database_planner *planner, const struct story *story, const char *remark) {
+    return add_rulings(planner, story, false, (struct change_verdict){.remark = remark});
 }
 
-static int leave_damaged(struct planner *planner, const struct story *story) {
+static int leave_damaged(struct database_planner *planner, const struct story *story) {
     return add_rulings(planner, story, false,
-                       (struct ruling){.remark = "cannot be restored: the store's copy of the "
-                                                 "database is damaged",
-                                       .is_obstacle = true});
+                       (struct change_verdict){.remark =
+                                                   "cannot be restored: the store's copy of the "
+                                                   "database is damaged",
+                                               .is_obstacle = true});
 }
 
-static int leave_open(struct planner *planner, const struct story *story) {
-    return add_rulings(planner, story, false,
-                       (struct ruling){.conflict = "belongs to a database that a program has "
-                                                   "open; close it, as even --force leaves it",
-                                       .remark = "belongs to a database that a program has open",
-                                       .is_obstacle = true});
+static int leave_open(struct database_planner *planner, const struct story *story) {
+    return add_rulings(
+        planner, story, false,
+        (struct change_verdict){.conflict = "belongs to a database that a program has "
+                                            "open; close it, as even --force leaves it",
+                                .remark = "belongs to a database that a program has open",
+                                .is_obstacle = true});
 }
 
-static int restore(struct planner *planner, struct story *story) {
+static int restore(struct database_planner *planner, struct story *story) {
     struct item *index = &story->want.parts[PART_SHM];
     AUTO_BUF struct buf contents = {0};
     if (item_is_left_out(index) || item_is_irreplaceable(&story->now.parts[PART_SHM]))
         *index = story->now.parts[PART_SHM];
     if (item_has_contents(index) &&
-        vault_get(planner->history->vault, &index->id, &contents, planner->err) < 0)
+        store_get(planner->history->store, &index->id, &contents, planner->err) < 0)
         *index = story->now.parts[PART_SHM];
 
     struct database_actions *actions = planner->actions;
@@ -298,11 +302,12 @@ static int restore(struct planner *planner, struct story *story) {
     memcpy(action->want, story->want.parts, sizeof action->want);
     if ((action->path = strdup(story->path)) == NULL)
         return error_no_memory(planner->err);
-    return add_rulings(planner, story, true, (struct ruling){.conflict = find_conflict(story)});
+    return add_rulings(planner, story, true,
+                       (struct change_verdict){.conflict = find_conflict(story)});
 }
 
 /* The data is as it should be. An index or an empty WAL is put right only if that is harmless. */
-static int tidy(struct planner *planner, struct story *story) {
+static int tidy(struct database_planner *planner, struct story *story) {
     if (story->was_read_only || any_data_part(&story->want, item_is_left_out) ||
         is_open(planner, story))
         return 0;
@@ -310,7 +315,7 @@ static int tidy(struct planner *planner, struct story *story) {
     return stored == 0 ? restore(planner, story) : stored == OBJECT_DAMAGED ? 0 : -1;
 }
 
-static int decide(struct planner *planner, struct story *story) {
+static int decide(struct database_planner *planner, struct story *story) {
     bool wants_main_file = story->want.parts[PART_MAIN].kind != ITEM_ABSENT;
     if (story->has_damaged_listing)
         return leave_damaged(planner, story);
@@ -337,7 +342,7 @@ static int decide(struct planner *planner, struct story *story) {
 }
 
 /* Returns 1 if none of the parts' changes belongs to another database, 0 if one does, or -1. */
-static int find_changes(struct planner *planner, struct story *story) {
+static int find_changes(struct database_planner *planner, struct story *story) {
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
         AUTO_FREE char *path = part_path(story, part);
         if (path == NULL)
@@ -350,7 +355,7 @@ static int find_changes(struct planner *planner, struct story *story) {
 }
 
 /* Does nothing unless `main_path` turns out to name a database. */
-static int plan_database(struct planner *planner, struct span main_path) {
+static int plan_database(struct database_planner *planner, struct span main_path) {
     AUTO_FREE char *path = strndup(main_path.ptr, main_path.len);
     if (path == NULL)
         return error_no_memory(planner->err);
@@ -372,18 +377,18 @@ static int plan_database(struct planner *planner, struct span main_path) {
 }
 
 /* A quick test, which passes few other files. An encrypted database is known only by its size. */
-static bool may_be_main_file(const struct vault *vault, const struct item *item) {
+static bool may_be_main_file(const struct store *store, const struct item *item) {
     struct object_head head;
     if (item->kind != ITEM_FILE)
         return item_is_irreplaceable(item);
-    if (!vault_peek(vault, &item->id, &head))
+    if (!store_peek(store, &item->id, &head))
         return true;
     return database_is_main_file((struct span){head.start, sizeof head.start}) ||
            (head.size > 0 && head.size % PAGE_MIN_BYTES == 0);
 }
 
 /* The files that lie beside it now, which may have come since the last step. */
-static bool has_other_parts(const struct planner *planner, const char *path) {
+static bool has_other_parts(const struct database_planner *planner, const char *path) {
     for (size_t part = PART_WAL; part < DATABASE_PARTS; part++) {
         AUTO_FREE char *other = text_format("%s%s", path, database_suffix(part));
         if (other == NULL || node_at(&planner->history->scanner.root, other) != NULL)
@@ -393,13 +398,13 @@ static bool has_other_parts(const struct planner *planner, const char *path) {
 }
 
 /* `own` is all of one path's changes. */
-static int plan_path(struct planner *planner, const struct change *own, size_t count) {
-    const struct vault *vault = planner->history->vault;
+static int plan_path(struct database_planner *planner, const struct change *own, size_t count) {
+    const struct store *store = planner->history->store;
     struct span stem = database_stem(own->path);
     if (own->path[0] == '\0')
         return 0;
-    bool may_be_main = may_be_main_file(vault, &own->before) ||
-                       may_be_main_file(vault, &own[count - 1].after) ||
+    bool may_be_main = may_be_main_file(store, &own->before) ||
+                       may_be_main_file(store, &own[count - 1].after) ||
                        has_other_parts(planner, own->path);
     if (may_be_main && plan_database(planner, span_of(own->path)) < 0)
         return -1;
@@ -412,7 +417,7 @@ int database_plan(struct history *history, struct database_actions *actions,
     AUTO_FREE bool *is_taken = calloc(all->len + 1, sizeof *is_taken);
     if (is_taken == NULL)
         return error_no_memory(err);
-    struct planner planner = {history, is_taken, actions, changes, err};
+    struct database_planner planner = {history, is_taken, actions, changes, err};
     for (size_t i = 0, count = 0; i < all->len; i += count) {
         changes_find(all, all->items[i].path, &count);
         if (!is_taken[i] && plan_path(&planner, &all->items[i], count) < 0)

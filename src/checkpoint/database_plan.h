@@ -2,7 +2,7 @@
  * one checkpoint, or not at all: SQLite would apply one moment's WAL to another's main file. */
 #pragma once
 
-#include "checkpoint/database.h"
+#include "checkpoint/database_files.h"
 #include "checkpoint/history.h"
 
 struct database_action {

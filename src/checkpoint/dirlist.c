@@ -42,7 +42,7 @@ static uint32_t take_number(struct span *rest, size_t bytes) {
     return value;
 }
 
-static int store_blob(struct vault *vault, const struct named_item *items, size_t count,
+static int store_blob(struct store *store, const struct named_item *items, size_t count,
                       struct item *whole, struct error *err) {
     AUTO_BUF struct buf blob = {0};
     buf_add_str(&blob, HEADING);
@@ -57,7 +57,7 @@ static int store_blob(struct vault *vault, const struct named_item *items, size_
         buf_add(&blob, items[i].name, strlen(items[i].name) + 1);
         whole->left_out += item->left_out;
     }
-    return buf_check(&blob, err) < 0 ? -1 : vault_put(vault, buf_view(&blob), &whole->id, err);
+    return buf_check(&blob, err) < 0 ? -1 : store_put(store, buf_view(&blob), &whole->id, err);
 }
 
 /* FNV-1a. */
@@ -68,13 +68,13 @@ static bool ends_a_page(const char *name) {
     return (hash ^ hash >> 16) % PAGE_MEAN_ITEMS == 0;
 }
 
-static int store_pages(struct vault *vault, const struct dirlist *listing, struct dirlist *pages,
+static int store_pages(struct store *store, const struct dirlist *listing, struct dirlist *pages,
                        struct error *err) {
     for (size_t first = 0, last = 0; last < listing->len; last++) {
         if (last + 1 < listing->len && !ends_a_page(listing->items[last].name))
             continue;
         struct item page = {.kind = ITEM_PAGE};
-        if (store_blob(vault, listing->items + first, last + 1 - first, &page, err) < 0 ||
+        if (store_blob(store, listing->items + first, last + 1 - first, &page, err) < 0 ||
             dirlist_add(pages, listing->items[first].name, &page, err) < 0)
             return -1;
         first = last + 1;
@@ -82,14 +82,14 @@ static int store_pages(struct vault *vault, const struct dirlist *listing, struc
     return 0;
 }
 
-int dirlist_store(struct vault *vault, const struct dirlist *listing, struct item *folder,
+int dirlist_store(struct store *store, const struct dirlist *listing, struct item *folder,
                   struct error *err) {
     if (listing->len <= UNPAGED_MAX_ITEMS)
-        return store_blob(vault, listing->items, listing->len, folder, err);
+        return store_blob(store, listing->items, listing->len, folder, err);
     struct dirlist pages = {0};
-    int result = store_pages(vault, listing, &pages, err);
+    int result = store_pages(store, listing, &pages, err);
     if (result == 0)
-        result = store_blob(vault, pages.items, pages.len, folder, err);
+        result = store_blob(store, pages.items, pages.len, folder, err);
     dirlist_free(&pages);
     return result;
 }
@@ -128,14 +128,14 @@ int dirlist_parse(struct span bytes, struct dirlist *listing, struct error *err)
     return 0;
 }
 
-int dirlist_read(struct vault *vault, const struct object_id *id, struct dirlist *listing,
+int dirlist_read(struct store *store, const struct object_id *id, struct dirlist *listing,
                  struct error *err) {
     AUTO_BUF struct buf blob = {0};
     char **texts = array_grow(listing->texts, listing->text_count, sizeof *texts);
     if (texts == NULL)
         return error_no_memory(err);
     listing->texts = texts;
-    int result = vault_get(vault, id, &blob, err);
+    int result = store_get(store, id, &blob, err);
     if (result < 0)
         return result;
     size_t len = blob.len;
@@ -149,56 +149,56 @@ static bool is_paged(const struct dirlist *listing) {
 }
 
 /* Reads the pages of `index` that `shared` lacks. */
-static int read_pages(struct vault *vault, const struct dirlist *index,
+static int read_pages(struct store *store, const struct dirlist *index,
                       const struct dirlist *shared, struct dirlist *listing, struct error *err) {
     for (size_t i = 0; i < index->len; i++) {
         const struct named_item *page = &index->items[i];
         if (item_same(&page->item, dirlist_find(shared, page->name)))
             continue;
-        int result = dirlist_read(vault, &page->item.id, listing, err);
+        int result = dirlist_read(store, &page->item.id, listing, err);
         if (result < 0)
             return result;
     }
     return 0;
 }
 
-int dirlist_load_pair(struct vault *vault, const struct item *folders[2],
+int dirlist_load_pair(struct store *store, const struct item *folders[2],
                       struct dirlist listings[2], struct error *err) {
     struct dirlist indexes[2] = {0};
     int result = 0;
     for (size_t i = 0; i < 2 && result == 0; i++) {
         if (folders[i]->kind == ITEM_FOLDER)
-            result = dirlist_read(vault, &folders[i]->id, &listings[i], err);
+            result = dirlist_read(store, &folders[i]->id, &listings[i], err);
         if (is_paged(&listings[i])) {
             indexes[i] = listings[i];
             listings[i] = (struct dirlist){0};
         }
     }
     for (size_t i = 0; i < 2 && result == 0; i++)
-        result = read_pages(vault, &indexes[i], &indexes[1 - i], &listings[i], err);
+        result = read_pages(store, &indexes[i], &indexes[1 - i], &listings[i], err);
     dirlist_free(&indexes[0]);
     dirlist_free(&indexes[1]);
     return result;
 }
 
-int dirlist_load(struct vault *vault, const struct item *folder, struct dirlist *listing,
+int dirlist_load(struct store *store, const struct item *folder, struct dirlist *listing,
                  struct error *err) {
     struct dirlist pair[2] = {0};
-    int result = dirlist_load_pair(vault, (const struct item *[]){folder, &absent}, pair, err);
+    int result = dirlist_load_pair(store, (const struct item *[]){folder, &absent}, pair, err);
     *listing = pair[0];
     return result;
 }
 
-int dirlist_load_at(struct vault *vault, const struct item *tree, struct span path,
+int dirlist_load_at(struct store *store, const struct item *tree, struct span path,
                     struct dirlist *listing, struct error *err) {
-    int result = dirlist_load(vault, tree, listing, err);
+    int result = dirlist_load(store, tree, listing, err);
     for (struct span part; result == 0 && text_split(&path, '/', &part);) {
         AUTO_FREE char *name = strndup(part.ptr, part.len);
         if (name == NULL)
             return error_no_memory(err);
         struct item folder = *dirlist_find(listing, name);
         dirlist_free(listing);
-        result = dirlist_load(vault, &folder, listing, err);
+        result = dirlist_load(store, &folder, listing, err);
     }
     return result;
 }

@@ -29,23 +29,23 @@ void dirlist_free(struct dirlist *listing);
 int dirlist_add(struct dirlist *listing, const char *name, const struct item *item,
                 struct error *err);
 /* Stores it, and sets the folder's `id` and `left_out`. */
-int dirlist_store(struct vault *vault, const struct dirlist *listing, struct item *folder,
+int dirlist_store(struct store *store, const struct dirlist *listing, struct item *folder,
                   struct error *err);
 
 /* Appends the items of one blob, pages as they are, borrowing names from `bytes`. Every name that
  * it yields is one step down from its folder: never empty, ".", ".." or with a slash. */
 int dirlist_parse(struct span bytes, struct dirlist *listing, struct error *err);
 /* The same for a stored blob. This and the next three may fail with OBJECT_DAMAGED. */
-int dirlist_read(struct vault *vault, const struct object_id *id, struct dirlist *listing,
+int dirlist_read(struct store *store, const struct object_id *id, struct dirlist *listing,
                  struct error *err);
 /* The items of `folder`; none if it is anything else. */
-int dirlist_load(struct vault *vault, const struct item *folder, struct dirlist *listing,
+int dirlist_load(struct store *store, const struct item *folder, struct dirlist *listing,
                  struct error *err);
 /* The same for the folder at `path` in `tree`. */
-int dirlist_load_at(struct vault *vault, const struct item *tree, struct span path,
+int dirlist_load_at(struct store *store, const struct item *tree, struct span path,
                     struct dirlist *listing, struct error *err);
 /* The same for two folders, without the pages that they share. */
-int dirlist_load_pair(struct vault *vault, const struct item *folders[2],
+int dirlist_load_pair(struct store *store, const struct item *folders[2],
                       struct dirlist listings[2], struct error *err);
 
 /* An absent item if there is none of this name. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "checkpoint/journal.h"
-#include "host/sha256.h"
+#include "os/sha256.h"
 
 struct draft_name {
     char text[sizeof ".mcp-box-0123456789abcdef"];

@@ -10,15 +10,15 @@
 struct gathering {
     struct changes *changes;
     size_t step;
-    const struct reach *reach; /* NULL to take no notice of it */
-    struct strv *barriers;     /* each read-only path in which something changed, once */
+    const struct barriers *reach; /* NULL to take no notice of it */
+    struct strv *barriers;        /* each read-only path in which something changed, once */
     struct changes *damaged;
 };
 
 static int gather(void *context, const char *path, const struct item *before,
                   const struct item *after, struct error *err) {
     const struct gathering *gathering = context;
-    const char *barrier = gathering->reach != NULL ? reach_barrier(gathering->reach, path) : NULL;
+    const char *barrier = gathering->reach != NULL ? barriers_find(gathering->reach, path) : NULL;
     if (barrier != NULL) {
         if (gathering->barriers != NULL && !strv_has(gathering->barriers, barrier))
             strv_add(gathering->barriers, barrier);
@@ -30,38 +30,38 @@ static int gather(void *context, const char *path, const struct item *before,
 }
 
 int history_open(struct history *history, const char *id, struct error *err) {
-    if ((history->vault = vault_open(err)) == NULL || vault_lock(history->vault, false, err) < 0)
+    if ((history->store = store_open(err)) == NULL || store_lock(history->store, false, err) < 0)
         return -1;
-    history->is_running = journal_is_in_use(history->vault, id);
-    if (journal_load(history->vault, id, &history->journal, err) < 0)
+    history->is_running = journal_is_in_use(history->store, id);
+    if (journal_load(history->store, id, &history->journal, err) < 0)
         return -1;
     history->was_cut_short = history->journal.steps[history->journal.len - 1].is_open;
     /* A box must not be able to prevent its undo by filling the workspace. */
     history->journal.coverage.max_total_bytes = COVERAGE_TOTAL_MAX_BYTES;
     history->scanner =
-        (struct scanner){history->vault, history->journal.workspace,
+        (struct scanner){history->store, history->journal.workspace,
                          .coverage = &history->journal.coverage, .skips_what_does_not_fit = true};
     return 0;
 }
 
 int history_look(struct history *history, struct error *err) {
-    reserve_release_if_needed(history->vault, RESERVE_FOR_BOXES);
-    reserve_release_if_needed(history->vault, RESERVE_FOR_UNDO);
+    reserve_release_if_needed(history->store, RESERVE_FOR_BOXES);
+    reserve_release_if_needed(history->store, RESERVE_FOR_UNDO);
     return scanner_take(&history->scanner, &history->now, err);
 }
 
-static bool is_selected(const struct step *step, struct selection selection) {
+static bool is_selected(const struct journal_step *step, struct selection selection) {
     if (selection.call != 0)
         return step->first_call <= selection.call && selection.call <= step->last_call;
     return selection.all || step->kind != STEP_IDLE;
 }
 
-static bool changed_anything(const struct step *step) {
+static bool changed_anything(const struct journal_step *step) {
     return !step->is_open && (step->before.mode != step->after.mode ||
                               object_id_compare(&step->before.id, &step->after.id) != 0);
 }
 
-static int close_step(struct history *history, struct step *step, struct error *err) {
+static int close_step(struct history *history, struct journal_step *step, struct error *err) {
     if (step->is_open && history->now.kind == ITEM_ABSENT && history_look(history, err) < 0)
         return error_wrap(err, "cannot read the workspace as it is now");
     if (step->is_open && history->is_running)
@@ -85,8 +85,8 @@ static int close_step(struct history *history, struct step *step, struct error *
 static bool overlaps(const struct journal *own, const struct journal *rival, bool rival_runs,
                      struct selection selection) {
     for (size_t i = 0, j = 0; i < own->len && j < rival->len;) {
-        const struct step *ours = &own->steps[i];
-        const struct step *theirs = &rival->steps[j];
+        const struct journal_step *ours = &own->steps[i];
+        const struct journal_step *theirs = &rival->steps[j];
         int64_t their_end = !theirs->is_open ? theirs->ended_ms
                             : rival_runs     ? INT64_MAX
                                              : theirs->began_ms;
@@ -110,16 +110,16 @@ static int note_rivals(struct history *history, struct selection selection, stru
         AUTO_JOURNAL struct journal rival = {0};
         struct error ignored;
         if (strcmp(ids.items[i], own->id) == 0 ||
-            journal_load(history->vault, ids.items[i], &rival, &ignored) < 0 ||
+            journal_load(history->store, ids.items[i], &rival, &ignored) < 0 ||
             strcmp(rival.workspace, own->workspace) != 0)
             continue;
-        bool runs = journal_is_in_use(history->vault, rival.id);
+        bool runs = journal_is_in_use(history->store, rival.id);
         if (overlaps(own, &rival, runs, selection))
             strv_addf(&history->notes,
                       "%s was at work in this workspace at the same time; some of these changes "
                       "may be its",
                       rival.id);
-        const struct step *last = &rival.steps[rival.len - 1];
+        const struct journal_step *last = &rival.steps[rival.len - 1];
         if (runs && last->is_open && last->kind == STEP_CALLS && history->busy_rival == NULL) {
             history->busy_rival = rival.id;
             rival.id = NULL;
@@ -131,11 +131,11 @@ static int note_rivals(struct history *history, struct selection selection, stru
 static int note_idle_changes(struct history *history, struct error *err) {
     AUTO_CHANGES struct changes idle = {0};
     for (size_t i = 0; i < history->journal.len; i++) {
-        const struct step *step = &history->journal.steps[i];
+        const struct journal_step *step = &history->journal.steps[i];
         if (step->kind == STEP_IDLE && changed_anything(step) &&
             compare_trees(
-                history->vault, &step->before, &step->after, gather,
-                &(struct gathering){&idle, i, .reach = journal_reach(&history->journal, step)},
+                history->store, &step->before, &step->after, gather,
+                &(struct gathering){&idle, i, .reach = journal_barriers(&history->journal, step)},
                 err) < 0)
             return -1;
     }
@@ -150,11 +150,11 @@ static int note_idle_changes(struct history *history, struct error *err) {
 }
 
 /* What was left out at the start and at the end. Whatever came and went is among the changes. */
-static int gather_left_out(struct history *history, const struct step *first,
-                           const struct step *last, struct error *err) {
-    if (compare_left_out(history->vault, &first->before, gather,
+static int gather_left_out(struct history *history, const struct journal_step *first,
+                           const struct journal_step *last, struct error *err) {
+    if (compare_left_out(history->store, &first->before, gather,
                          &(struct gathering){&history->left_out, .step = 0}, err) < 0 ||
-        compare_left_out(history->vault, last->is_open ? &last->before : &last->after, gather,
+        compare_left_out(history->store, last->is_open ? &last->before : &last->after, gather,
                          &(struct gathering){&history->left_out, .step = 1}, err) < 0)
         return -1;
     changes_sort(&history->left_out);
@@ -197,24 +197,25 @@ static void note_damage(struct history *history) {
         strv_addf(&history->notes,
                   "%s/boxes/%s" JOURNAL_SUFFIX " has %zu damaged line%s, so edits of yours around "
                   "that time may be counted as the box's",
-                  history->vault->path, journal->id, journal->damaged_lines,
+                  history->store->path, journal->id, journal->damaged_lines,
                   journal->damaged_lines == 1 ? "" : "s");
 }
 
 static int gather_step(struct history *history, size_t index, struct strv *barriers,
                        struct error *err) {
-    const struct step *step = &history->journal.steps[index];
-    struct gathering gathering = {&history->changes, index, journal_reach(&history->journal, step),
-                                  barriers, &history->damaged};
-    return compare_trees(history->vault, &step->before, &step->after, gather, &gathering, err);
+    const struct journal_step *step = &history->journal.steps[index];
+    struct gathering gathering = {&history->changes, index,
+                                  journal_barriers(&history->journal, step), barriers,
+                                  &history->damaged};
+    return compare_trees(history->store, &step->before, &step->after, gather, &gathering, err);
 }
 
 int history_select(struct history *history, struct selection selection, struct error *err) {
     struct journal *journal = &history->journal;
-    const struct step *only = NULL;
+    const struct journal_step *only = NULL;
     AUTO_STRV struct strv barriers = {0};
     for (size_t i = 0, shared = 0; i < journal->len; i++) {
-        struct step *step = &journal->steps[i];
+        struct journal_step *step = &journal->steps[i];
         if (!is_selected(step, selection))
             continue;
         if (close_step(history, step, err) < 0 || gather_step(history, i, &barriers, err) < 0)
@@ -246,6 +247,6 @@ void history_free(struct history *history) {
     free(history->busy_rival);
     scanner_free(&history->scanner);
     journal_free(&history->journal);
-    vault_close(&history->vault);
+    store_close(&history->store);
     *history = (struct history){0};
 }

@@ -11,9 +11,9 @@ struct selection {
     bool all;      /* the time between calls too */
 };
 
-/* Start with {0}. It holds the vault's lock until it is freed. */
+/* Start with {0}. It holds the store's lock until it is freed. */
 struct history {
-    struct vault *vault;
+    struct store *store;
     struct journal journal;
     struct scanner scanner;
     struct item now;         /* the scanner's last checkpoint; absent until it has taken one */

@@ -1,7 +1,7 @@
 /* What a checkpoint knows of one path. */
 #pragma once
 
-#include "checkpoint/vault.h"
+#include "checkpoint/store.h"
 
 #define TREE_MAX_DEPTH 100 /* each level holds a descriptor, and macOS allows 256 */
 #define TREE_PATH_MAX_BYTES 4096

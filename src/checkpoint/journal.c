@@ -9,9 +9,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/array.h"
-#include "host/dirs.h"
-#include "host/document.h"
-#include "host/timestamp.h"
+#include "os/dirs.h"
+#include "os/jtree.h"
+#include "os/timestamp.h"
 
 #define FORMAT_VERSION 1
 #define JOURNAL_MAX_BYTES (256 * MIB) /* about a million calls */
@@ -24,12 +24,12 @@ static const char *const step_names[] = {
     [STEP_SHUTDOWN] = "shutdown",
 };
 
-char *journal_path(const struct vault *vault, const char *id) {
-    return text_format("%s/boxes/%s" JOURNAL_SUFFIX, vault->path, id);
+char *journal_path(const struct store *store, const char *id) {
+    return text_format("%s/boxes/%s" JOURNAL_SUFFIX, store->path, id);
 }
 
-static int open_journal(const struct vault *vault, const char *id, int flags) {
-    AUTO_FREE char *path = journal_path(vault, id);
+static int open_journal(const struct store *store, const char *id, int flags) {
+    AUTO_FREE char *path = journal_path(store, id);
     return path != NULL ? open(path, flags | O_CLOEXEC, 0600) : -1;
 }
 
@@ -38,7 +38,7 @@ static int append(int fd, cJSON *record, struct error *err) {
     AUTO_BUF struct buf line = {0};
     struct stat status;
     cJSON_AddNumberToObject(record, "ms", (double)timestamp_now_ms());
-    if (document_print(record, false, &line, err) < 0)
+    if (jtree_print(record, false, &line, err) < 0)
         return -1;
     buf_add_char(&line, '\n');
     if (buf_check(&line, err) < 0)
@@ -54,35 +54,35 @@ static int append(int fd, cJSON *record, struct error *err) {
     return ftruncate(fd, status.st_size) < 0 ? error_wrap(err, "the journal is damaged") : -1;
 }
 
-int journal_create(const struct vault *vault, const char *id, const char *workspace,
+int journal_create(const struct store *store, const char *id, const char *workspace,
                    const struct coverage *coverage, struct error *err) {
-    AUTO_DOCUMENT cJSON *head = cJSON_CreateObject();
+    AUTO_JTREE cJSON *head = cJSON_CreateObject();
     cJSON_AddNumberToObject(head, "version", FORMAT_VERSION);
     cJSON_AddStringToObject(head, "workspace", workspace);
-    document_add_strings(head, "exclude", &coverage->exclude);
-    document_add_strings(head, "include", &coverage->include);
+    jtree_add_strings(head, "exclude", &coverage->exclude);
+    jtree_add_strings(head, "include", &coverage->include);
     cJSON_AddNumberToObject(head, "max_file", (double)coverage_max_file(coverage));
     cJSON_AddNumberToObject(head, "max_total", (double)coverage_max_total(coverage));
-    int fd = open_journal(vault, id, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
+    int fd = open_journal(store, id, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
     if (fd < 0 || flock_within(fd, LOCK_EX, CLAIM_WAIT_MS) < 0) {
         fd_close(&fd);
-        return error_errno(err, "cannot create %s/boxes/%s" JOURNAL_SUFFIX, vault->path, id);
+        return error_errno(err, "cannot create %s/boxes/%s" JOURNAL_SUFFIX, store->path, id);
     }
     if (append(fd, head, err) == 0)
         return fd;
-    journal_remove(vault, id);
+    journal_remove(store, id);
     fd_close(&fd);
     return -1;
 }
 
-void journal_remove(const struct vault *vault, const char *id) {
-    AUTO_FREE char *path = journal_path(vault, id);
+void journal_remove(const struct store *store, const char *id) {
+    AUTO_FREE char *path = journal_path(store, id);
     if (path != NULL)
         (void)unlink(path);
 }
 
 int journal_mark(int fd, const struct mark *mark, struct error *err) {
-    AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
+    AUTO_JTREE cJSON *record = cJSON_CreateObject();
     char hex[OBJECT_HEX_BYTES];
     object_id_format(&mark->tree.id, hex);
     cJSON_AddStringToObject(record, "tree", hex);
@@ -94,14 +94,14 @@ int journal_mark(int fd, const struct mark *mark, struct error *err) {
     if (mark->is_late)
         cJSON_AddTrueToObject(record, "late");
     if (mark->reach != NULL) {
-        document_add_strings(record, "read_only", &mark->reach->read_only);
-        document_add_strings(record, "writable", &mark->reach->writable);
+        jtree_add_strings(record, "read_only", &mark->reach->read_only);
+        jtree_add_strings(record, "writable", &mark->reach->writable);
     }
     return append(fd, record, err);
 }
 
 int journal_join(int fd, uint64_t call, struct error *err) {
-    AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
+    AUTO_JTREE cJSON *record = cJSON_CreateObject();
     cJSON_AddNumberToObject(record, "call", (double)call);
     return append(fd, record, err);
 }
@@ -112,16 +112,16 @@ static int damaged(struct journal *journal, const char *how, struct error *err) 
 }
 
 static int read_head(const cJSON *head, struct journal *journal, struct error *err) {
-    int64_t version = document_number(head, "version");
+    int64_t version = jtree_number(head, "version");
     if (version > FORMAT_VERSION)
         return error_set(err, "a newer mcp-box wrote it; upgrade to read it");
     struct coverage *coverage = &journal->coverage;
-    document_read_strings(document_get(head, "exclude"), &coverage->exclude);
-    document_read_strings(document_get(head, "include"), &coverage->include);
-    coverage->max_file_bytes = (uint64_t)document_number(head, "max_file");
-    coverage->max_total_bytes = (uint64_t)document_number(head, "max_total");
-    journal->created_ms = document_number(head, "ms");
-    journal->workspace = strdup(document_text(head, "workspace"));
+    jtree_read_strings(jtree_get(head, "exclude"), &coverage->exclude);
+    jtree_read_strings(jtree_get(head, "include"), &coverage->include);
+    coverage->max_file_bytes = (uint64_t)jtree_number(head, "max_file");
+    coverage->max_total_bytes = (uint64_t)jtree_number(head, "max_total");
+    journal->created_ms = jtree_number(head, "ms");
+    journal->workspace = strdup(jtree_text(head, "workspace"));
     if (journal->workspace == NULL || coverage->exclude.failed || coverage->include.failed)
         return error_no_memory(err);
     if (version != FORMAT_VERSION || journal->workspace[0] != '/' ||
@@ -131,26 +131,27 @@ static int read_head(const cJSON *head, struct journal *journal, struct error *e
 }
 
 static int read_reach(const cJSON *record, struct journal *journal, struct error *err) {
-    if (document_get(record, "read_only") == NULL)
+    if (jtree_get(record, "read_only") == NULL)
         return 0;
-    struct reach *reaches = array_grow(journal->reaches, journal->reach_count, sizeof *reaches);
+    struct barriers *reaches = array_grow(journal->reaches, journal->reach_count, sizeof *reaches);
     if (reaches == NULL)
         return error_no_memory(err);
     journal->reaches = reaches;
-    struct reach *reach = &reaches[journal->reach_count++];
-    *reach = (struct reach){0};
-    document_read_strings(document_get(record, "read_only"), &reach->read_only);
-    document_read_strings(document_get(record, "writable"), &reach->writable);
+    struct barriers *reach = &reaches[journal->reach_count++];
+    *reach = (struct barriers){0};
+    jtree_read_strings(jtree_get(record, "read_only"), &reach->read_only);
+    jtree_read_strings(jtree_get(record, "writable"), &reach->writable);
     return reach->read_only.failed || reach->writable.failed ? error_no_memory(err) : 0;
 }
 
-const struct reach *journal_reach(const struct journal *journal, const struct step *step) {
-    static const struct reach everywhere;
+const struct barriers *journal_barriers(const struct journal *journal,
+                                        const struct journal_step *step) {
+    static const struct barriers everywhere;
     return step->reach > 0 ? &journal->reaches[step->reach - 1] : &everywhere;
 }
 
 /* The line may have begun a call, so the step in progress is taken for one. */
-static int pass_over_line(struct journal *journal, struct step *last) {
+static int pass_over_line(struct journal *journal, struct journal_step *last) {
     journal->damaged_lines++;
     if (last != NULL && last->is_open) {
         last->kind = STEP_CALLS;
@@ -160,24 +161,24 @@ static int pass_over_line(struct journal *journal, struct step *last) {
 }
 
 static int read_record(const cJSON *record, struct journal *journal, struct error *err) {
-    struct step *last = journal->len > 0 ? &journal->steps[journal->len - 1] : NULL;
-    uint64_t call = (uint64_t)document_number(record, "call");
-    if (document_get(record, "tree") == NULL && last != NULL && last->kind == STEP_CALLS &&
-        call > 0 && call >= last->last_call) {
+    struct journal_step *last = journal->len > 0 ? &journal->steps[journal->len - 1] : NULL;
+    uint64_t call = (uint64_t)jtree_number(record, "call");
+    if (jtree_get(record, "tree") == NULL && last != NULL && last->kind == STEP_CALLS && call > 0 &&
+        call >= last->last_call) {
         last->first_call = last->first_call > 0 ? last->first_call : call;
         last->last_call = call;
         return 0;
     }
-    struct step next = {.first_call = call, .last_call = call, .is_open = true};
-    next.began_ms = document_number(record, "ms");
+    struct journal_step next = {.first_call = call, .last_call = call, .is_open = true};
+    next.began_ms = jtree_number(record, "ms");
     next.before = (struct item){.kind = ITEM_FOLDER,
-                                .mode = (uint16_t)(document_number(record, "mode") & 07777),
-                                .left_out = (uint32_t)document_number(record, "left_out")};
+                                .mode = (uint16_t)(jtree_number(record, "mode") & 07777),
+                                .left_out = (uint32_t)jtree_number(record, "left_out")};
     while (next.kind < COUNT_OF(step_names) &&
-           strcmp(step_names[next.kind], document_text(record, "next")) != 0)
+           strcmp(step_names[next.kind], jtree_text(record, "next")) != 0)
         next.kind++;
     if (next.kind == COUNT_OF(step_names) || (last != NULL && !last->is_open) ||
-        !object_id_parse(document_text(record, "tree"), &next.before.id))
+        !object_id_parse(jtree_text(record, "tree"), &next.before.id))
         return pass_over_line(journal, last);
     if (read_reach(record, journal, err) < 0)
         return -1;
@@ -187,11 +188,11 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
         last->after = next.before;
         last->ended_ms = next.began_ms;
         last->is_open = false;
-        last->is_late = document_flag(record, "late");
+        last->is_late = jtree_flag(record, "late");
     }
     if (next.kind == STEP_NONE)
         return 0;
-    struct step *steps = array_grow(journal->steps, journal->len, sizeof *steps);
+    struct journal_step *steps = array_grow(journal->steps, journal->len, sizeof *steps);
     if (steps == NULL)
         return error_no_memory(err);
     steps[journal->len++] = next;
@@ -201,7 +202,7 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
 
 int journal_parse(struct span text, struct journal *journal, struct error *err) {
     for (struct span line; span_find(text, '\n') != NULL && text_split(&text, '\n', &line);) {
-        AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(line.ptr, line.len);
+        AUTO_JTREE cJSON *record = cJSON_ParseWithLength(line.ptr, line.len);
         if ((journal->workspace == NULL ? read_head : read_record)(record, journal, err) < 0)
             return -1;
     }
@@ -211,9 +212,9 @@ int journal_parse(struct span text, struct journal *journal, struct error *err) 
                    journal->damaged_lines > 0 ? "it is damaged" : "no checkpoint was taken", err);
 }
 
-int journal_load(const struct vault *vault, const char *id, struct journal *journal,
+int journal_load(const struct store *store, const char *id, struct journal *journal,
                  struct error *err) {
-    AUTO_FREE char *path = journal_path(vault, id);
+    AUTO_FREE char *path = journal_path(store, id);
     AUTO_BUF struct buf text = {0};
     if (path == NULL || (journal->id = strdup(id)) == NULL)
         return error_no_memory(err);
@@ -227,7 +228,7 @@ void journal_free(struct journal *journal) {
     free(journal->workspace);
     free(journal->steps);
     for (size_t i = 0; i < journal->reach_count; i++)
-        reach_free(&journal->reaches[i]);
+        barriers_free(&journal->reaches[i]);
     free(journal->reaches);
     coverage_free(&journal->coverage);
     *journal = (struct journal){0};
@@ -244,13 +245,13 @@ int journal_list(struct strv *ids, struct error *err) {
     return strv_check(ids, err);
 }
 
-bool journal_is_in_use(const struct vault *vault, const char *id) {
-    AUTO_FD int fd = open_journal(vault, id, O_RDONLY);
+bool journal_is_in_use(const struct store *store, const char *id) {
+    AUTO_FD int fd = open_journal(store, id, O_RDONLY);
     return fd >= 0 && flock_within(fd, LOCK_SH, 0) < 0;
 }
 
-int journal_claim(const struct vault *vault, const char *id, struct error *err) {
-    int fd = open_journal(vault, id, O_RDWR);
+int journal_claim(const struct store *store, const char *id, struct error *err) {
+    int fd = open_journal(store, id, O_RDWR);
     if (fd >= 0 && flock_within(fd, LOCK_EX, CLAIM_WAIT_MS) == 0)
         return fd;
     fd_close(&fd);

@@ -99,9 +99,9 @@ static bool is_binary(const struct buf *contents) {
            span_find(span_head(buf_view(contents), BINARY_SNIFF_BYTES), '\0') != NULL;
 }
 
-static int read_side(struct vault *vault, const struct item *item, struct buf *contents,
+static int read_side(struct store *store, const struct item *item, struct buf *contents,
                      struct error *err) {
-    return item->kind != ITEM_ABSENT ? vault_get(vault, &item->id, contents, err) : 0;
+    return item->kind != ITEM_ABSENT ? store_get(store, &item->id, contents, err) : 0;
 }
 
 static int write_damage(const struct change *change, struct writer *writer, struct error *err) {
@@ -115,14 +115,14 @@ static int write_damage(const struct change *change, struct writer *writer, stru
 }
 
 /* Both sides are of one kind, or one is absent. */
-static int write_contents(struct vault *vault, const struct change *change, struct writer *writer,
+static int write_contents(struct store *store, const struct change *change, struct writer *writer,
                           struct error *err) {
     AUTO_BUF struct buf old = {0};
     AUTO_BUF struct buf new = {0};
     AUTO_BUF struct buf heading = {0};
-    int result = read_side(vault, &change->before, &old, err);
+    int result = read_side(store, &change->before, &old, err);
     if (result == 0)
-        result = read_side(vault, &change->after, &new, err);
+        result = read_side(store, &change->after, &new, err);
     if (result < 0)
         return result == OBJECT_DAMAGED ? write_damage(change, writer, err) : -1;
     bool differs = !span_equals(buf_view(&old), buf_view(&new));
@@ -141,11 +141,11 @@ static int write_contents(struct vault *vault, const struct change *change, stru
     if (!differs || binary)
         return buf_check(&heading, err);
     if (git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION) < 0)
-        return vault_git_error(err, "cannot compare files");
+        return store_git_error(err, "cannot compare files");
     options.flags = GIT_DIFF_FORCE_TEXT;
     if (git_diff_buffers(buf_str(&old), old.len, NULL, buf_str(&new), new.len, NULL, &options, NULL,
                          NULL, on_hunk, on_line, writer) < 0)
-        return vault_git_error(err, "cannot compare files");
+        return store_git_error(err, "cannot compare files");
     return buf_check(&heading, err);
 }
 
@@ -163,7 +163,7 @@ static int write_remark(const struct change *change, struct writer *writer, stru
     return buf_check(&line, err);
 }
 
-static int write_change(struct vault *vault, const struct change *change, struct writer *writer,
+static int write_change(struct store *store, const struct change *change, struct writer *writer,
                         struct error *err) {
     const struct item *before = &change->before;
     const struct item *after = &change->after;
@@ -172,19 +172,19 @@ static int write_change(struct vault *vault, const struct change *change, struct
     if (!comparable) {
         struct change gone = {change->path, .before = *before};
         struct change come = {change->path, .after = *after};
-        return write_change(vault, &gone, writer, err) < 0
+        return write_change(store, &gone, writer, err) < 0
                    ? -1
-                   : write_change(vault, &come, writer, err);
+                   : write_change(store, &come, writer, err);
     }
     return item_has_contents(before) || item_has_contents(after)
-               ? write_contents(vault, change, writer, err)
+               ? write_contents(store, change, writer, err)
                : write_remark(change, writer, err);
 }
 
-int patch_write(struct vault *vault, const struct change *change, struct patch_style style,
+int patch_write(struct store *store, const struct change *change, struct patch_style style,
                 struct buf *out, struct patch_counts *counts, struct error *err) {
     *counts = (struct patch_counts){0};
-    if (write_change(vault, change, &(struct writer){style, out, counts}, err) < 0)
+    if (write_change(store, change, &(struct writer){style, out, counts}, err) < 0)
         return -1;
     return out != NULL ? buf_check(out, err) : 0;
 }

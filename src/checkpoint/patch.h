@@ -17,5 +17,5 @@ struct patch_counts {
 
 /* Appends the patch to `out`, unless that is NULL, and counts its lines. A folder, or a path that
  * is not covered or is damaged, gets one line that `git apply` passes over. */
-int patch_write(struct vault *vault, const struct change *change, struct patch_style style,
+int patch_write(struct store *store, const struct change *change, struct patch_style style,
                 struct buf *out, struct patch_counts *counts, struct error *err);

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "checkpoint/vault.h"
+#include "checkpoint/store.h"
 
 enum reserve {
     RESERVE_FOR_BOXES,
@@ -11,10 +11,10 @@ enum reserve {
 };
 
 /* Makes those that are missing, if the disk has plenty of room. */
-void reserve_fill(const struct vault *vault);
+void reserve_fill(const struct store *store);
 /* Gives one back, if the disk is nearly full. */
-void reserve_release_if_needed(const struct vault *vault, enum reserve which);
-void reserve_remove_all(const struct vault *vault);
+void reserve_release_if_needed(const struct store *store, enum reserve which);
+void reserve_remove_all(const struct store *store);
 
 /* Whether `bytes` more would leave room for listings and journals. */
-bool reserve_leaves_room(const struct vault *vault, size_t bytes);
+bool reserve_leaves_room(const struct store *store, size_t bytes);

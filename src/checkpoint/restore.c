@@ -10,7 +10,7 @@ enum pass {
     PASS_REST,
 };
 
-struct job {
+struct restore_job {
     struct swap swap;
     enum pass pass;
 };
@@ -42,11 +42,11 @@ static enum pass pass_for(const struct history *history, const struct swap *swap
         return PASS_NONE;
     if (!wants_any)
         return PASS_REMOVE;
-    return held > 0 && held > swap_wanted_bytes(history->vault, swap) ? PASS_SHRINK : PASS_REST;
+    return held > 0 && held > swap_wanted_bytes(history->store, swap) ? PASS_SHRINK : PASS_REST;
 }
 
 /* Once the disk is full, a path may also fail for want of a folder that did not fit. */
-static int run_job(struct restore *restore, const struct job *job) {
+static int run_job(struct restore *restore, const struct restore_job *job) {
     struct error why;
     int result = swap_perform(restore->history, restore->aside, &job->swap, &why);
     if (result == 0)
@@ -65,10 +65,10 @@ static int run_job(struct restore *restore, const struct job *job) {
 }
 
 /* Removals go from the inside out, and the rest from the outside in. */
-static int run_jobs(struct restore *restore, const struct job *jobs, size_t count) {
+static int run_jobs(struct restore *restore, const struct restore_job *jobs, size_t count) {
     for (enum pass pass = PASS_REMOVE; pass <= PASS_REST; pass++)
         for (size_t i = 0; i < count; i++) {
-            const struct job *job = &jobs[pass == PASS_REMOVE ? count - 1 - i : i];
+            const struct restore_job *job = &jobs[pass == PASS_REMOVE ? count - 1 - i : i];
             if (job->pass == pass && run_job(restore, job) < 0)
                 return -1;
         }
@@ -76,12 +76,12 @@ static int run_jobs(struct restore *restore, const struct job *jobs, size_t coun
 }
 
 /* What filled the disk is often over the size limit, and only the user may delete that. */
-static int explain_full_disk(const struct restore *restore, const struct reversal *reversal) {
+static int explain_full_disk(const struct restore *restore, const struct undo_plan *undo_plan) {
     AUTO_BUF struct buf text = {0};
     const char *largest = NULL;
     uint64_t most = 0;
-    for (size_t i = 0; i < reversal->len; i++) {
-        const struct action *action = &reversal->actions[i];
+    for (size_t i = 0; i < undo_plan->len; i++) {
+        const struct action *action = &undo_plan->actions[i];
         uint64_t bytes = bytes_at(restore->history, action->path, PART_MAIN);
         if ((action->now.kind == ITEM_LARGE || action->now.kind == ITEM_NO_ROOM) && bytes > most) {
             largest = action->path;
@@ -101,15 +101,15 @@ static int explain_full_disk(const struct restore *restore, const struct reversa
     return error_set(restore->err, "%s", buf_str(&text));
 }
 
-int restore_all(struct history *history, const struct reversal *reversal, const char *aside,
+int restore_all(struct history *history, const struct undo_plan *undo_plan, const char *aside,
                 struct error *err) {
-    const struct database_actions *databases = &reversal->databases;
-    AUTO_FREE struct job *jobs = calloc(reversal->len + databases->len + 1, sizeof *jobs);
+    const struct database_actions *databases = &undo_plan->databases;
+    AUTO_FREE struct restore_job *jobs = calloc(undo_plan->len + databases->len + 1, sizeof *jobs);
     size_t count = 0;
     if (jobs == NULL)
         return error_no_memory(err);
-    for (size_t i = 0; i < reversal->len; i++) {
-        const struct action *action = &reversal->actions[i];
+    for (size_t i = 0; i < undo_plan->len; i++) {
+        const struct action *action = &undo_plan->actions[i];
         if (!action->is_database_part)
             jobs[count++].swap = (struct swap){action->path, &action->now, &action->want, 1};
     }
@@ -123,5 +123,5 @@ int restore_all(struct history *history, const struct reversal *reversal, const 
     struct restore restore = {history, aside, .err = err};
     if (run_jobs(&restore, jobs, count) < 0)
         return -1;
-    return restore.unfit > 0 ? explain_full_disk(&restore, reversal) : 0;
+    return restore.unfit > 0 ? explain_full_disk(&restore, undo_plan) : 0;
 }

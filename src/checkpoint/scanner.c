@@ -6,17 +6,17 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "checkpoint/database.h"
+#include "checkpoint/database_files.h"
 #include "checkpoint/dirlist.h"
+#include "checkpoint/find_changes.h"
 #include "checkpoint/handle.h"
-#include "checkpoint/known.h"
-#include "checkpoint/survey.h"
+#include "checkpoint/stat_cache.h"
 
 #define ATTEMPTS_MAX 3 /* at finding every database at rest */
 
 struct capture {
     struct scanner *scanner;
-    struct known known;
+    struct stat_cache known;
     struct buf contents;
     uint64_t bytes; /* files may have grown since the survey counted them */
     bool is_last_attempt;
@@ -61,20 +61,20 @@ static int read_file(int parent, const char *name, uint64_t max_bytes, struct bu
 
 static int store_contents(struct capture *capture, struct node *node) {
     struct scanner *scanner = capture->scanner;
-    int result = (scanner->skips_what_does_not_fit ? vault_put_if_room : vault_put)(
-        scanner->vault, buf_view(&capture->contents), &node->item.id, capture->err);
+    int result = (scanner->skips_what_does_not_fit ? store_put_if_room : store_put)(
+        scanner->store, buf_view(&capture->contents), &node->item.id, capture->err);
     if (result == OBJECT_NO_ROOM) {
         node_leave_out(node, ITEM_NO_ROOM, false);
         return 0;
     }
-    node->stored_as = vault_fingerprint(scanner->vault, &node->item.id);
+    node->stored_as = store_fingerprint(scanner->store, &node->item.id);
     return result;
 }
 
 static int capture_contents(struct capture *capture, struct node *node, int parent) {
     struct scanner *scanner = capture->scanner;
     struct buf *contents = &capture->contents;
-    if (known_find(&capture->known, scanner->vault, node))
+    if (stat_cache_find(&capture->known, scanner->store, node))
         return 0;
     struct stat status;
     buf_clear(contents);
@@ -172,7 +172,7 @@ static int capture_folder(struct capture *capture, struct node *folder, int pare
             dirlist_add(&listing, child->name, &child->item, capture->err) < 0)
             return -1;
     }
-    return dirlist_store(capture->scanner->vault, &listing, &folder->item, capture->err);
+    return dirlist_store(capture->scanner->store, &listing, &folder->item, capture->err);
 }
 
 static int capture_node(struct capture *capture, struct node *node, int parent) {
@@ -187,7 +187,7 @@ static int survey_and_capture(struct capture *capture, int parent) {
     struct scanner *scanner = capture->scanner;
     struct node *root = &scanner->root;
     bool is_first = scanner->inode == 0;
-    if (survey_workspace(root, parent, scanner->coverage, capture->err) < 0)
+    if (find_changes(root, parent, scanner->coverage, capture->err) < 0)
         return error_wrap(capture->err, "%s", scanner->workspace);
     if (!is_first && scanner->inode != root->stamp.inode)
         return error_set(capture->err,
@@ -195,9 +195,9 @@ static int survey_and_capture(struct capture *capture, int parent) {
                          scanner->workspace);
     scanner->inode = root->stamp.inode;
     if (is_first)
-        known_load(&capture->known, scanner->vault, scanner->workspace);
+        stat_cache_load(&capture->known, scanner->store, scanner->workspace);
     int result = root->is_stale ? capture_node(capture, root, parent) : 0;
-    known_free(&capture->known);
+    stat_cache_free(&capture->known);
     buf_free(&capture->contents);
     return result;
 }
@@ -210,9 +210,9 @@ int scanner_take(struct scanner *scanner, struct item *tree, struct error *err) 
         return error_errno(err, "cannot reach the workspace %s", scanner->workspace);
     if (root->name == NULL && (root->name = strdup(name)) == NULL)
         return error_no_memory(err);
-    if (scanner->generation != scanner->vault->generation)
+    if (scanner->generation != scanner->store->generation)
         node_clear(root);
-    scanner->generation = scanner->vault->generation;
+    scanner->generation = scanner->store->generation;
 
     for (int attempt = 1; attempt <= ATTEMPTS_MAX; attempt++) {
         struct capture capture = {scanner, .is_last_attempt = attempt == ATTEMPTS_MAX, .err = err};
@@ -238,8 +238,8 @@ void scanner_distrust(struct scanner *scanner, uint64_t since_ns) {
 }
 
 void scanner_remember(struct scanner *scanner) {
-    if (scanner->unsaved_files > 0 && scanner->generation == scanner->vault->generation)
-        known_save(&scanner->root, scanner->vault, scanner->workspace);
+    if (scanner->unsaved_files > 0 && scanner->generation == scanner->store->generation)
+        stat_cache_save(&scanner->root, scanner->store, scanner->workspace);
     scanner->unsaved_files = 0;
 }
 

@@ -1,4 +1,4 @@
-/* Takes checkpoints of one workspace. Every call but scanner_free needs the vault's lock. */
+/* Takes checkpoints of one workspace. Every call but scanner_free needs the store's lock. */
 #pragma once
 
 #include "checkpoint/node.h"
@@ -6,7 +6,7 @@
 
 /* Start with the first three set; they are borrowed. */
 struct scanner {
-    struct vault *vault;
+    struct store *store;
     const char *workspace; /* a real path */
     const struct coverage *coverage;
     bool skips_what_does_not_fit; /* on a full disk, a file is left out and is no failure */

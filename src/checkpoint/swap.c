@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "checkpoint/database.h"
+#include "checkpoint/database_files.h"
 #include "checkpoint/draft.h"
 #include "checkpoint/handle.h"
 #include "checkpoint/reserve.h"
@@ -118,7 +118,7 @@ static int write_drafts(struct work *work) {
             continue;
         buf_clear(&contents);
         if (item_has_contents(part->want) &&
-            vault_get(work->history->vault, &part->want->id, &contents, work->err) < 0)
+            store_get(work->history->store, &part->want->id, &contents, work->err) < 0)
             return -1;
         if (make_draft(work->folder, part->draft.text, part->want, &contents) < 0)
             return fail(work, "cannot write it");
@@ -222,15 +222,15 @@ static int commit(struct work *work) {
     return result;
 }
 
-static uint64_t bytes_of(const struct vault *vault, const struct item *item) {
+static uint64_t bytes_of(const struct store *store, const struct item *item) {
     struct object_head head;
-    return item->kind == ITEM_FILE && vault_peek(vault, &item->id, &head) ? head.size : 0;
+    return item->kind == ITEM_FILE && store_peek(store, &item->id, &head) ? head.size : 0;
 }
 
-uint64_t swap_wanted_bytes(const struct vault *vault, const struct swap *swap) {
+uint64_t swap_wanted_bytes(const struct store *store, const struct swap *swap) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < swap->parts; i++)
-        bytes += bytes_of(vault, &swap->want[i]);
+        bytes += bytes_of(store, &swap->want[i]);
     return bytes;
 }
 
@@ -246,7 +246,7 @@ static bool removal_makes_room(const struct work *work) {
         struct stat status;
         if (i == PART_SHM && !part->is_touched)
             continue;
-        uint64_t bytes = bytes_of(work->history->vault, part->want);
+        uint64_t bytes = bytes_of(work->history->store, part->want);
         needed += (bytes + FILE_BLOCK_BYTES - 1) / FILE_BLOCK_BYTES * FILE_BLOCK_BYTES;
         if (fstatat(work->folder, part->name.text, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
             status.st_nlink == 1)
@@ -275,7 +275,7 @@ static int replace(struct work *work) {
         touch_all_data(work);
     int result = write_drafts(work);
     if (result == SWAP_DISK_FULL) {
-        reserve_release_if_needed(work->history->vault, RESERVE_FOR_UNDO);
+        reserve_release_if_needed(work->history->store, RESERVE_FOR_UNDO);
         result = write_drafts(work);
     }
     if (result == SWAP_DISK_FULL && removal_makes_room(work))

@@ -21,4 +21,4 @@ int swap_perform(struct history *history, const char *aside, const struct swap *
                  struct error *err);
 
 /* How many bytes the wanted files hold. */
-uint64_t swap_wanted_bytes(const struct vault *vault, const struct swap *swap);
+uint64_t swap_wanted_bytes(const struct store *store, const struct swap *swap);

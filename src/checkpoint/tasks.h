@@ -2,7 +2,7 @@
  * server's messages in the forms of 2025-11-25 and of the later extension. {0} is an empty list. */
 #pragma once
 
-#include "host/sha256.h"
+#include "os/sha256.h"
 
 #define TASKS_MAX 256
 

@@ -21,21 +21,21 @@ struct shared_scan {
 };
 
 struct tracker {
-    struct vault *vault;
+    struct store *store;
     char *workspace;
     struct scanner scanner;
     int journal;
     uint64_t opened_ns;
-    struct step step; /* the one in progress */
+    struct journal_step step; /* the one in progress */
     struct shared_scan shared;
-    struct reach_watch watch;
+    struct barrier_watch watch;
     size_t open_calls;
     bool saw_changes;
 };
 
 struct report {
     cJSON *files;
-    const struct reach *reach;
+    const struct barriers *reach;
     size_t bytes;
     size_t omitted;
 };
@@ -45,7 +45,7 @@ static int report_change(void *context, const char *path, const struct item *bef
     struct report *report = context;
     if (after->kind == ITEM_DAMAGED)
         return -1; /* `err` names the object */
-    if (reach_barrier(report->reach, path) != NULL)
+    if (barriers_find(report->reach, path) != NULL)
         return 0;
     if ((report->bytes += strlen(path) + sizeof "\"\",") > REPORT_MAX_BYTES) {
         report->omitted++;
@@ -56,22 +56,22 @@ static int report_change(void *context, const char *path, const struct item *bef
     if ((after->kind != ITEM_ABSENT ? after : before)->kind == ITEM_FOLDER)
         buf_add_char(&name, '/');
     cJSON *list = cJSON_GetObjectItem(report->files, compare_verb(before, after));
-    document_append_string(list, buf_str(&name));
+    jtree_append_string(list, buf_str(&name));
     if (item_is_left_out(before) || item_is_left_out(after)) {
         if ((list = cJSON_GetObjectItem(report->files, "not_covered")) == NULL)
             list = cJSON_AddArrayToObject(report->files, "not_covered");
-        document_append_string(list, buf_str(&name));
+        jtree_append_string(list, buf_str(&name));
     }
     return buf_check(&name, err);
 }
 
-static int report_step(struct tracker *tracker, const struct step *step, cJSON *files,
+static int report_step(struct tracker *tracker, const struct journal_step *step, cJSON *files,
                        struct error *err) {
     struct report report = {files, .reach = &tracker->watch.reach};
     cJSON_AddArrayToObject(files, "added");
     cJSON_AddArrayToObject(files, "changed");
     cJSON_AddArrayToObject(files, "deleted");
-    if (compare_trees(tracker->vault, &step->before, &step->after, report_change, &report, err) < 0)
+    if (compare_trees(tracker->store, &step->before, &step->after, report_change, &report, err) < 0)
         return -1;
     if (report.omitted > 0)
         cJSON_AddNumberToObject(files, "omitted", (double)report.omitted);
@@ -90,10 +90,10 @@ static int report_step(struct tracker *tracker, const struct step *step, cJSON *
 static int scan(struct tracker *tracker, bool is_ending, struct item *tree, struct error *err) {
     tracker->scanner.skips_what_does_not_fit = is_ending;
     if (is_ending)
-        reserve_release_if_needed(tracker->vault, RESERVE_FOR_BOXES);
+        reserve_release_if_needed(tracker->store, RESERVE_FOR_BOXES);
     if (scanner_take(&tracker->scanner, tree, err) < 0)
         return -1;
-    reach_watch_update(&tracker->watch);
+    barrier_watch_update(&tracker->watch);
     return 0;
 }
 
@@ -101,7 +101,7 @@ static int scan(struct tracker *tracker, bool is_ending, struct item *tree, stru
  * next. */
 static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t call, cJSON *files,
                           struct error *err) {
-    struct step ended = tracker->step;
+    struct journal_step ended = tracker->step;
     if (scan(tracker, ended.kind != STEP_NONE && next != STEP_CALLS, &ended.after, err) < 0)
         return -1;
     struct mark mark = {ended.after, next, call, ended.is_late,
@@ -110,7 +110,7 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
         return -1;
     tracker->watch.has_changed = false;
     tracker->shared = (struct shared_scan){0};
-    tracker->step = (struct step){next, call, call, .before = ended.after};
+    tracker->step = (struct journal_step){next, call, call, .before = ended.after};
     if (ended.kind == STEP_NONE || next == STEP_NONE)
         scanner_remember(&tracker->scanner);
     tracker->saw_changes |=
@@ -121,31 +121,31 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
 
 static int advance(struct tracker *tracker, enum step_kind next, uint64_t call, cJSON *files,
                    struct error *err) {
-    int result = vault_lock(tracker->vault, false, err);
+    int result = store_lock(tracker->store, false, err);
     if (result == 0)
         result = advance_locked(tracker, next, call, files, err);
-    vault_unlock(tracker->vault);
+    store_unlock(tracker->store);
     return result;
 }
 
 static int start(struct tracker *tracker, const char *id, struct error *err) {
     const struct scanner *scanner = &tracker->scanner;
-    if (vault_lock(tracker->vault, false, err) < 0)
+    if (store_lock(tracker->store, false, err) < 0)
         return -1;
     tracker->journal =
-        journal_create(tracker->vault, id, scanner->workspace, scanner->coverage, err);
+        journal_create(tracker->store, id, scanner->workspace, scanner->coverage, err);
     if (tracker->journal < 0)
         return -1;
     if (advance(tracker, STEP_IDLE, 0, NULL, err) < 0) {
-        journal_remove(tracker->vault, id);
+        journal_remove(tracker->store, id);
         return -1;
     }
-    reserve_fill(tracker->vault);
+    reserve_fill(tracker->store);
     return 0;
 }
 
 struct tracker *tracker_open(const char *id, const char *workspace, const struct coverage *coverage,
-                             struct reach *reach, struct error *err) {
+                             struct barriers *reach, struct error *err) {
     struct tracker *tracker = malloc(sizeof *tracker);
     char *copy = strdup(workspace);
     if (tracker == NULL || copy == NULL) {
@@ -154,10 +154,10 @@ struct tracker *tracker_open(const char *id, const char *workspace, const struct
         error_format(err, "out of memory");
         return NULL;
     }
-    struct vault *vault = vault_open(err);
-    *tracker = (struct tracker){vault, copy, .scanner = {vault, copy, .coverage = coverage},
+    struct store *store = store_open(err);
+    *tracker = (struct tracker){store, copy, .scanner = {store, copy, .coverage = coverage},
                                 .journal = -1, .opened_ns = stamp_now_ns()};
-    if (vault != NULL && reach_watch_start(&tracker->watch, reach, workspace, err) == 0 &&
+    if (store != NULL && barrier_watch_start(&tracker->watch, reach, workspace, err) == 0 &&
         start(tracker, id, err) == 0)
         return tracker;
     tracker_close(tracker);
@@ -169,18 +169,18 @@ void tracker_close(struct tracker *tracker) {
         return;
     fd_close(&tracker->journal);
     scanner_free(&tracker->scanner);
-    reach_watch_free(&tracker->watch);
-    vault_close(&tracker->vault);
+    barrier_watch_free(&tracker->watch);
+    store_close(&tracker->store);
     free(tracker->workspace);
     free(tracker);
 }
 
 /* The step in progress ends first, as the new mounts say nothing about it. If it cannot be ended,
  * nothing counts as read-only from here on. */
-int tracker_set_reach(struct tracker *tracker, struct reach *reach, struct error *err) {
+int tracker_set_barriers(struct tracker *tracker, struct barriers *reach, struct error *err) {
     if (tracker->open_calls > 0 || advance(tracker, STEP_IDLE, 0, NULL, err) < 0)
-        reach_free(reach);
-    return reach_watch_start(&tracker->watch, reach, tracker->scanner.workspace, err);
+        barriers_free(reach);
+    return barrier_watch_start(&tracker->watch, reach, tracker->scanner.workspace, err);
 }
 
 struct description {
@@ -202,7 +202,7 @@ static int describe(void *context, const char *path, const struct item *before,
 
 int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct error *err) {
     struct description description = {out, 0};
-    if (compare_left_out(tracker->vault, &tracker->step.before, describe, &description, err) < 0)
+    if (compare_left_out(tracker->store, &tracker->step.before, describe, &description, err) < 0)
         return -1;
     if (description.count > NAMED_LEFT_OUT_MAX)
         buf_printf(out, " and %zu more", description.count - NAMED_LEFT_OUT_MAX);
@@ -220,16 +220,16 @@ int tracker_begin(struct tracker *tracker, uint64_t call, struct error *err) {
 
 static bool can_share_scan(const struct tracker *tracker) {
     return tracker->scanner.root.extent >= SHARED_SCAN_MIN_ITEMS &&
-           tracker->shared.generation == tracker->vault->generation &&
+           tracker->shared.generation == tracker->store->generation &&
            clock_ms() < tracker->shared.expires_ms;
 }
 
 static int report_locked(struct tracker *tracker, cJSON *files, struct error *err) {
-    struct step so_far = tracker->step;
+    struct journal_step so_far = tracker->step;
     bool shares = can_share_scan(tracker);
     if (!shares) {
         int64_t began_ms = clock_ms();
-        struct shared_scan fresh = {.generation = tracker->vault->generation};
+        struct shared_scan fresh = {.generation = tracker->store->generation};
         if (scan(tracker, true, &fresh.tree, err) < 0)
             return -1;
         int64_t ended_ms = clock_ms();
@@ -245,10 +245,10 @@ static int report_locked(struct tracker *tracker, cJSON *files, struct error *er
 }
 
 int tracker_report(struct tracker *tracker, cJSON *files, struct error *err) {
-    int result = vault_lock(tracker->vault, false, err);
+    int result = store_lock(tracker->store, false, err);
     if (result == 0)
         result = report_locked(tracker, files, err);
-    vault_unlock(tracker->vault);
+    store_unlock(tracker->store);
     return result;
 }
 

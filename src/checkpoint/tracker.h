@@ -1,8 +1,8 @@
 /* Takes a box's checkpoints as its calls begin and end. */
 #pragma once
 
-#include "checkpoint/reach.h"
-#include "host/document.h"
+#include "checkpoint/barriers.h"
+#include "os/jtree.h"
 #include "spec/coverage.h"
 
 struct tracker;
@@ -10,12 +10,12 @@ struct tracker;
 /* Takes the first checkpoint, so call it before the box starts. `workspace` is a real path,
  * `coverage` is borrowed, and `reach` is taken over. NULL on failure. */
 struct tracker *tracker_open(const char *id, const char *workspace, const struct coverage *coverage,
-                             struct reach *reach, struct error *err);
+                             struct barriers *reach, struct error *err);
 /* Takes NULL. */
 void tracker_close(struct tracker *tracker);
 
 /* The box has other mounts from now on. No call is open. Takes `reach` over. */
-int tracker_set_reach(struct tracker *tracker, struct reach *reach, struct error *err);
+int tracker_set_barriers(struct tracker *tracker, struct barriers *reach, struct error *err);
 
 /* Appends a line that names some of what the last checkpoint left out, if anything. */
 int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct error *err);

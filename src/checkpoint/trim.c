@@ -14,8 +14,8 @@
 #include "checkpoint/journal.h"
 #include "checkpoint/node.h"
 #include "checkpoint/reserve.h"
-#include "host/dirs.h"
-#include "host/path.h"
+#include "os/dirs.h"
+#include "os/path.h"
 
 #define BLOCK_BYTES 512 /* the unit of st_blocks */
 #define UNMARKED SIZE_MAX
@@ -34,7 +34,7 @@ struct candidate {
 };
 
 struct sweep {
-    struct vault *vault;
+    struct store *store;
     struct object *objects; /* sorted */
     size_t count;
     size_t box;
@@ -44,13 +44,13 @@ struct sweep {
 };
 
 static int list_folder(const struct sweep *sweep, const char *folder, struct strv *names) {
-    AUTO_FREE char *path = text_format("%s/%s", sweep->vault->path, folder);
+    AUTO_FREE char *path = text_format("%s/%s", sweep->store->path, folder);
     return path != NULL ? dirs_list(path, "", names, sweep->err) : error_no_memory(sweep->err);
 }
 
 static int remove_file(const struct sweep *sweep, const char *folder, const char *name,
                        const char *suffix) {
-    AUTO_FREE char *path = text_format("%s/%s/%s%s", sweep->vault->path, folder, name, suffix);
+    AUTO_FREE char *path = text_format("%s/%s/%s%s", sweep->store->path, folder, name, suffix);
     if (path == NULL)
         return error_no_memory(sweep->err);
     return unlink(path) < 0 && errno != ENOENT ? error_errno(sweep->err, "cannot remove %s", path)
@@ -73,7 +73,7 @@ static int list_objects(struct sweep *sweep) {
             if (!object_id_parse(text, &object.id))
                 continue;
             object_id_path(&object.id, text);
-            if (fstatat(sweep->vault->objects_fd, text, &status, 0) == 0)
+            if (fstatat(sweep->store->objects_fd, text, &status, 0) == 0)
                 object.bytes = (uint64_t)status.st_blocks * BLOCK_BYTES;
             struct object *objects = array_grow(sweep->objects, sweep->count, sizeof *objects);
             if (objects == NULL)
@@ -105,7 +105,7 @@ static int mark(struct sweep *sweep, const struct item *item, size_t depth) {
         return 0;
     object->is_walked = true;
     AUTO_DIRLIST struct dirlist listing = {0};
-    int result = dirlist_read(sweep->vault, &item->id, &listing, sweep->err);
+    int result = dirlist_read(sweep->store, &item->id, &listing, sweep->err);
     if (result == OBJECT_DAMAGED) {
         strv_add(&sweep->outcome->damage, sweep->err->text);
         return 0;
@@ -121,7 +121,7 @@ static int mark(struct sweep *sweep, const struct item *item, size_t depth) {
 /* Of a damaged journal, what could be read is kept. */
 static int mark_box(struct sweep *sweep, const char *id) {
     AUTO_JOURNAL struct journal journal = {0};
-    if (journal_load(sweep->vault, id, &journal, sweep->err) < 0 && !journal.is_damaged)
+    if (journal_load(sweep->store, id, &journal, sweep->err) < 0 && !journal.is_damaged)
         return -1;
     for (size_t i = 0; i < journal.len; i++)
         if (mark(sweep, &journal.steps[i].before, 0) < 0 ||
@@ -140,13 +140,13 @@ static int compare_candidates(const void *first, const void *second) {
 
 static int rank_boxes(struct sweep *sweep, const struct strv *ids, struct candidate *boxes) {
     for (size_t i = 0; i < ids->len; i++) {
-        AUTO_FREE char *path = journal_path(sweep->vault, ids->items[i]);
+        AUTO_FREE char *path = journal_path(sweep->store, ids->items[i]);
         struct stat status;
         if (path == NULL || stat(path, &status) < 0)
             return error_errno(sweep->err, "cannot read the checkpoints of %s", ids->items[i]);
         boxes[i] =
             (struct candidate){ids->items[i], (int64_t)(stamp_of(&status).modified_ns / 1000000),
-                               journal_is_in_use(sweep->vault, ids->items[i])};
+                               journal_is_in_use(sweep->store, ids->items[i])};
     }
     qsort(boxes, ids->len, sizeof *boxes, compare_candidates);
     return 0;
@@ -167,7 +167,7 @@ static int mark_boxes(struct sweep *sweep, const struct candidate *boxes, size_t
     return 0;
 }
 
-/* Removes the files, which are not folders, of one of the vault's folders. */
+/* Removes the files, which are not folders, of one of the store's folders. */
 static int clear_folder(const struct sweep *sweep, const char *folder, const char *prefix) {
     AUTO_STRV struct strv names = {0};
     if (list_folder(sweep, folder, &names) < 0)
@@ -189,7 +189,7 @@ static int remove_rest(struct sweep *sweep, const struct candidate *boxes, size_
         char path[OBJECT_HEX_BYTES + 1];
         if (sweep->objects[i].needed_by < sweep->box)
             continue;
-        if (!forgotten && vault_next_generation(sweep->vault, sweep->err) < 0)
+        if (!forgotten && store_next_generation(sweep->store, sweep->err) < 0)
             return -1;
         forgotten = true;
         object_id_path(&sweep->objects[i].id, path);
@@ -197,7 +197,7 @@ static int remove_rest(struct sweep *sweep, const struct candidate *boxes, size_
             return -1;
     }
     if (sweep->box == 0)
-        reserve_remove_all(sweep->vault);
+        reserve_remove_all(sweep->store);
     return clear_folder(sweep, "objects", "tmp_"); /* drafts, from a process that was killed */
 }
 
@@ -231,10 +231,10 @@ int trim_checkpoints(const struct trim *trim, struct trimmed *outcome, struct er
     AUTO_FREE char *path = dirs_path(DIR_STATE, "checkpoints", err);
     if (path == NULL || !path_is_folder(path))
         return path == NULL ? -1 : 0;
-    AUTO_VAULT struct vault *vault = vault_open(err);
-    if (vault == NULL || vault_lock(vault, true, err) < 0)
+    AUTO_STORE struct store *store = store_open(err);
+    if (store == NULL || store_lock(store, true, err) < 0)
         return -1;
-    struct sweep sweep = {.vault = vault, .outcome = outcome, .err = err};
+    struct sweep sweep = {.store = store, .outcome = outcome, .err = err};
     int result = trim_locked(&sweep, trim);
     free(sweep.objects);
     return result;

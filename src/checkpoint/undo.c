@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "checkpoint/reserve.h"
 #include "checkpoint/restore.h"
-#include "host/platform.h"
+#include "os/platform.h"
 
 /* The workspace is read first, as that mends the objects whose contents are still there. */
 static int plan(struct undo *undo, const char *id, struct selection selection, struct error *err) {
@@ -20,30 +20,31 @@ static int plan(struct undo *undo, const char *id, struct selection selection, s
     if (history->busy_rival != NULL)
         return error_set(err, "%s is at work in %s; wait for it, or `mcp-box stop %s`",
                          history->busy_rival, history->journal.workspace, history->busy_rival);
-    return reversal_plan(&undo->reversal, history, err);
+    return undo_plan_make(&undo->undo_plan, history, err);
 }
 
 int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err) {
-    AUTO_VAULT struct vault *vault = vault_open(err);
-    if (vault == NULL || (undo->claim = journal_claim(vault, id, err)) < 0)
+    AUTO_STORE struct store *store = store_open(err);
+    if (store == NULL || (undo->claim = journal_claim(store, id, err)) < 0)
         return -1;
     undo->has_claim = true;
     if (plan(undo, id, selection, err) < 0)
         return -1;
     /* Now that the store knows of damage, a second look reads every file, and may mend it. */
-    if (undo->history.vault->has_met_damage) {
-        reversal_free(&undo->reversal);
+    if (undo->history.store->has_met_damage) {
+        undo_plan_free(&undo->undo_plan);
         history_free(&undo->history);
         if (plan(undo, id, selection, err) < 0)
             return -1;
     }
-    for (size_t i = 0; i < undo->reversal.len; i++)
-        undo->edits += !item_same(&undo->reversal.actions[i].now, &undo->reversal.actions[i].want);
+    for (size_t i = 0; i < undo->undo_plan.len; i++)
+        undo->edits +=
+            !item_same(&undo->undo_plan.actions[i].now, &undo->undo_plan.actions[i].want);
     return 0;
 }
 
 bool undo_is_held_up(const struct undo *undo) {
-    return undo->reversal.obstacles > 0 || undo->history.damaged.len > 0;
+    return undo->undo_plan.obstacles > 0 || undo->history.damaged.len > 0;
 }
 
 /* Returns the descriptor of the undo's own journal, which has its first checkpoint. */
@@ -54,13 +55,13 @@ static int begin_journal(struct undo *undo, struct error *err) {
     if (platform_random(random, sizeof random, err) < 0)
         return -1;
     snprintf(id, sizeof id, "undo-%02x%02x%02x", random[0], random[1], random[2]);
-    reserve_release_if_needed(history->vault, RESERVE_FOR_UNDO);
-    int journal = journal_create(history->vault, id, history->journal.workspace,
+    reserve_release_if_needed(history->store, RESERVE_FOR_UNDO);
+    int journal = journal_create(history->store, id, history->journal.workspace,
                                  &history->journal.coverage, err);
     if (journal < 0)
         return -1;
     if (journal_mark(journal, &(struct mark){history->now, STEP_CALLS, .call = 1}, err) < 0) {
-        journal_remove(history->vault, id);
+        journal_remove(history->store, id);
         fd_close(&journal);
         return -1;
     }
@@ -75,7 +76,7 @@ int undo_perform(struct undo *undo, struct error *err) {
         return error_wrap(err, "nothing was changed");
     char aside[1 + sizeof undo->id];
     snprintf(aside, sizeof aside, ".%s", undo->id);
-    int result = restore_all(history, &undo->reversal, aside, err);
+    int result = restore_all(history, &undo->undo_plan, aside, err);
 
     struct error later;
     if (history_look(history, &later) < 0 ||
@@ -89,7 +90,7 @@ int undo_perform(struct undo *undo, struct error *err) {
 }
 
 void undo_free(struct undo *undo) {
-    reversal_free(&undo->reversal);
+    undo_plan_free(&undo->undo_plan);
     history_free(&undo->history);
     if (undo->has_claim)
         fd_close(&undo->claim);

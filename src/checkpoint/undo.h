@@ -2,12 +2,12 @@
  * first is stored before anything changes. So it can be undone, however it ends. */
 #pragma once
 
-#include "checkpoint/reversal.h"
+#include "checkpoint/undo_plan.h"
 
 /* Start with {0}. */
 struct undo {
     struct history history;
-    struct reversal reversal;
+    struct undo_plan undo_plan;
     size_t edits; /* how many of the actions change something */
     char id[sizeof "undo-3f9a1c"];
     int claim;
@@ -17,7 +17,7 @@ struct undo {
 #define AUTO_UNDO AUTO(undo_free)
 void undo_free(struct undo *undo);
 
-/* Fills in the history and the reversal. Fails while the box runs. Changes nothing in the
+/* Fills in the history and the undo plan. Fails while the box runs. Changes nothing in the
  * workspace. */
 int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err);
 /* Whether damage to the store, or a database that is open, keeps it from doing all that it should.

@@ -4,48 +4,49 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "clients/journal.h"
-#include "clients/trial.h"
-#include "host/say.h"
-#include "sandbox/mounts.h"
+#include "clients/adoptions.h"
+#include "clients/smoke_test.h"
+#include "mounts/mounts.h"
+#include "os/say.h"
 
 #define SERVERS_MAX 128 /* each costs an image and a box */
 
-struct job {
+struct adopt_job {
     const struct invocation *call;
     struct target target;
-    struct settings settings;
-    struct catalog catalog;
+    struct client_config settings;
+    struct specset specset;
     struct strv names; /* those asked for; none means all */
     struct conversion planned[SERVERS_MAX];
     size_t planned_count;
 };
 
-static void job_free(struct job *job) {
+static void job_free(struct adopt_job *job) {
     for (size_t i = 0; i < job->planned_count; i++)
         conversion_free(&job->planned[i]);
     strv_free(&job->names);
-    catalog_free(&job->catalog);
-    settings_free(&job->settings);
+    specset_free(&job->specset);
+    client_config_free(&job->settings);
     target_free(&job->target);
 }
 
 /* The server's own arguments were in the file already, so they go back in as they are. */
-static int make_stanza(const struct job *job, const struct conversion *conversion,
-                       struct stanza *stanza, struct error *err) {
+static int make_client_entry(const struct adopt_job *job, const struct conversion *conversion,
+                             struct client_entry *client_entry, struct error *err) {
     const struct target *target = &job->target;
-    if (stanza_begin(stanza, target, conversion->old.name, err) < 0 ||
-        stanza_add_word(stanza, target, "run", err) < 0 ||
-        stanza_add_word(stanza, target, conversion->source.text, err) < 0 ||
-        stanza_add_wishes(stanza, target, &(struct wishes){.flags = conversion->wishes.flags},
-                          err) < 0)
+    if (client_entry_begin(client_entry, target, conversion->old.name, err) < 0 ||
+        client_entry_add_word(client_entry, target, "run", err) < 0 ||
+        client_entry_add_word(client_entry, target, conversion->source.text, err) < 0 ||
+        client_entry_add_overrides(client_entry, target,
+                                   &(struct overrides){.flags = conversion->overrides.flags},
+                                   err) < 0)
         return -1;
-    if (conversion->wishes.words.len > 0)
-        strv_add(&stanza->argv, "--");
-    strv_add_all(&stanza->argv, &conversion->wishes.words);
-    strv_add_all(&stanza->env, &conversion->moved);
+    if (conversion->overrides.words.len > 0)
+        strv_add(&client_entry->argv, "--");
+    strv_add_all(&client_entry->argv, &conversion->overrides.words);
+    strv_add_all(&client_entry->env, &conversion->moved);
     AUTO_BUF struct buf json = {.secret = true};
-    return stanza_put(stanza, target->app, &json, err);
+    return client_entry_put(client_entry, target->client, &json, err);
 }
 
 static void print_names(const char *label, const struct strv *assignments) {
@@ -90,9 +91,9 @@ static void print_plan(const struct conversion *conversion, const struct spec *s
 
 static int add_options(const struct invocation *call, struct conversion *conversion,
                        struct error *err) {
-    for (size_t i = 0; i < call->wishes.flags.len; i++) {
-        const struct setting *setting = &call->wishes.flags.items[i];
-        if (layer_add(&conversion->wishes.flags, setting->option, setting->text, setting->origin,
+    for (size_t i = 0; i < call->overrides.flags.len; i++) {
+        const struct setting *setting = &call->overrides.flags.items[i];
+        if (layer_add(&conversion->overrides.flags, setting->option, setting->text, setting->origin,
                       NULL, err) < 0)
             return -1;
     }
@@ -100,34 +101,35 @@ static int add_options(const struct invocation *call, struct conversion *convers
 }
 
 /* Prints the plan for one entry, or fails with the reason why there is none. */
-static int plan_one(const struct job *job, struct span key, struct span entry,
+static int plan_one(const struct adopt_job *job, struct span key, struct span entry,
                     struct conversion *conversion, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO_SOURCE struct source source = {0};
-    AUTO_STANZA struct stanza stanza = {0};
+    AUTO_CLIENT_ENTRY struct client_entry client_entry = {0};
     AUTO(mounts_free) struct mounts checked = {0};
-    struct lineage lineage;
+    struct server_origin server_origin;
     const char *server = conversion->source.text;
-    conversion->wishes.is_preview = true;
+    conversion->overrides.is_preview = true;
     if (convert_entry(conversion, &job->target, key, entry, err) < 0 ||
         add_options(job->call, conversion, err) < 0 ||
-        lineage_trace(&job->catalog, server, NULL, &lineage, &source, err) < 0 ||
-        resolve_spec(&job->catalog, server, &conversion->wishes, &spec, err) < 0 ||
-        mounts_check(&spec, &checked, err) < 0 || make_stanza(job, conversion, &stanza, err) < 0)
+        server_origin_trace(&job->specset, server, NULL, &server_origin, &source, err) < 0 ||
+        resolve_spec(&job->specset, server, &conversion->overrides, &spec, err) < 0 ||
+        mounts_check(&spec, &checked, err) < 0 ||
+        make_client_entry(job, conversion, &client_entry, err) < 0)
         return -1;
-    print_plan(conversion, &spec, &checked, lineage.profile != NULL);
+    print_plan(conversion, &spec, &checked, server_origin.profile != NULL);
     return 0;
 }
 
-static bool is_chosen(const struct job *job, struct span key) {
+static bool is_chosen(const struct adopt_job *job, struct span key) {
     for (size_t i = 0; i < job->names.len; i++)
         if (json_string_is(key, job->names.items[i]))
             return true;
     return job->names.len == 0;
 }
 
-static int plan(struct job *job, struct error *err) {
-    struct span servers = settings_servers(&job->settings);
+static int plan(struct adopt_job *job, struct error *err) {
+    struct span servers = client_config_servers(&job->settings);
     for (size_t i = 0; i < job->names.len; i++)
         if (json_get(servers, job->names.items[i]).ptr == NULL)
             return error_set(err, "%s has no server '%s'", job->target.path, job->names.items[i]);
@@ -156,8 +158,8 @@ static int plan(struct job *job, struct error *err) {
 }
 
 /* Returns the exit status: a server that fails its trial stays, and the others still move. */
-static int carry_out(struct job *job, struct error *err) {
-    AUTO_STANZAS struct stanzas stanzas = {0};
+static int carry_out(struct adopt_job *job, struct error *err) {
+    AUTO_CLIENT_ENTRIES struct client_entries client_entries = {0};
     struct engine engine;
     fflush(stdout);
     if (engine_open(&engine, err) < 0)
@@ -166,52 +168,54 @@ static int carry_out(struct job *job, struct error *err) {
         struct conversion *conversion = &job->planned[i];
         size_t tools = 0;
         say("trying '%s'", conversion->old.name);
-        if (trial_pin(&engine, conversion, err) < 0 || trial_run(conversion, &tools, err) < 0) {
+        if (smoke_test_pin(&engine, conversion, err) < 0 ||
+            smoke_test_run(conversion, &tools, err) < 0) {
             say("'%s' stays as it is: %s", conversion->old.name, err->text);
             continue;
         }
         say("'%s' works as %s, with %zu tool%s", conversion->old.name, conversion->source.text,
             tools, tools == 1 ? "" : "s");
-        struct stanza *stanza = stanzas_add(&stanzas, err);
-        if (stanza == NULL || make_stanza(job, conversion, stanza, err) < 0)
+        struct client_entry *client_entry = client_entries_add(&client_entries, err);
+        if (client_entry == NULL || make_client_entry(job, conversion, client_entry, err) < 0)
             return -1;
     }
-    if (stanzas.len > 0 && journal_adopt(&job->settings, &stanzas, err) < 0)
+    if (client_entries.len > 0 && adoptions_add(&job->settings, &client_entries, err) < 0)
         return -1;
-    printf("Moved %zu of %zu into boxes.\n", stanzas.len, job->planned_count);
-    if (stanzas.len > 0) {
+    printf("Moved %zu of %zu into boxes.\n", client_entries.len, job->planned_count);
+    if (client_entries.len > 0) {
         output_line("The file as it was, tokens included, is in %s.", job->settings.records);
-        printf("Restart %s. The same command with --undo reverses this.\n", job->target.app->title);
+        printf("Restart %s. The same command with --undo reverses this.\n",
+               job->target.client->title);
     }
-    return stanzas.len == job->planned_count ? 0 : EXIT_FAILURE;
+    return client_entries.len == job->planned_count ? 0 : EXIT_FAILURE;
 }
 
 /* Claude Code adds servers to the local scope unless it is told otherwise. */
-static void mention_other_scopes(const struct job *job) {
+static void mention_other_scopes(const struct adopt_job *job) {
     for (enum scope scope = SCOPE_PROJECT; scope < SCOPE_KINDS; scope++) {
         AUTO_TARGET struct target target = {0};
-        AUTO_SETTINGS struct settings settings = {0};
+        AUTO_CLIENT_CONFIG struct client_config settings = {0};
         struct error ignored;
         if (job->target.scope == SCOPE_USER &&
-            target_open(&target, job->target.app, scope_names[scope], &ignored) == 0 &&
+            target_open(&target, job->target.client, scope_names[scope], &ignored) == 0 &&
             (scope == SCOPE_LOCAL || strcmp(target.path, job->target.path) != 0) &&
-            settings_read(&settings, &target, &ignored) == 0 &&
-            settings_servers(&settings).len > strlen("{}"))
+            client_config_read(&settings, &target, &ignored) == 0 &&
+            client_config_servers(&settings).len > strlen("{}"))
             printf("This folder has servers of its own; --scope %s shows those.\n",
                    scope_names[scope]);
     }
 }
 
-static int adopt(struct job *job, struct error *err) {
-    if (catalog_load(&job->catalog, err) < 0 ||
-        settings_read(&job->settings, &job->target, err) < 0 || plan(job, err) < 0)
+static int adopt(struct adopt_job *job, struct error *err) {
+    if (specset_load(&job->specset, err) < 0 ||
+        client_config_read(&job->settings, &job->target, err) < 0 || plan(job, err) < 0)
         return -1;
     mention_other_scopes(job);
     if (job->planned_count == 0)
         puts("There is nothing to move.");
     if (job->planned_count == 0 || invocation_flag(job->call, "dry-run") != NULL)
         return 0;
-    if (settings_check_writable(&job->settings, err) < 0)
+    if (client_config_check_writable(&job->settings, err) < 0)
         return -1;
     if (invocation_flag(job->call, "yes") != NULL)
         return carry_out(job, err);
@@ -223,21 +227,22 @@ static int adopt(struct job *job, struct error *err) {
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    AUTO(job_free) struct job job = {.call = call};
-    const struct app *app = app_find(call->operands.items[0], err);
-    if (app == NULL || target_open(&job.target, app, invocation_flag(call, "scope"), err) < 0)
+    AUTO(job_free) struct adopt_job job = {.call = call};
+    const struct client *client = client_find(call->operands.items[0], err);
+    if (client == NULL || target_open(&job.target, client, invocation_flag(call, "scope"), err) < 0)
         return invocation_misuse(call->verb, "%s", err->text);
-    if (call->file != NULL || call->wishes.exec || call->wishes.words.len > 0)
+    if (call->file != NULL || call->overrides.exec || call->overrides.words.len > 0)
         return invocation_misuse(call->verb, "adopt takes no -f, --exec or words after --");
     bool undoes = invocation_flag(call, "undo") != NULL;
-    if (undoes && call->wishes.flags.len > 0)
+    if (undoes && call->overrides.flags.len > 0)
         return invocation_misuse(call->verb, "--undo takes no options for servers");
     for (size_t i = 1; i < call->operands.len; i++)
         strv_add(&job.names, call->operands.items[i]);
     if (strv_check(&job.names, err) < 0)
         return -1;
     if (undoes)
-        return journal_undo(&job.target, &job.names, invocation_flag(call, "dry-run") != NULL, err);
+        return adoptions_undo(&job.target, &job.names, invocation_flag(call, "dry-run") != NULL,
+                              err);
     return adopt(&job, err);
 }
 

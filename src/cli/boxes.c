@@ -1,9 +1,9 @@
 #include "cli/boxes.h"
 
-#include "audit/store.h"
-#include "host/say.h"
-#include "sandbox/containers.h"
-#include "sandbox/plan.h"
+#include "audit/log_folder.h"
+#include "box/plan.h"
+#include "launcher/docker/containers.h"
+#include "os/say.h"
 
 int boxes_load(struct boxes *boxes, bool ended_too, struct error *err) {
     *boxes = (struct boxes){0};
@@ -13,7 +13,7 @@ int boxes_load(struct boxes *boxes, bool ended_too, struct error *err) {
             return -1;
         say("%s", err->text);
     }
-    if (ended_too && store_list(&boxes->ids, err) < 0)
+    if (ended_too && log_folder_list(&boxes->ids, err) < 0)
         return -1;
     containers_add_ids(boxes->containers, &boxes->ids);
     return strv_check(&boxes->ids, err);
@@ -38,19 +38,19 @@ static const char *state_of(const char *id, const cJSON *container, const cJSON 
         return "running";
     if (container != NULL && containers_is_orphan(container))
         return "killed";
-    return container != NULL || store_is_live(id) ? "starting" : "killed";
+    return container != NULL || log_folder_is_live(id) ? "starting" : "killed";
 }
 
 static void copy_member(cJSON *to, const char *name, const cJSON *from, const char *key) {
-    const cJSON *member = document_get(from, key);
-    document_adopt(to, name, member != NULL ? cJSON_Duplicate(member, true) : cJSON_CreateNull());
+    const cJSON *member = jtree_get(from, key);
+    jtree_attach(to, name, member != NULL ? cJSON_Duplicate(member, true) : cJSON_CreateNull());
 }
 
 cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
     const cJSON *container = containers_find(boxes->containers, id);
-    AUTO_DOCUMENT cJSON *start = boxes_record(id, store_read_start);
-    AUTO_DOCUMENT cJSON *exit = boxes_record(id, store_read_exit);
-    const cJSON *spec = document_get(start, "spec");
+    AUTO_JTREE cJSON *start = boxes_record(id, log_folder_read_start);
+    AUTO_JTREE cJSON *exit = boxes_record(id, log_folder_read_exit);
+    const cJSON *spec = jtree_get(start, "spec");
     AUTO_BUF struct buf server = {0};
     buf_add(&server, id, strrchr(id, '-') != NULL ? (size_t)(strrchr(id, '-') - id) : strlen(id));
 
@@ -59,7 +59,7 @@ cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
     cJSON_AddStringToObject(box, "server", buf_str(&server));
     cJSON_AddStringToObject(box, "state", state_of(id, container, exit));
     cJSON_AddStringToObject(box, "started",
-                            start != NULL ? document_text(start, "time")
+                            start != NULL ? jtree_text(start, "time")
                                           : containers_label(container, LABEL_STARTED));
     copy_member(box, "ended", exit, "time");
     copy_member(box, "status", exit, "status");
@@ -68,8 +68,8 @@ cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
     copy_member(box, "network", spec, "network");
     const cJSON *workspace = NULL;
     const cJSON *mount;
-    cJSON_ArrayForEach(mount, document_get(spec, "mounts")) {
-        if (strcmp(document_text(mount, "role"), "workspace") == 0)
+    cJSON_ArrayForEach(mount, jtree_get(spec, "mounts")) {
+        if (strcmp(jtree_text(mount, "role"), "workspace") == 0)
             workspace = mount;
     }
     copy_member(box, "workspace", workspace, "source");

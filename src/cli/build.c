@@ -1,16 +1,16 @@
 #include "cli/verb.h"
 
-#include "host/say.h"
 #include "image/acquire.h"
-#include "source/facts.h"
-#include "source/obtain.h"
-#include "spec/lock.h"
+#include "image/get.h"
+#include "image/metadata.h"
+#include "lock/lock_file.h"
+#include "os/say.h"
 #include "spec/options.h"
 
-static void choose_servers(const struct invocation *call, const struct catalog *catalog,
+static void choose_servers(const struct invocation *call, const struct specset *specset,
                            struct strv *servers) {
-    for (size_t i = 0; call->operands.len == 0 && i < catalog->len; i++) {
-        const struct entry *entry = &catalog->items[i];
+    for (size_t i = 0; call->operands.len == 0 && i < specset->len; i++) {
+        const struct entry *entry = &specset->items[i];
         if (entry->kind == ENTRY_SERVER && entry->is_builtin &&
             layer_find(&entry->layer, "from") == NULL)
             strv_add(servers, entry->name);
@@ -19,30 +19,30 @@ static void choose_servers(const struct invocation *call, const struct catalog *
 }
 
 /* With no engine, it only checks the name. `done` has the tags that this call has built. */
-static int build(const struct invocation *call, const struct catalog *catalog, const char *server,
+static int build(const struct invocation *call, const struct specset *specset, const char *server,
                  const struct engine *engine, struct strv *done, struct error *err) {
     static const struct option scripts = {.key = "install_scripts"};
     AUTO(layer_free) struct layer flags = {0};
     if (invocation_flag(call, "install-scripts") != NULL &&
         layer_add(&flags, &scripts, "true", "--install-scripts", NULL, err) < 0)
         return -1;
-    struct lineage lineage;
+    struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (lineage_trace(catalog, server, &flags, &lineage, &source, err) < 0 ||
-        lock_pin(catalog, &lineage, &source, err) < 0 ||
-        obtain_find(NULL, &source, &image, err) < 0)
+    if (server_origin_trace(specset, server, &flags, &server_origin, &source, err) < 0 ||
+        lock_pin(specset, &server_origin, &source, err) < 0 ||
+        image_find_source(NULL, &source, &image, err) < 0)
         return -1;
     if (engine == NULL || strv_has(done, image.tag))
         return 0;
     enum refresh refresh = invocation_flag(call, "no-cache") ? REFRESH_AFRESH : REFRESH_CACHED;
-    if (obtain_image(engine, &source, refresh, &image, err) < 0)
+    if (image_get(engine, &source, refresh, &image, err) < 0)
         return -1;
     AUTO_BUF struct buf what = {0};
     if (source.kind == SOURCE_BUILTIN)
         buf_printf(&what, "source: %s", image.source);
     else
-        facts_put_version(&source, &image, &what);
+        image_metadata_put_version(&source, &image, &what);
     say("%s is ready: %s (%s)", source.text, image.tag, buf_str(&what));
     strv_add(done, image.tag);
     return 0;
@@ -56,20 +56,20 @@ static int run(const struct invocation *call, struct error *err) {
         return invocation_misuse(call->verb, "--source takes nix, registry or docker");
     if (source != NULL && setenv(SOURCE_VARIABLE, source, 1) < 0)
         return error_no_memory(err);
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_STRV struct strv servers = {0};
     AUTO_STRV struct strv done = {0};
-    if (invocation_catalog(call, &catalog, err) < 0)
+    if (invocation_specset(call, &specset, err) < 0)
         return -1;
-    choose_servers(call, &catalog, &servers);
+    choose_servers(call, &specset, &servers);
     for (size_t i = 0; i < servers.len; i++)
-        if (build(call, &catalog, servers.items[i], NULL, &done, err) < 0)
+        if (build(call, &specset, servers.items[i], NULL, &done, err) < 0)
             return -1;
     struct engine engine;
     if (strv_check(&servers, err) < 0 || engine_open(&engine, err) < 0)
         return -1;
     for (size_t i = 0; i < servers.len; i++)
-        if (build(call, &catalog, servers.items[i], &engine, &done, err) < 0)
+        if (build(call, &specset, servers.items[i], &engine, &done, err) < 0)
             return -1;
     return 0;
 }
@@ -91,7 +91,7 @@ const struct verb verb_build = {
 
 static int run_worker(const struct invocation *call, struct error *err) {
     (void)err;
-    return acquire_as_worker(obtain_work, &call->operands);
+    return acquire_as_worker(image_get_as_worker, &call->operands);
 }
 
 const struct verb verb_acquire = {

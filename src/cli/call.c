@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "cli/output.h"
-#include "session/client.h"
+#include "run/box_client.h"
 
 static int make_params(const struct strv *operands, struct buf *params, struct error *err) {
     AUTO_BUF struct buf typed = {0};
@@ -50,11 +50,11 @@ static int print_content(struct span result, struct error *err) {
 }
 
 /* The relay warns of a rule that matches no tool when it sees the list. A server may have none. */
-static int check_tool_rules(struct client *client, const struct spec *spec, struct error *err) {
+static int check_tool_rules(struct box_client *client, const struct spec *spec, struct error *err) {
     AUTO_BUF struct buf tools = {0};
     if (spec->tools.deny.len + spec->tools.allow.len == 0)
         return 0;
-    return client_list_tools(client, &tools, err) == 0 || client->was_refused ? 0 : -1;
+    return box_client_list_tools(client, &tools, err) == 0 || client->was_refused ? 0 : -1;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -62,12 +62,12 @@ static int run(const struct invocation *call, struct error *err) {
     if (make_params(&call->operands, &params, err) < 0)
         return invocation_misuse(call->verb, "%s", err->text);
     AUTO_SPEC struct spec spec = {0};
-    AUTO_CLIENT struct client client = {0};
+    AUTO_BOX_CLIENT struct box_client client = {0};
     struct span result;
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 ||
-        client_open(&client, &spec, err) < 0 || check_tool_rules(&client, &spec, err) < 0 ||
-        client_request(&client, "tools/call", buf_view(&params), &result, err) < 0)
-        return client_explained(&client) ? EXIT_FAILURE : -1;
+        box_client_open(&client, &spec, err) < 0 || check_tool_rules(&client, &spec, err) < 0 ||
+        box_client_request(&client, "tools/call", buf_view(&params), &result, err) < 0)
+        return box_client_explained(&client) ? EXIT_FAILURE : -1;
     bool wants_json = invocation_flag(call, "json") != NULL;
     if ((wants_json ? output_json(result, err) : print_content(result, err)) < 0)
         return -1;

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "box/box.h"
 #include "cli/output.h"
-#include "sandbox/box.h"
-#include "sandbox/request.h"
+#include "launcher/docker/request.h"
 
 #define FINDINGS_MAX (MOUNTS_MAX + 32)
 
@@ -18,7 +18,7 @@ struct checkup {
 };
 
 static void add_finding(struct checkup *checkup, const char *name, bool passed, const char *found) {
-    cJSON *finding = document_append_object(checkup->findings);
+    cJSON *finding = jtree_append_object(checkup->findings);
     cJSON_AddStringToObject(finding, "check", name);
     cJSON_AddBoolToObject(finding, "passed", passed);
     cJSON_AddStringToObject(finding, "found", found);
@@ -90,9 +90,9 @@ static int print_findings(const struct checkup *checkup, struct error *err) {
     table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
     const cJSON *finding;
     cJSON_ArrayForEach(finding, checkup->findings) {
-        table_add(&table, (const char *[]){document_flag(finding, "passed") ? "pass" : "FAIL",
-                                           document_text(finding, "check"),
-                                           document_text(finding, "found")});
+        table_add(&table,
+                  (const char *[]){jtree_flag(finding, "passed") ? "pass" : "FAIL",
+                                   jtree_text(finding, "check"), jtree_text(finding, "found")});
     }
     if (table_print(&table, err) < 0)
         return -1;
@@ -106,7 +106,7 @@ static int print_findings(const struct checkup *checkup, struct error *err) {
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO_PLAN struct plan plan = {0};
-    AUTO_DOCUMENT cJSON *findings = cJSON_CreateArray();
+    AUTO_JTREE cJSON *findings = cJSON_CreateArray();
     struct checkup checkup = {.findings = findings};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
@@ -116,7 +116,7 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     check_spellings(&plan.mounts, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;
-    if ((wants_json ? output_document(findings, err) : print_findings(&checkup, err)) < 0)
+    if ((wants_json ? output_jtree(findings, err) : print_findings(&checkup, err)) < 0)
         return -1;
     return checkup.failures > 0 ? EXIT_FAILURE : 0;
 }

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "base/text.h"
-#include "clients/apps.h"
+#include "clients/client.h"
 
 /* In place of candidates: the shell is to complete a path. */
 #define ANSWER_PATHS ":paths"
@@ -98,13 +98,13 @@ static void offer(const struct word *word, const char *candidate, const char *he
 }
 
 static void offer_entries(const struct word *word, enum entry_kind kind) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     struct error ignored;
-    if (catalog_load(&catalog, &ignored) < 0)
+    if (specset_load(&specset, &ignored) < 0)
         return;
-    for (const struct entry *entry = catalog.items; entry < catalog.items + catalog.len; entry++) {
+    for (const struct entry *entry = specset.items; entry < specset.items + specset.len; entry++) {
         const struct setting *description = layer_find(&entry->layer, "description");
-        if (entry->kind == kind && catalog_require(&catalog, kind, entry->name, &ignored) == entry)
+        if (entry->kind == kind && specset_require(&specset, kind, entry->name, &ignored) == entry)
             offer(word, entry->name, description != NULL ? description->text : NULL);
     }
 }
@@ -112,7 +112,7 @@ static void offer_entries(const struct word *word, enum entry_kind kind) {
 static void offer_ids(const struct word *word) {
     AUTO_STRV struct strv ids = {0};
     struct error ignored;
-    if (store_list(&ids, &ignored) < 0)
+    if (log_folder_list(&ids, &ignored) < 0)
         return;
     for (size_t i = 0; i < ids.len; i++)
         offer(word, ids.items[i], NULL);
@@ -124,8 +124,8 @@ static void offer_values(const struct word *word, struct span kind) {
     for (size_t i = 0; span_is(kind, "VERB") && verbs[i] != NULL; i++)
         if (verbs[i]->summary != NULL)
             offer(word, verbs[i]->name, verbs[i]->summary);
-    for (size_t i = 0; span_is(kind, "CLIENT") && i < app_count; i++)
-        offer(word, apps[i].name, apps[i].title);
+    for (size_t i = 0; span_is(kind, "CLIENT") && i < client_count; i++)
+        offer(word, clients[i].name, clients[i].title);
     for (size_t i = 0; span_is(kind, "SCOPE") && i < SCOPE_KINDS; i++)
         offer(word, scope_names[i], NULL);
     for (size_t i = 0; span_is(kind, "SHELL") && i < COUNT_OF(shells); i++)

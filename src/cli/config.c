@@ -3,41 +3,41 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "box/plan.h"
 #include "cli/output.h"
 #include "clients/binary.h"
 #include "clients/install.h"
 #include "gateway/names.h"
-#include "host/env.h"
-#include "host/say.h"
-#include "host/shell_word.h"
-#include "sandbox/mounts.h"
-#include "sandbox/plan.h"
+#include "mounts/mounts.h"
+#include "os/env.h"
+#include "os/say.h"
+#include "os/shell_word.h"
 
 #define GATEWAY_NAME "mcp-box"
 
-struct job {
+struct config_job {
     const struct invocation *call;
     struct target target;
-    struct catalog catalog;
+    struct specset specset;
     struct strv servers;
     bool is_gateway;
 };
 
-static void job_free(struct job *job) {
+static void job_free(struct config_job *job) {
     target_free(&job->target);
-    catalog_free(&job->catalog);
+    specset_free(&job->specset);
     strv_free(&job->servers);
 }
 
-static const struct entry *find_private(const struct job *job, enum entry_kind kind,
+static const struct entry *find_private(const struct config_job *job, enum entry_kind kind,
                                         const char *name) {
     struct error ignored;
-    const struct entry *entry = catalog_require(&job->catalog, kind, name, &ignored);
+    const struct entry *entry = specset_require(&job->specset, kind, name, &ignored);
     return entry != NULL && (entry->tier == TIER_USER || entry->tier == TIER_SYSTEM) ? entry : NULL;
 }
 
 /* A teammate has the built-ins and the project's spec, but not this machine's. */
-static int check_shared(const struct job *job, const char *server, const struct spec *spec,
+static int check_shared(const struct config_job *job, const char *server, const struct spec *spec,
                         struct error *err) {
     const struct entry *own = find_private(job, ENTRY_SERVER, server);
     for (size_t i = 0; own == NULL && i < spec->policies.len; i++)
@@ -51,62 +51,65 @@ static int check_shared(const struct job *job, const char *server, const struct 
 }
 
 /* A source may name a folder on this machine. */
-static int add_source(const struct job *job, const struct source *source, struct stanza *stanza,
-                      struct error *err) {
+static int add_source(const struct config_job *job, const struct source *source,
+                      struct client_entry *client_entry, struct error *err) {
     bool is_local = source->package[0] == '/' || span_starts(span_of(source->package), "path:");
-    return is_local
-               ? stanza_add_path(stanza, &job->target, source->text, strchr(source->text, '/'), err)
-               : stanza_add_word(stanza, &job->target, source->text, err);
+    return is_local ? client_entry_add_path(client_entry, &job->target, source->text,
+                                            strchr(source->text, '/'), err)
+                    : client_entry_add_word(client_entry, &job->target, source->text, err);
 }
 
 /* `server` and `spec` are NULL for the gateway. */
-static int add_stanza(const struct job *job, const char *server, const struct spec *spec,
-                      struct stanzas *stanzas, struct error *err) {
+static int add_client_entry(const struct config_job *job, const char *server,
+                            const struct spec *spec, struct client_entries *client_entries,
+                            struct error *err) {
     const struct target *target = &job->target;
-    const char *file = job->catalog.spec_path;
+    const char *file = job->specset.spec_path;
     const char *name = invocation_flag(job->call, "name");
     name = name != NULL ? name : spec != NULL ? spec->name : GATEWAY_NAME;
-    for (size_t i = 0; i < stanzas->len; i++)
-        if (strcmp(stanzas->items[i].name, name) == 0)
+    for (size_t i = 0; i < client_entries->len; i++)
+        if (strcmp(client_entries->items[i].name, name) == 0)
             return error_set(err, "two servers would be called '%s'; add each with --name", name);
-    struct stanza *stanza = stanzas_add(stanzas, err);
-    if (stanza == NULL || stanza_begin(stanza, target, name, err) < 0)
+    struct client_entry *client_entry = client_entries_add(client_entries, err);
+    if (client_entry == NULL || client_entry_begin(client_entry, target, name, err) < 0)
         return -1;
     if (spec == NULL && env_get(NAMES_LIMIT_SETTING) == NULL)
-        strv_addf(&stanza->env, NAMES_LIMIT_SETTING "=%zu", names_limit_for_entry(name));
-    strv_add(&stanza->argv, spec != NULL ? "run" : "serve");
+        strv_addf(&client_entry->env, NAMES_LIMIT_SETTING "=%zu", names_limit_for_entry(name));
+    strv_add(&client_entry->argv, spec != NULL ? "run" : "serve");
     if (spec != NULL &&
-        (source_is_meant(server) ? add_source(job, &spec->source, stanza, err)
-                                 : stanza_add_word(stanza, target, server, err)) < 0)
+        (source_is_meant(server) ? add_source(job, &spec->source, client_entry, err)
+                                 : client_entry_add_word(client_entry, target, server, err)) < 0)
         return -1;
-    if (job->catalog.is_project && (stanza_add_word(stanza, target, "-f", err) < 0 ||
-                                    stanza_add_path(stanza, target, file, file, err) < 0))
+    if (job->specset.is_project &&
+        (client_entry_add_word(client_entry, target, "-f", err) < 0 ||
+         client_entry_add_path(client_entry, target, file, file, err) < 0))
         return -1;
-    return stanza_add_wishes(stanza, target, &job->call->wishes, err);
+    return client_entry_add_overrides(client_entry, target, &job->call->overrides, err);
 }
 
 /* What `run` would refuse is refused now, while somebody is there to read why. */
-static int add_server(const struct job *job, const char *server, struct stanzas *stanzas,
-                      struct error *err) {
+static int add_server(const struct config_job *job, const char *server,
+                      struct client_entries *client_entries, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO(mounts_free) struct mounts checked = {0};
-    if (resolve_spec(&job->catalog, server, &job->call->wishes, &spec, err) < 0 ||
+    if (resolve_spec(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
         mounts_check(&spec, &checked, err) < 0 ||
         (job->target.scope == SCOPE_PROJECT && check_shared(job, server, &spec, err) < 0) ||
         (job->is_gateway ? names_check_server(server, err)
-                         : add_stanza(job, server, &spec, stanzas, err)) < 0)
+                         : add_client_entry(job, server, &spec, client_entries, err)) < 0)
         return -1;
-    return stanza_forward(&stanzas->items[stanzas->len - 1], &spec, err);
+    return client_entry_forward(&client_entries->items[client_entries->len - 1], &spec, err);
 }
 
-static void warn(const struct app *app, const struct stanzas *stanzas) {
-    bool forwards = app->reference != NULL || app->forward_key != NULL;
-    for (const struct stanza *one = stanzas->items; one < stanzas->items + stanzas->len; one++) {
+static void warn(const struct client *client, const struct client_entries *client_entries) {
+    bool forwards = client->reference != NULL || client->forward_key != NULL;
+    for (const struct client_entry *one = client_entries->items;
+         one < client_entries->items + client_entries->len; one++) {
         for (size_t i = 0; !forwards && i < one->forwarded.len; i++)
             say("warning: %s may not pass on your %s; add it to the entry's \"env\", or use "
                 "--secret %s=file:PATH",
-                app->title, one->forwarded.items[i], one->forwarded.items[i]);
-        if (one == stanzas->items && binary_is_versioned(one->argv.items[0]))
+                client->title, one->forwarded.items[i], one->forwarded.items[i]);
+        if (one == client_entries->items && binary_is_versioned(one->argv.items[0]))
             say("warning: %s goes away after an upgrade; install mcp-box in a profile, and run "
                 "this again",
                 one->argv.items[0]);
@@ -121,26 +124,27 @@ static void put_words(struct buf *line, const char *flag, const struct strv *wor
 }
 
 /* --env takes any number of values, so another flag has to stand between it and the name. */
-static void say_claude_line(const struct target *target, const struct stanza *stanza) {
+static void say_claude_line(const struct target *target, const struct client_entry *client_entry) {
     AUTO_BUF struct buf line = {0};
-    put_words(&line, " --env", &stanza->env);
+    put_words(&line, " --env", &client_entry->env);
     buf_printf(&line, " --transport stdio --scope %s %s --", scope_names[target->scope],
-               stanza->name);
-    put_words(&line, "", &stanza->argv);
+               client_entry->name);
+    put_words(&line, "", &client_entry->argv);
     say("or run:\nclaude mcp add%s", buf_str(&line));
 }
 
 static int print(const struct invocation *call, const struct target *target,
-                 const struct stanzas *stanzas, struct error *err) {
+                 const struct client_entries *client_entries, struct error *err) {
     AUTO_BUF struct buf text = {0};
     AUTO_BUF struct buf json = {0};
-    if (install_preview(target, stanzas, &text, err) < 0)
+    if (install_preview(target, client_entries, &text, err) < 0)
         return -1;
     if (target->path != NULL)
         say("this goes in %s; --install puts it there", target->path);
-    for (size_t i = 0; strcmp(target->app->name, "claude-code") == 0 && i < stanzas->len; i++)
-        say_claude_line(target, &stanzas->items[i]);
-    if (target->app->syntax != SYNTAX_TOML)
+    for (size_t i = 0; strcmp(target->client->name, "claude-code") == 0 && i < client_entries->len;
+         i++)
+        say_claude_line(target, &client_entries->items[i]);
+    if (target->client->syntax != SYNTAX_TOML)
         return output_json(text_trim(buf_view(&text)), err);
     if (invocation_flag(call, "json") != NULL)
         return edit_read(SYNTAX_TOML, buf_view(&text), &json, err) < 0
@@ -151,16 +155,17 @@ static int print(const struct invocation *call, const struct target *target,
 }
 
 /* A client gives up on a server that takes long to start. */
-static int prepare(const struct job *job, const char *server, struct error *err) {
+static int prepare(const struct config_job *job, const char *server, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO_PLAN struct plan plan = {0};
-    if (resolve_spec(&job->catalog, server, &job->call->wishes, &spec, err) < 0 ||
+    if (resolve_spec(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
         plan_make(&plan, &spec, err) < 0)
         return error_wrap(err, "nothing was installed");
     return 0;
 }
 
-static int confirm_losses(const struct job *job, const struct strv *losses, struct error *err) {
+static int confirm_losses(const struct config_job *job, const struct strv *losses,
+                          struct error *err) {
     for (size_t i = 0; i < losses->len; i++)
         say("%s", losses->items[i]);
     if (losses->len == 0 || invocation_flag(job->call, "yes") != NULL)
@@ -171,38 +176,39 @@ static int confirm_losses(const struct job *job, const struct strv *losses, stru
                           "for a second entry, or pass --yes to let them go");
 }
 
-static int add_entries(const struct job *job, struct error *err) {
-    AUTO_STANZAS struct stanzas stanzas = {0};
-    if (job->is_gateway && add_stanza(job, NULL, NULL, &stanzas, err) < 0)
+static int add_entries(const struct config_job *job, struct error *err) {
+    AUTO_CLIENT_ENTRIES struct client_entries client_entries = {0};
+    if (job->is_gateway && add_client_entry(job, NULL, NULL, &client_entries, err) < 0)
         return -1;
     for (size_t i = 0; i < job->servers.len; i++)
-        if (add_server(job, job->servers.items[i], &stanzas, err) < 0)
+        if (add_server(job, job->servers.items[i], &client_entries, err) < 0)
             return -1;
-    warn(job->target.app, &stanzas);
+    warn(job->target.client, &client_entries);
     if (invocation_flag(job->call, "install") == NULL)
-        return print(job->call, &job->target, &stanzas, err);
+        return print(job->call, &job->target, &client_entries, err);
     AUTO_STRV struct strv losses = {0};
-    if (install_check(&job->target, &stanzas, &losses, err) < 0 ||
+    if (install_check(&job->target, &client_entries, &losses, err) < 0 ||
         confirm_losses(job, &losses, err) < 0)
         return -1;
     for (size_t i = 0; i < job->servers.len; i++)
         if (prepare(job, job->servers.items[i], err) < 0)
             return -1;
-    return install_stanzas(&job->target, &stanzas, &losses, err);
+    return install_entries(&job->target, &client_entries, &losses, err);
 }
 
 /* An operand is an entry's name, or else the source that it was installed from. */
-static int remove_entries(const struct job *job, struct error *err) {
+static int remove_entries(const struct config_job *job, struct error *err) {
     AUTO_STRV struct strv names = {0};
     const char *name = invocation_flag(job->call, "name");
     if (name != NULL || job->is_gateway)
         strv_add(&names, name != NULL ? name : GATEWAY_NAME);
     for (size_t i = 0; name == NULL && !job->is_gateway && i < job->servers.len; i++) {
         AUTO_SOURCE struct source source = {0};
-        struct lineage lineage;
+        struct server_origin server_origin;
         const char *server = job->servers.items[i];
-        bool is_known = lineage_trace(&job->catalog, server, NULL, &lineage, &source, err) == 0;
-        strv_add(&names, is_known ? lineage.name : server);
+        bool is_known =
+            server_origin_trace(&job->specset, server, NULL, &server_origin, &source, err) == 0;
+        strv_add(&names, is_known ? server_origin.name : server);
     }
     return strv_check(&names, err) < 0 ? -1 : install_remove(&job->target, &names, err);
 }
@@ -210,7 +216,7 @@ static int remove_entries(const struct job *job, struct error *err) {
 static const char *find_misuse(const struct invocation *call, bool is_gateway) {
     bool installs = invocation_flag(call, "install") != NULL;
     bool removes = invocation_flag(call, "remove") != NULL;
-    bool has_options = call->wishes.flags.len > 0 || call->wishes.words.len > 0;
+    bool has_options = call->overrides.flags.len > 0 || call->overrides.words.len > 0;
     const char *name = invocation_flag(call, "name");
     if (is_gateway && (call->operands.len > 0 || has_options))
         return "--gateway serves a whole spec as it is written; give it no server and no options "
@@ -229,20 +235,21 @@ static const char *find_misuse(const struct invocation *call, bool is_gateway) {
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    AUTO(job_free) struct job job = {call, .is_gateway = invocation_flag(call, "gateway") != NULL};
+    AUTO(job_free)
+    struct config_job job = {call, .is_gateway = invocation_flag(call, "gateway") != NULL};
     const char *misuse = find_misuse(call, job.is_gateway);
     if (misuse != NULL)
         return invocation_misuse(call->verb, "%s", misuse);
-    const char *client = invocation_flag(call, "client");
-    const struct app *app = client != NULL ? app_find(client, err) : &app_common;
-    if (app == NULL || target_open(&job.target, app, invocation_flag(call, "scope"), err) < 0)
+    const char *name = invocation_flag(call, "client");
+    const struct client *client = name != NULL ? client_find(name, err) : &client_common;
+    if (client == NULL || target_open(&job.target, client, invocation_flag(call, "scope"), err) < 0)
         return invocation_misuse(call->verb, "%s", err->text);
     /* Removing runs nothing, so it needs no trust. */
     bool removes = invocation_flag(call, "remove") != NULL;
     strv_add_all(&job.servers, &call->operands);
-    if ((removes ? catalog_load_unchecked(&job.catalog, call->file, err)
-                 : invocation_catalog(call, &job.catalog, err)) < 0 ||
-        (call->operands.len == 0 && catalog_own_servers(&job.catalog, &job.servers, err) < 0) ||
+    if ((removes ? specset_load_unchecked(&job.specset, call->file, err)
+                 : invocation_specset(call, &job.specset, err)) < 0 ||
+        (call->operands.len == 0 && specset_own_servers(&job.specset, &job.servers, err) < 0) ||
         strv_check(&job.servers, err) < 0)
         return -1;
     return removes ? remove_entries(&job, err) : add_entries(&job, err);

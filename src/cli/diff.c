@@ -7,7 +7,7 @@
 #include "checkpoint/compare.h"
 #include "checkpoint/patch.h"
 #include "cli/output.h"
-#include "host/say.h"
+#include "os/say.h"
 
 #define STAT_NAME_MAX_COLUMNS 50
 #define STAT_BAR_MAX_COLUMNS 20
@@ -33,7 +33,7 @@ static int print_patch(const struct history *history, struct error *err) {
         struct patch_counts counts;
         if (goes_without_saying(&history->changes, i))
             continue;
-        if (patch_write(history->vault, &history->changes.items[i], style, &text, &counts, err) < 0)
+        if (patch_write(history->store, &history->changes.items[i], style, &text, &counts, err) < 0)
             return -1;
         fwrite(buf_str(&text), 1, text.len, stdout);
     }
@@ -87,7 +87,7 @@ static int print_stat(const struct history *history, struct error *err) {
         struct patch_counts counts;
         if (goes_without_saying(changes, i))
             continue;
-        if (patch_write(history->vault, change, (struct patch_style){0}, NULL, &counts, err) < 0)
+        if (patch_write(history->store, change, (struct patch_style){0}, NULL, &counts, err) < 0)
             return -1;
         print_stat_line(change, &counts, (int)width);
         paths += i == 0 || strcmp(change->path, change[-1].path) != 0;
@@ -102,12 +102,12 @@ static int print_stat(const struct history *history, struct error *err) {
 }
 
 static int print_json(const struct history *history, struct error *err) {
-    AUTO_DOCUMENT cJSON *document = review_document(history);
+    AUTO_JTREE cJSON *document = review_document(history);
     cJSON *list = cJSON_AddArrayToObject(document, "changes");
     for (size_t i = 0; i < history->changes.len; i++) {
         const struct change *change = &history->changes.items[i];
         struct patch_counts counts;
-        if (patch_write(history->vault, change, (struct patch_style){0}, NULL, &counts, err) < 0)
+        if (patch_write(history->store, change, (struct patch_style){0}, NULL, &counts, err) < 0)
             return -1;
         cJSON *object = review_add_path(list, change->path);
         cJSON_AddStringToObject(object, "change", compare_verb(&change->before, &change->after));
@@ -118,16 +118,16 @@ static int print_json(const struct history *history, struct error *err) {
         cJSON_AddNumberToObject(object, "insertions", (double)counts.insertions);
         cJSON_AddNumberToObject(object, "deletions", (double)counts.deletions);
     }
-    return output_document(document, err);
+    return output_jtree(document, err);
 }
 
 static int check_whole(const struct history *history, struct error *err) {
-    if (!history->vault->has_met_damage)
+    if (!history->store->has_met_damage)
         return 0;
     return error_set(err,
                      "the store in %s is damaged, so this may not be all; a damaged copy is mended "
                      "when a checkpoint sees the same contents again",
-                     history->vault->path);
+                     history->store->path);
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -140,7 +140,7 @@ static int run(const struct invocation *call, struct error *err) {
     if (id == NULL || history_open(&history, id, err) < 0 ||
         history_select(&history, selection, err) < 0)
         return -1;
-    vault_unlock(history.vault); /* a pager must not hold up `prune` */
+    store_unlock(history.store); /* a pager must not hold up `prune` */
     changes_merge(&history.changes);
     if (invocation_flag(call, "json") != NULL)
         return print_json(&history, err) < 0 ? -1 : check_whole(&history, err);

@@ -1,9 +1,9 @@
 #include "cli/verb.h"
 
 #include "cli/output.h"
-#include "host/path.h"
-#include "host/say.h"
-#include "sandbox/alerts.h"
+#include "mounts/alerts.h"
+#include "os/path.h"
+#include "os/say.h"
 
 /* An alert names a link itself, in a real folder. */
 static char *with_real_parent(const char *path, struct error *err) {

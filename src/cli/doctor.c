@@ -5,16 +5,16 @@
 
 #include "cli/output.h"
 #include "clients/binary.h"
-#include "clients/settings.h"
-#include "clients/stanza.h"
-#include "engine/traits.h"
-#include "host/assets.h"
-#include "host/dirs.h"
-#include "host/path.h"
-#include "host/program.h"
+#include "clients/client_config.h"
+#include "clients/entry.h"
+#include "engine/info.h"
+#include "image/get.h"
 #include "image/nix.h"
-#include "sandbox/alerts.h"
-#include "source/obtain.h"
+#include "mounts/alerts.h"
+#include "os/assets.h"
+#include "os/dirs.h"
+#include "os/path.h"
+#include "os/program.h"
 
 /* Only a problem makes the exit status 1. */
 #define OK "ok"
@@ -23,7 +23,7 @@
 
 static void add_finding(cJSON *findings, const char *check, const char *status, const char *detail,
                         const char *fix) {
-    cJSON *finding = document_append_object(findings);
+    cJSON *finding = jtree_append_object(findings);
     cJSON_AddStringToObject(finding, "check", check);
     cJSON_AddStringToObject(finding, "status", status);
     cJSON_AddStringToObject(finding, "detail", detail);
@@ -45,10 +45,10 @@ static void find(cJSON *findings, const char *check, const char *status, const c
     add_finding(findings, check, status, buf_str(&text), fix != NULL ? fix + strlen("; ") : NULL);
 }
 
-static void check_limits(const struct traits *traits, cJSON *findings) {
+static void check_limits(const struct engine_info *engine_info, cJSON *findings) {
     const char *const names[] = {"memory", "swap", "CPU", "processes"};
-    const bool holds[] = {traits->limits_memory, traits->limits_swap, traits->limits_cpu,
-                          traits->limits_pids};
+    const bool holds[] = {engine_info->limits_memory, engine_info->limits_swap,
+                          engine_info->limits_cpu, engine_info->limits_pids};
     AUTO_BUF struct buf held = {0};
     AUTO_BUF struct buf missing = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -60,31 +60,32 @@ static void check_limits(const struct traits *traits, cJSON *findings) {
     if (missing.len > 0)
         find(findings, "limits", strcmp(buf_str(&missing), "swap") == 0 ? NOTE : PROBLEM,
              "not enforced: %s; %s", buf_str(&missing),
-             traits->is_rootless ? "use cgroup v2, and set `Delegate=cpu memory pids` with `sudo "
-                                   "systemctl edit user@.service`"
-                                 : "enable those cgroup controllers in the kernel (for memory and "
-                                   "swap, boot with `cgroup_enable=memory swapaccount=1`)");
+             engine_info->is_rootless
+                 ? "use cgroup v2, and set `Delegate=cpu memory pids` with `sudo "
+                   "systemctl edit user@.service`"
+                 : "enable those cgroup controllers in the kernel (for memory and "
+                   "swap, boot with `cgroup_enable=memory swapaccount=1`)");
 }
 
 static bool check_engine(struct engine *engine, cJSON *findings) {
     struct error err;
-    AUTO_DOCUMENT cJSON *info = NULL;
-    if (engine_open(engine, &err) < 0 || traits_ask(engine, &info, &err) < 0) {
+    AUTO_JTREE cJSON *info = NULL;
+    if (engine_open(engine, &err) < 0 || engine_info_ask(engine, &info, &err) < 0) {
         find(findings, "engine", PROBLEM, "%s", err.text);
         return false;
     }
-    struct traits traits;
-    traits_parse(engine, info, &traits);
+    struct engine_info engine_info;
+    engine_info_parse(engine, info, &engine_info);
     find(findings, "engine", OK, "%s at %s, API %s, %s", engine->server, engine->socket,
-         engine->api, traits.is_rootless ? "rootless" : "not rootless");
+         engine->api, engine_info.is_rootless ? "rootless" : "not rootless");
     char init[32];
-    snprintf(init, sizeof init, "init/%s", traits.arch);
+    snprintf(init, sizeof init, "init/%s", engine_info.arch);
     if (asset_find(init) == NULL)
         find(findings, "engine", PROBLEM,
              "it runs %s, for which this binary has no init; install that build of mcp-box",
-             traits.arch);
-    check_limits(&traits, findings);
-    if (traits.has_selinux)
+             engine_info.arch);
+    check_limits(&engine_info, findings);
+    if (engine_info.has_selinux)
         find(findings, "selinux", NOTE,
              "a box that mounts a folder of yours runs without SELinux's confinement, so that the "
              "folder need not be relabelled; its other controls stay on");
@@ -117,7 +118,7 @@ static void check_folders(cJSON *findings) {
 /* A change between calls is most often the user's own. */
 static void check_alerts(cJSON *findings) {
     struct error err;
-    AUTO_DOCUMENT cJSON *alerts = alerts_list(&err);
+    AUTO_JTREE cJSON *alerts = alerts_list(&err);
     if (alerts == NULL)
         find(findings, "protected", PROBLEM, "%s", err.text);
     const cJSON *alert;
@@ -126,31 +127,31 @@ static void check_alerts(cJSON *findings) {
         AUTO_BUF struct buf fix = {0};
         alerts_describe(alert, &detail);
         alerts_advise(alert, &fix);
-        add_finding(findings, "protected", document_flag(alert, "during_call") ? PROBLEM : NOTE,
+        add_finding(findings, "protected", jtree_flag(alert, "during_call") ? PROBLEM : NOTE,
                     buf_str(&detail), buf_str(&fix));
     }
 }
 
 /* Of the profiles for packages, only those in use are of interest. `engine` may be NULL. */
 static void check_servers(const struct engine *engine, cJSON *findings) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_BUF struct buf ready = {0};
     AUTO_BUF struct buf missing = {0};
     struct error err;
-    if (catalog_load(&catalog, &err) < 0) {
+    if (specset_load(&specset, &err) < 0) {
         find(findings, "servers", PROBLEM, "%s", err.text);
         return;
     }
-    for (const struct entry *entry = catalog.items; entry < catalog.items + catalog.len; entry++) {
+    for (const struct entry *entry = specset.items; entry < specset.items + specset.len; entry++) {
         AUTO_SPEC struct spec spec = {0};
         AUTO_IMAGE struct image image = {0};
         int found = 0;
         if (entry->kind != ENTRY_SERVER ||
-            catalog_require(&catalog, ENTRY_SERVER, entry->name, &err) != entry)
+            specset_require(&specset, ENTRY_SERVER, entry->name, &err) != entry)
             continue;
-        if (resolve_spec(&catalog, entry->name, &(struct wishes){.is_preview = true}, &spec, &err) <
-                0 ||
-            (found = obtain_find(engine, &spec.source, &image, &err)) < 0)
+        if (resolve_spec(&specset, entry->name, &(struct overrides){.is_preview = true}, &spec,
+                         &err) < 0 ||
+            (found = image_find_source(engine, &spec.source, &image, &err)) < 0)
             find(findings, "servers", PROBLEM, "%s: %s", entry->name, err.text);
         else if (found > 0 || !entry->is_builtin || spec.source.kind == SOURCE_BUILTIN)
             buf_printf(found > 0 ? &ready : &missing, " %s", entry->name);
@@ -164,96 +165,96 @@ static void check_servers(const struct engine *engine, cJSON *findings) {
 }
 
 /* Another program's bare name is looked up in the client's PATH, which we do not know. */
-static void check_command(const struct target *target, const struct stanza *stanza,
+static void check_command(const struct target *target, const struct client_entry *client_entry,
                           cJSON *findings) {
-    const char *command = stanza->argv.items[0];
-    bool is_ours = stanza_is_ours(stanza);
+    const char *command = client_entry->argv.items[0];
+    bool is_ours = client_entry_is_ours(client_entry);
     AUTO_FREE char *found = is_ours && command[0] != '/' ? program_find("mcp-box", NULL) : NULL;
-    const char *client = target->app->name;
-    if (app_would_expand(target->app, command))
+    const char *client = target->client->name;
+    if (client_would_expand(target->client, command))
         return;
     if (command[0] == '/' && access(command, X_OK) < 0)
-        find(findings, client, PROBLEM, "'%s' starts %s, which is missing; %s %s", stanza->name,
-             command,
+        find(findings, client, PROBLEM, "'%s' starts %s, which is missing; %s %s",
+             client_entry->name, command,
              is_ours ? "install it again, or put mcp-box's path in" : "mend its command in",
              target->path);
     else if (strcmp(command, "mcp-box") == 0 && found == NULL)
         find(findings, client, PROBLEM,
              "'%s' starts mcp-box, which is not in PATH; link it into /usr/local/bin",
-             stanza->name);
+             client_entry->name);
     else if (is_ours && binary_is_versioned(command) && access(target->path, W_OK) == 0)
         find(findings, client, NOTE,
              "'%s' starts %s, which an upgrade removes; install it again from a profile's mcp-box",
-             stanza->name, command);
+             client_entry->name, command);
 }
 
-static void check_entries(const struct settings *settings, cJSON *findings) {
+static void check_entries(const struct client_config *settings, cJSON *findings) {
     const struct target *target = settings->target;
     size_t boxed = 0;
     size_t bare = 0;
     struct span key;
     struct span entry;
-    struct json_cursor at = json_members(settings_servers(settings));
+    struct json_cursor at = json_members(client_config_servers(settings));
     while (json_next_member(&at, &key, &entry)) {
-        AUTO_STANZA struct stanza stanza = {0};
+        AUTO_CLIENT_ENTRY struct client_entry client_entry = {0};
         struct error ignored;
-        if (stanza_read(&stanza, target->app, key, entry, &ignored) < 0)
+        if (client_entry_read(&client_entry, target->client, key, entry, &ignored) < 0)
             continue;
-        ++*(stanza_is_ours(&stanza) ? &boxed : &bare);
-        check_command(target, &stanza, findings);
+        ++*(client_entry_is_ours(&client_entry) ? &boxed : &bare);
+        check_command(target, &client_entry, findings);
     }
     bool is_user = target->scope == SCOPE_USER;
     if (bare > 0)
-        find(findings, target->app->name, NOTE,
+        find(findings, target->client->name, NOTE,
              "%zu of %zu servers in %s run without a box; run `mcp-box adopt %s%s%s`", bare,
-             bare + boxed, target->path, target->app->name, is_user ? "" : " --scope ",
+             bare + boxed, target->path, target->client->name, is_user ? "" : " --scope ",
              is_user ? "" : scope_names[target->scope]);
     else if (boxed > 0)
-        find(findings, target->app->name, OK, "every server in %s is in a box", target->path);
+        find(findings, target->client->name, OK, "every server in %s is in a box", target->path);
 }
 
-static void check_client(const struct app *app, cJSON *findings) {
+static void check_client(const struct client *client, cJSON *findings) {
     AUTO_STRV struct strv seen = {0};
     for (enum scope scope = SCOPE_USER; scope < SCOPE_KINDS; scope++) {
         AUTO_TARGET struct target target = {0};
-        AUTO_SETTINGS struct settings settings = {0};
+        AUTO_CLIENT_CONFIG struct client_config settings = {0};
         struct error err;
-        if (target_open(&target, app, scope_names[scope], &err) < 0)
+        if (target_open(&target, client, scope_names[scope], &err) < 0)
             continue;
         bool is_new = !strv_has(&seen, target.path);
         strv_add(&seen, target.path);
-        bool is_read = settings_read(&settings, &target, &err) == 0;
+        bool is_read = client_config_read(&settings, &target, &err) == 0;
         if (is_read && (is_new || scope == SCOPE_LOCAL))
             check_entries(&settings, findings);
         else if (is_new)
-            find(findings, app->name, PROBLEM, "%s", err.text);
+            find(findings, client->name, PROBLEM, "%s", err.text);
     }
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    AUTO_DOCUMENT cJSON *findings = cJSON_CreateArray();
+    AUTO_JTREE cJSON *findings = cJSON_CreateArray();
     struct engine engine;
     bool has_engine = check_engine(&engine, findings);
     check_nix(findings);
     check_folders(findings);
     check_alerts(findings);
     check_servers(has_engine ? &engine : NULL, findings);
-    for (size_t i = 0; i < app_count; i++)
-        check_client(&apps[i], findings);
+    for (size_t i = 0; i < client_count; i++)
+        check_client(&clients[i], findings);
 
     bool wants_json = invocation_flag(call, "json") != NULL;
     int status = 0;
     const cJSON *finding;
     cJSON_ArrayForEach(finding, findings) {
-        if (strcmp(document_text(finding, "status"), PROBLEM) == 0)
+        if (strcmp(jtree_text(finding, "status"), PROBLEM) == 0)
             status = EXIT_FAILURE;
         if (!wants_json)
-            output_line("%-8s %-15s %s", document_text(finding, "status"),
-                        document_text(finding, "check"), document_text(finding, "detail"));
-        if (!wants_json && document_get(finding, "fix") != NULL)
-            output_line("%-24s fix: %s", "", document_text(finding, "fix"));
+            output_line("%-8s %-15s %s", jtree_text(finding, "status"),
+                        jtree_text(finding, "check"), jtree_text(finding, "detail"));
+        if (!wants_json && jtree_get(finding, "fix") != NULL)
+            output_line("%-24s fix: %s", "", jtree_text(finding, "fix"));
     }
-    return wants_json && output_document(findings, err) < 0 ? -1 : status;
+    return wants_json && output_jtree(findings, err) < 0 ? -1 : status;
 }
 
 const struct verb verb_doctor = {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/output.h"
-#include "host/say.h"
+#include "os/say.h"
 
 #define FLAG_COLUMN 32
 

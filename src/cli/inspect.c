@@ -1,12 +1,12 @@
 #include "cli/verb.h"
 
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "cli/boxes.h"
 #include "cli/output.h"
-#include "sandbox/containers.h"
-#include "sandbox/mounts.h"
-#include "sandbox/protect.h"
-#include "source/obtain.h"
+#include "image/get.h"
+#include "launcher/docker/containers.h"
+#include "mounts/mounts.h"
+#include "mounts/protect.h"
 #include "spec/describe.h"
 
 /* Needs no engine, builds nothing and creates nothing. */
@@ -20,28 +20,28 @@ static int inspect_server(const struct invocation *call, struct error *err) {
     spec.serves_mounts = false;
     if (mounts_check(&spec, &mounts, err) < 0 ||
         protect_mounts(&spec, &mounts, &protection, err) < 0 ||
-        obtain_find(NULL, &spec.source, &image, err) < 0)
+        image_find_source(NULL, &spec.source, &image, err) < 0)
         return -1;
     struct spec effective = spec;
     effective.mounts = mounts;
-    AUTO_DOCUMENT cJSON *report = cJSON_CreateObject();
-    document_adopt(report, "spec", spec_describe(&effective));
+    AUTO_JTREE cJSON *report = cJSON_CreateObject();
+    jtree_attach(report, "spec", spec_describe(&effective));
     cJSON_AddStringToObject(cJSON_AddObjectToObject(report, "image"), "tag", image.tag);
-    return output_document(report, err);
+    return output_jtree(report, err);
 }
 
 static void move_member(cJSON *to, cJSON *from, const char *name) {
     cJSON *member = cJSON_DetachItemFromObjectCaseSensitive(from, name);
-    document_adopt(to, name, member != NULL ? member : cJSON_CreateNull());
+    jtree_attach(to, name, member != NULL ? member : cJSON_CreateNull());
 }
 
 static int inspect_box(const struct boxes *boxes, const char *id, struct error *err) {
-    AUTO_DOCUMENT cJSON *report = boxes_summarise(boxes, id);
-    AUTO_DOCUMENT cJSON *start = boxes_record(id, store_read_start);
-    AUTO_FREE char *log = store_path(id, false, err);
+    AUTO_JTREE cJSON *report = boxes_summarise(boxes, id);
+    AUTO_JTREE cJSON *start = boxes_record(id, log_folder_read_start);
+    AUTO_FREE char *log = log_folder_path(id, false, err);
     if (log == NULL)
         return -1;
-    document_adopt(report, "log", start != NULL ? cJSON_CreateString(log) : cJSON_CreateNull());
+    jtree_attach(report, "log", start != NULL ? cJSON_CreateString(log) : cJSON_CreateNull());
     /* An earlier release may have written the log, with nothing masked. */
     spec_redact_description(cJSON_GetObjectItemCaseSensitive(start, "spec"));
     move_member(report, start, "spec");
@@ -52,22 +52,22 @@ static int inspect_box(const struct boxes *boxes, const char *id, struct error *
     struct engine_call call = {.reply = &reported};
     if (container != NULL &&
         engine_call(&boxes->engine, &call, err, "/containers/%s/json",
-                    document_text(container, "Id")) < 0 &&
+                    jtree_text(container, "Id")) < 0 &&
         call.status != HTTP_NOT_FOUND)
         return -1;
-    document_adopt(report, "engine", reported != NULL ? reported : cJSON_CreateNull());
-    return output_document(report, err);
+    jtree_attach(report, "engine", reported != NULL ? reported : cJSON_CreateNull());
+    return output_jtree(report, err);
 }
 
 /* No ID holds a colon, and options belong to servers. */
 static bool means_a_server(const struct invocation *call) {
     const char *name = call->operands.items[0];
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     struct error ignored;
-    return strchr(name, ':') != NULL || call->file != NULL || call->wishes.flags.len > 0 ||
-           call->wishes.words.len > 0 ||
-           (catalog_load(&catalog, &ignored) == 0 &&
-            catalog_require(&catalog, ENTRY_SERVER, name, &ignored) != NULL);
+    return strchr(name, ':') != NULL || call->file != NULL || call->overrides.flags.len > 0 ||
+           call->overrides.words.len > 0 ||
+           (specset_load(&specset, &ignored) == 0 &&
+            specset_require(&specset, ENTRY_SERVER, name, &ignored) != NULL);
 }
 
 static bool starts_an_id(const struct strv *ids, const char *prefix) {
@@ -85,7 +85,7 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (!starts_an_id(&boxes.ids, call->operands.items[0]))
         return inspect_server(call, err) < 0 ? error_wrap(err, "no box has that ID") : 0;
-    const char *id = store_match(&boxes.ids, call->operands.items[0], err);
+    const char *id = log_folder_match(&boxes.ids, call->operands.items[0], err);
     return id != NULL ? inspect_box(&boxes, id, err) : -1;
 }
 

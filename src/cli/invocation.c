@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "host/say.h"
+#include "os/say.h"
 #include "spec/options.h"
 #include "trust/trust.h"
 
@@ -58,10 +58,10 @@ static int take_option(struct invocation *call, const struct option *option, str
     snprintf(origin, sizeof origin, "--%s", option->flag);
     if (take_value(typed, option->value, "true", err) < 0)
         return -1;
-    const struct setting *earlier = layer_find(&call->wishes.flags, option->key);
+    const struct setting *earlier = layer_find(&call->overrides.flags, option->key);
     if (option->shape == SHAPE_ONE && earlier != NULL && strcmp(earlier->text, typed->value) != 0)
         return error_set(err, "%s is given twice; keep one", origin);
-    return layer_add(&call->wishes.flags, option, typed->value, origin, NULL, err);
+    return layer_add(&call->overrides.flags, option, typed->value, origin, NULL, err);
 }
 
 static int take_file(struct invocation *call, struct typed *typed, struct error *err) {
@@ -89,7 +89,7 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
         is_typed_as(typed, flag_file.name, flag_file.letter))
         return take_file(call, typed, err);
     if (verb->takes_options && is_typed_as(typed, "exec", 0)) {
-        call->wishes.exec = true;
+        call->overrides.exec = true;
         return take_value(typed, NULL, "", err);
     }
     for (size_t i = 0; verb->takes_options && i < option_count; i++)
@@ -109,7 +109,7 @@ static struct typed read_flag(const char *arg, char *const **rest) {
 
 static int check_operands(const struct invocation *call, struct error *err) {
     const struct verb *verb = call->verb;
-    if (strv_check(&call->operands, err) < 0 || strv_check(&call->wishes.words, err) < 0)
+    if (strv_check(&call->operands, err) < 0 || strv_check(&call->overrides.words, err) < 0)
         return -1;
     if (call->operands.len < verb->min_operands)
         return error_set(err, "%s needs %s", verb->name, verb->operands);
@@ -134,14 +134,14 @@ int invocation_parse(struct invocation *call, const struct verb *verb, char *con
             return -1;
     }
     for (args += *args != NULL; *args != NULL; args++)
-        strv_add(verb->takes_options ? &call->wishes.words : &call->operands, *args);
+        strv_add(verb->takes_options ? &call->overrides.words : &call->operands, *args);
     return call->wants_help ? 0 : check_operands(call, err);
 }
 
 void invocation_free(struct invocation *call) {
     strv_free(&call->operands);
-    strv_free(&call->wishes.words);
-    layer_free(&call->wishes.flags);
+    strv_free(&call->overrides.words);
+    layer_free(&call->overrides.flags);
 }
 
 const char *invocation_flag(const struct invocation *call, const char *name) {
@@ -151,16 +151,16 @@ const char *invocation_flag(const struct invocation *call, const char *name) {
     return NULL;
 }
 
-int invocation_catalog(const struct invocation *call, struct catalog *catalog, struct error *err) {
-    return trust_load_catalog(catalog, call->file, err);
+int invocation_specset(const struct invocation *call, struct specset *specset, struct error *err) {
+    return trust_load_specset(specset, call->file, err);
 }
 
 int invocation_spec(const struct invocation *call, const char *server, struct spec *spec,
                     struct error *err) {
-    AUTO_CATALOG struct catalog catalog = {0};
-    if (invocation_catalog(call, &catalog, err) < 0)
+    AUTO_SPECSET struct specset specset = {0};
+    if (invocation_specset(call, &specset, err) < 0)
         return -1;
-    return resolve_spec(&catalog, server, &call->wishes, spec, err);
+    return resolve_spec(&specset, server, &call->overrides, spec, err);
 }
 
 int invocation_misuse(const struct verb *verb, const char *format, ...) {

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "cli/output.h"
-#include "host/say.h"
-#include "source/facts.h"
-#include "source/obtain.h"
-#include "spec/lock.h"
+#include "image/get.h"
+#include "image/metadata.h"
+#include "lock/lock_file.h"
+#include "os/say.h"
 
 static const char *description_of(const struct entry *entry) {
     const struct setting *description = layer_find(&entry->layer, "description");
@@ -14,27 +14,28 @@ static const char *description_of(const struct entry *entry) {
 }
 
 /* `engine` is NULL if there is none; whether the image is ready is then null. */
-static int add_server(const struct catalog *catalog, const struct entry *entry,
+static int add_server(const struct specset *specset, const struct entry *entry,
                       const struct engine *engine, cJSON *servers, struct error *err) {
-    struct lineage lineage;
+    struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (lineage_trace(catalog, entry->name, NULL, &lineage, &source, err) < 0)
+    if (server_origin_trace(specset, entry->name, NULL, &server_origin, &source, err) < 0)
         return -1;
-    if (lock_pin(catalog, &lineage, &source, err) < 0)
+    if (lock_pin(specset, &server_origin, &source, err) < 0)
         say("%s", err->text);
-    int found = obtain_find(engine, &source, &image, err);
+    int found = image_find_source(engine, &source, &image, err);
     const char *description = description_of(entry);
     if (description == NULL)
-        description = lineage.profile != NULL ? description_of(lineage.profile) : source.text;
-    cJSON *server = document_append_object(servers);
+        description =
+            server_origin.profile != NULL ? description_of(server_origin.profile) : source.text;
+    cJSON *server = jtree_append_object(servers);
     cJSON_AddStringToObject(server, "name", entry->name);
     cJSON_AddStringToObject(server, "description", description != NULL ? description : "");
     cJSON_AddBoolToObject(server, "builtin", entry->is_builtin && source.kind == SOURCE_BUILTIN);
     cJSON_AddStringToObject(server, "from", source.text);
     cJSON_AddStringToObject(server, "image", image.tag);
     if (found > 0)
-        cJSON_AddItemToObject(server, "pin", facts_pin(&source, &image));
+        cJSON_AddItemToObject(server, "pin", image_metadata_pin(&source, &image));
     if (found > 0)
         cJSON_AddStringToObject(server, "image_source", image.source);
     if (engine != NULL)
@@ -49,18 +50,18 @@ static int print_servers(const cJSON *servers, struct error *err) {
     table_add(&table, (const char *[]){"SERVER", "IMAGE", "DESCRIPTION"});
     const cJSON *server;
     cJSON_ArrayForEach(server, servers) {
-        const char *state = cJSON_IsNull(document_get(server, "ready")) ? "unknown"
-                            : document_flag(server, "ready")            ? "ready"
-                                                                        : "on first use";
-        table_add(&table, (const char *[]){document_text(server, "name"), state,
-                                           document_text(server, "description")});
+        const char *state = cJSON_IsNull(jtree_get(server, "ready")) ? "unknown"
+                            : jtree_flag(server, "ready")            ? "ready"
+                                                                     : "on first use";
+        table_add(&table, (const char *[]){jtree_text(server, "name"), state,
+                                           jtree_text(server, "description")});
     }
     return table_print(&table, err);
 }
 
 static void add_policy(const struct entry *entry, cJSON *policies) {
     const char *description = description_of(entry);
-    cJSON *policy = document_append_object(policies);
+    cJSON *policy = jtree_append_object(policies);
     cJSON_AddStringToObject(policy, "name", entry->name);
     cJSON_AddStringToObject(policy, "description", description != NULL ? description : "");
     cJSON_AddBoolToObject(policy, "builtin", entry->is_builtin);
@@ -71,34 +72,34 @@ static int print_policies(const cJSON *policies, struct error *err) {
     table_add(&table, (const char *[]){"POLICY", "DESCRIPTION"});
     const cJSON *policy;
     cJSON_ArrayForEach(policy, policies) {
-        table_add(&table, (const char *[]){document_text(policy, "name"),
-                                           document_text(policy, "description")});
+        table_add(&table,
+                  (const char *[]){jtree_text(policy, "name"), jtree_text(policy, "description")});
     }
     putchar('\n');
     return table_print(&table, err);
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    AUTO_CATALOG struct catalog catalog = {0};
-    if (invocation_catalog(call, &catalog, err) < 0)
+    AUTO_SPECSET struct specset specset = {0};
+    if (invocation_specset(call, &specset, err) < 0)
         return -1;
     struct engine engine;
     bool has_engine = engine_open(&engine, err) == 0;
     if (!has_engine)
         say("%s", err->text);
-    AUTO_DOCUMENT cJSON *listing = cJSON_CreateObject();
+    AUTO_JTREE cJSON *listing = cJSON_CreateObject();
     cJSON *servers = cJSON_AddArrayToObject(listing, "servers");
     cJSON *policies = cJSON_AddArrayToObject(listing, "policies");
-    for (size_t i = 0; i < catalog.len; i++) {
-        const struct entry *entry = &catalog.items[i];
+    for (size_t i = 0; i < specset.len; i++) {
+        const struct entry *entry = &specset.items[i];
         if (entry->kind == ENTRY_POLICY)
             add_policy(entry, policies);
-        else if (catalog_require(&catalog, entry->kind, entry->name, err) == entry &&
-                 add_server(&catalog, entry, has_engine ? &engine : NULL, servers, err) < 0)
+        else if (specset_require(&specset, entry->kind, entry->name, err) == entry &&
+                 add_server(&specset, entry, has_engine ? &engine : NULL, servers, err) < 0)
             return -1;
     }
     if (invocation_flag(call, "json") != NULL)
-        return output_document(listing, err);
+        return output_jtree(listing, err);
     return print_servers(servers, err) < 0 ? -1 : print_policies(policies, err);
 }
 

@@ -3,26 +3,26 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/canonical.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "host/canonical.h"
-#include "host/dirs.h"
-#include "host/path.h"
-#include "host/say.h"
-#include "lock/layout.h"
-#include "lock/survey.h"
-#include "spec/lock.h"
+#include "lock/lock_file.h"
+#include "lock/lock_text.h"
+#include "lock/observe.h"
+#include "os/dirs.h"
+#include "os/path.h"
+#include "os/say.h"
 #include "trust/trust.h"
 
 #define TURN_LIMIT_MS (30 * 60 * 1000) /* the other may be installing many servers */
 
 /* Waits until no other `lock` is at work on this lock file. Closing the result ends the turn. */
 static int take_turn(const char *file, struct error *err) {
-    AUTO_CATALOG struct catalog catalog = {0};
-    if (catalog_load_unchecked(&catalog, file, err) < 0)
+    AUTO_SPECSET struct specset specset = {0};
+    if (specset_load_unchecked(&specset, file, err) < 0)
         return -1;
-    AUTO_FREE char *real = path_real(catalog.lock_path, err);
+    AUTO_FREE char *real = path_real(specset.lock_path, err);
     if (real == NULL)
         return -1;
     char name[sizeof "locking/" + sizeof(struct digest)];
@@ -30,26 +30,26 @@ static int take_turn(const char *file, struct error *err) {
     int turn = dirs_lock(name, 0, err);
     if (turn >= 0 || errno != EWOULDBLOCK)
         return turn;
-    say("waiting for another `mcp-box lock` to finish with %s", catalog.lock_path);
+    say("waiting for another `mcp-box lock` to finish with %s", specset.lock_path);
     return dirs_lock(name, TURN_LIMIT_MS, err);
 }
 
 /* Appends the object of servers, in canonical form. Those that were not named stay as they are. */
-static int survey_all(const struct invocation *call, const struct catalog *catalog,
+static int survey_all(const struct invocation *call, const struct specset *specset,
                       struct buf *servers, struct error *err) {
     AUTO_STRV struct strv names = {0};
-    if (catalog_own_servers(catalog, &names, err) < 0)
+    if (specset_own_servers(specset, &names, err) < 0)
         return -1;
     for (size_t i = 0; i < call->operands.len; i++)
         if (!strv_has(&names, call->operands.items[i]))
-            return error_set(err, "%s has no server '%s'", catalog->spec_path,
+            return error_set(err, "%s has no server '%s'", specset->spec_path,
                              call->operands.items[i]);
     strv_sort(&names);
     buf_add_char(servers, '{');
     for (size_t i = 0; i < names.len; i++) {
         const char *name = names.items[i];
         AUTO_BUF struct buf former = {0};
-        if (lock_entry(catalog, name, &former, err) < 0)
+        if (lock_entry(specset, name, &former, err) < 0)
             return -1;
         bool is_wanted = call->operands.len == 0 || strv_has(&call->operands, name);
         if (!is_wanted && former.len == 0)
@@ -57,8 +57,8 @@ static int survey_all(const struct invocation *call, const struct catalog *catal
         buf_printf(servers, "%s\"%s\":", servers->len > 1 ? "," : "", name);
         if (!is_wanted)
             buf_add_span(servers, buf_view(&former));
-        else if (survey_server(catalog, name, buf_view(&former),
-                               invocation_flag(call, "update") != NULL, servers, err) < 0)
+        else if (observe_server(specset, name, buf_view(&former),
+                                invocation_flag(call, "update") != NULL, servers, err) < 0)
             return error_wrap(err, "cannot lock '%s'", name);
     }
     buf_add_char(servers, '}');
@@ -66,57 +66,57 @@ static int survey_all(const struct invocation *call, const struct catalog *catal
 }
 
 /* An editor, git or another user takes no turn, and a survey can last minutes. */
-static int check_untouched(const struct catalog *catalog, struct error *err) {
+static int check_untouched(const struct specset *specset, struct error *err) {
     AUTO_BUF struct buf now = {0};
-    if (file_read(catalog->lock_path, LOCK_MAX_BYTES, &now, err) < 0 && errno != ENOENT)
+    if (file_read(specset->lock_path, LOCK_MAX_BYTES, &now, err) < 0 && errno != ENOENT)
         return -1;
-    if (span_equals(buf_view(&now), buf_view(&catalog->lock_text)))
+    if (span_equals(buf_view(&now), buf_view(&specset->lock_text)))
         return 0;
     return error_set(err, "another program has changed %s meanwhile, so it was left; lock again",
-                     catalog->lock_path);
+                     specset->lock_path);
 }
 
 /* The user's own lock may be a link into their dotfiles, and stays one. A project's never is. */
-static int save(const struct catalog *catalog, struct error *err) {
-    AUTO_FREE char *path = catalog->is_project ? text_format("%s", catalog->lock_path)
-                                               : path_real(catalog->lock_path, err);
+static int save(const struct specset *specset, struct error *err) {
+    AUTO_FREE char *path = specset->is_project ? text_format("%s", specset->lock_path)
+                                               : path_real(specset->lock_path, err);
     if (path == NULL)
-        return error_errno(err, "cannot write %s", catalog->lock_path);
-    return file_replace(path, buf_view(&catalog->lock_text), 0644, err);
+        return error_errno(err, "cannot write %s", specset->lock_path);
+    return file_replace(path, buf_view(&specset->lock_text), 0644, err);
 }
 
-/* The catalog takes the new text, and shows that a run could read it. */
-static int write_lock(struct catalog *catalog, struct span servers, struct error *err) {
-    if (check_untouched(catalog, err) < 0)
+/* The specset takes the new text, and shows that a run could read it. */
+static int write_lock(struct specset *specset, struct span servers, struct error *err) {
+    if (check_untouched(specset, err) < 0)
         return -1;
-    buf_clear(&catalog->lock_text);
-    layout_file(&catalog->lock_text, servers);
-    catalog->has_lock = true;
-    if (buf_check(&catalog->lock_text, err) < 0 || catalog->lock_text.len > LOCK_MAX_BYTES ||
-        lock_servers(catalog, &servers, err) < 0)
+    buf_clear(&specset->lock_text);
+    lock_text_file(&specset->lock_text, servers);
+    specset->has_lock = true;
+    if (buf_check(&specset->lock_text, err) < 0 || specset->lock_text.len > LOCK_MAX_BYTES ||
+        lock_servers(specset, &servers, err) < 0)
         return error_set(err,
                          "the lock would be over %zu MiB, or nested too deeply; hide some "
                          "tools with tools.deny",
                          LOCK_MAX_BYTES / MIB);
-    return save(catalog, err);
+    return save(specset, err);
 }
 
 /* The user's own locking is no reason to ask for their approval again. One that they have taken
  * back or given anew meanwhile stays as it is. */
-static int renew_approval(const struct catalog *catalog, struct reaches *approved,
+static int renew_approval(const struct specset *specset, struct reaches *approved,
                           struct error *err) {
     enum trust trust;
     const struct reach *unapproved;
-    if (trust_look_up(catalog, approved, &trust, &unapproved, err) < 0)
+    if (trust_look_up(specset, approved, &trust, &unapproved, err) < 0)
         return -1;
     if (trust != TRUST_GIVEN)
         return 0;
-    return reaches_renew_pins(catalog, approved, err) < 0 ? -1
-                                                          : trust_grant(catalog, approved, err);
+    return reaches_renew_pins(specset, approved, err) < 0 ? -1
+                                                          : trust_grant(specset, approved, err);
 }
 
-static void conclude(const struct catalog *catalog, const char *outcome) {
-    output_text(span_of(catalog->lock_path));
+static void conclude(const struct specset *specset, const char *outcome) {
+    output_text(span_of(specset->lock_path));
     printf(" %s\n", outcome);
 }
 
@@ -127,37 +127,37 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_FD int turn = only_checks ? -1 : take_turn(call->file, err);
     if (!only_checks && turn < 0)
         return -1;
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_REACHES struct reaches approved = {0};
     struct span locked;
-    if (trust_load_reaches(&catalog, call->file, &approved, err) < 0 ||
-        lock_servers(&catalog, &locked, err) < 0)
+    if (trust_load_reaches(&specset, call->file, &approved, err) < 0 ||
+        lock_servers(&specset, &locked, err) < 0)
         return -1;
-    if (only_checks && !catalog.has_lock)
-        return error_set(err, "there is no %s; `mcp-box lock` writes it", catalog.lock_path);
+    if (only_checks && !specset.has_lock)
+        return error_set(err, "there is no %s; `mcp-box lock` writes it", specset.lock_path);
     AUTO_BUF struct buf before = {0};
     AUTO_BUF struct buf after = {0};
     AUTO_BUF struct buf diff = {0};
     if (canonical_put(&before, locked, err) < 0)
-        return error_wrap(err, "cannot read %s", catalog.lock_path);
-    if (survey_all(call, &catalog, &after, err) < 0)
+        return error_wrap(err, "cannot read %s", specset.lock_path);
+    if (survey_all(call, &specset, &after, err) < 0)
         return -1;
     if (span_equals(buf_view(&before), buf_view(&after))) {
-        conclude(&catalog, "is up to date.");
+        conclude(&specset, "is up to date.");
         return 0;
     }
-    layout_diff(&diff, catalog.has_lock ? buf_view(&before) : SPAN_NONE, buf_view(&after));
+    lock_text_diff(&diff, specset.has_lock ? buf_view(&before) : SPAN_NONE, buf_view(&after));
     if (buf_check(&diff, err) < 0)
         return -1;
     output_text(buf_view(&diff));
     if (only_checks) {
-        conclude(&catalog, "is out of date; `mcp-box lock` accepts these changes.");
+        conclude(&specset, "is out of date; `mcp-box lock` accepts these changes.");
         return EXIT_FAILURE;
     }
-    if (write_lock(&catalog, buf_view(&after), err) < 0)
+    if (write_lock(&specset, buf_view(&after), err) < 0)
         return -1;
-    conclude(&catalog, "is written.");
-    return renew_approval(&catalog, &approved, err);
+    conclude(&specset, "is written.");
+    return renew_approval(&specset, &approved, err);
 }
 
 const struct verb verb_lock = {

@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "audit/reader.h"
+#include "audit/log_folder.h"
+#include "audit/log_reader.h"
 #include "audit/render.h"
-#include "audit/store.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "cli/output.h"
 #include "cli/verb.h"
-#include "host/say.h"
-#include "host/timestamp.h"
+#include "os/say.h"
+#include "os/timestamp.h"
 
 #define FOLLOW_INTERVAL_MS 100
 #define FINISHED ((off_t)-1)
@@ -59,8 +59,8 @@ static int print_line(const struct view *view, const char *id, struct span line,
 /* Liveness is asked first, so that nothing written before the writer ended is missed. An empty log
  * may not have been locked yet. */
 static int print_news(const struct view *view, const char *id, off_t *offset, struct error *err) {
-    bool is_live = store_is_live(id);
-    AUTO_FREE char *path = store_path(id, false, err);
+    bool is_live = log_folder_is_live(id);
+    AUTO_FREE char *path = log_folder_path(id, false, err);
     AUTO_LOG_READER struct log_reader reader = {.fd = -1};
     off_t from = *offset;
     *offset = FINISHED;
@@ -71,7 +71,7 @@ static int print_news(const struct view *view, const char *id, off_t *offset, st
     while (!ferror(stdout) && (found = log_reader_next(&reader, &line, err)) > 0)
         if (print_line(view, id, line, err) < 0)
             return -1;
-    if (is_live || (view->with_ids && (reader.offset == 0 || store_is_live(id))))
+    if (is_live || (view->with_ids && (reader.offset == 0 || log_folder_is_live(id))))
         *offset = reader.offset;
     return found < 0 ? -1 : 0;
 }
@@ -90,7 +90,7 @@ static int add_logs(struct view *view, const struct strv *ids, struct error *err
 static int add_new_logs(struct view *view, struct strv *known, struct error *err) {
     AUTO_STRV struct strv now = {0};
     AUTO_STRV struct strv added = {0};
-    if (store_list(&now, err) < 0)
+    if (log_folder_list(&now, err) < 0)
         return -1;
     strv_sort(&now);
     for (size_t i = 0, k = 0; i < now.len; i++) {
@@ -102,7 +102,7 @@ static int add_new_logs(struct view *view, struct strv *known, struct error *err
     strv_free(known);
     *known = now;
     now = (struct strv){0};
-    return store_sort_by_start(&added, err) < 0 ? -1 : add_logs(view, &added, err);
+    return log_folder_sort_by_start(&added, err) < 0 ? -1 : add_logs(view, &added, err);
 }
 
 static int print_logs(struct view *view, bool follows, struct error *err) {
@@ -137,9 +137,10 @@ static int read_time(const struct invocation *call, const char *flag, struct tim
 static int choose(const struct invocation *call, struct strv *chosen, struct error *err) {
     AUTO_STRV struct strv all = {0};
     if (call->operands.len == 0)
-        return store_list(chosen, err);
-    const char *id =
-        store_list(&all, err) < 0 ? NULL : store_match(&all, call->operands.items[0], err);
+        return log_folder_list(chosen, err);
+    const char *id = log_folder_list(&all, err) < 0
+                         ? NULL
+                         : log_folder_match(&all, call->operands.items[0], err);
     if (id == NULL)
         return -1;
     strv_add(chosen, id);
@@ -170,7 +171,8 @@ static int run(const struct invocation *call, struct error *err) {
     if (ids.len == 0)
         say("no box has left a log yet");
     if (verifies)
-        return store_sort_by_start(&ids, err) < 0 ? -1 : logs_verify(&ids, view.wants_json, err);
+        return log_folder_sort_by_start(&ids, err) < 0 ? -1
+                                                       : logs_verify(&ids, view.wants_json, err);
     if (suggests)
         return logs_suggest(ids.items[0], view.wants_json, err);
     if (!view.with_ids && add_logs(&view, &ids, err) < 0)

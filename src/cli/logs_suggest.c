@@ -2,11 +2,11 @@
 
 #include <stdio.h>
 
-#include "audit/reader.h"
-#include "audit/store.h"
+#include "audit/log_folder.h"
+#include "audit/log_reader.h"
 #include "base/json.h"
 #include "cli/output.h"
-#include "host/say.h"
+#include "os/say.h"
 #include "spec/hosts.h"
 
 struct suggestions {
@@ -37,7 +37,7 @@ static void consider(struct span record, struct suggestions *found) {
 }
 
 static int gather(const char *id, struct suggestions *found, struct error *err) {
-    AUTO_FREE char *path = store_path(id, false, err);
+    AUTO_FREE char *path = log_folder_path(id, false, err);
     AUTO_LOG_READER struct log_reader reader = {.fd = -1};
     if (path == NULL || log_reader_open(&reader, path, 0, err) < 0)
         return -1;
@@ -66,10 +66,10 @@ int logs_suggest(const char *id, bool wants_json, struct error *err) {
     if (found.saw_refusal)
         say("the box chose these names; allow only those that you would trust with its data");
     if (wants_json) {
-        AUTO_DOCUMENT cJSON *lists = cJSON_CreateObject();
-        document_add_strings(lists, "allow_hosts", &found.hosts);
-        document_add_strings(lists, "allow_private_hosts", &found.private_hosts);
-        return output_document(lists, err);
+        AUTO_JTREE cJSON *lists = cJSON_CreateObject();
+        jtree_add_strings(lists, "allow_hosts", &found.hosts);
+        jtree_add_strings(lists, "allow_private_hosts", &found.private_hosts);
+        return output_jtree(lists, err);
     }
     print_list("allow_hosts", &found.hosts);
     if (found.private_hosts.len > 0)

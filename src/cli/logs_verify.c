@@ -3,12 +3,12 @@
 #include <inttypes.h>
 
 #include "audit/chain.h"
-#include "audit/reader.h"
-#include "audit/store.h"
+#include "audit/log_folder.h"
+#include "audit/log_reader.h"
 #include "cli/output.h"
 
 static int follow_chain(struct chain *chain, struct error *err) {
-    AUTO_FREE char *path = store_path(chain->id, false, err);
+    AUTO_FREE char *path = log_folder_path(chain->id, false, err);
     AUTO_LOG_READER struct log_reader reader = {.fd = -1};
     if (path == NULL || log_reader_open(&reader, path, 0, err) < 0)
         return -1;
@@ -37,7 +37,7 @@ static const struct ending *ending_of(const struct chain *chain, bool was_live) 
 
 static int print_json(const struct chain *chain, const struct ending *ending, const char *problem,
                       struct error *err) {
-    AUTO_DOCUMENT cJSON *report = cJSON_CreateObject();
+    AUTO_JTREE cJSON *report = cJSON_CreateObject();
     AUTO_BUF struct buf text = {0};
     cJSON_AddStringToObject(report, "id", chain->id);
     cJSON_AddBoolToObject(report, "intact", problem == NULL);
@@ -49,7 +49,7 @@ static int print_json(const struct chain *chain, const struct ending *ending, co
         cJSON_AddNumberToObject(report, "line", (double)chain->records + 1);
         cJSON_AddStringToObject(report, "problem", problem);
     }
-    return document_print(report, false, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
+    return jtree_print(report, false, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
 }
 
 static void print_text(const struct chain *chain, const struct ending *ending,
@@ -68,7 +68,7 @@ int logs_verify(const struct strv *ids, bool wants_json, struct error *err) {
     for (size_t i = 0; i < ids->len; i++) {
         struct chain chain = chain_begin(ids->items[i]);
         struct error failure;
-        bool was_live = store_is_live(chain.id);
+        bool was_live = log_folder_is_live(chain.id);
         const char *problem = follow_chain(&chain, &failure) < 0 ? failure.text : NULL;
         if (problem != NULL)
             status = EXIT_FAILURE;

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/verb.h"
-#include "host/document.h"
-#include "host/say.h"
+#include "os/jtree.h"
+#include "os/say.h"
 
 /* Otherwise the first file that we open would stand in for a closed stdin, stdout or stderr. */
 static int fill_closed_stdio(void) {
@@ -43,7 +43,7 @@ static int perform(const struct verb *verb, char *const *args) {
 int main(int argc, char **argv) {
     if (fill_closed_stdio() < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
         return EXIT_FAILURE;
-    document_setup();
+    jtree_setup();
     if (argc < 2) {
         help_print(NULL);
         return EXIT_USAGE;

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "host/say.h"
+#include "os/say.h"
 
 void output_text(struct span text) {
     AUTO_BUF struct buf safe = {0};
@@ -55,9 +55,9 @@ int output_json(struct span json, struct error *err) {
     return 0;
 }
 
-int output_document(const cJSON *document, struct error *err) {
+int output_jtree(const cJSON *document, struct error *err) {
     AUTO_BUF struct buf text = {0};
-    return document_print(document, true, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
+    return jtree_print(document, true, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
 }
 
 void table_add(struct table *table, const char *const *cells) {

@@ -1,7 +1,7 @@
 /* Printing data on stdout. main checks for write errors. */
 #pragma once
 
-#include "host/document.h"
+#include "os/jtree.h"
 
 /* Text that may come from a box. On a terminal its escapes are defused; elsewhere it is exact. */
 void output_text(struct span text);
@@ -12,7 +12,7 @@ bool output_confirm(const char *question);
 /* JSON text that may come from a box, and a newline. Whatever could drive a terminal is written as
  * a \u escape, so the value stays the same. */
 int output_json(struct span json, struct error *err);
-int output_document(const cJSON *document, struct error *err);
+int output_jtree(const cJSON *document, struct error *err);
 
 /* Start with {.columns = ...}. The first row is the heading. */
 struct table {

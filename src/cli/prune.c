@@ -4,13 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "checkpoint/trim.h"
 #include "cli/output.h"
 #include "cli/verb.h"
-#include "host/say.h"
-#include "host/timestamp.h"
 #include "lazy/cache.h"
+#include "os/say.h"
+#include "os/timestamp.h"
 #include "spec/values.h"
 
 #define DEFAULT_AGE "30d"
@@ -23,22 +23,22 @@ void pruning_note(struct pruning *pruning, const char *kind, const char *name, i
         pruning->has_failed = true;
         return;
     }
-    cJSON *item = document_append_object(pruning->removed);
+    cJSON *item = jtree_append_object(pruning->removed);
     cJSON_AddStringToObject(item, "kind", kind);
     cJSON_AddStringToObject(item, "name", name);
 }
 
 static int prune_logs(struct pruning *pruning, struct error *err) {
     AUTO_STRV struct strv ids = {0};
-    if (store_list(&ids, err) < 0)
+    if (log_folder_list(&ids, err) < 0)
         return -1;
     for (size_t i = 0; i < ids.len; i++) {
-        AUTO_FREE char *path = store_path(ids.items[i], false, err);
+        AUTO_FREE char *path = log_folder_path(ids.items[i], false, err);
         struct stat status;
         if (path == NULL)
             return -1;
         if (lstat(path, &status) < 0 || (int64_t)status.st_mtime * 1000 > pruning->cutoff_ms ||
-            store_is_live(ids.items[i]))
+            log_folder_is_live(ids.items[i]))
             continue;
         int result = pruning->is_dry_run || unlink(path) == 0 ? 0 : error_errno(err, "%s", path);
         pruning_note(pruning, "log", ids.items[i], result, err);
@@ -72,7 +72,7 @@ static void print_removed(const struct pruning *pruning) {
     cJSON_ArrayForEach(item, pruning->removed) {
         AUTO_BUF struct buf line = {0};
         buf_printf(&line, "%s %s %s\n", pruning->is_dry_run ? "would remove" : "removed",
-                   document_text(item, "kind"), document_text(item, "name"));
+                   jtree_text(item, "kind"), jtree_text(item, "name"));
         output_text(buf_view(&line));
     }
     if (cJSON_GetArraySize(pruning->removed) == 0 && !pruning->has_failed)
@@ -80,7 +80,7 @@ static void print_removed(const struct pruning *pruning) {
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    AUTO_DOCUMENT cJSON *removed = cJSON_CreateArray();
+    AUTO_JTREE cJSON *removed = cJSON_CreateArray();
     struct pruning pruning = {.is_dry_run = invocation_flag(call, "dry-run") != NULL,
                               .removed = removed};
     const char *age = invocation_flag(call, "older-than");
@@ -101,7 +101,7 @@ static int run(const struct invocation *call, struct error *err) {
     }
     if (invocation_flag(call, "json") == NULL)
         print_removed(&pruning);
-    else if (output_document(removed, err) < 0)
+    else if (output_jtree(removed, err) < 0)
         return -1;
     return pruning.has_failed ? EXIT_FAILURE : 0;
 }

@@ -3,17 +3,17 @@
 #include "base/text.h"
 #include "cli/boxes.h"
 #include "cli/output.h"
-#include "host/say.h"
-#include "host/timestamp.h"
-#include "sandbox/alerts.h"
+#include "mounts/alerts.h"
+#include "os/say.h"
+#include "os/timestamp.h"
 
 static int newest_first(const void *a, const void *b) {
-    return strcmp(document_text(*(cJSON *const *)b, "started"),
-                  document_text(*(cJSON *const *)a, "started"));
+    return strcmp(jtree_text(*(cJSON *const *)b, "started"),
+                  jtree_text(*(cJSON *const *)a, "started"));
 }
 
 static bool has_ended(const cJSON *box) {
-    const char *state = document_text(box, "state");
+    const char *state = jtree_text(box, "state");
     return strcmp(state, "exited") == 0 || strcmp(state, "killed") == 0;
 }
 
@@ -40,24 +40,24 @@ static void add_row(struct table *table, const cJSON *box) {
     AUTO_BUF struct buf started = {0};
     AUTO_BUF struct buf policy = {0};
     AUTO_STRV struct strv policies = {0};
-    buf_add_str(&state, document_text(box, "state"));
-    if (cJSON_IsNumber(document_get(box, "status")))
-        buf_printf(&state, " (%d)", (int)document_number(box, "status"));
-    timestamp_put_local(&started, document_text(box, "started"));
-    document_read_strings(document_get(box, "policy"), &policies);
+    buf_add_str(&state, jtree_text(box, "state"));
+    if (cJSON_IsNumber(jtree_get(box, "status")))
+        buf_printf(&state, " (%d)", (int)jtree_number(box, "status"));
+    timestamp_put_local(&started, jtree_text(box, "started"));
+    jtree_read_strings(jtree_get(box, "policy"), &policies);
     strv_join(&policies, ",", &policy);
     table_add(table,
-              (const char *[]){document_text(box, "id"), buf_str(&state), buf_str(&started),
-                               or_dash(buf_str(&policy)), or_dash(document_text(box, "network")),
-                               or_dash(document_text(box, "workspace"))});
+              (const char *[]){jtree_text(box, "id"), buf_str(&state), buf_str(&started),
+                               or_dash(buf_str(&policy)), or_dash(jtree_text(box, "network")),
+                               or_dash(jtree_text(box, "workspace"))});
 }
 
 static void add_alerts(cJSON *box, const cJSON *alerts) {
     cJSON *paths = cJSON_AddArrayToObject(box, "alerts");
     const cJSON *alert;
     cJSON_ArrayForEach(alert, alerts) {
-        if (strcmp(document_text(alert, "box"), document_text(box, "id")) == 0)
-            document_append_string(paths, document_text(alert, "path"));
+        if (strcmp(jtree_text(alert, "box"), jtree_text(box, "id")) == 0)
+            jtree_append_string(paths, jtree_text(alert, "path"));
     }
 }
 
@@ -88,8 +88,8 @@ static int print_table(const cJSON *list, struct error *err) {
 static int run(const struct invocation *call, struct error *err) {
     bool all = invocation_flag(call, "all") != NULL;
     AUTO_BOXES struct boxes boxes = {0};
-    AUTO_DOCUMENT cJSON *list = cJSON_CreateArray();
-    AUTO_DOCUMENT cJSON *alerts = alerts_list(err);
+    AUTO_JTREE cJSON *list = cJSON_CreateArray();
+    AUTO_JTREE cJSON *alerts = alerts_list(err);
     if (alerts == NULL)
         say("warning: %s", err->text);
     say_alerts(alerts);
@@ -99,8 +99,7 @@ static int run(const struct invocation *call, struct error *err) {
     cJSON_ArrayForEach(box, list) {
         add_alerts(box, alerts);
     }
-    return invocation_flag(call, "json") != NULL ? output_document(list, err)
-                                                 : print_table(list, err);
+    return invocation_flag(call, "json") != NULL ? output_jtree(list, err) : print_table(list, err);
 }
 
 const struct verb verb_ps = {

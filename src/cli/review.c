@@ -1,8 +1,8 @@
 #include "cli/review.h"
 
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "base/text.h"
-#include "host/say.h"
+#include "os/say.h"
 
 #define LEFT_OUT_LINES_MAX 20
 
@@ -21,13 +21,13 @@ int review_selection(const struct invocation *call, struct selection *selection,
 /* Boxes without checkpoints count too, or a prefix meant for one would pick some other box. */
 const char *review_id(const struct invocation *call, struct strv *ids, struct error *err) {
     AUTO_STRV struct strv recorded = {0};
-    if (journal_list(&recorded, err) < 0 || store_list(ids, err) < 0)
+    if (journal_list(&recorded, err) < 0 || log_folder_list(ids, err) < 0)
         return NULL;
     for (size_t i = 0; i < recorded.len; i++)
         if (!strv_has(ids, recorded.items[i]))
             strv_add(ids, recorded.items[i]);
     const char *id =
-        strv_check(ids, err) == 0 ? store_match(ids, call->operands.items[0], err) : NULL;
+        strv_check(ids, err) == 0 ? log_folder_match(ids, call->operands.items[0], err) : NULL;
     if (id == NULL || strv_has(&recorded, id))
         return id;
     error_format(err,
@@ -54,7 +54,7 @@ void review_say(const struct history *history) {
 cJSON *review_add_path(cJSON *array, const char *path) {
     AUTO_BUF struct buf quoted = {0};
     item_put_path(&quoted, "", path);
-    cJSON *object = document_append_object(array);
+    cJSON *object = jtree_append_object(array);
     cJSON_AddStringToObject(object, "path", buf_str(&quoted));
     return object;
 }
@@ -63,7 +63,7 @@ cJSON *review_document(const struct history *history) {
     cJSON *document = cJSON_CreateObject();
     cJSON_AddStringToObject(document, "id", history->journal.id);
     cJSON_AddStringToObject(document, "workspace", history->journal.workspace);
-    document_add_strings(document, "notes", &history->notes);
+    jtree_add_strings(document, "notes", &history->notes);
     cJSON *list = cJSON_AddArrayToObject(document, "not_covered");
     for (size_t i = 0; i < history->left_out.len; i++) {
         const struct change *change = &history->left_out.items[i];

@@ -3,7 +3,7 @@
 
 #include "checkpoint/history.h"
 #include "cli/verb.h"
-#include "host/document.h"
+#include "os/jtree.h"
 
 #define FLAG_CALL                                                                                  \
     { "call", "N", "Only this call, as `logs` numbers it", 0 }

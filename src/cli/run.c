@@ -1,6 +1,6 @@
 #include "cli/verb.h"
 
-#include "session/run.h"
+#include "run/run.h"
 #include "wire/frame.h"
 
 static int read_spec(const void *context, struct spec *spec, struct error *err) {

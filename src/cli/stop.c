@@ -1,10 +1,10 @@
 #include "cli/verb.h"
 
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "base/clock.h"
 #include "cli/boxes.h"
-#include "host/say.h"
-#include "sandbox/containers.h"
+#include "launcher/docker/containers.h"
+#include "os/say.h"
 #include "wire/frame.h"
 
 #define GRACE_MS (2 * STOP_GRACE_MS + 1000)
@@ -18,15 +18,15 @@ static int choose(const struct invocation *call, const struct boxes *boxes, stru
     AUTO_STRV struct strv past = {0};
     for (size_t i = 0; i < call->operands.len; i++) {
         const char *prefix = call->operands.items[i];
-        const char *id = store_match(&boxes->ids, prefix, err);
+        const char *id = log_folder_match(&boxes->ids, prefix, err);
         struct error ignored;
         if (id != NULL) {
             strv_add(chosen, id);
             continue;
         }
         strv_free(&past);
-        if (store_list(&past, &ignored) < 0 ||
-            (id = store_match(&past, prefix, &ignored)) == NULL || strv_has(&boxes->ids, id))
+        if (log_folder_list(&past, &ignored) < 0 ||
+            (id = log_folder_match(&past, prefix, &ignored)) == NULL || strv_has(&boxes->ids, id))
             return -1;
         say("%s has already ended", id);
     }
@@ -36,7 +36,7 @@ static int choose(const struct invocation *call, const struct boxes *boxes, stru
 /* Asks each chosen box that is still there to end. Returns how many are, or -1. */
 static int press(const struct engine *engine, const struct strv *chosen, bool force,
                  struct strv *asked, struct error *err) {
-    AUTO_DOCUMENT cJSON *containers = NULL;
+    AUTO_JTREE cJSON *containers = NULL;
     if (containers_list(engine, &containers, err) < 0)
         return -1;
     int left = 0;
@@ -47,11 +47,11 @@ static int press(const struct engine *engine, const struct strv *chosen, bool fo
         if (container == NULL)
             continue;
         if (force || (!containers_is_running(container) && containers_is_orphan(container))) {
-            if (containers_remove(engine, document_text(container, "Id"), true, err) < 0)
+            if (containers_remove(engine, jtree_text(container, "Id"), true, err) < 0)
                 return error_wrap(err, "cannot stop %s", id);
         } else if (containers_is_running(container) && !strv_has(asked, id)) {
             /* It may be ending already; if not, force follows. */
-            (void)containers_terminate(engine, document_text(container, "Id"), err);
+            (void)containers_terminate(engine, jtree_text(container, "Id"), err);
             strv_add(asked, id);
         }
     }

@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "cli/output.h"
-#include "session/client.h"
+#include "run/box_client.h"
 
 #define SUMMARY_MAX_BYTES 80
 
@@ -59,11 +59,11 @@ static int print_tools(struct span tools, struct error *err) {
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
-    AUTO_CLIENT struct client client = {0};
+    AUTO_BOX_CLIENT struct box_client client = {0};
     AUTO_BUF struct buf tools = {0};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 ||
-        client_open(&client, &spec, err) < 0 || client_list_tools(&client, &tools, err) < 0)
-        return client_explained(&client) ? EXIT_FAILURE : -1;
+        box_client_open(&client, &spec, err) < 0 || box_client_list_tools(&client, &tools, err) < 0)
+        return box_client_explained(&client) ? EXIT_FAILURE : -1;
     if (invocation_flag(call, "json") != NULL)
         return output_json(buf_view(&tools), err);
     return print_tools(buf_view(&tools), err);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
-#include "host/say.h"
+#include "os/say.h"
 #include "trust/trust.h"
 
 static const char *const verdicts[] = {
@@ -23,10 +23,10 @@ static void print_line(const char *before, const char *text, const char *after) 
     printf("%s%s%s\n", before, buf_str(&safe), after);
 }
 
-static void print_reaches(const struct catalog *catalog, const struct reaches *reaches) {
-    print_line("", catalog->spec_path,
+static void print_reaches(const struct specset *specset, const struct reaches *reaches) {
+    print_line("", specset->spec_path,
                reaches->len > 0      ? " reaches beyond its folder:"
-               : catalog->is_project ? " keeps to its folder."
+               : specset->is_project ? " keeps to its folder."
                                      : " holds your own servers.");
     for (size_t i = 0; i < reaches->len; i++) {
         const struct reach *reach = &reaches->items[i];
@@ -38,13 +38,13 @@ static void print_reaches(const struct catalog *catalog, const struct reaches *r
         putchar('\n');
 }
 
-static int print_json(const struct catalog *catalog, const struct reaches *reaches, bool may_run,
+static int print_json(const struct specset *specset, const struct reaches *reaches, bool may_run,
                       struct error *err) {
-    AUTO_DOCUMENT cJSON *report = cJSON_CreateObject();
-    cJSON_AddStringToObject(report, "path", catalog->spec_path);
+    AUTO_JTREE cJSON *report = cJSON_CreateObject();
+    cJSON_AddStringToObject(report, "path", specset->spec_path);
     cJSON_AddBoolToObject(report, "trusted", may_run);
     reaches_describe(report, "reaches", reaches);
-    return output_document(report, err);
+    return output_jtree(report, err);
 }
 
 static int withdraw(const char *file, struct error *err) {
@@ -63,16 +63,16 @@ static int run(const struct invocation *call, struct error *err) {
     if (invocation_flag(call, "revoke") != NULL)
         return only_shows || as_json ? invocation_misuse(call->verb, "--revoke goes by itself")
                                      : withdraw(file, err);
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_REACHES struct reaches reaches = {0};
     enum trust trust;
     const struct reach *unapproved;
-    if (catalog_load_unchecked(&catalog, file, err) < 0 ||
-        reaches_find(&catalog, &reaches, err) < 0 ||
-        trust_look_up(&catalog, &reaches, &trust, &unapproved, err) < 0)
+    if (specset_load_unchecked(&specset, file, err) < 0 ||
+        reaches_find(&specset, &reaches, err) < 0 ||
+        trust_look_up(&specset, &reaches, &trust, &unapproved, err) < 0)
         return -1;
     if (!as_json)
-        print_reaches(&catalog, &reaches);
+        print_reaches(&specset, &reaches);
     bool asks = !as_json && invocation_flag(call, "yes") == NULL && isatty(STDIN_FILENO);
     /* Whoever pipes the list into a pager has not read it yet. */
     if (unapproved != NULL && !only_shows && asks && !isatty(STDOUT_FILENO)) {
@@ -80,14 +80,14 @@ static int run(const struct invocation *call, struct error *err) {
         only_shows = true;
     }
     if (unapproved != NULL && !only_shows && (!asks || output_confirm("Approve all of this?"))) {
-        if (trust_grant(&catalog, &reaches, err) < 0)
+        if (trust_grant(&specset, &reaches, err) < 0)
             return -1;
         trust = TRUST_GIVEN;
     }
     bool may_run = trust == TRUST_GIVEN || trust == TRUST_NOT_NEEDED;
     if (!as_json)
         puts(verdicts[trust]);
-    else if (print_json(&catalog, &reaches, may_run, err) < 0)
+    else if (print_json(&specset, &reaches, may_run, err) < 0)
         return -1;
     if (is_dry_run && !may_run && !as_json)
         puts("Approving is for the person whose machine this is: they run this in a terminal, "

@@ -4,8 +4,8 @@
 
 #include "checkpoint/undo.h"
 #include "cli/output.h"
-#include "host/say.h"
-#include "sandbox/containers.h"
+#include "launcher/docker/containers.h"
+#include "os/say.h"
 
 static const char *verb_of(const struct action *action) {
     if (item_same(&action->now, &action->want))
@@ -13,9 +13,9 @@ static const char *verb_of(const struct action *action) {
     return action->want.kind == ITEM_ABSENT ? "remove" : "restore";
 }
 
-static void print_actions(const struct reversal *reversal, bool only_conflicts) {
-    for (size_t i = 0; i < reversal->len; i++) {
-        const struct action *action = &reversal->actions[i];
+static void print_actions(const struct undo_plan *undo_plan, bool only_conflicts) {
+    for (size_t i = 0; i < undo_plan->len; i++) {
+        const struct action *action = &undo_plan->actions[i];
         const char *why = action->conflict != NULL ? action->conflict : action->remark;
         AUTO_BUF struct buf path = {0};
         item_put_path(&path, "", action->path);
@@ -29,12 +29,12 @@ static void print_actions(const struct reversal *reversal, bool only_conflicts) 
 }
 
 static int print_json(const struct undo *undo, struct error *err) {
-    AUTO_DOCUMENT cJSON *document = review_document(&undo->history);
+    AUTO_JTREE cJSON *document = review_document(&undo->history);
     if (undo->id[0] != '\0')
         cJSON_AddStringToObject(document, "undo_id", undo->id);
     cJSON *list = cJSON_AddArrayToObject(document, "actions");
-    for (size_t i = 0; i < undo->reversal.len; i++) {
-        const struct action *action = &undo->reversal.actions[i];
+    for (size_t i = 0; i < undo->undo_plan.len; i++) {
+        const struct action *action = &undo->undo_plan.actions[i];
         cJSON *object = review_add_path(list, action->path);
         cJSON_AddStringToObject(object, "action", verb_of(action));
         if (action->conflict != NULL)
@@ -42,13 +42,13 @@ static int print_json(const struct undo *undo, struct error *err) {
         if (action->remark != NULL)
             cJSON_AddStringToObject(object, "remark", action->remark);
     }
-    return output_document(document, err);
+    return output_jtree(document, err);
 }
 
 /* A box outlives a killed mcp-box by a few seconds. With no engine to ask, there is no box. */
 static int check_container_has_gone(const char *id, struct error *err) {
     struct engine engine;
-    AUTO_DOCUMENT cJSON *list = NULL;
+    AUTO_JTREE cJSON *list = NULL;
     if (engine_open(&engine, err) < 0 || containers_list(&engine, &list, err) < 0)
         return 0;
     const cJSON *container = containers_find(list, id);
@@ -58,7 +58,7 @@ static int check_container_has_gone(const char *id, struct error *err) {
 }
 
 static int check_safe(const struct undo *undo, struct error *err) {
-    size_t conflicts = undo->reversal.conflicts;
+    size_t conflicts = undo->undo_plan.conflicts;
     if (conflicts > 0)
         return error_set(err,
                          "nothing was changed, because of %zu conflict%s; --force overwrites, "
@@ -73,7 +73,7 @@ static int check_safe(const struct undo *undo, struct error *err) {
 }
 
 static void say_outcome(const struct undo *undo) {
-    size_t left = undo->reversal.len - undo->edits;
+    size_t left = undo->undo_plan.len - undo->edits;
     if (left > 0)
         say("%zu path%s not put back; see 'leave' above", left, left == 1 ? " is" : "s are");
     if (undo->edits == 0)
@@ -108,7 +108,7 @@ static int run(const struct invocation *call, struct error *err) {
     if (invocation_flag(call, "json") != NULL)
         return print_json(&undo, err) < 0 || failed ? -1 : check_complete(&undo, err);
     if (refused || !failed)
-        print_actions(&undo.reversal, refused && !is_dry);
+        print_actions(&undo.undo_plan, refused && !is_dry);
     review_say(&undo.history);
     if (!failed)
         say_outcome(&undo);

@@ -37,7 +37,7 @@ struct verb {
 struct invocation {
     const struct verb *verb;
     struct strv operands;
-    struct wishes wishes;
+    struct overrides overrides;
     const char *file; /* of -f, or NULL */
     const char *flag_values[VERB_FLAGS_MAX];
     bool wants_help;
@@ -63,7 +63,7 @@ void invocation_free(struct invocation *call);
 /* The value of one of the verb's own flags: "" for a switch, NULL if it was not given. */
 const char *invocation_flag(const struct invocation *call, const char *name);
 /* The servers and policies that can be named, with those of -f FILE if the user trusts it. */
-int invocation_catalog(const struct invocation *call, struct catalog *catalog, struct error *err);
+int invocation_specset(const struct invocation *call, struct specset *specset, struct error *err);
 /* The spec of the server called `server`, with the options given. */
 int invocation_spec(const struct invocation *call, const char *server, struct spec *spec,
                     struct error *err);

@@ -1,9 +1,9 @@
 #include "clients/binary.h"
 
 #include "base/text.h"
-#include "host/env.h"
-#include "host/path.h"
-#include "host/platform.h"
+#include "os/env.h"
+#include "os/path.h"
+#include "os/platform.h"
 
 bool binary_is_versioned(const char *path) {
     return strstr(path, "/nix/store/") != NULL || strstr(path, "/Cellar/") != NULL;

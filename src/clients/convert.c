@@ -7,15 +7,15 @@
 
 #include "base/secret_match.h"
 #include "base/text.h"
-#include "host/env.h"
-#include "host/path.h"
+#include "os/env.h"
+#include "os/path.h"
 #include "spec/options.h"
 
 void conversion_free(struct conversion *conversion) {
-    stanza_free(&conversion->old);
+    client_entry_free(&conversion->old);
     source_free(&conversion->source);
-    layer_free(&conversion->wishes.flags);
-    strv_free(&conversion->wishes.words);
+    layer_free(&conversion->overrides.flags);
+    strv_free(&conversion->overrides.words);
     texts_wipe(&conversion->variables);
     texts_wipe(&conversion->moved);
     strv_free(&conversion->notes);
@@ -28,7 +28,7 @@ int conversion_set(struct conversion *conversion, const char *key, const char *t
         option++;
     if (option == options + option_count)
         return error_set(err, "there is no option '%s'", key);
-    struct layer *flags = &conversion->wishes.flags;
+    struct layer *flags = &conversion->overrides.flags;
     for (size_t i = 0; i < flags->len; i++)
         if (flags->items[i].option == option && strcmp(flags->items[i].text, text) == 0)
             return 0;
@@ -99,9 +99,9 @@ static bool has_twice(struct span object, const char *name) {
     return count > 1;
 }
 
-static int check_entry(const struct app *app, struct span entry, struct error *err) {
-    if (has_twice(entry, app_env_key(app)))
-        return error_set(err, "its '%s' is there twice", app_env_key(app));
+static int check_entry(const struct client *client, struct span entry, struct error *err) {
+    if (has_twice(entry, client_env_key(client)))
+        return error_set(err, "its '%s' is there twice", client_env_key(client));
     if (json_is_true(json_get(entry, "disabled")) || span_is(json_get(entry, "enabled"), "false"))
         return error_set(err, "it is switched off");
     if (json_get(entry, "envFile").ptr != NULL)
@@ -110,7 +110,7 @@ static int check_entry(const struct app *app, struct span entry, struct error *e
 }
 
 /* If the text is a path, appends it so that it starts with "/", "~" or ".". */
-static bool spell_path(const struct app *app, const char *text, struct buf *path) {
+static bool spell_path(const struct client *client, const char *text, struct buf *path) {
     const char *const starts[][2] = {
         {"~", "~"},           {"${HOME}", "~"}, {"$HOME", "~"}, {"${userHome}", "~"},
         {"${env:HOME}", "~"}, {".", "."},       {"..", ".."},   {"${workspaceFolder}", "."},
@@ -118,7 +118,7 @@ static bool spell_path(const struct app *app, const char *text, struct buf *path
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         const char *start = starts[i][0];
         if (!span_starts(span_of(text), start) || strchr("/:", text[strlen(start)]) == NULL ||
-            (start[0] == '$' && !app_would_expand(app, start)))
+            (start[0] == '$' && !client_would_expand(client, start)))
             continue;
         buf_printf(path, "%s%s", starts[i][1], text + strlen(start));
         return true;
@@ -127,16 +127,17 @@ static bool spell_path(const struct app *app, const char *text, struct buf *path
     return text[0] == '/';
 }
 
-struct place {
+struct path_argument {
     const struct target *target;
     const char *base; /* where relative paths start; NULL if nobody can tell */
     struct conversion *conversion;
 };
 
-static int check_path(const struct place *place, const struct buf *spelled, struct error *err) {
+static int check_path(const struct path_argument *place, const struct buf *spelled,
+                      struct error *err) {
     if (buf_check(spelled, err) < 0)
         return -1;
-    if (app_would_expand(place->target->app, spelled->data))
+    if (client_would_expand(place->target->client, spelled->data))
         return error_set(err, "only the client knows what %s stands for", spelled->data);
     if (spelled->data[0] == '.' && place->base == NULL)
         return error_set(err, "it names %s, which depends on where the client starts it",
@@ -145,7 +146,7 @@ static int check_path(const struct place *place, const struct buf *spelled, stru
 }
 
 /* A path of the project's is put under /workspace, which is the same on every machine. */
-static int mount_path(const struct place *place, const char *spelled, const char *path,
+static int mount_path(const struct path_argument *place, const char *spelled, const char *path,
                       bool is_writable, struct buf *inside, struct error *err) {
     const char *below = place->target->scope == SCOPE_PROJECT && spelled[0] == '.'
                             ? path_below(path, place->target->project)
@@ -162,11 +163,11 @@ static int mount_path(const struct place *place, const char *spelled, const char
 }
 
 /* If `value` names something on the host, mounts it. Appends the value as the box needs it. */
-static int carry_value(const struct place *place, const char *value, bool is_writable,
+static int carry_value(const struct path_argument *place, const char *value, bool is_writable,
                        struct buf *inside, struct error *err) {
     AUTO_BUF struct buf spelled = {0};
     if (place->conversion->source.kind == SOURCE_IMAGE ||
-        !spell_path(place->target->app, value, &spelled)) {
+        !spell_path(place->target->client, value, &spelled)) {
         buf_add_str(inside, value);
         return 0;
     }
@@ -201,11 +202,11 @@ static void note_localhost(struct conversion *conversion, const char *where, con
     }
 }
 
-static int carry_words(const struct place *place, struct error *err) {
+static int carry_words(const struct path_argument *place, struct error *err) {
     struct conversion *conversion = place->conversion;
     bool has_secret = false;
-    for (size_t i = 0; i < conversion->wishes.words.len; i++) {
-        char **word = &conversion->wishes.words.items[i];
+    for (size_t i = 0; i < conversion->overrides.words.len; i++) {
+        char **word = &conversion->overrides.words.items[i];
         const char *equals = (*word)[0] == '-' ? strchr(*word, '=') : NULL;
         const char *value = equals != NULL ? equals + 1 : *word;
         const char *flag = equals != NULL || i == 0 ? *word : word[-1];
@@ -216,7 +217,7 @@ static int carry_words(const struct place *place, struct error *err) {
         buf_add_span(&inside, span_between(*word, value));
         if (carry_value(place, value, !is_secret, &inside, err) < 0 || buf_check(&inside, err) < 0)
             return -1;
-        if (app_would_expand(place->target->app, buf_str(&inside)))
+        if (client_would_expand(place->target->client, buf_str(&inside)))
             strv_add(&conversion->notes, "the client fills in an argument; if that is a folder, "
                                          "add --mount FOLDER:rw");
         char *changed = strdup(buf_str(&inside));
@@ -226,18 +227,20 @@ static int carry_words(const struct place *place, struct error *err) {
         *word = changed;
     }
     if (has_secret)
-        strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process list "
-                                     "until you move it to a variable");
+        strv_add(&conversion->notes,
+                 "an argument looks like a secret; it stays in the process list "
+                 "until you move it to a variable");
     return 0;
 }
 
 /* SESSION_TIMEOUT=30 and AUTH=true are no secrets, and masking them would garble results. */
 static bool is_plain_setting(const char *value) {
-    return strlen(value) < MASK_MIN_BYTES || strcasecmp(value, "true") == 0 ||
+    return strlen(value) < REDACT_MIN_BYTES || strcasecmp(value, "true") == 0 ||
            strcasecmp(value, "false") == 0;
 }
 
-static int carry_variable(const struct place *place, const char *variable, struct error *err) {
+static int carry_variable(const struct path_argument *place, const char *variable,
+                          struct error *err) {
     static const char *const for_the_host[] = {"PATH=",   "NODE_PATH=",  "NVM_",
                                                "TMPDIR=", "SHELL=",      "npm_config_",
                                                "UV_",     "NPM_CONFIG_", NULL};
@@ -270,8 +273,8 @@ static int carry_variable(const struct place *place, const char *variable, struc
 }
 
 /* Those of `docker run`, which are still as the entry has them. */
-static int settle_docker_options(const struct place *place, struct error *err) {
-    struct layer *flags = &place->conversion->wishes.flags;
+static int settle_docker_options(const struct path_argument *place, struct error *err) {
+    struct layer *flags = &place->conversion->overrides.flags;
     for (size_t i = 0; i < flags->len; i++) {
         struct setting *setting = &flags->items[i];
         AUTO_BUF struct buf spelled = {0};
@@ -280,7 +283,7 @@ static int settle_docker_options(const struct place *place, struct error *err) {
             note_localhost(place->conversion, setting->text, value);
         if (strcmp(setting->option->key, "mounts") != 0)
             continue;
-        if (!spell_path(place->target->app, setting->text, &spelled))
+        if (!spell_path(place->target->client, setting->text, &spelled))
             return error_set(err, "only the client knows what %s stands for", setting->text);
         if (check_path(place, &spelled, err) < 0)
             return -1;
@@ -292,18 +295,18 @@ static int settle_docker_options(const struct place *place, struct error *err) {
 
 int convert_entry(struct conversion *conversion, const struct target *target, struct span key,
                   struct span entry, struct error *err) {
-    if (stanza_read(&conversion->old, target->app, key, entry, err) < 0)
+    if (client_entry_read(&conversion->old, target->client, key, entry, err) < 0)
         return -1;
-    if (stanza_is_ours(&conversion->old))
+    if (client_entry_is_ours(&conversion->old))
         return error_set(err, "it is in a box already");
     /* Cut short at a NUL, the name could be another entry's. */
     if (!json_string_is(key, conversion->old.name))
         return error_set(err, "its name holds a NUL");
-    struct place place = {target, json_get(entry, "cwd").ptr == NULL ? target->project : NULL,
-                          conversion};
-    if (check_entry(target->app, entry, err) < 0 || convert_launcher(conversion, err) < 0 ||
+    struct path_argument place = {
+        target, json_get(entry, "cwd").ptr == NULL ? target->project : NULL, conversion};
+    if (check_entry(target->client, entry, err) < 0 || convert_runner(conversion, err) < 0 ||
         check_variables(conversion, target, err) < 0 || settle_docker_options(&place, err) < 0 ||
-        strv_check(&conversion->wishes.words, err) < 0 || carry_words(&place, err) < 0)
+        strv_check(&conversion->overrides.words, err) < 0 || carry_words(&place, err) < 0)
         return -1;
     for (size_t i = 0; i < conversion->variables.len; i++)
         if (carry_variable(&place, conversion->variables.items[i], err) < 0)

@@ -2,12 +2,12 @@
  * Looks at the paths that the entry names, but changes and runs nothing. */
 #pragma once
 
-#include "clients/stanza.h"
+#include "clients/entry.h"
 
 struct conversion {
-    struct stanza old;
+    struct client_entry old;
     struct source source;
-    struct wishes wishes;
+    struct overrides overrides;
     struct strv variables; /* NAME=VALUE, or NAME if the client's own environment has the value */
     struct strv moved;     /* NAME=VALUE of secrets that go from the arguments to the entry's env */
     struct strv notes;     /* what the user should know */
@@ -27,4 +27,4 @@ int conversion_set(struct conversion *conversion, const char *key, const char *t
 
 /* The first step of convert_entry: reads `old` for the source, the server's own arguments, its
  * variables and, with docker, its mounts. */
-int convert_launcher(struct conversion *conversion, struct error *err);
+int convert_runner(struct conversion *conversion, struct error *err);

@@ -1,9 +1,9 @@
 #include "clients/losses.h"
 
 #include "base/text.h"
-#include "clients/journal.h"
-#include "host/redact.h"
-#include "host/shell_word.h"
+#include "clients/adoptions.h"
+#include "os/shell_word.h"
+#include "spec/redact_args.h"
 
 /* Arguments that belong together: one word, a flag and its value, or "--" and all after it. */
 struct phrase {
@@ -29,22 +29,22 @@ static bool is_same(struct phrase a, struct phrase b) {
     return a.len == b.len;
 }
 
-static bool has_phrase(const struct stanza *stanza, struct phrase wanted) {
-    for (struct phrase phrase = {0}; next_phrase(&stanza->argv, &phrase);)
+static bool has_phrase(const struct client_entry *client_entry, struct phrase wanted) {
+    for (struct phrase phrase = {0}; next_phrase(&client_entry->argv, &phrase);)
         if (is_same(phrase, wanted))
             return true;
     return false;
 }
 
 /* Whether it is `--secret NAME` or `--env NAME`, and the entry itself has NAME's value. */
-static bool passes_own_value(const struct app *app, const struct stanza *old,
+static bool passes_own_value(const struct client *client, const struct client_entry *old,
                              struct phrase phrase) {
     if (phrase.len != 2 || strcmp(phrase.words[0], "--") == 0)
         return false;
     for (size_t i = 0; i < old->env.len; i++) {
         const char *variable = old->env.items[i];
         if (span_is((struct span){variable, strcspn(variable, "=")}, phrase.words[1]))
-            return !app_would_expand(app, variable);
+            return !client_would_expand(client, variable);
     }
     return false;
 }
@@ -66,36 +66,38 @@ static void put_phrase(struct buf *out, struct phrase phrase) {
     out->failed |= quoted.failed;
 }
 
-static int find_in_entry(const struct settings *settings, const struct stanza *stanza,
-                         struct span entry, struct losses *losses, struct error *err) {
-    const struct app *app = settings->target->app;
-    AUTO_STANZA struct stanza old = {0};
+static int find_in_entry(const struct client_config *settings,
+                         const struct client_entry *client_entry, struct span entry,
+                         struct losses *losses, struct error *err) {
+    const struct client *client = settings->target->client;
+    AUTO_CLIENT_ENTRY struct client_entry old = {0};
     AUTO_BUF struct buf lost = {0};
-    if (stanza_read(&old, app, SPAN_NONE, entry, err) < 0) {
+    if (client_entry_read(&old, client, SPAN_NONE, entry, err) < 0) {
         strv_addf(&losses->to_confirm, "'%s' would lose arguments that we cannot read",
-                  stanza->name);
+                  client_entry->name);
         return 0;
     }
-    bool needs_consent = journal_has(settings, stanza->name);
+    bool needs_consent = adoptions_has(settings, client_entry->name);
     for (struct phrase phrase = {0}; next_phrase(&old.argv, &phrase);) {
-        if (has_phrase(stanza, phrase))
+        if (has_phrase(client_entry, phrase))
             continue;
         put_phrase(&lost, phrase);
-        needs_consent |= passes_own_value(app, &old, phrase);
+        needs_consent |= passes_own_value(client, &old, phrase);
     }
     if (lost.len > 0 && needs_consent)
-        strv_addf(&losses->to_confirm, "'%s' would lose:%s", stanza->name, buf_str(&lost));
+        strv_addf(&losses->to_confirm, "'%s' would lose:%s", client_entry->name, buf_str(&lost));
     else if (lost.len > 0)
-        strv_addf(&losses->to_report, "'%s' no longer has:%s", stanza->name, buf_str(&lost));
+        strv_addf(&losses->to_report, "'%s' no longer has:%s", client_entry->name, buf_str(&lost));
     return buf_check(&lost, err);
 }
 
-int losses_find(const struct settings *settings, const struct stanzas *stanzas,
+int losses_find(const struct client_config *settings, const struct client_entries *client_entries,
                 struct losses *losses, struct error *err) {
-    for (size_t i = 0; i < stanzas->len; i++) {
-        struct span entry = json_get(settings_servers(settings), stanzas->items[i].name);
+    for (size_t i = 0; i < client_entries->len; i++) {
+        struct span entry =
+            json_get(client_config_servers(settings), client_entries->items[i].name);
         if (entry.ptr != NULL &&
-            find_in_entry(settings, &stanzas->items[i], entry, losses, err) < 0)
+            find_in_entry(settings, &client_entries->items[i], entry, losses, err) < 0)
             return -1;
     }
     return strv_check(&losses->to_confirm, err) < 0 ? -1 : strv_check(&losses->to_report, err);

@@ -1,8 +1,8 @@
 /* What entries of ours would lose if `config --install` gave them new arguments. */
 #pragma once
 
-#include "clients/settings.h"
-#include "clients/stanza.h"
+#include "clients/client_config.h"
+#include "clients/entry.h"
 
 /* Lines for the user, with credentials masked. Start with {0}. */
 struct losses {
@@ -14,6 +14,6 @@ struct losses {
 
 #define AUTO_LOSSES AUTO(losses_free)
 
-int losses_find(const struct settings *settings, const struct stanzas *stanzas,
+int losses_find(const struct client_config *settings, const struct client_entries *client_entries,
                 struct losses *losses, struct error *err);
 void losses_free(struct losses *losses);

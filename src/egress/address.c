@@ -5,13 +5,13 @@
 
 #include "base/span.h"
 
-struct range {
+struct address_range {
     unsigned char prefix[16];
     unsigned bits;
     enum address_class class;
 };
 
-static const struct range ipv4[] = {
+static const struct address_range ipv4[] = {
     {{169, 254}, 16, ADDRESS_FORBIDDEN},           /* link-local */
     {{100, 100, 100, 200}, 32, ADDRESS_FORBIDDEN}, /* Alibaba's metadata */
     {{168, 63, 129, 16}, 32, ADDRESS_FORBIDDEN},   /* Azure's host agent */
@@ -31,7 +31,7 @@ static const struct range ipv4[] = {
     {{0}, 0, ADDRESS_PUBLIC},
 };
 
-static const struct range ipv6[] = {
+static const struct address_range ipv6[] = {
     {{[15] = 1}, 128, ADDRESS_PRIVATE},                /* loopback */
     {{0xFD, 0x00, 0x0E, 0xC2}, 32, ADDRESS_FORBIDDEN}, /* Amazon's metadata */
     {{0xFD, 0x20, 0x00, 0xCE}, 32, ADDRESS_FORBIDDEN}, /* Google's */
@@ -44,7 +44,7 @@ static const struct range ipv6[] = {
 };
 
 static const struct {
-    struct range range;
+    struct address_range range;
     size_t ipv4_at;
 } carriers[] = {
     {{.prefix = {[10] = 0xFF, 0xFF}, .bits = 96}, 12},      /* mapped */
@@ -52,7 +52,7 @@ static const struct {
     {{.prefix = {0x20, 0x02}, .bits = 16}, 2},              /* 6to4 */
 };
 
-static bool is_in(const struct range *range, const unsigned char *bytes) {
+static bool is_in(const struct address_range *range, const unsigned char *bytes) {
     size_t whole = range->bits / 8;
     unsigned spare = range->bits % 8;
     return memcmp(bytes, range->prefix, whole) == 0 &&
@@ -60,7 +60,7 @@ static bool is_in(const struct range *range, const unsigned char *bytes) {
 }
 
 /* Each table ends in a range that holds everything. */
-static enum address_class look_up(const struct range *table, const unsigned char *bytes) {
+static enum address_class look_up(const struct address_range *table, const unsigned char *bytes) {
     while (!is_in(table, bytes))
         table++;
     return table->class;

@@ -14,7 +14,7 @@
 struct connection {
     struct egress *egress;
     uint16_t id;
-    enum reach reach;
+    enum address_scope reach;
     struct attempt attempt;
     int64_t started_ms;
     uv_timer_t timer;
@@ -22,7 +22,7 @@ struct connection {
     struct buf early; /* what the box sent before there was a peer; at most a window */
     bool awaits_hello;
     struct dial *dial;
-    struct port *peer;
+    struct stream *peer;
 
     bool box_ended; /* it sends no more */
     bool peer_ended;
@@ -53,7 +53,7 @@ static void end_and_report(struct connection *connection) {
     connection->finished = true;
     uv_timer_stop(&connection->timer);
     dial_cancel(connection->dial);
-    port_close(connection->peer);
+    stream_close(connection->peer);
     connection->dial = NULL;
     connection->peer = NULL;
     buf_free(&connection->early);
@@ -106,15 +106,15 @@ static void pace(struct connection *connection) {
     struct channel *channel = connection->egress->channel;
     if (connection->peer == NULL)
         return;
-    port_set_reading(connection->peer, channel_backlog(channel, connection->id) == 0);
+    stream_set_reading(connection->peer, channel_backlog(channel, connection->id) == 0);
     if (connection->box_ended)
         uv_timer_start(&connection->timer, on_timeout, HALF_CLOSED_LIMIT_MS, 0);
-    if (port_backlog(connection->peer) > 0)
+    if (stream_backlog(connection->peer) > 0)
         return;
     if (connection->box_closed) {
         finish(connection);
     } else if (connection->box_ended) {
-        (void)shutdown(port_fd(connection->peer), SHUT_WR);
+        (void)shutdown(stream_fd(connection->peer), SHUT_WR);
     } else {
         channel_consumed(channel, connection->id);
     }
@@ -152,12 +152,12 @@ static void on_peer_ended(void *context, int cause) {
 
 static void send_to_peer(struct connection *connection, struct span bytes) {
     connection->attempt.sent += bytes.len;
-    port_write(connection->peer, bytes, SPAN_NONE);
+    stream_write(connection->peer, bytes, SPAN_NONE);
 }
 
 static void on_dialled(void *context, const struct dial_result *result) {
-    static const struct port_events events = {on_peer_data, on_peer_ended, on_drained,
-                                              on_peer_broken};
+    static const struct stream_events events = {on_peer_data, on_peer_ended, on_drained,
+                                                on_peer_broken};
     struct connection *connection = context;
     struct attempt *attempt = &connection->attempt;
     struct error err = result->failure;
@@ -166,7 +166,7 @@ static void on_dialled(void *context, const struct dial_result *result) {
     attempt->used_proxy = result->used_proxy;
     if (result->fd >= 0)
         connection->peer =
-            port_open(connection->egress->loop, result->fd, &events, connection, &err);
+            stream_open(connection->egress->loop, result->fd, &events, connection, &err);
     if (connection->peer != NULL) {
         send_to_peer(connection, buf_view(&connection->early));
         buf_free(&connection->early);
@@ -242,7 +242,7 @@ static void on_box_eof(void *context) {
 
 int connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port,
                     struct error *err) {
-    static const struct stream_events events = {on_box_data, on_box_eof, on_drained};
+    static const struct channel_stream_events events = {on_box_data, on_box_eof, on_drained};
     struct connection *connection = calloc(1, sizeof *connection);
     if (connection == NULL)
         return error_no_memory(err);

@@ -10,8 +10,8 @@
 
 #include "base/file.h"
 #include "egress/proxy.h"
-#include "host/env.h"
-#include "host/port.h"
+#include "loop/stream.h"
+#include "os/env.h"
 
 #define DIAL_LIMIT_S 30L
 #define THREADS_MAX (2 * CONNECTIONS_MAX) /* a cancelled dial may still wait for its resolver */
@@ -25,13 +25,13 @@ struct dial {
     atomic_bool finished; /* the thread no longer touches `result` */
     char url[HOST_NAME_BYTES + 32];
     const char *proxy;
-    enum reach reach;
+    enum address_scope reach;
     bool trusts_fake_ip;
     bool tried;
     struct dial_result result;
     int done_fd; /* the thread closes it to wake the loop */
 
-    struct port *waker;
+    struct stream *waker;
     dial_handler handler;
     void *context;
 };
@@ -168,7 +168,7 @@ static void raise_descriptor_limit(void) {
 }
 
 static int launch(struct dial *dial, uv_loop_t *loop, struct error *err) {
-    static const struct port_events events = {.ended = on_woken};
+    static const struct stream_events events = {.ended = on_woken};
     int ends[2];
     /* The socket that we take over would carry TLS to the proxy, which only libcurl can speak. */
     if (dial->proxy != NULL && strncasecmp(dial->proxy, "https://", strlen("https://")) == 0)
@@ -179,13 +179,13 @@ static int launch(struct dial *dial, uv_loop_t *loop, struct error *err) {
     if (fd_pipe(ends) < 0)
         return error_errno(err, "cannot make a pipe");
     dial->done_fd = ends[1];
-    if ((dial->waker = port_open(loop, ends[0], &events, dial, err)) == NULL)
+    if ((dial->waker = stream_open(loop, ends[0], &events, dial, err)) == NULL)
         return -1;
-    port_set_reading(dial->waker, true);
+    stream_set_reading(dial->waker, true);
     return start_thread(dial) ? 0 : error_set(err, "too many connections are being made at once");
 }
 
-struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum reach reach,
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope reach,
                         dial_handler handler, void *context, struct error *err) {
     uint64_t trusts_fake_ip = 0;
     if (env_number(FAKE_IP_SETTING, 1, &trusts_fake_ip, err) < 0)
@@ -216,6 +216,6 @@ void dial_cancel(struct dial *dial) {
     if (dial == NULL)
         return;
     dial->cancelled = true;
-    port_close(dial->waker);
+    stream_close(dial->waker);
     release(dial);
 }

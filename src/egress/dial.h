@@ -25,7 +25,7 @@ struct dial_result {
 typedef void (*dial_handler)(void *context, const struct dial_result *result);
 
 /* The handler is called once, from the loop, and the dial is then gone. NULL on failure. */
-struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum reach reach,
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope reach,
                         dial_handler handler, void *context, struct error *err);
 /* The handler will not be called. Takes NULL. */
 void dial_cancel(struct dial *dial);

@@ -4,7 +4,7 @@
 
 #include <netinet/in.h>
 
-#include "sandbox/channel.h"
+#include "box/channel.h"
 #include "spec/spec.h"
 
 /* A refusal, or a connection that is about to be made or has ended. */

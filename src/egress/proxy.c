@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "egress/rules.h"
-#include "host/env.h"
+#include "os/env.h"
 
 static bool covers(struct span entry, const char *name, uint16_t port) {
     if (span_is(entry, "*"))

@@ -31,11 +31,11 @@ static bool is_local_name(const char *name) {
     return strchr(name, '.') == NULL;
 }
 
-enum reach rules_judge(const struct spec *spec, const char *name, uint16_t port) {
+enum address_scope rules_judge(const struct spec *spec, const char *name, uint16_t port) {
     if (spec->network != NETWORK_ALLOWLIST && spec->network != NETWORK_PUBLIC)
         return REACH_NONE;
     bool is_open = spec->network == NETWORK_PUBLIC && is_web(port) && !is_local_name(name);
-    enum reach reach = is_open ? REACH_PUBLIC : REACH_NONE;
+    enum address_scope reach = is_open ? REACH_PUBLIC : REACH_NONE;
     for (size_t i = 0; i < spec->hosts.len; i++) {
         const struct host_rule *rule = &spec->hosts.items[i];
         if (!matches_name(rule, name) || (rule->port != 0 ? rule->port != port : !is_web(port)))
@@ -49,7 +49,7 @@ enum reach rules_judge(const struct spec *spec, const char *name, uint16_t port)
     return reach;
 }
 
-bool rules_permit_address(enum reach reach, enum address_class class, bool trusts_fake_ip) {
+bool rules_permit_address(enum address_scope reach, enum address_class class, bool trusts_fake_ip) {
     if (reach == REACH_NONE || class == ADDRESS_FORBIDDEN)
         return false;
     if (class == ADDRESS_PUBLIC || (class == ADDRESS_FAKE_IP && trusts_fake_ip))

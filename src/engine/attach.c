@@ -35,8 +35,8 @@ static int read_head(const struct engine *engine, int fd, struct buf *head, stru
 
 /* The message, if it came with the head, as a short one does. */
 static int refusal(const struct buf *head, struct span status, struct error *err) {
-    AUTO_DOCUMENT cJSON *body = cJSON_Parse(strstr(buf_str(head), "\r\n\r\n"));
-    const char *message = document_text(body, "message");
+    AUTO_JTREE cJSON *body = cJSON_Parse(strstr(buf_str(head), "\r\n\r\n"));
+    const char *message = jtree_text(body, "message");
     if (message[0] != '\0')
         return error_set(err, "the engine says: %s", message);
     return error_set(err, "the engine says: %.*s", (int)strcspn(status.ptr, "\r\n"), status.ptr);

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "engine/engine.h"
-#include "host/env.h"
-#include "host/path.h"
-#include "host/say.h"
+#include "os/env.h"
+#include "os/path.h"
+#include "os/say.h"
 
 #define WAIT_DEFAULT_S 45 /* most clients give a server 60 s to answer */
 #define WAIT_MAX_S 3600

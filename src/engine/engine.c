@@ -16,7 +16,7 @@
 #define QUIET_LIMIT_S 60
 #define REPLY_MAX_BYTES (32 * MIB)
 
-struct exchange {
+struct engine_exchange {
     const struct engine *engine;
     struct engine_call *call;
     struct engine *learner; /* gets what the headers say of the engine */
@@ -30,7 +30,7 @@ struct exchange {
     int64_t last_moved_ms;
 };
 
-static void exchange_free(struct exchange *exchange) {
+static void exchange_free(struct engine_exchange *exchange) {
     curl_easy_cleanup(exchange->curl);
     curl_slist_free_all(exchange->headers);
     buf_free(&exchange->request);
@@ -38,7 +38,7 @@ static void exchange_free(struct exchange *exchange) {
 }
 
 static size_t on_body(const char *bytes, size_t size, size_t count, void *context) {
-    struct exchange *exchange = context;
+    struct engine_exchange *exchange = context;
     struct engine_call *call = exchange->call;
     struct span piece = {bytes, size * count};
     curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &call->status);
@@ -54,7 +54,7 @@ static size_t on_body(const char *bytes, size_t size, size_t count, void *contex
 }
 
 static size_t on_upload(char *bytes, size_t size, size_t count, void *context) {
-    struct exchange *exchange = context;
+    struct engine_exchange *exchange = context;
     struct engine_call *call = exchange->call;
     ssize_t made = call->produce(call->context, bytes, size * count, exchange->err);
     exchange->has_error = made < 0;
@@ -72,7 +72,7 @@ static void copy_header(struct span line, const char *name, char *out, size_t ca
 }
 
 static size_t on_header(const char *bytes, size_t size, size_t count, void *context) {
-    struct exchange *exchange = context;
+    struct engine_exchange *exchange = context;
     struct engine *learner = exchange->learner;
     struct span line = {bytes, size * count};
     if (is_header(line, "X-Docker-Container-Path-Stat:"))
@@ -87,7 +87,7 @@ static size_t on_header(const char *bytes, size_t size, size_t count, void *cont
 static int on_progress(void *context, curl_off_t to_receive, curl_off_t received,
                        curl_off_t to_send, curl_off_t sent) {
     (void)to_receive, (void)to_send;
-    struct exchange *exchange = context;
+    struct engine_exchange *exchange = context;
     const struct engine *engine = exchange->engine;
     int limit_s = exchange->call->quiet_limit_s > 0 ? exchange->call->quiet_limit_s : QUIET_LIMIT_S;
     if (received + sent != exchange->moved) {
@@ -103,7 +103,7 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
     return 1;
 }
 
-static bool add_header(struct exchange *exchange, const char *header) {
+static bool add_header(struct engine_exchange *exchange, const char *header) {
     struct curl_slist *headers = curl_slist_append(exchange->headers, header);
     if (headers != NULL)
         exchange->headers = headers;
@@ -112,7 +112,7 @@ static bool add_header(struct exchange *exchange, const char *header) {
 
 #define SET(option, value) (curl_easy_setopt(exchange->curl, option, value) == CURLE_OK)
 
-static bool set_body(struct exchange *exchange) {
+static bool set_body(struct engine_exchange *exchange) {
     const struct engine_call *call = exchange->call;
     if (call->method == NULL)
         return true;
@@ -129,7 +129,7 @@ static bool set_body(struct exchange *exchange) {
            SET(CURLOPT_POSTFIELDS, body.ptr);
 }
 
-static bool set_options(struct exchange *exchange, const char *url) {
+static bool set_options(struct engine_exchange *exchange, const char *url) {
     const char *header = exchange->call->header;
     return SET(CURLOPT_URL, url) && SET(CURLOPT_UNIX_SOCKET_PATH, exchange->engine->socket) &&
            SET(CURLOPT_PROXY, "") && SET(CURLOPT_NOSIGNAL, 1L) && SET(CURLOPT_PATH_AS_IS, 1L) &&
@@ -142,14 +142,14 @@ static bool set_options(struct exchange *exchange, const char *url) {
            SET(CURLOPT_HTTPHEADER, exchange->headers);
 }
 
-static int read_reply(struct exchange *exchange) {
+static int read_reply(struct engine_exchange *exchange) {
     const struct engine_call *call = exchange->call;
     struct span body = text_trim(buf_view(&exchange->reply));
     if (buf_check(&exchange->reply, exchange->err) < 0)
         return -1;
     if (call->status >= HTTP_BAD_REQUEST) {
-        AUTO_DOCUMENT cJSON *refusal = cJSON_ParseWithLength(body.ptr, body.len);
-        struct span message = span_of(document_text(refusal, "message"));
+        AUTO_JTREE cJSON *refusal = cJSON_ParseWithLength(body.ptr, body.len);
+        struct span message = span_of(jtree_text(refusal, "message"));
         return error_set(exchange->err, "the engine says: %.*s",
                          SPAN_ARG(span_head(message.len > 0 ? message : body, KIB)));
     }
@@ -158,11 +158,11 @@ static int read_reply(struct exchange *exchange) {
     return 0;
 }
 
-static int perform(struct exchange *exchange, const char *url) {
+static int perform(struct engine_exchange *exchange, const char *url) {
     struct engine_call *call = exchange->call;
     struct error *err = exchange->err;
     call->status = 0;
-    if (call->json != NULL && document_print(call->json, false, &exchange->request, err) < 0)
+    if (call->json != NULL && jtree_print(call->json, false, &exchange->request, err) < 0)
         return -1;
     if ((exchange->curl = curl_easy_init()) == NULL || !set_options(exchange, url))
         return error_set(err, "cannot set up a request to the engine");
@@ -185,7 +185,8 @@ int engine_call(const struct engine *engine, struct engine_call *call, struct er
     va_start(args, path_format);
     buf_vprintf(&url, path_format, args);
     va_end(args);
-    AUTO(exchange_free) struct exchange exchange = {.engine = engine, .call = call, .err = err};
+    AUTO(exchange_free)
+    struct engine_exchange exchange = {.engine = engine, .call = call, .err = err};
     return buf_check(&url, err) < 0 ? -1 : perform(&exchange, buf_str(&url));
 }
 
@@ -193,7 +194,8 @@ static int ping(const struct engine *engine, struct engine *learner, int limit_s
                 struct error *err) {
     struct engine_call call = {.quiet_limit_s = limit_s};
     AUTO(exchange_free)
-    struct exchange exchange = {.engine = engine, .call = &call, .learner = learner, .err = err};
+    struct engine_exchange exchange = {
+        .engine = engine, .call = &call, .learner = learner, .err = err};
     return perform(&exchange, "http://localhost/_ping");
 }
 
@@ -252,7 +254,7 @@ void engine_add_query(struct buf *path, const char *name, const char *value) {
 int engine_add_json_query(struct buf *path, const char *name, const cJSON *value,
                           struct error *err) {
     AUTO_BUF struct buf text = {0};
-    if (document_print(value, false, &text, err) < 0)
+    if (jtree_print(value, false, &text, err) < 0)
         return -1;
     engine_add_query(path, name, buf_str(&text));
     return buf_check(path, err);

@@ -16,10 +16,10 @@ static int consume(void *context, struct span bytes, struct error *err) {
     struct follower *follower = context;
     struct span line;
     while (lines_next(&follower->lines, &bytes, &line) != LINE_NONE) {
-        AUTO_DOCUMENT cJSON *event = cJSON_ParseWithLength(line.ptr, line.len);
-        const char *failure = document_text(document_get(event, "errorDetail"), "message");
+        AUTO_JTREE cJSON *event = cJSON_ParseWithLength(line.ptr, line.len);
+        const char *failure = jtree_text(jtree_get(event, "errorDetail"), "message");
         if (failure[0] == '\0')
-            failure = document_text(event, "error");
+            failure = jtree_text(event, "error");
         if (failure[0] != '\0')
             return error_set(err, "%.*s", SPAN_ARG(text_trim(span_of(failure))));
         if (event != NULL)

@@ -9,10 +9,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/caller.h"
-#include "host/env.h"
-#include "host/path.h"
-#include "host/sha256.h"
+#include "os/caller.h"
+#include "os/env.h"
+#include "os/path.h"
+#include "os/sha256.h"
 
 #define DOCKER_FILE_MAX_BYTES (4 * MIB)
 #define CONNECT_LIMIT_S 10
@@ -97,15 +97,14 @@ static void choice_free(struct choice *choice) {
 }
 
 static int read_context(struct choice *choice, struct error *err) {
-    AUTO_DOCUMENT cJSON *config = locate_read_docker_file("config.json");
-    const char *name = env_or("DOCKER_CONTEXT", document_text(config, "currentContext"));
+    AUTO_JTREE cJSON *config = locate_read_docker_file("config.json");
+    const char *name = env_or("DOCKER_CONTEXT", jtree_text(config, "currentContext"));
     if (name[0] == '\0' || strcmp(name, "default") == 0)
         return 0;
     char file[128];
     snprintf(file, sizeof file, "contexts/meta/%s/meta.json", sha256_of(span_of(name)).hex);
-    AUTO_DOCUMENT cJSON *meta = locate_read_docker_file(file);
-    const char *host =
-        document_text(document_get(document_get(meta, "Endpoints"), "docker"), "Host");
+    AUTO_JTREE cJSON *meta = locate_read_docker_file(file);
+    const char *host = jtree_text(jtree_get(jtree_get(meta, "Endpoints"), "docker"), "Host");
     if (host[0] == '\0')
         return error_set(err,
                          "cannot read the Docker context '%s'; choose another with "

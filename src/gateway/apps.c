@@ -77,12 +77,12 @@ static bool any_has_app(const struct gateway *gateway) {
 static void put_meta_closed_to_apps(struct buf *out, struct span tool) {
     struct span meta = json_get(tool, "_meta");
     buf_add_str(out, "\"_meta\":{");
-    object_copy_except(out, meta, KEYS("ui"));
+    json_build_copy_except(out, meta, KEYS("ui"));
     buf_add_str(out, "\"ui\":{");
-    object_copy_except(out, json_get(meta, "ui"), KEYS("visibility"));
-    object_put(out, "visibility", span_of(is_visible_to(tool, "model") ? "[\"model\"]" : "[]"));
-    object_close(out, '}');
-    object_close(out, '}');
+    json_build_copy_except(out, json_get(meta, "ui"), KEYS("visibility"));
+    json_build_put(out, "visibility", span_of(is_visible_to(tool, "model") ? "[\"model\"]" : "[]"));
+    json_build_close(out, '}');
+    json_build_close(out, '}');
 }
 
 void apps_put_tool_meta(struct buf *out, struct member *member, struct span tool) {
@@ -95,7 +95,7 @@ void apps_put_tool_meta(struct buf *out, struct member *member, struct span tool
     struct error ignored;
     apps_qualify_views(&splice, member, splice.original);
     out->failed |= splice_finish(&splice, &meta, &ignored) < 0;
-    object_put(out, "_meta", meta);
+    json_build_put(out, "_meta", meta);
 }
 
 static bool app_may_call(const struct member *member, const char *name) {
@@ -103,7 +103,7 @@ static bool app_may_call(const struct member *member, const char *name) {
     if (!member->has_app)
         return false;
     exposed_name(member->name, span_of(name), member->gateway->name_limit, exposed);
-    const struct item *item = listing_find(&member->lists[LIST_TOOLS].known, exposed);
+    const struct listed_item *item = listing_find(&member->lists[LIST_TOOLS].known, exposed);
     return item != NULL && json_string_is(json_get(item->json, "name"), name) &&
            is_visible_to(item->json, "app");
 }

@@ -57,7 +57,7 @@ void calls_fail_all(struct gateway *gateway, struct calls *calls, const char *wh
 }
 
 static void send_result(struct gateway *gateway, struct call *call, struct buf *result) {
-    object_finish(result);
+    json_build_finish(result);
     if (result->failed) {
         calls_fail(gateway, call, RPC_INTERNAL_ERROR, "out of memory");
         return;
@@ -173,9 +173,9 @@ void calls_forward(struct call *call, struct span params, const char *key,
     call->id = call->first_id = ++member->gateway->last_id;
     AUTO_BUF struct buf members = {.failed = target->failed};
     buf_add_span(&members, buf_view(target));
-    object_copy_except(&members, params,
-                       is_bridged ? KEYS(key, "_meta", "task", "inputResponses", "requestState")
-                                  : KEYS(key, "_meta", "task"));
+    json_build_copy_except(&members, params,
+                           is_bridged ? KEYS(key, "_meta", "task", "inputResponses", "requestState")
+                                      : KEYS(key, "_meta", "task"));
     envelope_put(&members, member, call, json_get(params, "_meta"));
     if (is_bridged && member->is_modern)
         buf_add_span(&call->params, buf_view(&members));
@@ -191,7 +191,7 @@ void calls_repeat(struct call *call) {
     if (call->answers.len > 0) {
         buf_add_str(&members, "\"inputResponses\":{");
         buf_add_span(&members, buf_view(&call->answers));
-        object_close(&members, '}');
+        json_build_close(&members, '}');
     }
     buf_clear(&call->answers);
     call->id = ++call->member->gateway->last_id;
@@ -204,7 +204,7 @@ static void put_result(struct buf *out, const struct call *call, struct span res
     struct span key;
     struct span value;
     for (struct json_cursor at = json_members(result); json_next_member(&at, &key, &value);) {
-        bool is_foreign = object_key_is_among(key, KEYS("resultType", "ttlMs", "cacheScope")) ||
+        bool is_foreign = json_build_key_is_among(key, KEYS("resultType", "ttlMs", "cacheScope")) ||
                           (json_string_is(key, "structuredContent") && !call->is_modern &&
                            json_type(value) != JSON_OBJECT);
         if (!is_bridged || !is_foreign)

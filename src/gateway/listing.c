@@ -1,8 +1,8 @@
 #include "gateway/listing.h"
 
+#include "base/json_build.h"
 #include "gateway/names.h"
-#include "gateway/object.h"
-#include "relay/message.h"
+#include "mcp/message.h"
 
 #define LISTING_MAX_BYTES (16 * MIB) /* of one member; it is held twice while it is renewed */
 #define ITEM_MAX_BYTES MIB
@@ -25,37 +25,37 @@ const struct list_type list_types[LIST_KINDS] = {
 };
 
 /* What strict clients demand of a value. A list of these ends with one that has no name. */
-struct shape {
+struct item_shape {
     const char *name;
     enum json_type type;
     bool is_required;
-    const struct shape *fields; /* of an object */
-    const struct shape *each;   /* of an array's items, or of all an object's values */
-    const char *const *choices; /* of a string */
+    const struct item_shape *fields; /* of an object */
+    const struct item_shape *each;   /* of an array's items, or of all an object's values */
+    const char *const *choices;      /* of a string */
 };
 
-static const struct shape any_string = {.type = JSON_STRING};
-static const struct shape any_object = {.type = JSON_OBJECT};
-static const struct shape role = {.type = JSON_STRING, .choices = KEYS("user", "assistant")};
+static const struct item_shape any_string = {.type = JSON_STRING};
+static const struct item_shape any_object = {.type = JSON_OBJECT};
+static const struct item_shape role = {.type = JSON_STRING, .choices = KEYS("user", "assistant")};
 
-static const struct shape icon_fields[] = {
+static const struct item_shape icon_fields[] = {
     {"src", JSON_STRING, .is_required = true},
     {"mimeType", .type = JSON_STRING},
     {"sizes", JSON_ARRAY, .each = &any_string},
     {"theme", JSON_STRING, .choices = KEYS("light", "dark")},
     {0},
 };
-static const struct shape icon = {.type = JSON_OBJECT, .fields = icon_fields};
+static const struct item_shape icon = {.type = JSON_OBJECT, .fields = icon_fields};
 
-static const struct shape argument_fields[] = {
+static const struct item_shape argument_fields[] = {
     {"name", JSON_STRING, .is_required = true},
     {"description", .type = JSON_STRING},
     {"required", .type = JSON_BOOL},
     {0},
 };
-static const struct shape argument = {.type = JSON_OBJECT, .fields = argument_fields};
+static const struct item_shape argument = {.type = JSON_OBJECT, .fields = argument_fields};
 
-static const struct shape annotation_fields[] = {
+static const struct item_shape annotation_fields[] = {
     {"title", .type = JSON_STRING},
     {"readOnlyHint", .type = JSON_BOOL},
     {"destructiveHint", .type = JSON_BOOL},
@@ -67,25 +67,25 @@ static const struct shape annotation_fields[] = {
     {0},
 };
 
-static const struct shape execution_fields[] = {
+static const struct item_shape execution_fields[] = {
     {"taskSupport", JSON_STRING, .choices = KEYS("forbidden", "optional", "required")},
     {0},
 };
 
-static const struct shape input_fields[] = {
+static const struct item_shape input_fields[] = {
     {"type", JSON_STRING, .is_required = true, .choices = KEYS("object")},
     {"properties", JSON_OBJECT, .each = &any_object},
     {"required", JSON_ARRAY, .each = &any_string},
     {0},
 };
 
-static const struct shape output_fields[] = {
+static const struct item_shape output_fields[] = {
     {"properties", JSON_OBJECT, .each = &any_object},
     {"required", JSON_ARRAY, .each = &any_string},
     {0},
 };
 
-static const struct shape item_fields[] = {
+static const struct item_shape item_fields[] = {
     {"title", .type = JSON_STRING},
     {"description", .type = JSON_STRING},
     {"mimeType", .type = JSON_STRING},
@@ -100,15 +100,15 @@ static const struct shape item_fields[] = {
     {0},
 };
 
-static bool has_shape(struct span value, const struct shape *shape);
+static bool has_shape(struct span value, const struct item_shape *shape);
 
 /* The first field that is missing or wrong, or NULL. Of a repeated key a client may take either
  * value, so all are looked at. */
-static const char *find_misfit(struct span object, const struct shape *fields) {
+static const char *find_misfit(struct span object, const struct item_shape *fields) {
     struct span key;
     struct span value;
     for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &value);)
-        for (const struct shape *field = fields; field->name != NULL; field++)
+        for (const struct item_shape *field = fields; field->name != NULL; field++)
             if (json_string_is(key, field->name) && !has_shape(value, field))
                 return field->name;
     for (; fields->name != NULL; fields++)
@@ -117,11 +117,11 @@ static const char *find_misfit(struct span object, const struct shape *fields) {
     return NULL;
 }
 
-static bool has_shape(struct span value, const struct shape *shape) {
+static bool has_shape(struct span value, const struct item_shape *shape) {
     if (json_type(value) != shape->type)
         return false;
     if (shape->choices != NULL)
-        return object_key_is_among(value, shape->choices);
+        return json_build_key_is_among(value, shape->choices);
     if (shape->fields != NULL)
         return find_misfit(value, shape->fields) == NULL;
     struct span key;
@@ -177,7 +177,8 @@ int listing_add(struct listing *listing, enum list_kind kind, const char *server
         return error_set(err, "the limit is %zu items and %zu MiB", list_types[kind].max_items,
                          LISTING_MAX_BYTES / MIB);
     if (listing->len % GROWTH_ITEMS == 0) {
-        struct item *items = realloc(listing->items, (listing->len + GROWTH_ITEMS) * sizeof *items);
+        struct listed_item *items =
+            realloc(listing->items, (listing->len + GROWTH_ITEMS) * sizeof *items);
         if (items == NULL)
             return error_no_memory(err);
         listing->items = items;
@@ -188,24 +189,25 @@ int listing_add(struct listing *listing, enum list_kind kind, const char *server
     char *key = buf_take(&storage);
     if (key == NULL)
         return error_no_memory(err);
-    listing->items[listing->len++] = (struct item){.key = key, .json = {key + json_at, json.len}};
+    listing->items[listing->len++] =
+        (struct listed_item){.key = key, .json = {key + json_at, json.len}};
     listing->bytes += json.len;
     return 0;
 }
 
 static int by_key_then_place(const void *a, const void *b) {
-    const struct item *left = *(struct item *const *)a;
-    const struct item *right = *(struct item *const *)b;
+    const struct listed_item *left = *(struct listed_item *const *)a;
+    const struct listed_item *right = *(struct listed_item *const *)b;
     int order = strcmp(left->key, right->key);
     return order != 0 ? order : (left > right) - (left < right);
 }
 
 int listing_index(struct listing *listing, struct error *err) {
-    if ((listing->by_key = calloc(listing->len + 1, sizeof(struct item *))) == NULL)
+    if ((listing->by_key = calloc(listing->len + 1, sizeof(struct listed_item *))) == NULL)
         return error_no_memory(err);
     for (size_t i = 0; i < listing->len; i++)
         listing->by_key[i] = &listing->items[i];
-    qsort(listing->by_key, listing->len, sizeof(struct item *), by_key_then_place);
+    qsort(listing->by_key, listing->len, sizeof(struct listed_item *), by_key_then_place);
     for (size_t i = 1; i < listing->len; i++)
         listing->by_key[i]->is_repeat =
             strcmp(listing->by_key[i]->key, listing->by_key[i - 1]->key) == 0;
@@ -213,16 +215,16 @@ int listing_index(struct listing *listing, struct error *err) {
 }
 
 static int against_key(const void *key, const void *slot) {
-    const struct item *item = *(struct item *const *)slot;
+    const struct listed_item *item = *(struct listed_item *const *)slot;
     int order = strcmp(key, item->key);
     return order == 0 && item->is_repeat ? -1 : order;
 }
 
-const struct item *listing_find(const struct listing *listing, const char *key) {
+const struct listed_item *listing_find(const struct listing *listing, const char *key) {
     if (listing->len == 0)
         return NULL;
-    struct item **slot =
-        bsearch(key, listing->by_key, listing->len, sizeof(struct item *), against_key);
+    struct listed_item **slot =
+        bsearch(key, listing->by_key, listing->len, sizeof(struct listed_item *), against_key);
     return slot != NULL ? *slot : NULL;
 }
 

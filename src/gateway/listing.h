@@ -23,7 +23,7 @@ struct list_type {
 
 extern const struct list_type list_types[LIST_KINDS];
 
-struct item {
+struct listed_item {
     char *key; /* its exposed name, or its URI */
     struct span json;
     bool is_repeat; /* an earlier item has the same key */
@@ -31,8 +31,8 @@ struct item {
 
 /* {0} is an empty one. */
 struct listing {
-    struct item *items;
-    struct item **by_key;
+    struct listed_item *items;
+    struct listed_item **by_key;
     size_t len;
     size_t bytes;
 };
@@ -43,6 +43,6 @@ int listing_add(struct listing *listing, enum list_kind kind, const char *server
                 struct span json, struct error *err);
 /* Call it after the last item, and before listing_find. */
 int listing_index(struct listing *listing, struct error *err);
-const struct item *listing_find(const struct listing *listing, const char *key);
+const struct listed_item *listing_find(const struct listing *listing, const char *key);
 bool listing_equals(const struct listing *a, const struct listing *b);
 void listing_free(struct listing *listing);

@@ -10,7 +10,7 @@
 
 static void ask_for_page(struct member *member, enum list_kind kind, struct span cursor) {
     AUTO_BUF struct buf members = {0};
-    object_put(&members, "cursor", cursor);
+    json_build_put(&members, "cursor", cursor);
     member->lists[kind].id = member_ask(member, list_types[kind].method, &members);
 }
 
@@ -174,41 +174,41 @@ static void put_tool_body(struct buf *out, const struct call *call, struct span 
 }
 
 static void put_tool(struct buf *out, struct member *member, const struct call *call,
-                     const struct item *item) {
+                     const struct listed_item *item) {
     buf_add_char(out, '{');
-    object_put_string(out, "name", span_of(item->key));
+    json_build_put_string(out, "name", span_of(item->key));
     put_tool_body(out, call, item->json);
     apps_put_tool_meta(out, member, item->json);
-    object_close(out, '}');
+    json_build_close(out, '}');
     if (!apps_lists_bare(member, item->json))
         return;
     buf_add_char(out, '{');
-    object_put(out, "name", json_get(item->json, "name"));
+    json_build_put(out, "name", json_get(item->json, "name"));
     put_tool_body(out, call, item->json);
     buf_add_str(out, APPS_BARE_META);
-    object_close(out, '}');
+    json_build_close(out, '}');
 }
 
-static void put_prompt(struct buf *out, const struct item *item) {
+static void put_prompt(struct buf *out, const struct listed_item *item) {
     buf_add_char(out, '{');
-    object_put_string(out, "name", span_of(item->key));
-    object_copy_except(out, item->json, KEYS("name"));
-    object_close(out, '}');
+    json_build_put_string(out, "name", span_of(item->key));
+    json_build_copy_except(out, item->json, KEYS("name"));
+    json_build_close(out, '}');
 }
 
 /* `uri` is the member that identifies it. */
 static void put_resource(struct buf *out, struct member *member, const char *uri,
-                         const struct item *item) {
+                         const struct listed_item *item) {
     buf_printf(out, "{\"name\":\"%s" NAMES_SEPARATOR "%.*s\",\"%s\":", member->name,
                SPAN_ARG(json_string_inside(json_get(item->json, "name"))), uri);
     uris_put_listed(out, member, json_get(item->json, uri));
     buf_add_char(out, ',');
-    object_copy_except(out, item->json, KEYS("name", uri));
-    object_close(out, '}');
+    json_build_copy_except(out, item->json, KEYS("name", uri));
+    json_build_close(out, '}');
 }
 
 static void put_item(struct buf *out, struct member *member, const struct call *call,
-                     const struct item *item) {
+                     const struct listed_item *item) {
     enum list_kind kind = call->route->list;
     if (kind == LIST_TOOLS)
         put_tool(out, member, call, item);
@@ -238,7 +238,7 @@ static void put_page(struct buf *out, struct gateway *gateway, const struct call
         const struct listing *known = &member->lists[call->route->list].known;
         for (; item_at < known->len; item_at++) {
             if (out->len >= PAGE_BYTES) {
-                object_close(out, ']');
+                json_build_close(out, ']');
                 buf_printf(out, "\"nextCursor\":\"%s/%zu\",", member->name, item_at);
                 return;
             }
@@ -246,7 +246,7 @@ static void put_page(struct buf *out, struct gateway *gateway, const struct call
                 put_item(out, member, call, &known->items[item_at]);
         }
     }
-    object_close(out, ']');
+    json_build_close(out, ']');
 }
 
 void lists_answer(struct gateway *gateway, struct call *call, struct span params) {

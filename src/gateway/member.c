@@ -75,7 +75,7 @@ void member_set_log_level(struct member *member) {
         gateway->log_rank == 0)
         return;
     AUTO_BUF struct buf members = {0};
-    object_put_string(&members, "level", span_of(envelope_log_level(gateway->log_rank)));
+    json_build_put_string(&members, "level", span_of(envelope_log_level(gateway->log_rank)));
     member_ask(member, "logging/setLevel", &members);
 }
 
@@ -131,9 +131,9 @@ static void start(struct member *member) {
 static void greet(struct member *member) {
     const struct gateway *gateway = member->gateway;
     AUTO_BUF struct buf members = {0};
-    object_put_string(&members, "protocolVersion", span_of(gateway->version));
-    object_put(&members, "capabilities", buf_view(&gateway->capabilities));
-    object_put(&members, "clientInfo", buf_view(&gateway->client_info));
+    json_build_put_string(&members, "protocolVersion", span_of(gateway->version));
+    json_build_put(&members, "capabilities", buf_view(&gateway->capabilities));
+    json_build_put(&members, "clientInfo", buf_view(&gateway->client_info));
     member->state = MEMBER_GREETING;
     member->greeting_id = member_ask(member, "initialize", &members);
 }

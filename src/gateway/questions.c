@@ -66,7 +66,7 @@ static void ask_legacy_client(struct member *member, struct question *question, 
                               struct span params) {
     AUTO_BUF struct buf members = {0};
     struct span meta = json_get(params, "_meta");
-    object_copy_except(&members, params, KEYS("_meta"));
+    json_build_copy_except(&members, params, KEYS("_meta"));
     /* The legacy era requires an id of an elicitation by URL, and the modern one has none. */
     if (member->is_modern && json_string_is(json_get(params, "mode"), "url") &&
         json_get(params, "elicitationId").ptr == NULL)
@@ -75,10 +75,10 @@ static void ask_legacy_client(struct member *member, struct question *question, 
         question->progress = token_of(json_get(meta, "progressToken"));
     if (meta.ptr != NULL) {
         buf_add_str(&members, "\"_meta\":{");
-        object_copy_except(&members, meta, KEYS("progressToken"));
+        json_build_copy_except(&members, meta, KEYS("progressToken"));
         if (question->progress.text[0] != '\0')
             buf_printf(&members, "\"progressToken\":%" PRId64 ",", question->id);
-        object_close(&members, '}');
+        json_build_close(&members, '}');
     }
     (void)send_call(member->gateway, GATEWAY_CLIENT, question->id, method, &members);
 }
@@ -99,8 +99,8 @@ static void carry(struct member *member, struct call *call) {
         buf_free(&question->text);
         question->call = call;
     }
-    object_close(&result, '}');
-    object_finish(&result);
+    json_build_close(&result, '}');
+    json_build_finish(&result);
     if (result.failed) {
         calls_fail(gateway, call, RPC_INTERNAL_ERROR, "out of memory");
         return;
@@ -151,8 +151,8 @@ void questions_take_request(struct member *member, const struct message *message
         ask_legacy_client(member, question, message->method, message->params);
     } else {
         buf_printf(&question->text, "{\"method\":\"%s\",", message->method);
-        object_put(&question->text, "params", message->params);
-        object_finish(&question->text);
+        json_build_put(&question->text, "params", message->params);
+        json_build_finish(&question->text);
         if (question->text.failed)
             refuse(member, question, "out of memory");
         find_carrier(member);
@@ -228,7 +228,7 @@ void questions_take_input_required(struct call *call, struct span result) {
     struct member *member = call->member;
     struct error err;
     buf_clear(&call->state);
-    object_put(&call->state, "requestState", json_get(result, "requestState"));
+    json_build_put(&call->state, "requestState", json_get(result, "requestState"));
     if (ask_all(call, json_get(result, "inputRequests"), &err) < 0) {
         error_format_context(&err, "%s", member->name);
         calls_fail(member->gateway, call, RPC_INTERNAL_ERROR, err.text);

@@ -43,7 +43,7 @@ static void greet(struct gateway *gateway, struct call *call, struct span params
                        buf_str(&member->instructions));
     }
     if (text.len > 0)
-        object_put_string(&members, "instructions", buf_view(&text));
+        json_build_put_string(&members, "instructions", buf_view(&text));
     calls_answer(gateway, call, &members);
 }
 
@@ -102,11 +102,12 @@ static void put_name(struct buf *out, const struct call *call, struct span objec
     struct span rest = span_of("");
     if (message_read_name(json_get(object, "name"), name))
         names_split(span_of(name), &server, &rest);
-    const struct item *item = listing_find(&call->member->lists[call->route->list].known, name);
+    const struct listed_item *item =
+        listing_find(&call->member->lists[call->route->list].known, name);
     if (item != NULL)
-        object_put(out, "name", json_get(item->json, "name"));
+        json_build_put(out, "name", json_get(item->json, "name"));
     else
-        object_put_string(out, "name", rest);
+        json_build_put_string(out, "name", rest);
 }
 
 static void put_uri(struct buf *out, struct call *call, struct span object) {
@@ -115,16 +116,16 @@ static void put_uri(struct buf *out, struct call *call, struct span object) {
     call->is_qualified = uris_strip(uri, &theirs);
     out->failed |= theirs.failed;
     if (call->is_qualified)
-        object_put_string(out, "uri", buf_view(&theirs));
+        json_build_put_string(out, "uri", buf_view(&theirs));
     else
-        object_put(out, "uri", uri);
+        json_build_put(out, "uri", uri);
 }
 
 static void forward_by_name(struct gateway *gateway, struct call *call, struct span params) {
     (void)gateway;
     AUTO_BUF struct buf target = {0};
     if (call->is_bare)
-        object_put(&target, "name", json_get(params, "name"));
+        json_build_put(&target, "name", json_get(params, "name"));
     else
         put_name(&target, call, params);
     calls_forward(call, params, "name", &target);
@@ -156,12 +157,12 @@ static void forward_by_ref(struct gateway *gateway, struct call *call, struct sp
     }
     struct span ref = json_get(params, "ref");
     buf_add_str(&target, "\"ref\":{");
-    object_copy_except(&target, ref, KEYS("name", "uri"));
+    json_build_copy_except(&target, ref, KEYS("name", "uri"));
     if (is_for_a_prompt(ref))
         put_name(&target, call, ref);
     else
         put_uri(&target, call, ref);
-    object_close(&target, '}');
+    json_build_close(&target, '}');
     calls_forward(call, params, "ref", &target);
 }
 

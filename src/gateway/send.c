@@ -29,9 +29,9 @@ void send_response(const struct gateway *gateway, size_t peer, struct span id, c
                    struct span value) {
     AUTO_BUF struct buf message = {0};
     buf_add_str(&message, "{\"jsonrpc\":\"2.0\",");
-    object_put(&message, "id", id);
-    object_put(&message, name, value);
-    object_finish(&message);
+    json_build_put(&message, "id", id);
+    json_build_put(&message, name, value);
+    json_build_finish(&message);
     if (send_made(gateway, peer, &message) < 0)
         send_error(gateway, peer, id, RPC_INTERNAL_ERROR, "out of memory");
 }
@@ -42,20 +42,20 @@ int send_call(const struct gateway *gateway, size_t peer, int64_t id, const char
     buf_add_str(&message, "{\"jsonrpc\":\"2.0\",");
     if (id != 0)
         buf_printf(&message, "\"id\":%" PRId64 ",", id);
-    object_put_string(&message, "method", span_of(method));
+    json_build_put_string(&message, "method", span_of(method));
     if (members != NULL && members->len > 0) {
         buf_add_str(&message, "\"params\":{");
         buf_add_span(&message, buf_view(members));
-        object_close(&message, '}');
+        json_build_close(&message, '}');
     }
-    object_finish(&message);
+    json_build_finish(&message);
     return send_made(gateway, peer, &message);
 }
 
 void send_cancellation(const struct gateway *gateway, size_t peer, int64_t id, struct span reason) {
     AUTO_BUF struct buf members = {0};
     buf_printf(&members, "\"requestId\":%" PRId64 ",", id);
-    object_put(&members, "reason", reason);
+    json_build_put(&members, "reason", reason);
     (void)send_call(gateway, peer, 0, "notifications/cancelled", &members);
 }
 
@@ -68,8 +68,8 @@ void send_progress(const struct gateway *gateway, size_t peer, const struct mess
     if (token->text[0] == '\0' || message_pick(message->params, names, &theirs, 1, &ignored) < 0)
         return;
     AUTO_BUF struct buf members = {0};
-    object_put(&members, names[0], span_of(token->text));
-    object_copy_except(&members, message->params, KEYS(names[0]));
+    json_build_put(&members, names[0], span_of(token->text));
+    json_build_copy_except(&members, message->params, KEYS(names[0]));
     (void)send_call(gateway, peer, 0, message->method, &members);
 }
 

@@ -1,13 +1,13 @@
 /* What the parts of the gateway share. Only they include it. */
 #pragma once
 
+#include "base/json_build.h"
 #include "base/lines.h"
+#include "base/splice.h"
 #include "gateway/gateway.h"
 #include "gateway/listing.h"
-#include "gateway/object.h"
-#include "relay/message.h"
-#include "relay/pending.h"
-#include "relay/splice.h"
+#include "mcp/message.h"
+#include "mcp/pending.h"
 #include "spec/spec.h"
 
 #define MODERN_VERSION "2026-07-28"

@@ -11,7 +11,7 @@ static bool is_watched(const struct member *member, const char *uri) {
 
 static void tell_legacy_member(struct member *member, const char *method, const char *uri) {
     AUTO_BUF struct buf members = {0};
-    object_put_string(&members, "uri", span_of(uri));
+    json_build_put_string(&members, "uri", span_of(uri));
     if (member->state == MEMBER_READY && !member->is_modern)
         member_ask(member, method, &members);
 }
@@ -24,14 +24,14 @@ static void tell_modern_member(struct member *member) {
     buf_add_str(&members, "\"notifications\":{");
     for (enum list_kind kind = 0; kind < LIST_TEMPLATES; kind++)
         if (member->has[kind])
-            object_put(&members, list_types[kind].filter, span_of("true"));
+            json_build_put(&members, list_types[kind].filter, span_of("true"));
     buf_add_str(&members, "\"resourceSubscriptions\":[");
     for (size_t i = 0; i < member->interest_count; i++) {
         json_put_str(&members, member->interests[i].uri);
         buf_add_char(&members, ',');
     }
-    object_close(&members, ']');
-    object_close(&members, '}');
+    json_build_close(&members, ']');
+    json_build_close(&members, '}');
     if (member->listen_id != 0)
         send_cancellation(member->gateway, member->index, member->listen_id, SPAN_NONE);
     member->listen_id = member_ask(member, "subscriptions/listen", &members);
@@ -135,7 +135,7 @@ static void add_interests(struct gateway *gateway, const struct request *listene
         has_news[member->index] = true;
         buf_printf(accepted, "%.*s,", SPAN_ARG(uri));
     }
-    object_close(accepted, ']');
+    json_build_close(accepted, ']');
     for (size_t i = 0; i < gateway->member_count; i++)
         if (has_news[i])
             tell_modern_member(&gateway->members[i]);
@@ -164,11 +164,11 @@ void subscriptions_listen(struct gateway *gateway, struct call *call, struct spa
     for (enum list_kind kind = 0; kind < LIST_KINDS; kind++) {
         listener->wants[kind] = json_is_true(json_get(filter, list_types[kind].filter));
         if (listener->wants[kind] && kind != LIST_TEMPLATES)
-            object_put(&members, list_types[kind].filter, span_of("true"));
+            json_build_put(&members, list_types[kind].filter, span_of("true"));
     }
     if (uris.ptr != NULL)
         add_interests(gateway, listener->asked, uris, &members);
-    object_close(&members, '}');
+    json_build_close(&members, '}');
     notify(gateway, listener->asked, "notifications/subscriptions/acknowledged", &members);
 }
 

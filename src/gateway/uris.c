@@ -3,8 +3,8 @@
  */
 #include "gateway/state.h"
 
+#include "base/splice.h"
 #include "gateway/names.h"
-#include "relay/splice.h"
 
 #define LOOK_UPS_MAX 1024 /* for one result; its further URIs are qualified unseen */
 
@@ -92,7 +92,7 @@ static struct span uri_in(struct span item) {
 void uris_put_member(struct buf *out, const struct call *call, struct span key, struct span value) {
     AUTO_SPLICE struct splice splice = {.original = span_between(key.ptr, span_end(value))};
     bool holds_resources = call->member->has[LIST_RESOURCES] &&
-                           object_key_is_among(key, KEYS("content", "contents", "messages"));
+                           json_build_key_is_among(key, KEYS("content", "contents", "messages"));
     size_t count = 0;
     if (message_key_resembles(key, "_meta"))
         apps_qualify_views(&splice, call->member, value);

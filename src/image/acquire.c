@@ -11,12 +11,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "host/dirs.h"
-#include "host/env.h"
-#include "host/platform.h"
-#include "host/say.h"
-#include "host/sha256.h"
 #include "image/progress.h"
+#include "os/dirs.h"
+#include "os/env.h"
+#include "os/platform.h"
+#include "os/say.h"
+#include "os/sha256.h"
 
 #define GATE_TIMEOUT_MS 30000
 #define FOLLOW_INTERVAL_MS 50

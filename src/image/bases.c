@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "host/env.h"
 #include "image/pull.h"
 #include "image/reference.h"
+#include "os/env.h"
 
 #define BASE_LINE "ARG BASE_" /* and then NAME=IMAGE */
 

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/locate.h"
-#include "host/env.h"
+#include "os/env.h"
 
 #define CA_BUNDLE_MAX_BYTES (4 * MIB)
 #define LOOPBACK_NETWORK 127 /* the first byte of an IPv4 address */
@@ -49,9 +49,8 @@ static const char *value_of(const struct argument *argument, const cJSON *docker
     const char *own = first_set(&argument->own_variable, 1);
     if (own != NULL)
         return own;
-    if (argument->docker_key != NULL &&
-        document_text(docker_proxies, argument->docker_key)[0] != '\0')
-        return document_text(docker_proxies, argument->docker_key);
+    if (argument->docker_key != NULL && jtree_text(docker_proxies, argument->docker_key)[0] != '\0')
+        return jtree_text(docker_proxies, argument->docker_key);
     return first_set(argument->variables, COUNT_OF(argument->variables));
 }
 
@@ -59,9 +58,9 @@ static const char *value_of(const struct argument *argument, const cJSON *docker
 static const cJSON *docker_proxies_for(const struct engine *engine, const cJSON *config) {
     char address[sizeof "unix://" + SOCKET_PATH_BYTES];
     snprintf(address, sizeof address, "unix://%s", engine->socket);
-    const cJSON *proxies = document_get(config, "proxies");
-    const cJSON *own = document_get(proxies, address);
-    return own != NULL ? own : document_get(proxies, "default");
+    const cJSON *proxies = jtree_get(config, "proxies");
+    const cJSON *own = jtree_get(proxies, address);
+    return own != NULL ? own : jtree_get(proxies, "default");
 }
 
 static bool is_loopback(const char *host) {
@@ -88,9 +87,9 @@ static bool parse_if_loopback(CURLU *url, const char *text) {
 }
 
 /* An engine in a VM has a name for this machine. */
-static int add_with_hosts_name(const struct traits *traits, const char *name, CURLU *url,
+static int add_with_hosts_name(const struct engine_info *engine_info, const char *name, CURLU *url,
                                struct build_settings *settings, struct error *err) {
-    const char *host = traits->is_podman ? "host.containers.internal" : "host.docker.internal";
+    const char *host = engine_info->is_podman ? "host.containers.internal" : "host.docker.internal";
     AUTO(curl_text_drop) char *text = NULL;
     if (curl_url_set(url, CURLUPART_HOST, host, 0) != CURLUE_OK ||
         curl_url_get(url, CURLUPART_URL, &text, 0) != CURLUE_OK)
@@ -101,9 +100,9 @@ static int add_with_hosts_name(const struct traits *traits, const char *name, CU
 
 /* The machine's network reaches all that listens here, so other people's code gets it only if the
  * user says so. Rootless Docker and userns-remap cannot share it. */
-static void share_network_if_safe(const struct traits *traits, enum build_kind kind,
+static void share_network_if_safe(const struct engine_info *engine_info, enum build_kind kind,
                                   struct build_settings *settings) {
-    if (traits->remaps_users || (traits->is_rootless && !traits->is_podman))
+    if (engine_info->remaps_users || (engine_info->is_rootless && !engine_info->is_podman))
         settings->advice = CANNOT_REACH;
     else if (kind != BUILD_OURS)
         settings->advice = CANNOT_REACH ", or set MCP_BOX_BUILD_NETWORK=host, which lets the "
@@ -112,26 +111,26 @@ static void share_network_if_safe(const struct traits *traits, enum build_kind k
         settings->network = "host";
 }
 
-static int add_url(const struct traits *traits, enum build_kind kind, const char *name,
+static int add_url(const struct engine_info *engine_info, enum build_kind kind, const char *name,
                    const char *text, struct build_settings *settings, struct error *err) {
     AUTO(url_drop) CURLU *url = curl_url();
     if (url == NULL)
         return error_no_memory(err);
     if (parse_if_loopback(url, text)) {
-        if (traits->is_in_vm)
-            return add_with_hosts_name(traits, name, url, settings, err);
-        share_network_if_safe(traits, kind, settings);
+        if (engine_info->is_in_vm)
+            return add_with_hosts_name(engine_info, name, url, settings, err);
+        share_network_if_safe(engine_info, kind, settings);
     }
     cJSON_AddStringToObject(settings->arguments, name, text);
     return 0;
 }
 
-int build_settings_read(const struct engine *engine, const struct traits *traits,
+int build_settings_read(const struct engine *engine, const struct engine_info *engine_info,
                         enum build_kind kind, struct build_settings *settings, struct error *err) {
     const char *chosen_network = env_get("MCP_BOX_BUILD_NETWORK");
     *settings =
         (struct build_settings){.arguments = cJSON_CreateObject(), .network = chosen_network};
-    AUTO_DOCUMENT cJSON *config = locate_read_docker_file("config.json");
+    AUTO_JTREE cJSON *config = locate_read_docker_file("config.json");
     const cJSON *docker_proxies = docker_proxies_for(engine, config);
     for (size_t i = 0; i < COUNT_OF(arguments); i++) {
         const char *name = arguments[i].name;
@@ -140,7 +139,7 @@ int build_settings_read(const struct engine *engine, const struct traits *traits
             continue;
         if (!arguments[i].is_url || chosen_network != NULL)
             cJSON_AddStringToObject(settings->arguments, name, value);
-        else if (add_url(traits, kind, name, value, settings, err) < 0)
+        else if (add_url(engine_info, kind, name, value, settings, err) < 0)
             return -1;
     }
     return 0;

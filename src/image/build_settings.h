@@ -2,7 +2,7 @@
  * the network. */
 #pragma once
 
-#include "engine/traits.h"
+#include "engine/info.h"
 
 /* Whose code a build runs. */
 enum build_kind {
@@ -23,7 +23,7 @@ struct build_settings {
 /* In a build, a loopback address is the build's own. Unless the user chose the network, a proxy or
  * an index at such an address is made reachable where that is safe. The caller frees the result,
  * also after a failure. */
-int build_settings_read(const struct engine *engine, const struct traits *traits,
+int build_settings_read(const struct engine *engine, const struct engine_info *engine_info,
                         enum build_kind kind, struct build_settings *settings, struct error *err);
 void build_settings_free(struct build_settings *settings);
 

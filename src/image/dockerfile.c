@@ -4,10 +4,10 @@
 
 #include "base/text.h"
 #include "engine/events.h"
-#include "host/tar.h"
 #include "image/bases.h"
 #include "image/image.h"
 #include "image/progress.h"
+#include "os/tar.h"
 
 #define BUILD_QUIET_LIMIT_S 900
 #define STEP_SHOWN_BYTES 90
@@ -30,7 +30,7 @@ static int make_context(const struct recipe *recipe, struct buf *context, struct
     return result;
 }
 
-static int make_path(const struct dockerfile_order *order, const struct build_settings *settings,
+static int make_path(const struct dockerfile_options *order, const struct build_settings *settings,
                      struct buf *path, struct error *err) {
     buf_printf(path, "/build?forcerm=1&dockerfile=%s", order->dockerfile);
     engine_add_query(path, "t", order->tag);
@@ -47,7 +47,7 @@ static int make_path(const struct dockerfile_order *order, const struct build_se
 }
 
 struct build {
-    const struct dockerfile_order *order;
+    const struct dockerfile_options *order;
     struct strv stages; /* the ID of each finished stage's image */
     struct error cause; /* what a failing step said of itself */
 };
@@ -70,14 +70,14 @@ static bool is_slow_step(struct span line) {
 
 static void on_event(void *context, const cJSON *event) {
     struct build *build = context;
-    const char *stage = document_text(document_get(event, "aux"), "ID");
+    const char *stage = jtree_text(jtree_get(event, "aux"), "ID");
     if (stage[0] != '\0' && !strv_has(&build->stages, stage))
         strv_add(&build->stages, stage);
-    if (document_text(event, "status")[0] != '\0')
-        progress_report(PROGRESS_DETAIL, "%s %s", document_text(event, "status"),
-                        document_text(event, "progress"));
+    if (jtree_text(event, "status")[0] != '\0')
+        progress_report(PROGRESS_DETAIL, "%s %s", jtree_text(event, "status"),
+                        jtree_text(event, "progress"));
     struct span line;
-    for (struct span rest = without_colour(span_of(document_text(event, "stream")));
+    for (struct span rest = without_colour(span_of(jtree_text(event, "stream")));
          text_split(&rest, '\n', &line);) {
         line = text_trim(line);
         if (span_starts(line, CAUSE_PREFIX))
@@ -99,13 +99,13 @@ bool dockerfile_needs_buildkit(const char *message) {
     return false;
 }
 
-int dockerfile_send(const struct engine *engine, const struct dockerfile_order *order,
+int dockerfile_send(const struct engine *engine, const struct dockerfile_options *order,
                     struct engine_call *body, struct error *err) {
-    struct traits traits;
+    struct engine_info engine_info;
     AUTO_BUILD_SETTINGS struct build_settings settings = {0};
     AUTO_BUF struct buf path = {0};
-    if (traits_read(engine, &traits, err) < 0 ||
-        build_settings_read(engine, &traits, order->kind, &settings, err) < 0 ||
+    if (engine_info_read(engine, &engine_info, err) < 0 ||
+        build_settings_read(engine, &engine_info, order->kind, &settings, err) < 0 ||
         make_path(order, &settings, &path, err) < 0)
         return -1;
     struct build build = {.order = order};
@@ -126,12 +126,12 @@ int dockerfile_build(const struct engine *engine, const struct recipe *recipe, b
     AUTO_BUF struct buf context = {0};
     if (make_context(recipe, &context, err) < 0)
         return -1;
-    AUTO_DOCUMENT cJSON *labels = cJSON_CreateObject();
+    AUTO_JTREE cJSON *labels = cJSON_CreateObject();
     cJSON_AddStringToObject(labels, LABEL_RECIPE, recipe->name);
     cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
     char dockerfile[sizeof recipe->name + 32];
     snprintf(dockerfile, sizeof dockerfile, "images/%s/Dockerfile", recipe->name);
-    struct dockerfile_order order = {
+    struct dockerfile_options order = {
         .dockerfile = dockerfile, .tag = recipe->tag, .labels = labels, .ignores_cache = afresh};
     progress_report(PROGRESS_STEP, "building the %s image from its Dockerfile", recipe->name);
     if (bases_get(engine, recipe, afresh, err) < 0)

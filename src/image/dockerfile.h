@@ -10,7 +10,7 @@ int dockerfile_build(const struct engine *engine, const struct recipe *recipe, b
                      struct error *err);
 
 /* Any build in the engine, with the user's proxy, bases, package indexes and build network. */
-struct dockerfile_order {
+struct dockerfile_options {
     const char *dockerfile; /* its path in the context */
     const char *tag;
     const cJSON *labels; /* may be NULL */
@@ -21,7 +21,7 @@ struct dockerfile_order {
 };
 
 /* `body` is a POST that carries the context. */
-int dockerfile_send(const struct engine *engine, const struct dockerfile_order *order,
+int dockerfile_send(const struct engine *engine, const struct dockerfile_options *order,
                     struct engine_call *body, struct error *err);
 /* Whether a build failed with this message because the engine could not read its Dockerfile. */
 bool dockerfile_needs_buildkit(const char *message);

@@ -5,13 +5,13 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
-#include "host/env.h"
-#include "host/path.h"
 #include "image/load.h"
 #include "image/nix.h"
 #include "image/nix_host.h"
 #include "image/progress.h"
+#include "os/dirs.h"
+#include "os/env.h"
+#include "os/path.h"
 
 /* The Nix package sets this to a flake reference when it is given `imageNixpkgs`. */
 #ifndef IMAGE_NIXPKGS

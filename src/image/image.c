@@ -11,7 +11,7 @@ bool image_is_local_name(const char *name) {
 
 bool image_has_containerd_id(const struct image *image) {
     const cJSON *item;
-    cJSON_ArrayForEach(item, document_get(image->details, "RepoDigests")) {
+    cJSON_ArrayForEach(item, jtree_get(image->details, "RepoDigests")) {
         const char *at = cJSON_IsString(item) ? strchr(item->valuestring, '@') : NULL;
         if (at != NULL && strcmp(at + 1, image->id) == 0)
             return true;
@@ -22,8 +22,7 @@ bool image_has_containerd_id(const struct image *image) {
 /* The containerd store makes RepoDigests up from the image's present names. It lists the digests
  * that were pulled among the tags. */
 const cJSON *image_registry_names(const struct image *image) {
-    return document_get(image->details,
-                        image_has_containerd_id(image) ? "RepoTags" : "RepoDigests");
+    return jtree_get(image->details, image_has_containerd_id(image) ? "RepoTags" : "RepoDigests");
 }
 
 /* Prefers the digest that was asked for. */
@@ -45,17 +44,16 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
     image_free(image);
     if (engine_call(engine, &call, err, "/images/%s/json", tag) < 0)
         return call.status == HTTP_NOT_FOUND ? 0 : -1;
-    const cJSON *config = document_get(image->details, "Config");
+    const cJSON *config = jtree_get(image->details, "Config");
     snprintf(image->tag, sizeof image->tag, "%s", tag);
-    snprintf(image->id, sizeof image->id, "%s", document_text(image->details, "Id"));
+    snprintf(image->id, sizeof image->id, "%s", jtree_text(image->details, "Id"));
     snprintf(image->digest, sizeof image->digest, "%s", pulled_digest(image));
     /* A label came with a pulled image, and says only how its maker got it. */
     snprintf(image->source, sizeof image->source, "%s",
-             image->digest[0] != '\0'
-                 ? "registry"
-                 : document_text(document_get(config, "Labels"), LABEL_SOURCE));
+             image->digest[0] != '\0' ? "registry"
+                                      : jtree_text(jtree_get(config, "Labels"), LABEL_SOURCE));
     const cJSON *volume;
-    cJSON_ArrayForEach(volume, document_get(config, "Volumes")) {
+    cJSON_ArrayForEach(volume, jtree_get(config, "Volumes")) {
         if (volume->string != NULL)
             strv_add(&image->volumes, volume->string);
     }

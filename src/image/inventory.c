@@ -4,10 +4,10 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "host/document.h"
-#include "host/path.h"
 #include "image/recipe.h"
 #include "image/reference.h"
+#include "os/jtree.h"
+#include "os/path.h"
 
 #define LINKS_MAX 4 /* an archive links a repeated layer straight to the first */
 
@@ -73,7 +73,7 @@ static int list_layers(const struct inventory *inventory, const cJSON *names, co
             return -1;
         char ours[32];
         snprintf(ours, sizeof ours, INVENTORY_FILE_FORMAT, (size_t)(layer - inventory->files));
-        document_append_string(out, ours);
+        jtree_append_string(out, ours);
     }
     return 0;
 }
@@ -99,22 +99,21 @@ static cJSON *object_within(cJSON *parent, const char *name) {
 
 int inventory_conclude(const struct inventory *inventory, const char *tag, const char *source,
                        struct buf *config, struct buf *manifest, struct error *err) {
-    AUTO_DOCUMENT cJSON *theirs = read_document(inventory, "manifest.json", err);
+    AUTO_JTREE cJSON *theirs = read_document(inventory, "manifest.json", err);
     if (theirs == NULL)
         return -1;
     if (!cJSON_IsArray(theirs) || cJSON_GetArraySize(theirs) != 1)
         return error_set(err, "its manifest does not list exactly one image");
-    AUTO_DOCUMENT cJSON *settings =
-        read_document(inventory, document_text(theirs->child, "Config"), err);
+    AUTO_JTREE cJSON *settings = read_document(inventory, jtree_text(theirs->child, "Config"), err);
     if (settings == NULL)
         return -1;
 
-    AUTO_DOCUMENT cJSON *ours = cJSON_CreateArray();
-    cJSON *image = document_append_object(ours);
+    AUTO_JTREE cJSON *ours = cJSON_CreateArray();
+    cJSON *image = jtree_append_object(ours);
     cJSON_AddStringToObject(image, "Config", INVENTORY_CONFIG);
-    document_append_string(cJSON_AddArrayToObject(image, "RepoTags"), tag);
-    if (list_layers(inventory, document_get(theirs->child, "Layers"),
-                    document_get(document_get(settings, "rootfs"), "diff_ids"),
+    jtree_append_string(cJSON_AddArrayToObject(image, "RepoTags"), tag);
+    if (list_layers(inventory, jtree_get(theirs->child, "Layers"),
+                    jtree_get(jtree_get(settings, "rootfs"), "diff_ids"),
                     cJSON_AddArrayToObject(image, "Layers"), err) < 0)
         return -1;
     cJSON *defaults = object_within(settings, "config");
@@ -122,9 +121,8 @@ int inventory_conclude(const struct inventory *inventory, const char *tag, const
     cJSON *labels = object_within(defaults, "Labels");
     drop_every(labels, LABEL_SOURCE);
     cJSON_AddStringToObject(labels, LABEL_SOURCE, source);
-    return document_print(settings, false, config, err) < 0
-               ? -1
-               : document_print(ours, false, manifest, err);
+    return jtree_print(settings, false, config, err) < 0 ? -1
+                                                         : jtree_print(ours, false, manifest, err);
 }
 
 void inventory_free(struct inventory *inventory) {

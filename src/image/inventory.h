@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strv.h"
-#include "host/sha256.h"
+#include "os/sha256.h"
 
 /* Bounds on memory. Engines allow 127 layers, and an archive has up to three files for each. */
 #define INVENTORY_MAX_FILES 1024

@@ -8,22 +8,22 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "engine/events.h"
-#include "host/process.h"
 #include "image/image.h"
 #include "image/progress.h"
 #include "image/repack.h"
+#include "os/process.h"
 
 #define LOAD_QUIET_LIMIT_S 900 /* the engine unpacks in silence */
 #define SCRIPT_LIMIT_S 3600
 
-struct upload {
+struct load_upload {
     struct repack *repack;
     int64_t sent;
     struct error unpacking; /* empty unless that failed */
 };
 
 static ssize_t produce(void *context, char *bytes, size_t capacity, struct error *err) {
-    struct upload *upload = context;
+    struct load_upload *upload = context;
     ssize_t count = repack_read(upload->repack, bytes, capacity, err);
     if (count > 0)
         progress_meter(upload->sent += count, 0);
@@ -32,15 +32,15 @@ static ssize_t produce(void *context, char *bytes, size_t capacity, struct error
 
 /* The containerd store keeps an image that it cannot unpack, and says so only in passing. */
 static void on_event(void *context, const cJSON *event) {
-    struct upload *upload = context;
-    struct span line = text_trim(span_of(document_text(event, "stream")));
+    struct load_upload *upload = context;
+    struct span line = text_trim(span_of(jtree_text(event, "stream")));
     if (span_starts(line, "Error unpacking image"))
         error_format(&upload->unpacking, "the engine says: %.*s", SPAN_ARG(line));
 }
 
 static int load_stream(const struct engine *engine, const struct repack_request *request,
                        struct error *err) {
-    struct upload upload = {.repack = repack_open(request, err)};
+    struct load_upload upload = {.repack = repack_open(request, err)};
     if (upload.repack == NULL)
         return -1;
     AUTO_BUF struct buf path = {0};

@@ -5,13 +5,13 @@
 
 #include "base/lines.h"
 #include "base/text.h"
-#include "engine/traits.h"
-#include "host/dirs.h"
-#include "host/env.h"
-#include "host/process.h"
-#include "host/program.h"
+#include "engine/info.h"
 #include "image/nix_log.h"
 #include "image/progress.h"
+#include "os/dirs.h"
+#include "os/env.h"
+#include "os/process.h"
+#include "os/program.h"
 
 #define NIX_LIMIT_S (3 * 3600)        /* with no binary cache it builds a compiler first */
 #define NIX_LINE_MAX_BYTES (16 * MIB) /* an answer in JSON is one line */
@@ -118,8 +118,8 @@ int nix_list_closure(const char *path, struct strv *paths, struct error *err) {
 }
 
 const cJSON *nix_main_output(const cJSON *answer) {
-    const cJSON *outputs = document_get(cJSON_GetArrayItem(answer, 0), "outputs");
-    const cJSON *out = document_get(outputs, "out");
+    const cJSON *outputs = jtree_get(cJSON_GetArrayItem(answer, 0), "outputs");
+    const cJSON *out = jtree_get(outputs, "out");
     return out != NULL || !cJSON_IsObject(outputs) ? out : cJSON_GetArrayItem(outputs, 0);
 }
 
@@ -148,7 +148,7 @@ int nix_build(const char *installable, const struct strv *options, struct nix_re
     int status = run(&words, &log, err);
     if (status < 0)
         return status;
-    AUTO_DOCUMENT cJSON *answer = cJSON_ParseWithLength(buf_str(&log.json), log.json.len);
+    AUTO_JTREE cJSON *answer = cJSON_ParseWithLength(buf_str(&log.json), log.json.len);
     const char *path = cJSON_GetStringValue(nix_main_output(answer));
     if (path == NULL || path[0] != '/')
         return error_set(err, "Nix built %s, but named no result", installable);
@@ -164,14 +164,14 @@ void nix_result_free(struct nix_result *result) {
 }
 
 const char *nix_system(const struct engine *engine, struct error *err) {
-    struct traits traits;
-    if (traits_read(engine, &traits, err) < 0)
+    struct engine_info engine_info;
+    if (engine_info_read(engine, &engine_info, err) < 0)
         return NULL;
-    if (strcmp(traits.arch, "amd64") == 0)
+    if (strcmp(engine_info.arch, "amd64") == 0)
         return "x86_64-linux";
-    if (strcmp(traits.arch, "arm64") == 0)
+    if (strcmp(engine_info.arch, "arm64") == 0)
         return "aarch64-linux";
     error_format(err, "the engine runs on %s, and Nix is used only for amd64 and arm64",
-                 traits.arch);
+                 engine_info.arch);
     return NULL;
 }

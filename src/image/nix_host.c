@@ -8,12 +8,12 @@
 #define MACHINES_MAX_DEPTH 4 /* of files that name further files */
 
 static const cJSON *setting(const cJSON *settings, const char *name) {
-    return document_get(document_get(settings, name), "value");
+    return jtree_get(jtree_get(settings, name), "value");
 }
 
 static bool list_has(const cJSON *list, const char *system) {
     AUTO_STRV struct strv names = {0};
-    document_read_strings(list, &names);
+    jtree_read_strings(list, &names);
     return strv_has(&names, system);
 }
 
@@ -47,7 +47,7 @@ static bool machines_build(struct span machines, const char *system, int depth) 
 static bool external_builder_builds(const cJSON *builders, const char *system) {
     const cJSON *builder;
     cJSON_ArrayForEach(builder, builders) {
-        if (list_has(document_get(builder, "systems"), system))
+        if (list_has(jtree_get(builder, "systems"), system))
             return true;
     }
     return false;
@@ -71,6 +71,6 @@ enum nix_reach nix_reach(const char *system) {
     strv_add(&words, "show-config");
     strv_add(&words, "--json");
     struct error ignored;
-    AUTO_DOCUMENT cJSON *settings = nix_ask(&words, &ignored);
+    AUTO_JTREE cJSON *settings = nix_ask(&words, &ignored);
     return nix_reach_in(settings, system);
 }

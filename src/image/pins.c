@@ -1,8 +1,8 @@
 #include "image/pins.h"
 
-#include "host/env.h"
 #include "image/pull.h"
 #include "image/reference.h"
+#include "os/env.h"
 
 #define PINS_PATH "images/pins.json"
 #define PINS_VERSION 1
@@ -26,15 +26,15 @@ static int move_to_mirror(const struct reference *pin, const char *mirror, struc
 
 int pins_find(struct span pins, const struct recipe *recipe, const char *mirror,
               struct buf *reference, struct error *err) {
-    AUTO_DOCUMENT cJSON *document = cJSON_ParseWithLength(pins.ptr, pins.len);
-    if (document_number(document, "version") != PINS_VERSION)
+    AUTO_JTREE cJSON *document = cJSON_ParseWithLength(pins.ptr, pins.len);
+    if (jtree_number(document, "version") != PINS_VERSION)
         return error_set(err, PINS_PATH " is not JSON of version %d", PINS_VERSION);
-    const cJSON *entry = document_get(document_get(document, "images"), recipe->name);
-    if (strcmp(document_text(entry, "recipe"), strrchr(recipe->tag, ':') + 1) != 0) {
+    const cJSON *entry = jtree_get(jtree_get(document, "images"), recipe->name);
+    if (strcmp(jtree_text(entry, "recipe"), strrchr(recipe->tag, ':') + 1) != 0) {
         error_format(err, "no release has published this version of the image");
         return IMAGE_UNAVAILABLE;
     }
-    const char *text = document_text(entry, "reference");
+    const char *text = jtree_text(entry, "reference");
     struct reference pin;
     if (reference_parse(text, &pin, err) < 0 || pin.host.len == 0 || pin.digest.len == 0)
         return error_set(err, "the pin of %s in " PINS_PATH " is not HOST/PATH@sha256:DIGEST",

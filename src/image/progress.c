@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "host/say.h"
+#include "os/say.h"
 
 #define RECORD_MAX_BYTES (2 * KIB)
 #define LOG_MAX_BYTES (16 * MIB) /* details stop here, so a noisy build cannot fill the disk */

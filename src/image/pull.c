@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "engine/events.h"
-#include "image/credentials.h"
+#include "image/docker_login.h"
 #include "image/progress.h"
 #include "image/reference.h"
 
@@ -72,17 +72,17 @@ static struct download *download_named(struct downloads *downloads, const char *
 
 static void on_event(void *context, const cJSON *event) {
     struct downloads *downloads = context;
-    const char *status = document_text(event, "status");
+    const char *status = jtree_text(event, "status");
     bool is_complete = strcmp(status, "Download complete") == 0;
     if (!is_complete && strcmp(status, "Downloading") != 0)
         return;
-    struct download *layer = download_named(downloads, document_text(event, "id"));
+    struct download *layer = download_named(downloads, jtree_text(event, "id"));
     if (layer == NULL)
         return;
-    const cJSON *detail = document_get(event, "progressDetail");
+    const cJSON *detail = jtree_get(event, "progressDetail");
     if (!is_complete)
-        layer->total = document_number(detail, "total");
-    layer->done = is_complete ? layer->total : document_number(detail, "current");
+        layer->total = jtree_number(detail, "total");
+    layer->done = is_complete ? layer->total : jtree_number(detail, "current");
     int64_t done = 0;
     int64_t total = 0;
     for (size_t i = 0; i < downloads->len; i++) {
@@ -143,7 +143,7 @@ static int request(const struct pull *pull, struct error *err) {
  */
 static bool log_in(struct pull *pull, struct error *err) {
     struct error cause = {"your Docker login was refused too"};
-    int found = pull->login.len > 0 ? -1 : credentials_header(pull->host, &pull->login, &cause);
+    int found = pull->login.len > 0 ? -1 : docker_login_header(pull->host, &pull->login, &cause);
     if (found <= 0)
         error_format(err, "%.600s (%.200s); try `docker login %s`", err->text,
                      found == 0 ? "you have no Docker login for it" : cause.text, pull->host);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "host/assets.h"
-#include "host/sha256.h"
+#include "os/assets.h"
+#include "os/sha256.h"
 
 #define LABEL_RECIPE "mcp-box.recipe" /* on our images: the built-in's name */
 #define LABEL_SOURCE "mcp-box.source" /* on our images: where this one came from */

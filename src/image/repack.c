@@ -6,8 +6,8 @@
 
 #include "base/queue.h"
 #include "base/text.h"
-#include "host/path.h"
 #include "image/inventory.h"
+#include "os/path.h"
 
 #define STEP_BYTES (128 * KIB)
 #define TRAILER_MAX_BYTES (16 * MIB) /* tar pads its end to a block, usually of 10 KiB */

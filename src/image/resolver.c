@@ -3,15 +3,15 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "host/env.h"
 #include "image/acquire.h"
 #include "image/dockerfile.h"
 #include "image/flake.h"
 #include "image/pins.h"
 #include "image/progress.h"
+#include "os/env.h"
 
 /* In the order they are tried. */
-enum origin {
+enum image_origin {
     ORIGIN_NIX,
     ORIGIN_REGISTRY,
     ORIGIN_DOCKER,
@@ -27,8 +27,8 @@ static const struct {
     [ORIGIN_DOCKER] = {"docker", "the Dockerfile"},
 };
 
-static enum origin origin_named(const char *name) {
-    enum origin origin = ORIGIN_NIX;
+static enum image_origin origin_named(const char *name) {
+    enum image_origin origin = ORIGIN_NIX;
     while (origin < ORIGIN_ANY && strcmp(name, origins[origin].name) != 0)
         origin++;
     return origin;
@@ -38,7 +38,7 @@ bool resolver_is_source(const char *name) {
     return origin_named(name) != ORIGIN_ANY;
 }
 
-static int chosen_origin(enum origin *origin, struct error *err) {
+static int chosen_origin(enum image_origin *origin, struct error *err) {
     const char *name = env_or(SOURCE_VARIABLE, "");
     if ((*origin = origin_named(name)) == ORIGIN_ANY && name[0] != '\0')
         return error_set(err, SOURCE_VARIABLE " is '%.100s'; set it to nix, registry or docker",
@@ -49,7 +49,7 @@ static int chosen_origin(enum origin *origin, struct error *err) {
 int resolver_get(const struct engine *engine, const char *name, enum refresh refresh,
                  struct image *image, struct error *err) {
     struct recipe recipe;
-    enum origin chosen;
+    enum image_origin chosen;
     if (recipe_open(name, &recipe, err) < 0 || chosen_origin(&chosen, err) < 0)
         return -1;
     int found = refresh == REFRESH_NEVER ? image_find(engine, recipe.tag, image, err) : 0;
@@ -71,7 +71,7 @@ int resolver_get(const struct engine *engine, const char *name, enum refresh ref
     return found < 0 ? -1 : 0;
 }
 
-static int get_from(enum origin origin, bool is_chosen, const struct engine *engine,
+static int get_from(enum image_origin origin, bool is_chosen, const struct engine *engine,
                     const struct recipe *recipe, bool afresh, struct error *err) {
     switch (origin) {
     case ORIGIN_NIX:
@@ -85,12 +85,12 @@ static int get_from(enum origin origin, bool is_chosen, const struct engine *eng
 
 static int get_from_first(const struct engine *engine, const struct recipe *recipe, bool afresh,
                           struct error *err) {
-    enum origin chosen;
+    enum image_origin chosen;
     if (chosen_origin(&chosen, err) < 0)
         return -1;
     if (chosen != ORIGIN_ANY)
         return get_from(chosen, true, engine, recipe, afresh, err) < 0 ? -1 : 0;
-    for (enum origin origin = ORIGIN_NIX; origin < ORIGIN_ANY; origin++) {
+    for (enum image_origin origin = ORIGIN_NIX; origin < ORIGIN_ANY; origin++) {
         int result = get_from(origin, false, engine, recipe, afresh, err);
         if (result == -1 && origin != ORIGIN_DOCKER)
             return error_set(err, "%.800s; `mcp-box build %s --source docker` does without %s",

@@ -56,11 +56,11 @@ int link_attach(struct link *link, uint16_t id, int fd, int ways, size_t window,
     }
     if (id == STREAM_STDOUT)
         widen_pipe(fd);
-    link->streams[id] = (struct stream){.fd = fd,
-                                        .reading = (ways & POLLIN) != 0,
-                                        .writing = (ways & POLLOUT) != 0,
-                                        .window = window,
-                                        .credit = window};
+    link->streams[id] = (struct link_stream){.fd = fd,
+                                             .reading = (ways & POLLIN) != 0,
+                                             .writing = (ways & POLLOUT) != 0,
+                                             .window = window,
+                                             .credit = window};
     return 0;
 }
 
@@ -73,7 +73,7 @@ uint16_t link_free_connection(const struct link *link) {
 
 /* A reset is passed on as one, so that a cut download does not look complete. */
 static void release(struct link *link, uint16_t id, bool is_reset) {
-    struct stream *stream = &link->streams[id];
+    struct link_stream *stream = &link->streams[id];
     if (is_reset)
         (void)setsockopt(stream->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
                          sizeof(struct linger));
@@ -94,7 +94,7 @@ static void drop_input(struct link *link) {
 }
 
 static void write_stream(struct link *link, uint16_t id) {
-    struct stream *stream = &link->streams[id];
+    struct link_stream *stream = &link->streams[id];
     size_t before = queue_len(&stream->pending);
     bool is_broken = queue_write(&stream->pending, stream->fd) < 0;
     if (id >= STREAM_FIRST_CONNECTION &&
@@ -121,7 +121,7 @@ static void write_stream(struct link *link, uint16_t id) {
 }
 
 static void read_stream(struct link *link, uint16_t id) {
-    struct stream *stream = &link->streams[id];
+    struct link_stream *stream = &link->streams[id];
     char bytes[FRAME_MAX_BYTES];
     if (link->closed)
         stream->credit = sizeof bytes;
@@ -144,7 +144,7 @@ static void read_stream(struct link *link, uint16_t id) {
 }
 
 static void take_frame(struct link *link, const struct frame *frame) {
-    struct stream *stream = &link->streams[frame->stream < STREAM_COUNT ? frame->stream : 0];
+    struct link_stream *stream = &link->streams[frame->stream < STREAM_COUNT ? frame->stream : 0];
     uint32_t credit;
     if (frame->type == FRAME_DATA) {
         if (stream->writing && queue_add(&stream->pending, frame->payload) < 0)
@@ -201,7 +201,7 @@ size_t link_prepare(struct link *link, struct pollfd polls[LINK_POLL_COUNT]) {
     polls[1] = watch(STDOUT_FILENO, false, queue_len(&link->outgoing) > 0);
     bool has_room = queue_len(&link->outgoing) < OUTGOING_MAX_BYTES;
     for (size_t id = 0; 2 + id < count; id++) {
-        const struct stream *stream = &link->streams[id];
+        const struct link_stream *stream = &link->streams[id];
         bool may_send = link->closed || (has_room && stream->credit > 0);
         polls[2 + id] =
             watch(stream->fd, stream->reading && may_send, queue_len(&stream->pending) > 0);

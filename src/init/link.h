@@ -6,7 +6,7 @@
 #include "base/queue.h"
 #include "wire/frame.h"
 
-struct stream {
+struct link_stream {
     int fd; /* -1 when the stream is not in use */
     bool reading;
     bool writing;
@@ -25,7 +25,7 @@ struct link {
     bool has_dropped_input;
     struct frame_reader reader;
     struct queue outgoing;
-    struct stream streams[STREAM_COUNT];
+    struct link_stream streams[STREAM_COUNT];
     /* Gets every frame that is not about a stream's bytes. */
     void (*on_frame)(void *context, const struct frame *frame);
     void *context;

@@ -10,12 +10,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "init/check.h"
+#include "init/limit_watch.h"
 #include "init/link.h"
 #include "init/mounted.h"
 #include "init/probe.h"
+#include "init/self_check.h"
 #include "init/spawn.h"
-#include "init/strain.h"
 #include "init/stub.h"
 #include "wire/setup.h"
 
@@ -41,7 +41,7 @@ enum {
 struct init {
     struct link link;
     struct stub stub;
-    struct strain strain;
+    struct limit_watch limit_watch;
     struct mounted mounted;
     enum phase phase;
     pid_t server;
@@ -145,12 +145,12 @@ static void on_server_ended(struct init *init, int status) {
     uint32_t exit = WIFSIGNALED(status)
                         ? (uint32_t)(STATUS_SIGNAL_BASE + WTERMSIG(status)) | EXIT_SIGNALLED
                         : (uint32_t)WEXITSTATUS(status);
-    uint32_t strains = strain_measure(&init->strain, &init->link);
-    if (exit != 0 && init->next_signal == 0 && strain_has_just_killed(&init->strain)) {
+    uint32_t limits_hit = limit_watch_measure(&init->limit_watch, &init->link);
+    if (exit != 0 && init->next_signal == 0 && limit_watch_has_just_killed(&init->limit_watch)) {
         exit |= EXIT_OUT_OF_MEMORY;
-        strains &= ~STRAIN_BIT(STRAIN_MEMORY);
+        limits_hit &= ~LIMIT_BIT(LIMIT_MEMORY);
     }
-    strain_report(&init->link, strains);
+    limit_watch_report(&init->link, limits_hit);
     finish(init, exit);
 }
 
@@ -210,7 +210,7 @@ static bool may_leave(const struct init *init) {
 }
 
 static int64_t next_deadline(const struct init *init) {
-    int64_t due = init->phase == RUNNING ? strain_deadline(&init->strain) : NEVER;
+    int64_t due = init->phase == RUNNING ? limit_watch_deadline(&init->limit_watch) : NEVER;
     return due < init->deadline ? due : init->deadline;
 }
 
@@ -234,7 +234,7 @@ static int serve(struct init *init, int signals, struct error *err) {
         if (polls[POLL_SIGNALS].revents != 0)
             take_signal(init, signals);
         if (init->phase == RUNNING) {
-            strain_watch(&init->strain, link, link_has_output(link_polls, count));
+            limit_watch_tick(&init->limit_watch, link, link_has_output(link_polls, count));
             mounted_watch(&init->mounted, link, &polls[POLL_MOUNTS]);
         }
         link_handle(link, link_polls, count);

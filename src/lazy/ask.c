@@ -1,6 +1,6 @@
 #include "lazy/ask.h"
 
-#include "host/canonical.h"
+#include "base/canonical.h"
 
 const struct topic_words topics[] = {
     [TOPIC_TOOLS] = {"tools", "notifications/tools/list_changed", "toolsListChanged"},

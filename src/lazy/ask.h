@@ -2,8 +2,8 @@
  * Pure. */
 #pragma once
 
-#include "host/sha256.h"
-#include "relay/message.h"
+#include "mcp/message.h"
+#include "os/sha256.h"
 
 #define ASK_MAX_BYTES (64 * KIB)
 #define ANSWER_MAX_BYTES (8 * MIB)

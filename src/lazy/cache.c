@@ -7,9 +7,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
-#include "host/env.h"
-#include "source/obtain.h"
+#include "image/get.h"
+#include "os/dirs.h"
+#include "os/env.h"
 #include "spec/describe.h"
 
 #define FORMAT "1"
@@ -43,10 +43,10 @@ static void put_fingerprint(struct buf *text, const char *secret) {
 static int put_key(struct buf *text, const struct spec *spec, struct error *err) {
     struct spec eager = *spec;
     eager.is_lazy = false;
-    AUTO_DOCUMENT cJSON *described = spec_describe_exactly(&eager);
+    AUTO_JTREE cJSON *described = spec_describe_exactly(&eager);
     AUTO_IMAGE struct image image = {0};
-    if (obtain_find(NULL, &spec->source, &image, err) < 0 ||
-        document_print(described, false, text, err) < 0)
+    if (image_find_source(NULL, &spec->source, &image, err) < 0 ||
+        jtree_print(described, false, text, err) < 0)
         return -1;
     buf_printf(text, "\n" FORMAT " " FILTERS " " MCP_BOX_VERSION " %s\n", image.tag);
     put_all(text, &spec->env);

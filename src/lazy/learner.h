@@ -4,7 +4,7 @@
 
 #include "base/lines.h"
 #include "lazy/ask.h"
-#include "relay/pending.h"
+#include "mcp/pending.h"
 
 /* The owner sets `memory`, which is borrowed. */
 struct learner {

@@ -1,7 +1,7 @@
 #include "lazy/standin.h"
 
+#include "base/splice.h"
 #include "base/text.h"
-#include "relay/splice.h"
 
 #define HELD_MAX_BYTES (MESSAGE_MAX_BYTES + MIB)
 #define UNSENT_MAX_BYTES (16 * MIB) /* past it, the box starts, and the relay sets the pace */

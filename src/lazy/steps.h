@@ -3,7 +3,7 @@
 #pragma once
 
 #include "lazy/ask.h"
-#include "relay/pending.h"
+#include "mcp/pending.h"
 
 struct step {
     struct buf line;

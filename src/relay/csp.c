@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "egress/rules.h"
-#include "relay/message.h"
+#include "mcp/message.h"
 #include "relay/origin.h"
 
 #define ORIGINS_MAX 16384 /* read or written for one message; any further ones are cut unseen */
@@ -25,7 +25,7 @@ static bool box_reaches_port(const struct spec *spec, const struct origin *origi
     /* No rule has the label "*", so only one that covers every subdomain permits this name. */
     char name[HOST_NAME_BYTES + 2];
     snprintf(name, sizeof name, "%s%s", origin->subdomains ? "*." : "", origin->host);
-    enum reach reach = rules_judge(spec, name, port);
+    enum address_scope reach = rules_judge(spec, name, port);
     /* To a browser, every host includes this machine and its network, which `public` does not. */
     return origin->host[0] != '\0' && (reach == REACH_PUBLIC || reach == REACH_PRIVATE);
 }

@@ -3,7 +3,7 @@
  * This cuts those down to what the box itself may reach. Pure. */
 #pragma once
 
-#include "relay/splice.h"
+#include "base/splice.h"
 #include "spec/spec.h"
 
 /* `value` is a result, or a tool's definition, in the splice's original. For the first few origins

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "host/sha256.h"
+#include "os/sha256.h"
 #include "spec/spec.h"
 
 #define HASH_DIGITS 8

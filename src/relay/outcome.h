@@ -1,8 +1,8 @@
 /* A server's answer: how a tool call ended, and what is added to a failure. */
 #pragma once
 
-#include "relay/message.h"
-#include "relay/splice.h"
+#include "base/splice.h"
+#include "mcp/message.h"
 
 #define OUTCOME_SERVER_LABEL "the server says: "
 

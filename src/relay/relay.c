@@ -2,11 +2,11 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "relay/guard.h"
-#include "relay/host_mask.h"
 #include "relay/outcome.h"
 #include "relay/response.h"
 #include "relay/roots.h"
+#include "relay/tool_policy.h"
+#include "secret/redact_hosts.h"
 
 #define BATCH_REFUSALS_MAX 1024
 #define WARNINGS_MAX 256
@@ -24,8 +24,10 @@ static void on_withheld(void *context, const char *kind, const char *name, const
 }
 
 void relay_init(struct relay *relay) {
-    relay->warden = (struct warden){
-        .spec = relay->spec, .masks = relay->masks, .withheld = on_withheld, .context = relay};
+    relay->lock_filter = (struct lock_filter){.spec = relay->spec,
+                                              .redactor = relay->redactor,
+                                              .withheld = on_withheld,
+                                              .context = relay};
     relay->lines[CLIENT].max_bytes = relay->lines[SERVER].max_bytes = MESSAGE_MAX_BYTES;
 }
 
@@ -36,7 +38,7 @@ static void warn(struct relay *relay, struct span text) {
     AUTO_BUF struct buf line = {0};
     if (relay->hooks->warn == NULL || relay->warned.len >= WARNINGS_MAX)
         return;
-    host_mask_text(relay->masks, text, &masked);
+    redact_hosts(relay->redactor, text, &masked);
     text_put_safe_line(&line, utf8_head(buf_view(&masked), WARNING_MAX_BYTES));
     if (strv_has(&relay->warned, buf_str(&line)))
         return;
@@ -147,21 +149,21 @@ static void translate_input_responses(struct relay *relay, struct splice *splice
 /* False if the client's message goes no further; the client has then been told. */
 static bool passes_guard(struct relay *relay, const struct message *message,
                          struct verdict *verdict) {
-    guard_judge(relay->spec, message, verdict);
-    if (verdict->ruling == RULING_TOOL_CALL &&
-        warden_check_tool(&relay->warden, verdict->tool, &verdict->why) < 0)
-        verdict->ruling = RULING_TOOL_DENIED;
-    if (verdict->ruling == RULING_PASS || verdict->ruling == RULING_TOOL_CALL)
+    tool_policy_judge(relay->spec, message, verdict);
+    if (verdict->ruling == DECISION_TOOL_CALL &&
+        lock_filter_check_tool(&relay->lock_filter, verdict->tool, &verdict->why) < 0)
+        verdict->ruling = DECISION_TOOL_DENIED;
+    if (verdict->ruling == DECISION_PASS || verdict->ruling == DECISION_TOOL_CALL)
         return true;
-    if (verdict->ruling == RULING_MALFORMED) {
+    if (verdict->ruling == DECISION_MALFORMED) {
         refuse(relay, CLIENT, message, RPC_INVALID_PARAMS, &verdict->why);
         return false;
     }
-    bool is_tool = verdict->ruling == RULING_TOOL_DENIED;
+    bool is_tool = verdict->ruling == DECISION_TOOL_DENIED;
     relay->hooks->denied(relay->context, CLIENT, is_tool ? "tool" : "method",
                          is_tool ? verdict->tool : message->method, verdict->why.text);
     AUTO_BUF struct buf reply = {0};
-    guard_put_denial(&reply, message, verdict);
+    tool_policy_put_denial(&reply, message, verdict);
     if (message->kind == MESSAGE_REQUEST)
         send_made(relay, CLIENT, &reply);
     return false;
@@ -184,7 +186,7 @@ static bool admit_request(struct relay *relay, enum side from, const struct mess
     AUTO_BUF struct buf reply = {0};
     error_format_context(&err, "the call was not made");
     relay->hooks->denied(relay->context, CLIENT, "tool", verdict->tool, err.text);
-    guard_put_failure(&reply, message, err.text);
+    tool_policy_put_failure(&reply, message, err.text);
     send_made(relay, CLIENT, &reply);
     return false;
 }
@@ -203,7 +205,7 @@ static void take_cancellation(struct relay *relay, enum side from, struct span i
 }
 
 static void take_call(struct relay *relay, enum side from, const struct message *message) {
-    struct verdict verdict = {.ruling = RULING_PASS};
+    struct verdict verdict = {.ruling = DECISION_PASS};
     if (from == CLIENT && !passes_guard(relay, message, &verdict))
         return;
     struct span text;
@@ -211,7 +213,8 @@ static void take_call(struct relay *relay, enum side from, const struct message 
     if (from == CLIENT)
         translate_input_responses(relay, &splice, message->params);
     else
-        (void)guard_mask_message(relay->spec, relay->masks, &splice, message, false, &verdict.why);
+        (void)tool_policy_redact_message(relay->spec, relay->redactor, &splice, message, false,
+                                         &verdict.why);
     if (splice_finish(&splice, &text, &verdict.why) < 0) {
         refuse(relay, from, message, RPC_INTERNAL_ERROR, &verdict.why);
         return;
@@ -343,7 +346,7 @@ void relay_fail_all(struct relay *relay, const char *why) {
 }
 
 void relay_free(struct relay *relay) {
-    warden_free(&relay->warden);
+    lock_filter_free(&relay->lock_filter);
     rule_check_free(&relay->rule_check);
     strv_free(&relay->warned);
     for (size_t side = 0; side < COUNT_OF(relay->lines); side++) {

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "base/lines.h"
-#include "relay/mask.h"
-#include "relay/pending.h"
+#include "mcp/pending.h"
+#include "relay/lock_filter.h"
 #include "relay/tool_rule.h"
-#include "relay/warden.h"
+#include "secret/redact.h"
 #include "spec/spec.h"
 
 enum side {
@@ -37,13 +37,13 @@ struct relay_hooks {
 struct relay {
     const struct spec *spec;
     const struct mounts *mounts; /* with real sources */
-    const struct masks *masks;
+    const struct redactor *redactor;
     const struct relay_hooks *hooks;
     void *context;
     /* By the side that they come from. */
     struct lines lines[2];
     struct pending pending[2];
-    struct warden warden;
+    struct lock_filter lock_filter;
     struct rule_check rule_check;
     size_t cancelled;   /* of the client's requests, to which a late answer may yet come */
     struct strv warned; /* each warning is given once */

@@ -1,9 +1,9 @@
 #include "relay/response.h"
 
 #include "relay/csp.h"
-#include "relay/guard.h"
 #include "relay/outcome.h"
 #include "relay/roots.h"
+#include "relay/tool_policy.h"
 
 void response_free(struct response *response) {
     for (size_t i = 0; i < response->edits; i++)
@@ -29,7 +29,8 @@ static int end_edit(struct response *response, struct error *err) {
 static int hold_to_lock(struct relay *relay, struct response *response, struct error *err) {
     if (response->kind == REQUEST_TOOL_CALL)
         return 0;
-    if (warden_vet(&relay->warden, begin_edit(response), response->message.result, err) < 0)
+    if (lock_filter_vet(&relay->lock_filter, begin_edit(response), response->message.result, err) <
+        0)
         return -1;
     return end_edit(response, err);
 }
@@ -47,12 +48,14 @@ static int label_failure(struct response *response, struct error *err) {
 }
 
 /* Tools are filtered in the answer to any request but a tool call, whatever was asked for. */
-static int filter_and_mask(struct relay *relay, struct response *response, struct span *text,
-                           struct error *err) {
+static int filter_and_redact(struct relay *relay, struct response *response, struct span *text,
+                             struct error *err) {
     const struct message *message = &response->message;
     struct splice *splice = begin_edit(response);
-    bool filters_tools = response->kind != REQUEST_TOOL_CALL && guard_lists_tools(message->result);
-    if (guard_mask_message(relay->spec, relay->masks, splice, message, filters_tools, err) < 0)
+    bool filters_tools =
+        response->kind != REQUEST_TOOL_CALL && tool_policy_lists_tools(message->result);
+    if (tool_policy_redact_message(relay->spec, relay->redactor, splice, message, filters_tools,
+                                   err) < 0)
         return -1;
     return splice_finish(splice, text, err);
 }
@@ -68,7 +71,7 @@ int response_edit_for_client(struct relay *relay, struct response *response, str
         return -1;
     if (label_failure(response, err) < 0)
         return -1;
-    return filter_and_mask(relay, response, text, err);
+    return filter_and_redact(relay, response, text, err);
 }
 
 int response_edit_for_server(struct relay *relay, struct response *response, struct span *text,

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "host/path.h"
+#include "os/path.h"
 
 #define URI_MAX_BYTES ((size_t)3 * PATH_MAX)
 #define KEPT_MAX 1024 /* that are compared with the served folders */

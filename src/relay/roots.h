@@ -2,7 +2,7 @@
  * mount get their path in the box, and the rest are dropped. A root never grants anything. */
 #pragma once
 
-#include "relay/splice.h"
+#include "base/splice.h"
 #include "spec/spec.h"
 
 /* `answer` is a roots/list result in the splice's original; `mounts` have real sources.

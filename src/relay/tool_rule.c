@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "mcp/message.h"
 #include "relay/exposed.h"
-#include "relay/message.h"
 
 #define CLIENT_PREFIX "mcp" NAMES_SEPARATOR
 #define CHECKED_TOOLS_MAX 20000 /* a longer list is not checked */

@@ -1,6 +1,6 @@
 #include "spec/describe.h"
 
-#include "host/redact.h"
+#include "spec/redact_args.h"
 
 static void add_mounts(cJSON *object, const struct mounts *mounts) {
     static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
@@ -10,7 +10,7 @@ static void add_mounts(cJSON *object, const struct mounts *mounts) {
                                         [MOUNT_PINNED] = "pinned"};
     cJSON *list = cJSON_AddArrayToObject(object, "mounts");
     for (size_t i = 0; i < mounts->len; i++) {
-        cJSON *mount = document_append_object(list);
+        cJSON *mount = jtree_append_object(list);
         cJSON_AddStringToObject(mount, "source", mounts->items[i].source);
         cJSON_AddStringToObject(mount, "target", mounts->items[i].target);
         cJSON_AddStringToObject(mount, "mode", mounts->items[i].writable ? "rw" : "ro");
@@ -52,22 +52,21 @@ static void add_network(cJSON *object, const struct spec *spec) {
     for (size_t i = 0; i < spec->hosts.len; i++) {
         AUTO_BUF struct buf text = {0};
         host_rule_put(&text, &spec->hosts.items[i]);
-        document_append_string(spec->hosts.items[i].may_be_private ? private : public,
-                               buf_str(&text));
+        jtree_append_string(spec->hosts.items[i].may_be_private ? private : public, buf_str(&text));
     }
 }
 
 static void add_tools(cJSON *object, const struct spec *spec) {
     cJSON *tools = cJSON_AddObjectToObject(object, "tools");
     if (spec->tools.has_allow_list)
-        document_add_strings(tools, "allow", &spec->tools.allow);
+        jtree_add_strings(tools, "allow", &spec->tools.allow);
     else
         cJSON_AddNullToObject(tools, "allow");
     AUTO_STRV struct strv denied = {0};
     strv_add_all(&denied, &spec->tools.deny);
     if (spec->read_only)
         strv_add_all(&denied, &spec->tools.writing);
-    document_add_strings(tools, "deny", &denied);
+    jtree_add_strings(tools, "deny", &denied);
     cJSON_AddBoolToObject(object, "prompts", spec_is_open(spec, spec->prompts));
     cJSON_AddBoolToObject(object, "resources", spec_is_open(spec, spec->resources));
 }
@@ -77,8 +76,8 @@ static void add_checkpoints(cJSON *object, const struct spec *spec) {
     cJSON_AddBoolToObject(object, "checkpoint", spec->checkpoints);
     if (!spec->checkpoints)
         return;
-    document_add_strings(object, "checkpoint_exclude", &coverage->exclude);
-    document_add_strings(object, "checkpoint_include", &coverage->include);
+    jtree_add_strings(object, "checkpoint_exclude", &coverage->exclude);
+    jtree_add_strings(object, "checkpoint_include", &coverage->include);
     cJSON_AddNumberToObject(object, "checkpoint_max_file", (double)coverage_max_file(coverage));
     cJSON_AddNumberToObject(object, "checkpoint_max_total", (double)coverage_max_total(coverage));
 }
@@ -91,9 +90,9 @@ cJSON *spec_describe_exactly(const struct spec *spec) {
         cJSON_AddStringToObject(object, "bin", spec->source.bin);
     cJSON_AddBoolToObject(object, "locked", spec->approved.is_locked);
     cJSON_AddBoolToObject(object, "install_scripts", spec->source.install_scripts);
-    document_add_strings(object, "policy", &spec->policies);
-    document_add_strings(object, "command", &spec->command);
-    document_add_strings(object, "args", &spec->args);
+    jtree_add_strings(object, "policy", &spec->policies);
+    jtree_add_strings(object, "command", &spec->command);
+    jtree_add_strings(object, "args", &spec->args);
     cJSON_AddBoolToObject(object, "exec", spec->is_command);
     add_assignments(cJSON_AddObjectToObject(object, "env"), &spec->env, &spec->inherited);
     add_assignments(cJSON_AddObjectToObject(object, "secrets"), &spec->secrets, &(struct strv){0});
@@ -101,7 +100,7 @@ cJSON *spec_describe_exactly(const struct spec *spec) {
     cJSON_AddBoolToObject(object, "allow_sensitive_mount", spec->allows_sensitive_mounts);
     cJSON_AddBoolToObject(object, "read_only", spec->read_only);
     cJSON_AddBoolToObject(object, "protect", spec->protects);
-    document_add_strings(object, "unprotect", &spec->unprotect);
+    jtree_add_strings(object, "unprotect", &spec->unprotect);
     cJSON_AddBoolToObject(object, "exec_tmp", spec->exec_tmp);
     add_network(object, spec);
     add_tools(object, spec);
@@ -136,16 +135,16 @@ static void redact_words(const cJSON *words, struct buf *previous, struct strv *
 static void redact_described(cJSON *described, struct strv *found) {
     AUTO_BUF struct buf previous = {.secret = true};
     AUTO_BUF struct buf text = {0};
-    redact_words(document_get(described, "command"), &previous, found);
-    redact_words(document_get(described, "args"), &previous, found);
+    redact_words(jtree_get(described, "command"), &previous, found);
+    redact_words(jtree_get(described, "args"), &previous, found);
     cJSON *item;
-    cJSON_ArrayForEach(item, document_get(described, "env")) {
+    cJSON_ArrayForEach(item, jtree_get(described, "env")) {
         if (!cJSON_IsString(item))
             continue;
         redact_value(span_of(item->string), span_of(item->valuestring), &text, found);
         set_text(item, &text);
     }
-    cJSON_ArrayForEach(item, document_get(described, "secrets")) {
+    cJSON_ArrayForEach(item, jtree_get(described, "secrets")) {
         if (!span_starts(span_of(cJSON_GetStringValue(item)), "cmd:"))
             continue;
         redact_value(SPAN_NONE, span_of(item->valuestring), &text, found);
@@ -164,6 +163,6 @@ cJSON *spec_describe(const struct spec *spec) {
 }
 
 void spec_find_credentials(const struct spec *spec, struct strv *found) {
-    AUTO_DOCUMENT cJSON *described = spec_describe_exactly(spec);
+    AUTO_JTREE cJSON *described = spec_describe_exactly(spec);
     redact_described(described, found);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "host/document.h"
+#include "os/jtree.h"
 #include "spec/spec.h"
 
 /* The effective spec, for `inspect` and the audit log; the caller deletes it. Secrets appear as

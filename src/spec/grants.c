@@ -1,7 +1,7 @@
 #include "spec/grants.h"
 
 #include "base/text.h"
-#include "host/path.h"
+#include "os/path.h"
 #include "spec/options.h"
 #include "spec/values.h"
 
@@ -141,9 +141,9 @@ static void add_switches(struct strv *grants, const struct spec *spec) {
             strv_add(grants, switches[i].grant);
 }
 
-int grants_list(const struct catalog *catalog, const struct entry *entry, const struct spec *spec,
+int grants_list(const struct specset *specset, const struct entry *entry, const struct spec *spec,
                 struct strv *grants, struct error *err) {
-    AUTO_FREE char *folder = path_tidy(catalog->spec_path, "..");
+    AUTO_FREE char *folder = path_tidy(specset->spec_path, "..");
     if (folder == NULL)
         return error_no_memory(err);
     AUTO_FREE char *home = path_absolute("/", "~", err);

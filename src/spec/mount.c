@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "host/path.h"
+#include "os/path.h"
 #include "wire/frame.h"
 
 static bool exists(const char *base, const char *path) {

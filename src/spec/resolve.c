@@ -2,32 +2,32 @@
 
 #include <stdio.h>
 
-#include "host/dirs.h"
-#include "host/env.h"
-#include "host/path.h"
-#include "spec/lock.h"
+#include "lock/lock_file.h"
+#include "os/dirs.h"
+#include "os/env.h"
+#include "os/path.h"
 #include "spec/options.h"
 #include "spec/stack.h"
 #include "spec/values.h"
 
 static const struct limits modest = {.memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
 
-static bool words_are_a_command(const struct wishes *wishes, const struct spec *spec,
+static bool words_are_a_command(const struct overrides *overrides, const struct spec *spec,
                                 bool runs_builtin) {
-    const char *first = wishes->words.items[0];
-    return wishes->exec ||
+    const char *first = overrides->words.items[0];
+    return overrides->exec ||
            (runs_builtin && first[0] != '-' && !(spec->serves_mounts && first[0] == '/'));
 }
 
-static int take_words(const struct wishes *wishes, struct spec *spec, bool runs_builtin,
+static int take_words(const struct overrides *overrides, struct spec *spec, bool runs_builtin,
                       struct error *err) {
-    if (wishes->words.len == 0)
-        return wishes->exec ? error_set(err, "--exec needs a command after --") : 0;
-    spec->is_command = words_are_a_command(wishes, spec, runs_builtin);
+    if (overrides->words.len == 0)
+        return overrides->exec ? error_set(err, "--exec needs a command after --") : 0;
+    spec->is_command = words_are_a_command(overrides, spec, runs_builtin);
     strv_free(&spec->args);
     struct strv *list = spec->is_command ? &spec->command : &spec->args;
     strv_free(list);
-    strv_add_all(list, &wishes->words);
+    strv_add_all(list, &overrides->words);
     return strv_check(list, err);
 }
 
@@ -71,7 +71,7 @@ static void push(struct stack *stack, const struct layer *layer, enum rank rank,
     stack->levels[stack->len++] = (struct level){layer, rank, policy};
 }
 
-static int push_policies(const struct catalog *catalog, const struct layer *naming,
+static int push_policies(const struct specset *specset, const struct layer *naming,
                          struct stack *stack, struct spec *spec, struct error *err) {
     for (size_t i = 0; i < naming->len; i++) {
         const struct setting *setting = &naming->items[i];
@@ -80,7 +80,7 @@ static int push_policies(const struct catalog *catalog, const struct layer *nami
             continue;
         if (spec->policies.len == POLICIES_MAX)
             return error_set(err, "a server takes at most %d policies", POLICIES_MAX);
-        const struct entry *policy = catalog_require(catalog, ENTRY_POLICY, setting->text, err);
+        const struct entry *policy = specset_require(specset, ENTRY_POLICY, setting->text, err);
         if (policy == NULL)
             return error_wrap(err, "%s", setting->origin);
         strv_add(&spec->policies, policy->name);
@@ -91,66 +91,68 @@ static int push_policies(const struct catalog *catalog, const struct layer *nami
     return 0;
 }
 
-static int apply_layers(const struct catalog *catalog, const struct lineage *lineage,
+static int apply_layers(const struct specset *specset, const struct server_origin *server_origin,
                         const struct layer *flags, struct spec *spec, struct error *err) {
     static const struct layer none;
-    const struct layer *profile = lineage->profile != NULL ? &lineage->profile->layer : &none;
-    const struct layer *entry = lineage->entry != NULL ? &lineage->entry->layer : &none;
+    const struct layer *profile =
+        server_origin->profile != NULL ? &server_origin->profile->layer : &none;
+    const struct layer *entry = server_origin->entry != NULL ? &server_origin->entry->layer : &none;
     struct stack stack = {0};
     push(&stack, profile, RANK_PROFILE, NULL);
-    if (push_policies(catalog, profile, &stack, spec, err) < 0 ||
-        push_policies(catalog, entry, &stack, spec, err) < 0 ||
-        push_policies(catalog, flags, &stack, spec, err) < 0)
+    if (push_policies(specset, profile, &stack, spec, err) < 0 ||
+        push_policies(specset, entry, &stack, spec, err) < 0 ||
+        push_policies(specset, flags, &stack, spec, err) < 0)
         return -1;
     push(&stack, entry, RANK_EXPLICIT, NULL);
     push(&stack, flags, RANK_EXPLICIT, NULL);
     for (size_t i = 0; i < stack.len; i++)
         if (layer_apply(stack.levels[i].layer, spec, err) < 0)
             return -1;
-    if (add_data_mount(spec, lineage->entry != NULL, err) < 0)
+    if (add_data_mount(spec, server_origin->entry != NULL, err) < 0)
         return -1;
     return stack_settle(&stack, spec, err);
 }
 
-static int note_project(const struct catalog *catalog, const char *server, struct spec *spec,
+static int note_project(const struct specset *specset, const char *server, struct spec *spec,
                         struct error *err) {
-    if (!catalog->is_project)
+    if (!specset->is_project)
         return 0;
-    struct digest digest = sha256_of(span_of(catalog->spec_path));
-    if (catalog_find(catalog, ENTRY_SERVER, server, false) != NULL)
+    struct digest digest = sha256_of(span_of(specset->spec_path));
+    if (specset_find(specset, ENTRY_SERVER, server, false) != NULL)
         memcpy(spec->project, digest.hex, PROJECT_ID_BYTES - 1);
-    strv_add(&spec->own_files, catalog->spec_path);
-    strv_add(&spec->own_files, catalog->lock_path);
+    strv_add(&spec->own_files, specset->spec_path);
+    strv_add(&spec->own_files, specset->lock_path);
     return strv_check(&spec->own_files, err);
 }
 
-int resolve_spec(const struct catalog *catalog, const char *server, const struct wishes *wishes,
-                 struct spec *spec, struct error *err) {
+int resolve_spec(const struct specset *specset, const char *server,
+                 const struct overrides *overrides, struct spec *spec, struct error *err) {
     *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
-    spec->is_preview = wishes->is_preview;
+    spec->is_preview = overrides->is_preview;
     if (value_bool(env_or(LAZY_SETTING, "false"), &spec->is_lazy, err) < 0)
         return error_wrap(err, LAZY_SETTING);
     /* A preview starts no box, and a project has one made for each of its servers. */
-    if (!wishes->is_preview)
-        strv_add_all(&spec->known_secrets, &catalog->secret_sources);
-    struct lineage lineage;
-    if (strv_check(&spec->known_secrets, err) < 0 || note_project(catalog, server, spec, err) < 0 ||
-        lineage_trace(catalog, server, &wishes->flags, &lineage, &spec->source, err) < 0)
+    if (!overrides->is_preview)
+        strv_add_all(&spec->known_secrets, &specset->secret_sources);
+    struct server_origin server_origin;
+    if (strv_check(&spec->known_secrets, err) < 0 || note_project(specset, server, spec, err) < 0 ||
+        server_origin_trace(specset, server, &overrides->flags, &server_origin, &spec->source,
+                            err) < 0)
         return -1;
-    memcpy(spec->name, lineage.name, sizeof spec->name);
+    memcpy(spec->name, server_origin.name, sizeof spec->name);
 
     bool is_builtin = spec->source.kind == SOURCE_BUILTIN;
     bool has_command =
-        lineage.entry != NULL && layer_find(&lineage.entry->layer, "command") != NULL;
-    if (apply_layers(catalog, &lineage, &wishes->flags, spec, err) < 0 ||
-        take_words(wishes, spec, is_builtin && !has_command, err) < 0)
+        server_origin.entry != NULL && layer_find(&server_origin.entry->layer, "command") != NULL;
+    if (apply_layers(specset, &server_origin, &overrides->flags, spec, err) < 0 ||
+        take_words(overrides, spec, is_builtin && !has_command, err) < 0)
         return -1;
     if (spec->source.bin != NULL && spec->command.len > 0 && !spec->is_command)
         return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);
     if (spec->command.len == 0 && is_builtin)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
-    if (!wishes->is_preview && !wishes->ignores_lock &&
-        lock_apply(catalog, &lineage, spec, err) < 0)
+    if (!overrides->is_preview && !overrides->ignores_lock &&
+        lock_apply(specset, &server_origin, spec, err) < 0)
         return -1;
     return spec->serves_mounts && !spec->is_command ? serve_mounts(spec, err) : 0;
 }

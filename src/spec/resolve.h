@@ -1,12 +1,12 @@
 /* Profile, then policies, then the user's entry, then flags: one checked spec. */
 #pragma once
 
-#include "spec/lineage.h"
+#include "spec/server_origin.h"
 
 #define LAZY_SETTING "MCP_BOX_LAZY" /* for a server that nothing else makes lazy or eager */
 
 /* What the command line asks of a server. */
-struct wishes {
+struct overrides {
     struct layer flags;
     struct strv words; /* after "--" */
     bool exec;         /* the words are a command, whatever they look like */
@@ -16,8 +16,8 @@ struct wishes {
 
 /* Reads the environment and looks at paths, but changes nothing. The caller frees the spec, also
  * after a failure. */
-int resolve_spec(const struct catalog *catalog, const char *server, const struct wishes *wishes,
-                 struct spec *spec, struct error *err);
+int resolve_spec(const struct specset *specset, const char *server,
+                 const struct overrides *overrides, struct spec *spec, struct error *err);
 
 /* A preview of what a policy grants by itself. The caller frees the spec, also after a failure. */
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err);

@@ -1,7 +1,7 @@
 #include "spec/setters.h"
 
 #include "base/text.h"
-#include "host/path.h"
+#include "os/path.h"
 #include "spec/values.h"
 
 int set_description(struct spec *spec, const struct setting *setting, struct error *err) {
@@ -258,18 +258,18 @@ int add_writing_tool(struct spec *spec, const struct setting *setting, struct er
     return add_pattern(&spec->tools.writing, setting, err);
 }
 
-static int set_door(enum door *door, const struct setting *setting, struct error *err) {
+static int set_tristate(enum tristate *door, const struct setting *setting, struct error *err) {
     bool open;
     if (value_bool(setting->text, &open, err) < 0)
         return -1;
-    *door = open ? DOOR_OPEN : DOOR_CLOSED;
+    *door = open ? TRISTATE_ON : TRISTATE_OFF;
     return 0;
 }
 
 int set_prompts(struct spec *spec, const struct setting *setting, struct error *err) {
-    return set_door(&spec->prompts, setting, err);
+    return set_tristate(&spec->prompts, setting, err);
 }
 
 int set_resources(struct spec *spec, const struct setting *setting, struct error *err) {
-    return set_door(&spec->resources, setting, err);
+    return set_tristate(&spec->resources, setting, err);
 }

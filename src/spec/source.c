@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "host/path.h"
-#include "host/sha256.h"
+#include "os/path.h"
+#include "os/sha256.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"

@@ -27,8 +27,8 @@ const char *network_name(enum network network) {
     return names[network];
 }
 
-bool spec_is_open(const struct spec *spec, enum door door) {
-    return door == DOOR_OPEN || (door == DOOR_UNSET && !spec->tools.has_allow_list);
+bool spec_is_open(const struct spec *spec, enum tristate door) {
+    return door == TRISTATE_ON || (door == TRISTATE_UNSET && !spec->tools.has_allow_list);
 }
 
 bool spec_is_name(const char *name) {

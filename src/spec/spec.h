@@ -40,14 +40,14 @@ struct tool_rules {
 };
 
 /* Whether prompts, or resources, can be reached. */
-enum door {
-    DOOR_UNSET, /* open, unless tools have an allow-list: they could be a way round it */
-    DOOR_OPEN,
-    DOOR_CLOSED,
+enum tristate {
+    TRISTATE_UNSET, /* open, unless tools have an allow-list: they could be a way round it */
+    TRISTATE_ON,
+    TRISTATE_OFF,
 };
 
 /* What a lock has of the server's own words. */
-struct approved {
+struct locked {
     bool is_locked;
     struct strv tools;   /* their names */
     struct strv digests; /* of each definition, and of the instructions, in canonical form */
@@ -84,9 +84,9 @@ struct spec {
     struct host_rules hosts;
 
     struct tool_rules tools;
-    struct approved approved;
-    enum door prompts;
-    enum door resources;
+    struct locked approved;
+    enum tristate prompts;
+    enum tristate resources;
 
     struct limits limits;
     struct coverage coverage;
@@ -102,7 +102,7 @@ struct spec {
 void spec_free(struct spec *spec);
 
 const char *network_name(enum network network);
-bool spec_is_open(const struct spec *spec, enum door door);
+bool spec_is_open(const struct spec *spec, enum tristate door);
 
 /* Whether it can name a server or a policy: it ends up in file and container names. */
 bool spec_is_name(const char *name);

@@ -4,10 +4,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "host/caller.h"
-#include "host/path.h"
-#include "sandbox/survey.h"
-#include "spec/lock.h"
+#include "lock/lock_file.h"
+#include "mounts/path_scan.h"
+#include "os/caller.h"
+#include "os/path.h"
 #include "spec/resolve.h"
 
 /* Mounts are compared in pairs, and every run of a project's server judges the whole file. */
@@ -15,7 +15,7 @@
 #define REACHES_MAX 4096
 
 struct judge {
-    const struct catalog *catalog;
+    const struct specset *specset;
     struct reaches *reaches;
     char *folder;
     bool has_inside;      /* false for a file that lies in the home folder, or above it */
@@ -109,14 +109,14 @@ static int find_protected_paths(struct judge *judge, struct error *err) {
     struct mount whole = {judge->folder, judge->folder, true, MOUNT_PLAIN};
     struct mounts mounts = {&whole, 1};
     struct spec plain = {.protects = true};
-    AUTO_SURVEY struct survey survey = {.spec = &plain, .mounts = &mounts};
+    AUTO_PATH_SCAN struct path_scan scan = {.spec = &plain, .mounts = &mounts};
     struct error gap;
-    judge->has_unknown_paths = survey_projects(&survey, has_part, &gap) < 0;
-    strv_add_all(&judge->protected_paths, &survey.tops);
+    judge->has_unknown_paths = path_scan_projects(&scan, has_part, &gap) < 0;
+    strv_add_all(&judge->protected_paths, &scan.tops);
     /* Where a link leads is in the list by itself, if that is in the folder. */
-    for (size_t i = 0; i < survey.paths.len; i++)
-        if (!path_is_link(survey.paths.items[i]))
-            strv_add(&judge->protected_paths, survey.paths.items[i]);
+    for (size_t i = 0; i < scan.paths.len; i++)
+        if (!path_is_link(scan.paths.items[i]))
+            strv_add(&judge->protected_paths, scan.paths.items[i]);
     return strv_check(&judge->protected_paths, err);
 }
 
@@ -171,13 +171,13 @@ static void judge_guards(struct judge *judge, const struct spec *spec) {
 
 /* A lock chooses the code that gets the server's reach, so a new pin is like a changed spec. */
 static int judge_pin(struct judge *judge, struct error *err) {
-    struct lineage lineage;
+    struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_BUF struct buf entry = {0};
-    if (catalog_find(judge->catalog, ENTRY_SERVER, judge->who, false) == NULL)
+    if (specset_find(judge->specset, ENTRY_SERVER, judge->who, false) == NULL)
         return 0;
-    if (lineage_trace(judge->catalog, judge->who, NULL, &lineage, &source, err) < 0 ||
-        (source.kind != SOURCE_BUILTIN && lock_entry(judge->catalog, judge->who, &entry, err) < 0))
+    if (server_origin_trace(judge->specset, judge->who, NULL, &server_origin, &source, err) < 0 ||
+        (source.kind != SOURCE_BUILTIN && lock_entry(judge->specset, judge->who, &entry, err) < 0))
         return -1;
     if (entry.len > 0)
         add(judge, "pin", "runs the code that the lock pins, which hashes to",
@@ -202,8 +202,8 @@ static void drop_pins(struct reaches *reaches) {
     reaches->len = kept;
 }
 
-int reaches_renew_pins(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
-    struct judge judge = {.catalog = catalog, .reaches = reaches, .who = ""};
+int reaches_renew_pins(const struct specset *specset, struct reaches *reaches, struct error *err) {
+    struct judge judge = {.specset = specset, .reaches = reaches, .who = ""};
     drop_pins(reaches);
     for (size_t i = 0, count = reaches->len; i < count; i++) {
         if (strcmp(judge.who, reaches->items[i].who) == 0)
@@ -233,7 +233,7 @@ static int judge_spec(struct judge *judge, const struct spec *spec, struct error
 
 static int note_writable(struct judge *judge, const struct spec *spec, struct error *err) {
     if ((judge->mount_count += spec->mounts.len) > PROJECT_MOUNTS_MAX)
-        return error_set(err, "%s has more than %d mounts", judge->catalog->spec_path,
+        return error_set(err, "%s has more than %d mounts", judge->specset->spec_path,
                          PROJECT_MOUNTS_MAX);
     for (size_t i = 0; i < spec->mounts.len; i++) {
         if (!spec->mounts.items[i].writable || spec->mounts.items[i].role == MOUNT_DATA)
@@ -248,18 +248,19 @@ static int note_writable(struct judge *judge, const struct spec *spec, struct er
 }
 
 /* A flag can put the project's policy on any server, so it is judged by itself as well. */
-static int preview(const struct catalog *catalog, const struct entry *entry, struct spec *spec,
+static int preview(const struct specset *specset, const struct entry *entry, struct spec *spec,
                    struct error *err) {
     if (entry->kind == ENTRY_SERVER)
-        return resolve_spec(catalog, entry->name, &(struct wishes){.is_preview = true}, spec, err);
+        return resolve_spec(specset, entry->name, &(struct overrides){.is_preview = true}, spec,
+                            err);
     return resolve_policy(entry, spec, err);
 }
 
 static int each_spec(struct judge *judge,
                      int (*visit)(struct judge *judge, const struct spec *spec, struct error *err),
                      struct error *err) {
-    for (size_t i = 0; i < judge->catalog->len; i++) {
-        const struct entry *entry = &judge->catalog->items[i];
+    for (size_t i = 0; i < judge->specset->len; i++) {
+        const struct entry *entry = &judge->specset->items[i];
         if (entry->tier != TIER_PROJECT)
             continue;
         AUTO_SPEC struct spec spec = {0};
@@ -267,7 +268,7 @@ static int each_spec(struct judge *judge,
             text_format("%s%s", entry->kind == ENTRY_POLICY ? "policy " : "", entry->name);
         if ((judge->who = who) == NULL)
             return error_no_memory(err);
-        if (preview(judge->catalog, entry, &spec, err) < 0 || visit(judge, &spec, err) < 0)
+        if (preview(judge->specset, entry, &spec, err) < 0 || visit(judge, &spec, err) < 0)
             return -1;
     }
     return 0;
@@ -279,26 +280,26 @@ static int judge_all(struct judge *judge, struct error *err) {
     return each_spec(judge, judge_spec, err);
 }
 
-int reaches_find(const struct catalog *catalog, struct reaches *reaches, struct error *err) {
-    AUTO_FREE char *folder = path_tidy(catalog->spec_path, "..");
+int reaches_find(const struct specset *specset, struct reaches *reaches, struct error *err) {
+    AUTO_FREE char *folder = path_tidy(specset->spec_path, "..");
     const char *home = caller_home(err);
     AUTO_FREE char *real_home = home != NULL ? path_real(home, err) : NULL;
     if (folder == NULL || real_home == NULL)
         return folder == NULL ? error_no_memory(err) : -1;
-    struct judge judge = {catalog, reaches, folder, .has_inside = !path_within(real_home, folder)};
+    struct judge judge = {specset, reaches, folder, .has_inside = !path_within(real_home, folder)};
     int result = judge_all(&judge, err);
     strv_free(&judge.writable);
     strv_free(&judge.protected_paths);
     if (result == 0 && reaches->failed)
         return error_set(err, "%s asks for too much to be reviewed; the limit is %d grants",
-                         catalog->spec_path, REACHES_MAX);
+                         specset->spec_path, REACHES_MAX);
     return result;
 }
 
 void reaches_describe(cJSON *object, const char *name, const struct reaches *reaches) {
     cJSON *list = cJSON_AddArrayToObject(object, name);
     for (size_t i = 0; i < reaches->len; i++) {
-        cJSON *item = document_append_object(list);
+        cJSON *item = jtree_append_object(list);
         cJSON_AddStringToObject(item, "who", reaches->items[i].who);
         cJSON_AddStringToObject(item, "kind", reaches->items[i].kind);
         cJSON_AddStringToObject(item, "what", reaches->items[i].what);

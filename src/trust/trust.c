@@ -6,10 +6,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
-#include "host/document.h"
-#include "host/path.h"
-#include "host/shell_word.h"
+#include "os/dirs.h"
+#include "os/jtree.h"
+#include "os/path.h"
+#include "os/shell_word.h"
 
 #define RECORD_VERSION 1
 #define RECORD_MAX_BYTES (16 * MIB)
@@ -23,32 +23,32 @@ static char *record_path(const char *spec_path, bool prepare, struct error *err)
 
 static bool covers(const cJSON *record, const struct reach *reach) {
     const cJSON *grant;
-    cJSON_ArrayForEach(grant, document_get(record, "grants")) {
-        if (strcmp(document_text(grant, "who"), reach->who) == 0 &&
-            strcmp(document_text(grant, "kind"), reach->kind) == 0 &&
-            strcmp(document_text(grant, "what"), reach->what) == 0)
+    cJSON_ArrayForEach(grant, jtree_get(record, "grants")) {
+        if (strcmp(jtree_text(grant, "who"), reach->who) == 0 &&
+            strcmp(jtree_text(grant, "kind"), reach->kind) == 0 &&
+            strcmp(jtree_text(grant, "what"), reach->what) == 0)
             return true;
     }
     return false;
 }
 
 /* A record that is damaged, or of another version, approves nothing. */
-int trust_look_up(const struct catalog *catalog, const struct reaches *reaches, enum trust *trust,
+int trust_look_up(const struct specset *specset, const struct reaches *reaches, enum trust *trust,
                   const struct reach **unapproved, struct error *err) {
     *unapproved = reaches->len > 0 ? &reaches->items[0] : NULL;
     *trust = reaches->len > 0 ? TRUST_MISSING : TRUST_NOT_NEEDED;
     if (reaches->len == 0)
         return 0;
-    AUTO_FREE char *path = record_path(catalog->spec_path, false, err);
+    AUTO_FREE char *path = record_path(specset->spec_path, false, err);
     AUTO_BUF struct buf text = {0};
     if (path == NULL || file_read(path, RECORD_MAX_BYTES, &text, err) < 0)
         return path != NULL && errno == ENOENT ? 0 : -1;
-    AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
-    if (document_number(record, "version") != RECORD_VERSION ||
-        strcmp(document_text(record, "path"), catalog->spec_path) != 0)
+    AUTO_JTREE cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
+    if (jtree_number(record, "version") != RECORD_VERSION ||
+        strcmp(jtree_text(record, "path"), specset->spec_path) != 0)
         return 0;
     *trust = TRUST_FILE_CHANGED;
-    if (strcmp(document_text(record, "sha256"), catalog->spec_digest.hex) != 0)
+    if (strcmp(jtree_text(record, "sha256"), specset->spec_digest.hex) != 0)
         return 0;
     *trust = TRUST_REACH_CHANGED;
     for (; *unapproved < reaches->items + reaches->len; ++*unapproved)
@@ -59,21 +59,21 @@ int trust_look_up(const struct catalog *catalog, const struct reaches *reaches, 
     return 0;
 }
 
-int trust_grant(const struct catalog *catalog, const struct reaches *reaches, struct error *err) {
-    AUTO_DOCUMENT cJSON *record = cJSON_CreateObject();
+int trust_grant(const struct specset *specset, const struct reaches *reaches, struct error *err) {
+    AUTO_JTREE cJSON *record = cJSON_CreateObject();
     cJSON_AddNumberToObject(record, "version", RECORD_VERSION);
-    cJSON_AddStringToObject(record, "path", catalog->spec_path);
-    cJSON_AddStringToObject(record, "sha256", catalog->spec_digest.hex);
+    cJSON_AddStringToObject(record, "path", specset->spec_path);
+    cJSON_AddStringToObject(record, "sha256", specset->spec_digest.hex);
     reaches_describe(record, "grants", reaches);
-    AUTO_FREE char *path = record_path(catalog->spec_path, true, err);
+    AUTO_FREE char *path = record_path(specset->spec_path, true, err);
     AUTO_BUF struct buf text = {0};
-    if (path == NULL || document_print(record, true, &text, err) < 0)
+    if (path == NULL || jtree_print(record, true, &text, err) < 0)
         return -1;
     return file_replace(path, buf_view(&text), 0644, err);
 }
 
 int trust_revoke(const char *file, struct error *err) {
-    AUTO_FREE char *spec_path = catalog_project_path(file, err);
+    AUTO_FREE char *spec_path = specset_project_path(file, err);
     AUTO_FREE char *path = spec_path != NULL ? record_path(spec_path, false, err) : NULL;
     if (path == NULL)
         return -1;
@@ -82,7 +82,7 @@ int trust_revoke(const char *file, struct error *err) {
     return errno == ENOENT ? 0 : error_errno(err, "cannot remove %s", path);
 }
 
-static int refuse(const struct catalog *catalog, enum trust trust, const struct reach *reach,
+static int refuse(const struct specset *specset, enum trust trust, const struct reach *reach,
                   struct error *err) {
     static const char *const causes[] = {
         [TRUST_MISSING] = "reaches beyond its folder",
@@ -92,16 +92,16 @@ static int refuse(const struct catalog *catalog, enum trust trust, const struct 
     AUTO_BUF struct buf example = {0};
     AUTO_BUF struct buf word = {0};
     text_put_safe_line(&example, span_of(reach->sentence));
-    shell_word_put(&word, catalog->spec_path);
+    shell_word_put(&word, specset->spec_path);
     return error_set(err, "this spec %s (%s %.200s); review it with `mcp-box trust --dry-run %s`",
                      causes[trust], reach->who, buf_str(&example), buf_str(&word));
 }
 
 /* A project's command is usually run from its folder. */
-static void note_approved_secret(struct catalog *catalog, const char *spec_path,
+static void note_approved_secret(struct specset *specset, const char *spec_path,
                                  const cJSON *grant) {
-    const char *kind = document_text(grant, "kind");
-    const char *what = document_text(grant, "what");
+    const char *kind = jtree_text(grant, "kind");
+    const char *what = jtree_text(grant, "what");
     AUTO_BUF struct buf source = {0};
     if (strcmp(kind, "file") == 0 && what[0] == '/') {
         buf_printf(&source, "file:%s", what);
@@ -112,29 +112,29 @@ static void note_approved_secret(struct catalog *catalog, const char *spec_path,
         shell_word_put(&source, folder != NULL ? folder : "");
         buf_printf(&source, "; %s", what);
     }
-    catalog->secret_sources.failed |= source.failed;
-    if (source.len > 0 && !strv_has(&catalog->secret_sources, buf_str(&source)))
-        strv_add(&catalog->secret_sources, buf_str(&source));
+    specset->secret_sources.failed |= source.failed;
+    if (source.len > 0 && !strv_has(&specset->secret_sources, buf_str(&source)))
+        strv_add(&specset->secret_sources, buf_str(&source));
 }
 
 /* A record that cannot be read, or whose spec is gone, lets nothing run. */
-static void note_record(struct catalog *catalog, const char *path) {
+static void note_record(struct specset *specset, const char *path) {
     AUTO_BUF struct buf text = {0};
     struct error ignored;
     if (file_read(path, RECORD_MAX_BYTES, &text, &ignored) < 0)
         return;
-    AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
-    const char *spec_path = document_text(record, "path");
-    if (document_number(record, "version") != RECORD_VERSION || access(spec_path, F_OK) < 0)
+    AUTO_JTREE cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
+    const char *spec_path = jtree_text(record, "path");
+    if (jtree_number(record, "version") != RECORD_VERSION || access(spec_path, F_OK) < 0)
         return;
     const cJSON *grant;
-    cJSON_ArrayForEach(grant, document_get(record, "grants")) {
-        note_approved_secret(catalog, spec_path, grant);
+    cJSON_ArrayForEach(grant, jtree_get(record, "grants")) {
+        note_approved_secret(specset, spec_path, grant);
     }
 }
 
 /* An approved spec runs its commands at its next use, whichever box wrote the scripts meanwhile. */
-static int note_approved_secrets(struct catalog *catalog, struct error *err) {
+static int note_approved_secrets(struct specset *specset, struct error *err) {
     AUTO_FREE char *folder = dirs_path(DIR_STATE, APPROVALS_FOLDER, err);
     AUTO_STRV struct strv names = {0};
     struct error unreadable;
@@ -146,26 +146,26 @@ static int note_approved_secrets(struct catalog *catalog, struct error *err) {
         AUTO_FREE char *path = path_tidy(folder, names.items[i]);
         if (path == NULL)
             return error_no_memory(err);
-        note_record(catalog, path);
+        note_record(specset, path);
     }
-    return strv_check(&catalog->secret_sources, err);
+    return strv_check(&specset->secret_sources, err);
 }
 
-int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err) {
+int trust_load_specset(struct specset *specset, const char *file, struct error *err) {
     AUTO_REACHES struct reaches reaches = {0};
-    return trust_load_reaches(catalog, file, &reaches, err);
+    return trust_load_reaches(specset, file, &reaches, err);
 }
 
-int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,
+int trust_load_reaches(struct specset *specset, const char *file, struct reaches *reaches,
                        struct error *err) {
-    if (catalog_load_unchecked(catalog, file, err) < 0 || note_approved_secrets(catalog, err) < 0)
+    if (specset_load_unchecked(specset, file, err) < 0 || note_approved_secrets(specset, err) < 0)
         return -1;
-    if (!catalog->is_project)
+    if (!specset->is_project)
         return 0;
     enum trust trust;
     const struct reach *unapproved;
-    if (reaches_find(catalog, reaches, err) < 0 ||
-        trust_look_up(catalog, reaches, &trust, &unapproved, err) < 0)
+    if (reaches_find(specset, reaches, err) < 0 ||
+        trust_look_up(specset, reaches, &trust, &unapproved, err) < 0)
         return -1;
-    return unapproved != NULL ? refuse(catalog, trust, unapproved, err) : 0;
+    return unapproved != NULL ? refuse(specset, trust, unapproved, err) : 0;
 }

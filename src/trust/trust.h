@@ -12,17 +12,17 @@ enum trust {
     TRUST_REACH_CHANGED,
 };
 
-/* catalog_load_unchecked, then fails if the file needs an approval that it lacks. The file is read
- * once, so what is judged is what is used. The catalog also learns the secrets' sources of
+/* specset_load_unchecked, then fails if the file needs an approval that it lacks. The file is read
+ * once, so what is judged is what is used. The specset also learns the secrets' sources of
  * every other approved spec. */
-int trust_load_catalog(struct catalog *catalog, const char *file, struct error *err);
+int trust_load_specset(struct specset *specset, const char *file, struct error *err);
 /* The same, and hands over what was approved. */
-int trust_load_reaches(struct catalog *catalog, const char *file, struct reaches *reaches,
+int trust_load_reaches(struct specset *specset, const char *file, struct reaches *reaches,
                        struct error *err);
 
 /* *unapproved is the first reach that is not covered, or NULL. */
-int trust_look_up(const struct catalog *catalog, const struct reaches *reaches, enum trust *trust,
+int trust_look_up(const struct specset *specset, const struct reaches *reaches, enum trust *trust,
                   const struct reach **unapproved, struct error *err);
-int trust_grant(const struct catalog *catalog, const struct reaches *reaches, struct error *err);
+int trust_grant(const struct specset *specset, const struct reaches *reaches, struct error *err);
 /* The file need not exist. Returns 1 if there was an approval, else 0 or -1. */
 int trust_revoke(const char *file, struct error *err);

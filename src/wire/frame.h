@@ -41,22 +41,22 @@ enum frame_type {
     FRAME_ANSWER,      /* host: a number for each port to listen on; none if the name is refused */
     FRAME_CONNECT,     /* init: a number (the port) and a name; opens the stream */
     FRAME_CLOSE,       /* each end, once for a connection: a number, 0 unless it is a reset */
-    FRAME_STRAIN,      /* init: a number; a STRAIN_BIT for each limit that the box has met */
+    FRAME_LIMIT_HIT,   /* init: a number; a LIMIT_BIT for each limit that the box has met */
     FRAME_UNPROTECTED, /* init: a protected path that is no longer read-only; once for each */
     FRAME_UNDELIVERED, /* init, once: input was dropped, as the server has closed its stdin */
     FRAME_TYPE_END,
 };
 
-enum strain_kind {
-    STRAIN_MEMORY, /* the kernel killed a process */
-    STRAIN_PIDS,   /* the kernel refused a process or a thread */
-    STRAIN_TMP,    /* /tmp is full */
-    STRAIN_RUN,    /* /run is full */
-    STRAIN_INPUT,  /* the server's stdin has been full for INPUT_STUCK_S */
-    STRAIN_KINDS,
+enum limit_kind {
+    LIMIT_MEMORY, /* the kernel killed a process */
+    LIMIT_PIDS,   /* the kernel refused a process or a thread */
+    LIMIT_TMP,    /* /tmp is full */
+    LIMIT_RUN,    /* /run is full */
+    LIMIT_INPUT,  /* the server's stdin has been full for INPUT_STUCK_S */
+    LIMIT_KINDS,
 };
 
-#define STRAIN_BIT(kind) (1U << (kind))
+#define LIMIT_BIT(kind) (1U << (kind))
 #define INPUT_STUCK_S 5
 
 enum {

@@ -1,7 +1,7 @@
 /* What every editor has to hold to, for any text that it reads. */
 #pragma once
 
-#include "clients/edit.h"
+#include "confedit/edit.h"
 #include "fuzz/fuzz.h"
 
 /* An edit may be refused; one that is made leaves every other member as it was. */

@@ -49,7 +49,7 @@ static void require_next(const struct buf *sent, size_t *reached, struct span by
     *reached += bytes.len;
 }
 
-struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum reach reach,
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope reach,
                         dial_handler handler, void *context, struct error *err) {
     (void)loop, (void)err;
     char hello_name[HOST_NAME_BYTES];

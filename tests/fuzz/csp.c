@@ -40,7 +40,7 @@ FUZZ(input) {
     allow(&spec, "*.b.example");
     csp_narrow(&spec, &first, first.original, &warnings);
     require(splice_finish(&first, &second.original, &err) == 0);
-    AUTO_DOCUMENT cJSON *result = second_read(second.original);
+    AUTO_JTREE cJSON *result = second_read(second.original);
     require(!any_string_at(result, PATH("contents", "[]", "_meta", "ui", "csp", "{}", "[]"),
                            is_forbidden));
     require(

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "fuzz/fuzz.h"
+#include "mcp/message.h"
 #include "relay/exposed.h"
-#include "relay/message.h"
 
 struct world {
     int64_t now;

@@ -1,4 +1,4 @@
-#include "source/heredoc.h"
+#include "image/heredoc.h"
 
 #include "fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* The path policy, on trees of links: see the model for what has to hold. */
 #include "fuzz/fuzz.h"
-#include "unit/sandbox/path_model.h"
+#include "unit/mounts/path_model.h"
 
 static char scratch[PATH_MAX];
 

@@ -1,4 +1,4 @@
-#include "host/redact.h"
+#include "spec/redact_args.h"
 
 #include "fuzz/fuzz.h"
 

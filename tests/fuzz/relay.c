@@ -68,7 +68,7 @@ static void check_for_client(struct world *world, cJSON *message) {
 
 static void on_send(void *context, enum side to, struct span line) {
     require(span_find(line, '\n') == NULL);
-    AUTO_DOCUMENT cJSON *message = second_read(line);
+    AUTO_JTREE cJSON *message = second_read(line);
     if (to == CLIENT)
         check_for_client(context, message);
     else if (any_string_at(message, PATH("method"), is_tool_call))
@@ -139,7 +139,7 @@ FUZZ(input) {
                                              .explain = on_explain,
                                              .warn = on_warn};
     AUTO_SPEC struct spec spec = {.name = "db", .serves_mounts = true};
-    AUTO(masks_free) struct masks masks = {0};
+    AUTO(redactor_free) struct redactor redactor = {0};
     struct buf values = {0};
     struct error err;
     struct world world = {0};
@@ -147,12 +147,15 @@ FUZZ(input) {
     strv_add(&spec.tools.deny, "db__drop");
     strv_add(&spec.args, "/x");
     buf_add(&values, SECRETS, sizeof SECRETS);
-    require(masks_init(&masks, &values, &err) == 0);
+    require(redactor_init(&redactor, &values, &err) == 0);
     require(mounts_put(&spec.mounts,
                        &(struct mount){.source = (char[]){"/w"}, .target = (char[]){"/x"}},
                        &err) == 0);
-    struct relay relay = {
-        .spec = &spec, .mounts = &spec.mounts, .masks = &masks, .hooks = &hooks, .context = &world};
+    struct relay relay = {.spec = &spec,
+                          .mounts = &spec.mounts,
+                          .redactor = &redactor,
+                          .hooks = &hooks,
+                          .context = &world};
     relay_init(&relay);
     relay.lines[CLIENT].max_bytes = relay.lines[SERVER].max_bytes = 400;
     for (struct span line; text_split(&input, '\n', &line);) {

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 #include "fuzz/fuzz.h"
-#include "host/document.h"
+#include "os/jtree.h"
 
 #define NUL_STAND_IN '\x01'
 

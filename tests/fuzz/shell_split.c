@@ -1,10 +1,10 @@
 /* A secret's command. Any text is split within the limits, and a quoted word comes back whole. */
-#include "host/shell_split.h"
+#include "os/shell_split.h"
 
 #include <limits.h>
 
 #include "fuzz/fuzz.h"
-#include "host/shell_word.h"
+#include "os/shell_word.h"
 
 FUZZ(input) {
     AUTO_STRV struct strv words = {0};

@@ -2,8 +2,8 @@
  */
 #include "egress/proxy.h"
 #include "fuzz/fuzz.h"
-#include "host/timestamp.h"
-#include "sandbox/gitconfig.h"
+#include "mounts/gitconfig.h"
+#include "os/timestamp.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
 #include "spec/values.h"

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 
-static struct masks secrets;
+static struct redactor secrets;
 
 void cut_learn_secrets(void) {
     struct buf values = {.secret = true};
@@ -15,13 +15,13 @@ void cut_learn_secrets(void) {
             buf_printf(&values, "%s=%s%c", variable, value, '\0');
     }
     struct error ignored; /* the host has refused any that cannot be masked */
-    masks_free(&secrets);
-    (void)masks_init(&secrets, &values, &ignored);
+    redactor_free(&secrets);
+    (void)redactor_init(&secrets, &values, &ignored);
 }
 
 static struct secret_match match_at(struct span text, size_t at) {
     return secrets.may_start[(unsigned char)text.ptr[at]]
-               ? masks_find(&secrets, span_skip(text, at))
+               ? redactor_find(&secrets, span_skip(text, at))
                : (struct secret_match){0};
 }
 
@@ -54,7 +54,7 @@ struct span cut_head(struct span text, size_t max_bytes) {
 }
 
 struct span cut_unfinished(struct span text) {
-    for (size_t at = 0; secrets.sought.len > 0 && at + MASK_MIN_BYTES <= text.len;) {
+    for (size_t at = 0; secrets.sought.len > 0 && at + REDACT_MIN_BYTES <= text.len;) {
         struct secret_match match = match_at(text, at);
         if (match.is_open && match.len < text.len - at)
             return span_head(text, at + match.len);

@@ -215,9 +215,9 @@ static struct span id_in_outline(struct span outline) {
 }
 
 static enum mcp_action refuse_unreadable(struct buf *reply, struct span line, const char *why) {
-    struct outline outline = {0};
-    outline_feed(&outline, line);
-    return refuse(reply, id_in_outline(outline_view(&outline)), PARSE_ERROR, "%s", why);
+    struct json_skeleton outline = {0};
+    json_skeleton_feed(&outline, line);
+    return refuse(reply, id_in_outline(json_skeleton_view(&outline)), PARSE_ERROR, "%s", why);
 }
 
 void mcp_put_too_long(struct buf *reply, struct span outline) {

@@ -9,7 +9,7 @@
 #define MAX_DEPTH 100 /* elements below this give their bare characters */
 #define MAX_OPERANDS 3
 
-enum shape {
+enum mathml_shape {
     NOT_MATHML, /* such as a box that a drawing puts around a part */
     ROW,
     TOKEN,
@@ -32,7 +32,7 @@ enum shape {
 
 static const struct {
     const char *name;
-    enum shape shape;
+    enum mathml_shape shape;
 } elements[] = {
     {"mi", TOKEN},
     {"mo", TOKEN},
@@ -97,7 +97,7 @@ static bool is_box_of_limits(const GumboNode *node) {
            fetch_html_is_named(node->parent->parent, "mjx-munderover");
 }
 
-static enum shape shape_of(const GumboNode *node) {
+static enum mathml_shape shape_of(const GumboNode *node) {
     if (fetch_html_tag(node) == GUMBO_TAG_LAST || is_box_of_limits(node))
         return NOT_MATHML;
     for (size_t i = 0; i < COUNT_OF(elements); i++)
@@ -220,7 +220,7 @@ static void put_script(struct converter *to, const char *sign, const GumboNode *
 
 static void put_scripted(struct converter *to, const GumboNode *base, const GumboNode *below,
                          const GumboNode *above) {
-    enum shape shape = base != NULL ? shape_of(base) : IGNORED;
+    enum mathml_shape shape = base != NULL ? shape_of(base) : IGNORED;
     if (shape == TOKEN || shape == TEXT || shape == FENCED)
         put_node(to, base);
     else
@@ -319,7 +319,7 @@ static void put_enclosed(struct converter *to, const char *open, const GumboNode
     tex_put(to->out, close);
 }
 
-static void put_shape(struct converter *to, const GumboNode *node, enum shape shape) {
+static void put_shape(struct converter *to, const GumboNode *node, enum mathml_shape shape) {
     struct operands parts = operands_of(node);
     switch (shape) {
     case NOT_MATHML:

@@ -6,7 +6,7 @@
 #define BARE_PAGE_MAX_BYTES 32
 #define PAGE_DATA_MIN_BYTES KIB
 
-struct tally {
+struct omitted_tally {
     size_t text;
     size_t scripts;
 };
@@ -25,8 +25,8 @@ static bool holds_no_text(const GumboNode *node) {
            tag == GUMBO_TAG_SELECT || tag == GUMBO_TAG_IFRAME || fetch_is_formula(node);
 }
 
-static struct tally count_under(const GumboNode *root, bool enters_clutter) {
-    struct tally tally = {0};
+static struct omitted_tally count_under(const GumboNode *root, bool enters_clutter) {
+    struct omitted_tally tally = {0};
     for (const GumboNode *node = root; node != NULL;) {
         const char *text = fetch_html_text(node);
         if (text != NULL && fetch_html_tag(node->parent) == GUMBO_TAG_SCRIPT)
@@ -45,7 +45,7 @@ size_t fetch_count_shown(const GumboNode *root) {
 }
 
 void fetch_put_omission(const GumboNode *root, size_t shown, struct buf *out) {
-    struct tally all = count_under(root, true);
+    struct omitted_tally all = count_under(root, true);
     size_t omitted = all.text - min_size(shown, all.text);
     if (omitted > shown && omitted >= OMITTED_MIN_BYTES)
         buf_printf(

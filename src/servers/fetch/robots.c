@@ -8,7 +8,7 @@
 #define QUOTE_MAX_BYTES 200
 
 /* The rules of all groups for one agent, reduced to the one that decides. */
-struct verdict {
+struct robots_verdict {
     bool has_group;
     bool in_group; /* the group being read is one of them */
     size_t length; /* of the longest pattern that matched */
@@ -69,7 +69,8 @@ static bool matches(struct span pattern, struct span target) {
     }
 }
 
-static void consider(struct verdict *verdict, size_t length, bool forbids, struct span line) {
+static void consider(struct robots_verdict *verdict, size_t length, bool forbids,
+                     struct span line) {
     if (!verdict->in_group || length < verdict->length || (length == verdict->length && forbids))
         return;
     verdict->length = length;
@@ -101,8 +102,8 @@ int fetch_robots_check(struct span robots, const char *user_agent, const char *t
                        struct error *err) {
     AUTO_BUF struct buf wanted = {0};
     AUTO_BUF struct buf pattern = {0};
-    struct verdict ours = {0};
-    struct verdict anyone = {0};
+    struct robots_verdict ours = {0};
+    struct robots_verdict anyone = {0};
     struct span token = product_token(span_of(user_agent));
     put_canonical(&wanted, span_of(target), false);
     robots = span_skip(robots, span_starts(robots, "\xEF\xBB\xBF") ? 3 : 0);
@@ -126,7 +127,7 @@ int fetch_robots_check(struct span robots, const char *user_agent, const char *t
     }
     if (buf_check(&wanted, err) < 0 || buf_check(&pattern, err) < 0)
         return -1;
-    const struct verdict *verdict = ours.has_group ? &ours : &anyone;
+    const struct robots_verdict *verdict = ours.has_group ? &ours : &anyone;
     if (!verdict->forbids || strcmp(target, "/robots.txt") == 0)
         return 0;
     return error_set(err, "it has the rule \"%.*s\"",

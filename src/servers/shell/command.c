@@ -27,7 +27,7 @@ struct handover {
     int cwd;
 };
 
-struct child {
+struct shell_child {
     pid_t pid; /* and its process group, which stays ours until it is reaped */
     int exit_fd;
     int streams[2];
@@ -41,14 +41,14 @@ static void handover_close(struct handover *fds) {
     fd_close(&fds->cwd);
 }
 
-static void child_close(struct child *child) {
+static void child_close(struct shell_child *child) {
     fd_close(&child->streams[0]);
     fd_close(&child->streams[1]);
     fd_close(&child->exit_fd);
 }
 
-static int prepare(const struct shell_command *command, struct handover *fds, struct child *child,
-                   struct error *err) {
+static int prepare(const struct shell_command *command, struct handover *fds,
+                   struct shell_child *child, struct error *err) {
     if (command->cwd != NULL) {
         fds->cwd = open(command->cwd, O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (fds->cwd < 0 || access(command->cwd, X_OK) < 0)
@@ -110,7 +110,8 @@ static int spawn_bash(char *script, const struct handover *fds, pid_t *pid) {
     return code;
 }
 
-static int start(const struct shell_command *command, struct child *child, struct error *err) {
+static int start(const struct shell_command *command, struct shell_child *child,
+                 struct error *err) {
     AUTO(handover_close) struct handover fds = {{-1, -1}, -1, -1};
     if (prepare(command, &fds, child, err) < 0)
         return -1;
@@ -137,12 +138,13 @@ static bool has_exited(pid_t pid) {
     return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
-static bool has_open_stream(const struct child *child) {
+static bool has_open_stream(const struct shell_child *child) {
     return child->streams[0] >= 0 || child->streams[1] >= 0;
 }
 
 /* Waits for one round of output, an exit or `cancel_fd`. True if it was the last of those. */
-static bool pump(struct child *child, struct shell_outcome *outcome, int cancel_fd, int wait_ms) {
+static bool pump(struct shell_child *child, struct shell_outcome *outcome, int cancel_fd,
+                 int wait_ms) {
     struct pollfd fds[] = {
         {.fd = child->streams[0], .events = POLLIN},
         {.fd = child->streams[1], .events = POLLIN},
@@ -157,7 +159,7 @@ static bool pump(struct child *child, struct shell_outcome *outcome, int cancel_
     return fds[2].revents != 0;
 }
 
-static enum shell_ending await_exit(const struct shell_command *command, struct child *child,
+static enum shell_ending await_exit(const struct shell_command *command, struct shell_child *child,
                                     struct shell_outcome *outcome) {
     for (int64_t deadline = clock_ms() + command->timeout_ms;;) {
         if (pump(child, outcome, command->cancel_fd, clock_left_ms(deadline)))
@@ -170,7 +172,7 @@ static enum shell_ending await_exit(const struct shell_command *command, struct 
 }
 
 /* Reads on until the shell and its streams are done, or for `limit_ms`. */
-static void settle(struct child *child, struct shell_outcome *outcome, int limit_ms) {
+static void settle(struct shell_child *child, struct shell_outcome *outcome, int limit_ms) {
     int64_t deadline = clock_ms() + limit_ms;
     for (int left_ms = limit_ms; left_ms > 0 && (!child->exited || has_open_stream(child));) {
         left_ms = clock_left_ms(deadline);
@@ -178,7 +180,7 @@ static void settle(struct child *child, struct shell_outcome *outcome, int limit
     }
 }
 
-static void reap(const struct child *child, struct shell_outcome *outcome) {
+static void reap(const struct shell_child *child, struct shell_outcome *outcome) {
     int status = 0;
     while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
         continue;
@@ -188,7 +190,7 @@ static void reap(const struct child *child, struct shell_outcome *outcome) {
 
 int shell_run(const struct shell_command *command, struct shell_outcome *outcome,
               struct error *err) {
-    AUTO(child_close) struct child child = {.exit_fd = -1, .streams = {-1, -1}};
+    AUTO(child_close) struct shell_child child = {.exit_fd = -1, .streams = {-1, -1}};
     if (start(command, &child, err) < 0)
         return -1;
     outcome->ending = await_exit(command, &child, outcome);

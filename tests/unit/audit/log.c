@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "audit/chain.h"
-#include "audit/store.h"
+#include "audit/log_folder.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
+#include "os/dirs.h"
 #include "unit/unit.h"
 
 #define ID "shell-3f9a1c"
@@ -40,7 +40,7 @@ static void assert_goes_on(uint64_t records, const char *part) {
         ck_assert_msg(chain_add(&chain, line, &err) == 0, "%s", err.text);
     ck_assert_uint_eq(chain.records, records);
     assert_contains(text.data, part);
-    ck_assert(store_is_live(ID));
+    ck_assert(log_folder_is_live(ID));
 }
 
 TEST(a_removed_log_or_folder_comes_back_whole) {

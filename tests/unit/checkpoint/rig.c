@@ -10,8 +10,8 @@
 
 #include "base/file.h"
 #include "checkpoint/patch.h"
-#include "host/process.h"
-#include "host/sha256.h"
+#include "os/process.h"
+#include "os/sha256.h"
 
 #define ORDINARY_ID 12345
 
@@ -57,10 +57,10 @@ void rig_begin(void) {
 
 const char *rig_end(void) {
     static struct buf text;
-    AUTO_DOCUMENT cJSON *files = cJSON_CreateObject();
+    AUTO_JTREE cJSON *files = cJSON_CreateObject();
     assert_ok(tracker_end(rig.tracker, files, &rig.err));
     buf_clear(&text);
-    assert_ok(document_print(files, false, &text, &rig.err));
+    assert_ok(jtree_print(files, false, &text, &rig.err));
     return buf_str(&text);
 }
 
@@ -129,13 +129,13 @@ const char *rig_undo(const char *id, struct selection selection, bool force) {
     AUTO_UNDO struct undo undo = {0};
     assert_ok(undo_prepare(&undo, id, selection, &rig.err));
     buf_clear(&text);
-    for (size_t i = 0; i < undo.reversal.len; i++) {
-        const struct action *action = &undo.reversal.actions[i];
+    for (size_t i = 0; i < undo.undo_plan.len; i++) {
+        const struct action *action = &undo.undo_plan.actions[i];
         if (action->conflict != NULL || action->remark != NULL)
             buf_printf(&text, "%s %s\n", action->path,
                        action->conflict != NULL ? action->conflict : action->remark);
     }
-    if (force || undo.reversal.conflicts == 0) {
+    if (force || undo.undo_plan.conflicts == 0) {
         assert_ok(undo_perform(&undo, &rig.err));
         memcpy(rig.undo_id, undo.id, sizeof rig.undo_id);
     }
@@ -150,7 +150,7 @@ const char *rig_diff(const char *id, struct selection selection) {
     changes_merge(&history.changes);
     buf_clear(&text);
     for (size_t i = 0; i < history.changes.len; i++)
-        assert_ok(patch_write(history.vault, &history.changes.items[i], (struct patch_style){0},
+        assert_ok(patch_write(history.store, &history.changes.items[i], (struct patch_style){0},
                               &text, &(struct patch_counts){0}, &rig.err));
     strv_join(&history.notes, "\n", &text);
     return buf_str(&text);

@@ -26,7 +26,7 @@ TEST(a_journal_of_version_1_is_read) {
     ck_assert_str_eq(journal.workspace, "/w");
     ck_assert_str_eq(journal.coverage.exclude.items[0], "*.log");
     ck_assert_uint_eq(journal.len, 3);
-    const struct step *calls = &journal.steps[1];
+    const struct journal_step *calls = &journal.steps[1];
     ck_assert(calls->kind == STEP_CALLS && calls->first_call == 1 && calls->last_call == 2);
     ck_assert(calls->is_late && calls->began_ms == 1002 && calls->ended_ms == 1004);
     ck_assert(calls->before.mode == 0755 && calls->after.id.bytes[0] == 0xff);

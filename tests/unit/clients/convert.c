@@ -24,7 +24,7 @@ static void convert(enum scope scope, const char *entry, struct buf *outcome) {
     struct span value;
     ck_assert_int_eq(json_parse(buf_view(&json), &value, &err), 0);
 
-    struct target target = {.app = app_find("vscode", &err),
+    struct target target = {.client = client_find("vscode", &err),
                             .scope = scope,
                             .project = scope == SCOPE_USER ? NULL : home};
     AUTO_CONVERSION struct conversion conversion = {0};
@@ -32,11 +32,11 @@ static void convert(enum scope scope, const char *entry, struct buf *outcome) {
     if (convert_entry(&conversion, &target, span_of("\"x\""), value, &err) < 0) {
         buf_printf(&text, "left: %s", err.text);
     } else {
-        const struct layer *flags = &conversion.wishes.flags;
+        const struct layer *flags = &conversion.overrides.flags;
         buf_add_str(&text, conversion.source.text);
         for (size_t i = 0; i < flags->len; i++)
             buf_printf(&text, " --%s %s", flags->items[i].option->flag, flags->items[i].text);
-        const struct strv *lists[] = {&conversion.wishes.words, &conversion.moved,
+        const struct strv *lists[] = {&conversion.overrides.words, &conversion.moved,
                                       &conversion.notes};
         for (size_t i = 0; i < COUNT_OF(lists); i++) {
             buf_add_str(&text, lists[i]->len == 0 ? "" : i == 0 ? " -- " : " | ");

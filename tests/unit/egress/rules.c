@@ -79,7 +79,7 @@ TEST(names_and_ports_match_exactly) {
     static const struct {
         const char *name;
         uint16_t port;
-        enum reach reach;
+        enum address_scope reach;
     } cases[] = {
         {"a.example.com", 443, REACH_PUBLIC},
         {"a.b.example.com", 80, REACH_PUBLIC},

@@ -1,8 +1,8 @@
 /* Faults and orderings that real servers do not produce on demand. JSON is written with ' for ". */
 #include "gateway/gateway.h"
 
+#include "mcp/message.h"
 #include "relay/exposed.h"
-#include "relay/message.h"
 #include "unit/unit.h"
 
 #define MODERN "'_meta':{'" META_PREFIX "protocolVersion':'2026-07-28'}"

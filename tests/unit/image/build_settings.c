@@ -5,7 +5,7 @@
 #include "unit/unit.h"
 
 static const struct engine engine = {.socket = "/run/e.sock"};
-static const struct traits native = {0};
+static const struct engine_info native = {0};
 
 /* Leaves no setting but this config.json. */
 static void start_with(const char *docker_config) {
@@ -32,10 +32,11 @@ static void start_with(const char *docker_config) {
     setenv("DOCKER_CONFIG", path, 1);
 }
 
-static struct build_settings settings_for(const struct traits *traits, enum build_kind kind) {
+static struct build_settings settings_for(const struct engine_info *engine_info,
+                                          enum build_kind kind) {
     struct build_settings settings;
     struct error err;
-    ck_assert_int_eq(build_settings_read(&engine, traits, kind, &settings, &err), 0);
+    ck_assert_int_eq(build_settings_read(&engine, engine_info, kind, &settings, &err), 0);
     return settings;
 }
 
@@ -45,20 +46,20 @@ TEST(dockers_proxies_come_after_our_variable_and_before_the_usual_ones) {
     setenv("http_proxy", "http://usual.test", 1);
     setenv("HTTPS_PROXY", "http://usual.test", 1);
     AUTO_BUILD_SETTINGS struct build_settings dockers = settings_for(&native, BUILD_FOREIGN);
-    ck_assert_str_eq(document_text(dockers.arguments, "http_proxy"), "http://d.test");
-    ck_assert_str_eq(document_text(dockers.arguments, "https_proxy"), "http://usual.test");
-    ck_assert_str_eq(document_text(dockers.arguments, "no_proxy"), "n.test");
+    ck_assert_str_eq(jtree_text(dockers.arguments, "http_proxy"), "http://d.test");
+    ck_assert_str_eq(jtree_text(dockers.arguments, "https_proxy"), "http://usual.test");
+    ck_assert_str_eq(jtree_text(dockers.arguments, "no_proxy"), "n.test");
     setenv("MCP_BOX_BUILD_PROXY", "http://own.test", 1);
     AUTO_BUILD_SETTINGS struct build_settings own = settings_for(&native, BUILD_OURS);
-    ck_assert_str_eq(document_text(own.arguments, "http_proxy"), "http://own.test");
+    ck_assert_str_eq(jtree_text(own.arguments, "http_proxy"), "http://own.test");
 }
 
 TEST(dockers_proxies_for_this_engine_replace_the_default) {
     start_with("{\"proxies\":{\"default\":{\"httpProxy\":\"http://d.test\"},"
                "\"unix:///run/e.sock\":{\"httpsProxy\":\"http://e.test\"}}}");
     AUTO_BUILD_SETTINGS struct build_settings settings = settings_for(&native, BUILD_OURS);
-    ck_assert_ptr_null(document_get(settings.arguments, "http_proxy"));
-    ck_assert_str_eq(document_text(settings.arguments, "https_proxy"), "http://e.test");
+    ck_assert_ptr_null(jtree_get(settings.arguments, "http_proxy"));
+    ck_assert_str_eq(jtree_text(settings.arguments, "https_proxy"), "http://e.test");
 }
 
 TEST(only_a_loopback_address_gets_the_machines_network) {
@@ -81,7 +82,7 @@ TEST(only_a_loopback_address_gets_the_machines_network) {
         setenv("https_proxy", cases[i].proxy, 1);
         AUTO_BUILD_SETTINGS struct build_settings settings = settings_for(&native, BUILD_OURS);
         ck_assert_pstr_eq(settings.network, cases[i].is_loopback ? "host" : NULL);
-        ck_assert_str_eq(document_text(settings.arguments, "https_proxy"), cases[i].proxy);
+        ck_assert_str_eq(jtree_text(settings.arguments, "https_proxy"), cases[i].proxy);
     }
 }
 
@@ -94,7 +95,7 @@ TEST(other_peoples_code_gets_the_machines_network_only_when_asked) {
         assert_contains(settings.advice, "MCP_BOX_BUILD_NETWORK=host");
     }
     AUTO_BUILD_SETTINGS struct build_settings rootless =
-        settings_for(&(struct traits){.is_rootless = true}, BUILD_OURS);
+        settings_for(&(struct engine_info){.is_rootless = true}, BUILD_OURS);
     ck_assert_ptr_null(rootless.network);
     assert_contains(rootless.advice, "another address of this machine");
     setenv("MCP_BOX_BUILD_NETWORK", "mine", 1);
@@ -108,10 +109,10 @@ TEST(an_engine_in_a_vm_is_given_its_name_for_this_machine) {
     setenv("http_proxy", "u:p%40@localhost:7890", 1);
     setenv("PIP_INDEX_URL", "http://127.0.0.1:3141/simple/", 1);
     AUTO_BUILD_SETTINGS struct build_settings settings =
-        settings_for(&(struct traits){.is_in_vm = true}, BUILD_SCRIPTS);
+        settings_for(&(struct engine_info){.is_in_vm = true}, BUILD_SCRIPTS);
     ck_assert_ptr_null(settings.network);
-    ck_assert_str_eq(document_text(settings.arguments, "http_proxy"),
+    ck_assert_str_eq(jtree_text(settings.arguments, "http_proxy"),
                      "http://u:p%40@host.docker.internal:7890/");
-    ck_assert_str_eq(document_text(settings.arguments, "PYPI_INDEX"),
+    ck_assert_str_eq(jtree_text(settings.arguments, "PYPI_INDEX"),
                      "http://host.docker.internal:3141/simple/");
 }

@@ -77,7 +77,7 @@ TEST(later_lines_never_change_how_the_cause_begins) {
 static enum nix_reach reach_with(const char *name, const char *value) {
     AUTO_FREE char *text = text_format(
         "{\"system\":{\"value\":\"aarch64-darwin\"},\"%s\":{\"value\":%s}}", name, value);
-    AUTO_DOCUMENT cJSON *settings = cJSON_Parse(text);
+    AUTO_JTREE cJSON *settings = cJSON_Parse(text);
     ck_assert_ptr_nonnull(settings);
     return nix_reach_in(settings, "aarch64-linux");
 }

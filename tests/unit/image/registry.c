@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "image/credentials.h"
+#include "image/docker_login.h"
 #include "image/pins.h"
 #include "image/pull.h"
 #include "image/reference.h"
@@ -117,7 +117,7 @@ static int header_for(const char *config, const char *host, struct buf *header, 
     *strrchr(path, '/') = '\0';
     setenv("DOCKER_CONFIG", path, 1);
     buf_clear(header);
-    return credentials_header(host, header, err);
+    return docker_login_header(host, header, err);
 }
 
 TEST(a_stored_login_goes_only_to_its_own_registry) {

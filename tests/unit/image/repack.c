@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "host/document.h"
-#include "host/tar.h"
 #include "image/inventory.h"
+#include "os/jtree.h"
+#include "os/tar.h"
 #include "unit/unit.h"
 
 #define TAG "localhost/mcp-box/test:1"

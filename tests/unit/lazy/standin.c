@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
 #include "lazy/cache.h"
+#include "os/dirs.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 

@@ -1,11 +1,11 @@
 #include "unit/unit.h"
 
+#include "base/canonical.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "host/canonical.h"
-#include "host/dirs.h"
-#include "lock/layout.h"
-#include "relay/warden.h"
+#include "lock/lock_text.h"
+#include "os/dirs.h"
+#include "relay/lock_filter.h"
 #include "spec/grants.h"
 #include "spec/resolve.h"
 #include "unit/lock/sample.h"
@@ -69,7 +69,7 @@ TEST(layout_keeps_the_value) {
         AUTO_BUF struct buf file = {0};
         AUTO_BUF struct buf after = {0};
         put_random(&text, 5);
-        layout_file(&file, canonical(&before, value_of(buf_str(&text))));
+        lock_text_file(&file, canonical(&before, value_of(buf_str(&text))));
         assert_span(canonical(&after, json_get(value_of(buf_str(&file)), "servers")),
                     buf_str(&before));
     }
@@ -78,17 +78,17 @@ TEST(layout_keeps_the_value) {
 TEST(the_sample_is_laid_out_as_it_was) {
     AUTO_BUF struct buf servers = {0};
     AUTO_BUF struct buf file = {0};
-    layout_file(&file, canonical(&servers, json_get(value_of(sample_lock), "servers")));
+    lock_text_file(&file, canonical(&servers, json_get(value_of(sample_lock), "servers")));
     assert_span(buf_view(&file), sample_lock);
 }
 
 TEST(a_diff_names_each_change) {
     AUTO_BUF struct buf diff = {0};
-    layout_diff(&diff,
-                span_of("{\"a\":{\"permissions\":[\"p\",\"q\"],\"pin\":{\"packages\":{\"k\":{"
-                        "\"integrity\":\"1\",\"version\":\"1\"}}}},\"b\":{},\"c\":{}}"),
-                span_of("{\"a\":{\"permissions\":[\"q\",\"r\"],\"pin\":{\"packages\":{\"k\":{"
-                        "\"integrity\":\"2\",\"version\":\"1\"}}}},\"c\":{}}"));
+    lock_text_diff(&diff,
+                   span_of("{\"a\":{\"permissions\":[\"p\",\"q\"],\"pin\":{\"packages\":{\"k\":{"
+                           "\"integrity\":\"1\",\"version\":\"1\"}}}},\"b\":{},\"c\":{}}"),
+                   span_of("{\"a\":{\"permissions\":[\"q\",\"r\"],\"pin\":{\"packages\":{\"k\":{"
+                           "\"integrity\":\"2\",\"version\":\"1\"}}}},\"c\":{}}"));
     assert_span(buf_view(&diff), "a\n"
                                  "  - permissions: \"p\"\n"
                                  "  + permissions: \"r\"\n"
@@ -135,14 +135,14 @@ static void resolve_sample(struct spec *spec) {
     AUTO_FREE char *folder = text_format("%s/project", scratch_dir());
     AUTO_FREE char *path = text_format("%s/mcp-box.yaml", folder);
     AUTO_FREE char *lock = text_format("%s/mcp-box.lock", folder);
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     struct error err;
     ck_assert_int_eq(setenv("HOME", scratch_dir(), 1) + unsetenv("XDG_CONFIG_HOME"), 0);
     bool resolved = dirs_create(folder, 0700, false, &err) == 0 &&
                     file_replace(path, span_of(yaml), 0600, &err) == 0 &&
                     file_replace(lock, span_of(sample_lock), 0600, &err) == 0 &&
-                    catalog_load_unchecked(&catalog, path, &err) == 0 &&
-                    resolve_spec(&catalog, "notes", &(struct wishes){0}, spec, &err) == 0;
+                    specset_load_unchecked(&specset, path, &err) == 0 &&
+                    resolve_spec(&specset, "notes", &(struct overrides){0}, spec, &err) == 0;
     ck_assert_msg(resolved, "%s", err.text);
 }
 
@@ -173,14 +173,14 @@ TEST(the_sample_pins_a_server_and_its_words) {
     assert_contains(spec.source.pin, "\"integrity\":\"sha512-AAAA\"");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int reports = 0;
-        const struct masks none = {0};
-        AUTO(warden_free)
-        struct warden warden = {
-            .spec = &spec, .masks = &none, .withheld = count_report, .context = &reports};
+        const struct redactor none = {0};
+        AUTO(lock_filter_free)
+        struct lock_filter lock_filter = {
+            .spec = &spec, .redactor = &none, .withheld = count_report, .context = &reports};
         AUTO_SPLICE struct splice splice = {.original = value_of(cases[i].result)};
         struct span passed;
         struct error err;
-        ck_assert_int_eq(warden_vet(&warden, &splice, splice.original, &err),
+        ck_assert_int_eq(lock_filter_vet(&lock_filter, &splice, splice.original, &err),
                          cases[i].passed != NULL ? 0 : -1);
         ck_assert_int_eq(splice_finish(&splice, &passed, &err), 0);
         if (cases[i].passed != NULL)

@@ -1,6 +1,6 @@
 #include "relay/relay.h"
 
-#include "relay/message.h"
+#include "mcp/message.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 
@@ -13,7 +13,7 @@
 /* Everything that came out, a line each: ">" to the server, "<" to the client, or a hook's name. */
 struct rig {
     struct spec spec;
-    struct masks masks;
+    struct redactor redactor;
     struct relay relay;
     struct buf out;
     bool cannot_record;
@@ -67,7 +67,7 @@ static void rig_open(struct rig *rig, const char *line) {
     rig->spec = spec_of(line);
     rig->relay = (struct relay){.spec = &rig->spec,
                                 .mounts = &rig->spec.mounts,
-                                .masks = &rig->masks,
+                                .redactor = &rig->redactor,
                                 .hooks = &hooks,
                                 .context = rig};
     relay_init(&rig->relay);
@@ -77,7 +77,7 @@ static void rig_close(struct rig *rig) {
     relay_free(&rig->relay);
     spec_free(&rig->spec);
     buf_free(&rig->out);
-    masks_free(&rig->masks);
+    redactor_free(&rig->redactor);
 }
 
 #define RIG(line)                                                                                  \
@@ -99,7 +99,7 @@ static void add_secret(struct rig *rig, const char *assignment) {
     struct buf values = {0};
     struct error err;
     buf_add(&values, assignment, strlen(assignment) + 1);
-    ck_assert_int_eq(masks_init(&rig->masks, &values, &err), 0);
+    ck_assert_int_eq(redactor_init(&rig->redactor, &values, &err), 0);
 }
 
 TEST(a_call_is_recorded_before_it_is_forwarded_and_before_it_is_answered) {

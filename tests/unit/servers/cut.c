@@ -1,6 +1,6 @@
 #include "servers/core/cut.h"
 
-#include "relay/mask.h"
+#include "secret/redact.h"
 #include "servers/fetch/content.h"
 #include "servers/shell/capture.h"
 #include "unit/unit.h"
@@ -18,11 +18,11 @@ static void learn(void) {
 /* Masks it as the host does. Only the secret has these letters. */
 static void assert_nothing_shows(const struct buf *text) {
     struct buf values = {0};
-    AUTO(masks_free) struct masks masks = {0};
+    AUTO(redactor_free) struct redactor redactor = {0};
     AUTO_BUF struct buf shown = {0};
     buf_printf(&values, "A=%s%c", SECRET, '\0');
-    ck_assert_int_eq(masks_init(&masks, &values, &err), 0);
-    mask_text(&masks, buf_view(text), true, &shown);
+    ck_assert_int_eq(redactor_init(&redactor, &values, &err), 0);
+    redact_text(&redactor, buf_view(text), true, &shown);
     ck_assert_ptr_null(strpbrk(buf_str(&shown), "QZKJ"));
 }
 

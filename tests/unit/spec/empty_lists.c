@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
+#include "os/dirs.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 

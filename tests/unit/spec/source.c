@@ -122,17 +122,17 @@ TEST(any_source_reads_back_from_its_text_and_has_a_valid_name) {
 }
 
 TEST(a_profile_applies_to_its_package_at_any_version_and_to_no_other) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_SPEC struct spec known = {0};
     AUTO_SPEC struct spec other = {0};
     struct error err;
-    const struct wishes none = {0};
+    const struct overrides none = {0};
     ck_assert_int_eq(setenv("XDG_CONFIG_HOME", scratch_dir(), 1), 0);
-    ck_assert_int_eq(catalog_load(&catalog, &err), 0);
+    ck_assert_int_eq(specset_load(&specset, &err), 0);
     ck_assert_int_eq(
-        resolve_spec(&catalog, "npm:@modelcontextprotocol/server-memory@0.6", &none, &known, &err),
+        resolve_spec(&specset, "npm:@modelcontextprotocol/server-memory@0.6", &none, &known, &err),
         0);
-    ck_assert_int_eq(resolve_spec(&catalog, "npm:@other/server-memory", &none, &other, &err), 0);
+    ck_assert_int_eq(resolve_spec(&specset, "npm:@other/server-memory", &none, &other, &err), 0);
     ck_assert_str_eq(known.source.version, "0.6");
     ck_assert_ptr_nonnull(mounts_with_role(&known.mounts, MOUNT_DATA));
     ck_assert_uint_eq(other.mounts.len + other.env.len, 0);

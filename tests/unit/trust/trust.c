@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "host/dirs.h"
-#include "host/path.h"
+#include "os/dirs.h"
+#include "os/path.h"
 #include "spec/resolve.h"
 #include "unit/unit.h"
 
@@ -36,13 +36,13 @@ static void set_up(void) {
 
 /* Lists them as "who kind what;", with the scratch folder left out of paths. */
 static void assert_reaches(const char *file, const char *text, const char *expected) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_REACHES struct reaches reaches = {0};
     AUTO_BUF struct buf got = {0};
     struct error err;
     put(file, text);
-    ck_assert_msg(catalog_load_unchecked(&catalog, file, &err) == 0 &&
-                      reaches_find(&catalog, &reaches, &err) == 0,
+    ck_assert_msg(specset_load_unchecked(&specset, file, &err) == 0 &&
+                      reaches_find(&specset, &reaches, &err) == 0,
                   "%s", err.text);
     for (size_t i = 0; i < reaches.len; i++) {
         const struct reach *reach = &reaches.items[i];
@@ -54,21 +54,21 @@ static void assert_reaches(const char *file, const char *text, const char *expec
 
 /* `part` is of the error, or NULL if the file has to load. */
 static void assert_loading(const char *file, const char *part) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     struct error err = {""};
-    int result = trust_load_catalog(&catalog, file, &err);
+    int result = trust_load_specset(&specset, file, &err);
     ck_assert_msg((result == 0) == (part == NULL), "it gave %d: %s", result, err.text);
     if (part != NULL)
         assert_contains(err.text, part);
 }
 
 static void approve(const char *file) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     AUTO_REACHES struct reaches reaches = {0};
     struct error err;
-    ck_assert(catalog_load_unchecked(&catalog, file, &err) == 0 &&
-              reaches_find(&catalog, &reaches, &err) == 0 &&
-              trust_grant(&catalog, &reaches, &err) == 0);
+    ck_assert(specset_load_unchecked(&specset, file, &err) == 0 &&
+              reaches_find(&specset, &reaches, &err) == 0 &&
+              trust_grant(&specset, &reaches, &err) == 0);
 }
 
 TEST(every_way_out_of_the_folder_is_found) {
@@ -166,8 +166,8 @@ static void put_lock(const char *packages) {
 }
 
 TEST(locking_again_ends_the_approval_of_the_former_pin) {
-    AUTO_CATALOG struct catalog before = {0};
-    AUTO_CATALOG struct catalog after = {0};
+    AUTO_SPECSET struct specset before = {0};
+    AUTO_SPECSET struct specset after = {0};
     AUTO_REACHES struct reaches reaches = {0};
     struct error err;
     set_up();
@@ -176,7 +176,7 @@ TEST(locking_again_ends_the_approval_of_the_former_pin) {
     approve(SPEC);
     ck_assert_int_eq(trust_load_reaches(&before, SPEC, &reaches, &err), 0);
     put_lock("\"node_modules/new\":{}");
-    ck_assert(catalog_load_unchecked(&after, SPEC, &err) == 0 &&
+    ck_assert(specset_load_unchecked(&after, SPEC, &err) == 0 &&
               reaches_renew_pins(&after, &reaches, &err) == 0 &&
               trust_grant(&after, &reaches, &err) == 0);
     assert_loading(SPEC, NULL);
@@ -223,11 +223,11 @@ TEST(a_stored_approval_of_version_1_is_read_and_no_other) {
 }
 
 static void resolve_from(const char *file, const char *server, struct spec *spec) {
-    AUTO_CATALOG struct catalog catalog = {0};
+    AUTO_SPECSET struct specset specset = {0};
     struct error err;
     spec_free(spec);
-    ck_assert_msg(catalog_load_unchecked(&catalog, file, &err) == 0 &&
-                      resolve_spec(&catalog, server, &(struct wishes){0}, spec, &err) == 0,
+    ck_assert_msg(specset_load_unchecked(&specset, file, &err) == 0 &&
+                      resolve_spec(&specset, server, &(struct overrides){0}, spec, &err) == 0,
                   "%s", err.text);
 }
 

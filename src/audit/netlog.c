@@ -1,0 +1,229 @@
+#include "audit/netlog.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "secret/redact_hosts.h"
+
+#define BURST_RECORDS 500 /* written one by one before coalescing begins */
+#define REFILL_RECORDS 10 /* more for each interval */
+#define INTERVAL_MS 10000
+#define TALLIES_MAX 64
+#define TROUBLES_MAX 8
+#define ANNOUNCED_MAX 256
+#define DESTINATIONS_MAX 4096
+
+/* Like attempts that have not been recorded yet, added up. */
+struct tally {
+    struct attempt sum;
+    uint64_t count;
+};
+
+struct trouble {
+    uint64_t at_ns;
+    struct error line;
+};
+
+/* Refusals cost a box nothing, so they have their own, and cannot crowd connections out. */
+struct ledger {
+    uint64_t spent;
+    size_t count;
+    struct tally tallies[TALLIES_MAX];
+    struct tally rest; /* when there are too many kinds */
+};
+
+struct netlog_memory {
+    int64_t flushed_ms;
+    struct strv announced;
+    struct strv destinations;
+    struct trouble troubles[TROUBLES_MAX];
+    struct ledger ledgers[2]; /* by `is_refusal` */
+};
+
+static void add_text(struct buf *fields, const char *name, const char *text) {
+    if (text[0] == '\0')
+        return;
+    buf_printf(fields, ",\"%s\":", name);
+    json_put_str(fields, text);
+}
+
+static void record(struct netlog *netlog, const struct attempt *attempt, uint64_t count) {
+    AUTO_BUF struct buf fields = {0};
+    AUTO_BUF struct buf rule = {0};
+    buf_printf(&fields, "{%s\"name\":", attempt->is_refusal ? "\"kind\":\"network\"," : "");
+    json_put_str(&fields, attempt->name);
+    if (attempt->port != 0)
+        buf_printf(&fields, ",\"port\":%u", attempt->port);
+    add_text(&fields, attempt->used_proxy ? "proxy" : "address", attempt->address);
+    if (!attempt->is_refusal && !attempt->is_beginning)
+        buf_printf(&fields, ",\"sent\":%" PRIu64 ",\"received\":%" PRIu64 ",\"ms\":%" PRIu64,
+                   attempt->sent, attempt->received, attempt->ms);
+    if (count > 1)
+        buf_printf(&fields, ",\"count\":%" PRIu64, count);
+    add_text(&fields, attempt->is_refusal ? "rule" : "failure", attempt->trouble);
+    host_rule_put(&rule, &attempt->rule);
+    add_text(&fields, attempt->rule.may_be_private ? "allow_private_host" : "allow_host",
+             buf_str(&rule));
+    buf_add_char(&fields, '}');
+    struct error counted_in_the_next;
+    (void)recorder_write(netlog->recorder,
+                         attempt->is_refusal     ? "denied"
+                         : attempt->is_beginning ? "contact"
+                                                 : "connection",
+                         &fields, &counted_in_the_next);
+}
+
+static struct tally *tally_for(struct ledger *ledger, const struct attempt *attempt) {
+    for (size_t i = 0; i < ledger->count; i++) {
+        const struct attempt *sum = &ledger->tallies[i].sum;
+        if (sum->port == attempt->port && sum->is_refusal == attempt->is_refusal &&
+            strcmp(sum->name, attempt->name) == 0 && strcmp(sum->address, attempt->address) == 0 &&
+            strcmp(sum->trouble, attempt->trouble) == 0)
+            return &ledger->tallies[i];
+    }
+    if (ledger->count == TALLIES_MAX)
+        return &ledger->rest;
+    struct tally *tally = &ledger->tallies[ledger->count++];
+    *tally = (struct tally){.sum = *attempt};
+    tally->sum.sent = tally->sum.received = tally->sum.ms = 0;
+    return tally;
+}
+
+static void coalesce(struct ledger *ledger, const struct attempt *attempt) {
+    struct tally *tally = tally_for(ledger, attempt);
+    tally->count++;
+    tally->sum.sent += attempt->sent;
+    tally->sum.received += attempt->received;
+    tally->sum.ms += attempt->ms;
+}
+
+static void remember(struct netlog_memory *memory, const struct error *line) {
+    struct trouble *slot = memory->troubles;
+    for (struct trouble *at = memory->troubles; at < memory->troubles + TROUBLES_MAX; at++) {
+        if (strcmp(at->line.text, line->text) == 0) {
+            slot = at;
+            break;
+        }
+        if (at->at_ns < slot->at_ns)
+            slot = at;
+    }
+    *slot = (struct trouble){uv_hrtime(), *line};
+}
+
+/* Returns whether this very trouble has been seen before. */
+static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
+    struct netlog_memory *memory = netlog->memory;
+    char port[8] = "";
+    struct error plain;
+    struct error line;
+    AUTO_BUF struct buf masked = {0};
+    if (attempt->port != 0)
+        snprintf(port, sizeof port, ":%u", attempt->port);
+    error_format(&plain, "%s %s%s: %s",
+                 attempt->is_refusal     ? "refused a connection to"
+                 : attempt->received > 0 ? "lost the connection to"
+                                         : "could not connect to",
+                 attempt->name, port, attempt->trouble);
+    redact_text(netlog->recorder->redactor, span_of(plain.text), true, &masked);
+    error_format(&line, "%s", buf_str(&masked));
+    remember(memory, &line);
+    if (strv_has(&memory->announced, line.text))
+        return true;
+    /* A peer's reset in mid-stream is the program's own business. */
+    if (memory->announced.len < ANNOUNCED_MAX && (attempt->is_refusal || attempt->received == 0)) {
+        strv_add(&memory->announced, line.text);
+        stderr_writer_line(netlog->recorder->stderr_writer, "mcp-box: ", span_of(line.text));
+    }
+    return false;
+}
+
+/* A connection is recorded when it ends, which may be long after, or after we are killed. So the
+ * first to each destination is also recorded before it is made. */
+static void note_contact(struct netlog *netlog, const struct attempt *attempt) {
+    struct strv *destinations = &netlog->memory->destinations;
+    char destination[HOST_NAME_BYTES + 8];
+    snprintf(destination, sizeof destination, "%s:%u", attempt->name, attempt->port);
+    if (destinations->len == DESTINATIONS_MAX || strv_has(destinations, destination))
+        return;
+    strv_add(destinations, destination);
+    record(netlog, attempt, 1);
+}
+
+static void add_masked(struct netlog *netlog, const struct attempt *attempt) {
+    if (netlog->memory == NULL && (netlog->memory = calloc(1, sizeof *netlog->memory)) != NULL)
+        netlog->memory->flushed_ms = clock_ms();
+    struct netlog_memory *memory = netlog->memory;
+    if (memory == NULL) {
+        record(netlog, attempt, 1);
+        return;
+    }
+    if (attempt->is_beginning) {
+        note_contact(netlog, attempt);
+        return;
+    }
+    struct ledger *ledger = &memory->ledgers[attempt->is_refusal];
+    bool is_repeat = attempt->trouble[0] != '\0' && tell_user(netlog, attempt);
+    if (ledger->spent >= BURST_RECORDS || (is_repeat && attempt->is_refusal)) {
+        coalesce(ledger, attempt);
+        return;
+    }
+    ledger->spent++;
+    record(netlog, attempt, 1);
+}
+
+static void redact_in_place(const struct redactor *redactor, char *text, size_t size) {
+    AUTO_BUF struct buf masked = {0};
+    redact_hosts(redactor, span_of(text), &masked);
+    snprintf(text, size, "%s", buf_str(&masked));
+}
+
+void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
+    const struct redactor *redactor = netlog->recorder->redactor;
+    struct attempt masked = *attempt;
+    redact_in_place(redactor, masked.name, sizeof masked.name);
+    redact_in_place(redactor, masked.rule.name, sizeof masked.rule.name);
+    redact_in_place(redactor, masked.trouble, sizeof masked.trouble);
+    add_masked(netlog, &masked);
+}
+
+static void flush_ledger(struct netlog *netlog, bool of_refusals) {
+    struct ledger *ledger = &netlog->memory->ledgers[of_refusals];
+    for (size_t i = 0; i < ledger->count; i++)
+        record(netlog, &ledger->tallies[i].sum, ledger->tallies[i].count);
+    struct attempt *sum = &ledger->rest.sum;
+    sum->is_refusal = of_refusals;
+    snprintf(sum->name, sizeof sum->name, "*");
+    snprintf(sum->trouble, sizeof sum->trouble, "%s", of_refusals ? "too many names to list" : "");
+    if (ledger->rest.count > 0)
+        record(netlog, sum, ledger->rest.count);
+    ledger->rest = (struct tally){0};
+    ledger->count = 0;
+    ledger->spent -= ledger->spent < REFILL_RECORDS ? ledger->spent : REFILL_RECORDS;
+}
+
+void netlog_flush(struct netlog *netlog, bool now) {
+    if (netlog->memory == NULL || (!now && clock_ms() - netlog->memory->flushed_ms < INTERVAL_MS))
+        return;
+    flush_ledger(netlog, false);
+    flush_ledger(netlog, true);
+    netlog->memory->flushed_ms = clock_ms();
+}
+
+void netlog_explain(const struct netlog *netlog, uint64_t since_ns, struct buf *note) {
+    for (size_t i = 0; netlog->memory != NULL && i < TROUBLES_MAX; i++) {
+        const struct trouble *trouble = &netlog->memory->troubles[i];
+        if (trouble->at_ns >= since_ns)
+            buf_printf(note, "%smcp-box: %s", note->len > 0 ? "\n" : "", trouble->line.text);
+    }
+}
+
+void netlog_free(struct netlog *netlog) {
+    if (netlog->memory == NULL)
+        return;
+    strv_free(&netlog->memory->announced);
+    strv_free(&netlog->memory->destinations);
+    free(netlog->memory);
+    netlog->memory = NULL;
+}

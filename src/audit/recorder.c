@@ -1,0 +1,229 @@
+#include "audit/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/json.h"
+#include "base/utf8.h"
+
+#define ARGUMENTS_MAX_BYTES (4 * KIB)
+#define STDERR_LINE_MAX_BYTES (2 * KIB)
+#define BOX_TEXT_MAX_BYTES MIB /* of log, for one box's stderr and refused messages */
+#define RECORD_OVERHEAD_BYTES 256
+#define NAMING_ATTEMPTS 16
+
+int recorder_write(struct recorder *recorder, const char *event, const struct buf *fields,
+                   struct error *err) {
+    if (buf_check(fields, err) < 0)
+        return -1;
+    AUTO_SPLICE struct splice splice = {.original = buf_view(fields)};
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(splice.original);
+         json_next_member(&at, &key, &value);)
+        if (json_type(value) != JSON_NUMBER)
+            redact_json(recorder->redactor, &splice, value);
+    return splice_finish(&splice, &value, err) < 0 ? -1
+                                                   : audit_write(&recorder->log, event, value, err);
+}
+
+/* Closes the object. A record that cannot be written is counted in the next that can. */
+static void write_or_lose(struct recorder *recorder, const char *event, struct buf *fields) {
+    struct error ignored;
+    buf_add_char(fields, '}');
+    (void)recorder_write(recorder, event, fields, &ignored);
+}
+
+static void add_text(struct buf *fields, const char *name, struct span text) {
+    buf_printf(fields, "%c\"%s\":", fields->len > 0 ? ',' : '{', name);
+    json_put_string(fields, text);
+}
+
+static void write_text(struct recorder *recorder, const char *event, struct span text) {
+    AUTO_BUF struct buf fields = {0};
+    add_text(&fields, "text", text);
+    write_or_lose(recorder, event, &fields);
+}
+
+static int open_log(struct recorder *recorder, struct error *err) {
+    for (int attempt = 1; audit_open(&recorder->log, recorder->plan->id, err) < 0; attempt++)
+        if (errno != EEXIST || attempt == NAMING_ATTEMPTS || plan_name_box(recorder->plan, err) < 0)
+            return -1;
+    return 0;
+}
+
+int recorder_open(struct recorder *recorder, struct error *err) {
+    const struct plan *plan = recorder->plan;
+    recorder->started_ms = clock_ms();
+    if (!plan->spec->audits)
+        return 0;
+    AUTO_JTREE cJSON *start = plan_describe(plan);
+    AUTO_BUF struct buf fields = {0};
+    cJSON_AddStringToObject(start, "mcp_box", MCP_BOX_VERSION);
+    cJSON_AddNumberToObject(start, "pid", getpid());
+    if (jtree_print(start, false, &fields, err) < 0)
+        return -1;
+    /* cJSON copies bytes that are not UTF-8, and an argument may hold such. */
+    for (size_t at = 0, count; at<fields.len; at += count> 0 ? count : 1)
+        if ((count = utf8_decode(span_skip(buf_view(&fields), at), &(uint32_t){0})) == 0)
+            fields.data[at] = '?';
+    return open_log(recorder, err) < 0 ? -1 : recorder_write(recorder, "start", &fields, err);
+}
+
+int recorder_open_checkpoints(struct recorder *recorder, struct error *err) {
+    if (checkpoint_hooks_open(recorder->plan, &recorder->tracker, err) == 0)
+        return 0;
+    tracker_close(recorder->tracker);
+    recorder->tracker = NULL;
+    struct box_end end = {.cause = BOX_NOT_STARTED, .status = STATUS_OWN_FAILURE, .why = *err};
+    recorder_exit(recorder, &end, NULL);
+    return -1;
+}
+
+/* Long arguments are masked before they are cut, or a cut could leave most of a secret. */
+static void add_arguments(const struct recorder *recorder, struct span arguments,
+                          struct buf *fields) {
+    if (arguments.len == 0)
+        return;
+    bool is_short = arguments.len <= ARGUMENTS_MAX_BYTES;
+    if (is_short && utf8_is_valid(arguments)) {
+        buf_printf(fields, ",\"arguments\":%.*s", SPAN_ARG(arguments));
+        return;
+    }
+    AUTO_BUF struct buf head = {0};
+    redact_text(recorder->redactor, utf8_head(arguments, ARGUMENTS_MAX_BYTES), is_short, &head);
+    add_text(fields, "arguments_head", buf_view(&head));
+    buf_printf(fields, ",\"arguments_bytes\":%zu", arguments.len);
+}
+
+static void begin_call_record(const struct tool_call *call, struct buf *fields) {
+    buf_printf(fields, "{\"call\":%" PRIu64, call->number);
+    add_text(fields, "tool", span_of(call->tool));
+}
+
+int recorder_call_begins(struct recorder *recorder, struct tool_call *call, struct span arguments,
+                         struct error *err) {
+    AUTO_BUF struct buf fields = {0};
+    call->number = recorder->calls + 1;
+    if (checkpoint_hooks_call_begins(recorder->tracker, call->number, err) < 0)
+        return -1;
+    call->started_ns = uv_hrtime();
+    begin_call_record(call, &fields);
+    add_arguments(recorder, arguments, &fields);
+    buf_add_char(&fields, '}');
+    if (recorder_write(recorder, "call", &fields, err) < 0) {
+        checkpoint_hooks_call_ends(recorder->tracker, recorder->stderr_writer, &fields);
+        return -1;
+    }
+    recorder->calls++;
+    return 0;
+}
+
+void recorder_warn(struct recorder *recorder, struct span text) {
+    write_text(recorder, "warning", text);
+    stderr_writer_line(recorder->stderr_writer, "mcp-box: warning: ", text);
+}
+
+void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
+                        const char *outcome) {
+    AUTO_BUF struct buf fields = {0};
+    uint64_t micros = (uv_hrtime() - call->started_ns) / 1000;
+    begin_call_record(call, &fields);
+    buf_printf(&fields, ",\"outcome\":\"%s\",\"ms\":%" PRIu64 ".%03" PRIu64, outcome, micros / 1000,
+               micros % 1000);
+    if (recorder->tracker != NULL && strcmp(outcome, "task") == 0) {
+        recorder->task_call = call->number;
+        checkpoint_hooks_call_goes_on(recorder->tracker, recorder->stderr_writer, &fields);
+    } else {
+        checkpoint_hooks_call_ends(recorder->tracker, recorder->stderr_writer, &fields);
+    }
+    write_or_lose(recorder, "result", &fields);
+}
+
+static void end_task(struct recorder *recorder, uint64_t call) {
+    AUTO_BUF struct buf fields = {0};
+    buf_printf(&fields, "{\"call\":%" PRIu64, call);
+    checkpoint_hooks_call_ends(recorder->tracker, recorder->stderr_writer, &fields);
+    write_or_lose(recorder, "task", &fields);
+}
+
+void recorder_follow_tasks(struct recorder *recorder, struct span message) {
+    uint64_t call = recorder->task_call;
+    recorder->task_call = 0;
+    if (call != 0 && recorder->tasks == NULL)
+        recorder->tasks = calloc(1, sizeof *recorder->tasks);
+    if (call != 0 && (recorder->tasks == NULL || !tasks_add(recorder->tasks, call, message)))
+        end_task(recorder, call);
+    while (recorder->tasks != NULL && (call = tasks_take_ended(recorder->tasks, message)) != 0)
+        end_task(recorder, call);
+}
+
+/* False once the box has caused as much log as it may. */
+static bool spend_on_box(struct recorder *recorder, size_t bytes) {
+    if (recorder->box_text_bytes > BOX_TEXT_MAX_BYTES)
+        return false;
+    recorder->box_text_bytes += bytes + RECORD_OVERHEAD_BYTES;
+    if (recorder->box_text_bytes <= BOX_TEXT_MAX_BYTES)
+        return true;
+    if (recorder->log.fd >= 0)
+        recorder_warn(recorder,
+                      span_of("the server's stderr has filled its share of the audit log; "
+                              "no more of it is recorded"));
+    return false;
+}
+
+void recorder_denied(struct recorder *recorder, enum side from, const char *kind, const char *name,
+                     const char *rule) {
+    AUTO_BUF struct buf fields = {0};
+    add_text(&fields, "kind", span_of(kind));
+    add_text(&fields, "name", span_of(name));
+    add_text(&fields, "rule", span_of(rule));
+    if (from == CLIENT || spend_on_box(recorder, fields.len))
+        write_or_lose(recorder, "denied", &fields);
+}
+
+static void end_stderr_line(struct recorder *recorder) {
+    struct buf *line = &recorder->stderr_line;
+    if (line->len > 0 && spend_on_box(recorder, line->len))
+        write_text(recorder, "stderr", buf_view(line));
+    buf_clear(line);
+}
+
+void recorder_stderr(struct recorder *recorder, struct span text) {
+    struct buf *line = &recorder->stderr_line;
+    while (text.len > 0 && recorder->box_text_bytes <= BOX_TEXT_MAX_BYTES) {
+        const char *newline = span_find(text, '\n');
+        struct span piece = newline != NULL ? span_between(text.ptr, newline) : text;
+        buf_add_span(line, utf8_head(piece, STDERR_LINE_MAX_BYTES - line->len));
+        text = span_skip(text, piece.len + 1);
+        if (newline != NULL)
+            end_stderr_line(recorder);
+    }
+}
+
+void recorder_exit(struct recorder *recorder, const struct box_end *end, const char *stopped_by) {
+    static const char *const causes[] = {[BOX_EXITED] = "exited",
+                                         [BOX_SIGNALLED] = "signal",
+                                         [BOX_OUT_OF_MEMORY] = "out-of-memory",
+                                         [BOX_NOT_STARTED] = "not-started",
+                                         [BOX_LOST] = "lost"};
+    end_stderr_line(recorder);
+    AUTO_BUF struct buf fields = {0};
+    buf_printf(&fields, "{\"status\":%d,\"cause\":\"%s\",\"calls\":%" PRIu64 ",\"ms\":%" PRId64,
+               end->status, causes[end->cause], recorder->calls, clock_ms() - recorder->started_ms);
+    add_text(&fields, "reason", span_of(end->why.text));
+    if (stopped_by != NULL)
+        add_text(&fields, "stopped_by", span_of(stopped_by));
+    checkpoint_hooks_exit(recorder->tracker, recorder->plan->id, recorder->stderr_writer, &fields);
+    write_or_lose(recorder, "exit", &fields);
+    audit_close(&recorder->log);
+}
+
+void recorder_close(struct recorder *recorder) {
+    audit_close(&recorder->log);
+    tracker_close(recorder->tracker);
+    free(recorder->tasks);
+    buf_free(&recorder->stderr_line);
+}

@@ -1,0 +1,228 @@
+#include "box/channel.h"
+
+#include "engine/attach.h"
+
+/* Streams wait while this much is unsent, so that a tool call never queues far back. */
+#define BUSY_BYTES (256 * KIB)
+/* An honest init always reads, so only a hostile one lets this much pile up. */
+#define UNREAD_MAX_BYTES (8 * MIB)
+
+struct channel_stream {
+    const struct channel_stream_events *events; /* NULL when the stream is not in use */
+    void *context;
+    size_t window;
+    size_t credit;     /* bytes that we may still send */
+    size_t uncredited; /* bytes received that the init has not had credit for */
+    struct queue backlog;
+    bool eof_waiting;
+    bool eof_received;
+};
+
+struct channel {
+    struct stream *port;
+    const struct channel_events *events;
+    void *context;
+    bool ended;
+    size_t turn; /* which connection goes first when there is room again */
+    struct demux demux;
+    struct frame_reader reader;
+    struct channel_stream streams[STREAM_COUNT];
+};
+
+void channel_send(struct channel *channel, enum frame_type type, uint16_t id, struct span payload) {
+    char header[FRAME_HEADER_BYTES];
+    frame_header(header, type, id, payload.len);
+    stream_write(channel->port, (struct span){header, sizeof header}, payload);
+}
+
+void channel_send_number(struct channel *channel, enum frame_type type, uint16_t id,
+                         uint32_t number) {
+    char storage[4];
+    channel_send(channel, type, id, frame_number(storage, number));
+}
+
+void channel_send_secret(struct channel *channel, enum frame_type type, struct span payload) {
+    stream_set_secret(channel->port, true);
+    channel_send(channel, type, STREAM_NONE, payload);
+    stream_set_secret(channel->port, stream_backlog(channel->port) > 0);
+}
+
+static void flush(struct channel *channel, uint16_t id) {
+    struct channel_stream *stream = &channel->streams[id];
+    while (queue_len(&stream->backlog) > 0 && stream->credit > 0 &&
+           stream_backlog(channel->port) < BUSY_BYTES) {
+        struct span piece =
+            span_head(queue_view(&stream->backlog), min_size(stream->credit, FRAME_MAX_BYTES));
+        channel_send(channel, FRAME_DATA, id, piece);
+        stream->credit -= piece.len;
+        queue_drop(&stream->backlog, piece.len);
+    }
+    if (stream->eof_waiting && queue_len(&stream->backlog) == 0) {
+        stream->eof_waiting = false;
+        channel_send(channel, FRAME_EOF, id, SPAN_NONE);
+    }
+}
+
+static void resume(struct channel *channel, uint16_t id) {
+    struct channel_stream *stream = &channel->streams[id];
+    if (queue_len(&stream->backlog) == 0)
+        return;
+    flush(channel, id);
+    if (queue_len(&stream->backlog) == 0 && stream->events->drained != NULL)
+        stream->events->drained(stream->context);
+}
+
+void channel_bind(struct channel *channel, uint16_t id, size_t window,
+                  const struct channel_stream_events *events, void *context) {
+    queue_free(&channel->streams[id].backlog);
+    channel->streams[id] = (struct channel_stream){
+        .events = events, .context = context, .window = window, .credit = window};
+}
+
+void channel_write(struct channel *channel, uint16_t id, struct span first, struct span second) {
+    struct queue *backlog = &channel->streams[id].backlog;
+    if (queue_add(backlog, first) == 0 && queue_add(backlog, second) == 0)
+        flush(channel, id);
+    else
+        stream_fail(channel->port, ENOMEM);
+}
+
+void channel_write_eof(struct channel *channel, uint16_t id) {
+    channel->streams[id].eof_waiting = true;
+    flush(channel, id);
+}
+
+void channel_discard(struct channel *channel, uint16_t id) {
+    queue_free(&channel->streams[id].backlog);
+    channel->streams[id].eof_waiting = false;
+}
+
+size_t channel_backlog(const struct channel *channel, uint16_t id) {
+    return queue_len(&channel->streams[id].backlog);
+}
+
+/* Credit goes out in large steps, so that a small call costs no extra frame. */
+void channel_consumed(struct channel *channel, uint16_t id) {
+    struct channel_stream *stream = &channel->streams[id];
+    if (stream->events == NULL || stream->uncredited < stream->window / 4)
+        return;
+    channel_send_number(channel, FRAME_CREDIT, id, (uint32_t)stream->uncredited);
+    stream->uncredited = 0;
+}
+
+static int take_stream_frame(struct channel *channel, const struct frame *frame,
+                             struct error *err) {
+    if (frame->stream >= STREAM_COUNT || channel->streams[frame->stream].events == NULL)
+        return error_set(err, "it used a stream that is not open");
+    struct channel_stream *stream = &channel->streams[frame->stream];
+    if (frame->type == FRAME_CREDIT) {
+        uint32_t credit;
+        if (!frame_read_number(frame->payload, &credit) || credit > stream->window - stream->credit)
+            return error_set(err, "it gave credit for bytes that were never sent");
+        stream->credit += credit;
+        resume(channel, frame->stream);
+        return 0;
+    }
+    if (stream->events->data == NULL || stream->eof_received ||
+        frame->payload.len > stream->window - stream->uncredited)
+        return error_set(err, "it sent more than it was allowed to");
+    stream->eof_received = frame->type == FRAME_EOF;
+    stream->uncredited += frame->payload.len;
+    if (frame->type == FRAME_DATA)
+        stream->events->data(stream->context, frame->payload);
+    else if (stream->events->eof != NULL)
+        stream->events->eof(stream->context);
+    return 0;
+}
+
+static int take_frames(struct channel *channel, struct span input, struct error *err) {
+    struct frame frame;
+    int found;
+    while ((found = frame_next(&channel->reader, &input, &frame, err)) > 0) {
+        bool is_stream =
+            frame.type == FRAME_DATA || frame.type == FRAME_EOF || frame.type == FRAME_CREDIT;
+        if ((is_stream ? take_stream_frame(channel, &frame, err)
+                       : channel->events->frame(channel->context, &frame, err)) < 0)
+            return -1;
+        if (stream_backlog(channel->port) > UNREAD_MAX_BYTES)
+            return error_set(err, "it stopped reading");
+    }
+    return found;
+}
+
+static int take_input(struct channel *channel, struct span input, struct error *err) {
+    struct span piece;
+    for (enum demux_result from;
+         (from = demux_next(&channel->demux, &input, &piece)) != DEMUX_NONE;) {
+        if (from == DEMUX_MALFORMED)
+            return error_set(err, "the engine's stream is malformed");
+        if (from == DEMUX_STDERR)
+            channel->events->noise(channel->context, piece);
+        else if (take_frames(channel, piece, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void end(struct channel *channel, const char *violation) {
+    stream_set_reading(channel->port, false);
+    if (channel->ended)
+        return;
+    channel->ended = true;
+    channel->events->ended(channel->context, violation);
+}
+
+static void on_data(void *context, struct span bytes) {
+    struct error err;
+    if (take_input(context, bytes, &err) < 0)
+        end(context, err.text);
+}
+
+static void on_ended(void *context, int cause) {
+    (void)cause;
+    end(context, NULL);
+}
+
+/* After any other failed write, the box's last frames may still be on their way. */
+static void on_broken(void *context, int cause) {
+    if (cause == ENOMEM)
+        end(context, "mcp-box ran out of memory");
+}
+
+static void on_drained(void *context) {
+    struct channel *channel = context;
+    stream_set_secret(channel->port, false);
+    resume(channel, STREAM_STDIN);
+    for (size_t i = 0; i < CONNECTIONS_MAX && stream_backlog(channel->port) < BUSY_BYTES; i++)
+        resume(channel, (uint16_t)(STREAM_FIRST_CONNECTION + channel->turn++ % CONNECTIONS_MAX));
+}
+
+struct channel *channel_open(uv_loop_t *loop, int fd, const struct channel_events *events,
+                             void *context, struct error *err) {
+    static const struct stream_events stream_events = {on_data, on_ended, on_drained, on_broken};
+    struct channel *channel = calloc(1, sizeof *channel);
+    struct stream *port = stream_open(loop, fd, &stream_events, channel, err);
+    if (channel == NULL || port == NULL) {
+        if (port != NULL)
+            error_format(err, "out of memory");
+        stream_close(port);
+        free(channel);
+        return NULL;
+    }
+    channel->port = port;
+    channel->events = events;
+    channel->context = context;
+    channel->reader.max_bytes = FRAME_MAX_BYTES;
+    stream_set_reading(port, true);
+    return channel;
+}
+
+void channel_close(struct channel *channel) {
+    if (channel == NULL)
+        return;
+    stream_close(channel->port);
+    frame_reader_free(&channel->reader);
+    for (size_t id = 0; id < STREAM_COUNT; id++)
+        queue_free(&channel->streams[id].backlog);
+    free(channel);
+}

@@ -1,0 +1,155 @@
+#include "checkpoint/barriers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "os/path.h"
+
+#define HELD_MAX 128 /* macOS allows 256 descriptors */
+
+#ifdef O_PATH
+#define OPEN_TO_HOLD O_PATH
+#else
+#define OPEN_TO_HOLD (O_RDONLY | O_NONBLOCK | O_NOCTTY)
+#endif
+
+struct watched_path {
+    char *path; /* on the host */
+    ino_t inode;
+    int held; /* keeps the inode's number from being used again; may be -1 */
+};
+
+void barriers_free(struct barriers *reach) {
+    strv_free(&reach->read_only);
+    strv_free(&reach->writable);
+}
+
+/* Whether another mount lies over the place at which `mount` would show `rest`. */
+static bool is_hidden(const struct mounts *mounts, const struct mount *mount, const char *rest) {
+    for (size_t i = 0; i < mounts->len; i++) {
+        const char *inner = path_below(mounts->items[i].target, mount->target);
+        if (inner != NULL && inner[0] != '\0' && rest[0] != '\0' && path_below(rest, inner) != NULL)
+            return true;
+    }
+    return false;
+}
+
+static bool can_write(const struct mounts *mounts, const char *path) {
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        const char *rest = mount->writable ? path_below(path, mount->source) : NULL;
+        if (rest != NULL && !is_hidden(mounts, mount, rest))
+            return true;
+    }
+    return false;
+}
+
+/* The places on the host at which the answer can change: each mount's source, and what it hides. */
+static void list_edges(const struct mounts *mounts, struct strv *edges) {
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *outer = &mounts->items[i];
+        strv_add(edges, outer->source);
+        for (size_t j = 0; outer->writable && j < mounts->len; j++) {
+            const char *rest = path_below(mounts->items[j].target, outer->target);
+            if (rest != NULL && rest[0] != '\0')
+                strv_addf(edges, "%s%s", outer->source, rest);
+        }
+    }
+    strv_sort(edges);
+}
+
+int barriers_from_mounts(struct barriers *reach, const struct mounts *mounts, const char *workspace,
+                         struct error *err) {
+    AUTO_STRV struct strv edges = {0};
+    list_edges(mounts, &edges);
+    for (size_t i = 0; i < edges.len; i++) {
+        const char *rest = path_below(edges.items[i], workspace);
+        if (rest == NULL || rest[0] == '\0')
+            continue;
+        bool is_writable = can_write(mounts, edges.items[i]);
+        if (is_writable != (barriers_find(reach, rest + 1) == NULL))
+            strv_add(is_writable ? &reach->writable : &reach->read_only, rest + 1);
+    }
+    if (strv_check(&edges, err) < 0 || strv_check(&reach->read_only, err) < 0)
+        return -1;
+    return strv_check(&reach->writable, err);
+}
+
+/* The longest of `holders` that is `path` or a folder above it, or "". */
+static const char *longest_holder(const struct strv *holders, const char *path) {
+    const char *longest = "";
+    for (size_t i = 0; i < holders->len; i++) {
+        size_t len = strlen(holders->items[i]);
+        if (len > strlen(longest) && strncmp(path, holders->items[i], len) == 0 &&
+            (path[len] == '\0' || path[len] == '/'))
+            longest = holders->items[i];
+    }
+    return longest;
+}
+
+const char *barriers_find(const struct barriers *reach, const char *path) {
+    const char *barrier = longest_holder(&reach->read_only, path);
+    return strlen(barrier) > strlen(longest_holder(&reach->writable, path)) ? barrier : NULL;
+}
+
+/* 0 if nothing is there. */
+static ino_t inode_at(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+int barrier_watch_start(struct barrier_watch *watch, struct barriers *reach, const char *workspace,
+                        struct error *err) {
+    const struct strv *paths = &reach->read_only;
+    barrier_watch_free(watch);
+    watch->has_changed = true;
+    if ((watch->watched = calloc(paths->len + 1, sizeof *watch->watched)) == NULL)
+        return error_no_memory(err);
+    for (size_t i = 0; i < paths->len; i++) {
+        char *path = text_format("%s/%s", workspace, paths->items[i]);
+        if (path == NULL)
+            return error_no_memory(err);
+        int held = i < HELD_MAX ? open(path, OPEN_TO_HOLD | O_NOFOLLOW | O_CLOEXEC) : -1;
+        watch->watched[i] = (struct watched_path){path, inode_at(path), held};
+    }
+    watch->reach = *reach;
+    *reach = (struct barriers){0};
+    return 0;
+}
+
+static void stop_watching(struct watched_path *watched) {
+    fd_close(&watched->held);
+    free(watched->path);
+    watched->path = NULL;
+}
+
+/* A box can hide a path by closing a folder above it, and the mount then still holds. */
+static bool is_still_mounted(const struct watched_path *watched) {
+    ino_t inode = inode_at(watched->path);
+    return inode != 0 ? inode == watched->inode : errno == EACCES;
+}
+
+void barrier_watch_update(struct barrier_watch *watch) {
+    struct strv *paths = &watch->reach.read_only;
+    for (size_t i = paths->len; i-- > 0;) {
+        if (is_still_mounted(&watch->watched[i]))
+            continue;
+        stop_watching(&watch->watched[i]);
+        free(paths->items[i]);
+        size_t moved = paths->len-- - i; /* both lists end in NULL */
+        memmove(&paths->items[i], &paths->items[i + 1], moved * sizeof *paths->items);
+        memmove(&watch->watched[i], &watch->watched[i + 1], moved * sizeof *watch->watched);
+        watch->has_changed = true;
+    }
+}
+
+void barrier_watch_free(struct barrier_watch *watch) {
+    for (size_t i = 0; watch->watched != NULL && watch->watched[i].path != NULL; i++)
+        stop_watching(&watch->watched[i]);
+    free(watch->watched);
+    barriers_free(&watch->reach);
+    *watch = (struct barrier_watch){0};
+}

@@ -1,0 +1,67 @@
+/* The AI clients that we can write to, one row each. (`struct client` is our own MCP client.) */
+#pragma once
+
+#include "confedit/edit.h"
+#include "os/client_files.h"
+
+enum scope {
+    SCOPE_USER,
+    SCOPE_PROJECT, /* a file in the current folder, fit to commit */
+    SCOPE_LOCAL,   /* the user's file, but for the current repository alone */
+    SCOPE_KINDS,
+};
+
+struct client {
+    const char *name;
+    const char *title;
+    enum syntax syntax;
+    bool command_holds_args; /* `command` is one array */
+
+    const struct client_files *files; /* NULL for client_common */
+    const char *rival_name;           /* a file that is used instead, if it is there */
+
+    const char *section[2];  /* the keys that lead to its servers */
+    const char *newer_level; /* one more key, if the file has it */
+    const char *local_key;   /* under which each repository has a section of its own */
+
+    const char *fixed;   /* further members of a new entry, as JSON */
+    const char *env_key; /* "env" if NULL */
+
+    /* How an entry asks for a variable of the client's own environment: a list of names, or a
+     * reference that starts like this and ends in "}". */
+    const char *forward_key;
+    const char *reference;
+    const char *expands;          /* the client substitutes text that starts like this */
+    const char *project_variable; /* NULL if it starts servers in the project's folder */
+};
+
+extern const struct client clients[];
+extern const size_t client_count;
+/* The format that most clients share, for `config` without --client. It has no files. */
+extern const struct client client_common;
+
+/* NULL, with the names in `err`. */
+const struct client *client_find(const char *name, struct error *err);
+const char *client_env_key(const struct client *client);
+/* Whether the client would read something other than this very text. */
+bool client_would_expand(const struct client *client, const char *text);
+
+extern const char *const scope_names[SCOPE_KINDS];
+
+/* One client's servers in one scope. */
+struct target {
+    const struct client *client;
+    enum scope scope;
+    char *path;       /* NULL for client_common */
+    char *project;    /* the current folder; NULL in the user's scope */
+    char *repository; /* in the local scope, the key of its section; else NULL */
+};
+
+#define AUTO_TARGET AUTO(target_free)
+
+/* A NULL `scope` is the user's. The caller frees the target, also after a failure. */
+int target_open(struct target *target, const struct client *client, const char *scope,
+                struct error *err);
+/* The keys that lead to the servers, in a file that reads as `json`. */
+struct keys target_section(const struct target *target, struct span json);
+void target_free(struct target *target);

@@ -1,0 +1,186 @@
+/* Makes an entry that works wherever, and with however little, a client starts it. */
+#include "clients/entry.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "clients/binary.h"
+#include "os/caller.h"
+#include "os/env.h"
+#include "os/path.h"
+#include "spec/options.h"
+#include "spec/redact_args.h"
+
+bool has_password(const char *value) {
+    const char *authority = strstr(value, "://");
+    if (authority == NULL)
+        return false;
+    authority += strlen("://");
+    return authority[strcspn(authority, "@/?# ")] == '@';
+}
+
+bool looks_secret(const char *assignment) {
+    size_t name_len = strcspn(assignment, "=");
+    if (redact_name_is_secret((struct span){assignment, name_len}))
+        return true;
+    return has_password(assignment + name_len);
+}
+
+/* Whether the variable decides which engine, or which files of ours, are used. */
+static bool steers_us(const char *assignment) {
+    static const struct {
+        const char *name;
+        const char *usual; /* in the home folder */
+    } steering[] = {
+        {"DOCKER_HOST=", NULL},
+        {"DOCKER_CONTEXT=", NULL},
+        {"DOCKER_CONFIG=", "/.docker"},
+        {"XDG_CONFIG_HOME=", "/.config"},
+        {"XDG_CACHE_HOME=", "/.cache"},
+        {"XDG_DATA_HOME=", "/.local/share"},
+        {"XDG_RUNTIME_DIR=", NULL},
+        {"XDG_STATE_HOME=", "/.local/state"},
+        {"MCP_BOX_", NULL},
+    };
+    char usual_runtime[64];
+    snprintf(usual_runtime, sizeof usual_runtime, "XDG_RUNTIME_DIR=/run/user/%u",
+             (unsigned)getuid());
+    const char *value = strchr(assignment, '=');
+    if (value == NULL || value[1] == '\0' || strcmp(assignment, usual_runtime) == 0 ||
+        looks_secret(assignment))
+        return false;
+    const char *in_home = path_below(value + 1, env_or("HOME", "/"));
+    for (size_t i = 0; i < COUNT_OF(steering); i++)
+        if (span_starts(span_of(assignment), steering[i].name))
+            return steering[i].usual == NULL || !span_is(span_of(in_home), steering[i].usual);
+    return false;
+}
+
+static int check_literal(const struct target *target, const char *text, struct error *err) {
+    if (!client_would_expand(target->client, text))
+        return 0;
+    return error_set(err,
+                     "%s would take part of '%s' for a variable; put the server in your "
+                     "servers.yaml and name it instead",
+                     target->client->title, text);
+}
+
+int client_entry_begin(struct client_entry *client_entry, const struct target *target,
+                       const char *name, struct error *err) {
+    if ((client_entry->name = strdup(name)) == NULL)
+        return error_no_memory(err);
+    if (target->scope == SCOPE_PROJECT)
+        return client_entry_add_word(client_entry, target, "mcp-box", err);
+    for (char **variable = environ; *variable != NULL; variable++) {
+        if (!steers_us(*variable))
+            continue;
+        if (check_literal(target, *variable, err) < 0)
+            return -1;
+        strv_add(&client_entry->env, *variable);
+    }
+    strv_sort(&client_entry->env);
+    AUTO_FREE char *binary = binary_lasting_path(err);
+    return binary != NULL ? client_entry_add_word(client_entry, target, binary, err) : -1;
+}
+
+static int not_portable(const char *text, struct error *err) {
+    return error_set(err,
+                     "'%s' would not hold on another machine; use a path inside the project or "
+                     "a quoted '~/...', or use --scope user",
+                     text);
+}
+
+int client_entry_add_word(struct client_entry *client_entry, const struct target *target,
+                          const char *word, struct error *err) {
+    const char *home = target->scope == SCOPE_PROJECT ? caller_home(err) : NULL;
+    const char *path = word[0] == '/' ? word : strstr(word, "=/");
+    path = path != NULL ? strchr(path, '/') : NULL;
+    if (home != NULL && path != NULL &&
+        (path_below(path, target->project) != NULL || path_below(path, home) != NULL))
+        return not_portable(word, err);
+    strv_add(&client_entry->argv, word);
+    return check_literal(target, word, err) < 0 ? -1 : strv_check(&client_entry->argv, err);
+}
+
+int client_entry_add_path(struct client_entry *client_entry, const struct target *target,
+                          const char *text, const char *path, struct error *err) {
+    if (target->scope != SCOPE_PROJECT)
+        return client_entry_add_word(client_entry, target, text, err);
+    if (!span_starts(span_of(path), target->project))
+        return not_portable(path, err);
+    const char *rest = path + strlen(target->project);
+    if (strchr("/:#?", rest[0]) == NULL)
+        return not_portable(path, err);
+    const char *variable = target->client->project_variable;
+    strv_addf(&client_entry->argv, "%.*s%s%s", SPAN_ARG(span_between(text, path)),
+              variable != NULL ? variable : ".", rest);
+    return check_literal(target, rest, err) < 0 ? -1 : strv_check(&client_entry->argv, err);
+}
+
+/* Where the host's path starts in the value of an option that has one: at once, or behind
+ * "NAME=file:". NULL if there is none. */
+static const char *path_in(const struct option *option, const char *text) {
+    const char *source = strchr(text, '=');
+    if (option->shape != SHAPE_MAP)
+        return text;
+    return span_starts(span_of(source), "=file:") ? source + strlen("=file:") : NULL;
+}
+
+static int add_value(struct client_entry *client_entry, const struct target *target,
+                     const struct setting *setting, struct error *err) {
+    const struct option *option = setting->option;
+    const char *text = setting->text;
+    bool is_shared = target->scope == SCOPE_PROJECT;
+    if (is_shared && strcmp(option->key, "env") == 0 && strchr(text, '=') && looks_secret(text))
+        return error_set(err,
+                         "%.*s looks like a secret, and this file gets committed; use --secret",
+                         (int)strcspn(text, "="), text);
+    const char *typed = option->anchor != NULL ? path_in(option, text) : NULL;
+    if (typed == NULL || (is_shared && span_starts(span_of(typed), "~/")))
+        return client_entry_add_word(client_entry, target, text, err);
+    AUTO_FREE char *anchored = option->anchor(setting, err);
+    if (anchored == NULL)
+        return -1;
+    return client_entry_add_path(client_entry, target, anchored, anchored + (typed - text), err);
+}
+
+int client_entry_add_overrides(struct client_entry *client_entry, const struct target *target,
+                               const struct overrides *overrides, struct error *err) {
+    for (size_t i = 0; i < overrides->flags.len; i++) {
+        const struct setting *setting = &overrides->flags.items[i];
+        strv_addf(&client_entry->argv, "--%s", setting->option->flag);
+        if (setting->option->value != NULL && add_value(client_entry, target, setting, err) < 0)
+            return -1;
+    }
+    if (overrides->exec)
+        strv_add(&client_entry->argv, "--exec");
+    if (overrides->words.len > 0)
+        strv_add(&client_entry->argv, "--");
+    for (size_t i = 0; i < overrides->words.len; i++)
+        if (client_entry_add_word(client_entry, target, overrides->words.items[i], err) < 0)
+            return -1;
+    return strv_check(&client_entry->argv, err);
+}
+
+static void forward(struct client_entry *client_entry, const char *name) {
+    for (size_t i = 0; i < client_entry->env.len; i++)
+        if (span_is(
+                (struct span){client_entry->env.items[i], strcspn(client_entry->env.items[i], "=")},
+                name))
+            return;
+    if (!strv_has(&client_entry->forwarded, name))
+        strv_add(&client_entry->forwarded, name);
+}
+
+int client_entry_forward(struct client_entry *client_entry, const struct spec *spec,
+                         struct error *err) {
+    for (size_t i = 0; i < spec->inherited.len; i++)
+        forward(client_entry, spec->inherited.items[i]);
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        const char *source = strchr(spec->secrets.items[i], '=');
+        if (span_starts(span_of(source), "=env:"))
+            forward(client_entry, source + strlen("=env:"));
+    }
+    return strv_check(&client_entry->forwarded, err);
+}

@@ -1,0 +1,44 @@
+/* The TOML side of edit.h. It reads version 1.1, which includes 1.0, and writes 1.0. */
+#pragma once
+
+#include "base/strv.h"
+#include "confedit/edit.h"
+#include "confedit/layout.h"
+
+int toml_read(struct span text, struct buf *json, struct error *err);
+int toml_spelling(struct span text, struct keys keys, struct span *spelling, struct error *err);
+int toml_set(struct span text, struct keys keys, struct span json, struct buf *out,
+             struct error *err);
+int toml_remove(struct span text, struct keys keys, struct buf *out, struct error *err);
+
+/* For the editor, from the parser. */
+
+enum toml_kind {
+    TOML_HEADER,
+    TOML_PAIR,
+    TOML_INLINE_PAIR, /* inside braces */
+};
+
+struct toml_statement {
+    enum toml_kind kind;
+    struct strv path;   /* from the top of the file */
+    size_t table_depth; /* how much of a pair's path its header or braces give */
+    struct span whole;  /* with any comment behind it, but no line end */
+    struct span value;
+};
+
+/* In the order of the text. Pairs inside arrays are left out. */
+struct toml_outline {
+    struct toml_statement *items;
+    size_t len;
+};
+
+/* `json` may be NULL. The caller frees the outline, also after a failure. */
+int toml_parse(struct span text, struct toml_outline *outline, struct buf *json, struct error *err);
+void toml_outline_free(struct toml_outline *outline);
+
+/* For the parser: each takes one token and appends it as JSON. */
+bool toml_string(struct scan *scan, bool may_span_lines, struct buf *json);
+bool toml_word(struct scan *scan, struct buf *json);
+
+#define TOML_BARE_KEY SCAN_LETTERS SCAN_DIGITS "_-"

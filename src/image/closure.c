@@ -1,0 +1,278 @@
+/* Nix packages: an image that holds a package's closure and nothing else. */
+#include "image/job.h"
+
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "engine/events.h"
+#include "image/load.h"
+#include "image/nix.h"
+#include "image/nix_host.h"
+#include "image/progress.h"
+#include "os/ca_bundle.h"
+#include "os/dirs.h"
+#include "os/path.h"
+
+#define CA_PATH "etc/ssl/certs/ca-certificates.crt"
+#define CA_BUNDLE_MAX_BYTES (4 * MIB)
+#define IMPORT_QUIET_LIMIT_S 900
+
+struct closure {
+    const struct job *job;
+    const char *system;  /* the engine's */
+    bool is_foreign;     /* that is not Nix's own system */
+    struct strv options; /* for every call of Nix */
+    struct nix_result result;
+    struct strv paths;
+};
+
+#define AUTO_CLOSURE AUTO(closure_free)
+
+static void closure_free(struct closure *closure) {
+    strv_free(&closure->options);
+    nix_result_free(&closure->result);
+    strv_free(&closure->paths);
+}
+
+/* A flake's nixConfig can name caches, keys and hooks. Nix also accepts whatever the user once
+ * told it to remember, so it gets a data folder that remembers nothing. */
+static int closure_begin(struct closure *closure, struct error *err) {
+    const char *system = nix_system(closure->job->engine, err);
+    AUTO_FREE char *data = system != NULL ? dirs_path(DIR_CACHE, "sources/nix-data", err) : NULL;
+    if (data == NULL)
+        return -1;
+    if (setenv("XDG_DATA_HOME", data, 1) < 0 || setenv("NIX_DATA_HOME", data, 1) < 0)
+        return error_no_memory(err);
+    closure->system = system;
+    closure->is_foreign = nix_reach(system) != NIX_NATIVE;
+    strv_add(&closure->options, "--option");
+    strv_add(&closure->options, "accept-flake-config");
+    strv_add(&closure->options, "false");
+    return strv_check(&closure->options, err);
+}
+
+/* `command` ends in NULL. The caller deletes the answer; NULL on failure. */
+static cJSON *ask_nix(const struct closure *closure, const char *const *command,
+                      const char *subject, struct error *err) {
+    AUTO_STRV struct strv words = {0};
+    for (; *command != NULL; command++)
+        strv_add(&words, *command);
+    strv_add(&words, "--json");
+    strv_add(&words, "--no-write-lock-file");
+    strv_add_all(&words, &closure->options);
+    if (closure->is_foreign) {
+        /* With --system, Nix believes that it can run that system's programs, so it gets no jobs.
+         */
+        strv_add(&words, "--system");
+        strv_add(&words, closure->system);
+        strv_add(&words, "--max-jobs");
+        strv_add(&words, "0");
+    }
+    strv_add(&words, "--");
+    strv_add(&words, subject);
+    return nix_ask(&words, err);
+}
+
+static bool is_store_path(const char *installable) {
+    return installable[0] == '/' && strstr(installable, "/nix/store/") != NULL &&
+           strchr(installable, '#') == NULL;
+}
+
+/* For another system than Nix's own, the derivation is found first, and then built by its path
+ * without --system, so that Nix hands it to a builder. */
+static int build(struct closure *closure, const char *installable, struct error *err) {
+    if (!closure->is_foreign || is_store_path(installable))
+        return nix_build(installable, &closure->options, &closure->result, err);
+    AUTO_JTREE cJSON *plan =
+        ask_nix(closure, (const char *[]){"build", "--dry-run", NULL}, installable, err);
+    if (plan == NULL)
+        return IMAGE_UNAVAILABLE;
+    const char *derivation = jtree_text(cJSON_GetArrayItem(plan, 0), "drvPath");
+    const cJSON *output = nix_main_output(plan);
+    if (derivation[0] != '/' || output == NULL)
+        return error_set(err, "Nix named no derivation for %s", installable);
+    AUTO_FREE char *exact = text_format("%s^%s", derivation, output->string);
+    if (exact == NULL)
+        return error_no_memory(err);
+    return nix_build(exact, &closure->options, &closure->result, err);
+}
+
+static int list_programs(const struct closure *closure, const char *installable, cJSON *metadata,
+                         struct error *err) {
+    AUTO_FREE char *folder = text_format("%s/bin", closure->result.path);
+    AUTO_STRV struct strv names = {0};
+    if (folder == NULL)
+        return error_no_memory(err);
+    if (access(folder, F_OK) == 0 && dirs_list(folder, "", &names, err) < 0)
+        return -1;
+    cJSON *programs = cJSON_AddObjectToObject(metadata, "programs");
+    for (size_t i = 0; i < names.len; i++)
+        cJSON_AddStringToObject(programs, names.items[i], names.items[i]); /* found through PATH */
+    if (names.len < 2)
+        return 0;
+    static const char *const ask_main[] = {
+        "eval", "--apply", "p: { main = p.meta.mainProgram or p.pname or \"\"; }", NULL};
+    struct error ignored; /* a store path has nothing to evaluate; then the user chooses */
+    AUTO_JTREE cJSON *meta = ask_nix(closure, ask_main, installable, &ignored);
+    cJSON_AddStringToObject(metadata, "main", jtree_text(meta, "main"));
+    return 0;
+}
+
+/* Scripts and libraries call these two by their usual paths. */
+static int link_if_present(struct tarball *tarball, const struct closure *closure, const char *link,
+                           const char *program, struct error *err) {
+    for (size_t i = 0; i < closure->paths.len; i++) {
+        AUTO_FREE char *target = text_format("%s/bin/%s", closure->paths.items[i], program);
+        if (target == NULL)
+            return error_no_memory(err);
+        if (access(target, X_OK) == 0)
+            return tarball_add_link(tarball, link, target, err);
+    }
+    return 0;
+}
+
+static int fill_root(struct tarball *tarball, void *context, struct error *err) {
+    static const char *const folders[] = {"bin",           "etc", "etc/ssl",
+                                          "etc/ssl/certs", "usr", "usr/bin"};
+    const struct closure *closure = context;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (tarball_add_folder(tarball, folders[i], err) < 0)
+            return -1;
+    AUTO_BUF struct buf trusted = {0};
+    const char *bundle = ca_bundle_find();
+    if ((bundle != NULL && file_read(bundle, CA_BUNDLE_MAX_BYTES, &trusted, err) < 0) ||
+        tarball_add_file(tarball, CA_PATH, buf_view(&trusted), false, err) < 0 ||
+        tarball_add_link(tarball, "etc/passwd", "/run/mcp-box/passwd", err) < 0 ||
+        tarball_add_link(tarball, "etc/group", "/run/mcp-box/group", err) < 0 ||
+        link_if_present(tarball, closure, "usr/bin/env", "env", err) < 0 ||
+        link_if_present(tarball, closure, "bin/sh", "sh", err) < 0)
+        return -1;
+    for (size_t i = 0; i < closure->paths.len; i++)
+        if (tarball_add_disk(tarball, closure->paths.items[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static void ignore_event(void *context, const cJSON *event) {
+    (void)context;
+    (void)event;
+}
+
+static int send_root(struct engine_call *body, void *context, struct error *err) {
+    const struct closure *closure = context;
+    AUTO_FREE char *search = text_format("ENV PATH=%s/bin:/usr/bin:/bin", closure->result.path);
+    if (search == NULL)
+        return error_no_memory(err);
+    AUTO_BUF struct buf path = {0};
+    buf_add_str(&path, "/images/create?fromSrc=-");
+    engine_add_query(&path, "repo", closure->job->draft);
+    /* Podman takes one variable at a time. */
+    engine_add_query(&path, "changes", search);
+    engine_add_query(&path, "changes", "ENV SSL_CERT_FILE=/" CA_PATH);
+    body->quiet_limit_s = IMPORT_QUIET_LIMIT_S;
+    return events_follow(closure->job->engine, body, &path, ignore_event, NULL, err);
+}
+
+/* As dockerTools names the scripts that print an image. */
+static bool is_stream_script(const char *path) {
+    const char *name = strchr(strrchr(path, '/'), '-');
+    return span_starts(span_of(name), "-stream-") && !path_is_folder(path);
+}
+
+int closure_make(struct job *job, const char *installable, struct error *err) {
+    AUTO_CLOSURE struct closure closure = {.job = job};
+    progress_report(PROGRESS_STEP, "building %s with Nix", job->source->text);
+    if (closure_begin(&closure, err) < 0)
+        return -1;
+    int built = build(&closure, installable, err);
+    if (built < 0)
+        return built;
+    const char *result = closure.result.path;
+    if (is_stream_script(result))
+        return error_set(err, "its result is a stream script, which is never run on the host; name "
+                              "the image's tarball, such as #default.tarball with lib.mkImage");
+    /* load_file would run one that is executable. */
+    if (!path_is_folder(result) && access(result, X_OK) < 0)
+        return load_file(job->engine, result, job->draft, "nix", err);
+    if (nix_list_closure(result, &closure.paths, err) < 0 ||
+        list_programs(&closure, installable, job->metadata, err) < 0)
+        return -1;
+    progress_report(PROGRESS_STEP, "loading its closure of %zu store paths", closure.paths.len);
+    return tarball_send(fill_root, send_root, &closure, err);
+}
+
+/* Its address holds a path of this machine, so only the hash of its contents can be pinned. */
+static bool is_local(const char *flake) {
+    return flake[0] == '/' || span_starts(span_of(flake), "path:") ||
+           strstr(flake, "file:") != NULL;
+}
+
+/* The hash of the flake's files; the caller frees it. Determinate Nix leaves it out of `metadata`
+ * for a local flake. */
+static char *hash_flake(const struct closure *closure, const char *flake, const cJSON *metadata,
+                        struct error *err) {
+    const char *hash = jtree_text(jtree_get(metadata, "locked"), "narHash");
+    AUTO_JTREE cJSON *fetched = NULL;
+    if (hash[0] == '\0') {
+        fetched = ask_nix(closure, (const char *[]){"flake", "prefetch", NULL}, flake, err);
+        if (fetched == NULL)
+            return NULL;
+        hash = jtree_text(fetched, "hash");
+    }
+    if (hash[0] == '\0') {
+        error_format(err, "Nix gave no hash of %s, so it cannot be pinned", flake);
+        return NULL;
+    }
+    char *copy = text_format("%s", hash);
+    if (copy == NULL)
+        error_format(err, "out of memory");
+    return copy;
+}
+
+/* Older locks can hold an empty hash. That passes only beside an address, which names a revision.
+ */
+static int check_hash(const cJSON *wanted, const char *hash, struct error *err) {
+    const char *locked = cJSON_GetStringValue(jtree_get(wanted, "narHash"));
+    if (jtree_get(wanted, "narHash") == NULL)
+        return 0;
+    if (locked == NULL || locked[0] == '\0') {
+        if (jtree_text(wanted, "url")[0] != '\0')
+            return 0;
+        return error_set(err, "the lock has no hash of the flake; run `mcp-box lock --update`");
+    }
+    if (strcmp(hash, locked) != 0)
+        return error_set(err, "the flake is not the one that was locked; if you changed it, run "
+                              "`mcp-box lock --update`");
+    return 0;
+}
+
+int flake_make(struct job *job, struct error *err) {
+    const char *installable = job->source->package;
+    if (is_store_path(installable)) {
+        cJSON_AddStringToObject(job->pin, "path", installable);
+        return closure_make(job, installable, err);
+    }
+    const char *attribute = installable + strcspn(installable, "#");
+    AUTO_FREE char *named = text_format("%.*s", (int)(attribute - installable), installable);
+    AUTO_CLOSURE struct closure closure = {.job = job};
+    if (named == NULL)
+        return error_no_memory(err);
+    const char *pinned_url = jtree_text(job->wanted, "url");
+    const char *flake = pinned_url[0] != '\0' && !is_local(named) ? pinned_url : named;
+    static const char *const describe[] = {"flake", "metadata", "--refresh", NULL};
+    AUTO_JTREE cJSON *metadata =
+        closure_begin(&closure, err) == 0 ? ask_nix(&closure, describe, flake, err) : NULL;
+    if (metadata == NULL)
+        return -1;
+    AUTO_FREE char *hash = hash_flake(&closure, flake, metadata, err);
+    if (hash == NULL || check_hash(job->wanted, hash, err) < 0)
+        return -1;
+    const char *locked_url = jtree_text(metadata, "url");
+    bool has_address = !is_local(named) && !is_local(locked_url);
+    if (has_address)
+        cJSON_AddStringToObject(job->pin, "url", locked_url);
+    cJSON_AddStringToObject(job->pin, "narHash", hash);
+    AUTO_FREE char *exact = text_format("%s%s", has_address ? locked_url : named, attribute);
+    return exact != NULL ? closure_make(job, exact, err) : error_no_memory(err);
+}

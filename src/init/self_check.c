@@ -1,0 +1,124 @@
+#include "init/self_check.h"
+
+#include <stdio.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "init/probe.h"
+#include "wire/setup.h"
+
+#define MOUNT_TABLE_MAX_BYTES (8 * MIB)
+#define UNLIMITED_FROM ((uint64_t)1 << 62) /* cgroup v1 writes no limit as a huge one */
+
+PRINTF_LIKE(4, 5)
+static void report(struct link *link, bool passed, const char *name, const char *format, ...) {
+    AUTO_BUF struct buf finding = {0};
+    buf_printf(&finding, "%c%s%c", passed ? '+' : '-', name, '\0');
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&finding, format, args);
+    va_end(args);
+    link_send(link, FRAME_PROBE, STREAM_NONE, span_head(buf_view(&finding), FRAME_MAX_BYTES));
+}
+
+static void check_control(const struct control *control, struct link *link) {
+    bool holds = control->holds();
+    report(link, holds, control->name, "%s", holds ? control->if_so : control->otherwise);
+}
+
+static void check_user(const char *expected, struct link *link) {
+    char user[32];
+    snprintf(user, sizeof user, "%u:%u", (unsigned)geteuid(), (unsigned)getegid());
+    bool is_expected = span_is(span_of(expected), user);
+    report(link, is_expected, "user", "%s%s", user, is_expected ? "" : ", which is not the caller");
+}
+
+/* The number in a cgroup file's `index`th word; 0 if it is "max", negative or missing. */
+static uint64_t read_number(const char *v2_name, const char *v1_name, int index) {
+    AUTO_BUF struct buf text = {0};
+    probe_read_cgroup(v2_name, v1_name, &text);
+    struct span rest = text_trim(buf_view(&text));
+    struct span word = SPAN_NONE;
+    for (int i = 0; i <= index; i++)
+        text_split(&rest, ' ', &word);
+    uint64_t number;
+    return text_to_uint(word, UNLIMITED_FROM, &number) ? number : 0;
+}
+
+static uint64_t read_millicpus(void) {
+    uint64_t quota = read_number("cpu.max", "cpu/cpu.cfs_quota_us", 0);
+    uint64_t period = read_number("cpu.max", "cpu/cpu.cfs_period_us", 1);
+    return period > 0 && quota < UNLIMITED_FROM / 1000 ? quota * 1000 / period : 0;
+}
+
+static void check_limit(const char *name, const char *asked_text, uint64_t found, uint64_t per_unit,
+                        const char *unit, struct link *link) {
+    uint64_t asked = 0;
+    text_to_uint(span_of(asked_text), UINT64_MAX, &asked);
+    if (found == 0)
+        report(link, asked == 0, name, "no limit%s", asked == 0 ? ", as asked" : "");
+    else
+        report(link, asked == 0 || found <= asked, name, "%.10g%s%s",
+               (double)found / (double)per_unit, unit,
+               asked == 0 || found <= asked ? "" : ", which is more than was asked for");
+}
+
+static bool is_mount_point(const struct buf *table, const char *path) {
+    AUTO_BUF struct buf field = {0};
+    buf_add_char(&field, ' ');
+    for (const char *at = path; *at != '\0'; at++) {
+        if (strchr(" \t\n\\", *at) != NULL)
+            buf_printf(&field, "\\%03o", *at);
+        else
+            buf_add_char(&field, *at);
+    }
+    /* The mount point is the only path that the options follow. */
+    buf_add_str(&field, " r");
+    return !field.failed && strstr(buf_str(table), buf_str(&field)) != NULL;
+}
+
+static void check_mount(const struct buf *table, const char *field, struct link *link) {
+    enum setup_mode mode = (enum setup_mode)field[0];
+    const char *path = field + (field[0] != '\0');
+    AUTO_FREE char *label =
+        text_format("%s %s", mode == MODE_PROTECTED ? "protected" : "mount", path);
+    const char *name = label != NULL ? label : path;
+    struct statvfs status;
+    if (!is_mount_point(table, path) || statvfs(path, &status) < 0) {
+        report(link, false, name, "not mounted");
+        return;
+    }
+    bool read_only = (status.f_flag & ST_RDONLY) != 0;
+    bool no_exec = (status.f_flag & ST_NOEXEC) != 0;
+    if (mode == MODE_PINNED)
+        report(link, true, name, "cannot be renamed");
+    else if (mode == MODE_NO_EXEC)
+        report(link, no_exec, name, "%s", no_exec ? "not executable" : "executable");
+    else
+        report(link, read_only == (mode != MODE_WRITABLE), name, "%s",
+               read_only ? "read-only" : "writable");
+}
+
+void check_box(struct span setup, struct link *link) {
+    for (size_t i = 0; i < COUNT_OF(probe_controls); i++)
+        check_control(&probe_controls[i], link);
+    check_user(setup_get(setup, SETUP_USER), link);
+    if (setup_get(setup, SETUP_ISOLATED) != NULL)
+        check_control(&probe_isolation, link);
+    else
+        report(link, true, probe_isolation.name, "unfiltered, as asked");
+
+    check_limit("memory limit", setup_get(setup, SETUP_MEMORY),
+                read_number("memory.max", "memory/memory.limit_in_bytes", 0), MIB, " MiB", link);
+    check_limit("CPU limit", setup_get(setup, SETUP_MILLICPUS), read_millicpus(), 1000, "", link);
+    check_limit("process limit", setup_get(setup, SETUP_PIDS),
+                read_number("pids.max", "pids/pids.max", 0), 1, "", link);
+
+    AUTO_BUF struct buf table = {0};
+    struct error ignored;
+    (void)file_read("/proc/self/mountinfo", MOUNT_TABLE_MAX_BYTES, &table, &ignored);
+    for (const char *field; (field = setup_next(&setup, SETUP_MOUNT)) != NULL;)
+        check_mount(&table, field, link);
+}

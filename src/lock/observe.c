@@ -1,0 +1,212 @@
+#include "lock/observe.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/canonical.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "image/get.h"
+#include "image/metadata.h"
+#include "lock/lock_file.h"
+#include "mcp/message.h"
+#include "os/path.h"
+#include "run/box_client.h"
+#include "spec/grants.h"
+#include "spec/resolve.h"
+
+/* Some servers offer a tool only to a client that can do these. */
+#define EVERY_CAPABILITY "{\"roots\":{},\"sampling\":{},\"elicitation\":{\"form\":{},\"url\":{}}}"
+#define PROBE_LIMIT_S 20 /* a legacy server may never answer the modern probe */
+
+static int make_canonical(struct buf *out, const struct buf *text, struct error *err) {
+    struct span value;
+    if (buf_check(text, err) < 0 || json_parse(buf_view(text), &value, err) < 0)
+        return -1;
+    return canonical_put(out, value, err);
+}
+
+/* A flake that holds the lock changes with it, so no hash could match. The project's own history
+ * pins it. */
+static bool is_own_flake(const struct specset *specset, const struct source *source) {
+    const char *path =
+        source->package + (span_starts(span_of(source->package), "path:") ? strlen("path:") : 0);
+    AUTO_FREE char *folder = text_format("%.*s", (int)strcspn(path, "#?"), path);
+    return source->kind == SOURCE_NIX && folder != NULL && folder[0] == '/' &&
+           path_below(specset->lock_path, folder) != NULL;
+}
+
+/* The image then also answers to its pin, so that locking costs no second installation. */
+static int find_pin(const struct source *source, bool update, struct buf *pin, struct error *err) {
+    struct engine engine;
+    AUTO_IMAGE struct image image = {0};
+    enum refresh refresh =
+        update && source->kind != SOURCE_BUILTIN ? REFRESH_CACHED : REFRESH_NEVER;
+    if (engine_open(&engine, err) < 0 || image_get(&engine, source, refresh, &image, err) < 0)
+        return -1;
+    if (source->pin != NULL) {
+        buf_add_str(pin, source->pin);
+        return buf_check(pin, err);
+    }
+    AUTO_JTREE cJSON *found = image_metadata_full_pin(&engine, source, &image, err);
+    AUTO_BUF struct buf text = {0};
+    if (found == NULL || jtree_print(found, false, &text, err) < 0 ||
+        make_canonical(pin, &text, err) < 0)
+        return -1;
+    struct source pinned = *source;
+    pinned.pin = pin->data;
+    return image_keep(&engine, &pinned, &image, err);
+}
+
+/* In a child, since a process that has talked to the engine may not start a client. The child
+ * writes the pin, or else why there is none. */
+static int find_pin_apart(const struct source *source, bool update, struct buf *pin,
+                          struct error *err) {
+    int ends[2];
+    if (fflush(NULL) != 0 || fd_pipe(ends) < 0)
+        return error_errno(err, "cannot make a pipe");
+    pid_t child = fork();
+    if (child == 0) {
+        fd_close(&ends[0]);
+        bool is_found = find_pin(source, update, pin, err) == 0;
+        _exit(fd_write_all(ends[1], is_found ? buf_view(pin) : span_of(err->text), -1) < 0 ||
+              !is_found);
+    }
+    fd_close(&ends[1]);
+    int result = child < 0 || fd_read_all(ends[0], LOCK_MAX_BYTES, pin) < 0
+                     ? error_errno(err, "cannot get its image")
+                     : 0;
+    fd_close(&ends[0]);
+    int status = 1;
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (result == 0 && status != 0)
+        return error_set(err, "%s",
+                         WIFEXITED(status) ? buf_str(pin) : "getting its image was cut short");
+    return result;
+}
+
+/* Appends `"name":definition` for each tool, but for those that `known` has just so. */
+static int put_tools(struct buf *out, struct span tools, struct span known, struct error *err) {
+    struct span tool;
+    for (struct json_cursor at = json_items(tools); json_next_item(&at, &tool);) {
+        char name[MESSAGE_NAME_MAX_BYTES + 1];
+        AUTO_BUF struct buf definition = {0};
+        if (!message_read_name(json_get(tool, "name"), name))
+            return error_set(err, "one of its tools has no proper name");
+        if (tool.len > LOCK_TOOL_MAX_BYTES)
+            return error_set(err, "the tool %s is defined in over %zu KiB; hide it with tools.deny",
+                             name, LOCK_TOOL_MAX_BYTES / KIB);
+        if (canonical_put(&definition, tool, err) < 0)
+            return error_wrap(err, "the tool %s", name);
+        if (span_equals(buf_view(&definition), json_get(known, name)))
+            continue;
+        buf_add_str(out, out->len > 0 ? "," : "");
+        json_put_str(out, name);
+        buf_printf(out, ":%s", buf_str(&definition));
+    }
+    return buf_check(out, err);
+}
+
+/* Writes {instructions, tools}, leaving out what is the same in `known`, an earlier such object. */
+static int read_offer(struct box_client *client, struct span known, struct buf *offer,
+                      struct error *err) {
+    struct span greeting = buf_view(&client->greeting);
+    struct span given = json_get(greeting, "instructions");
+    AUTO_BUF struct buf instructions = {0};
+    AUTO_BUF struct buf listed = {0};
+    AUTO_BUF struct buf tools = {0};
+    if (given.len > LOCK_TOOL_MAX_BYTES)
+        return error_set(err, "its instructions are over %zu KiB", LOCK_TOOL_MAX_BYTES / KIB);
+    if (json_type(given) == JSON_STRING && canonical_put(&instructions, given, err) < 0)
+        return -1;
+    if (json_get(json_get(greeting, "capabilities"), "tools").ptr != NULL &&
+        (box_client_list_tools(client, &listed, err) < 0 ||
+         put_tools(&tools, buf_view(&listed), json_get(known, "tools"), err) < 0))
+        return -1;
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text, "{\"tools\":{%s}", buf_str(&tools));
+    if (instructions.len > 0 &&
+        !span_equals(buf_view(&instructions), json_get(known, "instructions")))
+        buf_printf(&text, ",\"instructions\":%s", buf_str(&instructions));
+    buf_add_char(&text, '}');
+    return make_canonical(offer, &text, err) < 0 ? error_wrap(err, "its list of tools") : 0;
+}
+
+/* A server of both eras may word its tools differently in each. */
+static int read_offers(const struct spec *spec, bool is_our_server, struct buf *usual,
+                       struct buf *modern, struct error *err) {
+    AUTO_BOX_CLIENT struct box_client first = {.capabilities = EVERY_CAPABILITY};
+    if (box_client_open(&first, spec, err) < 0 || read_offer(&first, SPAN_NONE, usual, err) < 0)
+        return -1;
+    box_client_close(&first);
+    if (first.is_modern || is_our_server)
+        return 0;
+    AUTO_BOX_CLIENT struct box_client second = {
+        .capabilities = EVERY_CAPABILITY, .is_modern = true, .limit_s = PROBE_LIMIT_S};
+    if (box_client_open(&second, spec, err) < 0)
+        return 0; /* any failure of the probe means a legacy server */
+    second.limit_s = 0;
+    return read_offer(&second, buf_view(usual), modern, err);
+}
+
+static int put_permissions(struct buf *out, const struct specset *specset, const struct entry *own,
+                           const struct spec *spec, struct error *err) {
+    AUTO_STRV struct strv grants = {0};
+    if (grants_list(specset, own, spec, &grants, err) < 0)
+        return -1;
+    buf_add_str(out, ",\"permissions\":[");
+    for (size_t i = 0; i < grants.len; i++) {
+        buf_add_str(out, i > 0 ? "," : "");
+        json_put_str(out, grants.items[i]);
+    }
+    buf_add_char(out, ']');
+    return 0;
+}
+
+static int set_pin(struct source *source, struct span pin, struct error *err) {
+    free(source->pin);
+    source->pin = source->kind != SOURCE_BUILTIN ? text_format("%.*s", SPAN_ARG(pin)) : NULL;
+    return source->pin != NULL || source->kind == SOURCE_BUILTIN ? 0 : error_no_memory(err);
+}
+
+/* One without its packages would pass `lock --check` and hold no dependency. */
+static bool is_whole_pin(const struct source *source, struct span pin) {
+    return (source->kind != SOURCE_NPM && source->kind != SOURCE_PYPI) ||
+           json_type(json_get(pin, "packages")) == JSON_OBJECT;
+}
+
+int observe_server(const struct specset *specset, const char *name, struct span former, bool update,
+                   struct buf *entry, struct error *err) {
+    const struct entry *own = specset_find(specset, ENTRY_SERVER, name, false);
+    AUTO_SPEC struct spec spec = {0};
+    if (resolve_spec(specset, name, &(struct overrides){.ignores_lock = true}, &spec, err) < 0)
+        return -1;
+    bool is_our_server =
+        spec.source.kind == SOURCE_BUILTIN && layer_find(&own->layer, "command") == NULL;
+    bool keeps_pin = !update && json_string_is(json_get(former, "from"), lock_from(own)) &&
+                     is_whole_pin(&spec.source, json_get(former, "pin"));
+    AUTO_BUF struct buf pin = {0};
+    AUTO_BUF struct buf usual = {0};
+    AUTO_BUF struct buf modern = {0};
+    if (is_own_flake(specset, &spec.source) && set_pin(&spec.source, span_of("{}"), err) < 0)
+        return -1;
+    if ((keeps_pin && set_pin(&spec.source, json_get(former, "pin"), err) < 0) ||
+        find_pin_apart(&spec.source, update, &pin, err) < 0 ||
+        set_pin(&spec.source, buf_view(&pin), err) < 0 ||
+        read_offers(&spec, is_our_server, &usual, &modern, err) < 0)
+        return -1;
+
+    AUTO_BUF struct buf text = {0};
+    buf_add(&text, usual.data, usual.len - 1);
+    buf_printf(&text, ",\"pin\":%s,\"from\":", buf_str(&pin));
+    json_put_str(&text, lock_from(own));
+    if (modern.len > 0 && !span_is(buf_view(&modern), "{\"tools\":{}}"))
+        buf_printf(&text, ",\"modern\":%s", buf_str(&modern));
+    if (put_permissions(&text, specset, own, &spec, err) < 0)
+        return -1;
+    buf_add_char(&text, '}');
+    return make_canonical(entry, &text, err);
+}

@@ -1,0 +1,23 @@
+/* Text for a person, on its way to our stderr. Escapes are defused. If nobody reads our stderr the
+ * excess is dropped, so that it never stalls the protocol. */
+#pragma once
+
+#include "base/buf.h"
+#include "loop/stream.h"
+
+/* Start with {.port = ...}. */
+struct stderr_writer {
+    struct stream *port;
+    size_t dropped_bytes; /* that the reader has not been told of */
+    size_t reserve_spent; /* on lines, since the backlog grew too long for text */
+    bool is_mid_line;
+    size_t
+        like_ours; /* how much of our own prefix the server's line has matched; SIZE_MAX: not it */
+};
+
+/* The server's text. A line that begins as ours do is marked as the server's. */
+void stderr_writer_put(struct stderr_writer *stderr_writer, struct span text);
+/* A line of our own. Some room is kept for these, so that a flood does not hide its own cause. */
+void stderr_writer_line(struct stderr_writer *stderr_writer, const char *prefix, struct span line);
+/* Says what has been dropped, if nothing has come since to carry the news. */
+void stderr_writer_finish(struct stderr_writer *stderr_writer);

@@ -1,0 +1,232 @@
+#include "mounts/protect.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+
+#include "base/text.h"
+#include "mounts/mounts.h"
+#include "mounts/path_scan.h"
+#include "mounts/symlinks.h"
+#include "os/path.h"
+#include "os/say.h"
+#include "wire/setup.h"
+
+/* The mount through which the box sees `target`. */
+static const struct mount *innermost(const struct mounts *mounts, const char *target) {
+    const struct mount *found = NULL;
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        if (path_below(target, mount->target) != NULL &&
+            (found == NULL || strlen(mount->target) > strlen(found->target)))
+            found = mount;
+    }
+    return found;
+}
+
+/* Mounts the first `len` bytes of `rest` over itself, unless the box sees something else there or
+ * cannot write to it anyway. */
+static int cover(struct mounts *mounts, size_t outer, const char *rest, size_t len,
+                 enum mount_role role, struct error *err) {
+    AUTO_FREE char *source = text_format("%s%.*s", mounts->items[outer].source, (int)len, rest);
+    AUTO_FREE char *target = text_format("%s%.*s", mounts->items[outer].target, (int)len, rest);
+    if (source == NULL || target == NULL)
+        return error_no_memory(err);
+    const struct mount *seen = innermost(mounts, target);
+    if (seen == NULL || !seen->writable || strcmp(seen->target, target) == 0 ||
+        (seen != &mounts->items[outer] && seen->role != MOUNT_PINNED))
+        return 0;
+    if (mounts_put(mounts, &(struct mount){source, target, role == MOUNT_PINNED, role}, err) == 0)
+        return 0;
+    return error_set(err, "cannot protect %s: %s; mount a narrower folder", source, err->text);
+}
+
+/* The rest of a host path that lies inside a writable mount of the user's, or NULL. */
+static const char *writable_part(const struct mount *mount, const char *path) {
+    const char *rest =
+        mount->writable && mount->role != MOUNT_DATA ? path_below(path, mount->source) : NULL;
+    return rest != NULL && rest[0] != '\0' ? rest : NULL;
+}
+
+/* A mount point cannot be renamed, but the folder that holds it can, unless it is one too. */
+static int shield(struct mounts *mounts, size_t outer, const char *path, struct error *err) {
+    const struct mount *mount = &mounts->items[outer];
+    const char *rest = writable_part(mount, path);
+    struct stat status;
+    if (rest == NULL)
+        return 0;
+    if (symlinks_stat_below(mount->source, rest, &status) < 0)
+        return errno == ENOENT || errno == ENOTDIR || errno == ELOOP
+                   ? 0
+                   : error_set(err, "cannot protect %s: %s; `chmod u+rx` the folders above it",
+                               path, strerror(errno));
+    if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
+        return 0;
+    for (const char *slash = rest; (slash = strchr(slash + 1, '/')) != NULL;)
+        if (cover(mounts, outer, rest, (size_t)(slash - rest), MOUNT_PINNED, err) < 0)
+            return -1;
+    return cover(mounts, outer, rest, strlen(rest), MOUNT_PROTECTED, err);
+}
+
+static int note_nested(const struct mount *outer, const struct mount *inner, struct strv *nested,
+                       struct error *err) {
+    const char *rest = path_below(inner->source, outer->source);
+    struct stat top;
+    struct stat below;
+    if (rest == NULL || rest[0] == '\0' || stat(outer->source, &top) < 0)
+        return 0;
+    if (symlinks_stat_below(outer->source, rest, &below) < 0)
+        return inner->role == MOUNT_WORKSPACE ? 0
+                                              : error_errno(err, "cannot mount %s", inner->source);
+    if (S_ISLNK(below.st_mode))
+        return error_set(err, "%s changed while it was being checked; try again", inner->source);
+    strv_addf(nested, "%llu %s", (unsigned long long)top.st_ino, outer->target);
+    strv_addf(nested, "%llu %s", (unsigned long long)below.st_ino, inner->target);
+    return strv_check(nested, err);
+}
+
+enum cover protect_cover_of(const struct mounts *mounts, const char *path) {
+    enum cover found = COVER_NOT_NEEDED;
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *outer = &mounts->items[i];
+        const char *rest = outer->role != MOUNT_PINNED ? writable_part(outer, path) : NULL;
+        if (rest == NULL)
+            continue;
+        AUTO_FREE char *target = text_format("%s%s", outer->target, rest);
+        const struct mount *seen = target != NULL ? innermost(mounts, target) : NULL;
+        if (seen == NULL || seen == outer || seen->role == MOUNT_PINNED)
+            return COVER_NONE;
+        if (!seen->writable && strcmp(seen->target, target) == 0)
+            found = COVER_OWN_MOUNT;
+    }
+    return found;
+}
+
+/* Whether its folder has an entry of exactly that spelling. */
+static bool is_listed(const char *path) {
+    AUTO_FREE char *folder = path_tidy(path, "..");
+    DIR *listing = folder != NULL ? opendir(folder) : NULL;
+    if (listing == NULL)
+        return false;
+    const struct dirent *entry = readdir(listing);
+    while (entry != NULL && strcmp(entry->d_name, strrchr(path, '/') + 1) != 0)
+        entry = readdir(listing);
+    bool is_found = entry != NULL;
+    closedir(listing);
+    return is_found;
+}
+
+bool protect_has_other_spellings(const char *path) {
+    AUTO_FREE char *other = text_format("%s", path);
+    if (other == NULL)
+        return true;
+    for (char *at = strrchr(other, '/'); *at != '\0'; at++) {
+        unsigned char letter = (unsigned char)*at;
+        *at = (char)(isupper(letter) ? tolower(letter) : toupper(letter));
+    }
+    /* Not by inode: a file system that goes by path numbers each spelling apart. */
+    struct stat status;
+    if (strcmp(other, path) == 0 || lstat(path, &status) < 0 || lstat(other, &status) < 0)
+        return false;
+    return !is_listed(path) || !is_listed(other);
+}
+
+static bool any_has_other_spellings(const struct mounts *mounts) {
+    for (size_t i = 0; i < mounts->len; i++)
+        if (mounts->items[i].role == MOUNT_PROTECTED &&
+            protect_has_other_spellings(mounts->items[i].source))
+            return true;
+    return false;
+}
+
+static void warn_of_unused(const struct path_scan *scan) {
+    const struct strv *unprotect = &scan->spec->unprotect;
+    for (size_t i = 0; scan->spec->protects && i < unprotect->len; i++)
+        if (!strv_has(&scan->excused, unprotect->items[i]))
+            say("warning: --unprotect %s names no protected path; `mcp-box inspect` lists them",
+                unprotect->items[i]);
+}
+
+/* Takes over the survey's paths. */
+static int shield_all(struct path_scan *scan, struct mounts *mounts, struct protection *protection,
+                      struct error *err) {
+    size_t named = mounts->len;
+    protection->paths = scan->paths;
+    scan->paths = (struct strv){0};
+    /* The paths are sorted, so a folder is covered before anything in it. */
+    for (size_t i = 0; i < protection->paths.len; i++)
+        for (size_t outer = 0; outer < named; outer++)
+            if (shield(mounts, outer, protection->paths.items[i], err) < 0)
+                return -1;
+    for (size_t outer = 0; outer < named; outer++)
+        for (size_t inner = 0; mounts->items[outer].writable && inner < mounts->len; inner++)
+            if (note_nested(&mounts->items[outer], &mounts->items[inner], &protection->nested,
+                            err) < 0)
+                return -1;
+    protection->folds_case = any_has_other_spellings(mounts);
+    return 0;
+}
+
+int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protection *protection,
+                   struct error *err) {
+    AUTO_PATH_SCAN struct path_scan scan = {.spec = spec, .mounts = mounts};
+    if (path_scan_run(&scan, err) < 0)
+        return -1;
+    warn_of_unused(&scan);
+    return shield_all(&scan, mounts, protection, err);
+}
+
+/* The spec was approved, and the checkpoints are taken, for the folders as they were. */
+static int check_unmoved(const struct mounts *before, const struct mounts *now, struct error *err) {
+    for (size_t i = 0; i < now->len; i++) {
+        const struct mount *mount = &now->items[i];
+        if (i >= before->len || strcmp(before->items[i].source, mount->source) != 0)
+            return error_set(err, "the folder for %s is now %s; start the server again to use it",
+                             mount->target, mount->source);
+    }
+    return 0;
+}
+
+/* Others have borrowed the paths of the spec's own mounts, which are the same in both. */
+static void carry_over_paths(struct mounts *before, struct mounts *now, size_t named) {
+    for (size_t i = 0; i < named; i++) {
+        struct mount earlier = before->items[i];
+        before->items[i] = now->items[i];
+        now->items[i] = earlier;
+    }
+}
+
+int protect_again(const struct spec *spec, struct mounts *mounts, struct protection *protection,
+                  struct error *err) {
+    AUTO(mounts_free) struct mounts fresh = {0};
+    AUTO(protection_free) struct protection renewed = {0};
+    AUTO_PATH_SCAN struct path_scan scan = {.spec = spec, .mounts = &fresh};
+    if (mounts_check(spec, &fresh, err) < 0 || check_unmoved(mounts, &fresh, err) < 0)
+        return -1;
+    size_t named = fresh.len;
+    if (path_scan_run(&scan, err) < 0 || shield_all(&scan, &fresh, &renewed, err) < 0)
+        return -1;
+    carry_over_paths(mounts, &fresh, named);
+    mounts_free(mounts);
+    protection_free(protection);
+    *mounts = fresh;
+    *protection = renewed;
+    fresh = (struct mounts){0};
+    renewed = (struct protection){0};
+    return 0;
+}
+
+void protect_put_setup(const struct mounts *mounts, struct buf *setup) {
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        enum setup_tag tag = mount->role == MOUNT_PROTECTED ? SETUP_PROTECTED : SETUP_READ_ONLY;
+        if (!mount->writable)
+            setup_add(setup, tag, mount->target);
+    }
+}
+
+void protection_free(struct protection *protection) {
+    strv_free(&protection->paths);
+    strv_free(&protection->nested);
+    *protection = (struct protection){0};
+}

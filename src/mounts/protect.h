@@ -1,0 +1,38 @@
+/* Keeps a box from changing the protected paths that exist when it starts. watched_paths.h watches
+ * them from then on. */
+#pragma once
+
+#include "spec/spec.h"
+
+struct protection {
+    struct strv paths; /* as the survey found them; each may be absent, or a symlink */
+    /* For the init to confirm that the engine mounted what we looked at: see SETUP_NESTED. */
+    struct strv nested;
+    bool folds_case; /* whether protect_has_other_spellings holds for any that has a mount */
+};
+
+/* Adds to `mounts`, which have real sources, a read-only mount for each protected path, and one
+ * for each folder above it. Creates nothing. Free the protection, also after a failure. */
+int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protection *protection,
+                   struct error *err);
+/* Replaces what protect_mounts gave by what the folders call for now. Fails, and changes nothing,
+ * if one of the spec's own mounts no longer leads where it did. Their paths stay where they are in
+ * memory. */
+int protect_again(const struct spec *spec, struct mounts *mounts, struct protection *protection,
+                  struct error *err);
+/* Appends the set-up's fields for the mounts that the init has to find read-only. */
+void protect_put_setup(const struct mounts *mounts, struct buf *setup);
+
+/* What keeps a box from writing to a host path. */
+enum cover {
+    COVER_NONE,
+    COVER_OWN_MOUNT,
+    COVER_NOT_NEEDED, /* it is in a read-only folder, or the user mounted something else there */
+};
+enum cover protect_cover_of(const struct mounts *mounts, const char *path);
+
+/* Whether the path's folder ignores case. A mount covers one spelling, so a box may then be able
+ * to write to the file by another. */
+bool protect_has_other_spellings(const char *path);
+
+void protection_free(struct protection *protection);

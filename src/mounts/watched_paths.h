@@ -1,0 +1,56 @@
+/* Watches the protected paths while a box runs. It finds those whose contents have changed while
+ * the box could write there, and those that only a new box can protect: a mount goes when the host
+ * replaces the file under it, and none can be added to a running box. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "mounts/protect.h"
+#include "os/sha256.h"
+
+/* Which file is at a path. {0} for none. */
+struct file_identity {
+    mode_t type;
+    dev_t device;
+    ino_t inode;
+    int64_t born; /* since a new file often gets the inode number of the one that it replaces */
+};
+
+struct watched_path {
+    char *path;
+    enum cover cover; /* when the box started */
+    bool has_other_spellings;
+    bool has_lost_mount;
+    /* It appeared during a call, so it stays writable: `git init` is followed by `git commit`. */
+    bool is_left_to_box;
+    struct file_identity identity;
+    struct digest contents; /* when it was last seen; {0} if it never was */
+};
+
+/* The owner sets the first four members, all borrowed, and calls watched_paths_set. */
+struct watched_paths {
+    const struct spec *spec;
+    const struct mounts *mounts;
+    void (*changed)(void *context, const char *path, bool is_new);
+    void *context;
+    bool box_is_working; /* the owner keeps this up to date */
+    struct watched_path *items;
+    size_t len;
+};
+
+/* Takes the paths as they are now to be in order, and forgets any earlier ones. */
+int watched_paths_set(struct watched_paths *wires, const struct strv *paths, struct error *err);
+
+/* Looks at which file is at each path, and reads only those that have been replaced. */
+void watched_paths_glance(struct watched_paths *wires);
+/* Also reads each that the box may be able to change in place. */
+void watched_paths_read(struct watched_paths *wires);
+/* Searches the mounts for more paths, for the next look to report. Sets *work as in a survey.
+ * Fails if some part could not be searched. */
+int watched_paths_search(struct watched_paths *wires, size_t *work, struct error *err);
+/* The box has found that this host path has lost its mount. */
+void watched_paths_lose(struct watched_paths *wires, const char *path);
+
+/* A path that needs a new box to protect it, as of the last look, or NULL. Borrowed. */
+const char *watched_paths_exposed(const struct watched_paths *wires);
+void watched_paths_free(struct watched_paths *wires);

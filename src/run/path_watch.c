@@ -1,0 +1,214 @@
+#include "run/path_watch.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "mounts/alerts.h"
+
+/* In a survey's units of work, of which a millisecond does about a thousand. So calls at a model's
+ * pace each get their searches, and a flood of calls gives them about 2% of its time. */
+#define SEARCH_BASE_COST 4000
+#define ALLOWANCE_PER_MS 20
+#define ALLOWANCE_MAX 300000
+
+#define NEWS_MAX 8      /* lines in one result */
+#define ALERTS_MAX 4096 /* from one session */
+
+static bool is_command(const struct path_watch *watch) {
+    return watch->recorder->plan->spec->is_command;
+}
+
+/* The box may have chosen the name. */
+static void put_path(const struct path_watch *watch, const char *path, struct buf *out) {
+    AUTO_BUF struct buf masked = {0};
+    redact_text(watch->recorder->redactor, span_of(path), true, &masked);
+    text_put_safe_line(out, buf_view(&masked));
+}
+
+static void warn(struct path_watch *watch, const char *subject, const char *rest) {
+    AUTO_BUF struct buf text = {0};
+    put_path(watch, subject, &text);
+    buf_add_str(&text, rest);
+    recorder_warn(watch->recorder, buf_view(&text));
+}
+
+static void add_news(struct path_watch *watch, const char *line) {
+    if (strv_has(&watch->news, line))
+        return;
+    if (watch->news.len < NEWS_MAX)
+        strv_add(&watch->news, line);
+    else
+        watch->news_left_out++;
+}
+
+static void raise_alert(struct path_watch *watch, const char *path, bool is_new) {
+    struct alert alert = {path, watch->recorder->plan->id, is_new, watch->wires.box_is_working};
+    struct error err;
+    bool is_another = !alerts_has(path);
+    if (is_another && watch->alerts == ALERTS_MAX)
+        return;
+    watch->alerts += is_another;
+    if (alerts_raise(&alert, &err) < 0)
+        warn(watch, err.text, ", so `ps` and `doctor` will not show that change");
+}
+
+/* Between calls it is most often the user's editor at work, so that is said once. */
+static void on_changed(void *context, const char *path, bool is_new) {
+    struct path_watch *watch = context;
+    if (!watch->wires.box_is_working && !is_new && alerts_has(path))
+        return;
+    AUTO_BUF struct buf text = {0};
+    put_path(watch, path, &text);
+    buf_printf(&text,
+               " %s while the box could write there; programs on the host trust that path, so "
+               "look at it before you use the folder",
+               is_new ? "appeared" : "changed");
+    recorder_warn(watch->recorder, buf_view(&text));
+    add_news(watch, buf_str(&text));
+    raise_alert(watch, path, is_new);
+}
+
+int path_watch_begin(struct path_watch *watch, struct error *err) {
+    const struct plan *plan = watch->recorder->plan;
+    watch->wires.spec = plan->spec;
+    watch->wires.mounts = &plan->mounts;
+    watch->wires.changed = on_changed;
+    watch->wires.context = watch;
+    watch->wires.box_is_working = is_command(watch);
+    buf_clear(&watch->exposed);
+    watch->allowance = ALLOWANCE_MAX;
+    watch->allowance_at = clock_ms();
+    return watched_paths_set(&watch->wires, &plan->protection.paths, err);
+}
+
+static void search(struct path_watch *watch) {
+    struct error gap;
+    size_t work = 0;
+    if (watched_paths_search(&watch->wires, &work, &gap) < 0 &&
+        strcmp(gap.text, watch->gap.text) != 0) {
+        watch->gap = gap;
+        warn(watch, gap.text, ". The box may have hidden one there");
+    }
+    watch->allowance -= SEARCH_BASE_COST + (int64_t)work;
+    watch->owes_a_search = false;
+}
+
+static void search_or_put_off(struct path_watch *watch) {
+    int64_t now = clock_ms();
+    watch->allowance += (now - watch->allowance_at) * ALLOWANCE_PER_MS;
+    watch->allowance_at = now;
+    if (watch->allowance > ALLOWANCE_MAX)
+        watch->allowance = ALLOWANCE_MAX;
+    watch->owes_a_search = true;
+    if (watch->allowance >= 0)
+        search(watch);
+}
+
+/* A box with no writable folder has no wires, and nowhere to make a protected path. */
+static void look_closely(struct path_watch *watch) {
+    if (watch->wires.len == 0)
+        return;
+    search_or_put_off(watch);
+    watched_paths_read(&watch->wires);
+}
+
+/* A path that the user has looked at is theirs, and the box must not change it unseen. */
+static void take_back_dismissed(struct path_watch *watch) {
+    for (size_t i = 0; i < watch->wires.len; i++) {
+        struct watched_path *wire = &watch->wires.items[i];
+        if (wire->is_left_to_box && !alerts_has(wire->path))
+            wire->is_left_to_box = false;
+    }
+}
+
+void path_watch_tick(struct path_watch *watch) {
+    if (watch->owes_a_search)
+        search_or_put_off(watch);
+    watched_paths_glance(&watch->wires);
+    take_back_dismissed(watch);
+}
+
+void path_watch_before_input(struct path_watch *watch) {
+    look_closely(watch);
+    take_back_dismissed(watch);
+}
+
+void path_watch_call_begins(struct path_watch *watch) {
+    watch->open_calls++;
+    watch->wires.box_is_working = true;
+}
+
+void path_watch_call_ends(struct path_watch *watch) {
+    look_closely(watch);
+    watch->wires.box_is_working = --watch->open_calls > 0;
+}
+
+int path_watch_take_loss(struct path_watch *watch, struct span target, struct error *err) {
+    const struct mounts *mounts = watch->wires.mounts;
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *mount = &mounts->items[i];
+        if (mount->role != MOUNT_PROTECTED || !span_is(target, mount->target))
+            continue;
+        watched_paths_lose(&watch->wires, mount->source);
+        if (is_command(watch))
+            warn(watch, mount->source,
+                 " is no longer read-only in the box, as happens when it is replaced on the host; "
+                 "start the command again to protect it");
+        return 0;
+    }
+    return error_set(err, "it named a protected path that it does not have");
+}
+
+void path_watch_box_ended(struct path_watch *watch) {
+    if (watch->wires.len > 0)
+        search(watch);
+    watched_paths_read(&watch->wires);
+}
+
+bool path_watch_needs_restart(struct path_watch *watch) {
+    const char *path = watched_paths_exposed(&watch->wires);
+    if (path != NULL && watch->exposed.len == 0)
+        buf_add_str(&watch->exposed, path);
+    return path != NULL || watch->exposed.len > 0;
+}
+
+void path_watch_tell_of_restart(struct path_watch *watch) {
+    struct buf *text = &watch->restart_news;
+    buf_clear(text);
+    buf_add_str(text, "the server was restarted to protect ");
+    put_path(watch, buf_str(&watch->exposed), text);
+    buf_add_str(text, ", which was not read-only in its box; its processes, and what it "
+                      "kept in memory or in /tmp, are gone");
+    recorder_warn(watch->recorder, buf_view(text));
+}
+
+static void begin_line(struct buf *note) {
+    buf_add_str(note, note->len > 0 ? "\nmcp-box: " : "mcp-box: ");
+}
+
+void path_watch_put_news(const struct path_watch *watch, struct buf *note) {
+    if (watch->restart_news.len > 0) {
+        begin_line(note);
+        buf_add_span(note, buf_view(&watch->restart_news));
+    }
+    for (size_t i = 0; i < watch->news.len; i++) {
+        begin_line(note);
+        buf_printf(note, "tell the user: %s", watch->news.items[i]);
+    }
+    if (watch->news_left_out > 0) {
+        begin_line(note);
+        buf_printf(note, "and %zu more such changes; `mcp-box doctor` lists them",
+                   watch->news_left_out);
+    }
+}
+
+void path_watch_clear_news(struct path_watch *watch) {
+    buf_free(&watch->restart_news);
+    strv_free(&watch->news);
+    watch->news_left_out = 0;
+}
+
+void path_watch_free(struct path_watch *watch) {
+    watched_paths_free(&watch->wires);
+    buf_free(&watch->exposed);
+    path_watch_clear_news(watch);
+}

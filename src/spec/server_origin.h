@@ -1,0 +1,17 @@
+/* From a server as the user names it, to its source and the entries that describe it. */
+#pragma once
+
+#include "spec/specset.h"
+
+struct server_origin {
+    char name[NAME_MAX_BYTES + 1];
+    const struct entry *entry;   /* the user's; NULL if there is none */
+    const struct entry *profile; /* the built-in one; NULL for a package that we do not know */
+};
+
+/* `server` is a name in the specset, or a source. A profile whose `from` names the same package,
+ * at whatever version, applies to it. `flags` may be NULL. Reads nothing on the host.
+ * The caller frees the source, also after a failure. */
+int server_origin_trace(const struct specset *specset, const char *server,
+                        const struct layer *flags, struct server_origin *server_origin,
+                        struct source *source, struct error *err);

@@ -1,0 +1,117 @@
+#include "spec/specset.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+
+#define ENTRIES_MAX 1024
+
+static const char *const kind_names[] = {[ENTRY_SERVER] = "server", [ENTRY_POLICY] = "policy"};
+
+/* Tiers are loaded in order, so the last match is the one that counts. */
+const struct entry *specset_find(const struct specset *specset, enum entry_kind kind,
+                                 const char *name, bool is_builtin) {
+    for (size_t i = specset->len; i-- > 0;) {
+        const struct entry *entry = &specset->items[i];
+        if (entry->kind == kind && entry->is_builtin == is_builtin &&
+            strcmp(entry->name, name) == 0)
+            return entry;
+    }
+    return NULL;
+}
+
+/* A policy's name has to mean what its user thinks, or `--policy readonly` could not be relied on.
+ * So only the user may replace one, and only the system's. */
+static bool clashes(const struct entry *entry, enum tier tier) {
+    return entry->tier == tier ||
+           (entry->kind == ENTRY_POLICY && (entry->is_builtin || tier == TIER_PROJECT));
+}
+
+static int check_new(const struct specset *specset, enum entry_kind kind, const char *name,
+                     enum tier tier, struct error *err) {
+    if (!spec_is_name(name))
+        return error_set(err, "'%s' cannot name a %s; use up to %d letters, digits, - and _", name,
+                         kind_names[kind], NAME_MAX_BYTES);
+    const struct entry *rival = specset_find(specset, kind, name, false);
+    if (rival == NULL)
+        rival = specset_find(specset, kind, name, true);
+    if (rival != NULL && clashes(rival, tier))
+        return error_set(err, "there is already a %s named '%s'; rename one", kind_names[kind],
+                         name);
+    if (specset->len == ENTRIES_MAX)
+        return error_set(err, "there are more than %d servers and policies", ENTRIES_MAX);
+    return 0;
+}
+
+struct entry *specset_add(struct specset *specset, enum entry_kind kind, const char *name,
+                          enum tier tier, struct error *err) {
+    if (check_new(specset, kind, name, tier, err) < 0)
+        return NULL;
+    struct entry *items = realloc(specset->items, (specset->len + 1) * sizeof *items);
+    if (items == NULL) {
+        error_format(err, "out of memory");
+        return NULL;
+    }
+    specset->items = items;
+    struct entry *entry = &items[specset->len++];
+    *entry = (struct entry){.kind = kind, .tier = tier, .is_builtin = tier == TIER_BUILTIN};
+    snprintf(entry->name, sizeof entry->name, "%s", name);
+    return entry;
+}
+
+const struct entry *specset_require(const struct specset *specset, enum entry_kind kind,
+                                    const char *name, struct error *err) {
+    const struct entry *entry = specset_find(specset, kind, name, false);
+    if (entry != NULL || (entry = specset_find(specset, kind, name, true)) != NULL)
+        return entry;
+    struct suggestion near = {.word = name};
+    for (size_t i = 0; i < specset->len; i++)
+        if (specset->items[i].kind == kind)
+            suggestion_consider(&near, specset->items[i].name);
+    if (near.best != NULL)
+        error_format(err, "unknown %s '%s'; did you mean '%s'?", kind_names[kind], name, near.best);
+    else
+        error_format(err, "unknown %s '%s'; `mcp-box list` shows them all", kind_names[kind], name);
+    return NULL;
+}
+
+static void entry_free(struct entry *entry) {
+    free(entry->origin);
+    layer_free(&entry->layer);
+}
+
+static bool is_own_server(const struct entry *entry) {
+    return entry->kind == ENTRY_SERVER && !entry->is_builtin;
+}
+
+void specset_drop_own_servers(struct specset *specset) {
+    size_t kept = 0;
+    for (size_t i = 0; i < specset->len; i++) {
+        if (is_own_server(&specset->items[i]))
+            entry_free(&specset->items[i]);
+        else
+            specset->items[kept++] = specset->items[i];
+    }
+    specset->len = kept;
+}
+
+int specset_own_servers(const struct specset *specset, struct strv *names, struct error *err) {
+    for (size_t i = 0; i < specset->len; i++)
+        if (is_own_server(&specset->items[i]) && !strv_has(names, specset->items[i].name))
+            strv_add(names, specset->items[i].name);
+    if (names->len == 0 && !names->failed)
+        return error_set(err, "%s defines no servers; add some%s", specset->spec_path,
+                         specset->is_project ? "" : ", or name another file with -f");
+    return strv_check(names, err);
+}
+
+void specset_free(struct specset *specset) {
+    for (size_t i = 0; i < specset->len; i++)
+        entry_free(&specset->items[i]);
+    free(specset->items);
+    free(specset->spec_path);
+    free(specset->lock_path);
+    buf_free(&specset->lock_text);
+    strv_free(&specset->secret_sources);
+    *specset = (struct specset){0};
+}

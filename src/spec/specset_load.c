@@ -1,0 +1,175 @@
+/* Where the specset's files are. */
+#include "spec/specset.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "lock/lock_file.h"
+#include "os/assets.h"
+#include "os/dirs.h"
+#include "os/env.h"
+#include "os/path.h"
+#include "spec/options.h"
+#include "spec/spec_file.h"
+
+#define SYSTEM_FOLDER "/etc/mcp-box"
+#define POLICIES_FOLDER "policies"
+#define LOCK_NAME "mcp-box.lock"
+
+static const char *const suffixes[] = {".yaml", ".yml", ".json"};
+
+/* Returns 1 if it was read, and 0 if it is not there. */
+static int load_file(struct specset *specset, const char *path, enum tier tier, struct error *err) {
+    AUTO_BUF struct buf text = {0};
+    if (file_read(path, SPEC_FILE_MAX_BYTES, &text, err) < 0)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : -1;
+    AUTO_FREE char *folder = path_tidy(path, "..");
+    if (folder == NULL)
+        return error_no_memory(err);
+    if (tier == TIER_PROJECT)
+        specset->spec_digest = sha256_of(buf_view(&text));
+    struct spec_file file = {path, folder, buf_view(&text), tier};
+    return spec_file_read(specset, &file, err) < 0 ? -1 : 1;
+}
+
+static int list_policies(const char *parent, struct strv *paths, struct error *err) {
+    AUTO_FREE char *folder = path_absolute(parent, POLICIES_FOLDER, err);
+    AUTO_STRV struct strv names = {0};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (folder == NULL || dirs_list(folder, suffixes[i], &names, err) < 0)
+            return -1;
+    for (size_t i = 0; i < names.len; i++)
+        strv_addf(paths, "%s/%s", folder, names.items[i]);
+    return strv_check(paths, err);
+}
+
+static int load_policies(struct specset *specset, const char *parent, enum tier tier,
+                         struct error *err) {
+    AUTO_STRV struct strv paths = {0};
+    if (list_policies(parent, &paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < paths.len; i++)
+        if (load_file(specset, paths.items[i], tier, err) < 0)
+            return -1;
+    return 0;
+}
+
+static int set_spec_path(struct specset *specset, const char *path, struct error *err) {
+    free(specset->spec_path);
+    free(specset->lock_path);
+    specset->spec_path = strdup(path);
+    specset->lock_path = path_tidy(path, "../" LOCK_NAME);
+    return specset->spec_path != NULL && specset->lock_path != NULL ? 0 : error_no_memory(err);
+}
+
+/* Appends the spec files that it finds to `found`, as specset_project_path spells them. */
+static int load_folder(struct specset *specset, const char *folder, enum tier tier,
+                       struct strv *found, struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        AUTO_FREE char *path = text_format("%s/servers%s", folder, suffixes[i]);
+        int count = path != NULL ? load_file(specset, path, tier, err) : error_no_memory(err);
+        if (count < 0 || ((i == 0 || count > 0) && set_spec_path(specset, path, err) < 0))
+            return -1;
+        AUTO_FREE char *known_as = count > 0 ? specset_project_path(path, err) : NULL;
+        if (known_as != NULL)
+            strv_add(found, known_as);
+    }
+    return load_policies(specset, folder, tier, err);
+}
+
+char *specset_system_folder(struct error *err) {
+    return path_absolute("/", env_or("MCP_BOX_SYSTEM_DIR", SYSTEM_FOLDER), err);
+}
+
+static int list_folder(const char *folder, struct strv *paths, struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        strv_addf(paths, "%s/servers%s", folder, suffixes[i]);
+    strv_addf(paths, "%s/" LOCK_NAME, folder);
+    strv_addf(paths, "%s/" POLICIES_FOLDER, folder);
+    return list_policies(folder, paths, err);
+}
+
+int specset_standing_paths(struct strv *paths, struct error *err) {
+    AUTO_FREE char *system = specset_system_folder(err);
+    AUTO_FREE char *user = dirs_path(DIR_CONFIG, "", err);
+    if (system == NULL || user == NULL || list_folder(system, paths, err) < 0)
+        return -1;
+    return list_folder(user, paths, err);
+}
+
+static int load_standing(struct specset *specset, struct strv *found, struct error *err) {
+    for (size_t i = 0; i < asset_count; i++) {
+        struct spec_file profile = {assets[i].path, "/", assets[i].bytes, TIER_BUILTIN};
+        if (span_starts(span_of(profile.path), "profiles/") &&
+            spec_file_read(specset, &profile, err) < 0)
+            return -1;
+    }
+    AUTO_FREE char *system = specset_system_folder(err);
+    if (system == NULL || load_folder(specset, system, TIER_SYSTEM, found, err) < 0)
+        return -1;
+    AUTO_FREE char *user = dirs_path(DIR_CONFIG, "", err);
+    return user != NULL ? load_folder(specset, user, TIER_USER, found, err) : -1;
+}
+
+/* A link to the file is not followed: what counts as the project is where the link lies. */
+char *specset_project_path(const char *file, struct error *err) {
+    AUTO_FREE char *path = path_absolute(NULL, file, err);
+    if (path == NULL)
+        return NULL;
+    AUTO_FREE char *folder = path_tidy(path, "..");
+    AUTO_FREE char *real = folder != NULL ? path_real(folder, err) : NULL;
+    char *result = real != NULL ? path_tidy(real, strrchr(path, '/') + 1) : NULL;
+    if (folder == NULL || (real != NULL && result == NULL))
+        error_format(err, "out of memory");
+    return result;
+}
+
+/* A secret that is written wrongly is passed over: its own server reports it. */
+static void note_secret(struct specset *specset, const struct setting *setting) {
+    struct error ignored;
+    AUTO_FREE char *secret = setting->option->anchor(setting, &ignored);
+    const char *source = secret != NULL ? strchr(secret, '=') + 1 : NULL;
+    if (source != NULL && !strv_has(&specset->secret_sources, source))
+        strv_add(&specset->secret_sources, source);
+}
+
+static int note_secrets(struct specset *specset, struct error *err) {
+    for (size_t i = 0; i < specset->len; i++) {
+        const struct layer *layer = &specset->items[i].layer;
+        for (size_t j = 0; j < layer->len; j++)
+            if (strcmp(layer->items[j].option->key, "secrets") == 0 && layer->items[j].text != NULL)
+                note_secret(specset, &layer->items[j]);
+    }
+    return strv_check(&specset->secret_sources, err);
+}
+
+static int load_project(struct specset *specset, const char *path, struct error *err) {
+    struct stat status;
+    if (stat(path, &status) < 0)
+        return error_errno(err, "cannot read %s", path);
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, "%s is not a plain file; name a spec, such as mcp-box.yaml", path);
+    specset_drop_own_servers(specset);
+    specset->is_project = true;
+    if (set_spec_path(specset, path, err) < 0)
+        return -1;
+    return load_file(specset, path, TIER_PROJECT, err) > 0 ? note_secrets(specset, err) : -1;
+}
+
+int specset_load_unchecked(struct specset *specset, const char *file, struct error *err) {
+    AUTO_STRV struct strv standing = {0};
+    if (load_standing(specset, &standing, err) < 0 || note_secrets(specset, err) < 0)
+        return -1;
+    if (file == NULL)
+        return lock_load(specset, err);
+    AUTO_FREE char *path = specset_project_path(file, err);
+    if (path == NULL || (!strv_has(&standing, path) && load_project(specset, path, err) < 0))
+        return -1;
+    return lock_load(specset, err);
+}
+
+int specset_load(struct specset *specset, struct error *err) {
+    return specset_load_unchecked(specset, NULL, err);
+}
