@@ -1,65 +1,76 @@
-/* One JSON-RPC message, read so strictly that no peer can read it differently: whatever we decide
- * about it has to be true of what the other side acts on. */
+/* One JSON-RPC message, parsed, with the bytes that it came as. Only a transport parses; the
+ * stages of a pipe hand each other messages through sinks. */
 #pragma once
 
-#include "base/json.h"
+#include "mcp/id.h"
+#include "mcp/methods.h"
+#include "mcp/old_message.h"
+#include "mcp/strict.h"
 
-#define MESSAGE_ID_MAX_BYTES 256
-#define MESSAGE_NAME_MAX_BYTES 256     /* of a method or a tool */
-#define MESSAGE_OWN_PREFIX "mcp-box: " /* begins our errors, and never a server's */
-#define META_PREFIX "io.modelcontextprotocol/"
-
-enum rpc_code {
-    RPC_PARSE_ERROR = -32700,
-    RPC_INVALID_REQUEST = -32600,
-    RPC_METHOD_NOT_FOUND = -32601,
-    RPC_INVALID_PARAMS = -32602,
-    RPC_INTERNAL_ERROR = -32603,
-    RPC_UNSUPPORTED_VERSION = -32022,
+enum mcp_code {
+    MCP_PARSE_ERROR = -32700,
+    MCP_INVALID_REQUEST = -32600,
+    MCP_METHOD_NOT_FOUND = -32601,
+    MCP_INVALID_PARAMS = -32602,
+    MCP_INTERNAL_ERROR = -32603,
+    MCP_UNSUPPORTED_VERSION = -32022,
 };
 
-enum message_kind {
-    MESSAGE_REQUEST,
-    MESSAGE_NOTIFICATION,
-    MESSAGE_RESPONSE,
+enum mcp_kind {
+    MCP_UNREADABLE, /* a line that must not be passed on; see `fault` */
+    MCP_REQUEST,
+    MCP_NOTIFICATION,
+    MCP_RESPONSE,
 };
 
-/* The spans lie in the line, and are SPAN_NONE for members that are absent. */
-struct message {
-    enum message_kind kind;
-    struct span line;
-    struct span id;         /* a string or an integer; absent for a null one */
-    struct span written_id; /* whatever stood there, from message_salvage alone */
+/* What is known of an unreadable line, so that the request that it belongs to can be failed. */
+struct mcp_fault {
+    enum mcp_code code;  /* to refuse it with */
+    const char *why;     /* such as "it is not a JSON-RPC 2.0 message" */
+    enum mcp_kind meant; /* MCP_UNREADABLE if it was not meant as a message, as a log line is not */
+    struct span id;      /* any JSON value; absent if there was none */
+    bool is_too_long;    /* the message's `line` is then only an outline */
+};
+
+/* The spans lie in `line`, and are SPAN_NONE for members that are absent. An unreadable message
+ * has only `line` and `fault`. */
+struct mcp_message {
+    enum mcp_kind kind;
+    enum mcp_method method;
+    struct span line; /* without its newline */
+    struct span id;   /* absent for a null one */
     struct span params;
     struct span result;
     struct span error;
-    char method[MESSAGE_NAME_MAX_BYTES + 1];
+    struct mcp_fault fault;
+    char method_name[MCP_NAME_MAX_BYTES + 1];
 };
 
-/* Returns 0, or the rpc_code to refuse the line with. */
-int message_parse(struct span line, struct message *message, struct error *err);
+/* Returns 0, or the mcp_code to refuse the line with; the message is then unreadable, with an empty
+ * `fault`. A stream is read with mcp/reader.h. */
+int mcp_parse(struct span line, struct mcp_message *message, struct error *err);
 
-/* For a line that cannot be passed on: finds its kind and id, so that the request it belongs to
- * can be failed. `storage` holds what the result points to. False if it is no message at all. */
-bool message_salvage(struct span line, struct buf *storage, struct message *message);
+/* A copy that owns its bytes, in one block for the caller to free. Nothing is parsed again. */
+struct mcp_message *mcp_message_copy(const struct mcp_message *message);
 
-/* Finds the members called `names`, each SPAN_NONE if absent. Fails if one is repeated, or if
- * another key could pass for it in a parser that ignores case or stops at NUL. */
-int message_pick(struct span object, const char *const *names, struct span *values, size_t count,
-                 struct error *err);
+/* Whether the sender waits for an answer, and under which id: that of a request, or of an
+ * unreadable line that was meant as one. *id is absent if it cannot be repeated. */
+bool mcp_awaits_answer(const struct mcp_message *message, struct span *id);
+/* The id that a notifications/cancelled names; SPAN_NONE for any other message. */
+struct span mcp_cancelled_id(const struct mcp_message *message);
+/* The nextCursor of a list's result, or SPAN_NONE on the last page. */
+struct span mcp_next_cursor(struct span result);
+/* The code in a response's error; 0 if there is none. */
+int64_t mcp_error_code(struct span error);
 
-/* Whether such a parser could take the key for `name`, which has no hyphen. */
-bool message_key_resembles(struct span key, const char *name);
+/* Where a stage or a transport takes messages. A message is borrowed until `send` returns. */
+struct mcp_sink {
+    void (*send)(void *self, const struct mcp_message *message);
+    /* How many bytes that were sent are not yet read. NULL where nobody asks. */
+    size_t (*backlog)(void *self);
+    void *self;
+};
 
-/* The whole number that an id is, or that a careless peer meant by it, as by "2" or 2.0. */
-bool message_id_number(struct span id, int64_t *number);
-
-/* The nextCursor of a list's result, or SPAN_NONE on the last page. Servers whose language has no
- * absent string end with an empty one. */
-struct span message_next_cursor(struct span result);
-
-/* Decodes a method's or a tool's name. False unless it is short, valid UTF-8 with no controls. */
-bool message_read_name(struct span string, char name[MESSAGE_NAME_MAX_BYTES + 1]);
-
-/* Appends an error response. An absent id is left out, as MCP allows no null there. */
-void message_put_error(struct buf *out, struct span id, enum rpc_code code, const char *text);
+static inline void mcp_send(const struct mcp_sink *sink, const struct mcp_message *message) {
+    sink->send(sink->self, message);
+}

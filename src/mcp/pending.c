@@ -3,99 +3,107 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "mcp/message.h"
+#define BUCKET_COUNT 512
 
-#define KEY_MAX_BYTES (MESSAGE_ID_MAX_BYTES + 4)
-
-/* Decoding never lengthens a string, so the key fits. */
-static struct span make_key(struct span id, char key[KEY_MAX_BYTES]) {
-    if (json_type(id) != JSON_STRING)
-        return span_is(id, "-0") ? span_of("0") : id;
-    size_t len = 1;
-    key[0] = '"';
-    for (struct span rest = json_string_inside(id); rest.len > 0;)
-        len += json_unescape_next(&rest, key + len);
-    return (struct span){key, len};
-}
-
-/* Where the request with this key is linked in, or would be. */
-static struct request **find(struct pending *pending, struct span key) {
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (size_t i = 0; i < key.len; i++)
-        hash = (hash ^ (unsigned char)key.ptr[i]) * 16777619U;
-    struct request **link = &pending->buckets[hash % PENDING_BUCKETS];
-    while (*link != NULL && !span_equals((*link)->key, key))
-        link = &(*link)->next;
+/* Where the request with this id is linked into its bucket, or would be. */
+static struct mcp_open_request **find_link(const struct mcp_pending *pending, struct span id) {
+    struct mcp_open_request **link = &pending->buckets[mcp_id_hash(id) % BUCKET_COUNT];
+    while (*link != NULL && !mcp_id_equal((*link)->id, id))
+        link = &(*link)->same_bucket;
     return link;
 }
 
-struct request *pending_add(struct pending *pending, struct span id, enum request_kind kind,
-                            const char *tool, struct error *err) {
-    size_t tool_size = strlen(tool) + 1;
-    char storage[KEY_MAX_BYTES];
-    struct span key = make_key(id, storage);
-    struct request **link = find(pending, key);
-    struct request *request = NULL;
-    if (*link != NULL)
-        error_format(err, "its id belongs to a request that has not been answered");
-    else if (pending->count == PENDING_MAX)
-        error_format(err, "%d requests are already waiting for an answer", PENDING_MAX);
-    else if ((request = malloc(sizeof *request + id.len + key.len + tool_size)) == NULL)
-        error_format(err, "out of memory");
+static struct mcp_open_request *new_request(struct span id, enum mcp_method method,
+                                            size_t data_size) {
+    struct mcp_open_request *request = calloc(1, sizeof *request + data_size + id.len);
     if (request == NULL)
-        return NULL;
-    *request = (struct request){.kind = kind,
-                                .id = {request->storage, id.len},
-                                .key = {request->storage + id.len, key.len}};
-    memcpy(request->storage, id.ptr, id.len);
-    memcpy(request->storage + id.len, key.ptr, key.len);
-    request->call.tool = memcpy(request->storage + id.len + key.len, tool, tool_size);
-    pending->count++;
-    pending->listening += kind == REQUEST_LISTEN;
-    return *link = request;
-}
-
-static struct request *unlink_request(struct pending *pending, struct request **link) {
-    struct request *request = *link;
-    if (request != NULL) {
-        *link = request->next;
-        pending->count--;
-        pending->listening -= request->kind == REQUEST_LISTEN;
-    }
+        abort();
+    char *storage = (char *)request->storage;
+    request->id = (struct span){memcpy(storage + data_size, id.ptr, id.len), id.len};
+    request->method = method;
+    request->data = data_size > 0 ? storage : NULL;
     return request;
 }
 
-const struct request *pending_find(struct pending *pending, struct span id) {
-    char storage[KEY_MAX_BYTES];
-    if (id.len == 0 || id.len > MESSAGE_ID_MAX_BYTES)
+struct mcp_open_request *mcp_pending_add(struct mcp_pending *pending, struct span id,
+                                         enum mcp_method method, size_t data_size,
+                                         struct error *err) {
+    if (pending->buckets == NULL)
+        pending->buckets = calloc(BUCKET_COUNT, sizeof(struct mcp_open_request *));
+    if (pending->buckets == NULL)
+        abort();
+    struct mcp_open_request **link = find_link(pending, id);
+    if (*link != NULL) {
+        error_format(err, "its id belongs to a request that has not been answered");
         return NULL;
-    return *find(pending, make_key(id, storage));
+    }
+    if (pending->count == MCP_PENDING_MAX) {
+        error_format(err, "%d requests are already waiting for an answer", MCP_PENDING_MAX);
+        return NULL;
+    }
+    struct mcp_open_request *request = new_request(id, method, data_size);
+    *link = request;
+    request->older = pending->newest;
+    if (pending->newest != NULL)
+        pending->newest->newer = request;
+    else
+        pending->oldest = request;
+    pending->newest = request;
+    pending->count++;
+    pending->listening += method == MCP_LISTEN;
+    return request;
 }
 
-struct request *pending_take(struct pending *pending, struct span id) {
-    const struct request *request = pending_find(pending, id);
-    return request != NULL ? unlink_request(pending, find(pending, request->key)) : NULL;
+struct mcp_open_request *mcp_pending_find(const struct mcp_pending *pending, struct span id) {
+    return pending->count > 0 ? *find_link(pending, id) : NULL;
 }
 
-struct request *pending_take_resembling(struct pending *pending, struct span id) {
-    struct request *request = pending_take(pending, id);
+struct mcp_open_request *mcp_pending_take(struct mcp_pending *pending, struct span id) {
+    if (pending->count == 0)
+        return NULL;
+    struct mcp_open_request **link = find_link(pending, id);
+    struct mcp_open_request *request = *link;
+    if (request == NULL)
+        return NULL;
+    *link = request->same_bucket;
+    if (request->older != NULL)
+        request->older->newer = request->newer;
+    else
+        pending->oldest = request->newer;
+    if (request->newer != NULL)
+        request->newer->older = request->older;
+    else
+        pending->newest = request->older;
+    pending->count--;
+    pending->listening -= request->method == MCP_LISTEN;
+    return request;
+}
+
+struct mcp_open_request *mcp_pending_take_resembling(struct mcp_pending *pending, struct span id) {
+    struct mcp_open_request *request = mcp_pending_take(pending, id);
     int64_t number;
-    if (request != NULL || !message_id_number(id, &number))
+    if (request != NULL || !mcp_id_number(id, &number))
         return request;
     char quoted[32];
     snprintf(quoted, sizeof quoted, "\"%" PRId64 "\"", number);
-    request = pending_take(pending, json_string_inside(span_of(quoted)));
-    return request != NULL ? request : pending_take(pending, span_of(quoted));
+    request = mcp_pending_take(pending, json_string_inside(span_of(quoted)));
+    return request != NULL ? request : mcp_pending_take(pending, span_of(quoted));
 }
 
-struct request *pending_take_any(struct pending *pending) {
-    for (size_t i = 0; pending->count > 0 && i < PENDING_BUCKETS; i++)
-        if (pending->buckets[i] != NULL)
-            return unlink_request(pending, &pending->buckets[i]);
-    return NULL;
+struct mcp_open_request *mcp_pending_take_oldest(struct mcp_pending *pending) {
+    return pending->oldest != NULL ? mcp_pending_take(pending, pending->oldest->id) : NULL;
 }
 
-void pending_free(struct pending *pending) {
-    for (struct request *request; (request = pending_take_any(pending)) != NULL;)
+bool mcp_pending_awaits_answers(const struct mcp_pending *pending) {
+    return pending->count > pending->listening;
+}
+
+void mcp_pending_free(struct mcp_pending *pending) {
+    while (pending->oldest != NULL) {
+        struct mcp_open_request *request = pending->oldest;
+        pending->oldest = request->newer;
         free(request);
+    }
+    free(pending->buckets);
+    *pending = (struct mcp_pending){0};
 }

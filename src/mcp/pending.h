@@ -1,51 +1,48 @@
-/* The requests that one side has sent and the other has not answered. {0} is an empty table. */
+/* The requests that one side has sent and the other has not answered, by id and in order of
+ * arrival. {0} is an empty table, which holds no memory. */
 #pragma once
 
-#include "base/error.h"
-#include "base/span.h"
+#include "mcp/message.h"
+#include "mcp/old_pending.h"
 
-#define PENDING_MAX 65536
-#define PENDING_BUCKETS 512
+#define MCP_PENDING_MAX 65536
 
-enum request_kind {
-    REQUEST_OTHER,
-    REQUEST_ROOTS,
-    REQUEST_TOOL_LIST,
-    REQUEST_TOOL_CALL,
-    REQUEST_LISTEN, /* a subscription, which may stay open for ever */
+struct mcp_open_request {
+    struct span id; /* as it was written */
+    enum mcp_method method;
+    void *data;                     /* the owner's; see mcp_pending_add */
+    struct mcp_open_request *newer; /* to walk the table from its `oldest` */
+
+    struct mcp_open_request *older;
+    struct mcp_open_request *same_bucket;
+    max_align_t storage[];
 };
 
-struct tool_call {
-    const char *tool;
-    /* For the relay's owner. */
-    uint64_t number;
-    uint64_t started_ns;
-};
-
-struct request {
-    struct request *next;
-    enum request_kind kind;
-    struct tool_call call;
-    struct span id;  /* as it was written */
-    struct span key; /* decoded, with its type: "1" is not 1 */
-    char storage[];
-};
-
-struct pending {
-    struct request *buckets[PENDING_BUCKETS];
+struct mcp_pending {
+    struct mcp_open_request *oldest;
     size_t count;
-    size_t listening; /* of `count` */
+
+    size_t listening; /* how many of them are subscriptions/listen */
+    struct mcp_open_request *newest;
+    struct mcp_open_request **buckets;
 };
 
-/* `id` is one that message_parse accepted; `tool` is copied. NULL if it is in use or the table is
- * full. */
-struct request *pending_add(struct pending *pending, struct span id, enum request_kind kind,
-                            const char *tool, struct error *err);
-/* NULL if there is none. */
-const struct request *pending_find(struct pending *pending, struct span id);
-/* Each removes a request and returns it, for the caller to free, or returns NULL. */
-struct request *pending_take(struct pending *pending, struct span id);
-/* Failing that, the one whose id is the same number written in another way. `id` is any value. */
-struct request *pending_take_resembling(struct pending *pending, struct span id);
-struct request *pending_take_any(struct pending *pending);
-void pending_free(struct pending *pending);
+/* Copies the id, which is a valid one. `data` then points to `data_size` zeroed bytes that are
+ * freed with the request; the owner may point it elsewhere. NULL if the id is in use or the table
+ * is full. */
+struct mcp_open_request *mcp_pending_add(struct mcp_pending *pending, struct span id,
+                                         enum mcp_method method, size_t data_size,
+                                         struct error *err);
+/* NULL if there is none. Here and below, `id` is any JSON value, or absent. */
+struct mcp_open_request *mcp_pending_find(const struct mcp_pending *pending, struct span id);
+
+/* Each removes a request and returns it for the caller to free, or returns NULL. */
+struct mcp_open_request *mcp_pending_take(struct mcp_pending *pending, struct span id);
+/* Failing an equal id, takes the one that is the same number written in another way. */
+struct mcp_open_request *mcp_pending_take_resembling(struct mcp_pending *pending, struct span id);
+struct mcp_open_request *mcp_pending_take_oldest(struct mcp_pending *pending);
+
+/* Whether any request waits for an answer. A subscriptions/listen does not: it may never end. */
+bool mcp_pending_awaits_answers(const struct mcp_pending *pending);
+/* Leaves an empty table. */
+void mcp_pending_free(struct mcp_pending *pending);
