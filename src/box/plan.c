@@ -94,11 +94,8 @@ int plan_make(struct plan *plan, const struct spec *spec, struct error *err) {
 }
 
 cJSON *plan_describe(const struct plan *plan) {
-    struct spec effective = *plan->spec;
-    effective.mounts = plan->mounts;
-    effective.limits = plan->limits;
     cJSON *described = cJSON_CreateObject();
-    jtree_attach(described, "spec", spec_describe(&effective));
+    jtree_attach(described, "spec", spec_describe(plan->spec, &plan->mounts, &plan->limits));
     cJSON *image = cJSON_AddObjectToObject(described, "image");
     cJSON_AddStringToObject(image, "tag", plan->image.tag);
     cJSON_AddStringToObject(image, "id", plan->image.id);

@@ -81,7 +81,10 @@ static void print_plan(const struct conversion *conversion, const struct spec *s
     if (real->len == 0)
         output_line("  %-10s nothing", "mount");
     print_network(spec);
-    print_names("secrets", &spec->secrets);
+    AUTO_STRV struct strv secrets = {0};
+    for (size_t i = 0; i < spec->secrets.len; i++)
+        strv_add(&secrets, spec->secrets.items[i].name);
+    print_names("secrets", &secrets);
     print_names("variables", &spec->env);
     for (size_t i = 0; i < conversion->notes.len; i++)
         output_line("  %-10s %s", "note", conversion->notes.items[i]);
@@ -113,7 +116,7 @@ static int plan_one(const struct adopt_job *job, struct span key, struct span en
     if (convert_entry(conversion, &job->target, key, entry, err) < 0 ||
         add_options(job->call, conversion, err) < 0 ||
         server_origin_trace(&job->specset, server, NULL, &server_origin, &source, err) < 0 ||
-        resolve_spec(&job->specset, server, &conversion->overrides, &spec, err) < 0 ||
+        resolve_without_lock(&job->specset, server, &conversion->overrides, &spec, err) < 0 ||
         mounts_check(&spec, &checked, err) < 0 ||
         make_client_entry(job, conversion, &client_entry, err) < 0)
         return -1;

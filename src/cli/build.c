@@ -3,7 +3,7 @@
 #include "image/acquire.h"
 #include "image/get.h"
 #include "image/metadata.h"
-#include "lock/lock_file.h"
+#include "lock/enforce.h"
 #include "os/say.h"
 #include "spec/options.h"
 
@@ -30,7 +30,7 @@ static int build(const struct invocation *call, const struct specset *specset, c
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
     if (server_origin_trace(specset, server, &flags, &server_origin, &source, err) < 0 ||
-        lock_pin(specset, &server_origin, &source, err) < 0 ||
+        lock_pin(specset, server, &source, err) < 0 ||
         image_find_source(NULL, &source, &image, err) < 0)
         return -1;
     if (engine == NULL || strv_has(done, image.tag))

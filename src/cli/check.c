@@ -110,8 +110,6 @@ static int run(const struct invocation *call, struct error *err) {
     struct checkup checkup = {.findings = findings};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
-    /* Nothing is served, so `check filesystem` needs no folder. */
-    spec.serves_mounts = false;
     if (plan_make(&plan, &spec, err) < 0 || probe(&plan, &checkup, err) < 0)
         return -1;
     check_spellings(&plan.mounts, &checkup);
@@ -130,6 +128,7 @@ const struct verb verb_check = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
+    .starts_no_server = true,
     .flags = {FLAG_JSON},
     .run = run,
 };

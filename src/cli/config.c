@@ -8,6 +8,7 @@
 #include "clients/binary.h"
 #include "clients/install.h"
 #include "gateway/names.h"
+#include "lock/enforce.h"
 #include "mounts/mounts.h"
 #include "os/env.h"
 #include "os/say.h"
@@ -92,7 +93,7 @@ static int add_server(const struct config_job *job, const char *server,
                       struct client_entries *client_entries, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO(mounts_free) struct mounts checked = {0};
-    if (resolve_spec(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
+    if (lock_resolve(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
         mounts_check(&spec, &checked, err) < 0 ||
         (job->target.scope == SCOPE_PROJECT && check_shared(job, server, &spec, err) < 0) ||
         (job->is_gateway ? names_check_server(server, err)
@@ -158,7 +159,7 @@ static int print(const struct invocation *call, const struct target *target,
 static int prepare(const struct config_job *job, const char *server, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO_PLAN struct plan plan = {0};
-    if (resolve_spec(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
+    if (lock_resolve(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
         plan_make(&plan, &spec, err) < 0)
         return error_wrap(err, "nothing was installed");
     return 0;

@@ -149,8 +149,8 @@ static void check_servers(const struct engine *engine, cJSON *findings) {
         if (entry->kind != ENTRY_SERVER ||
             specset_require(&specset, ENTRY_SERVER, entry->name, &err) != entry)
             continue;
-        if (resolve_spec(&specset, entry->name, &(struct overrides){.is_preview = true}, &spec,
-                         &err) < 0 ||
+        if (resolve_without_lock(&specset, entry->name, &(struct overrides){.is_preview = true},
+                                 &spec, &err) < 0 ||
             (found = image_find_source(engine, &spec.source, &image, &err)) < 0)
             find(findings, "servers", PROBLEM, "%s: %s", entry->name, err.text);
         else if (found > 0 || !entry->is_builtin || spec.source.kind == SOURCE_BUILTIN)

@@ -17,15 +17,12 @@ static int inspect_server(const struct invocation *call, struct error *err) {
     AUTO_IMAGE struct image image = {0};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
-    spec.serves_mounts = false;
     if (mounts_check(&spec, &mounts, err) < 0 ||
         protect_mounts(&spec, &mounts, &protection, err) < 0 ||
         image_find_source(NULL, &spec.source, &image, err) < 0)
         return -1;
-    struct spec effective = spec;
-    effective.mounts = mounts;
     AUTO_JTREE cJSON *report = cJSON_CreateObject();
-    jtree_attach(report, "spec", spec_describe(&effective));
+    jtree_attach(report, "spec", spec_describe(&spec, &mounts, &spec.limits));
     cJSON_AddStringToObject(cJSON_AddObjectToObject(report, "image"), "tag", image.tag);
     return output_jtree(report, err);
 }
@@ -97,6 +94,7 @@ const struct verb verb_inspect = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
+    .starts_no_server = true,
     .flags = {{"json", NULL, "Print JSON, as it does anyway", 0}},
     .run = run,
 };

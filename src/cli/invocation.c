@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "lock/enforce.h"
 #include "os/say.h"
 #include "spec/options.h"
 #include "trust/trust.h"
@@ -122,7 +123,7 @@ static int check_operands(const struct invocation *call, struct error *err) {
 
 int invocation_parse(struct invocation *call, const struct verb *verb, char *const *args,
                      struct error *err) {
-    *call = (struct invocation){.verb = verb};
+    *call = (struct invocation){.verb = verb, .overrides.starts_no_server = verb->starts_no_server};
     while (*args != NULL && strcmp(*args, "--") != 0) {
         const char *arg = *args++;
         if (arg[0] != '-' || arg[1] == '\0') {
@@ -160,7 +161,7 @@ int invocation_spec(const struct invocation *call, const char *server, struct sp
     AUTO_SPECSET struct specset specset = {0};
     if (invocation_specset(call, &specset, err) < 0)
         return -1;
-    return resolve_spec(&specset, server, &call->overrides, spec, err);
+    return lock_resolve(&specset, server, &call->overrides, spec, err);
 }
 
 int invocation_misuse(const struct verb *verb, const char *format, ...) {

@@ -5,7 +5,7 @@
 #include "cli/output.h"
 #include "image/get.h"
 #include "image/metadata.h"
-#include "lock/lock_file.h"
+#include "lock/enforce.h"
 #include "os/say.h"
 
 static const char *description_of(const struct entry *entry) {
@@ -21,7 +21,7 @@ static int add_server(const struct specset *specset, const struct entry *entry,
     AUTO_IMAGE struct image image = {0};
     if (server_origin_trace(specset, entry->name, NULL, &server_origin, &source, err) < 0)
         return -1;
-    if (lock_pin(specset, &server_origin, &source, err) < 0)
+    if (lock_pin(specset, entry->name, &source, err) < 0)
         say("%s", err->text);
     int found = image_find_source(engine, &source, &image, err);
     const char *description = description_of(entry);

@@ -26,9 +26,10 @@ struct verb {
     const char *details;  /* may be NULL */
     size_t min_operands;
     size_t max_operands;
-    bool takes_options; /* a server's options, and words after "--" */
-    bool takes_file;    /* -f FILE, which `takes_options` implies */
-    int failure_status; /* for every failure, usage too; 0 for the usual ones */
+    bool takes_options;    /* a server's options, and words after "--" */
+    bool takes_file;       /* -f FILE, which `takes_options` implies */
+    bool starts_no_server; /* see struct overrides */
+    int failure_status;    /* for every failure, usage too; 0 for the usual ones */
     struct flag flags[VERB_FLAGS_MAX];
     /* Returns the exit status, or -1 with `err` filled in. */
     int (*run)(const struct invocation *call, struct error *err);

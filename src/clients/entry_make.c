@@ -121,10 +121,7 @@ int client_entry_add_path(struct client_entry *client_entry, const struct target
 /* Where the host's path starts in the value of an option that has one: at once, or behind
  * "NAME=file:". NULL if there is none. */
 static const char *path_in(const struct option *option, const char *text) {
-    const char *source = strchr(text, '=');
-    if (option->shape != SHAPE_MAP)
-        return text;
-    return span_starts(span_of(source), "=file:") ? source + strlen("=file:") : NULL;
+    return option->shape == SHAPE_MAP ? secret_ref_typed_path(text) : text;
 }
 
 static int add_value(struct client_entry *client_entry, const struct target *target,
@@ -177,10 +174,8 @@ int client_entry_forward(struct client_entry *client_entry, const struct spec *s
                          struct error *err) {
     for (size_t i = 0; i < spec->inherited.len; i++)
         forward(client_entry, spec->inherited.items[i]);
-    for (size_t i = 0; i < spec->secrets.len; i++) {
-        const char *source = strchr(spec->secrets.items[i], '=');
-        if (span_starts(span_of(source), "=env:"))
-            forward(client_entry, source + strlen("=env:"));
-    }
+    for (size_t i = 0; i < spec->secrets.len; i++)
+        if (spec->secrets.items[i].from == SECRET_FROM_ENV)
+            forward(client_entry, spec->secrets.items[i].where);
     return strv_check(&client_entry->forwarded, err);
 }

@@ -27,13 +27,12 @@ static void put_all(struct buf *text, const struct strv *items) {
 
 /* Enough to notice that a secret is another, and too little to test a guess against. A command is
  * not run, as it may ask for a password. */
-static void put_fingerprint(struct buf *text, const char *secret) {
-    struct span source = span_of(strchr(secret, '=') + 1);
-    const char *place = strchr(source.ptr, ':') + 1;
+static void put_fingerprint(struct buf *text, const struct secret_ref *secret) {
     struct stat status;
-    if (span_starts(source, "env:"))
-        buf_printf(text, "%.*s", FINGERPRINT_DIGITS, sha256_of(span_of(env_or(place, ""))).hex);
-    else if (span_starts(source, "file:") && stat(place, &status) == 0)
+    if (secret->from == SECRET_FROM_ENV)
+        buf_printf(text, "%.*s", FINGERPRINT_DIGITS,
+                   sha256_of(span_of(env_or(secret->where, ""))).hex);
+    else if (secret->from == SECRET_FROM_FILE && stat(secret->where, &status) == 0)
         buf_printf(text, "%lld %lld %lld", (long long)status.st_ino, (long long)status.st_size,
                    (long long)status.st_mtime);
     buf_add_char(text, '\n');
@@ -41,9 +40,7 @@ static void put_fingerprint(struct buf *text, const char *secret) {
 
 /* The image's tag stands for its recipe, or for the source and the lock's pin. */
 static int put_key(struct buf *text, const struct spec *spec, struct error *err) {
-    struct spec eager = *spec;
-    eager.is_lazy = false;
-    AUTO_JTREE cJSON *described = spec_describe_exactly(&eager);
+    AUTO_JTREE cJSON *described = spec_describe_exactly(spec);
     AUTO_IMAGE struct image image = {0};
     if (image_find_source(NULL, &spec->source, &image, err) < 0 ||
         jtree_print(described, false, text, err) < 0)
@@ -53,7 +50,7 @@ static int put_key(struct buf *text, const struct spec *spec, struct error *err)
     put_all(text, &spec->approved.tools);
     put_all(text, &spec->approved.digests);
     for (size_t i = 0; i < spec->secrets.len; i++)
-        put_fingerprint(text, spec->secrets.items[i]);
+        put_fingerprint(text, &spec->secrets.items[i]);
     return buf_check(text, err);
 }
 

@@ -182,7 +182,7 @@ int observe_server(const struct specset *specset, const char *name, struct span 
                    struct buf *entry, struct error *err) {
     const struct entry *own = specset_find(specset, ENTRY_SERVER, name, false);
     AUTO_SPEC struct spec spec = {0};
-    if (resolve_spec(specset, name, &(struct overrides){.ignores_lock = true}, &spec, err) < 0)
+    if (resolve_without_lock(specset, name, &(struct overrides){0}, &spec, err) < 0)
         return -1;
     bool is_our_server =
         spec.source.kind == SOURCE_BUILTIN && layer_find(&own->layer, "command") == NULL;

@@ -158,22 +158,19 @@ static void add_secret_file(struct path_scan *scan, const char *path, bool is_ow
     path_scan_add_hard_links(scan, path);
 }
 
-static void add_source(struct path_scan *scan, const char *source, bool is_own) {
-    if (span_starts(span_of(source), "cmd:"))
-        add_command(scan, source + strlen("cmd:"));
-    else if (span_starts(span_of(source), "file:"))
-        add_secret_file(scan, source + strlen("file:"), is_own);
+static void add_source(struct path_scan *scan, const struct secret_ref *secret, bool is_own) {
+    if (secret->from == SECRET_FROM_COMMAND)
+        add_command(scan, secret->where);
+    else if (secret->from == SECRET_FROM_FILE)
+        add_secret_file(scan, secret->where, is_own);
 }
 
 void path_scan_secrets(struct path_scan *scan) {
-    const struct spec *spec = scan->spec;
-    AUTO_STRV struct strv own = {0};
-    for (size_t i = 0; i < spec->secrets.len; i++)
-        strv_add(&own, strchr(spec->secrets.items[i], '=') + 1);
-    scan->paths.failed |= own.failed;
-    for (size_t i = 0; i < own.len; i++)
-        add_source(scan, own.items[i], true);
-    for (size_t i = 0; i < spec->known_secrets.len && path_scan_spend(scan, WORD_COST); i++)
-        if (!strv_has(&own, spec->known_secrets.items[i]))
-            add_source(scan, spec->known_secrets.items[i], false);
+    const struct secret_refs *own = &scan->spec->secrets;
+    const struct secret_refs *known = &scan->spec->known_secrets;
+    for (size_t i = 0; i < own->len; i++)
+        add_source(scan, &own->items[i], true);
+    for (size_t i = 0; i < known->len && path_scan_spend(scan, WORD_COST); i++)
+        if (!secret_refs_have_source(own, &known->items[i]))
+            add_source(scan, &known->items[i], false);
 }

@@ -260,10 +260,7 @@ static void make_setup(const struct session *session, struct buf *setup) {
     }
     request_setup(&session->plan, setup);
     protect_put_setup(&session->plan.mounts, setup);
-    struct span secret;
-    for (struct span rest = buf_view(&session->traffic.redactor.values);
-         text_split(&rest, '\0', &secret);)
-        setup_add(setup, SETUP_VARIABLE, secret.ptr);
+    secrets_put_setup(&session->traffic.secrets, setup);
 }
 
 static void on_ended(void *context, const struct box_end *end);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "relay/outcome.h"
-#include "secret/secrets.h"
 
 #define BACKLOG_HIGH_BYTES (256 * KIB)
 #define SYMPTOM_SEARCH_BYTES (4 * KIB) /* an error is short */
@@ -327,9 +326,8 @@ int traffic_open(struct traffic *traffic, struct error *err) {
                                           .log.fd = -1};
     traffic->netlog.recorder = traffic->limit_warnings.recorder = &traffic->recorder;
     traffic->paths.recorder = &traffic->recorder;
-    AUTO_BUF struct buf values = {.secret = true};
-    if (secrets_fetch(plan->spec, &plan->mounts, &values, err) < 0 ||
-        redactor_init(&traffic->redactor, &values, err) < 0)
+    if (secrets_fetch(&plan->spec->secrets, &plan->mounts, &traffic->secrets, err) < 0 ||
+        secrets_redact(&traffic->secrets, &traffic->redactor, err) < 0)
         return -1;
     if (recorder_open(&traffic->recorder, err) < 0)
         return -1;
@@ -462,6 +460,7 @@ void traffic_free(struct traffic *traffic) {
     path_watch_free(&traffic->paths);
     if (traffic->recorder.plan != NULL)
         recorder_close(&traffic->recorder);
+    secrets_free(&traffic->secrets);
     redactor_free(&traffic->redactor);
     buf_free(&traffic->errors.held);
     buf_free(&traffic->strays.held);

@@ -12,6 +12,7 @@
 #include "loop/stderr_writer.h"
 #include "relay/relay.h"
 #include "run/path_watch.h"
+#include "secret/secrets.h"
 
 struct traffic {
     struct plan *plan;
@@ -25,6 +26,7 @@ struct traffic {
     struct netlog netlog;
     struct limit_warnings limit_warnings;
     struct path_watch paths;
+    struct secrets secrets;
     struct redactor redactor;
     struct redact_stream errors;
     struct redact_stream strays;

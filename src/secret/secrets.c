@@ -5,6 +5,7 @@
 #include "mounts/symlinks.h"
 #include "os/process.h"
 #include "os/say.h"
+#include "wire/setup.h"
 
 #define COMMAND_TIMEOUT_S 60 /* a password manager may ask for a fingerprint */
 
@@ -19,19 +20,21 @@ static int run_command(const char *command, struct buf *value, struct error *err
     return status < 0 ? error_wrap(err, "its command failed") : 0;
 }
 
-static int read_source(const char *source, const struct mounts *mounts, struct buf *value,
+static int read_source(const struct secret_ref *ref, const struct mounts *mounts, struct buf *value,
                        struct error *err) {
-    const char *place = strchr(source, ':') + 1;
-    if (span_starts(span_of(source), "cmd:"))
-        return run_command(place, value, err);
-    if (span_starts(span_of(source), "file:"))
-        return symlinks_check(mounts, place, err) < 0
-                   ? -1
-                   : file_read(place, SECRET_MAX_BYTES, value, err);
-    if (getenv(place) == NULL)
+    if (ref->from == SECRET_FROM_COMMAND)
+        return run_command(ref->where, value, err);
+    if (ref->from == SECRET_FROM_FILE) {
+        if (symlinks_check(mounts, ref->where, err) < 0)
+            return -1;
+        return file_read(ref->where, SECRET_MAX_BYTES, value, err);
+    }
+    const char *variable = getenv(ref->where);
+    if (variable == NULL)
         return error_set(
-            err, "%s is not set here; set it in the client's `env`, or use file: or cmd:", place);
-    buf_add_str(value, getenv(place));
+            err,
+            "%s is not set here; set it in the client's `env`, or use file: or cmd:", ref->where);
+    buf_add_str(value, variable);
     return buf_check(value, err);
 }
 
@@ -44,12 +47,12 @@ static struct span without_wrapping(struct span text) {
     return text;
 }
 
-static int fetch(struct span name, const char *source, const struct mounts *mounts,
-                 struct buf *values, struct error *err) {
+static int fetch(const struct secret_ref *ref, const struct mounts *mounts, struct secret *secret,
+                 struct error *err) {
     AUTO_BUF struct buf read = {.secret = true};
-    if (read_source(source, mounts, &read, err) < 0)
+    if (read_source(ref, mounts, &read, err) < 0)
         return -1;
-    bool is_exact = span_starts(span_of(source), "env:");
+    bool is_exact = ref->from == SECRET_FROM_ENV;
     struct span value = is_exact ? buf_view(&read) : without_wrapping(buf_view(&read));
     if (value.len == 0 && !is_exact)
         return error_set(err, "its value is empty");
@@ -59,22 +62,66 @@ static int fetch(struct span name, const char *source, const struct mounts *moun
         return error_set(err,
                          "its value holds a NUL byte, which no variable can; save it as UTF-8");
     if (!is_exact && text_trim(value).len < value.len)
-        say("warning: the secret %.*s begins or ends with white space, and the server gets it so; "
+        say("warning: the secret %s begins or ends with white space, and the server gets it so; "
             "remove that unless it is part of the value",
-            SPAN_ARG(name));
-    buf_add_span(values, value);
-    buf_add_char(values, '\0');
-    return buf_check(values, err);
+            ref->name);
+    buf_add_span(&secret->value, value);
+    buf_add_span(&secret->in_box, value);
+    return 0;
 }
 
-int secrets_fetch(const struct spec *spec, const struct mounts *mounts, struct buf *values,
-                  struct error *err) {
-    for (size_t i = 0; i < spec->secrets.len; i++) {
-        const char *secret = spec->secrets.items[i];
-        struct span name = {secret, strcspn(secret, "=")};
-        buf_add(values, secret, name.len + 1);
-        if (fetch(name, secret + name.len + 1, mounts, values, err) < 0)
-            return error_wrap(err, "the secret %.*s", SPAN_ARG(name));
+int secrets_fetch(const struct secret_refs *refs, const struct mounts *mounts,
+                  struct secrets *secrets, struct error *err) {
+    if ((secrets->items = calloc(refs->len + 1, sizeof *secrets->items)) == NULL)
+        abort();
+    for (size_t i = 0; i < refs->len; i++) {
+        struct secret *secret = &secrets->items[secrets->len++];
+        *secret = (struct secret){.name = text_format("%s", refs->items[i].name),
+                                  .value.secret = true,
+                                  .in_box.secret = true};
+        if (fetch(&refs->items[i], mounts, secret, err) < 0)
+            return error_wrap(err, "the secret %s", secret->name);
     }
     return 0;
+}
+
+/* Appends NAME=VALUE. */
+static void put_assignment(struct buf *out, const char *name, const struct buf *value) {
+    buf_printf(out, "%s=", name);
+    buf_add_span(out, buf_view(value));
+}
+
+int secrets_redact(const struct secrets *secrets, struct redactor *redactor, struct error *err) {
+    AUTO_BUF struct buf values = {.secret = true};
+    for (size_t i = 0; i < secrets->len; i++) {
+        put_assignment(&values, secrets->items[i].name, &secrets->items[i].value);
+        buf_add_char(&values, '\0');
+    }
+    if (buf_check(&values, err) < 0)
+        return -1;
+    return redactor_init(redactor, &values, err);
+}
+
+void secrets_put_setup(const struct secrets *secrets, struct buf *setup) {
+    AUTO_BUF struct buf names = {0};
+    for (size_t i = 0; i < secrets->len; i++)
+        buf_printf(&names, "%s%s", i > 0 ? "," : "", secrets->items[i].name);
+    /* The built-in servers read this list, so as not to cut their output inside a secret. */
+    if (secrets->len > 0)
+        setup_addf(setup, SETUP_VARIABLE, SECRET_NAMES_VARIABLE "=%s", buf_str(&names));
+    for (size_t i = 0; i < secrets->len; i++) {
+        AUTO_BUF struct buf variable = {.secret = true};
+        put_assignment(&variable, secrets->items[i].name, &secrets->items[i].in_box);
+        setup_add(setup, SETUP_VARIABLE, buf_str(&variable));
+    }
+}
+
+void secrets_free(struct secrets *secrets) {
+    for (size_t i = 0; i < secrets->len; i++) {
+        free(secrets->items[i].name);
+        buf_free(&secrets->items[i].value);
+        buf_free(&secrets->items[i].in_box);
+    }
+    free(secrets->items);
+    *secrets = (struct secrets){0};
 }

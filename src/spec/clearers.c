@@ -65,7 +65,7 @@ void clear_inherited(struct spec *spec) {
 }
 
 void clear_secrets(struct spec *spec) {
-    strv_free(&spec->secrets);
+    secret_refs_free(&spec->secrets);
 }
 
 void clear_allowed_tools(struct spec *spec) {

@@ -45,6 +45,14 @@ static void add_assignments(cJSON *object, const struct strv *assignments,
     }
 }
 
+static void add_secrets(cJSON *object, const struct secret_refs *secrets) {
+    for (size_t i = 0; i < secrets->len; i++) {
+        AUTO_BUF struct buf source = {0};
+        secret_source_put(&source, secrets->items[i].from, secrets->items[i].where);
+        cJSON_AddStringToObject(object, secrets->items[i].name, buf_str(&source));
+    }
+}
+
 static void add_network(cJSON *object, const struct spec *spec) {
     cJSON_AddStringToObject(object, "network", network_name(spec->network));
     cJSON *public = cJSON_AddArrayToObject(object, "allow_hosts");
@@ -82,7 +90,8 @@ static void add_checkpoints(cJSON *object, const struct spec *spec) {
     cJSON_AddNumberToObject(object, "checkpoint_max_total", (double)coverage_max_total(coverage));
 }
 
-cJSON *spec_describe_exactly(const struct spec *spec) {
+static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
+                       const struct limits *limits) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "name", spec->name);
     cJSON_AddStringToObject(object, "from", spec->source.text);
@@ -95,8 +104,8 @@ cJSON *spec_describe_exactly(const struct spec *spec) {
     jtree_add_strings(object, "args", &spec->args);
     cJSON_AddBoolToObject(object, "exec", spec->is_command);
     add_assignments(cJSON_AddObjectToObject(object, "env"), &spec->env, &spec->inherited);
-    add_assignments(cJSON_AddObjectToObject(object, "secrets"), &spec->secrets, &(struct strv){0});
-    add_mounts(object, &spec->mounts);
+    add_secrets(cJSON_AddObjectToObject(object, "secrets"), &spec->secrets);
+    add_mounts(object, mounts);
     cJSON_AddBoolToObject(object, "allow_sensitive_mount", spec->allows_sensitive_mounts);
     cJSON_AddBoolToObject(object, "read_only", spec->read_only);
     cJSON_AddBoolToObject(object, "protect", spec->protects);
@@ -104,7 +113,7 @@ cJSON *spec_describe_exactly(const struct spec *spec) {
     cJSON_AddBoolToObject(object, "exec_tmp", spec->exec_tmp);
     add_network(object, spec);
     add_tools(object, spec);
-    add_limits(object, &spec->limits);
+    add_limits(object, limits);
     cJSON_AddBoolToObject(object, "audit", spec->audits);
     cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
     add_checkpoints(object, spec);
@@ -145,7 +154,9 @@ static void redact_described(cJSON *described, struct strv *found) {
         set_text(item, &text);
     }
     cJSON_ArrayForEach(item, jtree_get(described, "secrets")) {
-        if (!span_starts(span_of(cJSON_GetStringValue(item)), "cmd:"))
+        enum secret_from from;
+        if (!cJSON_IsString(item) || secret_source_read(item->valuestring, &from) == NULL ||
+            from != SECRET_FROM_COMMAND)
             continue;
         redact_value(SPAN_NONE, span_of(item->valuestring), &text, found);
         set_text(item, &text);
@@ -156,8 +167,15 @@ void spec_redact_description(cJSON *described) {
     redact_described(described, NULL);
 }
 
-cJSON *spec_describe(const struct spec *spec) {
-    cJSON *described = spec_describe_exactly(spec);
+cJSON *spec_describe_exactly(const struct spec *spec) {
+    cJSON *described = describe(spec, &spec->mounts, &spec->limits);
+    cJSON_ReplaceItemInObjectCaseSensitive(described, "lazy", cJSON_CreateFalse());
+    return described;
+}
+
+cJSON *spec_describe(const struct spec *spec, const struct mounts *mounts,
+                     const struct limits *limits) {
+    cJSON *described = describe(spec, mounts, limits);
     spec_redact_description(described);
     return described;
 }

@@ -3,11 +3,13 @@
 #include "os/jtree.h"
 #include "spec/spec.h"
 
-/* The effective spec, for `inspect` and the audit log; the caller deletes it. Secrets appear as
- * their sources, variables taken from the host without their values, and credentials that were
- * written into it masked. */
-cJSON *spec_describe(const struct spec *spec);
-/* The same with those credentials, so that two specs can be told apart. Never show or store it. */
+/* The spec, for `inspect` and the audit log, with the mounts and limits that its box really has.
+ * The caller deletes it. Secrets appear as their sources, variables taken from the host without
+ * their values, and credentials that were written into the spec redacted. */
+cJSON *spec_describe(const struct spec *spec, const struct mounts *mounts,
+                     const struct limits *limits);
+/* A description with those credentials, which tells two servers apart; never show or store it.
+ * `lazy` is always false in it, as that does not change what a server answers. */
 cJSON *spec_describe_exactly(const struct spec *spec);
 
 /* Masks the credentials in a description. Takes NULL. */

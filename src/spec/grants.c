@@ -12,7 +12,6 @@
 #define REACHES_ALL "network bridge"
 #define UNPROTECTS "unprotects "
 #define UNPROTECTS_ALL "protects nothing"
-#define FILE_SOURCE "=file:"
 
 struct places {
     const struct entry *entry;
@@ -26,8 +25,8 @@ static struct span find_written(const struct entry *entry, const char *path) {
         const struct setting *setting = &entry->layer.items[i];
         if (setting->option->anchor == NULL || setting->text == NULL)
             continue;
-        const char *file = strstr(setting->text, FILE_SOURCE);
-        const char *start = file != NULL ? file + strlen(FILE_SOURCE) : setting->text;
+        const char *file = secret_ref_typed_path(setting->text);
+        const char *start = file != NULL ? file : setting->text;
         struct span written = {start, strcspn(start, ":")};
         struct error ignored;
         AUTO_FREE char *typed = text_format("%.*s", SPAN_ARG(written));
@@ -72,16 +71,14 @@ static void add_mount(struct strv *grants, const struct places *places, const st
     add_text(grants, &text);
 }
 
-static void add_secret(struct strv *grants, const struct places *places, const char *secret) {
+static void add_secret(struct strv *grants, const struct places *places,
+                       const struct secret_ref *secret) {
     AUTO_BUF struct buf text = {0};
-    const char *source = secret + strcspn(secret, "=");
-    buf_printf(&text, "gets the secret %.*s from ", (int)(source - secret), secret);
-    if (span_starts(span_of(source), FILE_SOURCE)) {
-        buf_add_str(&text, "file:");
-        put_path(&text, places, source + strlen(FILE_SOURCE));
-    } else {
-        buf_add_span(&text, span_skip(span_of(source), 1));
-    }
+    bool is_file = secret->from == SECRET_FROM_FILE;
+    buf_printf(&text, "gets the secret %s from ", secret->name);
+    secret_source_put(&text, secret->from, is_file ? "" : secret->where);
+    if (is_file)
+        put_path(&text, places, secret->where);
     add_text(grants, &text);
 }
 
@@ -151,7 +148,7 @@ int grants_list(const struct specset *specset, const struct entry *entry, const 
     for (size_t i = 0; i < spec->mounts.len; i++)
         add_mount(grants, &places, &spec->mounts.items[i]);
     for (size_t i = 0; i < spec->secrets.len; i++)
-        add_secret(grants, &places, spec->secrets.items[i]);
+        add_secret(grants, &places, &spec->secrets.items[i]);
     for (size_t i = 0; i < spec->inherited.len; i++)
         strv_addf(grants, "gets the variable %s", spec->inherited.items[i]);
     for (size_t i = 0; i < spec->unprotect.len; i++)

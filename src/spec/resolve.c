@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "lock/lock_file.h"
+#include "base/text.h"
 #include "os/dirs.h"
 #include "os/env.h"
 #include "os/path.h"
@@ -125,17 +125,17 @@ static int note_project(const struct specset *specset, const char *server, struc
     return strv_check(&spec->own_files, err);
 }
 
-int resolve_spec(const struct specset *specset, const char *server,
-                 const struct overrides *overrides, struct spec *spec, struct error *err) {
+int resolve_without_lock(const struct specset *specset, const char *server,
+                         const struct overrides *overrides, struct spec *spec, struct error *err) {
     *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
     spec->is_preview = overrides->is_preview;
     if (value_bool(env_or(LAZY_SETTING, "false"), &spec->is_lazy, err) < 0)
         return error_wrap(err, LAZY_SETTING);
     /* A preview starts no box, and a project has one made for each of its servers. */
-    if (!overrides->is_preview)
-        strv_add_all(&spec->known_secrets, &specset->secret_sources);
+    for (size_t i = 0; !overrides->is_preview && i < specset->known_secrets.len; i++)
+        secret_refs_add_source(&spec->known_secrets, &specset->known_secrets.items[i]);
     struct server_origin server_origin;
-    if (strv_check(&spec->known_secrets, err) < 0 || note_project(specset, server, spec, err) < 0 ||
+    if (note_project(specset, server, spec, err) < 0 ||
         server_origin_trace(specset, server, &overrides->flags, &server_origin, &spec->source,
                             err) < 0)
         return -1;
@@ -151,10 +151,12 @@ int resolve_spec(const struct specset *specset, const char *server,
         return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);
     if (spec->command.len == 0 && is_builtin)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
-    if (!overrides->is_preview && !overrides->ignores_lock &&
-        lock_apply(specset, &server_origin, spec, err) < 0)
+    if (overrides->pin != NULL && !is_builtin)
+        spec->source.pin = text_format("%s", overrides->pin);
+    if (spec->serves_mounts && !spec->is_command && serve_mounts(spec, err) < 0)
         return -1;
-    return spec->serves_mounts && !spec->is_command ? serve_mounts(spec, err) : 0;
+    spec->serves_mounts &= !overrides->starts_no_server;
+    return 0;
 }
 
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err) {

@@ -8,16 +8,17 @@
 /* What the command line asks of a server. */
 struct overrides {
     struct layer flags;
-    struct strv words; /* after "--" */
-    bool exec;         /* the words are a command, whatever they look like */
-    bool is_preview;   /* only to be looked at: the host's variables are not read */
-    bool ignores_lock;
+    struct strv words;     /* after "--" */
+    bool exec;             /* the words are a command, whatever they look like */
+    bool is_preview;       /* only to be looked at: the host's variables are not read */
+    bool starts_no_server; /* so one that serves its mounts needs no folder */
+    const char *pin;       /* what `mcp-box lock` has chosen to install, as JSON; or NULL */
 };
 
 /* Reads the environment and looks at paths, but changes nothing. The caller frees the spec, also
- * after a failure. */
-int resolve_spec(const struct specset *specset, const char *server,
-                 const struct overrides *overrides, struct spec *spec, struct error *err);
+ * after a failure. To run a server, call lock_resolve, which also holds it to its lock. */
+int resolve_without_lock(const struct specset *specset, const char *server,
+                         const struct overrides *overrides, struct spec *spec, struct error *err);
 
 /* A preview of what a policy grants by itself. The caller frees the spec, also after a failure. */
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err);

@@ -196,46 +196,22 @@ int add_private_host(struct spec *spec, const struct setting *setting, struct er
     return add_host_rule(spec, setting->text, true, err);
 }
 
-/* The text is never quoted in an error, in case it is the secret itself. */
-static int put_secret_source(const struct setting *setting, struct span name, const char *source,
-                             struct buf *out, struct error *err) {
-    const char *colon = source != NULL ? strchr(source, ':') : NULL;
-    struct span kind = colon != NULL && colon[1] != '\0' ? span_between(source, colon) : SPAN_NONE;
-    if (source == NULL) {
-        buf_printf(out, "env:%.*s", SPAN_ARG(name));
-    } else if (span_is(kind, "env") || span_is(kind, "cmd")) {
-        buf_add_str(out, source);
-    } else if (span_is(kind, "file")) {
-        AUTO_FREE char *path = path_absolute(setting->base, colon + 1, err);
-        if (path == NULL)
-            return -1;
-        buf_printf(out, "file:%s", path);
-    } else {
-        return error_set(
-            err, "say where %.*s comes from, not what it is: env:VAR, file:PATH or cmd:COMMAND",
-            SPAN_ARG(name));
-    }
-    return buf_check(out, err);
-}
-
 char *anchor_secret(const struct setting *setting, struct error *err) {
-    struct span name;
-    const char *source;
+    AUTO(secret_ref_free) struct secret_ref ref = {0};
     AUTO_BUF struct buf text = {0};
-    if (value_assignment(setting->text, &name, &source, err) < 0) {
-        error_format(err, "write NAME, or NAME=env:VAR, NAME=file:PATH or NAME=cmd:COMMAND");
+    if (secret_ref_parse(setting->text, setting->base, &ref, err) < 0)
         return NULL;
-    }
-    buf_printf(&text, "%.*s=", SPAN_ARG(name));
-    return put_secret_source(setting, name, source, &text, err) == 0 ? buf_take(&text) : NULL;
+    buf_printf(&text, "%s=", ref.name);
+    secret_source_put(&text, ref.from, ref.where);
+    return buf_take(&text);
 }
 
 int add_secret(struct spec *spec, const struct setting *setting, struct error *err) {
-    AUTO_FREE char *text = anchor_secret(setting, err);
-    if (text == NULL)
+    AUTO(secret_ref_free) struct secret_ref ref = {0};
+    if (secret_ref_parse(setting->text, setting->base, &ref, err) < 0)
         return -1;
-    struct span name = {text, strcspn(text, "=")};
-    return value_assign(&spec->secrets, name, text + name.len + 1, err);
+    secret_refs_put(&spec->secrets, &ref);
+    return 0;
 }
 
 /* "a,b" as one pattern would match nothing, and so deny nothing. */

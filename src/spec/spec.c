@@ -7,12 +7,14 @@ void spec_free(struct spec *spec) {
     strv_free(&spec->approved.tools);
     strv_free(&spec->approved.digests);
     free(spec->description);
-    struct strv *lists[] = {&spec->policies,   &spec->command,       &spec->args,
-                            &spec->env,        &spec->inherited,     &spec->secrets,
-                            &spec->unprotect,  &spec->own_files,     &spec->tools.allow,
-                            &spec->tools.deny, &spec->tools.writing, &spec->known_secrets};
+    struct strv *lists[] = {&spec->policies,     &spec->command,     &spec->args,
+                            &spec->env,          &spec->inherited,   &spec->unprotect,
+                            &spec->own_files,    &spec->tools.allow, &spec->tools.deny,
+                            &spec->tools.writing};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strv_free(lists[i]);
+    secret_refs_free(&spec->secrets);
+    secret_refs_free(&spec->known_secrets);
     host_rules_free(&spec->hosts);
     coverage_free(&spec->coverage);
     mounts_free(&spec->mounts);

@@ -6,6 +6,7 @@
 #include "spec/coverage.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
+#include "spec/secret_ref.h"
 #include "spec/source.h"
 
 #define NAME_MAX_BYTES 48
@@ -65,7 +66,7 @@ struct spec {
     bool serves_mounts;    /* the mounted folders are its arguments */
     struct strv env;       /* NAME=VALUE, each name once */
     struct strv inherited; /* the names in `env` whose values are the host's */
-    struct strv secrets;   /* NAME=SOURCE; never a value */
+    struct secret_refs secrets;
 
     struct mounts mounts;
     enum data data;
@@ -74,9 +75,9 @@ struct spec {
     bool protects;
     struct strv unprotect; /* as typed */
     struct strv own_files; /* a project's spec and lock, to be protected too; absolute */
-    /* The SOURCE of each secret in the specs that were read or approved. What another server's
+    /* The source of each secret in the specs that were read or approved. What another server's
      * secret is read from, or runs, has to be protected from this box as well. */
-    struct strv known_secrets;
+    struct secret_refs known_secrets;
     bool exec_tmp;
 
     enum network network;

@@ -112,6 +112,6 @@ void specset_free(struct specset *specset) {
     free(specset->spec_path);
     free(specset->lock_path);
     buf_free(&specset->lock_text);
-    strv_free(&specset->secret_sources);
+    secret_refs_free(&specset->known_secrets);
     *specset = (struct specset){0};
 }

@@ -5,6 +5,7 @@
 #include "spec/layer.h"
 
 #define APPROVALS_FOLDER "trust" /* in the state folder */
+#define LOCK_MAX_BYTES (16 * MIB)
 
 enum entry_kind {
     ENTRY_SERVER,
@@ -38,7 +39,7 @@ struct specset {
     bool has_lock;
     bool is_project;
     /* Of every entry that was read, also of those that a project's replace: see spec.h. */
-    struct strv secret_sources;
+    struct secret_refs known_secrets;
     struct digest spec_digest; /* of a project's file, as it was read */
 };
 

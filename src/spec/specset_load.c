@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "lock/lock_file.h"
 #include "os/assets.h"
 #include "os/dirs.h"
 #include "os/env.h"
@@ -129,20 +128,18 @@ char *specset_project_path(const char *file, struct error *err) {
 /* A secret that is written wrongly is passed over: its own server reports it. */
 static void note_secret(struct specset *specset, const struct setting *setting) {
     struct error ignored;
-    AUTO_FREE char *secret = setting->option->anchor(setting, &ignored);
-    const char *source = secret != NULL ? strchr(secret, '=') + 1 : NULL;
-    if (source != NULL && !strv_has(&specset->secret_sources, source))
-        strv_add(&specset->secret_sources, source);
+    AUTO(secret_ref_free) struct secret_ref ref = {0};
+    if (secret_ref_parse(setting->text, setting->base, &ref, &ignored) == 0)
+        secret_refs_add_source(&specset->known_secrets, &ref);
 }
 
-static int note_secrets(struct specset *specset, struct error *err) {
+static void note_secrets(struct specset *specset) {
     for (size_t i = 0; i < specset->len; i++) {
         const struct layer *layer = &specset->items[i].layer;
         for (size_t j = 0; j < layer->len; j++)
             if (strcmp(layer->items[j].option->key, "secrets") == 0 && layer->items[j].text != NULL)
                 note_secret(specset, &layer->items[j]);
     }
-    return strv_check(&specset->secret_sources, err);
 }
 
 static int load_project(struct specset *specset, const char *path, struct error *err) {
@@ -155,19 +152,37 @@ static int load_project(struct specset *specset, const char *path, struct error 
     specset->is_project = true;
     if (set_spec_path(specset, path, err) < 0)
         return -1;
-    return load_file(specset, path, TIER_PROJECT, err) > 0 ? note_secrets(specset, err) : -1;
+    return load_file(specset, path, TIER_PROJECT, err) > 0 ? 0 : -1;
+}
+
+/* The lock's text is checked only when it is used: see lock/lock_file.h. */
+static int load_lock(struct specset *specset, struct error *err) {
+    const char *path = specset->lock_path;
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return errno == ENOENT || errno == ENOTDIR ? 0 : error_errno(err, "cannot read %s", path);
+    /* The user's own lock may be a link. A project's link could lead to any file of the user's. */
+    bool is_dangling = !specset->is_project && stat(path, &status) < 0;
+    if (is_dangling || !S_ISREG(status.st_mode))
+        return error_set(err, "%s is not a plain file; remove it, and lock again", path);
+    specset->has_lock = true;
+    return file_read(path, LOCK_MAX_BYTES, &specset->lock_text, err);
 }
 
 int specset_load_unchecked(struct specset *specset, const char *file, struct error *err) {
     AUTO_STRV struct strv standing = {0};
-    if (load_standing(specset, &standing, err) < 0 || note_secrets(specset, err) < 0)
+    if (load_standing(specset, &standing, err) < 0)
         return -1;
+    note_secrets(specset); /* before a project's servers replace the user's */
     if (file == NULL)
-        return lock_load(specset, err);
+        return load_lock(specset, err);
     AUTO_FREE char *path = specset_project_path(file, err);
-    if (path == NULL || (!strv_has(&standing, path) && load_project(specset, path, err) < 0))
+    if (path == NULL)
         return -1;
-    return lock_load(specset, err);
+    if (!strv_has(&standing, path) && load_project(specset, path, err) < 0)
+        return -1;
+    note_secrets(specset);
+    return load_lock(specset, err);
 }
 
 int specset_load(struct specset *specset, struct error *err) {

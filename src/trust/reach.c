@@ -43,17 +43,16 @@ static void add(struct judge *judge, const char *kind, const char *verb, const c
     reaches->failed |= reach->who == NULL || reach->what == NULL || reach->sentence == NULL;
 }
 
-static int judge_secret(struct judge *judge, const char *secret, struct error *err) {
-    const char *source = strchr(secret, '=') + 1;
-    if (span_starts(span_of(source), "cmd:")) {
-        add(judge, "command", "runs on your machine, outside any box:", source + strlen("cmd:"));
-    } else if (span_starts(span_of(source), "file:")) {
-        AUTO_FREE char *real = path_real(source + strlen("file:"), err);
+static int judge_secret(struct judge *judge, const struct secret_ref *secret, struct error *err) {
+    if (secret->from == SECRET_FROM_COMMAND) {
+        add(judge, "command", "runs on your machine, outside any box:", secret->where);
+    } else if (secret->from == SECRET_FROM_FILE) {
+        AUTO_FREE char *real = path_real(secret->where, err);
         if (real == NULL)
             return -1;
         add(judge, "file", "gets the contents of", real);
     } else {
-        add(judge, "variable", "gets your variable", strchr(source, ':') + 1);
+        add(judge, "variable", "gets your variable", secret->where);
     }
     return 0;
 }
@@ -219,7 +218,7 @@ static int judge_spec(struct judge *judge, const struct spec *spec, struct error
     size_t count = judge->reaches->len;
     judge_source(judge, &spec->source);
     for (size_t i = 0; i < spec->secrets.len; i++)
-        if (judge_secret(judge, spec->secrets.items[i], err) < 0)
+        if (judge_secret(judge, &spec->secrets.items[i], err) < 0)
             return -1;
     for (size_t i = 0; i < spec->inherited.len; i++)
         add(judge, "variable", "gets your variable", spec->inherited.items[i]);
@@ -251,8 +250,8 @@ static int note_writable(struct judge *judge, const struct spec *spec, struct er
 static int preview(const struct specset *specset, const struct entry *entry, struct spec *spec,
                    struct error *err) {
     if (entry->kind == ENTRY_SERVER)
-        return resolve_spec(specset, entry->name, &(struct overrides){.is_preview = true}, spec,
-                            err);
+        return resolve_without_lock(specset, entry->name, &(struct overrides){.is_preview = true},
+                                    spec, err);
     return resolve_policy(entry, spec, err);
 }
 

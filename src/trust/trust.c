@@ -102,19 +102,22 @@ static void note_approved_secret(struct specset *specset, const char *spec_path,
                                  const cJSON *grant) {
     const char *kind = jtree_text(grant, "kind");
     const char *what = jtree_text(grant, "what");
-    AUTO_BUF struct buf source = {0};
+    AUTO_BUF struct buf where = {0};
+    struct secret_ref ref = {.name = (char[]){""}};
     if (strcmp(kind, "file") == 0 && what[0] == '/') {
-        buf_printf(&source, "file:%s", what);
+        ref.from = SECRET_FROM_FILE;
+        buf_add_str(&where, what);
     } else if (strcmp(kind, "command") == 0) {
         AUTO_FREE char *folder = path_tidy(spec_path, "..");
-        source.failed = folder == NULL;
-        buf_add_str(&source, "cmd:cd ");
-        shell_word_put(&source, folder != NULL ? folder : "");
-        buf_printf(&source, "; %s", what);
+        ref.from = SECRET_FROM_COMMAND;
+        buf_add_str(&where, "cd ");
+        shell_word_put(&where, folder);
+        buf_printf(&where, "; %s", what);
+    } else {
+        return;
     }
-    specset->secret_sources.failed |= source.failed;
-    if (source.len > 0 && !strv_has(&specset->secret_sources, buf_str(&source)))
-        strv_add(&specset->secret_sources, buf_str(&source));
+    ref.where = where.data;
+    secret_refs_add_source(&specset->known_secrets, &ref);
 }
 
 /* A record that cannot be read, or whose spec is gone, lets nothing run. */
@@ -148,7 +151,7 @@ static int note_approved_secrets(struct specset *specset, struct error *err) {
             return error_no_memory(err);
         note_record(specset, path);
     }
-    return strv_check(&specset->secret_sources, err);
+    return 0;
 }
 
 int trust_load_specset(struct specset *specset, const char *file, struct error *err) {

@@ -1,4 +1,5 @@
-/* The small things that users type or keep: values, hosts, mounts, times, NO_PROXY, git's config.
+/* The small things that users type or keep: values, hosts, mounts, secrets, times, NO_PROXY, git's
+ * config.
  */
 #include "egress/proxy.h"
 #include "fuzz/fuzz.h"
@@ -6,12 +7,14 @@
 #include "os/timestamp.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
+#include "spec/secret_ref.h"
 #include "spec/values.h"
 
 FUZZ(input) {
     AUTO_BUF struct buf copy = {0};
     AUTO_STRV struct strv values = {0};
     AUTO(mount_free) struct mount mount = {0};
+    AUTO(secret_ref_free) struct secret_ref secret = {0};
     struct host_rule rule;
     struct error err;
     uint64_t number;
@@ -23,6 +26,9 @@ FUZZ(input) {
         require(rule.name[0] != '\0' && strpbrk(rule.name, "/:@*") == NULL);
     if (mount_parse(text, "/nowhere", &mount, &err) == 0)
         require(mount.target[0] == '/' && strstr(mount.target, "/../") == NULL);
+    if (secret_ref_parse(text, "/nowhere", &secret, &err) == 0)
+        require(strchr(secret.name, '=') == NULL && secret.where[0] != '\0' &&
+                (secret.from != SECRET_FROM_FILE || secret.where[0] == '/'));
     (void)value_millicpus(text, &number, &err);
     (void)timestamp_parse(text, &(int64_t){0}, &err);
     (void)proxy_is_bypassed(text, "a.test", 443);

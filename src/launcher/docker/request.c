@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/secret_match.h"
 #include "base/text.h"
 #include "os/path.h"
 #include "wire/frame.h"
@@ -261,22 +260,10 @@ static void add_each(struct buf *setup, enum setup_tag tag, const struct strv *t
         setup_add(setup, tag, texts->items[i]);
 }
 
-/* The built-in servers take care not to cut their output inside these. */
-static void add_secret_names(struct buf *setup, const struct strv *secrets) {
-    AUTO_BUF struct buf names = {0};
-    for (size_t i = 0; i < secrets->len; i++)
-        buf_printf(&names, "%s%.*s", i > 0 ? "," : "", (int)strcspn(secrets->items[i], "="),
-                   secrets->items[i]);
-    setup->failed |= names.failed;
-    if (names.len > 0)
-        setup_addf(setup, SETUP_VARIABLE, SECRET_NAMES_VARIABLE "=%s", buf_str(&names));
-}
-
 void request_setup(const struct plan *plan, struct buf *setup) {
     const struct spec *spec = plan->spec;
     add_each(setup, SETUP_ARGUMENT, &plan->command);
     add_each(setup, SETUP_VARIABLE, &spec->env);
-    add_secret_names(setup, &spec->secrets);
     add_each(setup, SETUP_NESTED, &plan->protection.nested);
     if (plan->certificates.len > 0)
         setup_add(setup, SETUP_CERTIFICATES, buf_str(&plan->certificates));

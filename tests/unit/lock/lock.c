@@ -3,11 +3,11 @@
 #include "base/canonical.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "lock/enforce.h"
 #include "lock/lock_text.h"
 #include "os/dirs.h"
 #include "relay/lock_filter.h"
 #include "spec/grants.h"
-#include "spec/resolve.h"
 #include "unit/lock/sample.h"
 
 #define ADD                                                                                        \
@@ -142,7 +142,7 @@ static void resolve_sample(struct spec *spec) {
                     file_replace(path, span_of(yaml), 0600, &err) == 0 &&
                     file_replace(lock, span_of(sample_lock), 0600, &err) == 0 &&
                     specset_load_unchecked(&specset, path, &err) == 0 &&
-                    resolve_spec(&specset, "notes", &(struct overrides){0}, spec, &err) == 0;
+                    lock_resolve(&specset, "notes", &(struct overrides){0}, spec, &err) == 0;
     ck_assert_msg(resolved, "%s", err.text);
 }
 

@@ -222,7 +222,8 @@ static enum model_outcome model_run(const char *root, struct span script, struct
     AUTO_SPEC struct spec spec = {.protects = true};
     AUTO(protection_free) struct protection protection = {0};
     model_set_variables(root);
-    strv_add(&spec.secrets, "A=cmd:~/token.sh");
+    secret_refs_put(&spec.secrets, &(struct secret_ref){(char[]){"A"}, SECRET_FROM_COMMAND,
+                                                        (char[]){"~/token.sh"}});
     struct mount mount = {workspace, (char[]){WORKSPACE_TARGET}, true, MOUNT_WORKSPACE};
     if (dirs_create(workspace, 0700, false, err) < 0 || mounts_put(&spec.mounts, &mount, err) < 0)
         return MODEL_BROKEN;

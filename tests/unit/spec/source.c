@@ -129,10 +129,11 @@ TEST(a_profile_applies_to_its_package_at_any_version_and_to_no_other) {
     const struct overrides none = {0};
     ck_assert_int_eq(setenv("XDG_CONFIG_HOME", scratch_dir(), 1), 0);
     ck_assert_int_eq(specset_load(&specset, &err), 0);
+    ck_assert_int_eq(resolve_without_lock(&specset, "npm:@modelcontextprotocol/server-memory@0.6",
+                                          &none, &known, &err),
+                     0);
     ck_assert_int_eq(
-        resolve_spec(&specset, "npm:@modelcontextprotocol/server-memory@0.6", &none, &known, &err),
-        0);
-    ck_assert_int_eq(resolve_spec(&specset, "npm:@other/server-memory", &none, &other, &err), 0);
+        resolve_without_lock(&specset, "npm:@other/server-memory", &none, &other, &err), 0);
     ck_assert_str_eq(known.source.version, "0.6");
     ck_assert_ptr_nonnull(mounts_with_role(&known.mounts, MOUNT_DATA));
     ck_assert_uint_eq(other.mounts.len + other.env.len, 0);

@@ -227,7 +227,8 @@ static void resolve_from(const char *file, const char *server, struct spec *spec
     struct error err;
     spec_free(spec);
     ck_assert_msg(specset_load_unchecked(&specset, file, &err) == 0 &&
-                      resolve_spec(&specset, server, &(struct overrides){0}, spec, &err) == 0,
+                      resolve_without_lock(&specset, server, &(struct overrides){0}, spec, &err) ==
+                          0,
                   "%s", err.text);
 }
 
