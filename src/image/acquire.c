@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/wait.h>
@@ -13,9 +12,8 @@
 #include "base/file.h"
 #include "image/progress.h"
 #include "os/dirs.h"
-#include "os/env.h"
-#include "os/platform.h"
 #include "os/say.h"
+#include "os/self.h"
 #include "os/sha256.h"
 
 #define GATE_TIMEOUT_MS 30000
@@ -33,23 +31,11 @@ static bool is_being_written(int log) {
 
 /* Starts `mcp-box __acquire WORDS...` with its output going to `log`. Returns its process ID. */
 static pid_t spawn_self(int log, const struct strv *words, struct error *err) {
-    AUTO_FREE char *self = platform_own_path(err);
-    if (self == NULL)
-        return -1;
-    AUTO_STRV struct strv argv = {0};
-    strv_add(&argv, self);
-    strv_add(&argv, ACQUIRE_VERB);
-    strv_add_all(&argv, words);
-    posix_spawn_file_actions_t actions;
-    if (words->failed || argv.failed || posix_spawn_file_actions_init(&actions) != 0)
-        return error_no_memory(err);
-    pid_t pid = 0;
-    errno = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    for (int fd = STDOUT_FILENO; errno == 0 && fd <= STDERR_FILENO; fd++)
-        errno = posix_spawn_file_actions_adddup2(&actions, log, fd);
-    int cause = errno != 0 ? errno : posix_spawn(&pid, self, &actions, NULL, argv.items, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return cause == 0 ? pid : error_set(err, "cannot start %s: %s", self, strerror(cause));
+    AUTO_STRV struct strv all = {0};
+    strv_add(&all, ACQUIRE_VERB);
+    strv_add_all(&all, words);
+    return self_start(&(struct self_request){.words = &all, .stdio = {PROCESS_FD_NULL, log, log}},
+                      err);
 }
 
 static int spawn_worker(int log, const struct strv *words, struct error *err) {
@@ -114,8 +100,7 @@ int acquire_shared(const struct engine *engine, const char *tag, const struct st
     return follow(log, err) == 0 ? 0 : error_set(err, "%s (the log is %s)", err->text, path);
 }
 
-/* A client waits for the end of every pipe that it gave us, and may kill our whole tree. The worker
- * is a new program and not a fork, in which macOS does not support what libcurl and libgit2 use. */
+/* A client waits for the end of every pipe that it gave us, and may kill our whole tree. */
 static int detach(const struct strv *words, struct error *err) {
     for (int fd = STDERR_FILENO + 1; fd < INHERITED_FD_MAX; fd++)
         close(fd);
@@ -124,7 +109,7 @@ static int detach(const struct strv *words, struct error *err) {
     AUTO_STRV struct strv marked = {0};
     strv_add_all(&marked, words);
     strv_add(&marked, DETACHED_WORD);
-    return spawn_self(STDOUT_FILENO, &marked, err) < 0 ? -1 : 0;
+    return spawn_self(PROCESS_FD_OURS, &marked, err) < 0 ? -1 : 0;
 }
 
 static int work_detached(acquire_work work, const struct strv *marked, struct error *err) {

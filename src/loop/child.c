@@ -1,39 +1,17 @@
 #include "loop/child.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 
 #define STOP_LIMIT_MS 15000 /* its own limits come to less, even with the engine stuck */
 #define LAST_WORDS_MS 500
+#define REAP_INTERVAL_MS 2
 #define STDERR_LINE_MAX_BYTES (64 * KIB)
-
-static void report_if_over(struct child *child) {
-    if (!child->is_active || child->process != NULL || child->port != NULL || child->errors != NULL)
-        return;
-    child->is_active = false;
-    child->events->ended(child, child->why.text);
-}
-
-static void hang_up(struct child *child) {
-    if (child->port != NULL)
-        child->stopped_at = clock_ms();
-    stream_close(child->port);
-    child->port = NULL;
-}
-
-static void on_data(void *context, struct span bytes) {
-    struct child *child = context;
-    child->events->data(child, bytes);
-}
-
-static void on_data_ended(void *context, int cause) {
-    (void)cause;
-    hang_up(context);
-    report_if_over(context);
-}
 
 static void on_errors(void *context, struct span bytes) {
     struct child *child = context;
@@ -44,7 +22,8 @@ static void on_errors(void *context, struct span bytes) {
 }
 
 static void close_errors(struct child *child) {
-    on_errors(child, span_of("\n"));
+    if (child->errors != NULL)
+        on_errors(child, span_of("\n"));
     lines_free(&child->error_lines);
     stream_close(child->errors);
     child->errors = NULL;
@@ -53,92 +32,147 @@ static void close_errors(struct child *child) {
 static void on_errors_ended(void *context, int cause) {
     (void)cause;
     close_errors(context);
-    report_if_over(context);
+}
+
+static void reap(struct child *child) {
+    int status = 0;
+    if (waitpid(child->pid, &status, WNOHANG) == 0) {
+        if (clock_ms() > child->deadline)
+            kill(child->pid, SIGKILL);
+        return;
+    }
+    child->pid = 0;
+    child->deadline = clock_ms() + LAST_WORDS_MS;
+    child->status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    if (WIFSIGNALED(status))
+        error_format(&child->why, "it was ended by signal %d", WTERMSIG(status));
+    else
+        error_format(&child->why, "it ended with status %d", child->status);
 }
 
 static void free_handle(uv_handle_t *handle) {
     free(handle);
 }
 
-static void on_exit_of(uv_process_t *process, int64_t status, int signal) {
-    struct child *child = process->data;
-    if (signal != 0)
-        error_format(&child->why, "it was ended by signal %d", signal);
-    else
-        error_format(&child->why, "it ended with status %d", (int)status);
-    uv_close((uv_handle_t *)process, free_handle);
-    child->process = NULL;
-    child->exited_at = clock_ms();
-    report_if_over(child);
+static void close_reaper(struct child *child) {
+    uv_close((uv_handle_t *)child->reaper, free_handle);
+    child->reaper = NULL;
 }
 
-static int open_socket_pair(int ends[2]) {
+/* A process that the child started may hold its stderr open, so that is not waited for long. */
+static void on_reaper(uv_timer_t *reaper) {
+    struct child *child = reaper->data;
+    if (child->pid != 0)
+        reap(child);
+    if (child->pid != 0 || (child->errors != NULL && clock_ms() < child->deadline))
+        return;
+    close_errors(child);
+    close_reaper(child);
+    mcp_reader_free(&child->reader);
+    child->is_active = false;
+    child->events->ended(child, child->why.text);
+}
+
+void child_stop(struct child *child) {
+    if (child->socket == NULL)
+        return;
+    stream_close(child->socket);
+    child->socket = NULL;
+    child->deadline = clock_ms() + STOP_LIMIT_MS;
+    uv_timer_start(child->reaper, on_reaper, 0, REAP_INTERVAL_MS);
+}
+
+static void on_data(void *context, struct span bytes) {
+    struct child *child = context;
+    struct mcp_message message;
+    while (child->socket != NULL && mcp_read(&child->reader, &bytes, &message))
+        child->events->message(child, &message);
+}
+
+static void on_data_ended(void *context, int cause) {
+    (void)cause;
+    child_stop(context);
+}
+
+static int open_socket(struct child *child, uv_loop_t *loop, int *theirs, struct error *err) {
+    static const struct stream_events events = {.data = on_data, .ended = on_data_ended};
+    int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0)
+        return error_errno(err, "cannot start it");
+    *theirs = ends[1];
+    child->socket = stream_open(loop, ends[0], &events, child, err);
+    if (child->socket == NULL)
         return -1;
-    return fcntl(ends[0], F_SETFD, FD_CLOEXEC) | fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-}
-
-static int spawn(struct child *child, uv_loop_t *loop, char **argv, int data, int errors,
-                 struct error *err) {
-    uv_stdio_container_t stdio[] = {{UV_INHERIT_FD, {.fd = data}},
-                                    {UV_INHERIT_FD, {.fd = data}},
-                                    {UV_INHERIT_FD, {.fd = errors}}};
-    uv_process_options_t options = {.exit_cb = on_exit_of,
-                                    .file = argv[0],
-                                    .args = argv,
-                                    .stdio_count = COUNT_OF(stdio),
-                                    .stdio = stdio};
-    uv_process_t *process = calloc(1, sizeof *process);
-    if (process == NULL)
-        return error_no_memory(err);
-    int status = uv_spawn(loop, process, &options);
-    if (status < 0) {
-        uv_close((uv_handle_t *)process, free_handle);
-        return error_set(err, "cannot run %s: %s", argv[0], uv_strerror(status));
-    }
-    process->data = child;
-    child->process = process;
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        if (fcntl(ends[i], F_SETFD, FD_CLOEXEC) < 0)
+            return error_errno(err, "cannot start it");
+    stream_set_reading(child->socket, true);
     return 0;
 }
 
-int child_start(struct child *child, uv_loop_t *loop, char **argv, struct error *err) {
-    static const struct stream_events data_events = {.data = on_data, .ended = on_data_ended};
-    static const struct stream_events error_events = {.data = on_errors, .ended = on_errors_ended};
-    int data[2] = {-1, -1};
-    int errors[2] = {-1, -1};
-    bool has_both = open_socket_pair(data) == 0 && fd_pipe(errors) == 0;
-    AUTO_FD int their_data = data[1];
-    AUTO_FD int their_errors = errors[1];
-    if (!has_both) {
-        fd_close(&data[0]);
+static int open_errors(struct child *child, uv_loop_t *loop, int *theirs, struct error *err) {
+    static const struct stream_events events = {.data = on_errors, .ended = on_errors_ended};
+    int ends[2];
+    if (fd_pipe(ends) < 0)
         return error_errno(err, "cannot start it");
-    }
+    *theirs = ends[1];
+    child->errors = stream_open(loop, ends[0], &events, child, err);
+    if (child->errors == NULL)
+        return -1;
     child->error_lines = (struct lines){.max_bytes = STDERR_LINE_MAX_BYTES};
-    child->port = stream_open(loop, data[0], &data_events, child, err);
-    child->errors = stream_open(loop, errors[0], &error_events, child, err);
-    if (child->port == NULL || child->errors == NULL ||
-        spawn(child, loop, argv, their_data, their_errors, err) < 0) {
-        hang_up(child);
+    stream_set_reading(child->errors, true);
+    return 0;
+}
+
+static int spawn(struct child *child, uv_loop_t *loop, struct self_request *request,
+                 struct error *err) {
+    AUTO_FD int their_socket = -1;
+    AUTO_FD int their_errors = PROCESS_FD_OURS;
+    if (open_socket(child, loop, &their_socket, err) < 0)
+        return -1;
+    if (child->events->said != NULL && open_errors(child, loop, &their_errors, err) < 0)
+        return -1;
+    request->stdio[0] = request->stdio[1] = their_socket;
+    request->stdio[2] = their_errors;
+    pid_t pid = self_start(request, err);
+    if (pid < 0)
+        return -1;
+    child->pid = pid;
+    return 0;
+}
+
+int child_start(struct child *child, uv_loop_t *loop, struct self_request request,
+                struct error *err) {
+    if (spawn(child, loop, &request, err) < 0) {
+        stream_close(child->socket);
+        child->socket = NULL;
         close_errors(child);
         return -1;
     }
-    stream_set_reading(child->port, true);
-    stream_set_reading(child->errors, true);
+    /* Masking and notes can make a message longer than the server's own could be. */
+    child->reader = (struct mcp_reader){
+        .max_bytes = 2 * MESSAGE_MAX_BYTES,
+        .bad_utf8 = child->mends_utf8 ? MCP_UTF8_MEND : MCP_UTF8_PASS,
+    };
+    child->reaper = calloc(1, sizeof *child->reaper);
+    if (child->reaper == NULL)
+        abort();
+    uv_timer_init(loop, child->reaper);
+    child->reaper->data = child;
     child->is_active = true;
     return 0;
 }
 
-void child_stop(struct child *child) {
-    hang_up(child);
+void child_send(struct child *child, const struct mcp_message *message) {
+    if (child->socket != NULL)
+        stream_write(child->socket, message->line, span_of("\n"));
 }
 
-void child_tick(struct child *child) {
-    if (child->process != NULL && child->port == NULL &&
-        clock_ms() - child->stopped_at > STOP_LIMIT_MS)
-        uv_process_kill(child->process, SIGKILL);
-    /* What it started may hold its stderr open: an image's build outlives it. */
-    if (child->process == NULL && child->errors != NULL &&
-        clock_ms() - child->exited_at > LAST_WORDS_MS)
-        close_errors(child);
-    report_if_over(child);
+size_t child_backlog(const struct child *child) {
+    return child->socket != NULL ? stream_backlog(child->socket) : 0;
+}
+
+void child_set_reading(struct child *child, bool reading) {
+    if (child->socket != NULL)
+        stream_set_reading(child->socket, reading);
 }

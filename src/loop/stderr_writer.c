@@ -8,71 +8,77 @@
 #define OWN_PREFIX "mcp-box:"
 #define SERVER_MARK " (says the server)"
 
-static bool is_full(const struct stderr_writer *stderr_writer) {
-    return stream_backlog(stderr_writer->port) > BACKLOG_MAX_BYTES;
+static bool is_full(const struct stderr_writer *writer) {
+    return stream_backlog(writer->port) > BACKLOG_MAX_BYTES;
 }
 
-static void show(struct stderr_writer *stderr_writer, struct span text) {
+static void show(struct stderr_writer *writer, struct span text) {
     AUTO_BUF struct buf safe = {0};
-    if (stderr_writer->dropped_bytes > 0)
+    if (writer->dropped_bytes > 0)
         buf_printf(&safe, "\nmcp-box: dropped %zu bytes of stderr here, as too much was waiting\n",
-                   stderr_writer->dropped_bytes);
+                   writer->dropped_bytes);
     struct span shown = span_head(text, PIECE_MAX_BYTES);
-    stderr_writer->dropped_bytes = text.len - shown.len;
-    stderr_writer->is_mid_line = shown.len > 0 && shown.ptr[shown.len - 1] != '\n';
+    writer->dropped_bytes = text.len - shown.len;
+    writer->is_mid_line = shown.len > 0 && shown.ptr[shown.len - 1] != '\n';
     text_put_safe(&safe, shown);
-    stream_write(stderr_writer->port, buf_view(&safe), SPAN_NONE);
+    stream_write(writer->port, buf_view(&safe), SPAN_NONE);
 }
 
 /* The mark goes before the colon, as the start of the line may have been shown already. */
-static void mark_lookalikes(struct stderr_writer *stderr_writer, struct span text,
-                            struct buf *out) {
+static void mark_lookalikes(struct stderr_writer *writer, struct span text, struct buf *out) {
     size_t copied = 0;
     for (size_t i = 0; i < text.len; i++) {
         if (text.ptr[i] == '\n') {
-            stderr_writer->like_ours = 0;
-        } else if (stderr_writer->like_ours == SIZE_MAX ||
-                   text.ptr[i] != OWN_PREFIX[stderr_writer->like_ours]) {
-            stderr_writer->like_ours = SIZE_MAX;
-        } else if (++stderr_writer->like_ours == strlen(OWN_PREFIX)) {
+            writer->like_ours = 0;
+        } else if (writer->like_ours == SIZE_MAX || text.ptr[i] != OWN_PREFIX[writer->like_ours]) {
+            writer->like_ours = SIZE_MAX;
+        } else if (++writer->like_ours == strlen(OWN_PREFIX)) {
             buf_add(out, text.ptr + copied, i - copied);
             buf_add_str(out, SERVER_MARK);
             copied = i;
-            stderr_writer->like_ours = SIZE_MAX;
+            writer->like_ours = SIZE_MAX;
         }
     }
     buf_add_span(out, span_skip(text, copied));
 }
 
-void stderr_writer_put(struct stderr_writer *stderr_writer, struct span text) {
+void stderr_writer_put(struct stderr_writer *writer, struct span text) {
     AUTO_BUF struct buf marked = {0};
-    if (is_full(stderr_writer)) {
-        stderr_writer->dropped_bytes += text.len;
+    if (is_full(writer)) {
+        writer->dropped_bytes += text.len;
         return;
     }
     /* One of our lines, or the note on what was dropped, may have ended the server's. */
-    if (!stderr_writer->is_mid_line || stderr_writer->dropped_bytes > 0)
-        stderr_writer->like_ours = 0;
-    mark_lookalikes(stderr_writer, text, &marked);
+    if (!writer->is_mid_line || writer->dropped_bytes > 0)
+        writer->like_ours = 0;
+    mark_lookalikes(writer, text, &marked);
     if (marked.len > 0)
-        show(stderr_writer, buf_view(&marked));
+        show(writer, buf_view(&marked));
 }
 
-void stderr_writer_line(struct stderr_writer *stderr_writer, const char *prefix, struct span line) {
+void stderr_writer_line(struct stderr_writer *writer, const char *prefix, struct span line) {
     AUTO_BUF struct buf text = {0};
-    buf_printf(&text, "%s%s%.*s\n",
-               stderr_writer->is_mid_line && stderr_writer->dropped_bytes == 0 ? "\n" : "", prefix,
-               SPAN_ARG(line));
-    size_t spent = is_full(stderr_writer) ? stderr_writer->reserve_spent + text.len : 0;
+    buf_printf(&text, "%s%s%.*s\n", writer->is_mid_line && writer->dropped_bytes == 0 ? "\n" : "",
+               prefix, SPAN_ARG(line));
+    size_t spent = is_full(writer) ? writer->reserve_spent + text.len : 0;
     if (spent > RESERVE_BYTES) {
-        stderr_writer->dropped_bytes += text.len;
+        writer->dropped_bytes += text.len;
         return;
     }
-    stderr_writer->reserve_spent = spent;
-    show(stderr_writer, buf_view(&text));
+    writer->reserve_spent = spent;
+    show(writer, buf_view(&text));
 }
 
-void stderr_writer_finish(struct stderr_writer *stderr_writer) {
-    if (stderr_writer->dropped_bytes > 0)
-        show(stderr_writer, SPAN_NONE);
+void stderr_writer_say(struct stderr_writer *writer, const char *format, ...) {
+    AUTO_BUF struct buf line = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&line, format, args);
+    va_end(args);
+    stderr_writer_line(writer, OWN_PREFIX " ", buf_view(&line));
+}
+
+void stderr_writer_finish(struct stderr_writer *writer) {
+    if (writer->dropped_bytes > 0)
+        show(writer, SPAN_NONE);
 }

@@ -11,13 +11,15 @@ struct stderr_writer {
     size_t dropped_bytes; /* that the reader has not been told of */
     size_t reserve_spent; /* on lines, since the backlog grew too long for text */
     bool is_mid_line;
-    size_t
-        like_ours; /* how much of our own prefix the server's line has matched; SIZE_MAX: not it */
+    /* How many bytes of "mcp-box:" the server's line has matched; SIZE_MAX once it has differed. */
+    size_t like_ours;
 };
 
 /* The server's text. A line that begins as ours do is marked as the server's. */
-void stderr_writer_put(struct stderr_writer *stderr_writer, struct span text);
+void stderr_writer_put(struct stderr_writer *writer, struct span text);
 /* A line of our own. Some room is kept for these, so that a flood does not hide its own cause. */
-void stderr_writer_line(struct stderr_writer *stderr_writer, const char *prefix, struct span line);
+void stderr_writer_line(struct stderr_writer *writer, const char *prefix, struct span line);
+/* The same, after "mcp-box: ". On the event loop, this takes the place of `say`. */
+void stderr_writer_say(struct stderr_writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Says what has been dropped, if nothing has come since to carry the news. */
-void stderr_writer_finish(struct stderr_writer *stderr_writer);
+void stderr_writer_finish(struct stderr_writer *writer);

@@ -1,5 +1,5 @@
 /* A descriptor on the event loop: a socket, pipe, terminal or plain file, read and written with
- * back-pressure. Events come only from the loop, never from within a call to the port. */
+ * back-pressure. Events come only from the loop, never from within a call to the stream. */
 #pragma once
 
 #include <uv.h>
@@ -9,7 +9,7 @@
 
 struct stream;
 
-/* Any may be NULL. A handler may close the port. */
+/* Any may be NULL. A handler may close the stream. */
 struct stream_events {
     void (*data)(void *context, struct span bytes);
     void (*ended)(void *context, int cause);  /* no more to read; `cause` is 0 or an errno */
@@ -23,7 +23,7 @@ struct stream *stream_open(uv_loop_t *loop, int fd, const struct stream_events *
 void stream_set_reading(struct stream *stream, bool reading);
 /* Writes both parts now, and keeps what does not fit. The caller bounds the backlog. */
 void stream_write(struct stream *stream, struct span first, struct span second);
-/* Breaks the port as if a write had failed with this errno. */
+/* Breaks the stream as if a write had failed with this errno. */
 void stream_fail(struct stream *stream, int cause);
 size_t stream_backlog(const struct stream *stream);
 /* While on, the backlog's memory is wiped when it is given up. */

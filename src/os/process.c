@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -16,58 +17,111 @@
 #define WAIT_STEP_MS 2
 #define READ_STEP_BYTES (4 * KIB)
 
-/* Each returns an errno, as posix_spawn does. */
-static int arrange_stdio(posix_spawn_file_actions_t *actions, int input, int output,
-                         enum process_stderr errors) {
-    int cause = posix_spawn_file_actions_adddup2(actions, input, STDIN_FILENO);
-    if (cause == 0)
-        cause = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
-    if (cause == 0 && errors == PROCESS_STDERR_MERGED)
-        cause = posix_spawn_file_actions_adddup2(actions, output, STDERR_FILENO);
-    if (cause == 0 && errors == PROCESS_STDERR_DROPPED)
-        cause = posix_spawn_file_actions_addopen(actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+/* The process that `ends_with_us`, as kill takes it: negative for a group, and 0 for none. */
+static pid_t dependant;
+static pthread_mutex_t dependant_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* This and set_attributes return an errno, as posix_spawn does. */
+static int arrange_fds(posix_spawn_file_actions_t *actions, const int fds[PROCESS_FDS]) {
+    int cause = 0;
+    for (int target = 0; cause == 0 && target < PROCESS_FDS; target++) {
+        if (fds[target] == PROCESS_FD_NULL)
+            cause = posix_spawn_file_actions_addopen(actions, target, "/dev/null", O_RDWR, 0);
+        else if (fds[target] != PROCESS_FD_OURS)
+            cause = posix_spawn_file_actions_adddup2(actions, fds[target], target);
+    }
     return cause;
 }
 
 /* We ignore SIGPIPE, which the child would inherit. */
-static int restore_signals(posix_spawnattr_t *attributes) {
+static int set_attributes(posix_spawnattr_t *attributes, bool has_own_group) {
     sigset_t signals;
     sigemptyset(&signals);
     sigaddset(&signals, SIGPIPE);
     int cause = posix_spawnattr_setsigdefault(attributes, &signals);
-    return cause != 0 ? cause : posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGDEF);
+    int flags = POSIX_SPAWN_SETSIGDEF | (has_own_group ? POSIX_SPAWN_SETPGROUP : 0);
+    return cause != 0 ? cause : posix_spawnattr_setflags(attributes, (short)flags);
 }
 
-static int spawn(const struct process_request *request, int input, int output, pid_t *pid) {
+pid_t process_spawn(char *const *argv, char *const *envp, const int fds[PROCESS_FDS],
+                    bool has_own_group) {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    int cause = posix_spawn_file_actions_init(&actions);
-    if (cause != 0)
-        return cause;
-    if ((cause = posix_spawnattr_init(&attributes)) == 0) {
-        if ((cause = arrange_stdio(&actions, input, output, request->errors)) == 0 &&
-            (cause = restore_signals(&attributes)) == 0)
-            cause = posix_spawnp(pid, request->argv[0], &actions, &attributes, request->argv,
-                                 request->envp != NULL ? request->envp : environ);
+    pid_t pid = -1;
+    if ((errno = posix_spawn_file_actions_init(&actions)) != 0)
+        return -1;
+    int cause = posix_spawnattr_init(&attributes);
+    if (cause == 0) {
+        cause = arrange_fds(&actions, fds);
+        if (cause == 0)
+            cause = set_attributes(&attributes, has_own_group);
+        if (cause == 0)
+            cause = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, envp);
         posix_spawnattr_destroy(&attributes);
     }
     posix_spawn_file_actions_destroy(&actions);
-    return cause;
+    errno = cause;
+    return cause == 0 ? pid : -1;
+}
+
+static bool has_terminal(void) {
+    AUTO_FD int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0;
+}
+
+/* A group of its own lets us end all that a process has started. At a terminal it stays in ours,
+ * because only the foreground group can ask for a password. */
+static pid_t spawn(const struct process_request *request, int input, int output) {
+    const int errors[] = {[PROCESS_STDERR_OURS] = PROCESS_FD_OURS,
+                          [PROCESS_STDERR_DROPPED] = PROCESS_FD_NULL,
+                          [PROCESS_STDERR_MERGED] = output};
+    const int fds[PROCESS_FDS] = {input, output, errors[request->errors], PROCESS_FD_OURS};
+    char *const *envp = request->envp != NULL ? request->envp : environ;
+    if (!request->ends_with_us)
+        return process_spawn(request->argv, envp, fds, false);
+    bool has_own_group = !has_terminal();
+    pthread_mutex_lock(&dependant_lock);
+    pid_t pid = process_spawn(request->argv, envp, fds, has_own_group);
+    int cause = errno;
+    if (pid > 0)
+        dependant = has_own_group ? -pid : pid;
+    pthread_mutex_unlock(&dependant_lock);
+    errno = cause;
+    return pid;
+}
+
+/* At a terminal it gets TERM, so that a password prompt can put the terminal's echo back. */
+void process_end_before_exit(void) {
+    pthread_mutex_lock(&dependant_lock);
+    if (dependant != 0)
+        kill(dependant, dependant < 0 ? SIGKILL : SIGTERM);
+}
+
+/* Like waitpid with WNOHANG. A reaped process is forgotten before its ID can be used again. */
+static pid_t try_to_reap(pid_t pid, int *status) {
+    pthread_mutex_lock(&dependant_lock);
+    pid_t reaped = waitpid(pid, status, WNOHANG);
+    int cause = errno;
+    if (reaped != 0 && abs(dependant) == pid)
+        dependant = 0;
+    pthread_mutex_unlock(&dependant_lock);
+    errno = cause;
+    return reaped;
 }
 
 int process_start(struct process *process, const struct process_request *request,
                   struct error *err) {
     int input[2] = {-1, -1};
     int output[2] = {-1, -1};
-    pid_t pid = 0;
+    pid_t pid = -1;
     errno = E2BIG;
     if (request->input.len <= PIPE_BUF && fd_pipe(input) == 0 && fd_pipe(output) == 0 &&
         fd_write_all(input[1], request->input, 0) == 0)
-        errno = spawn(request, input[0], output[1], &pid);
+        pid = spawn(request, input[0], output[1]);
     fd_close(&input[0]);
     fd_close(&input[1]);
     fd_close(&output[1]);
-    if (errno != 0) {
+    if (pid < 0) {
         fd_close(&output[0]);
         return error_errno(err, "cannot run %s", request->argv[0]);
     }
@@ -98,7 +152,7 @@ ssize_t process_read(struct process *process, char *bytes, size_t capacity, stru
 int process_wait(struct process *process, struct error *err) {
     int status = 0;
     pid_t reaped;
-    while ((reaped = waitpid(process->pid, &status, WNOHANG)) == 0) {
+    while ((reaped = try_to_reap(process->pid, &status)) == 0) {
         if (clock_left_ms(process->deadline) == 0)
             return time_is_up(process, err);
         clock_sleep_ms(WAIT_STEP_MS);
@@ -115,9 +169,10 @@ void process_abort(struct process *process) {
         return;
     int saved_errno = errno;
     fd_close(&process->output);
-    kill(process->pid, SIGKILL);
-    while (waitpid(process->pid, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    bool leads_group = getpgid(process->pid) == process->pid;
+    kill(leads_group ? -process->pid : process->pid, SIGKILL);
+    while (try_to_reap(process->pid, NULL) == 0)
+        clock_sleep_ms(WAIT_STEP_MS);
     process->pid = 0;
     errno = saved_errno;
 }

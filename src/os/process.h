@@ -17,6 +17,7 @@ struct process_request {
     struct span input; /* its stdin, at most PIPE_BUF bytes; it never gets ours */
     enum process_stderr errors;
     int timeout_s;
+    bool ends_with_us; /* see process_end_before_exit; one such process runs at a time */
 };
 
 struct process {
@@ -41,3 +42,19 @@ void process_abort(struct process *process);
 /* All of those in turn. Appends at most `max_bytes` of output, and returns the status or -1. */
 int process_run(const struct process_request *request, size_t max_bytes, struct buf *output,
                 struct error *err);
+
+/* For a process that is about to exit while another thread waits for one that `ends_with_us`. Ends
+ * that one, with what it has started, and lets no other start. */
+void process_end_before_exit(void);
+
+/* In place of a descriptor to give to a child. */
+enum {
+    PROCESS_FD_OURS = -1, /* it gets what we have under that number */
+    PROCESS_FD_NULL = -2,
+};
+#define PROCESS_FDS 4
+
+/* Starts a program with `fds` as its descriptors 0 to 3, for a caller that waits for it in its own
+ * way. Returns its process ID, or -1 with errno. */
+pid_t process_spawn(char *const *argv, char *const *envp, const int fds[PROCESS_FDS],
+                    bool has_own_group);

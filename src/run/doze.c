@@ -1,7 +1,7 @@
 #include "run/doze.h"
 
 #include "front/console.h"
-#include "loop/lifeline.h"
+#include "front/lifeline.h"
 #include "wire/frame.h"
 
 #define BACKLOG_HIGH_BYTES (256 * KIB)

@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "front/console.h"
+#include "front/lifeline.h"
 #include "gateway/gateway.h"
 #include "gateway/names.h"
 #include "loop/child.h"
-#include "loop/lifeline.h"
 #include "loop/stderr_writer.h"
 #include "os/env.h"
 #include "os/platform.h"
@@ -79,8 +79,7 @@ static void settle(struct serve *serve) {
     stream_set_reading(serve->console.in,
                        !serve->stopping && serve->own_reply_bytes < GATEWAY_BACKLOG_HIGH_BYTES);
     for (size_t i = 0; i < serve->names->len; i++)
-        if (serve->children[i].port != NULL)
-            stream_set_reading(serve->children[i].port, backlog < GATEWAY_BACKLOG_HIGH_BYTES);
+        child_set_reading(&serve->children[i], backlog < GATEWAY_BACKLOG_HIGH_BYTES);
     if (serve->drain_deadline != 0 &&
         (!gateway_owes_answers(serve->gateway) || clock_ms() >= serve->drain_deadline))
         stop(serve, "stdin ended and no answer came; MCP_BOX_DRAIN_TIMEOUT sets how many seconds "
@@ -90,7 +89,7 @@ static void settle(struct serve *serve) {
 }
 
 static struct stream *port_of(const struct serve *serve, size_t peer) {
-    return peer == GATEWAY_CLIENT ? serve->console.out : serve->children[peer].port;
+    return peer == GATEWAY_CLIENT ? serve->console.out : serve->children[peer].socket;
 }
 
 static void send_message(void *context, size_t peer, struct span message) {
@@ -109,13 +108,13 @@ static size_t backlog_of(void *context, size_t peer) {
 static int start_member(void *context, size_t member, struct error *err) {
     struct serve *serve = context;
     AUTO_STRV struct strv argv = {0};
-    strv_add(&argv, serve->binary);
     strv_add(&argv, "run");
     strv_add(&argv, serve->names->items[member]);
     strv_add_all(&argv, serve->flags);
     if (strv_check(&argv, err) < 0)
         return -1;
-    return child_start(&serve->children[member], &serve->loop, argv.items, err);
+    return child_start(&serve->children[member], &serve->loop,
+                       (struct self_request){.words = &argv}, err);
 }
 
 static void stop_member(void *context, size_t member) {
@@ -137,9 +136,10 @@ static size_t index_of(const struct child *child) {
     return (size_t)(child - ((struct serve *)child->context)->children);
 }
 
-static void on_child_data(struct child *child, struct span bytes) {
+static void on_child_data(struct child *child, const struct mcp_message *message) {
     struct serve *serve = child->context;
-    gateway_feed(serve->gateway, index_of(child), bytes);
+    gateway_feed(serve->gateway, index_of(child), message->line);
+    gateway_feed(serve->gateway, index_of(child), span_of("\n"));
     settle(serve);
 }
 
@@ -184,8 +184,6 @@ static void on_tick(void *context) {
     /* Time spent waiting for the client to read is not the servers'. */
     if (serve->drain_deadline != 0 && stream_backlog(serve->console.out) > 0)
         serve->drain_deadline += LIFELINE_TICK_MS;
-    for (size_t i = 0; i < serve->names->len; i++)
-        child_tick(&serve->children[i]);
     if (!serve->finished)
         on_drained(serve);
 }

@@ -11,7 +11,8 @@
 
 static int run_command(const char *command, struct buf *value, struct error *err) {
     char *const argv[] = {(char[]){"/bin/sh"}, (char[]){"-c"}, (char *)command, NULL};
-    struct process_request request = {.argv = argv, .timeout_s = COMMAND_TIMEOUT_S};
+    struct process_request request = {
+        .argv = argv, .timeout_s = COMMAND_TIMEOUT_S, .ends_with_us = true};
     int status = process_run(&request, SECRET_MAX_BYTES, value, err);
     if (status > 0)
         return error_set(err, "its command exited with status %d%s", status,

@@ -1,4 +1,4 @@
-#include "loop/lifeline.h"
+#include "front/lifeline.h"
 
 #include <errno.h>
 #include <poll.h>
