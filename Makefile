@@ -105,7 +105,7 @@ INIT_DIR ?= build/init
 INIT_FROM ?= $(INIT_DIR)
 $(INIT_DIR)/%: $(INIT_SOURCES) $(wildcard src/init/*.h src/wire/*.h src/base/*.h)
 	@mkdir -p $(@D)
-	$(or $(INIT_CC_$*),$(INIT_CC)) $(LANGUAGE) $(WARNINGS) -O2 -fstack-protector-strong -static -s \
+	$(or $(INIT_CC_$*),$(INIT_CC)) $(LANGUAGE) $(WARNINGS) -DIN_INIT -O2 -fstack-protector-strong -static -s \
 		-ffunction-sections -fdata-sections -Wl,--gc-sections -o $@ $(INIT_SOURCES)
 
 # What is missing stops the build before anything is compiled. `dist` gets its own libraries.

@@ -35,6 +35,7 @@ char *buf_reserve(struct buf *buf, size_t extra) {
             cap = needed;
         char *data = buf->secret ? move_secret(buf, cap) : realloc(buf->data, cap);
         if (data == NULL) {
+            out_of_memory_unless_init();
             buf->failed = true;
             return NULL;
         }
@@ -110,6 +111,13 @@ char *buf_take(struct buf *buf) {
         buf->data = NULL;
     }
     buf_free(buf);
+    return text;
+}
+
+char *buf_take_text(struct buf *buf) {
+    char *text = buf_take(buf);
+    if (text == NULL)
+        out_of_memory_unless_init();
     return text;
 }
 

@@ -1,11 +1,13 @@
 /* A growing byte buffer; {0} is an empty one.
- * Failure is sticky: after one append fails the rest do nothing, so build the whole text and
- * then call buf_check once. */
+ * An append fails past BUF_MAX_BYTES, and in the init also without memory (see memory.h). After
+ * that the rest do nothing. So where input decides the size, build the whole text and then call
+ * buf_check once. */
 #pragma once
 
 #include <stdarg.h>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "base/span.h"
 
 #define BUF_MAX_BYTES (512 * MIB) /* a backstop; each user sets its own, lower bound */
@@ -40,6 +42,8 @@ struct span buf_view(const struct buf *buf);
 
 /* Hands the text to the caller, who frees it, and empties the buffer. NULL after a failure. */
 char *buf_take(struct buf *buf);
+/* The same for a text that is far below the limit: never NULL, except in the init. */
+char *buf_take_text(struct buf *buf);
 
 /* Keeps the first `len` bytes, and the memory. */
 void buf_truncate(struct buf *buf, size_t len);

@@ -1,23 +1,31 @@
 #include "base/strv.h"
 
-static void adopt(struct strv *list, char *text) {
-    char **items = NULL;
-    if (text != NULL && !list->failed)
-        items = realloc(list->items, (list->len + 2) * sizeof *items);
-    if (items == NULL) {
-        free(text);
-        list->failed = true;
+#include "base/text.h"
+
+/* The array has one item more than the list: the final NULL. */
+static bool make_room(struct strv *list) {
+    for (size_t used = list->items != NULL ? list->len + 1 : 0; used <= list->len + 1; used++) {
+        char **items = array_try_grow(list->items, used, sizeof *items);
+        if (items == NULL)
+            return false;
+        list->items = items;
+    }
+    return true;
+}
+
+/* Takes `text` over. */
+static void append(struct strv *list, char *text) {
+    if (text != NULL && make_room(list)) {
+        list->items[list->len++] = text;
         return;
     }
-    items[list->len++] = text;
-    items[list->len] = NULL;
-    list->items = items;
+    out_of_memory_unless_init();
+    free(text);
+    list->failed = true;
 }
 
 void strv_add_span(struct strv *list, struct span text) {
-    struct buf copy = {0};
-    buf_add_span(&copy, text);
-    adopt(list, buf_take(&copy));
+    append(list, text_copy(text));
 }
 
 void strv_add(struct strv *list, const char *text) {
@@ -30,7 +38,7 @@ void strv_addf(struct strv *list, const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    adopt(list, buf_take(&text));
+    append(list, buf_take_text(&text));
 }
 
 void strv_add_all(struct strv *list, const struct strv *more) {

@@ -1,4 +1,4 @@
-/* A list of owned strings; {0} is an empty one. Failure is sticky, as in a buf. */
+/* A list of owned strings; {0} is an empty one. */
 #pragma once
 
 #include "base/buf.h"
@@ -6,7 +6,7 @@
 struct strv {
     char **items; /* ends in NULL once anything is added, so it serves as an argv */
     size_t len;
-    bool failed;
+    bool failed; /* only in the init (see memory.h), which calls strv_check */
 };
 
 #define AUTO_STRV AUTO(strv_free)

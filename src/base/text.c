@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <strings.h>
+
 #include "base/utf8.h"
 
 #define SUGGEST_MAX_BYTES 64
@@ -10,7 +12,13 @@ char *text_format(const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    return buf_take(&text);
+    return buf_take_text(&text);
+}
+
+char *text_copy(struct span text) {
+    struct buf copy = {0};
+    buf_add_span(&copy, text);
+    return buf_take_text(&copy);
 }
 
 bool text_split(struct span *rest, char separator, struct span *part) {
@@ -52,6 +60,17 @@ bool text_to_uint(struct span text, uint64_t max, uint64_t *out) {
     }
     *out = value;
     return text.len > 0;
+}
+
+bool text_to_bool(const char *text, bool *out) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0) {
+            *out = i % 2 == 1;
+            return true;
+        }
+    }
+    return false;
 }
 
 int text_hex_value(char digit) {

@@ -3,8 +3,9 @@
 
 #include "base/buf.h"
 
-/* A new string that the caller frees, or NULL when out of memory. */
+/* New strings, which the caller frees. Only in the init can they be NULL (see memory.h). */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
+char *text_copy(struct span text);
 
 /* Takes what precedes the first `separator` (or all) off `rest`. False once nothing is left;
  * a separator at the very end yields no empty last part. */
@@ -15,6 +16,8 @@ bool text_ends(const char *text, const char *suffix);
 
 /* False unless the text is only digits and is at most `max`. */
 bool text_to_uint(struct span text, uint64_t max, uint64_t *out);
+/* False unless the text is true, false, yes, no, on or off, in any case. */
+bool text_to_bool(const char *text, bool *out);
 /* 0 to 15, or -1 for what is not a hexadecimal digit. */
 int text_hex_value(char digit);
 void text_put_hex(struct buf *out, const unsigned char *bytes, size_t count);

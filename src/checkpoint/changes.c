@@ -1,7 +1,5 @@
 #include "checkpoint/changes.h"
 
-#include "checkpoint/array.h"
-
 #define CHANGES_MAX_BYTES (512 * MIB)
 
 int changes_add(struct changes *changes, const char *path, struct change change,

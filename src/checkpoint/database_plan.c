@@ -1,7 +1,6 @@
 #include "checkpoint/database_plan.h"
 
 #include "base/text.h"
-#include "checkpoint/array.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/draft.h"
 #include "checkpoint/handle.h"

@@ -1,7 +1,6 @@
 #include "checkpoint/dirlist.h"
 
 #include "base/text.h"
-#include "checkpoint/array.h"
 
 #define HEADING "mcp-box folder 1\n"
 #define FIXED_BYTES (1 + 2 + 4 + 4 + 4 + OBJECT_ID_BYTES)

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "checkpoint/array.h"
 #include "os/dirs.h"
 #include "os/jtree.h"
 #include "os/timestamp.h"

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "checkpoint/array.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/journal.h"
 #include "checkpoint/node.h"

@@ -1,6 +1,5 @@
 #include "checkpoint/undo_plan.h"
 
-#include "checkpoint/array.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/draft.h"
 #include "os/caller.h"

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "os/settings.h"
+
 static void put_text(const char *text) {
     for (const char *at = text; *at != '\0'; at++) {
         bool starts_line = at == text || at[-1] == '\n';
@@ -52,6 +54,16 @@ static void put_verb(const struct verb *verb) {
         put_flag(&flag);
 }
 
+static void put_setting(const struct setting_row *row) {
+    printf(".TP\n.B %s\n", row->name);
+    put_text(row->meaning);
+    if (row->fallback != NULL) {
+        fputs(". The default is ", stdout);
+        put_text(row->fallback);
+    }
+    fputs(".\n", stdout);
+}
+
 static int run(const struct invocation *call, struct error *err) {
     (void)call;
     (void)err;
@@ -71,6 +83,9 @@ static int run(const struct invocation *call, struct error *err) {
     struct flag flag;
     for (size_t i = 0; verb_flag_at(&(struct verb){.takes_options = true}, i, &flag); i++)
         put_flag(&flag);
+    puts(".SH ENVIRONMENT");
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        put_setting(&setting_rows[i]);
     puts(".SH FILES\n"
          ".TP\n.I $XDG_CONFIG_HOME/mcp\\-box/servers.yaml\nYour own servers and policies.\n"
          ".TP\n.I /etc/mcp\\-box/servers.yaml\nThe same, for every user.\n"

@@ -47,7 +47,7 @@ int client_config_read(struct client_config *settings, const struct target *targ
         return -1;
     if (edit_read(target->client->syntax, buf_view(&settings->before), &settings->json, err) < 0)
         return error_set(err, "cannot read %s: %s; mend that, or move the file away", target->path,
-                         err->text);
+                         error_text(err));
     settings->section = target_section(target, buf_view(&settings->json));
     buf_add_span(&settings->text, buf_view(&settings->before));
     return buf_check(&settings->text, err);

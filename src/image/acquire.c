@@ -97,7 +97,7 @@ int acquire_shared(const struct engine *engine, const char *tag, const struct st
     AUTO_FD int log = path != NULL ? join_or_start(path, words, err) : -1;
     if (log < 0)
         return -1;
-    return follow(log, err) == 0 ? 0 : error_set(err, "%s (the log is %s)", err->text, path);
+    return follow(log, err) == 0 ? 0 : error_set(err, "%s (the log is %s)", error_text(err), path);
 }
 
 /* A client waits for the end of every pipe that it gave us, and may kill our whole tree. */

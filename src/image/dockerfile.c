@@ -113,8 +113,8 @@ int dockerfile_send(const struct engine *engine, const struct dockerfile_options
     int result = events_follow(engine, body, &path, on_event, &build, err);
     if (result < 0 && build.cause.text[0] != '\0')
         *err = build.cause;
-    if (result < 0 && settings.advice != NULL && !dockerfile_needs_buildkit(err->text))
-        error_format(err, "%.600s; %s", err->text, settings.advice);
+    if (result < 0 && settings.advice != NULL && !dockerfile_needs_buildkit(error_text(err)))
+        error_format(err, "%.600s; %s", error_text(err), settings.advice);
     for (size_t i = 0; order->drops_stages && i + (result == 0) < build.stages.len; i++)
         image_untag(engine, build.stages.items[i]);
     strv_free(&build.stages);

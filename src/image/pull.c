@@ -142,10 +142,10 @@ static int request(const struct pull *pull, struct error *err) {
 /* After the refusal in `err`. False, with the fix added to `err`, if there is nothing more to try.
  */
 static bool log_in(struct pull *pull, struct error *err) {
-    struct error cause = {"your Docker login was refused too"};
+    struct error cause = {.text = "your Docker login was refused too"};
     int found = pull->login.len > 0 ? -1 : docker_login_header(pull->host, &pull->login, &cause);
     if (found <= 0)
-        error_format(err, "%.600s (%.200s); try `docker login %s`", err->text,
+        error_format(err, "%.600s (%.200s); try `docker login %s`", error_text(err),
                      found == 0 ? "you have no Docker login for it" : cause.text, pull->host);
     else if (!pull->is_quiet)
         progress_report(PROGRESS_STEP, "%s wants a login; trying your Docker login", pull->host);
@@ -155,7 +155,7 @@ static bool log_in(struct pull *pull, struct error *err) {
 static int persist(struct pull *pull, struct error *err) {
     int pause_ms = FIRST_PAUSE_MS;
     for (int attempt = 1; request(pull, err) < 0;) {
-        enum pull_fault fault = pull_fault_of(err->text);
+        enum pull_fault fault = pull_fault_of(error_text(err));
         if (fault == PULL_ALTERED)
             return error_wrap(err, "%s sent content that does not match its digest", pull->host);
         if (fault == PULL_REFUSED && log_in(pull, err))

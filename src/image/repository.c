@@ -89,7 +89,9 @@ static int from_dockerfile(struct project *project, struct error *err) {
         return pass_over_dockerfile("it has a here-document", err);
     project->prefix = "";
     if (tarball_send(fill_files, send_files, project, err) < 0)
-        return dockerfile_needs_buildkit(err->text) ? pass_over_dockerfile(err->text, err) : -1;
+        return dockerfile_needs_buildkit(error_text(err))
+                   ? pass_over_dockerfile(error_text(err), err)
+                   : -1;
     project->job->needs_no_label = true;
     return 0;
 }
@@ -124,7 +126,7 @@ static int build(struct project *project, struct error *err) {
             (job->wanted != NULL && strcmp(locked_way, ways[i].file) != 0))
             continue;
         if (tried != NULL)
-            progress_report(PROGRESS_STEP, "cannot use its %s: %s", tried, err->text);
+            progress_report(PROGRESS_STEP, "cannot use its %s: %s", tried, error_text(err));
         tried = ways[i].file;
         progress_report(PROGRESS_STEP, "building commit %.12s from its %s", project->clone.commit,
                         tried);

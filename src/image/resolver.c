@@ -94,11 +94,11 @@ static int get_from_first(const struct engine *engine, const struct recipe *reci
         int result = get_from(origin, false, engine, recipe, afresh, err);
         if (result == -1 && origin != ORIGIN_DOCKER)
             return error_set(err, "%.800s; `mcp-box build %s --source docker` does without %s",
-                             err->text, recipe->name, origins[origin].phrase);
+                             error_text(err), recipe->name, origins[origin].phrase);
         if (result != IMAGE_UNAVAILABLE)
             return result;
         progress_report(PROGRESS_STEP, "not using %s for the %s image: %s", origins[origin].phrase,
-                        recipe->name, err->text);
+                        recipe->name, error_text(err));
     }
     return -1;
 }

@@ -14,7 +14,7 @@ static int ask_to_lock(const struct specset *specset, struct error *err) {
         buf_add_str(&flag, " -f ");
         shell_word_put(&flag, specset->spec_path);
     }
-    return error_set(err, "%.700s; to accept that, run `mcp-box lock%s`", err->text,
+    return error_set(err, "%.700s; to accept that, run `mcp-box lock%s`", error_text(err),
                      buf_str(&flag));
 }
 

@@ -8,7 +8,7 @@
 
 static int blame(const struct specset *specset, struct error *err) {
     return error_set(err, "cannot read %s: %.500s; restore it, or delete it and lock again",
-                     specset->lock_path, err->text);
+                     specset->lock_path, error_text(err));
 }
 
 /* Fails if there are two. */

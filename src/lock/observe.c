@@ -71,7 +71,7 @@ static int find_pin_apart(const struct source *source, bool update, struct buf *
     if (child == 0) {
         fd_close(&ends[0]);
         bool is_found = find_pin(source, update, pin, err) == 0;
-        _exit(fd_write_all(ends[1], is_found ? buf_view(pin) : span_of(err->text), -1) < 0 ||
+        _exit(fd_write_all(ends[1], is_found ? buf_view(pin) : span_of(error_text(err)), -1) < 0 ||
               !is_found);
     }
     fd_close(&ends[1]);

@@ -38,7 +38,8 @@ static int cover(struct mounts *mounts, size_t outer, const char *rest, size_t l
         return 0;
     if (mounts_put(mounts, &(struct mount){source, target, role == MOUNT_PINNED, role}, err) == 0)
         return 0;
-    return error_set(err, "cannot protect %s: %s; mount a narrower folder", source, err->text);
+    return error_set(err, "cannot protect %s: %s; mount a narrower folder", source,
+                     error_text(err));
 }
 
 /* The rest of a host path that lies inside a writable mount of the user's, or NULL. */

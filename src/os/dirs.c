@@ -47,7 +47,7 @@ char *dirs_prepare(enum dir dir, const char *name, struct error *err) {
     size_t parent_len = path_parent_len(span_of(path));
     path[parent_len] = '\0';
     if (dirs_create(path, 0700, false, err) < 0) {
-        error_format(err, "%s; %s chooses another place", err->text, bases[dir].variable);
+        error_format(err, "%s; %s chooses another place", error_text(err), bases[dir].variable);
         free(path);
         return NULL;
     }

@@ -1,20 +1,13 @@
 #include "os/jtree.h"
 
-#include <stdatomic.h>
-
 #define EXACT_MAX 9007199254740992.0
 
-static atomic_bool allocation_failed;
-
-static void *watched_malloc(size_t size) {
-    void *memory = malloc(size);
-    if (memory == NULL)
-        allocation_failed = true;
-    return memory;
+static void *checked_malloc(size_t size) {
+    return memory_check(malloc(size));
 }
 
 void jtree_setup(void) {
-    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = watched_malloc, .free_fn = free});
+    cJSON_InitHooks(&(cJSON_Hooks){.malloc_fn = checked_malloc, .free_fn = free});
 }
 
 static cJSON *append(cJSON *array, cJSON *item) {
@@ -41,8 +34,6 @@ void jtree_add_strings(cJSON *object, const char *name, const struct strv *texts
     cJSON *array = cJSON_AddArrayToObject(object, name);
     for (size_t i = 0; i < texts->len; i++)
         jtree_append_string(array, texts->items[i]);
-    if (texts->failed)
-        allocation_failed = true;
 }
 
 /* cJSON lays out with tabs, also after a colon. A tab inside a string is always escaped. */
@@ -57,8 +48,8 @@ static void add_with_spaces(struct buf *out, const char *text) {
 
 int jtree_print(const cJSON *document, bool pretty, struct buf *out, struct error *err) {
     AUTO_FREE char *text = pretty ? cJSON_Print(document) : cJSON_PrintUnformatted(document);
-    if (text == NULL || allocation_failed)
-        return error_no_memory(err);
+    if (text == NULL)
+        return error_set(err, "cannot write JSON");
     if (pretty)
         add_with_spaces(out, text);
     else

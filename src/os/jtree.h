@@ -10,8 +10,8 @@ static inline void jtree_drop(cJSON **slot) {
 }
 #define AUTO_JTREE AUTO(jtree_drop)
 
-/* Call once, first. cJSON's adders take a NULL parent and fail quietly, so a failed allocation
- * could drop a setting from a request. It is remembered instead, and jtree_print refuses. */
+/* Call once, first. Without memory cJSON's adders fail quietly, which could drop a setting from a
+ * request. This makes them end the process instead. */
 void jtree_setup(void);
 
 /* Adds `item` to an object, which takes it over, also on failure. */

@@ -228,7 +228,7 @@ static int parse_as(enum source_kind kind, const char *text, const char *base,
     AUTO(parts_free) struct parts parts = {.separator = ""};
     if (kinds[kind].parse(text, base, &parts, err) < 0)
         return error_set(err, "cannot read the %s: source: %.800s; the form is %s:%s",
-                         kinds[kind].name, err->text, kinds[kind].name, kinds[kind].form);
+                         kinds[kind].name, error_text(err), kinds[kind].name, kinds[kind].form);
     if (buf_check(&parts.package, err) < 0 || buf_check(&parts.version, err) < 0)
         return -1;
     int len = snprintf(source->text, sizeof source->text, "%s:%s%s%s", kinds[kind].name,

@@ -59,8 +59,9 @@ static int syntax_error(const char *path, struct span text, const yaml_parser_t 
     size_t index = parser->problem_mark.line;
     error_format(err, "%s:%zu: not valid YAML or JSON: %s", path, index + 1, problem);
     if (context[0] != '\0')
-        error_format(err, "%s %s from line %zu", err->text, context, parser->context_mark.line + 1);
-    return error_set(err, "%s%s", err->text, hint_for(problem, context, text, index));
+        error_format(err, "%s %s from line %zu", error_text(err), context,
+                     parser->context_mark.line + 1);
+    return error_set(err, "%s%s", error_text(err), hint_for(problem, context, text, index));
 }
 
 struct outline_count {

@@ -112,14 +112,14 @@ static int explain(const char *step, struct error *err) {
         {"read-only file system", "a mount's DST inside a read-only mount has to exist there"},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (strstr(err->text, known[i].symptom) != NULL)
-            return error_set(err, "cannot %s the box: %.700s; %s", step, err->text,
+        if (strstr(error_text(err), known[i].symptom) != NULL)
+            return error_set(err, "cannot %s the box: %.700s; %s", step, error_text(err),
                              known[i].advice);
     return error_wrap(err, "cannot %s the box", step);
 }
 
 static int fail_to_start(struct launch *launch, struct error *err) {
-    launch->init_is_missing = strstr(err->text, INIT_PATH) != NULL;
+    launch->init_is_missing = strstr(error_text(err), INIT_PATH) != NULL;
     discard(launch);
     return explain("start", err);
 }

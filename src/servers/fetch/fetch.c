@@ -76,7 +76,7 @@ static int check_robots(struct visit *visit, const char *user_agent, struct erro
     if (fetch_robots_check(buf_view(&visit->robots.body), user_agent, url->target, err) < 0)
         return error_set(
             err, "robots.txt of %.200s bars automated clients from %.*s: %.300s. " ROBOTS_HINT,
-            url->host, EXCERPT(url->target, URL_BYTES), err->text);
+            url->host, EXCERPT(url->target, URL_BYTES), error_text(err));
     return 0;
 }
 
@@ -114,7 +114,7 @@ static int extract_text(const struct mcp_call *call, const struct visit *visit, 
         return -1;
     if (converts && fetch_convert(call, buf_view(&html), visit->url.text, text, err) < 0)
         return error_set(err, "cannot turn %.*s into Markdown: %.300s. Pass `raw` to get its HTML",
-                         EXCERPT(visit->url.text, URL_BYTES), err->text);
+                         EXCERPT(visit->url.text, URL_BYTES), error_text(err));
     if (page->is_cut)
         buf_truncate(text, cut_unfinished(buf_view(text)).len);
     if (converts && text->len == 0)

@@ -89,9 +89,9 @@ static int commit(struct script *script, struct error *err) {
 
 static int add_what_stands(const struct script *script, struct error *err) {
     if (script->committed == 0)
-        return error_set(err, "%.900s. Nothing was changed", err->text);
-    return error_set(err, "%.900s. Statements 1 to %zu stand; the rest were rolled back", err->text,
-                     script->committed);
+        return error_set(err, "%.900s. Nothing was changed", error_text(err));
+    return error_set(err, "%.900s. Statements 1 to %zu stand; the rest were rolled back",
+                     error_text(err), script->committed);
 }
 
 static int run_script(struct mcp_call *call, bool only_tables, struct error *err) {

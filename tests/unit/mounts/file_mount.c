@@ -22,7 +22,7 @@ static void put(const char *path, struct span bytes) {
 static void assert_mounting(const char *line, const char *part) {
     AUTO_SPEC struct spec spec = spec_of(line);
     AUTO(mounts_free) struct mounts mounts = {0};
-    struct error err = {""};
+    struct error err = {.text = ""};
     ck_assert_msg((mounts_check(&spec, &mounts, &err) == 0) == (part == NULL), "%s: %s", line,
                   err.text);
     if (part != NULL)

@@ -288,7 +288,7 @@ TEST(no_tree_of_links_lets_a_box_change_what_the_host_reads) {
     size_t held = 0;
     for (int i = 0; i < 300; i++) {
         AUTO_BUF struct buf script = {0};
-        struct error err = {""};
+        struct error err = {.text = ""};
         random_bytes(&script, 20 + random_below(100));
         enum model_outcome outcome = model_run(root, buf_view(&script), &err);
         ck_assert_msg(outcome != MODEL_BROKEN, "in round %d: %s", i, err.text);

@@ -55,7 +55,7 @@ static void assert_reaches(const char *file, const char *text, const char *expec
 /* `part` is of the error, or NULL if the file has to load. */
 static void assert_loading(const char *file, const char *part) {
     AUTO_SPECSET struct specset specset = {0};
-    struct error err = {""};
+    struct error err = {.text = ""};
     int result = trust_load_specset(&specset, file, &err);
     ck_assert_msg((result == 0) == (part == NULL), "it gave %d: %s", result, err.text);
     if (part != NULL)
