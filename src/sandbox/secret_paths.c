@@ -130,10 +130,9 @@ static void add_command(struct survey *survey, const char *command) {
     AUTO_STRV struct strv words = {0};
     AUTO_STRV struct strv interpreters = {0};
     shell_split(span_of(command), &words);
-    bool starts_elsewhere =
-        words.len > 1 && strcmp(words.items[0], "cd") == 0 && words.items[1][0] == '/';
     struct search search = {.survey = survey};
-    strv_add(&search.folders, starts_elsewhere ? words.items[1] : here);
+    /* The current folder counts after a `cd` too, as a box may be able to make that fail. */
+    strv_add(&search.folders, here);
     list_path(here, &search.path);
     /* A script finds its own programs through PATH too. `sh` stands for the system's. */
     for (size_t i = 0; i < search.path.len; i++)

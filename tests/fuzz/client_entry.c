@@ -7,7 +7,8 @@ FUZZ(input) {
     struct span entry;
     if (json_parse(input, &entry, &err) < 0)
         return;
-    struct target target = {app_find("vscode", &err), SCOPE_PROJECT, NULL, (char[]){"/usr"}};
+    struct target target = {
+        .app = app_find("vscode", &err), .scope = SCOPE_PROJECT, .project = (char[]){"/usr"}};
     AUTO_CONVERSION struct conversion conversion = {0};
     if (convert_entry(&conversion, &target, span_of("\"name\""), entry, &err) == 0)
         require(source_is_meant(conversion.source.text));

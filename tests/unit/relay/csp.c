@@ -83,8 +83,7 @@ TEST(a_policy_is_found_wherever_and_however_a_client_could_read_it) {
     static const char *const cases[] = {
         "{'resources':[{'_meta':{'ui':{'csp':{'frameDomains':['b.example']}}}}]}",
         "{'content':[{'resource':{'_meta':{'ui':{'csp':{'newDomains':['b.example']}}}}}]}",
-        "{'result':{'messages':[{'content':{'resource':{'_meta':{'ui/"
-        "csp':{'x':['b.example']}}}}}]}}",
+        "{'messages':[{'content':{'resource':{'_meta':{'ui/csp':{'x':['b.example']}}}}}]}",
         "{'tools':[{'_meta':{'openai/widgetCSP':{'connect_domains':['b.example']}}}]}",
         "{'Contents':[{'meta':{'UI':{'csp':{},'\\u0063sp':{'x':[],'x':['b.example']}}}}]}",
         "{'_meta':{'ui':{'csp':{'connectDomains':'b.example'}}}}",

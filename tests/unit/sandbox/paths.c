@@ -194,7 +194,7 @@ TEST(what_any_servers_secret_uses_is_protected) {
         {"cmd:w/later.sh", "", ""},
         {"cmd:sh \"$HOME/w/a b/t\"|cat ${HOME}/w/sub/u", "", "a b/t sub/u"},
         {"cmd:cd ~/w/sub && python3 u", "", "sub/u"},
-        {"cmd:cd ~/w/sub; cat w/idle", "", ""},
+        {"cmd:cd ~/w/sub; cat w/idle", "", "idle"},
         {"cmd:sh -c 'echo $(w/t.sh)'", "", "t.sh"},
         {"cmd:tool --config=w/t.sh <$(pwd)/w/sub/u", "", "sub/u t.sh"},
         {"cmd:~/bin/get", "link ~/w/t.sh bin/get", "t.sh"},
