@@ -16,6 +16,10 @@ function withoutNewMembers(now, then) {
   return Object.fromEntries(shared.map((key) => [key, withoutNewMembers(now[key], then[key])]));
 }
 
+/** An image's tag ends in a hash of its recipe, which each release may change. */
+const withoutRecipeHashes = (values) =>
+  JSON.parse(JSON.stringify(values).replace(/(localhost\/mcp-box\/[\w/.-]+):[0-9a-f]+/g, "$1"));
+
 /** The path and type of each value, such as ".servers[].name: string". */
 function members(value, path = "") {
   if (Array.isArray(value)) return value.flatMap((item) => members(item, `${path}[]`));
@@ -32,7 +36,10 @@ for (const release of releases) {
         const result = await attempt(args);
         assert.equal(result.status, status, `${args.join(" ")}\n${result.stdout}${result.stderr}`);
         const now = jsonValues(result.stdout);
-        if (exact) assert.deepEqual({ args, values: withoutNewMembers(now, values) }, { args, values });
+        if (exact) {
+          const [actual, expected] = [withoutNewMembers(now, values), values].map(withoutRecipeHashes);
+          assert.deepEqual({ args, values: actual }, { args, values: expected });
+        }
         const printed = new Set(members(now));
         assert.deepEqual({ args, gone: members(values).filter((member) => !printed.has(member)) }, { args, gone: [] });
       }

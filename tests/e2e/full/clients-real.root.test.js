@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { appNamed, homeWith } from "./lib/apps.js";
-import { box, tempDir } from "./lib/harness.js";
-import { must } from "./lib/images.js";
+import { appNamed, homeWith } from "../lib/apps.js";
+import { box, tempDir } from "../lib/harness.js";
+import { must } from "../lib/images.js";
 
 const folder = process.env.MCP_BOX_TEST_CLIENTS;
 const lacks = (program) => !(folder && fs.existsSync(`${folder}/${program}`)) && `NOT RUN: set MCP_BOX_TEST_CLIENTS to a folder that has ${program}`;
