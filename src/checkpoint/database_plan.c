@@ -7,6 +7,7 @@
 #include "checkpoint/handle.h"
 
 #define PAGE_MIN_BYTES 512
+#define EDITED_BETWEEN "belongs to a database that was edited between two calls that changed it"
 
 struct planner {
     struct history *history;
@@ -40,6 +41,7 @@ struct story {
     bool data_changed;
     bool is_as_a_step_left_it;
     bool was_edited_between;
+    bool has_dropped_edit; /* such an edit is no longer here: a call may have moved it */
     bool was_read_only;
     bool has_damaged_listing;
 };
@@ -85,12 +87,20 @@ static bool starts_as(const struct vault *vault, const struct item *item,
            test((struct span){head.start, sizeof head.start});
 }
 
+/* A journal that is not in use is empty, or starts with zeros. */
+static bool may_be_journal(const struct vault *vault, const struct item *item) {
+    struct object_head head;
+    if (item->kind != ITEM_FILE || !vault_peek(vault, &item->id, &head))
+        return item->kind != ITEM_ABSENT;
+    return head.size == 0 || head.start[0] == '\0';
+}
+
 /* People name files "travel-journal", so that name alone is not enough. */
 static bool looks_like_database(const struct vault *vault, const struct state *state) {
     const struct item *parts = state->parts;
     if (parts[PART_WAL].kind != ITEM_ABSENT || parts[PART_SHM].kind != ITEM_ABSENT)
         return true;
-    if (item_is_left_out(&parts[PART_MAIN]) && parts[PART_JOURNAL].kind != ITEM_ABSENT)
+    if (item_is_left_out(&parts[PART_MAIN]) && may_be_journal(vault, &parts[PART_JOURNAL]))
         return true;
     return starts_as(vault, &parts[PART_MAIN], database_is_main_file) ||
            starts_as(vault, &parts[PART_JOURNAL], database_is_journal);
@@ -146,9 +156,12 @@ static int follow_step(struct planner *planner, struct story *story, const struc
         return 0;
     if (!story->data_changed && !same_data(&story->want, &before))
         story->want = before;
-    /* Later calls may have been undone already. */
-    if (story->data_changed && !story->is_as_a_step_left_it && !same_data(&story->last, &before))
-        story->was_edited_between = true;
+    if (story->data_changed && !same_data(&story->last, &before)) {
+        /* Later calls may have been undone already. */
+        story->was_edited_between |= !story->is_as_a_step_left_it;
+        story->has_dropped_edit |=
+            before.parts[PART_MAIN].kind == ITEM_FILE && !same_data(&story->now, &before);
+    }
     story->is_as_a_step_left_it |= same_data(&story->now, &after);
     story->data_changed = true;
     story->last = after;
@@ -199,7 +212,7 @@ static const char *find_conflict(const struct story *story) {
     if (same_data(&story->now, &story->want))
         return NULL;
     if (story->was_edited_between)
-        return "belongs to a database that was edited between two calls that changed it";
+        return EDITED_BETWEEN;
     if (story->is_as_a_step_left_it || was_interrupted(story))
         return NULL;
     return story->now.parts[PART_MAIN].kind == ITEM_ABSENT
@@ -243,10 +256,13 @@ static int check_stored(struct planner *planner, const struct state *state, size
 static int add_rulings(struct planner *planner, const struct story *story, bool restores,
                        struct ruling ruling) {
     ruling.is_made = true;
+    if (ruling.conflict == NULL && story->has_dropped_edit)
+        ruling.conflict = EDITED_BETWEEN;
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
         const struct item *now = &story->now.parts[part];
         const struct item *want = &story->want.parts[part];
-        bool is_named = !item_same(now, want) || (ruling.remark != NULL && part == PART_MAIN);
+        bool is_named = !item_same(now, want) ||
+                        (part == PART_MAIN && (ruling.remark != NULL || story->has_dropped_edit));
         if (!is_named)
             continue;
         AUTO_FREE char *path = part_path(story, part);
@@ -328,6 +344,8 @@ static int decide(struct planner *planner, struct story *story) {
         return leave(planner, story,
                      "stays: the database is not covered whole, so removing it could not be "
                      "undone");
+    if (!wants_main_file && draft_is_aside(&planner->history->journal, story->path))
+        return leave(planner, story, REMARK_KEPT_ASIDE);
     int stored = check_stored(planner, &story->want, DATABASE_DATA_PARTS);
     if (stored == 0)
         stored = check_stored(planner, &story->now, DATABASE_DATA_PARTS);
@@ -368,7 +386,11 @@ static int plan_database(struct planner *planner, struct span main_path) {
     for (size_t part = 0; part < DATABASE_PARTS; part++)
         for (size_t i = 0; i < story.count[part]; i++)
             planner->is_taken[story.first[part] + i] = true;
-    return decide(planner, &story);
+    size_t rulings = planner->changes->len;
+    if (decide(planner, &story) < 0)
+        return -1;
+    return story.has_dropped_edit && planner->changes->len == rulings ? leave(planner, &story, NULL)
+                                                                      : 0;
 }
 
 /* A quick test, which passes few other files. An encrypted database is known only by its size. */

@@ -1,4 +1,5 @@
-/* The name under which an undo writes a file, before it renames that into place. */
+/* The names that an undo gives: to a file that it writes, before it renames that into place, and to
+ * one that it moves aside. */
 #pragma once
 
 #include <stdio.h>
@@ -20,4 +21,13 @@ static inline struct draft_name draft_name_for(const struct journal *journal, co
     sha256_add(&hash, span_of(name));
     snprintf(draft.text, sizeof draft.text, ".mcp-box-%.16s", sha256_end(&hash).hex);
     return draft;
+}
+
+#define REMARK_KEPT_ASIDE "stays: an undo moved it here, as no checkpoint held it"
+
+/* Whether `journal` is an undo's, and `path` is a name that it or a later one moved a file to. */
+static inline bool draft_is_aside(const struct journal *journal, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return span_starts(span_of(journal->id), "undo-") &&
+           strstr(slash != NULL ? slash + 1 : path, ".undo-") != NULL;
 }

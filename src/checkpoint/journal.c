@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -16,6 +17,8 @@
 #define FORMAT_VERSION 1
 #define JOURNAL_MAX_BYTES (256 * MIB) /* about a million calls */
 #define CLAIM_WAIT_MS 1000            /* journal_is_in_use holds the lock for an instant */
+#define SUM_START ",\"sum\":\""
+#define SUM_BYTES (sizeof SUM_START "01234567\"}" - 1)
 
 static const char *const step_names[] = {
     [STEP_NONE] = "none",
@@ -33,6 +36,21 @@ static int open_journal(const struct vault *vault, const char *id, int flags) {
     return path != NULL ? open(path, flags | O_CLOEXEC, 0600) : -1;
 }
 
+/* Ends a line with the CRC-32 of `start`, which is the rest of it. */
+static void put_sum(struct buf *out, struct span start) {
+    unsigned long sum = crc32(0, (const Bytef *)start.ptr, (uInt)start.len);
+    buf_printf(out, SUM_START "%08lx\"}", sum);
+}
+
+/* Version 0.1.0 wrote no sums. */
+static bool has_wrong_sum(struct span line) {
+    AUTO_BUF struct buf expected = {0};
+    struct span start = span_head(line, line.len - min_size(line.len, SUM_BYTES));
+    struct span end = span_skip(line, start.len);
+    put_sum(&expected, start);
+    return span_starts(end, SUM_START) && !span_equals(end, buf_view(&expected));
+}
+
 /* A line that was only partly written is taken back, so that the next one can be read. */
 static int append(int fd, cJSON *record, struct error *err) {
     AUTO_BUF struct buf line = {0};
@@ -40,6 +58,8 @@ static int append(int fd, cJSON *record, struct error *err) {
     cJSON_AddNumberToObject(record, "ms", (double)timestamp_now_ms());
     if (document_print(record, false, &line, err) < 0)
         return -1;
+    buf_truncate(&line, line.len - strlen("}"));
+    put_sum(&line, buf_view(&line));
     buf_add_char(&line, '\n');
     if (buf_check(&line, err) < 0)
         return -1;
@@ -201,7 +221,8 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
 
 int journal_parse(struct span text, struct journal *journal, struct error *err) {
     for (struct span line; span_find(text, '\n') != NULL && text_split(&text, '\n', &line);) {
-        AUTO_DOCUMENT cJSON *record = cJSON_ParseWithLength(line.ptr, line.len);
+        AUTO_DOCUMENT cJSON *record =
+            has_wrong_sum(line) ? NULL : cJSON_ParseWithLength(line.ptr, line.len);
         if ((journal->workspace == NULL ? read_head : read_record)(record, journal, err) < 0)
             return -1;
     }

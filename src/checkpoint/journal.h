@@ -2,7 +2,8 @@
  * workspace and what is covered. Each later line is a checkpoint, which ends one step and begins
  * the next, or a call that joined the step in progress. Its writer keeps the file locked.
  *
- * A checkpoint may say where the box could not write, in the step that it ends and from then on. */
+ * A checkpoint may say where the box could not write, in the step that it ends and from then on.
+ * A line's last member is a checksum. */
 #pragma once
 
 #include "checkpoint/item.h"

@@ -6,6 +6,7 @@
 #include "host/caller.h"
 
 #define NEW_FOLDER_MODE 0755
+#define EDITED_BETWEEN "was edited between two calls that changed it"
 
 struct planner {
     struct reversal *reversal;
@@ -39,7 +40,7 @@ static void reverse(const struct change *own, size_t count, bool was_cleared,
         return;
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && !item_same(&own[i - 1].after, &own[i].before)) {
-            action->conflict = "was edited between two calls that changed it";
+            action->conflict = EDITED_BETWEEN;
             return;
         }
         /* Later calls may have been undone already. */
@@ -52,6 +53,16 @@ static void reverse(const struct change *own, size_t count, bool was_cleared,
     if (!was_cleared)
         action->conflict =
             now->kind == ITEM_ABSENT ? "has been deleted since" : "has changed since";
+}
+
+/* Whether the path held an edit between two calls, and will not hold it afterwards. The later call
+ * may have moved that edit to a path which the undo removes. */
+static bool drops_an_edit(const struct change *own, size_t count, const struct item *want) {
+    for (size_t i = 1; i < count; i++)
+        if (item_has_contents(&own[i].before) && !item_same(&own[i - 1].after, &own[i].before) &&
+            !item_same(want, &own[i].before))
+            return true;
+    return false;
 }
 
 static void leave(struct action *action, const char *remark) {
@@ -104,7 +115,15 @@ static int decide(struct planner *planner, const struct place *place, const stru
         action->conflict = "was added between calls, in a folder that has to go";
     }
     spare_left_out(action);
-    return spare_damaged(planner, action);
+    /* The store may have had room for it since, but its old path cannot be restored. */
+    if (action->now.kind == ITEM_FILE && action->want.kind == ITEM_ABSENT &&
+        draft_is_aside(planner->journal, own->path))
+        leave(action, REMARK_KEPT_ASIDE);
+    if (spare_damaged(planner, action) < 0)
+        return -1;
+    if (action->conflict == NULL && drops_an_edit(own, count, &action->want))
+        action->conflict = EDITED_BETWEEN;
+    return 0;
 }
 
 static void fit_around(struct action *action, struct contents contents) {
@@ -185,7 +204,7 @@ static int plan_path(struct planner *planner, const struct place *place, bool *i
         return -1;
     fit_around(&action, contents);
     *is_present = action.want.kind != ITEM_ABSENT;
-    if (item_same(now, &action.want) && action.remark == NULL)
+    if (item_same(now, &action.want) && action.remark == NULL && action.conflict == NULL)
         return 0;
     if ((action.path = strndup(path.ptr, path.len)) == NULL)
         return error_no_memory(planner->err);
@@ -193,6 +212,24 @@ static int plan_path(struct planner *planner, const struct place *place, bool *i
     reversal->conflicts += action.conflict != NULL;
     reversal->obstacles += action.is_obstacle;
     return 0;
+}
+
+/* An undo that has nothing to change can lose nothing. */
+static void drop_idle_conflicts(struct reversal *reversal) {
+    for (size_t i = 0; i < reversal->len; i++)
+        if (!item_same(&reversal->actions[i].now, &reversal->actions[i].want))
+            return;
+    for (size_t i = 0; i < reversal->len; i++) {
+        struct action *action = &reversal->actions[i];
+        if (action->conflict == NULL || action->is_obstacle)
+            continue;
+        action->conflict = NULL;
+        reversal->conflicts--;
+        if (action->remark == NULL) {
+            free(action->path);
+            action->path = NULL;
+        }
+    }
 }
 
 int reversal_plan(struct reversal *reversal, struct history *history, struct error *err) {
@@ -207,6 +244,7 @@ int reversal_plan(struct reversal *reversal, struct history *history, struct err
     bool is_present = false;
     if (plan_path(&planner, &(struct place){span_of(""), .now = &history->now}, &is_present) < 0)
         return -1;
+    drop_idle_conflicts(reversal);
     size_t kept = 0;
     for (size_t i = 0; i < reversal->len; i++)
         if (reversal->actions[i].path != NULL)

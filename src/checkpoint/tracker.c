@@ -104,8 +104,13 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
     struct step ended = tracker->step;
     if (scan(tracker, ended.kind != STEP_NONE && next != STEP_CALLS, &ended.after, err) < 0)
         return -1;
+    bool has_changes =
+        ended.kind != STEP_NONE && (ended.before.mode != ended.after.mode ||
+                                    object_id_compare(&ended.before.id, &ended.after.id) != 0);
+    /* Each step with changes repeats it, so that one damaged line cannot lose it. */
+    bool states_reach = tracker->watch.has_changed || has_changes;
     struct mark mark = {ended.after, next, call, ended.is_late,
-                        tracker->watch.has_changed ? &tracker->watch.reach : NULL};
+                        states_reach ? &tracker->watch.reach : NULL};
     if (journal_mark(tracker->journal, &mark, err) < 0)
         return -1;
     tracker->watch.has_changed = false;
@@ -113,9 +118,7 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
     tracker->step = (struct step){next, call, call, .before = ended.after};
     if (ended.kind == STEP_NONE || next == STEP_NONE)
         scanner_remember(&tracker->scanner);
-    tracker->saw_changes |=
-        ended.kind != STEP_NONE && (ended.before.mode != ended.after.mode ||
-                                    object_id_compare(&ended.before.id, &ended.after.id) != 0);
+    tracker->saw_changes |= has_changes;
     return files != NULL ? report_step(tracker, &ended, files, err) : 0;
 }
 

@@ -1,0 +1,167 @@
+/* Ways in which an undo could lose data, one by one. The model test mixes them. */
+#include "unit/checkpoint/rig.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "unit/checkpoint/program.h"
+#include "unit/checkpoint/small_disk.h"
+
+#define JOURNAL "../mcp-box/checkpoints/boxes/" RIG_ID ".jsonl"
+#define DISK_BYTES (2 * MIB)
+
+static struct program program;
+
+static void give(struct order order) {
+    snprintf(order.path, sizeof order.path, "app.db");
+    snprintf(order.mode, sizeof order.mode, "WAL");
+    ck_assert(program_do(&program, &order));
+}
+
+/* The row is left in the WAL. */
+static void commit_row(unsigned row) {
+    give((struct order){ORDER_INSERT, .row = row});
+    program_kill(&program);
+}
+
+static void assert_rows(const char *path, uint64_t expected) {
+    uint64_t rows = 0;
+    ck_assert(program_inspect(path, scratch_dir(), &rows));
+    ck_assert_uint_eq(rows, expected);
+}
+
+static void call_that_commits(unsigned row) {
+    rig_begin();
+    commit_row(row);
+    rig_end();
+}
+
+TEST(a_database_over_the_limit_keeps_its_wal) {
+    rig_setup("true");
+    give((struct order){ORDER_INSERT, .row = 0, .bytes = 100 * KIB});
+    give((struct order){.kind = ORDER_CLOSE});
+    commit_row(1);
+    rig.coverage.max_file_bytes = 64 * KIB;
+    rig_start(RIG_ID);
+    rig_begin();
+    give((struct order){ORDER_INSERT, .row = 2});
+    give((struct order){.kind = ORDER_CLOSE});
+    program_kill(&program);
+    rig_end();
+    rig_stop();
+    struct print before = rig_print();
+    assert_contains(rig_undo(RIG_ID, OWN_STEPS, true), "the database was not covered whole");
+    assert_print(before);
+    assert_rows("app.db", 0x7);
+}
+
+TEST(a_later_row_in_the_wal_is_a_conflict) {
+    rig_setup("true");
+    commit_row(0);
+    rig_start(RIG_ID);
+    call_that_commits(1);
+    rig_stop();
+    commit_row(2);
+    assert_contains(rig_undo(RIG_ID, OWN_STEPS, false), "a database that has changed since");
+    assert_rows("app.db", 0x7);
+    rig_undo(RIG_ID, OWN_STEPS, true);
+    assert_rows("app.db", 0x1);
+}
+
+TEST(a_journal_of_travels_is_no_databases) {
+    rig_setup("echo 'too long to be covered' >travel; echo Rome >travel-journal");
+    rig.coverage.max_file_bytes = 10;
+    rig_start(RIG_ID);
+    rig_call("echo Oslo >travel-journal");
+    rig_stop();
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
+    ck_assert_str_eq(rig_sh("cat travel-journal"), "Rome\n");
+}
+
+TEST(an_edit_that_a_later_call_renamed_is_a_conflict) {
+    rig_setup("echo old >gone");
+    rig_start(RIG_ID);
+    rig_call("echo box >draft; rm gone");
+    rig_sh("echo mine >draft; echo also mine >gone");
+    rig_call("mv draft final; mv gone other");
+    rig_stop();
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false),
+                     "draft was edited between two calls that changed it\n"
+                     "gone was edited between two calls that changed it\n");
+    ck_assert_str_eq(rig_sh("cat final other"), "mine\nalso mine\n");
+    rig_undo(RIG_ID, OWN_STEPS, true);
+    ck_assert_str_eq(rig_sh("ls; cat gone"), "gone\nold\n");
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
+}
+
+TEST(so_is_a_row_in_a_database_that_a_later_call_renamed) {
+    rig_setup("true");
+    rig_start(RIG_ID);
+    call_that_commits(0);
+    commit_row(1);
+    rig_call("for part in '' -wal -shm; do mv app.db$part old.db$part; done");
+    rig_stop();
+    assert_contains(rig_undo(RIG_ID, OWN_STEPS, false), "edited between two calls");
+    assert_rows("old.db", 0x3);
+}
+
+static void commit_during_a_call(void) {
+    rig_setup("mkdir -p sub/.git; echo one >sub/.git/HEAD; echo old >a");
+    strv_add(&rig.reach.read_only, "sub/.git");
+    rig_start(RIG_ID);
+    rig_call("echo two >sub/.git/HEAD; echo new >a");
+    rig_stop();
+}
+
+TEST(a_damaged_first_checkpoint_does_not_expose_what_was_read_only) {
+    commit_during_a_call();
+    rig_sh("sed '2s/tree/free/' " JOURNAL " >../edited; cat ../edited >" JOURNAL);
+    rig_undo(RIG_ID, OWN_STEPS, false);
+    ck_assert_str_eq(rig_sh("cat a sub/.git/HEAD"), "old\ntwo\n");
+}
+
+TEST(a_damaged_line_that_is_still_json_is_noticed) {
+    commit_during_a_call();
+    rig_sh("sed '4s/sub/sob/' " JOURNAL " >../edited; cat ../edited >" JOURNAL);
+    assert_contains(rig_diff(RIG_ID, OWN_STEPS), "has 1 damaged line");
+    rig_undo(RIG_ID, OWN_STEPS, true);
+    ck_assert_str_eq(rig_sh("cat a sub/.git/HEAD"), "old\ntwo\n");
+}
+
+/* The workspace and the store share it. False if this machine has none to give. */
+static bool fill_a_small_disk(bool with_noise) {
+    if (!small_disks_begin("a full disk"))
+        return false;
+    small_disk_mount(scratch_dir(), DISK_BYTES);
+    snprintf(rig.workspace, sizeof rig.workspace, "%s/work", scratch_dir());
+    ck_assert(setenv("XDG_STATE_HOME", scratch_dir(), 1) == 0 && mkdir(rig.workspace, 0755) == 0 &&
+              chdir(rig.workspace) == 0);
+    rig_sh("echo old >a.txt; echo old >z.log");
+    rig_start(RIG_ID);
+    rig_begin();
+    rig_sh("rm a.txt");
+    small_disk_fill("z.log", with_noise);
+    rig_end();
+    rig_stop();
+    return true;
+}
+
+TEST(an_undo_on_a_full_disk_frees_room_first) {
+    if (!fill_a_small_disk(false))
+        return;
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
+    ck_assert_str_eq(rig_sh("cat *"), "old\nold\n");
+    small_disks_end();
+}
+
+TEST(what_did_not_fit_in_the_store_outlives_the_undos_reversal) {
+    if (!fill_a_small_disk(true))
+        return;
+    AUTO_FREE char *sum = strdup(rig_sh("cksum <z.log"));
+    rig_undo(RIG_ID, OWN_STEPS, true);
+    small_disk_resize(scratch_dir(), 8 * DISK_BYTES);
+    AUTO_FREE char *undo = strdup(rig.undo_id);
+    assert_contains(rig_undo(undo, OWN_STEPS, true), "stays: an undo moved it here");
+    ck_assert_str_eq(rig_sh("cat z.log.undo-* | cksum"), sum);
+    small_disks_end();
+}
