@@ -226,8 +226,8 @@ static int carry_words(const struct place *place, struct error *err) {
         *word = changed;
     }
     if (has_secret)
-        strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process list "
-                                     "until you move it to a variable");
+        strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process "
+                                     "list until you move it to a variable");
     return 0;
 }
 

@@ -253,7 +253,7 @@ void redact_argument(const char *previous, const char *argument, struct buf *out
         redact_value(flag, span_skip(value, flag.len + 1), out, found);
         return;
     }
-    flag = span_of(previous);
+    flag = span_of(previous != NULL ? previous : "");
     bool follows_flag = span_starts(flag, "-") && skip_while(flag, WORD_BYTES).len == 0;
     redact_value(follows_flag && !span_starts(value, "--") ? flag : SPAN_NONE, value, out, found);
 }

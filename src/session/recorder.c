@@ -7,9 +7,13 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/utf8.h"
+#include "host/redact.h"
+#include "spec/describe.h"
 
 #define ARGUMENTS_MAX_BYTES (4 * KIB)
 #define STDERR_LINE_MAX_BYTES (2 * KIB)
+/* More is kept until the line is masked, so that the cut does not leave part of a password. */
+#define STDERR_LINE_KEPT_BYTES (2 * STDERR_LINE_MAX_BYTES)
 #define BOX_TEXT_MAX_BYTES MIB /* of log, for one box's stderr and refused messages */
 #define RECORD_OVERHEAD_BYTES 256
 #define NAMING_ATTEMPTS 16
@@ -59,6 +63,9 @@ int recorder_open(struct recorder *recorder, struct error *err) {
     recorder->started_ms = clock_ms();
     if (!plan->spec->audits)
         return 0;
+    spec_find_credentials(plan->spec, &recorder->typed_secrets);
+    if (strv_check(&recorder->typed_secrets, err) < 0)
+        return -1;
     AUTO_DOCUMENT cJSON *start = plan_describe(plan);
     AUTO_BUF struct buf fields = {0};
     cJSON_AddStringToObject(start, "mcp_box", MCP_BOX_VERSION);
@@ -185,10 +192,12 @@ void recorder_denied(struct recorder *recorder, enum side from, const char *kind
 }
 
 static void end_stderr_line(struct recorder *recorder) {
-    struct buf *line = &recorder->stderr_line;
-    if (line->len > 0 && spend_on_box(recorder, line->len))
-        write_text(recorder, "stderr", buf_view(line));
-    buf_clear(line);
+    AUTO_BUF struct buf masked = {0};
+    redact_known(&recorder->typed_secrets, buf_view(&recorder->stderr_line), &masked);
+    buf_clear(&recorder->stderr_line);
+    struct span line = utf8_head(buf_view(&masked), STDERR_LINE_MAX_BYTES);
+    if (line.len > 0 && spend_on_box(recorder, line.len))
+        write_text(recorder, "stderr", line);
 }
 
 void recorder_stderr(struct recorder *recorder, struct span text) {
@@ -196,7 +205,7 @@ void recorder_stderr(struct recorder *recorder, struct span text) {
     while (text.len > 0 && recorder->box_text_bytes <= BOX_TEXT_MAX_BYTES) {
         const char *newline = span_find(text, '\n');
         struct span piece = newline != NULL ? span_between(text.ptr, newline) : text;
-        buf_add_span(line, utf8_head(piece, STDERR_LINE_MAX_BYTES - line->len));
+        buf_add_span(line, utf8_head(piece, STDERR_LINE_KEPT_BYTES - line->len));
         text = span_skip(text, piece.len + 1);
         if (newline != NULL)
             end_stderr_line(recorder);
@@ -226,4 +235,5 @@ void recorder_close(struct recorder *recorder) {
     tracker_close(recorder->tracker);
     free(recorder->tasks);
     buf_free(&recorder->stderr_line);
+    strv_free(&recorder->typed_secrets);
 }

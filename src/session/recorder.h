@@ -19,7 +19,8 @@ struct recorder {
     int64_t started_ms;
     uint64_t calls;
     struct buf stderr_line;
-    size_t box_text_bytes; /* of records that the box can cause at will */
+    struct strv typed_secrets; /* written into the command line; masked in stderr records */
+    size_t box_text_bytes;     /* of records that the box can cause at will */
 };
 
 /* The caller has set the first three members, and `log.fd` to -1. Opens the log, which may give

@@ -53,7 +53,7 @@ test("doctor says which limits a rootless engine lacks, and which images are mis
   const { about } = await doctor({ env: { DOCKER_HOST: `unix://${socket}` } });
   assert.match(about("engine"), /API 1\.44, rootless[^]*problem: it runs s390x/);
   assert.match(about("limits"), /problem: not enforced: CPU => .*Delegate=/);
-  assert.match(about("selinux"), /note: .* => .*container_file_t/);
+  assert.match(about("selinux"), /note: a box that mounts a folder of yours runs without SELinux's confinement/);
   assert.match(about("images"), /note: .* => run `mcp-box build .*shell/);
 });
 

@@ -119,7 +119,7 @@ test("locks made at once are all kept, and so is the approval", async () => {
 test("what another program does while lock is at work is not overwritten", async () => {
   const dir = tempDir();
   const spec = `${dir}/mcp-box.yaml`;
-  const meanwhile = (script) => specOf({ a: { from: "shell", secrets: { KEY: `cmd:${script} >&2; echo value` } } }, {}, dir);
+  const meanwhile = (script) => specOf({ a: { from: "shell", secrets: { KEY: `cmd:(${script}) >&2; echo value` } } }, {}, dir);
   await meanwhile(`echo theirs >${lockOf(spec)}`);
   assert.match((await ends(1, ["lock", "-f", spec])).stderr, /another program has changed/);
   assert.equal(fs.readFileSync(lockOf(spec), "utf8"), "theirs\n");

@@ -10,7 +10,7 @@
 /* The start of a database's header: its name, a page size, and the write and read versions. */
 #define ROLLBACK "SQLite format 3\0\x10\0\1\1"
 #define WAL "SQLite format 3\0\x10\0\2\2"
-#define BYTES(text) ((struct span){text, sizeof text - 1})
+#define BYTES(text) ((struct span){(text), sizeof(text) - 1})
 
 static void put(const char *path, struct span bytes) {
     struct error err;
