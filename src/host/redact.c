@@ -253,9 +253,11 @@ void redact_argument(const char *previous, const char *argument, struct buf *out
         redact_value(flag, span_skip(value, flag.len + 1), out, found);
         return;
     }
-    flag = span_of(previous != NULL ? previous : "");
+    flag = span_of(previous);
     bool follows_flag = span_starts(flag, "-") && skip_while(flag, WORD_BYTES).len == 0;
-    redact_value(follows_flag && !span_starts(value, "--") ? flag : SPAN_NONE, value, out, found);
+    if (!follows_flag || span_starts(value, "--"))
+        flag = span_of("");
+    redact_value(flag, value, out, found);
 }
 
 static size_t longest_known(const struct strv *found, struct span text) {
