@@ -5,6 +5,7 @@
 #include "os/caller.h"
 
 #define NEW_FOLDER_MODE 0755
+#define EDITED_BETWEEN "was edited between two calls that changed it"
 
 struct planner {
     struct undo_plan *undo_plan;
@@ -38,7 +39,7 @@ static void reverse(const struct change *own, size_t count, bool was_cleared,
         return;
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && !item_same(&own[i - 1].after, &own[i].before)) {
-            action->conflict = "was edited between two calls that changed it";
+            action->conflict = EDITED_BETWEEN;
             return;
         }
         /* Later calls may have been undone already. */
@@ -51,6 +52,16 @@ static void reverse(const struct change *own, size_t count, bool was_cleared,
     if (!was_cleared)
         action->conflict =
             now->kind == ITEM_ABSENT ? "has been deleted since" : "has changed since";
+}
+
+/* Whether the path held an edit between two calls, and will not hold it afterwards. The later call
+ * may have moved that edit to a path which the undo removes. */
+static bool drops_an_edit(const struct change *own, size_t count, const struct item *want) {
+    for (size_t i = 1; i < count; i++)
+        if (item_has_contents(&own[i].before) && !item_same(&own[i - 1].after, &own[i].before) &&
+            !item_same(want, &own[i].before))
+            return true;
+    return false;
 }
 
 static void leave(struct action *action, const char *remark) {
@@ -103,7 +114,15 @@ static int decide(struct planner *planner, const struct plan_path *place, const 
         action->conflict = "was added between calls, in a folder that has to go";
     }
     spare_left_out(action);
-    return spare_damaged(planner, action);
+    /* The store may have had room for it since, but its old path cannot be restored. */
+    if (action->now.kind == ITEM_FILE && action->want.kind == ITEM_ABSENT &&
+        draft_is_aside(planner->journal, own->path))
+        leave(action, REMARK_KEPT_ASIDE);
+    if (spare_damaged(planner, action) < 0)
+        return -1;
+    if (action->conflict == NULL && drops_an_edit(own, count, &action->want))
+        action->conflict = EDITED_BETWEEN;
+    return 0;
 }
 
 static void fit_around(struct action *action, struct contents contents) {
@@ -184,7 +203,7 @@ static int plan_path(struct planner *planner, const struct plan_path *place, boo
         return -1;
     fit_around(&action, contents);
     *is_present = action.want.kind != ITEM_ABSENT;
-    if (item_same(now, &action.want) && action.remark == NULL)
+    if (item_same(now, &action.want) && action.remark == NULL && action.conflict == NULL)
         return 0;
     if ((action.path = strndup(path.ptr, path.len)) == NULL)
         return error_no_memory(planner->err);
@@ -192,6 +211,24 @@ static int plan_path(struct planner *planner, const struct plan_path *place, boo
     undo_plan->conflicts += action.conflict != NULL;
     undo_plan->obstacles += action.is_obstacle;
     return 0;
+}
+
+/* An undo that has nothing to change can lose nothing. */
+static void drop_idle_conflicts(struct undo_plan *undo_plan) {
+    for (size_t i = 0; i < undo_plan->len; i++)
+        if (!item_same(&undo_plan->actions[i].now, &undo_plan->actions[i].want))
+            return;
+    for (size_t i = 0; i < undo_plan->len; i++) {
+        struct action *action = &undo_plan->actions[i];
+        if (action->conflict == NULL || action->is_obstacle)
+            continue;
+        action->conflict = NULL;
+        undo_plan->conflicts--;
+        if (action->remark == NULL) {
+            free(action->path);
+            action->path = NULL;
+        }
+    }
 }
 
 int undo_plan_make(struct undo_plan *undo_plan, struct history *history, struct error *err) {
@@ -207,6 +244,7 @@ int undo_plan_make(struct undo_plan *undo_plan, struct history *history, struct 
     if (plan_path(&planner, &(struct plan_path){span_of(""), .now = &history->now}, &is_present) <
         0)
         return -1;
+    drop_idle_conflicts(undo_plan);
     size_t kept = 0;
     for (size_t i = 0; i < undo_plan->len; i++)
         if (undo_plan->actions[i].path != NULL)

@@ -227,9 +227,8 @@ static int carry_words(const struct path_argument *place, struct error *err) {
         *word = changed;
     }
     if (has_secret)
-        strv_add(&conversion->notes,
-                 "an argument looks like a secret; it stays in the process list "
-                 "until you move it to a variable");
+        strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process "
+                                     "list until you move it to a variable");
     return 0;
 }
 

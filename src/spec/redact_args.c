@@ -255,7 +255,9 @@ void redact_argument(const char *previous, const char *argument, struct buf *out
     }
     flag = span_of(previous);
     bool follows_flag = span_starts(flag, "-") && skip_while(flag, WORD_BYTES).len == 0;
-    redact_value(follows_flag && !span_starts(value, "--") ? flag : SPAN_NONE, value, out, found);
+    if (!follows_flag || span_starts(value, "--"))
+        flag = span_of("");
+    redact_value(flag, value, out, found);
 }
 
 static size_t longest_known(const struct strv *found, struct span text) {
