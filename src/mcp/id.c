@@ -1,5 +1,8 @@
 #include "mcp/id.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/json.h"
 #include "base/utf8.h"
 
@@ -49,7 +52,7 @@ bool mcp_id_number(struct span id, int64_t *number) {
     struct span text = json_type(id) == JSON_STRING ? json_string_inside(id) : id;
     if (text.len >= sizeof digits)
         return false;
-    if (json_parse(text, &text, &(struct error){0}) < 0 || json_type(text) != JSON_NUMBER)
+    if (json_parse(text, &text, NULL) < 0 || json_type(text) != JSON_NUMBER)
         return false;
     if (json_int(text, number))
         return true;
@@ -66,6 +69,12 @@ struct mcp_id mcp_id_keep(struct span value) {
     enum json_type type = json_type(value);
     if ((type == JSON_STRING || type == JSON_NUMBER) && value.len < sizeof id.text)
         memcpy(id.text, value.ptr, value.len);
+    return id;
+}
+
+struct mcp_id mcp_id_of(int64_t number) {
+    struct mcp_id id = {0};
+    snprintf(id.text, sizeof id.text, "%" PRId64, number);
     return id;
 }
 

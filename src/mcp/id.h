@@ -21,5 +21,6 @@ struct mcp_id {
 
 /* Holds none unless the value is a string or a number that fits. */
 struct mcp_id mcp_id_keep(struct span value);
+struct mcp_id mcp_id_of(int64_t number);
 /* SPAN_NONE if it holds none. */
 struct span mcp_id_view(const struct mcp_id *id);

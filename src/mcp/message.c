@@ -86,9 +86,7 @@ static struct span same_part(struct span part, struct span original, struct span
 struct mcp_message *mcp_message_copy(const struct mcp_message *message) {
     struct span why = span_of(message->fault.why);
     size_t size = sizeof *message + message->line.len + message->fault.id.len + why.len + 1;
-    struct mcp_message *copy = malloc(size);
-    if (copy == NULL)
-        abort();
+    struct mcp_message *copy = memory_check(malloc(size));
     char *room = (char *)(copy + 1);
     *copy = *message;
     copy->line = place(&room, message->line);

@@ -63,3 +63,8 @@ bool message_read_name(struct span string, char name[MESSAGE_NAME_MAX_BYTES + 1]
 
 /* Appends an error response. An absent id is left out, as MCP allows no null there. */
 void message_put_error(struct buf *out, struct span id, enum rpc_code code, const char *text);
+
+enum side {
+    CLIENT,
+    SERVER,
+};

@@ -15,7 +15,7 @@ enum request_kind {
     REQUEST_LISTEN, /* a subscription, which may stay open for ever */
 };
 
-struct tool_call {
+struct old_call {
     const char *tool;
     /* For the relay's owner. */
     uint64_t number;
@@ -25,7 +25,7 @@ struct tool_call {
 struct request {
     struct request *next;
     enum request_kind kind;
-    struct tool_call call;
+    struct old_call call;
     struct span id;  /* as it was written */
     struct span key; /* decoded, with its type: "1" is not 1 */
     char storage[];

@@ -45,12 +45,12 @@ static void put_batch_errors(struct buf *out, struct span line, const char *text
     struct span batch;
     struct span item;
     size_t count = 0;
-    if (json_parse(line, &batch, &(struct error){0}) < 0)
+    if (json_parse(line, &batch, NULL) < 0)
         return;
     struct json_cursor at = json_items(batch);
     while (count < BATCH_REFUSALS_MAX && json_next_item(&at, &item)) {
         struct mcp_message request;
-        if (mcp_parse(item, &request, &(struct error){0}) != 0 || request.kind != MCP_REQUEST)
+        if (mcp_parse(item, &request, NULL) != 0 || request.kind != MCP_REQUEST)
             continue;
         buf_add_span(out, mcp_write_own_error(&error, request.id, MCP_INVALID_REQUEST, text)->line);
         buf_add_char(out, ',');

@@ -15,9 +15,7 @@ static struct mcp_open_request **find_link(const struct mcp_pending *pending, st
 
 static struct mcp_open_request *new_request(struct span id, enum mcp_method method,
                                             size_t data_size) {
-    struct mcp_open_request *request = calloc(1, sizeof *request + data_size + id.len);
-    if (request == NULL)
-        abort();
+    struct mcp_open_request *request = memory_alloc(1, sizeof *request + data_size + id.len);
     char *storage = (char *)request->storage;
     request->id = (struct span){memcpy(storage + data_size, id.ptr, id.len), id.len};
     request->method = method;
@@ -29,9 +27,7 @@ struct mcp_open_request *mcp_pending_add(struct mcp_pending *pending, struct spa
                                          enum mcp_method method, size_t data_size,
                                          struct error *err) {
     if (pending->buckets == NULL)
-        pending->buckets = calloc(BUCKET_COUNT, sizeof(struct mcp_open_request *));
-    if (pending->buckets == NULL)
-        abort();
+        pending->buckets = memory_alloc(BUCKET_COUNT, sizeof(struct mcp_open_request *));
     struct mcp_open_request **link = find_link(pending, id);
     if (*link != NULL) {
         error_format(err, "its id belongs to a request that has not been answered");

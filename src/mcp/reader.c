@@ -24,7 +24,7 @@ static void salvage(struct mcp_reader *reader, struct span line, enum mcp_code c
     json_skeleton_feed(&outline, line);
     buf_clear(&reader->salvaged);
     buf_add_span(&reader->salvaged, json_skeleton_view(&outline));
-    if (json_parse(buf_view(&reader->salvaged), &object, &(struct error){0}) < 0)
+    if (json_parse(buf_view(&reader->salvaged), &object, NULL) < 0)
         return;
     message->fault.meant = guess_kind(object);
     message->fault.id = json_get(object, "id");

@@ -1,6 +1,5 @@
 #include "mcp/write.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #define ENVELOPE "{\"jsonrpc\":\"2.0\""
@@ -33,6 +32,11 @@ static const struct mcp_message *end_envelope(struct mcp_draft *draft) {
     size_t body_len = draft->text.len - draft->body_at;
     buf_add_char(&draft->text, '}');
     struct span line = buf_view(&draft->text);
+    if (draft->text.failed) {
+        draft->message = (struct mcp_message){
+            .line = span_of(""), .fault = {.code = MCP_INTERNAL_ERROR, .why = "it is too large"}};
+        return &draft->message;
+    }
     draft->message.line = line;
     if (draft->id_len > 0)
         draft->message.id = span_head(span_skip(line, strlen(ENVELOPE ID_KEY)), draft->id_len);
@@ -68,9 +72,8 @@ static void begin_error_value(struct mcp_draft *draft, struct span id) {
 }
 
 struct buf *mcp_begin_request(struct mcp_draft *draft, int64_t id, enum mcp_method method) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, id);
-    return begin_call(draft, MCP_REQUEST, span_of(digits), method);
+    struct mcp_id written = mcp_id_of(id);
+    return begin_call(draft, MCP_REQUEST, mcp_id_view(&written), method);
 }
 
 struct buf *mcp_begin_notification(struct mcp_draft *draft, enum mcp_method method) {

@@ -32,6 +32,8 @@ struct buf *mcp_begin_notification(struct mcp_draft *draft, enum mcp_method meth
 struct buf *mcp_begin_result(struct mcp_draft *draft, struct span id);
 /* The same for an error. MCP allows no null id, so an absent one is left out. */
 struct buf *mcp_begin_error(struct mcp_draft *draft, struct span id);
+/* A text that has passed BUF_MAX_BYTES yields an unreadable message with an empty line. Where a
+ * peer decides the size, look at `text.failed` first, and write an error instead. */
 const struct mcp_message *mcp_end(struct mcp_draft *draft);
 
 /* A response whose result, or error, is the given JSON. */

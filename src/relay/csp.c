@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "egress/rules.h"
-#include "mcp/message.h"
+#include "mcp/strict.h"
 #include "relay/origin.h"
 
 #define ORIGINS_MAX 16384 /* read or written for one message; any further ones are cut unseen */
@@ -127,7 +127,7 @@ static void narrow_ui(struct narrowing *narrowing, struct span ui) {
     struct span key;
     struct span value;
     for (struct json_cursor at = json_members(ui); json_next_member(&at, &key, &value);)
-        if (message_key_resembles(key, "csp"))
+        if (mcp_key_resembles(key, "csp"))
             narrow_policy(narrowing, value);
 }
 
@@ -136,10 +136,9 @@ static void narrow_meta(struct narrowing *narrowing, struct span meta) {
     struct span key;
     struct span value;
     for (struct json_cursor at = json_members(meta); json_next_member(&at, &key, &value);) {
-        if (message_key_resembles(key, "ui"))
+        if (mcp_key_resembles(key, "ui"))
             narrow_ui(narrowing, value);
-        else if (message_key_resembles(key, "ui/csp") ||
-                 message_key_resembles(key, "openai/widgetCSP"))
+        else if (mcp_key_resembles(key, "ui/csp") || mcp_key_resembles(key, "openai/widgetCSP"))
             narrow_policy(narrowing, value);
     }
 }
@@ -149,7 +148,7 @@ static bool leads_to_resources(struct span key) {
     static const char *const names[] = {"contents", "resources", "resourceTemplates", "tools",
                                         "content",  "resource",  "messages",          "result"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (message_key_resembles(key, names[i]))
+        if (mcp_key_resembles(key, names[i]))
             return true;
     return false;
 }
@@ -162,7 +161,7 @@ static void narrow_within(struct narrowing *narrowing, struct span value, int de
     for (struct json_cursor at = json_items(value); json_next_item(&at, &part);)
         narrow_within(narrowing, part, depth + 1);
     for (struct json_cursor at = json_members(value); json_next_member(&at, &key, &part);) {
-        if (message_key_resembles(key, "_meta"))
+        if (mcp_key_resembles(key, "_meta"))
             narrow_meta(narrowing, part);
         else if (leads_to_resources(key))
             narrow_within(narrowing, part, depth + 1);

@@ -1,29 +1,32 @@
 #include "relay/lock_filter.h"
 
 #include "base/canonical.h"
+#include "base/text.h"
 #include "lock/lock_file.h"
 #include "relay/csp.h"
+#include "relay/redact_message.h"
 #include "relay/tool_policy.h"
 
 #define REPORTED_MAX 1024
 #define FIX "; `mcp-box lock` shows the difference, and accepts it"
 
-static bool is_approved(const struct lock_filter *lock_filter, struct splice *masked) {
+/* Whether the lock has the digest of what the splice makes of a definition. */
+static bool is_locked(const struct lock_filter *lock_filter, struct splice *redacted) {
     AUTO_BUF struct buf canonical = {0};
     struct span text;
-    struct error ignored;
-    return splice_finish(masked, &text, &ignored) == 0 && text.len <= LOCK_TOOL_MAX_BYTES &&
-           canonical_put(&canonical, text, &ignored) == 0 &&
-           strv_has(&lock_filter->spec->approved.digests, sha256_of(buf_view(&canonical)).hex);
+    if (splice_finish(redacted, &text, NULL) < 0 || text.len > LOCK_TOOL_MAX_BYTES)
+        return false;
+    if (canonical_put(&canonical, text, NULL) < 0)
+        return false;
+    return strv_has(&lock_filter->spec->approved.digests, sha256_of(buf_view(&canonical)).hex);
 }
 
 static void report(struct lock_filter *lock_filter, const char *kind, const char *name,
                    const char *why) {
-    struct error key;
-    error_format(&key, "%s %s", kind, name);
-    if (lock_filter->reported.len >= REPORTED_MAX || strv_has(&lock_filter->reported, key.text))
+    AUTO_FREE char *key = text_format("%s %s", kind, name);
+    if (lock_filter->reported.len >= REPORTED_MAX || strv_has(&lock_filter->reported, key))
         return;
-    strv_add(&lock_filter->reported, key.text);
+    strv_add(&lock_filter->reported, key);
     lock_filter->withheld(lock_filter->context, kind, name, why);
 }
 
@@ -32,39 +35,40 @@ int lock_filter_check_tool(const struct lock_filter *lock_filter, const char *na
     const struct locked *approved = &lock_filter->spec->approved;
     if (approved->is_locked && !strv_has(&approved->tools, name))
         return error_set(err, "it is not in the lock" FIX);
-    if (lock_filter->changed.failed || strv_has(&lock_filter->changed, name))
+    if (strv_has(&lock_filter->changed, name))
         return error_set(err, "its definition has changed since it was locked" FIX);
     return 0;
 }
 
-static bool is_approved_once_masked(const struct lock_filter *lock_filter, struct span tool) {
-    AUTO_SPLICE struct splice masked = {.original = tool};
-    tool_policy_redact_tool(lock_filter->redactor, &masked, tool);
-    return is_approved(lock_filter, &masked);
+static bool is_locked_once_redacted(const struct lock_filter *lock_filter, struct span tool) {
+    AUTO_SPLICE struct splice redacted = {.original = tool};
+    redact_tool_definition(lock_filter->redactor, &redacted, tool);
+    return is_locked(lock_filter, &redacted);
 }
 
-/* A lock has what a client saw: secrets are masked, and an app's origins are narrowed unless
+/* A lock has what a client saw: secrets are redacted, and an app's origins are narrowed unless
  * mcp-box 0.1.0 made it. */
-static bool is_tool_approved(const struct lock_filter *lock_filter, struct span tool) {
+static bool is_tool_unchanged(const struct lock_filter *lock_filter, struct span tool) {
     AUTO_SPLICE struct splice narrowed = {.original = tool};
-    struct error ignored;
-    if (is_approved_once_masked(lock_filter, tool))
+    if (is_locked_once_redacted(lock_filter, tool))
         return true;
     csp_narrow(lock_filter->spec, &narrowed, tool, NULL);
-    return splice_finish(&narrowed, &tool, &ignored) == 0 &&
-           is_approved_once_masked(lock_filter, tool);
+    if (splice_finish(&narrowed, &tool, NULL) < 0)
+        return false;
+    return is_locked_once_redacted(lock_filter, tool);
 }
 
 /* A tool that has changed once stays withheld, whatever the server says of it next. */
 static bool keep_tool(void *context, struct span tool) {
     struct lock_filter *lock_filter = context;
-    char name[MESSAGE_NAME_MAX_BYTES + 1];
+    char name[MCP_NAME_MAX_BYTES + 1];
     struct error why;
-    if (!message_read_name(json_get(tool, "name"), name) ||
-        tool_policy_check_tool(lock_filter->spec, name, &why) < 0)
+    if (!mcp_read_name(json_get(tool, "name"), name))
+        return false;
+    if (tool_policy_check_tool(lock_filter->spec, name, NULL) < 0)
         return false;
     if (lock_filter_check_tool(lock_filter, name, &why) == 0) {
-        if (is_tool_approved(lock_filter, tool))
+        if (is_tool_unchanged(lock_filter, tool))
             return true;
         strv_add(&lock_filter->changed, name);
         (void)lock_filter_check_tool(lock_filter, name, &why);
@@ -75,9 +79,9 @@ static bool keep_tool(void *context, struct span tool) {
 
 static void vet_instructions(struct lock_filter *lock_filter, struct splice *splice,
                              struct span text) {
-    AUTO_SPLICE struct splice masked = {.original = text};
-    redact_json(lock_filter->redactor, &masked, text);
-    if (span_is(text, "\"\"") || json_type(text) == JSON_NULL || is_approved(lock_filter, &masked))
+    AUTO_SPLICE struct splice redacted = {.original = text};
+    redact_json(lock_filter->redactor, &redacted, text);
+    if (span_is(text, "\"\"") || json_type(text) == JSON_NULL || is_locked(lock_filter, &redacted))
         return;
     buf_add_str(splice_cut(splice, text), "\"\"");
     report(lock_filter, "instructions", "of the server",
@@ -90,7 +94,7 @@ int lock_filter_vet(struct lock_filter *lock_filter, struct splice *splice, stru
     struct span members[COUNT_OF(names)];
     if (!lock_filter->spec->approved.is_locked || json_type(result) != JSON_OBJECT)
         return 0;
-    if (message_pick(result, names, members, COUNT_OF(names), err) < 0)
+    if (mcp_pick(result, names, members, COUNT_OF(names), err) < 0)
         return -1;
     struct span key;
     struct span value;

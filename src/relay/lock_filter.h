@@ -2,7 +2,7 @@
  * nothing. It does no I/O. */
 #pragma once
 
-#include "mcp/message.h"
+#include "mcp/strict.h"
 #include "secret/redact.h"
 #include "spec/spec.h"
 

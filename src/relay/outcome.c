@@ -1,82 +1,72 @@
 #include "relay/outcome.h"
 
-#include <ctype.h>
-
-#include "base/text.h"
-#include "base/utf8.h"
-
-const char *outcome_of(const struct message *response) {
-    const char *outcome = response->error.ptr != NULL ? "failed" : "ok";
+enum call_outcome outcome_of(const struct mcp_message *response) {
+    enum call_outcome outcome = response->error.ptr != NULL ? OUTCOME_FAILED : OUTCOME_OK;
     struct span key;
     struct span value;
-    for (struct json_cursor at = json_members(response->result);
-         json_next_member(&at, &key, &value);) {
-        bool is_type = json_string_is(key, "resultType");
+    struct json_cursor at = json_members(response->result);
+    while (json_next_member(&at, &key, &value)) {
+        struct span type = json_string_is(key, "resultType") ? value : SPAN_NONE;
+        bool is_legacy_task = json_string_is(key, "task");
         if (json_string_is(key, "isError") && json_is_true(value))
-            outcome = "error";
-        else if (is_type && json_string_is(value, "input_required"))
-            outcome = "input_required";
-        else if (json_string_is(is_type ? value : key, "task"))
-            outcome = "task";
+            outcome = OUTCOME_TOOL_ERROR;
+        else if (json_string_is(type, "input_required"))
+            outcome = OUTCOME_INPUT_REQUIRED;
+        else if (json_string_is(type, "task") || is_legacy_task)
+            outcome = OUTCOME_TASK;
     }
     return outcome;
 }
 
-bool outcome_is_failure(const char *outcome) {
-    return strcmp(outcome, "error") == 0 || strcmp(outcome, "failed") == 0;
+bool outcome_is_failure(enum call_outcome outcome) {
+    return outcome == OUTCOME_TOOL_ERROR || outcome == OUTCOME_FAILED;
 }
 
-static struct buf *insert_before_closer(struct splice *splice, struct span value) {
+const char *outcome_name(enum call_outcome outcome) {
+    static const char *const names[] = {
+        [OUTCOME_OK] = "ok",
+        [OUTCOME_TOOL_ERROR] = "error",
+        [OUTCOME_FAILED] = "failed",
+        [OUTCOME_INPUT_REQUIRED] = "input_required",
+        [OUTCOME_TASK] = "task",
+        [OUTCOME_CANCELLED] = "cancelled",
+        [OUTCOME_UNANSWERED] = "unanswered",
+    };
+    return names[outcome];
+}
+
+/* `value` is an array or a string. */
+static struct buf *insert_at_end(struct splice *splice, struct span value) {
     return splice_cut(splice, (struct span){span_end(value) - 1, 0});
 }
 
-void outcome_add_note(struct splice *splice, struct span note) {
-    struct span response = text_trim(splice->original);
-    struct span content = json_get(json_get(response, "result"), "content");
-    struct span text = json_get(json_get(response, "error"), "message");
-    if (json_type(content) == JSON_ARRAY) {
-        struct span first;
-        struct json_cursor items = json_items(content);
-        struct buf *out = insert_before_closer(splice, content);
-        buf_printf(out,
-                   "%s{\"type\":\"text\",\"text\":", json_next_item(&items, &first) ? "," : "");
-        json_put_string(out, note);
-        buf_add_char(out, '}');
-    } else if (json_type(text) == JSON_STRING) {
-        struct buf *out = insert_before_closer(splice, text);
-        buf_add_str(out, "\\n");
-        json_put_escaped(out, note);
-    }
+static void add_text_block(struct splice *splice, struct span content, struct span note) {
+    struct span first;
+    struct json_cursor items = json_items(content);
+    bool needs_comma = json_next_item(&items, &first);
+    struct buf *out = insert_at_end(splice, content);
+    buf_printf(out, "%s{\"type\":\"text\",\"text\":", needs_comma ? "," : "");
+    json_put_string(out, note);
+    buf_add_char(out, '}');
 }
 
-/* Whether a JSON string reads like one of our errors, whatever its escapes, case and spacing. */
-static bool begins_like_ours(struct span string) {
-    struct span wanted = text_trim(span_of(MESSAGE_OWN_PREFIX));
-    for (struct span rest = json_string_inside(string); rest.len > 0 && wanted.len > 0;) {
-        char bytes[UTF8_MAX_BYTES];
-        json_unescape_next(&rest, bytes);
-        if (tolower((unsigned char)bytes[0]) == wanted.ptr[0])
-            wanted = span_skip(wanted, 1);
-        else if ((unsigned char)bytes[0] > ' ')
-            return false;
-    }
-    return wanted.len == 0;
+static void add_line(struct splice *splice, struct span string, struct span note) {
+    struct buf *out = insert_at_end(splice, string);
+    buf_add_str(out, "\\n");
+    json_put_escaped(out, note);
 }
 
-/* Of a repeated key a client may take either value, so all are looked at. */
-static void label_members(struct splice *splice, struct span object, const char *name) {
-    struct span key;
-    struct span value;
-    for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &value);)
-        if (json_type(value) == JSON_STRING && message_key_resembles(key, name) &&
-            begins_like_ours(value))
-            buf_add_str(splice_cut(splice, (struct span){value.ptr + 1, 0}), OUTCOME_SERVER_LABEL);
-}
-
-void outcome_label_lookalikes(struct splice *splice, const struct message *response) {
-    label_members(splice, response->error, "message");
-    struct span block;
-    struct json_cursor at = json_items(json_get(response->result, "content"));
-    while (json_next_item(&at, &block))
-        label_members(splice, block, "text");
+bool outcome_add_note(struct mcp_draft *answer, struct span note) {
+    if (note.len == 0)
+        return false;
+    AUTO_SPLICE struct splice splice = {.original = answer->message.line};
+    struct span content = json_get(answer->message.result, "content");
+    struct span text = json_get(answer->message.error, "message");
+    if (json_type(content) == JSON_ARRAY)
+        add_text_block(&splice, content, note);
+    else if (json_type(text) == JSON_STRING)
+        add_line(&splice, text, note);
+    else
+        return false;
+    return mcp_apply_edit(answer, &splice, NULL) == 0;
 }

@@ -1,19 +1,23 @@
-/* A server's answer: how a tool call ended, and what is added to a failure. */
+/* How a tool call ended, and the notes that we add to its answer. */
 #pragma once
 
-#include "base/splice.h"
-#include "mcp/message.h"
+#include "mcp/write.h"
 
-#define OUTCOME_SERVER_LABEL "the server says: "
+enum call_outcome {
+    OUTCOME_OK,
+    OUTCOME_TOOL_ERROR, /* a result with isError */
+    OUTCOME_FAILED,     /* a JSON-RPC error, or an answer that had to be refused */
+    OUTCOME_INPUT_REQUIRED,
+    OUTCOME_TASK, /* the work goes on after the answer */
+    OUTCOME_CANCELLED,
+    OUTCOME_UNANSWERED, /* the server ended first */
+};
 
-/* "ok", "error" (the tool's own), "failed" (JSON-RPC's), "input_required" or "task". */
-const char *outcome_of(const struct message *response);
-bool outcome_is_failure(const char *outcome);
+enum call_outcome outcome_of(const struct mcp_message *response);
+bool outcome_is_failure(enum call_outcome outcome);
+/* Its word in the audit log. */
+const char *outcome_name(enum call_outcome outcome);
 
-/* Adds a text to a failed call's content or error message. The splice's original is the response.
- */
-void outcome_add_note(struct splice *splice, struct span note);
-
-/* Puts OUTCOME_SERVER_LABEL before each text that begins as our errors do. `response` is an error
- * or a failed result, and lies in the splice's original. */
-void outcome_label_lookalikes(struct splice *splice, const struct message *response);
+/* Adds a text to the answer's content, or to its error's message. False if the note is empty, or
+ * the answer has neither. */
+bool outcome_add_note(struct mcp_draft *answer, struct span note);

@@ -2,263 +2,295 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
-#include "relay/outcome.h"
-#include "relay/response.h"
+#include "mcp/own_error.h"
+#include "mcp/pending.h"
+#include "relay/answer_filter.h"
+#include "relay/redact_message.h"
 #include "relay/roots.h"
 #include "relay/tool_policy.h"
 #include "secret/redact_hosts.h"
 
-#define BATCH_REFUSALS_MAX 1024
 #define WARNINGS_MAX 256
 #define WARNING_MAX_BYTES KIB
 
-static const char *const side_names[] = {[CLIENT] = "client", [SERVER] = "server"};
+struct relay {
+    struct relay_options options;
+    /* By the side that sent them. The `data` of a client's tools/call is a struct open_call, and
+     * that of any other request is NULL. */
+    struct mcp_pending requests[2];
+    struct answer_filter filter;
+    size_t cancelled;   /* of the client's requests, to which a late answer may yet come */
+    struct strv warned; /* each warning is given once */
+};
 
-static enum side other(enum side side) {
-    return side == CLIENT ? SERVER : CLIENT;
+struct open_call {
+    struct tool_call call;
+    char tool[];
+};
+
+static enum relay_side other(enum relay_side side) {
+    return side == RELAY_CLIENT ? RELAY_SERVER : RELAY_CLIENT;
 }
 
-static void on_withheld(void *context, const char *kind, const char *name, const char *why) {
-    struct relay *relay = context;
-    relay->hooks->denied(relay->context, SERVER, kind, name, why);
+static const struct mcp_sink *sink_of(const struct relay *relay, enum relay_side side) {
+    return side == RELAY_CLIENT ? &relay->options.client : &relay->options.server;
 }
 
-void relay_init(struct relay *relay) {
-    relay->lock_filter = (struct lock_filter){.spec = relay->spec,
-                                              .redactor = relay->redactor,
-                                              .withheld = on_withheld,
-                                              .context = relay};
-    relay->lines[CLIENT].max_bytes = relay->lines[SERVER].max_bytes = MESSAGE_MAX_BYTES;
+/* NULL unless there is a request, and it is a tool call of the client's. */
+static const struct tool_call *call_of(const struct mcp_open_request *request) {
+    const struct open_call *open = request != NULL ? request->data : NULL;
+    return open != NULL ? &open->call : NULL;
 }
 
-/* `text` may quote the server. It is masked before it is cut, or a cut could leave most of a
+/* Reports. */
+
+static void report_denial(struct relay *relay, enum relay_side from, const char *kind,
+                          const char *name, const char *rule) {
+    relay->options.hooks->denied(relay->options.context, from, kind, name, rule);
+}
+
+static void report_withheld(void *context, const char *kind, const char *name, const char *why) {
+    report_denial(context, RELAY_SERVER, kind, name, why);
+}
+
+/* Leaves in `why` the text for whoever waits on the refused message. */
+static void report_refusal(struct relay *relay, enum relay_side from, struct error *why) {
+    error_format_context(why, "refused a message from the %s",
+                         from == RELAY_CLIENT ? "client" : "server");
+    report_denial(relay, from, "message", "", why->text);
+}
+
+/* `text` may quote the server. It is redacted before it is cut, or a cut could leave most of a
  * secret. */
 static void warn(struct relay *relay, struct span text) {
-    AUTO_BUF struct buf masked = {0};
+    AUTO_BUF struct buf redacted = {0};
     AUTO_BUF struct buf line = {0};
-    if (relay->hooks->warn == NULL || relay->warned.len >= WARNINGS_MAX)
+    if (relay->warned.len >= WARNINGS_MAX)
         return;
-    redact_hosts(relay->redactor, text, &masked);
-    text_put_safe_line(&line, utf8_head(buf_view(&masked), WARNING_MAX_BYTES));
+    redact_hosts(relay->options.redactor, text, &redacted);
+    text_put_safe_line(&line, utf8_head(buf_view(&redacted), WARNING_MAX_BYTES));
     if (strv_has(&relay->warned, buf_str(&line)))
         return;
     strv_add(&relay->warned, buf_str(&line));
-    relay->hooks->warn(relay->context, buf_view(&line));
+    relay->options.hooks->warn(relay->options.context, buf_view(&line));
 }
 
-static void send_made(struct relay *relay, enum side to, const struct buf *message) {
-    if (!message->failed)
-        relay->hooks->send(relay->context, to, buf_view(message));
+/* Ending a request. */
+
+static void end_call(struct relay *relay, const struct tool_call *call, enum call_outcome outcome) {
+    relay->options.hooks->call_ends(relay->options.context, call, outcome);
 }
 
-static void send_error(struct relay *relay, enum side to, struct span id, enum rpc_code code,
-                       const char *text) {
-    AUTO_BUF struct buf reply = {0};
-    message_put_error(&reply, id, code, text);
-    send_made(relay, to, &reply);
-}
-
-static void end_call(struct relay *relay, const struct request *request, const char *outcome) {
-    if (request != NULL && request->kind == REQUEST_TOOL_CALL)
-        relay->hooks->call_ends(relay->context, &request->call, outcome);
-}
-
-/* Takes over a request of `asker`'s that will get no proper answer. */
-static void fail_request(struct relay *relay, enum side asker, struct request *request,
-                         const char *outcome, const char *why) {
-    end_call(relay, request, outcome);
-    if (request != NULL)
-        send_error(relay, asker, request->id, RPC_INTERNAL_ERROR, why);
-    free(request);
-}
-
-static void report_refusal(struct relay *relay, enum side from, struct error *why) {
-    error_format_context(why, "refused a message from the %s", side_names[from]);
-    relay->hooks->denied(relay->context, from, "message", "", why->text);
-}
-
-/* Whoever waits on a refused message is told, so that it fails alone. */
-static void refuse(struct relay *relay, enum side from, const struct message *message,
-                   enum rpc_code code, struct error *why) {
-    report_refusal(relay, from, why);
-    if (message->kind == MESSAGE_REQUEST)
-        send_error(relay, from, message->id, code, why->text);
-    else if (message->kind == MESSAGE_RESPONSE)
-        fail_request(relay, other(from),
-                     pending_take_resembling(&relay->pending[other(from)], message->written_id),
-                     "failed", why->text);
-}
-
-/* A batch is answered by a batch. False if it holds no request. */
-static bool refuse_batch(struct relay *relay, struct span line, struct error *why) {
-    AUTO_BUF struct buf replies = {0};
-    struct span batch;
-    struct span item;
-    struct error ignored;
-    size_t count = 0;
-    if (json_parse(line, &batch, &ignored) < 0)
-        return false;
-    for (struct json_cursor at = json_items(batch);
-         count < BATCH_REFUSALS_MAX && json_next_item(&at, &item);) {
-        struct message message;
-        if (message_parse(item, &message, &ignored) != 0 || message.kind != MESSAGE_REQUEST)
-            continue;
-        buf_add_char(&replies, count++ == 0 ? '[' : ',');
-        message_put_error(&replies, message.id, RPC_INVALID_REQUEST, why->text);
+/* Answers a request of `asker`'s with our own error, since no proper answer will come. */
+static void fail_request(struct relay *relay, enum relay_side asker,
+                         const struct mcp_open_request *request, enum call_outcome outcome,
+                         const char *why) {
+    AUTO_DRAFT struct mcp_draft answer = {0};
+    const struct tool_call *call = call_of(request);
+    mcp_write_own_error(&answer, request->id, MCP_INTERNAL_ERROR, why);
+    if (call != NULL) {
+        end_call(relay, call, outcome);
+        relay->options.hooks->annotate(relay->options.context, call, false, &answer);
     }
-    buf_add_char(&replies, ']');
-    if (count == 0)
+    mcp_send(sink_of(relay, asker), &answer.message);
+}
+
+/* `request` is the one that the response was meant for, or NULL. */
+static void refuse_response(struct relay *relay, enum relay_side from,
+                            const struct mcp_open_request *request, struct error *why) {
+    report_refusal(relay, from, why);
+    if (request != NULL)
+        fail_request(relay, other(from), request, OUTCOME_FAILED, why->text);
+}
+
+/* `message` is a request or a notification. */
+static void refuse(struct relay *relay, enum relay_side from, const struct mcp_message *message,
+                   enum mcp_code code, struct error *why) {
+    report_refusal(relay, from, why);
+    if (message->kind == MCP_REQUEST)
+        mcp_send_own_error(sink_of(relay, from), message->id, code, why->text);
+}
+
+/* Whoever waits on an unreadable line is told, so that it fails alone. A line that is no message at
+ * all is an error from a client, but from a server it is most likely a line of its log. */
+static void take_unreadable(struct relay *relay, enum relay_side from,
+                            const struct mcp_message *message) {
+    const struct mcp_fault *fault = &message->fault;
+    bool is_no_message = fault->meant == MCP_UNREADABLE;
+    if (is_no_message && from == RELAY_SERVER && !fault->is_too_long) {
+        relay->options.hooks->stray(relay->options.context, message->line);
+        return;
+    }
+    struct error why;
+    error_format(&why, "%s", fault->why);
+    if (fault->meant == MCP_RESPONSE) {
+        AUTO_FREE struct mcp_open_request *request =
+            mcp_pending_take_resembling(&relay->requests[other(from)], fault->id);
+        refuse_response(relay, from, request, &why);
+        return;
+    }
+    AUTO_DRAFT struct mcp_draft refusal = {0};
+    report_refusal(relay, from, &why);
+    if (fault->meant == MCP_REQUEST || (is_no_message && from == RELAY_CLIENT))
+        mcp_send(sink_of(relay, from), mcp_write_refusal(&refusal, message, why.text));
+}
+
+/* Requests and notifications. */
+
+/* False if the client's message goes no further; the client has then been told. */
+static bool is_permitted(struct relay *relay, const struct mcp_message *message,
+                         struct verdict *verdict) {
+    tool_policy_judge(relay->options.spec, message, verdict);
+    if (verdict->decision == DECISION_PASS && message->method == MCP_TOOLS_CALL &&
+        lock_filter_check_tool(&relay->filter.lock, verdict->tool, &verdict->why) < 0)
+        verdict->decision = DECISION_TOOL_DENIED;
+    if (verdict->decision == DECISION_PASS)
+        return true;
+    if (verdict->decision == DECISION_MALFORMED) {
+        refuse(relay, RELAY_CLIENT, message, MCP_INVALID_PARAMS, &verdict->why);
         return false;
-    report_refusal(relay, CLIENT, why);
-    send_made(relay, CLIENT, &replies);
-    return true;
+    }
+    if (verdict->decision == DECISION_TOOL_DENIED)
+        report_denial(relay, RELAY_CLIENT, "tool", verdict->tool, verdict->why.text);
+    else
+        report_denial(relay, RELAY_CLIENT, "method", message->method_name, verdict->why.text);
+    AUTO_DRAFT struct mcp_draft denial = {0};
+    if (message->kind == MCP_REQUEST)
+        mcp_send(&relay->options.client, tool_policy_write_denial(&denial, message, verdict));
+    return false;
 }
 
-/* `line` is an outline if it was too long. */
-static void take_unreadable(struct relay *relay, enum side from, struct span line, bool is_whole,
-                            enum rpc_code code, struct error *why) {
-    AUTO_BUF struct buf storage = {0};
-    struct message message = {.kind = from == CLIENT ? MESSAGE_REQUEST : MESSAGE_NOTIFICATION};
-    bool is_message = message_salvage(line, &storage, &message);
-    if (!is_message && is_whole && from == SERVER)
-        relay->hooks->stray(relay->context, line);
-    else if (is_message || !is_whole || !refuse_batch(relay, line, why))
-        refuse(relay, from, &message, code, why);
+/* Notes a request, so that its answer is expected. NULL if it has been refused instead. */
+static struct mcp_open_request *open_request(struct relay *relay, enum relay_side from,
+                                             const struct mcp_message *message, size_t data_size) {
+    struct error err;
+    struct mcp_open_request *request =
+        mcp_pending_add(&relay->requests[from], message->id, message->method, data_size, &err);
+    if (request == NULL)
+        refuse(relay, from, message, MCP_INVALID_REQUEST, &err);
+    return request;
 }
 
-static enum request_kind kind_of(enum side from, const char *method) {
-    if (from == SERVER)
-        return strcmp(method, "roots/list") == 0 ? REQUEST_ROOTS : REQUEST_OTHER;
-    if (strcmp(method, "tools/call") == 0)
-        return REQUEST_TOOL_CALL;
-    if (strcmp(method, "tools/list") == 0)
-        return REQUEST_TOOL_LIST;
-    return strcmp(method, "subscriptions/listen") == 0 ? REQUEST_LISTEN : REQUEST_OTHER;
+/* The same for a client's tools/call, which the relay's owner has to record first. */
+static bool open_tool_call(struct relay *relay, const struct mcp_message *message,
+                           const struct verdict *verdict) {
+    const struct relay_options *options = &relay->options;
+    size_t tool_size = strlen(verdict->tool) + 1;
+    struct mcp_open_request *request =
+        open_request(relay, RELAY_CLIENT, message, sizeof(struct open_call) + tool_size);
+    if (request == NULL)
+        return false;
+    struct open_call *open = request->data;
+    struct error err;
+    open->call.tool = memcpy(open->tool, verdict->tool, tool_size);
+    if (options->hooks->call_begins(options->context, &open->call, verdict->arguments, &err) == 0)
+        return true;
+    AUTO_DRAFT struct mcp_draft failure = {0};
+    free(mcp_pending_take(&relay->requests[RELAY_CLIENT], message->id));
+    error_format_context(&err, "the call was not made");
+    report_denial(relay, RELAY_CLIENT, "tool", verdict->tool, err.text);
+    mcp_send(&options->client, tool_policy_write_failure(&failure, message, err.text));
+    return false;
 }
 
 /* In the modern era the client gives its roots by repeating a request with the answers added. */
-static void translate_input_responses(struct relay *relay, struct splice *splice,
-                                      struct span params) {
+static int translate_input_responses(const struct relay *relay, struct mcp_draft *draft,
+                                     struct error *err) {
+    AUTO_SPLICE struct splice splice = {.original = draft->message.line};
     struct span key;
     struct span answer;
-    struct json_cursor at = json_members(json_get(params, "inputResponses"));
+    struct json_cursor at = json_members(json_get(draft->message.params, "inputResponses"));
     while (json_next_member(&at, &key, &answer))
-        roots_translate(splice, answer, relay->spec, relay->mounts);
+        roots_translate(&splice, answer, relay->options.spec, relay->options.mounts);
+    return mcp_apply_edit(draft, &splice, err);
 }
 
-/* False if the client's message goes no further; the client has then been told. */
-static bool passes_guard(struct relay *relay, const struct message *message,
-                         struct verdict *verdict) {
-    tool_policy_judge(relay->spec, message, verdict);
-    if (verdict->ruling == DECISION_TOOL_CALL &&
-        lock_filter_check_tool(&relay->lock_filter, verdict->tool, &verdict->why) < 0)
-        verdict->ruling = DECISION_TOOL_DENIED;
-    if (verdict->ruling == DECISION_PASS || verdict->ruling == DECISION_TOOL_CALL)
-        return true;
-    if (verdict->ruling == DECISION_MALFORMED) {
-        refuse(relay, CLIENT, message, RPC_INVALID_PARAMS, &verdict->why);
-        return false;
-    }
-    bool is_tool = verdict->ruling == DECISION_TOOL_DENIED;
-    relay->hooks->denied(relay->context, CLIENT, is_tool ? "tool" : "method",
-                         is_tool ? verdict->tool : message->method, verdict->why.text);
-    AUTO_BUF struct buf reply = {0};
-    tool_policy_put_denial(&reply, message, verdict);
-    if (message->kind == MESSAGE_REQUEST)
-        send_made(relay, CLIENT, &reply);
-    return false;
+static void take_clients_cancellation(struct relay *relay, struct span id) {
+    AUTO_FREE struct mcp_open_request *request =
+        mcp_pending_take(&relay->requests[RELAY_CLIENT], id);
+    relay->cancelled += request != NULL;
+    if (call_of(request) != NULL)
+        end_call(relay, call_of(request), OUTCOME_CANCELLED);
 }
 
-/* The same, for noting a request so that its answer will be expected. */
-static bool admit_request(struct relay *relay, enum side from, const struct message *message,
-                          const struct verdict *verdict) {
+/* A server cancels a request of its own, or else ends a subscriptions/listen of the client's. */
+static void take_servers_cancellation(struct relay *relay, struct span id) {
+    AUTO_FREE struct mcp_open_request *own = mcp_pending_take(&relay->requests[RELAY_SERVER], id);
+    const struct mcp_open_request *clients = mcp_pending_find(&relay->requests[RELAY_CLIENT], id);
+    if (own == NULL && clients != NULL && clients->method == MCP_LISTEN)
+        free(mcp_pending_take(&relay->requests[RELAY_CLIENT], id));
+}
+
+static void forward_to_server(struct relay *relay, const struct mcp_message *message) {
+    AUTO_DRAFT struct mcp_draft draft = {.message = *message};
+    struct verdict verdict;
     struct error err;
-    struct request *request = pending_add(&relay->pending[from], message->id,
-                                          kind_of(from, message->method), verdict->tool, &err);
-    if (request == NULL) {
-        refuse(relay, from, message, RPC_INVALID_REQUEST, &err);
-        return false;
-    }
-    if (request->kind != REQUEST_TOOL_CALL ||
-        relay->hooks->call_begins(relay->context, &request->call, verdict->arguments, &err) == 0)
-        return true;
-    free(pending_take(&relay->pending[from], message->id));
-    AUTO_BUF struct buf reply = {0};
-    error_format_context(&err, "the call was not made");
-    relay->hooks->denied(relay->context, CLIENT, "tool", verdict->tool, err.text);
-    tool_policy_put_failure(&reply, message, err.text);
-    send_made(relay, CLIENT, &reply);
-    return false;
-}
-
-/* Each side cancels its own requests. A server also ends the client's subscriptions/listen so. */
-static void take_cancellation(struct relay *relay, enum side from, struct span id) {
-    AUTO_FREE struct request *own = pending_take(&relay->pending[from], id);
-    end_call(relay, own, "cancelled");
-    if (own != NULL || from == CLIENT) {
-        relay->cancelled += own != NULL && from == CLIENT;
+    if (!is_permitted(relay, message, &verdict))
+        return;
+    if (translate_input_responses(relay, &draft, &err) < 0) {
+        refuse(relay, RELAY_CLIENT, message, MCP_INTERNAL_ERROR, &err);
         return;
     }
-    const struct request *clients = pending_find(&relay->pending[CLIENT], id);
-    if (clients != NULL && clients->kind == REQUEST_LISTEN)
-        free(pending_take(&relay->pending[CLIENT], id));
+    if (message->method == MCP_TOOLS_CALL) {
+        if (!open_tool_call(relay, message, &verdict))
+            return;
+    } else if (message->kind == MCP_REQUEST) {
+        if (open_request(relay, RELAY_CLIENT, message, 0) == NULL)
+            return;
+    }
+    mcp_send(&relay->options.server, &draft.message);
+    if (message->method == MCP_CANCELLED)
+        take_clients_cancellation(relay, mcp_cancelled_id(message));
 }
 
-static void take_call(struct relay *relay, enum side from, const struct message *message) {
-    struct verdict verdict = {.ruling = DECISION_PASS};
-    if (from == CLIENT && !passes_guard(relay, message, &verdict))
-        return;
-    struct span text;
-    AUTO_SPLICE struct splice splice = {.original = message->line};
-    if (from == CLIENT)
-        translate_input_responses(relay, &splice, message->params);
-    else
-        (void)tool_policy_redact_message(relay->spec, relay->redactor, &splice, message, false,
-                                         &verdict.why);
-    if (splice_finish(&splice, &text, &verdict.why) < 0) {
-        refuse(relay, from, message, RPC_INTERNAL_ERROR, &verdict.why);
+static void forward_to_client(struct relay *relay, const struct mcp_message *message) {
+    AUTO_DRAFT struct mcp_draft draft = {.message = *message};
+    struct error err;
+    if (redact_message(relay->options.spec, relay->options.redactor, false, &draft, &err) < 0) {
+        refuse(relay, RELAY_SERVER, message, MCP_INTERNAL_ERROR, &err);
         return;
     }
-    if (message->kind == MESSAGE_REQUEST && !admit_request(relay, from, message, &verdict))
+    if (message->kind == MCP_REQUEST && open_request(relay, RELAY_SERVER, message, 0) == NULL)
         return;
-    relay->hooks->send(relay->context, other(from), text);
-    if (strcmp(message->method, "notifications/cancelled") == 0)
-        take_cancellation(relay, from, json_get(message->params, "requestId"));
+    mcp_send(&relay->options.client, &draft.message);
+    if (message->method == MCP_CANCELLED)
+        take_servers_cancellation(relay, mcp_cancelled_id(message));
 }
 
-static void deliver_tool_answer(struct relay *relay, const struct request *request,
-                                const char *outcome, struct span text) {
-    AUTO_BUF struct buf note = {0};
-    AUTO_SPLICE struct splice splice = {.original = text};
-    struct span noted;
-    struct error ignored;
-    end_call(relay, request, outcome);
-    if (outcome_is_failure(outcome))
-        relay->hooks->explain(relay->context, &request->call, &note);
-    if (note.len > 0)
-        outcome_add_note(&splice, buf_view(&note));
-    relay->hooks->send(relay->context, CLIENT,
-                       splice_finish(&splice, &noted, &ignored) == 0 ? noted : text);
-}
+/* Responses. */
 
 /* An answer to no request is dropped: a lenient client would match "1" to its request 1, and take
  * for the answer something that we had not looked at. The request that it was meant for fails. */
-static void drop_answer(struct relay *relay, enum side from, struct span id) {
-    struct request *meant = pending_take_resembling(&relay->pending[other(from)], id);
+static void drop_response(struct relay *relay, enum relay_side from, struct span id) {
+    AUTO_FREE struct mcp_open_request *meant =
+        mcp_pending_take_resembling(&relay->requests[other(from)], id);
     struct error why;
     if (meant != NULL) {
         error_format(
             &why, "its id is %.*s, but the request's is %.*s; an answer has to repeat it exactly",
             SPAN_ARG(id), SPAN_ARG(meant->id));
-        report_refusal(relay, from, &why);
-        fail_request(relay, other(from), meant, "failed", why.text);
-    } else if (from == SERVER && relay->cancelled > 0) {
+        refuse_response(relay, from, meant, &why);
+    } else if (from == RELAY_SERVER && relay->cancelled > 0) {
         relay->cancelled--;
-    } else if (from == SERVER) {
+    } else if (from == RELAY_SERVER) {
         error_format(&why, "dropped an answer of the server's: no open request has the id %.*s",
                      SPAN_ARG(id));
         warn(relay, span_of(why.text));
     }
+}
+
+/* `request` is NULL for an error with no id. */
+static void answer_server(struct relay *relay, const struct mcp_open_request *request,
+                          const struct mcp_message *response) {
+    AUTO_DRAFT struct mcp_draft answer = {.message = *response};
+    AUTO_SPLICE struct splice splice = {.original = response->line};
+    struct error err;
+    if (request != NULL && request->method == MCP_ROOTS_LIST)
+        roots_translate(&splice, response->result, relay->options.spec, relay->options.mounts);
+    if (mcp_apply_edit(&answer, &splice, &err) < 0)
+        refuse_response(relay, RELAY_CLIENT, request, &err);
+    else
+        mcp_send(&relay->options.server, &answer.message);
 }
 
 /* Such an error may be about a notification, so it fails no request. Few clients show it. */
@@ -269,88 +301,94 @@ static void warn_of_error_without_id(struct relay *relay, struct span error) {
     warn(relay, buf_view(&text));
 }
 
-static void take_response(struct relay *relay, enum side from, const struct message *message) {
-    struct request *request = pending_take(&relay->pending[other(from)], message->id);
-    if (request == NULL && message->id.ptr != NULL) {
-        drop_answer(relay, from, message->id);
-        return;
-    }
-    if (request == NULL && from == SERVER)
-        warn_of_error_without_id(relay, message->error);
-    AUTO_RESPONSE struct response response = {.message = *message,
-                                              .kind =
-                                                  request != NULL ? request->kind : REQUEST_OTHER,
-                                              .outcome = outcome_of(message)};
+/* `request` is NULL for an error with no id. */
+static void answer_client(struct relay *relay, const struct mcp_open_request *request,
+                          const struct mcp_message *response) {
+    AUTO_DRAFT struct mcp_draft answer = {.message = *response};
+    AUTO_STRV struct strv warnings = {0};
+    enum mcp_method asked = request != NULL ? request->method : MCP_UNKNOWN;
+    enum call_outcome outcome = outcome_of(response);
+    bool has_failed = outcome_is_failure(outcome);
     struct error err;
-    struct span text;
-    int result = from == SERVER ? response_edit_for_client(relay, &response, &text, &err)
-                                : response_edit_for_server(relay, &response, &text, &err);
-    for (size_t i = 0; i < response.warnings.len; i++)
-        warn(relay, span_of(response.warnings.items[i]));
-    if (result < 0) {
-        report_refusal(relay, from, &err);
-        fail_request(relay, other(from), request, "failed", err.text);
+    if (request == NULL)
+        warn_of_error_without_id(relay, response->error);
+    int status = answer_filter_apply(&relay->filter, asked, has_failed, &answer, &warnings, &err);
+    for (size_t i = 0; i < warnings.len; i++)
+        warn(relay, span_of(warnings.items[i]));
+    if (status < 0) {
+        refuse_response(relay, RELAY_SERVER, request, &err);
         return;
     }
-    if (request != NULL && request->kind == REQUEST_TOOL_CALL)
-        deliver_tool_answer(relay, request, response.outcome, text);
-    else
-        relay->hooks->send(relay->context, other(from), text);
-    free(request);
-}
-
-static void take_line(struct relay *relay, enum side from, struct span line) {
-    struct message message;
-    struct error err;
-    if (from == CLIENT && text_trim(line).len == 0)
-        return;
-    int code = message_parse(line, &message, &err);
-    if (code != 0)
-        take_unreadable(relay, from, line, true, (enum rpc_code)code, &err);
-    else if (message.kind == MESSAGE_RESPONSE)
-        take_response(relay, from, &message);
-    else
-        take_call(relay, from, &message);
-}
-
-void relay_feed(struct relay *relay, enum side from, struct span bytes) {
-    struct span line;
-    for (enum line_kind kind;
-         (kind = lines_next(&relay->lines[from], &bytes, &line)) != LINE_NONE;) {
-        if (kind == LINE_WHOLE) {
-            take_line(relay, from, line);
-            continue;
-        }
-        struct error err;
-        error_format(&err, "it is over the limit of %zu MiB; send or ask for less at a time",
-                     MESSAGE_MAX_BYTES / MIB);
-        take_unreadable(relay, from, line, false, RPC_INVALID_REQUEST, &err);
+    const struct tool_call *call = call_of(request);
+    if (call != NULL) {
+        end_call(relay, call, outcome);
+        relay->options.hooks->annotate(relay->options.context, call, has_failed, &answer);
     }
+    mcp_send(&relay->options.client, &answer.message);
 }
 
-void relay_finish(struct relay *relay, enum side from) {
-    relay_feed(relay, from, span_of("\n"));
+static void take_response(struct relay *relay, enum relay_side from,
+                          const struct mcp_message *response) {
+    AUTO_FREE struct mcp_open_request *request =
+        mcp_pending_take(&relay->requests[other(from)], response->id);
+    if (request == NULL && response->id.ptr != NULL)
+        drop_response(relay, from, response->id);
+    else if (from == RELAY_SERVER)
+        answer_client(relay, request, response);
+    else
+        answer_server(relay, request, response);
+}
+
+void relay_from_client(struct relay *relay, const struct mcp_message *message) {
+    if (message->kind == MCP_UNREADABLE)
+        take_unreadable(relay, RELAY_CLIENT, message);
+    else if (message->kind == MCP_RESPONSE)
+        take_response(relay, RELAY_CLIENT, message);
+    else
+        forward_to_server(relay, message);
+}
+
+void relay_from_server(struct relay *relay, const struct mcp_message *message) {
+    if (message->kind == MCP_UNREADABLE)
+        take_unreadable(relay, RELAY_SERVER, message);
+    else if (message->kind == MCP_RESPONSE)
+        take_response(relay, RELAY_SERVER, message);
+    else
+        forward_to_client(relay, message);
 }
 
 bool relay_owes_answers(const struct relay *relay) {
-    return relay->pending[CLIENT].count > relay->pending[CLIENT].listening;
+    return mcp_pending_awaits_answers(&relay->requests[RELAY_CLIENT]);
 }
 
-void relay_fail_all(struct relay *relay, const char *why) {
-    for (struct request *request; (request = pending_take_any(&relay->pending[CLIENT])) != NULL;) {
-        if (request->kind != REQUEST_LISTEN)
-            fail_request(relay, CLIENT, request, "unanswered", why);
-        else
-            free(request);
+void relay_server_ended(struct relay *relay, const char *why) {
+    struct mcp_open_request *request;
+    while ((request = mcp_pending_take_oldest(&relay->requests[RELAY_CLIENT])) != NULL) {
+        if (request->method != MCP_LISTEN)
+            fail_request(relay, RELAY_CLIENT, request, OUTCOME_UNANSWERED, why);
+        free(request);
     }
+    mcp_pending_free(&relay->requests[RELAY_SERVER]);
+}
+
+struct relay *relay_new(const struct relay_options *options) {
+    struct relay *relay = NEW(struct relay);
+    relay->options = *options;
+    relay->filter.spec = options->spec;
+    relay->filter.redactor = options->redactor;
+    relay->filter.lock = (struct lock_filter){.spec = options->spec,
+                                              .redactor = options->redactor,
+                                              .withheld = report_withheld,
+                                              .context = relay};
+    return relay;
 }
 
 void relay_free(struct relay *relay) {
-    lock_filter_free(&relay->lock_filter);
-    rule_check_free(&relay->rule_check);
+    if (relay == NULL)
+        return;
+    answer_filter_free(&relay->filter);
     strv_free(&relay->warned);
-    for (size_t side = 0; side < COUNT_OF(relay->lines); side++) {
-        lines_free(&relay->lines[side]);
-        pending_free(&relay->pending[side]);
-    }
+    mcp_pending_free(&relay->requests[RELAY_CLIENT]);
+    mcp_pending_free(&relay->requests[RELAY_SERVER]);
+    free(relay);
 }

@@ -1,61 +1,69 @@
-/* Stands between an MCP client and a server, in either protocol era. It does no I/O: bytes go in,
- * and whole messages come out through the hooks, each as it came unless it had to be changed. */
+/* The stage between an MCP client and a server, in either protocol era. It applies the tool rules
+ * and the lock, redacts secrets and translates roots. It does no I/O, and each message leaves as it
+ * came unless it had to be changed. */
 #pragma once
 
-#include "base/lines.h"
-#include "mcp/pending.h"
-#include "relay/lock_filter.h"
-#include "relay/tool_rule.h"
+#include "mcp/write.h"
+#include "relay/outcome.h"
 #include "secret/redact.h"
 #include "spec/spec.h"
 
-enum side {
-    CLIENT,
-    SERVER,
+enum relay_side {
+    RELAY_CLIENT,
+    RELAY_SERVER,
 };
 
-/* Texts are borrowed, and have no newline. */
+struct tool_call {
+    const char *tool;
+    /* For the relay's owner. */
+    uint64_t number;
+    uint64_t started_ns;
+};
+
+/* Texts are borrowed, and have no newline. No hook or sink may call the relay. */
 struct relay_hooks {
-    void (*send)(void *context, enum side to, struct span message);
-    /* What the server printed on stdout that is not a message. */
+    /* What the server printed on stdout that is not a message. It is not redacted. */
     void (*stray)(void *context, struct span line);
-    /* A message was not passed on. `kind` is "tool" or "method", with its name, or "message". */
-    void (*denied)(void *context, enum side from, const char *kind, const char *name,
+    /* A message was not passed on. `kind` is "tool", "method" or "instructions", with a name, or
+     * "message". */
+    void (*denied)(void *context, enum relay_side from, const char *kind, const char *name,
                    const char *rule);
     /* Before a tool call is forwarded; -1 refuses it. */
     int (*call_begins)(void *context, struct tool_call *call, struct span arguments,
                        struct error *err);
-    /* Once for each call that began, before the client hears. `outcome` is as in the audit log. */
-    void (*call_ends)(void *context, const struct tool_call *call, const char *outcome);
-    /* May append a note, which is added to the answer of a call that failed. */
-    void (*explain)(void *context, const struct tool_call *call, struct buf *note);
-    /* One masked line for a person. May be NULL. */
+    /* Once for each call that began, before the client hears. */
+    void (*call_ends)(void *context, const struct tool_call *call, enum call_outcome outcome);
+    /* Follows call_ends, unless the call was cancelled, with the answer that is about to be sent.
+     * It may add notes with outcome_add_note. `server_failed` is set if the server itself has
+     * answered with a failure. */
+    void (*annotate)(void *context, const struct tool_call *call, bool server_failed,
+                     struct mcp_draft *answer);
+    /* One redacted line for a person. */
     void (*warn)(void *context, struct span text);
 };
 
-/* The owner sets the first five members, all borrowed, and calls relay_init. */
-struct relay {
+/* All that these point to is borrowed. */
+struct relay_options {
     const struct spec *spec;
     const struct mounts *mounts; /* with real sources */
     const struct redactor *redactor;
+    struct mcp_sink client; /* takes what is meant for the client */
+    struct mcp_sink server;
     const struct relay_hooks *hooks;
     void *context;
-    /* By the side that they come from. */
-    struct lines lines[2];
-    struct pending pending[2];
-    struct lock_filter lock_filter;
-    struct rule_check rule_check;
-    size_t cancelled;   /* of the client's requests, to which a late answer may yet come */
-    struct strv warned; /* each warning is given once */
 };
 
-void relay_init(struct relay *relay);
-void relay_feed(struct relay *relay, enum side from, struct span bytes);
-/* At the end of a side's stream: takes a last line that has no newline. */
-void relay_finish(struct relay *relay, enum side from);
+struct relay *relay_new(const struct relay_options *options);
+/* Takes NULL too. */
+void relay_free(struct relay *relay);
+
+/* Each takes unreadable messages too. Read the server with `keeps_blank_lines`, since a secret in
+ * its stray output may span lines. */
+void relay_from_client(struct relay *relay, const struct mcp_message *message);
+void relay_from_server(struct relay *relay, const struct mcp_message *message);
 
 /* Whether the client still waits for an answer. Subscriptions do not count. */
 bool relay_owes_answers(const struct relay *relay);
-/* Answers all of the client's requests with an error. */
-void relay_fail_all(struct relay *relay, const char *why);
-void relay_free(struct relay *relay);
+/* Fails the client's open requests with this reason, and forgets the server's. The relay can then
+ * serve another server. */
+void relay_server_ended(struct relay *relay, const char *why);

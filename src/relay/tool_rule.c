@@ -22,7 +22,7 @@ static const char *after_separator(const char *text) {
  * every tool of `db`. To allow anything it has to spell out the server too. */
 static bool matches_exposed(const char *server, const char *pattern, const char *tool,
                             bool is_denial) {
-    char whole[NAME_MAX_BYTES + sizeof NAMES_SEPARATOR + MESSAGE_NAME_MAX_BYTES];
+    char whole[NAME_MAX_BYTES + sizeof NAMES_SEPARATOR + MCP_NAME_MAX_BYTES];
     snprintf(whole, sizeof whole, "%s" NAMES_SEPARATOR, server);
     if (is_denial ? after_separator(pattern) == NULL : !span_starts(span_of(pattern), whole))
         return false;
@@ -80,9 +80,9 @@ const char *tool_rule_allowing(const struct spec *spec, const char *tool) {
 }
 
 /* Leaves only letters and digits, in lower case: write-query, writeQuery and write_query agree. */
-static void simplify(const char *name, char simple[MESSAGE_NAME_MAX_BYTES + 1]) {
+static void simplify(const char *name, char simple[MCP_NAME_MAX_BYTES + 1]) {
     size_t len = 0;
-    for (; *name != '\0' && len < MESSAGE_NAME_MAX_BYTES; name++)
+    for (; *name != '\0' && len < MCP_NAME_MAX_BYTES; name++)
         if (isalnum((unsigned char)*name))
             simple[len++] = (char)tolower((unsigned char)*name);
     simple[len] = '\0';
@@ -100,8 +100,8 @@ static size_t distance_between(const char *word, const char *name) {
 }
 
 static const char *nearest_tool(const struct strv *tools, const char *pattern) {
-    char word[MESSAGE_NAME_MAX_BYTES + 1];
-    char name[MESSAGE_NAME_MAX_BYTES + 1];
+    char word[MCP_NAME_MAX_BYTES + 1];
+    char name[MCP_NAME_MAX_BYTES + 1];
     const char *nearest = NULL;
     size_t least = SIZE_MAX;
     for (const char *rest = pattern; rest != NULL; rest = after_separator(rest)) {
@@ -139,12 +139,12 @@ void rule_check_take_page(struct rule_check *check, const struct spec *spec, str
     struct span tool;
     struct json_cursor at = json_items(json_get(result, "tools"));
     while (check->tools.len < CHECKED_TOOLS_MAX && json_next_item(&at, &tool)) {
-        char name[MESSAGE_NAME_MAX_BYTES + 1];
-        if (message_read_name(json_get(tool, "name"), name))
+        char name[MCP_NAME_MAX_BYTES + 1];
+        if (mcp_read_name(json_get(tool, "name"), name))
             strv_add(&check->tools, name);
     }
-    bool has_all = check->tools.len < CHECKED_TOOLS_MAX && !check->tools.failed;
-    if (has_all && message_next_cursor(result).ptr != NULL)
+    bool has_all = check->tools.len < CHECKED_TOOLS_MAX;
+    if (has_all && mcp_next_cursor(result).ptr != NULL)
         return;
     for (size_t i = 0; has_all && i < rules->deny.len; i++)
         check_rule(&check->tools, spec->name, rules->deny.items[i], true, warnings);

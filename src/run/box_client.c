@@ -10,8 +10,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "mcp/own_error.h"
 #include "os/env.h"
-#include "relay/outcome.h"
 #include "run/session.h"
 #include "wire/frame.h"
 
@@ -100,8 +100,8 @@ static int take_error(struct box_client *client, struct span error, struct error
     client->box_failed = is_ours && span_is(json_get(error, "code"), "-32603");
     if (is_ours)
         return error_set(err, "%s", buf_str(&text) + strlen(MESSAGE_OWN_PREFIX));
-    bool has_label = span_starts(buf_view(&text), OUTCOME_SERVER_LABEL);
-    return error_set(err, "%s%s", has_label ? "" : OUTCOME_SERVER_LABEL, buf_str(&text));
+    bool has_label = span_starts(buf_view(&text), MCP_SERVER_LABEL);
+    return error_set(err, "%s%s", has_label ? "" : MCP_SERVER_LABEL, buf_str(&text));
 }
 
 static int await_result(struct box_client *client, struct span *result, struct error *err) {

@@ -83,7 +83,7 @@ static void restart_when_idle(struct session *session) {
         session->held_since = traffic_holds_requests(traffic) ? clock_ms() : 0;
     bool is_overdue =
         session->held_since != 0 && clock_ms() - session->held_since > OPEN_CALLS_GRACE_MS;
-    if (relay_owes_answers(&traffic->relay) && !is_overdue)
+    if (relay_owes_answers(traffic->relay) && !is_overdue)
         return;
     session->is_restarting = true;
     box_stop(session->box, 0, false);

@@ -64,50 +64,24 @@ static void watch_for_read_only(struct traffic *traffic, struct span text) {
                     "writable with :rw"));
 }
 
-/* An answer with no place for a note leaves the news for the next. */
-static void send_answer(struct traffic *traffic, struct span answer) {
-    AUTO_BUF struct buf note = {0};
-    AUTO_SPLICE struct splice splice = {.original = answer};
-    struct span noted;
-    struct error ignored;
-    path_watch_put_news(&traffic->paths, &note);
-    if (note.len > 0)
-        outcome_add_note(&splice, buf_view(&note));
-    if (splice.changed && splice_finish(&splice, &noted, &ignored) == 0) {
-        path_watch_clear_news(&traffic->paths);
-        answer = noted;
-    }
-    stream_write(traffic->console->out, answer, span_of("\n"));
-}
-
-static void send_to_client(struct traffic *traffic, struct span message) {
-    bool is_answer = traffic->answer_is_next;
-    traffic->answer_is_next = false;
-    recorder_follow_tasks(&traffic->recorder, message);
-    if (traffic->standin != NULL && standin_take_output(traffic->standin, message))
+static void send_to_client(void *context, const struct mcp_message *message) {
+    struct traffic *traffic = context;
+    recorder_follow_tasks(&traffic->recorder, message->line);
+    if (traffic->standin != NULL && standin_take_output(traffic->standin, message->line))
         return;
-    if (traffic->feeding == CLIENT)
-        traffic->refused_bytes += message.len;
+    if (traffic->feeding == RELAY_CLIENT)
+        traffic->refused_bytes += message->line.len;
     else
-        watch_for_read_only(traffic, message);
-    if (is_answer)
-        send_answer(traffic, message);
-    else
-        stream_write(traffic->console->out, message, span_of("\n"));
+        watch_for_read_only(traffic, message->line);
+    stream_write(traffic->console->out, message->line, span_of("\n"));
 }
 
-static void send_to_server(struct traffic *traffic, struct span message) {
+static void send_to_server(void *context, const struct mcp_message *message) {
+    struct traffic *traffic = context;
     if (traffic->channel != NULL)
-        channel_write(traffic->channel, STREAM_STDIN, message, span_of("\n"));
+        channel_write(traffic->channel, STREAM_STDIN, message->line, span_of("\n"));
     if (traffic->standin != NULL)
-        standin_hear_sent(traffic->standin, message);
-}
-
-static void send_message(void *context, enum side to, struct span message) {
-    if (to == CLIENT)
-        send_to_client(context, message);
-    else
-        send_to_server(context, message);
+        standin_hear_sent(traffic->standin, message->line);
 }
 
 static void show_errors(struct traffic *traffic, struct redact_stream *stream, struct span bytes,
@@ -128,14 +102,14 @@ static void on_stray(void *context, struct span line) {
     show_errors(traffic, &traffic->strays, span_of("\n"), false);
 }
 
-static void on_denied(void *context, enum side from, const char *kind, const char *name,
+static void on_denied(void *context, enum relay_side from, const char *kind, const char *name,
                       const char *rule) {
     struct traffic *traffic = context;
     AUTO_BUF struct buf text = {0};
     if (name[0] != '\0')
         buf_printf(&text, "denied the %s %s: ", kind, name);
     buf_add_str(&text, rule);
-    recorder_denied(&traffic->recorder, from, kind, name, rule);
+    recorder_denied(&traffic->recorder, from == RELAY_CLIENT ? CLIENT : SERVER, kind, name, rule);
     stderr_writer_line(&traffic->stderr_writer, "mcp-box: ", buf_view(&text));
 }
 
@@ -148,21 +122,30 @@ static int on_call_begins(void *context, struct tool_call *call, struct span arg
     return 0;
 }
 
-static void on_call_ends(void *context, const struct tool_call *call, const char *outcome) {
+static void on_call_ends(void *context, const struct tool_call *call, enum call_outcome outcome) {
     struct traffic *traffic = context;
-    recorder_call_ends(&traffic->recorder, call, outcome);
+    recorder_call_ends(&traffic->recorder, call, outcome_name(outcome));
     path_watch_call_ends(&traffic->paths);
-    traffic->answer_is_next = strcmp(outcome, "cancelled") != 0;
 }
 
 static void on_warn(void *context, struct span text) {
     recorder_warn(&((struct traffic *)context)->recorder, text);
 }
 
-static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
-    const struct traffic *traffic = context;
-    netlog_explain(&traffic->netlog, call->started_ns, note);
-    limit_warnings_explain(&traffic->limit_warnings, call->started_ns, note);
+/* An answer with no place for a note leaves the news of protected paths for the next. */
+static void on_annotate(void *context, const struct tool_call *call, bool server_failed,
+                        struct mcp_draft *answer) {
+    struct traffic *traffic = context;
+    AUTO_BUF struct buf causes = {0};
+    AUTO_BUF struct buf news = {0};
+    if (server_failed) {
+        netlog_explain(&traffic->netlog, call->started_ns, &causes);
+        limit_warnings_explain(&traffic->limit_warnings, call->started_ns, &causes);
+        (void)outcome_add_note(answer, buf_view(&causes));
+    }
+    path_watch_put_news(&traffic->paths, &news);
+    if (outcome_add_note(answer, buf_view(&news)))
+        path_watch_clear_news(&traffic->paths);
 }
 
 static void on_attempt(void *context, const struct attempt *attempt) {
@@ -171,7 +154,7 @@ static void on_attempt(void *context, const struct attempt *attempt) {
 
 /* The relay refuses such a line when it ends, which may be never. */
 static void watch_for_long_line(struct traffic *traffic) {
-    const struct lines *lines = &traffic->relay.lines[SERVER];
+    const struct lines *lines = &traffic->readers[RELAY_SERVER].lines;
     if (traffic->has_explained_long_line || !lines->overflowed || lines->delivered)
         return;
     traffic->has_explained_long_line = true;
@@ -183,18 +166,19 @@ static void watch_for_long_line(struct traffic *traffic) {
     recorder_warn(&traffic->recorder, buf_view(&text));
 }
 
-static void feed(struct traffic *traffic, enum side from, struct span bytes) {
+static void feed(struct traffic *traffic, enum relay_side from, struct span bytes) {
     traffic->feeding = from;
-    relay_feed(&traffic->relay, from, bytes);
+    for (struct mcp_message message; mcp_read(&traffic->readers[from], &bytes, &message);)
+        (from == RELAY_CLIENT ? relay_from_client : relay_from_server)(traffic->relay, &message);
     watch_for_long_line(traffic);
 }
 
 /* A message that the client has half sent has to be held with the rest. One that is already too
  * long is refused now. */
 static void take_back_unfinished_line(struct traffic *traffic) {
-    struct lines *lines = &traffic->relay.lines[CLIENT];
+    struct lines *lines = &traffic->readers[RELAY_CLIENT].lines;
     if (lines->overflowed) {
-        feed(traffic, CLIENT, span_of("\n"));
+        feed(traffic, RELAY_CLIENT, span_of("\n"));
         return;
     }
     (void)standin_take_input(traffic->standin, buf_view(&lines->partial));
@@ -230,7 +214,7 @@ static void carry_for_standin(struct traffic *traffic) {
         traffic->refused_bytes += standin->to_client.len;
         console_send(traffic->console, &standin->to_client);
         if (has_more)
-            feed(traffic, CLIENT, bytes);
+            feed(traffic, RELAY_CLIENT, bytes);
     }
     if (standin == NULL || standin->state != STANDIN_AWAKE || !standin->opening_has_changed)
         return;
@@ -249,7 +233,7 @@ static void take_messages(struct traffic *traffic, struct span bytes) {
     if (traffic->standin != NULL && standin_take_input(traffic->standin, bytes))
         carry_for_standin(traffic);
     else
-        feed(traffic, CLIENT, bytes);
+        feed(traffic, RELAY_CLIENT, bytes);
 }
 
 void traffic_take_input(struct traffic *traffic, struct span bytes) {
@@ -272,7 +256,7 @@ void traffic_end_input(struct traffic *traffic) {
 static void on_output(void *context, struct span bytes) {
     struct traffic *traffic = context;
     if (is_mcp(traffic))
-        feed(traffic, SERVER, bytes);
+        feed(traffic, RELAY_SERVER, bytes);
     else
         stream_write(traffic->console->out, bytes, SPAN_NONE);
     if (traffic_is_waking(traffic))
@@ -304,22 +288,24 @@ static void on_input_drained(void *context) {
 
 int traffic_open(struct traffic *traffic, struct error *err) {
     static const struct relay_hooks hooks = {
-        .send = send_message,
         .stray = on_stray,
         .denied = on_denied,
         .call_begins = on_call_begins,
         .call_ends = on_call_ends,
-        .explain = on_explain,
+        .annotate = on_annotate,
         .warn = on_warn,
     };
     struct plan *plan = traffic->plan;
     traffic->errors.held.secret = traffic->strays.held.secret = true;
-    traffic->relay = (struct relay){.spec = plan->spec,
-                                    .mounts = &plan->mounts,
-                                    .redactor = &traffic->redactor,
-                                    .hooks = &hooks,
-                                    .context = traffic};
-    relay_init(&traffic->relay);
+    traffic->readers[RELAY_SERVER].keeps_blank_lines = true;
+    traffic->relay =
+        relay_new(&(struct relay_options){.client = {.send = send_to_client, .self = traffic},
+                                          .server = {.send = send_to_server, .self = traffic},
+                                          .spec = plan->spec,
+                                          .mounts = &plan->mounts,
+                                          .redactor = &traffic->redactor,
+                                          .hooks = &hooks,
+                                          .context = traffic});
     traffic->recorder = (struct recorder){.plan = plan,
                                           .redactor = &traffic->redactor,
                                           .stderr_writer = &traffic->stderr_writer,
@@ -415,7 +401,7 @@ bool traffic_holds_requests(const struct traffic *traffic) {
 bool traffic_is_busy(const struct traffic *traffic) {
     if (traffic_is_waking(traffic) || traffic_holds_requests(traffic))
         return true;
-    return traffic->channel != NULL && (relay_owes_answers(&traffic->relay) ||
+    return traffic->channel != NULL && (relay_owes_answers(traffic->relay) ||
                                         channel_backlog(traffic->channel, STREAM_STDIN) > 0);
 }
 
@@ -424,16 +410,15 @@ static void take_last_output(struct traffic *traffic) {
     netlog_flush(&traffic->netlog, true);
     traffic->channel = NULL;
     traffic->closed_stream = NULL;
-    relay_finish(&traffic->relay, SERVER);
+    feed(traffic, RELAY_SERVER, span_of("\n"));
     show_errors(traffic, &traffic->strays, SPAN_NONE, true);
     show_errors(traffic, &traffic->errors, SPAN_NONE, true);
 }
 
 void traffic_change_box(struct traffic *traffic) {
     take_last_output(traffic);
-    relay_fail_all(&traffic->relay, "the server had to be restarted before it answered; check "
-                                    "what was done, and ask again");
-    pending_free(&traffic->relay.pending[SERVER]);
+    relay_server_ended(traffic->relay, "the server had to be restarted before it answered; check "
+                                       "what was done, and ask again");
     path_watch_box_ended(&traffic->paths);
     standin_start_over(traffic->standin);
 }
@@ -446,7 +431,7 @@ void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
     /* A waking stand-in would take the relay's failures for the server's answers. */
     if (traffic_is_waking(traffic))
         standin_fail(traffic->standin, end->why.text);
-    relay_fail_all(&traffic->relay, end->why.text);
+    relay_server_ended(traffic->relay, end->why.text);
     if (traffic_is_paused(traffic))
         standin_fail(traffic->standin, end->why.text);
     carry_for_standin(traffic);
@@ -455,7 +440,9 @@ void traffic_disconnect(struct traffic *traffic, const struct box_end *end,
 }
 
 void traffic_free(struct traffic *traffic) {
-    relay_free(&traffic->relay);
+    relay_free(traffic->relay);
+    mcp_reader_free(&traffic->readers[RELAY_CLIENT]);
+    mcp_reader_free(&traffic->readers[RELAY_SERVER]);
     netlog_free(&traffic->netlog);
     path_watch_free(&traffic->paths);
     if (traffic->recorder.plan != NULL)

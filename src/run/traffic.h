@@ -10,6 +10,7 @@
 #include "front/console.h"
 #include "lazy/standin.h"
 #include "loop/stderr_writer.h"
+#include "mcp/reader.h"
 #include "relay/relay.h"
 #include "run/path_watch.h"
 #include "secret/secrets.h"
@@ -19,7 +20,8 @@ struct traffic {
     struct console *console;
     struct channel *channel; /* NULL unless the server runs */
     struct standin *standin; /* may be NULL */
-    struct relay relay;
+    struct relay *relay;
+    struct mcp_reader readers[2]; /* by the side that they read */
     struct stderr_writer stderr_writer;
     struct recorder recorder;
     struct egress egress;
@@ -31,12 +33,11 @@ struct traffic {
     struct redact_stream errors;
     struct redact_stream strays;
     const char *closed_stream; /* "stdin" or "stdout", once the server has closed one */
-    bool answer_is_next;       /* a call has ended, and the client is about to be told */
     bool input_ended;
     bool input_has_hung_up; /* so what is left of it fits a pipe */
     bool has_explained_read_only;
     bool has_explained_long_line;
-    enum side feeding;
+    enum relay_side feeding;
     size_t refused_bytes; /* of replies to the client that we made and it has not read */
     /* Called when a reply has gone out or a backlog has drained. */
     void (*progressed)(void *context);

@@ -1,6 +1,9 @@
 #include "relay/relay.h"
 
-#include "mcp/message.h"
+#include "mcp/era.h"
+#include "mcp/own_error.h"
+#include "mcp/reader.h"
+#include "unit/mcp/as_parsed.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 
@@ -8,28 +11,40 @@
 #define CALL(id, name)                                                                             \
     RPC("\"id\":" id ",\"method\":\"tools/call\",\"params\":{\"name\":\"" name "\"}")
 #define CANCEL(id) RPC("\"method\":\"notifications/cancelled\",\"params\":{\"requestId\":" id "}")
-#define MODERN "\"_meta\":{\"" META_PREFIX "protocolVersion\":\"2026-07-28\"}"
+#define MODERN "\"_meta\":{\"" MCP_META "protocolVersion\":\"2026-07-28\"}"
 
 /* Everything that came out, a line each: ">" to the server, "<" to the client, or a hook's name. */
 struct rig {
     struct spec spec;
     struct redactor redactor;
-    struct relay relay;
+    struct relay *relay;
     struct buf out;
     bool cannot_record;
+    bool sent_own_error; /* in the last message to the client */
     const char *note;
 };
 
-static void on_send(void *context, enum side to, struct span message) {
-    buf_printf(&((struct rig *)context)->out, "%c%.*s\n", to == SERVER ? '>' : '<',
-               SPAN_ARG(message));
+/* What a stage is told of a message has to be what a parser finds in its line. */
+static void note_sent(struct rig *rig, char arrow, const struct mcp_message *message) {
+    ck_assert(is_as_parsed(message));
+    buf_printf(&rig->out, "%c%.*s\n", arrow, SPAN_ARG(message->line));
+}
+
+static void to_client(void *context, const struct mcp_message *message) {
+    struct rig *rig = context;
+    note_sent(rig, '<', message);
+    rig->sent_own_error = mcp_error_is_own(message->error);
+}
+
+static void to_server(void *context, const struct mcp_message *message) {
+    note_sent(context, '>', message);
 }
 
 static void on_stray(void *context, struct span line) {
     buf_printf(&((struct rig *)context)->out, "stray %.*s\n", SPAN_ARG(line));
 }
 
-static void on_denied(void *context, enum side from, const char *kind, const char *name,
+static void on_denied(void *context, enum relay_side from, const char *kind, const char *name,
                       const char *rule) {
     (void)from, (void)rule;
     buf_printf(&((struct rig *)context)->out, "denied %s %s\n", kind, name);
@@ -43,13 +58,15 @@ static int on_call_begins(void *context, struct tool_call *call, struct span arg
     return rig->cannot_record ? error_set(err, "full") : 0;
 }
 
-static void on_call_ends(void *context, const struct tool_call *call, const char *outcome) {
-    buf_printf(&((struct rig *)context)->out, "ends %s %s\n", call->tool, outcome);
+static void on_call_ends(void *context, const struct tool_call *call, enum call_outcome outcome) {
+    buf_printf(&((struct rig *)context)->out, "ends %s %s\n", call->tool, outcome_name(outcome));
 }
 
-static void on_explain(void *context, const struct tool_call *call, struct buf *note) {
+static void on_annotate(void *context, const struct tool_call *call, bool server_failed,
+                        struct mcp_draft *answer) {
     (void)call;
-    buf_add_span(note, span_of(((struct rig *)context)->note));
+    if (server_failed)
+        (void)outcome_add_note(answer, span_of(((struct rig *)context)->note));
 }
 
 static void on_warn(void *context, struct span text) {
@@ -57,24 +74,24 @@ static void on_warn(void *context, struct span text) {
 }
 
 static void rig_open(struct rig *rig, const char *line) {
-    static const struct relay_hooks hooks = {.send = on_send,
-                                             .stray = on_stray,
+    static const struct relay_hooks hooks = {.stray = on_stray,
                                              .denied = on_denied,
                                              .call_begins = on_call_begins,
                                              .call_ends = on_call_ends,
-                                             .explain = on_explain,
+                                             .annotate = on_annotate,
                                              .warn = on_warn};
     rig->spec = spec_of(line);
-    rig->relay = (struct relay){.spec = &rig->spec,
-                                .mounts = &rig->spec.mounts,
-                                .redactor = &rig->redactor,
-                                .hooks = &hooks,
-                                .context = rig};
-    relay_init(&rig->relay);
+    rig->relay = relay_new(&(struct relay_options){.client = {.send = to_client, .self = rig},
+                                                   .server = {.send = to_server, .self = rig},
+                                                   .spec = &rig->spec,
+                                                   .mounts = &rig->spec.mounts,
+                                                   .redactor = &rig->redactor,
+                                                   .hooks = &hooks,
+                                                   .context = rig});
 }
 
 static void rig_close(struct rig *rig) {
-    relay_free(&rig->relay);
+    relay_free(rig->relay);
     spec_free(&rig->spec);
     buf_free(&rig->out);
     redactor_free(&rig->redactor);
@@ -84,14 +101,19 @@ static void rig_close(struct rig *rig) {
     AUTO(rig_close) struct rig rig = {0};                                                          \
     rig_open(&rig, line)
 
-static const char *feed(struct rig *rig, enum side from, const char *line) {
+static const char *feed(struct rig *rig, enum relay_side from, const char *line) {
+    AUTO(mcp_reader_free) struct mcp_reader reader = {0};
+    struct span input = span_of(line);
+    struct mcp_message message;
     buf_clear(&rig->out);
-    relay_feed(&rig->relay, from, span_of(line));
-    relay_finish(&rig->relay, from);
+    ck_assert(!mcp_read(&reader, &input, &message));
+    input = span_of("\n");
+    ck_assert(mcp_read(&reader, &input, &message));
+    (from == RELAY_CLIENT ? relay_from_client : relay_from_server)(rig->relay, &message);
     return buf_str(&rig->out);
 }
 
-static void expect(struct rig *rig, enum side from, const char *line, const char *out) {
+static void expect(struct rig *rig, enum relay_side from, const char *line, const char *out) {
     assert_span(span_of(feed(rig, from, line)), out);
 }
 
@@ -104,70 +126,72 @@ static void add_secret(struct rig *rig, const char *assignment) {
 
 TEST(a_call_is_recorded_before_it_is_forwarded_and_before_it_is_answered) {
     RIG("shell");
-    expect(&rig, CLIENT, CALL("0", "t"), "begins t\n>" CALL("0", "t") "\n");
-    ck_assert(relay_owes_answers(&rig.relay));
-    expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"),
+    expect(&rig, RELAY_CLIENT, CALL("0", "t"), "begins t\n>" CALL("0", "t") "\n");
+    ck_assert(relay_owes_answers(rig.relay));
+    expect(&rig, RELAY_SERVER, RPC("\"id\":0,\"result\":{}"),
            "ends t ok\n<" RPC("\"id\":0,\"result\":{}") "\n");
-    expect(&rig, SERVER, RPC("\"id\":0,\"result\":{}"),
+    expect(&rig, RELAY_SERVER, RPC("\"id\":0,\"result\":{}"),
            "warn dropped an answer of the server's: no open request has the id 0\n");
-    ck_assert(!relay_owes_answers(&rig.relay));
+    ck_assert(!relay_owes_answers(rig.relay));
 }
 
 TEST(an_id_is_matched_by_its_value_and_used_once_at_a_time) {
     RIG("shell");
-    feed(&rig, CLIENT, CALL("\"\\u00e9/\"", "t"));
-    assert_contains(feed(&rig, CLIENT, CALL("\"\xC3\xA9/\"", "u")), "has not been answered");
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":\"\xC3\xA9\\/\",\"result\":{\"isError\":true}")),
-                    "ends t error");
+    feed(&rig, RELAY_CLIENT, CALL("\"\\u00e9/\"", "t"));
+    assert_contains(feed(&rig, RELAY_CLIENT, CALL("\"\xC3\xA9/\"", "u")), "has not been answered");
+    assert_contains(
+        feed(&rig, RELAY_SERVER, RPC("\"id\":\"\xC3\xA9\\/\",\"result\":{\"isError\":true}")),
+        "ends t error");
 }
 
 TEST(a_subscription_is_not_waited_for) {
     RIG("shell");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
-    ck_assert(!relay_owes_answers(&rig.relay));
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":1,\"result\":{}")), "<");
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
+    ck_assert(!relay_owes_answers(rig.relay));
+    assert_contains(feed(&rig, RELAY_SERVER, RPC("\"id\":1,\"result\":{}")), "<");
 }
 
 TEST(a_broken_answer_fails_its_request) {
     RIG("shell");
-    feed(&rig, CLIENT, CALL("1", "t"));
-    const char *out = feed(&rig, SERVER, RPC("\"result\":{\"x\":NaN},\"id\":1"));
+    feed(&rig, RELAY_CLIENT, CALL("1", "t"));
+    const char *out = feed(&rig, RELAY_SERVER, RPC("\"result\":{\"x\":NaN},\"id\":1"));
     assert_contains(out,
                     "ends t failed\n<{\"jsonrpc\":\"2.0\",\"id\":1,\"error\":{\"code\":-32603");
-    expect(&rig, SERVER, "{\"id\":1,\"msg\":\"a log line\"}",
+    expect(&rig, RELAY_SERVER, "{\"id\":1,\"msg\":\"a log line\"}",
            "stray {\"id\":1,\"msg\":\"a log line\"}\n");
-    assert_contains(feed(&rig, CLIENT, "not json"),
+    assert_contains(feed(&rig, RELAY_CLIENT, "not json"),
                     "<{\"jsonrpc\":\"2.0\",\"error\":{\"code\":-32700");
 }
 
 TEST(replies_that_we_make_fit_the_era) {
     RIG("shell --allow-tool t");
-    assert_contains(feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"resources/list\"")),
+    assert_contains(feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"resources/list\"")),
                     "\"result\":{\"resources\":[]}}");
     assert_contains(
-        feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"resources/list\",\"params\":{" MODERN "}")),
+        feed(&rig, RELAY_CLIENT,
+             RPC("\"id\":1,\"method\":\"resources/list\",\"params\":{" MODERN "}")),
         "{\"resultType\":\"complete\",\"resources\":[],\"ttlMs\":0,\"cacheScope\":\"private\"}");
     rig.cannot_record = true;
     const char *out =
-        feed(&rig, CLIENT,
+        feed(&rig, RELAY_CLIENT,
              RPC("\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"t\"," MODERN "}"));
     assert_contains(out, "{\"resultType\":\"complete\",\"isError\":true,");
-    ck_assert(strchr(out, '>') == NULL && !relay_owes_answers(&rig.relay));
+    ck_assert(strchr(out, '>') == NULL && !relay_owes_answers(rig.relay));
 }
 
 TEST(a_list_that_could_be_read_two_ways_is_refused) {
     RIG("shell --deny-tool no");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
-    const char *out =
-        feed(&rig, SERVER, RPC("\"id\":1,\"result\":{\"tools\":[],\"Tools\":[{\"name\":\"no\"}]}"));
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    const char *out = feed(&rig, RELAY_SERVER,
+                           RPC("\"id\":1,\"result\":{\"tools\":[],\"Tools\":[{\"name\":\"no\"}]}"));
     ck_assert(strstr(out, "\"error\"") != NULL && strstr(out, "\"no\"") == NULL);
 }
 
 TEST(all_of_a_list_is_masked_but_the_tools_names) {
     RIG("shell");
     add_secret(&rig, "S=word");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
-    assert_contains(feed(&rig, SERVER,
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    assert_contains(feed(&rig, RELAY_SERVER,
                          RPC("\"id\":1,\"result\":{\"a\":\"word\",\"tools\":[{\"name\":\"word\","
                              "\"b\":\"word\"}],\"c\":\"word\"}")),
                     "{\"a\":\"[secret:S]\",\"tools\":[{\"name\":\"word\",\"b\":\"[secret:S]\"}],"
@@ -196,15 +220,15 @@ TEST(filtering_keeps_exactly_the_permitted_tools_as_they_were_written) {
                    buf_str(&all));
         buf_printf(&out, "<" RPC("\"id\":1,\"result\":{\"tools\":[%s],\"nextCursor\":\"n\"}") "\n",
                    buf_str(&left));
-        feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
-        expect(&rig, SERVER, line.data, out.data);
+        feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+        expect(&rig, RELAY_SERVER, line.data, out.data);
     }
 }
 
 TEST(modern_roots_are_translated_in_the_repeated_request) {
     RIG("shell -w /nowhere/project");
     const char *out = feed(
-        &rig, CLIENT,
+        &rig, RELAY_CLIENT,
         RPC("\"id\":1,\"method\":\"prompts/get\",\"params\":{\"inputResponses\":{\"k\":{\"roots\":["
             "{\"uri\":\"file:///nowhere/project2\"},{\"uri\":\"file://localhost/nowhere/project/"
             "a%20b\"},"
@@ -223,8 +247,8 @@ TEST(a_note_is_added_only_to_a_failure) {
     RIG("shell");
     rig.note = "why";
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        feed(&rig, CLIENT, CALL("1", "t"));
-        assert_contains(feed(&rig, SERVER, cases[i][0]), cases[i][1]);
+        feed(&rig, RELAY_CLIENT, CALL("1", "t"));
+        assert_contains(feed(&rig, RELAY_SERVER, cases[i][0]), cases[i][1]);
     }
 }
 
@@ -238,51 +262,52 @@ TEST(an_answer_that_writes_its_id_in_another_way_fails_its_request) {
     };
     RIG("shell");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        feed(&rig, CLIENT, cases[i][0]);
-        const char *out = feed(&rig, SERVER, cases[i][1]);
+        feed(&rig, RELAY_CLIENT, cases[i][0]);
+        const char *out = feed(&rig, RELAY_SERVER, cases[i][1]);
         assert_contains(out, "ends t failed\n<");
         assert_contains(out, "its id is ");
-        ck_assert(!relay_owes_answers(&rig.relay));
+        ck_assert(!relay_owes_answers(rig.relay));
     }
-    feed(&rig, SERVER, RPC("\"id\":2,\"method\":\"roots/list\""));
-    assert_contains(feed(&rig, CLIENT, RPC("\"id\":\"2\",\"result\":{}")),
+    feed(&rig, RELAY_SERVER, RPC("\"id\":2,\"method\":\"roots/list\""));
+    assert_contains(feed(&rig, RELAY_CLIENT, RPC("\"id\":\"2\",\"result\":{}")),
                     ">{\"jsonrpc\":\"2.0\",\"id\":2,\"error\"");
 }
 
 TEST(ids_that_only_resemble_each_other_stay_apart) {
     RIG("shell");
-    feed(&rig, CLIENT, CALL("2", "number"));
-    feed(&rig, CLIENT, CALL("\"2\"", "string"));
-    ck_assert(strchr(feed(&rig, SERVER, RPC("\"id\":2.5,\"result\":{}")), '<') == NULL);
-    ck_assert(strchr(feed(&rig, SERVER, RPC("\"id\":1e999,\"result\":{}")), '<') == NULL);
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":\"2\",\"result\":{}")), "ends string ok");
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":2,\"result\":{}")), "ends number ok");
+    feed(&rig, RELAY_CLIENT, CALL("2", "number"));
+    feed(&rig, RELAY_CLIENT, CALL("\"2\"", "string"));
+    ck_assert(strchr(feed(&rig, RELAY_SERVER, RPC("\"id\":2.5,\"result\":{}")), '<') == NULL);
+    ck_assert(strchr(feed(&rig, RELAY_SERVER, RPC("\"id\":1e999,\"result\":{}")), '<') == NULL);
+    assert_contains(feed(&rig, RELAY_SERVER, RPC("\"id\":\"2\",\"result\":{}")), "ends string ok");
+    assert_contains(feed(&rig, RELAY_SERVER, RPC("\"id\":2,\"result\":{}")), "ends number ok");
 }
 
 TEST(an_error_with_no_id_is_shown_masked_and_fails_no_request) {
     RIG("shell");
     add_secret(&rig, "S=word");
-    feed(&rig, CLIENT, CALL("1", "t"));
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":null,\"error\":{\"message\":\"bad word\"}")),
-                    "may go unanswered: {\"message\":\"bad [secret:S]\"}\n<");
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":1,\"result\":{}")), "ends t ok");
+    feed(&rig, RELAY_CLIENT, CALL("1", "t"));
+    assert_contains(
+        feed(&rig, RELAY_SERVER, RPC("\"id\":null,\"error\":{\"message\":\"bad word\"}")),
+        "may go unanswered: {\"message\":\"bad [secret:S]\"}\n<");
+    assert_contains(feed(&rig, RELAY_SERVER, RPC("\"id\":1,\"result\":{}")), "ends t ok");
 }
 
 TEST(a_late_answer_to_a_cancelled_request_is_dropped_in_silence) {
     RIG("shell");
-    feed(&rig, CLIENT, CALL("1", "t"));
-    feed(&rig, CLIENT, CANCEL("1"));
-    expect(&rig, SERVER, RPC("\"id\":1,\"result\":{}"), "");
+    feed(&rig, RELAY_CLIENT, CALL("1", "t"));
+    feed(&rig, RELAY_CLIENT, CANCEL("1"));
+    expect(&rig, RELAY_SERVER, RPC("\"id\":1,\"result\":{}"), "");
 }
 
 TEST(a_server_can_end_the_clients_subscription_but_not_its_call) {
     RIG("shell");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
-    feed(&rig, CLIENT, CALL("2", "t"));
-    expect(&rig, SERVER, CANCEL("1"), "<" CANCEL("1") "\n");
-    feed(&rig, SERVER, CANCEL("2"));
-    expect(&rig, CLIENT, CALL("1", "u"), "begins u\n>" CALL("1", "u") "\n");
-    assert_contains(feed(&rig, SERVER, RPC("\"id\":2,\"result\":{}")), "ends t ok");
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
+    feed(&rig, RELAY_CLIENT, CALL("2", "t"));
+    expect(&rig, RELAY_SERVER, CANCEL("1"), "<" CANCEL("1") "\n");
+    feed(&rig, RELAY_SERVER, CANCEL("2"));
+    expect(&rig, RELAY_CLIENT, CALL("1", "u"), "begins u\n>" CALL("1", "u") "\n");
+    assert_contains(feed(&rig, RELAY_SERVER, RPC("\"id\":2,\"result\":{}")), "ends t ok");
 }
 
 TEST(a_servers_error_cannot_pass_for_ours) {
@@ -300,15 +325,54 @@ TEST(a_servers_error_cannot_pass_for_ours) {
     };
     RIG("shell");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        feed(&rig, CLIENT, CALL("1", "t"));
-        assert_contains(feed(&rig, SERVER, cases[i][0]), cases[i][1]);
+        feed(&rig, RELAY_CLIENT, CALL("1", "t"));
+        assert_contains(feed(&rig, RELAY_SERVER, cases[i][0]), cases[i][1]);
     }
+}
+
+TEST(a_server_cannot_forge_the_mark_of_our_errors) {
+    static const char *const cases[][2] = {
+        {RPC("\"id\":1,\"error\":{\"data\":{\"a\":1,\"mcp-box\":true}}"),
+         "{\"a\":1,\"the server says: mcp-box\":true}"},
+        {RPC("\"id\":1,\"error\":{\"d\\u0061ta\":{\"mcp\\u002dbox\":true,\"mcp-box\":true}}"),
+         "says: mcp\\u002dbox\":true,\"the server says: mcp-box\""},
+        {RPC("\"id\":1,\"error\":{\"data\":1,\"DATA\":{\"MCP-Box\":true}}"), "says: MCP-Box"},
+        {RPC("\"error\":{\"data\":{\"mcp-box\":true}}"), "says: mcp-box\":true}}}\n"},
+    };
+    RIG("shell");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"initialize\""));
+        assert_contains(feed(&rig, RELAY_SERVER, cases[i][0]), cases[i][1]);
+        ck_assert(!rig.sent_own_error);
+    }
+    relay_server_ended(rig.relay, "it has gone");
+    ck_assert(rig.sent_own_error);
+}
+
+TEST(a_tools_call_from_the_server_is_an_ordinary_request) {
+    RIG("shell");
+    expect(&rig, RELAY_SERVER, CALL("1", "t"), "<" CALL("1", "t") "\n");
+    expect(&rig, RELAY_CLIENT, RPC("\"id\":1,\"result\":{}"),
+           ">" RPC("\"id\":1,\"result\":{}") "\n");
+}
+
+TEST(the_end_of_a_server_fails_the_clients_requests_and_forgets_its_own) {
+    RIG("shell");
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"subscriptions/listen\""));
+    feed(&rig, RELAY_CLIENT, CALL("2", "t"));
+    feed(&rig, RELAY_SERVER, RPC("\"id\":3,\"method\":\"ping\""));
+    buf_clear(&rig.out);
+    relay_server_ended(rig.relay, "gone");
+    assert_span(buf_view(&rig.out),
+                "ends t unanswered\n<" RPC("\"id\":2,\"error\":{\"code\":-32603,\"message\":"
+                                           "\"mcp-box: gone\",\"data\":{\"mcp-box\":true}}") "\n");
+    expect(&rig, RELAY_CLIENT, RPC("\"id\":3,\"result\":{}"), "");
 }
 
 TEST(members_outside_the_protocol_are_masked_too) {
     RIG("shell");
     add_secret(&rig, "S=word");
-    expect(&rig, SERVER, " " RPC("\"word\":[\"word\"],\"method\":\"m\",\"params\":\"word\""),
+    expect(&rig, RELAY_SERVER, " " RPC("\"word\":[\"word\"],\"method\":\"m\",\"params\":\"word\""),
            "< " RPC(
                "\"[secret:S]\":[\"[secret:S]\"],\"method\":\"m\",\"params\":\"[secret:S]\"") "\n");
 }
@@ -317,17 +381,17 @@ TEST(a_rule_that_matches_no_tool_is_reported_once_at_the_last_page) {
     RIG("shell --deny-tool write-query --deny-tool shell__drop");
     const char *last =
         RPC("\"id\":1,\"result\":{\"tools\":[{\"name\":\"drop\"}],\"nextCursor\":\"\"}");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
     const char *out = feed(
-        &rig, SERVER,
+        &rig, RELAY_SERVER,
         RPC("\"id\":1,\"result\":{\"tools\":[{\"name\":\"write_query\"}],\"nextCursor\":\"2\"}"));
     ck_assert(strstr(out, "warn") == NULL);
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
-    expect(&rig, SERVER, last,
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    expect(&rig, RELAY_SERVER, last,
            "warn --deny-tool 'write-query' matches no tool of shell; did you mean 'write_query'?\n"
            "<" RPC("\"id\":1,\"result\":{\"tools\":[],\"nextCursor\":\"\"}") "\n");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
-    ck_assert(strstr(feed(&rig, SERVER, last), "warn") == NULL);
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"tools/list\""));
+    ck_assert(strstr(feed(&rig, RELAY_SERVER, last), "warn") == NULL);
 }
 
 TEST(a_server_of_mounts_keeps_those_that_no_root_concerns) {
@@ -342,16 +406,16 @@ TEST(a_server_of_mounts_keeps_those_that_no_root_concerns) {
     };
     RIG("filesystem -w /nowhere/a --mount /usr:/b+");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        feed(&rig, SERVER, RPC("\"id\":0,\"method\":\"roots/list\""));
-        assert_contains(feed(&rig, CLIENT, cases[i][0]), cases[i][1]);
+        feed(&rig, RELAY_SERVER, RPC("\"id\":0,\"method\":\"roots/list\""));
+        assert_contains(feed(&rig, RELAY_CLIENT, cases[i][0]), cases[i][1]);
     }
 }
 
 TEST(an_apps_page_loses_the_hosts_that_its_box_lacks) {
     RIG("shell");
     add_secret(&rig, "S=Word");
-    feed(&rig, CLIENT, RPC("\"id\":1,\"method\":\"resources/read\""));
-    const char *out = feed(&rig, SERVER,
+    feed(&rig, RELAY_CLIENT, RPC("\"id\":1,\"method\":\"resources/read\""));
+    const char *out = feed(&rig, RELAY_SERVER,
                            RPC("\"id\":1,\"result\":{\"contents\":[{\"_meta\":{\"ui\":{\"csp\":{"
                                "\"connectDomains\":[\"https://Word.example\"]}}}}]}"));
     assert_contains(out, "\"connectDomains\":[]");
