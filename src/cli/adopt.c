@@ -115,7 +115,7 @@ static int plan_one(const struct adopt_job *job, struct span key, struct span en
     conversion->overrides.is_preview = true;
     if (convert_entry(conversion, &job->target, key, entry, err) < 0 ||
         add_options(job->call, conversion, err) < 0 ||
-        server_origin_trace(&job->specset, server, NULL, &server_origin, &source, err) < 0 ||
+        server_origin_trace(&job->specset, server, &server_origin, &source, err) < 0 ||
         resolve_without_lock(&job->specset, server, &conversion->overrides, &spec, err) < 0 ||
         mounts_check(&spec, &checked, err) < 0 ||
         make_client_entry(job, conversion, &client_entry, err) < 0)

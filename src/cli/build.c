@@ -21,15 +21,15 @@ static void choose_servers(const struct invocation *call, const struct specset *
 /* With no engine, it only checks the name. `done` has the tags that this call has built. */
 static int build(const struct invocation *call, const struct specset *specset, const char *server,
                  const struct engine *engine, struct strv *done, struct error *err) {
-    static const struct option scripts = {.key = "install_scripts"};
+    const struct option *scripts = option_find("install_scripts");
     AUTO(layer_free) struct layer flags = {0};
     if (invocation_flag(call, "install-scripts") != NULL &&
-        layer_add(&flags, &scripts, "true", "--install-scripts", NULL, err) < 0)
+        layer_add(&flags, scripts, "true", "--install-scripts", NULL, err) < 0)
         return -1;
     struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (server_origin_trace(specset, server, &flags, &server_origin, &source, err) < 0 ||
+    if (resolve_source(specset, server, &flags, &server_origin, &source, err) < 0 ||
         lock_pin(specset, server, &source, err) < 0 ||
         image_find_source(NULL, &source, &image, err) < 0)
         return -1;

@@ -208,7 +208,7 @@ static int remove_entries(const struct config_job *job, struct error *err) {
         struct server_origin server_origin;
         const char *server = job->servers.items[i];
         bool is_known =
-            server_origin_trace(&job->specset, server, NULL, &server_origin, &source, err) == 0;
+            server_origin_trace(&job->specset, server, &server_origin, &source, err) == 0;
         strv_add(&names, is_known ? server_origin.name : server);
     }
     return strv_check(&names, err) < 0 ? -1 : install_remove(&job->target, &names, err);

@@ -19,7 +19,7 @@ static int add_server(const struct specset *specset, const struct entry *entry,
     struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (server_origin_trace(specset, entry->name, NULL, &server_origin, &source, err) < 0)
+    if (resolve_source(specset, entry->name, NULL, &server_origin, &source, err) < 0)
         return -1;
     if (lock_pin(specset, entry->name, &source, err) < 0)
         say("%s", err->text);

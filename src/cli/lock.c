@@ -103,16 +103,17 @@ static int write_lock(struct specset *specset, struct span servers, struct error
 
 /* The user's own locking is no reason to ask for their approval again. One that they have taken
  * back or given anew meanwhile stays as it is. */
-static int renew_approval(const struct specset *specset, struct reaches *approved,
+static int renew_approval(const struct specset *specset, struct project_grants *approved,
                           struct error *err) {
     enum trust trust;
-    const struct reach *unapproved;
+    const struct project_grant *unapproved;
     if (trust_look_up(specset, approved, &trust, &unapproved, err) < 0)
         return -1;
     if (trust != TRUST_GIVEN)
         return 0;
-    return reaches_renew_pins(specset, approved, err) < 0 ? -1
-                                                          : trust_grant(specset, approved, err);
+    return project_grants_renew_pins(specset, approved, err) < 0
+               ? -1
+               : trust_approve(specset, approved, err);
 }
 
 static void conclude(const struct specset *specset, const char *outcome) {
@@ -128,9 +129,9 @@ static int run(const struct invocation *call, struct error *err) {
     if (!only_checks && turn < 0)
         return -1;
     AUTO_SPECSET struct specset specset = {0};
-    AUTO_REACHES struct reaches approved = {0};
+    AUTO_PROJECT_GRANTS struct project_grants approved = {0};
     struct span locked;
-    if (trust_load_reaches(&specset, call->file, &approved, err) < 0 ||
+    if (trust_load_grants(&specset, call->file, &approved, err) < 0 ||
         lock_servers(&specset, &locked, err) < 0)
         return -1;
     if (only_checks && !specset.has_lock)

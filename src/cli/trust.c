@@ -13,7 +13,7 @@ static const char *const verdicts[] = {
     [TRUST_GIVEN] = "It is approved.",
     [TRUST_MISSING] = "It is not approved.",
     [TRUST_FILE_CHANGED] = "It has changed since it was approved.",
-    [TRUST_REACH_CHANGED] = "It reaches further than when it was approved.",
+    [TRUST_GRANTS_CHANGED] = "It reaches further than when it was approved.",
 };
 
 /* Text from the file cannot pose as a line of ours, or hide one. */
@@ -23,27 +23,27 @@ static void print_line(const char *before, const char *text, const char *after) 
     printf("%s%s%s\n", before, buf_str(&safe), after);
 }
 
-static void print_reaches(const struct specset *specset, const struct reaches *reaches) {
+static void print_grants(const struct specset *specset, const struct project_grants *grants) {
     print_line("", specset->spec_path,
-               reaches->len > 0      ? " reaches beyond its folder:"
+               grants->len > 0       ? " reaches beyond its folder:"
                : specset->is_project ? " keeps to its folder."
                                      : " holds your own servers.");
-    for (size_t i = 0; i < reaches->len; i++) {
-        const struct reach *reach = &reaches->items[i];
-        if (i == 0 || strcmp(reach->who, reach[-1].who) != 0)
-            print_line("\n  ", reach->who, "");
-        print_line("    - ", reach->sentence, "");
+    for (size_t i = 0; i < grants->len; i++) {
+        const struct project_grant *grant = &grants->items[i];
+        if (i == 0 || strcmp(grant->who, grant[-1].who) != 0)
+            print_line("\n  ", grant->who, "");
+        print_line("    - ", grant->sentence, "");
     }
-    if (reaches->len > 0)
+    if (grants->len > 0)
         putchar('\n');
 }
 
-static int print_json(const struct specset *specset, const struct reaches *reaches, bool may_run,
-                      struct error *err) {
+static int print_json(const struct specset *specset, const struct project_grants *grants,
+                      bool may_run, struct error *err) {
     AUTO_JTREE cJSON *report = cJSON_CreateObject();
     cJSON_AddStringToObject(report, "path", specset->spec_path);
     cJSON_AddBoolToObject(report, "trusted", may_run);
-    reaches_describe(report, "reaches", reaches);
+    project_grants_describe(report, "reaches", grants);
     return output_jtree(report, err);
 }
 
@@ -64,15 +64,15 @@ static int run(const struct invocation *call, struct error *err) {
         return only_shows || as_json ? invocation_misuse(call->verb, "--revoke goes by itself")
                                      : withdraw(file, err);
     AUTO_SPECSET struct specset specset = {0};
-    AUTO_REACHES struct reaches reaches = {0};
+    AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     enum trust trust;
-    const struct reach *unapproved;
+    const struct project_grant *unapproved;
     if (specset_load_unchecked(&specset, file, err) < 0 ||
-        reaches_find(&specset, &reaches, err) < 0 ||
-        trust_look_up(&specset, &reaches, &trust, &unapproved, err) < 0)
+        project_grants_find(&specset, &grants, err) < 0 ||
+        trust_look_up(&specset, &grants, &trust, &unapproved, err) < 0)
         return -1;
     if (!as_json)
-        print_reaches(&specset, &reaches);
+        print_grants(&specset, &grants);
     bool asks = !as_json && invocation_flag(call, "yes") == NULL && isatty(STDIN_FILENO);
     /* Whoever pipes the list into a pager has not read it yet. */
     if (unapproved != NULL && !only_shows && asks && !isatty(STDOUT_FILENO)) {
@@ -80,14 +80,14 @@ static int run(const struct invocation *call, struct error *err) {
         only_shows = true;
     }
     if (unapproved != NULL && !only_shows && (!asks || output_confirm("Approve all of this?"))) {
-        if (trust_grant(&specset, &reaches, err) < 0)
+        if (trust_approve(&specset, &grants, err) < 0)
             return -1;
         trust = TRUST_GIVEN;
     }
     bool may_run = trust == TRUST_GIVEN || trust == TRUST_NOT_NEEDED;
     if (!as_json)
         puts(verdicts[trust]);
-    else if (print_json(&specset, &reaches, may_run, err) < 0)
+    else if (print_json(&specset, &grants, may_run, err) < 0)
         return -1;
     if (is_dry_run && !may_run && !as_json)
         puts("Approving is for the person whose machine this is: they run this in a terminal, "

@@ -23,10 +23,8 @@ void conversion_free(struct conversion *conversion) {
 
 int conversion_set(struct conversion *conversion, const char *key, const char *text,
                    struct error *err) {
-    const struct option *option = options;
-    while (option < options + option_count && strcmp(option->key, key) != 0)
-        option++;
-    if (option == options + option_count)
+    const struct option *option = option_find(key);
+    if (option == NULL)
         return error_set(err, "there is no option '%s'", key);
     struct layer *flags = &conversion->overrides.flags;
     for (size_t i = 0; i < flags->len; i++)

@@ -133,13 +133,13 @@ static int add_value(struct client_entry *client_entry, const struct target *tar
         return error_set(err,
                          "%.*s looks like a secret, and this file gets committed; use --secret",
                          (int)strcspn(text, "="), text);
-    const char *typed = option->anchor != NULL ? path_in(option, text) : NULL;
+    const char *typed = option->absolutize != NULL ? path_in(option, text) : NULL;
     if (typed == NULL || (is_shared && span_starts(span_of(typed), "~/")))
         return client_entry_add_word(client_entry, target, text, err);
-    AUTO_FREE char *anchored = option->anchor(setting, err);
-    if (anchored == NULL)
+    AUTO_FREE char *absolute = option->absolutize(setting, err);
+    if (absolute == NULL)
         return -1;
-    return client_entry_add_path(client_entry, target, anchored, anchored + (typed - text), err);
+    return client_entry_add_path(client_entry, target, absolute, absolute + (typed - text), err);
 }
 
 int client_entry_add_overrides(struct client_entry *client_entry, const struct target *target,

@@ -6,12 +6,12 @@
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define REFUSED_SHOWN_BYTES 500
 
-static int blame(const struct specset *specset, struct error *err) {
+static int say_unreadable(const struct specset *specset, struct error *err) {
     return error_set(err, "cannot read %s: %.500s; restore it, or delete it and lock again",
                      specset->lock_path, error_text(err));
 }
 
-/* Fails if there are two. */
+/* Finds the member `name`, and fails if there are two: another reader might take the other. */
 static int find_only(struct span object, const char *name, struct span *found, struct error *err) {
     struct span key;
     struct span value;
@@ -35,7 +35,7 @@ int lock_servers(const struct specset *specset, struct span *servers, struct err
     if (span_starts(text, BYTE_ORDER_MARK))
         text = span_skip(text, strlen(BYTE_ORDER_MARK));
     if (json_parse(text, &root, err) < 0 || find_only(root, "servers", servers, err) < 0)
-        return blame(specset, err);
+        return say_unreadable(specset, err);
     if (!span_is(json_get(root, "version"), LOCK_VERSION))
         return error_set(err,
                          "%s is not a lock of version " LOCK_VERSION "; upgrade mcp-box, or "
@@ -44,7 +44,7 @@ int lock_servers(const struct specset *specset, struct span *servers, struct err
     if (json_type(*servers) == JSON_OBJECT)
         return 0;
     error_format(err, "it has no servers");
-    return blame(specset, err);
+    return say_unreadable(specset, err);
 }
 
 static bool leaves_its_folder(struct span string) {
@@ -52,7 +52,7 @@ static bool leaves_its_folder(struct span string) {
     json_string(string, &text);
     struct span rest = buf_view(&text);
     rest = span_skip(rest, span_starts(rest, "file:") ? strlen("file:") : 0);
-    bool leaves = text.failed || span_starts(rest, "/") || span_find(rest, '\\') != NULL;
+    bool leaves = span_starts(rest, "/") || span_find(rest, '\\') != NULL;
     for (struct span step; !leaves && text_split(&rest, '/', &step);)
         leaves = span_is(step, "..");
     return leaves;
@@ -90,10 +90,14 @@ int lock_entry(const struct specset *specset, const char *name, struct buf *entr
     struct span found;
     if (lock_servers(specset, &servers, err) < 0)
         return -1;
-    if (find_only(servers, name, &found, err) < 0 ||
-        (found.ptr != NULL &&
-         (check_entry(found, name, err) < 0 || canonical_put(entry, found, err) < 0)))
-        return blame(specset, err);
+    if (find_only(servers, name, &found, err) < 0)
+        return say_unreadable(specset, err);
+    if (found.ptr == NULL)
+        return 0;
+    if (check_entry(found, name, err) < 0)
+        return say_unreadable(specset, err);
+    if (canonical_put(entry, found, err) < 0)
+        return say_unreadable(specset, err);
     return 0;
 }
 

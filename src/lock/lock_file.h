@@ -1,4 +1,4 @@
-/* Reads mcp-box.lock, and holds a spec to it. docs/lock.md gives the format. */
+/* Reads mcp-box.lock. docs/lock.md gives the format. */
 #pragma once
 
 #include "spec/specset.h"

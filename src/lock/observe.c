@@ -11,10 +11,10 @@
 #include "image/get.h"
 #include "image/metadata.h"
 #include "lock/lock_file.h"
+#include "lock/permissions.h"
 #include "mcp/message.h"
 #include "os/path.h"
 #include "run/box_client.h"
-#include "spec/grants.h"
 #include "spec/resolve.h"
 
 /* Some servers offer a tool only to a client that can do these. */
@@ -155,7 +155,7 @@ static int read_offers(const struct spec *spec, bool is_our_server, struct buf *
 static int put_permissions(struct buf *out, const struct specset *specset, const struct entry *own,
                            const struct spec *spec, struct error *err) {
     AUTO_STRV struct strv grants = {0};
-    if (grants_list(specset, own, spec, &grants, err) < 0)
+    if (permissions_write(specset, own, spec, &grants, err) < 0)
         return -1;
     buf_add_str(out, ",\"permissions\":[");
     for (size_t i = 0; i < grants.len; i++) {

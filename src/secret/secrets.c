@@ -73,11 +73,9 @@ static int fetch(const struct secret_ref *ref, const struct mounts *mounts, stru
 
 int secrets_fetch(const struct secret_refs *refs, const struct mounts *mounts,
                   struct secrets *secrets, struct error *err) {
-    if ((secrets->items = calloc(refs->len + 1, sizeof *secrets->items)) == NULL)
-        abort();
     for (size_t i = 0; i < refs->len; i++) {
-        struct secret *secret = &secrets->items[secrets->len++];
-        *secret = (struct secret){.name = text_format("%s", refs->items[i].name),
+        struct secret *secret = ARRAY_ADD(secrets->items, secrets->len);
+        *secret = (struct secret){.name = text_copy(span_of(refs->items[i].name)),
                                   .value.secret = true,
                                   .in_box.secret = true};
         if (fetch(&refs->items[i], mounts, secret, err) < 0)

@@ -1,6 +1,37 @@
 #include "spec/describe.h"
 
+#include "base/text.h"
+#include "spec/grant_list.h"
+#include "spec/options.h"
 #include "spec/redact_args.h"
+
+/* Shows the grants of one kind under their option's key: as a list of their subjects, or as the one
+ * subject, or else as the switch's position. */
+static void add_grants(cJSON *object, const struct spec *spec, enum grant_kind kind) {
+    const struct option *option = option_that_grants(kind);
+    AUTO_GRANTS struct grants grants = {0};
+    grants_list_kind(spec, kind, &grants);
+    if (option->shape != SHAPE_ONE) {
+        cJSON *list = cJSON_AddArrayToObject(object, option->key);
+        for (size_t i = 0; i < grants.len; i++)
+            jtree_append_string(list, grants.items[i].subject);
+    } else if (grants.len > 0 && grants.items[0].subject[0] != '\0') {
+        cJSON_AddStringToObject(object, option->key, grants.items[0].subject);
+    } else {
+        cJSON_AddBoolToObject(object, option->key, (grants.len > 0) != option->grants_when_off);
+    }
+}
+
+/* A kind of grant that `describe` gives no place of its own comes last, so that none is hidden. */
+static void add_remaining_grants(cJSON *object, const struct spec *spec) {
+    for (enum grant_kind kind = GRANT_NOTHING + 1; kind < GRANT_KIND_COUNT; kind++) {
+        const char *key = option_that_grants(kind)->key;
+        AUTO_FREE char *group = text_copy((struct span){key, strcspn(key, ".")});
+        bool is_in_mounts = kind == GRANT_MOUNT || kind == GRANT_DATA;
+        if (!is_in_mounts && jtree_get(object, group) == NULL)
+            add_grants(object, spec, kind);
+    }
+}
 
 static void add_mounts(cJSON *object, const struct mounts *mounts) {
     static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
@@ -32,24 +63,26 @@ static void add_limits(cJSON *object, const struct limits *limits) {
     add_limit(described, "pids", limits->pids, 1);
 }
 
-static void add_assignments(cJSON *object, const struct strv *assignments,
-                            const struct strv *hidden) {
-    for (size_t i = 0; i < assignments->len; i++) {
-        const char *item = assignments->items[i];
-        AUTO_BUF struct buf name = {0};
-        buf_add(&name, item, strcspn(item, "="));
-        if (name.failed || strv_has(hidden, buf_str(&name)))
-            cJSON_AddNullToObject(object, buf_str(&name));
+static void add_variables(cJSON *object, const struct spec *spec) {
+    cJSON *variables = cJSON_AddObjectToObject(object, "env");
+    for (size_t i = 0; i < spec->env.len; i++) {
+        const char *assignment = spec->env.items[i];
+        AUTO_FREE char *name = text_copy((struct span){assignment, strcspn(assignment, "=")});
+        if (strv_has(&spec->inherited, name))
+            cJSON_AddNullToObject(variables, name);
         else
-            cJSON_AddStringToObject(object, buf_str(&name), item + name.len + 1);
+            cJSON_AddStringToObject(variables, name, assignment + strlen(name) + 1);
     }
 }
 
-static void add_secrets(cJSON *object, const struct secret_refs *secrets) {
-    for (size_t i = 0; i < secrets->len; i++) {
+static void add_secrets(cJSON *object, const struct spec *spec) {
+    cJSON *secrets = cJSON_AddObjectToObject(object, "secrets");
+    AUTO_GRANTS struct grants grants = {0};
+    grants_list_kind(spec, GRANT_SECRET, &grants);
+    for (size_t i = 0; i < grants.len; i++) {
         AUTO_BUF struct buf source = {0};
-        secret_source_put(&source, secrets->items[i].from, secrets->items[i].where);
-        cJSON_AddStringToObject(object, secrets->items[i].name, buf_str(&source));
+        secret_source_put(&source, grants.items[i].secret_from, grants.items[i].subject);
+        cJSON_AddStringToObject(secrets, grants.items[i].target, buf_str(&source));
     }
 }
 
@@ -57,11 +90,11 @@ static void add_network(cJSON *object, const struct spec *spec) {
     cJSON_AddStringToObject(object, "network", network_name(spec->network));
     cJSON *public = cJSON_AddArrayToObject(object, "allow_hosts");
     cJSON *private = cJSON_AddArrayToObject(object, "allow_private_hosts");
-    for (size_t i = 0; i < spec->hosts.len; i++) {
-        AUTO_BUF struct buf text = {0};
-        host_rule_put(&text, &spec->hosts.items[i]);
-        jtree_append_string(spec->hosts.items[i].may_be_private ? private : public, buf_str(&text));
-    }
+    AUTO_GRANTS struct grants hosts = {0};
+    grants_list_kind(spec, GRANT_HOST, &hosts);
+    for (size_t i = 0; i < hosts.len; i++)
+        jtree_append_string(hosts.items[i].host.may_be_private ? private : public,
+                            hosts.items[i].subject);
 }
 
 static void add_tools(cJSON *object, const struct spec *spec) {
@@ -75,8 +108,6 @@ static void add_tools(cJSON *object, const struct spec *spec) {
     if (spec->read_only)
         strv_add_all(&denied, &spec->tools.writing);
     jtree_add_strings(tools, "deny", &denied);
-    cJSON_AddBoolToObject(object, "prompts", spec_is_open(spec, spec->prompts));
-    cJSON_AddBoolToObject(object, "resources", spec_is_open(spec, spec->resources));
 }
 
 static void add_checkpoints(cJSON *object, const struct spec *spec) {
@@ -90,6 +121,7 @@ static void add_checkpoints(cJSON *object, const struct spec *spec) {
     cJSON_AddNumberToObject(object, "checkpoint_max_total", (double)coverage_max_total(coverage));
 }
 
+/* The lazy cache's key is made of this text, so a change here costs each server one eager start. */
 static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
                        const struct limits *limits) {
     cJSON *object = cJSON_CreateObject();
@@ -98,68 +130,75 @@ static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
     if (spec->source.bin != NULL)
         cJSON_AddStringToObject(object, "bin", spec->source.bin);
     cJSON_AddBoolToObject(object, "locked", spec->approved.is_locked);
-    cJSON_AddBoolToObject(object, "install_scripts", spec->source.install_scripts);
+    add_grants(object, spec, GRANT_INSTALL_SCRIPTS);
     jtree_add_strings(object, "policy", &spec->policies);
     jtree_add_strings(object, "command", &spec->command);
     jtree_add_strings(object, "args", &spec->args);
     cJSON_AddBoolToObject(object, "exec", spec->is_command);
-    add_assignments(cJSON_AddObjectToObject(object, "env"), &spec->env, &spec->inherited);
-    add_secrets(cJSON_AddObjectToObject(object, "secrets"), &spec->secrets);
+    add_variables(object, spec);
+    add_secrets(object, spec);
     add_mounts(object, mounts);
-    cJSON_AddBoolToObject(object, "allow_sensitive_mount", spec->allows_sensitive_mounts);
+    add_grants(object, spec, GRANT_SENSITIVE_MOUNTS);
     cJSON_AddBoolToObject(object, "read_only", spec->read_only);
-    cJSON_AddBoolToObject(object, "protect", spec->protects);
-    jtree_add_strings(object, "unprotect", &spec->unprotect);
-    cJSON_AddBoolToObject(object, "exec_tmp", spec->exec_tmp);
+    add_grants(object, spec, GRANT_UNPROTECT_ALL);
+    add_grants(object, spec, GRANT_UNPROTECT);
+    add_grants(object, spec, GRANT_EXEC_TMP);
     add_network(object, spec);
     add_tools(object, spec);
+    add_grants(object, spec, GRANT_PROMPTS);
+    add_grants(object, spec, GRANT_RESOURCES);
     add_limits(object, limits);
-    cJSON_AddBoolToObject(object, "audit", spec->audits);
+    add_grants(object, spec, GRANT_NO_AUDIT);
     cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
     add_checkpoints(object, spec);
+    add_remaining_grants(object, spec);
     return object;
 }
 
-static void set_text(cJSON *item, struct buf *text) {
-    if (text->failed || cJSON_SetValuestring(item, buf_str(text)) == NULL)
-        item->valuestring[0] = '\0';
-    buf_clear(text);
+static void replace_text(cJSON *item, const struct buf *text) {
+    memory_check(cJSON_SetValuestring(item, buf_str(text)));
 }
 
-/* `previous` is the word before the list as it was, and becomes the list's last. */
+/* A word can be the value of a flag before it, so `previous` carries the last word of one list over
+ * to the next. */
 static void redact_words(const cJSON *words, struct buf *previous, struct strv *found) {
-    AUTO_BUF struct buf text = {0};
     cJSON *word;
     cJSON_ArrayForEach(word, words) {
         if (!cJSON_IsString(word))
             continue;
+        AUTO_BUF struct buf text = {0};
         redact_argument(buf_str(previous), word->valuestring, &text, found);
-        text.failed |= previous->failed;
         buf_clear(previous);
         buf_add_str(previous, word->valuestring);
-        set_text(word, &text);
+        replace_text(word, &text);
     }
+}
+
+static void redact_member(cJSON *member, struct span name, struct strv *found) {
+    AUTO_BUF struct buf text = {0};
+    redact_value(name, span_of(member->valuestring), &text, found);
+    replace_text(member, &text);
+}
+
+static bool is_command_source(const cJSON *source) {
+    enum secret_from from = SECRET_FROM_ENV;
+    if (cJSON_IsString(source))
+        secret_source_read(source->valuestring, &from);
+    return from == SECRET_FROM_COMMAND;
 }
 
 static void redact_described(cJSON *described, struct strv *found) {
     AUTO_BUF struct buf previous = {.secret = true};
-    AUTO_BUF struct buf text = {0};
     redact_words(jtree_get(described, "command"), &previous, found);
     redact_words(jtree_get(described, "args"), &previous, found);
-    cJSON *item;
-    cJSON_ArrayForEach(item, jtree_get(described, "env")) {
-        if (!cJSON_IsString(item))
-            continue;
-        redact_value(span_of(item->string), span_of(item->valuestring), &text, found);
-        set_text(item, &text);
+    cJSON *member;
+    cJSON_ArrayForEach(member, jtree_get(described, "env")) {
+        if (cJSON_IsString(member))
+            redact_member(member, span_of(member->string), found);
     }
-    cJSON_ArrayForEach(item, jtree_get(described, "secrets")) {
-        enum secret_from from;
-        if (!cJSON_IsString(item) || secret_source_read(item->valuestring, &from) == NULL ||
-            from != SECRET_FROM_COMMAND)
-            continue;
-        redact_value(SPAN_NONE, span_of(item->valuestring), &text, found);
-        set_text(item, &text);
+    cJSON_ArrayForEach(member, jtree_get(described, "secrets")) {
+        if (is_command_source(member))
+            redact_member(member, SPAN_NONE, found);
     }
 }
 

@@ -1,27 +1,23 @@
 #include "spec/layer.h"
 
-#include "spec/options.h"
+#include "base/text.h"
 
 #define SETTINGS_MAX 4096
 
-static bool copy_text(char **copy, const char *text) {
-    return text == NULL || (*copy = strdup(text)) != NULL;
+static char *copy_unless_null(const char *text) {
+    return text != NULL ? text_copy(span_of(text)) : NULL;
 }
 
 int layer_add(struct layer *layer, const struct option *option, const char *text,
               const char *origin, const char *base, struct error *err) {
     if (layer->len == SETTINGS_MAX)
         return error_set(err, "%s: a server takes at most %d settings", origin, SETTINGS_MAX);
-    bool is_first = layer_find(layer, option->key) == NULL;
-    struct setting *items = realloc(layer->items, (layer->len + 1) * sizeof *items);
-    if (items == NULL)
-        return error_no_memory(err);
-    layer->items = items;
-    struct setting *setting = &items[layer->len++];
-    *setting = (struct setting){.option = option, .is_first = is_first};
-    if (!copy_text(&setting->text, text) || !copy_text(&setting->origin, origin) ||
-        !copy_text(&setting->base, base))
-        return error_no_memory(err);
+    struct setting setting = {.option = option,
+                              .text = copy_unless_null(text),
+                              .origin = copy_unless_null(origin),
+                              .base = copy_unless_null(base),
+                              .is_first = layer_find(layer, option->key) == NULL};
+    *ARRAY_ADD(layer->items, layer->len) = setting;
     return 0;
 }
 
@@ -32,18 +28,6 @@ const struct setting *layer_find(const struct layer *layer, const char *key) {
     return NULL;
 }
 
-int layer_apply(const struct layer *layer, struct spec *spec, struct error *err) {
-    for (size_t i = 0; i < layer->len; i++) {
-        const struct setting *setting = &layer->items[i];
-        const struct option *option = setting->option;
-        if (setting->text == NULL && option->clear != NULL)
-            option->clear(spec);
-        if (setting->text != NULL && option->apply != NULL && option->apply(spec, setting, err) < 0)
-            return error_wrap(err, "%s", setting->origin);
-    }
-    return 0;
-}
-
 void layer_free(struct layer *layer) {
     for (size_t i = 0; i < layer->len; i++) {
         free(layer->items[i].text);
@@ -52,4 +36,17 @@ void layer_free(struct layer *layer) {
     }
     free(layer->items);
     *layer = (struct layer){0};
+}
+
+int setting_apply(const struct setting *setting, struct spec *spec, struct error *err) {
+    const struct option *option = setting->option;
+    if (setting->text == NULL && option->clear != NULL)
+        option->clear(spec, setting);
+    if (setting->text == NULL || option->apply == NULL)
+        return 0;
+    if (option->apply(spec, setting, err) < 0)
+        return error_wrap(err, "%s", setting->origin);
+    if (option->check_source != NULL)
+        return option->check_source(&spec->source, setting->origin, err);
+    return 0;
 }

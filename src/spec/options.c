@@ -1,88 +1,122 @@
 #include "spec/options.h"
 
-#include "spec/clearers.h"
 #include "spec/setters.h"
 
 /* clang-format off */
+
+/* Names a row's field in struct spec. It does not compile unless the field has that type. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot be put in them */
+#define FIELD(type, member) .field = _Generic(((struct spec *)0)->member, type: offsetof(struct spec, member))
+#define SWITCH(member) FIELD(bool, member), .apply = set_switch
+#define LIST(member) FIELD(struct strv, member), .shape = SHAPE_LIST
+
 const struct option options[] = {
-    {.key = "from", .is_for_servers = true},
-    {.key = "description", .apply = set_description},
-    {.key = "command", .shape = SHAPE_LIST, .apply = set_command, .clear = clear_command,
-     .is_for_servers = true},
-    {.key = "args", .shape = SHAPE_LIST, .apply = set_args, .clear = clear_args,
-     .is_for_servers = true},
-    {.key = "serves_mounts", .apply = set_serves_mounts, .is_for_servers = true},
-    {.key = "policy", .flag = "policy", .value = "NAME", .shape = SHAPE_LIST, .is_for_servers = true,
-     .help = "Apply a policy; `mcp-box list` shows them"},
-    {.key = "bin", .flag = "bin", .value = "NAME", .is_for_servers = true,
-     .help = "Which of a package's programs to run"},
-    {.key = "install_scripts", .flag = "install-scripts", .is_for_servers = true,
-     .help = "Let packages run their own code as they are installed"},
-    {.key = "workspace", .flag = "workspace", .letter = 'w', .value = "DIR",
-     .apply = set_workspace, .anchor = anchor_workspace,
+    {.key = "from", .grants = GRANT_SOURCE, .is_for_servers = true},
+    {.key = "description", .grants = GRANT_NOTHING, FIELD(char *, description), .apply = set_text},
+    {.key = "command", .grants = GRANT_NOTHING, .is_for_servers = true,
+     LIST(command), .apply = set_command, .clear = clear_command},
+    {.key = "args", .grants = GRANT_NOTHING, .is_for_servers = true,
+     LIST(args), .apply = replace_list, .clear = clear_list},
+    {.key = "serves_mounts", .grants = GRANT_NOTHING, .is_for_servers = true, SWITCH(serves_mounts)},
+    /* What a policy grants, it grants through the other rows. */
+    {.key = "policy", .grants = GRANT_NOTHING, .is_for_servers = true, .shape = SHAPE_LIST,
+     .flag = "policy", .value = "NAME", .help = "Apply a policy; `mcp-box list` shows them"},
+    {.key = "bin", .grants = GRANT_NOTHING, .is_for_servers = true,
+     FIELD(char *, source.bin), .apply = set_bin, .check_source = check_bin,
+     .flag = "bin", .value = "NAME", .help = "Which of a package's programs to run"},
+    {.key = "install_scripts", .grants = GRANT_INSTALL_SCRIPTS, .is_for_servers = true,
+     SWITCH(source.install_scripts), .check_source = check_install_scripts,
+     .flag = "install-scripts", .help = "Let packages run their own code as they are installed"},
+
+    {.key = "workspace", .grants = GRANT_MOUNT, .yields_to_ceiling = true,
+     .apply = set_workspace, .absolutize = absolutize_workspace,
+     .flag = "workspace", .letter = 'w', .value = "DIR",
      .help = "Mount DIR at /workspace, writable; created if missing"},
-    {.key = "mounts", .flag = "mount", .value = "SRC[:DST][:ro|rw]", .shape = SHAPE_LIST,
-     .apply = add_mount, .clear = clear_mounts, .anchor = anchor_mount,
+    {.key = "mounts", .grants = GRANT_MOUNT, .shape = SHAPE_LIST,
+     .apply = add_mount, .clear = clear_mounts, .absolutize = absolutize_mount,
+     .flag = "mount", .value = "SRC[:DST][:ro|rw]",
      .help = "Mount a folder or file; read-only, at its own path, by default"},
-    {.key = "allow_sensitive_mount", .flag = "allow-sensitive-mount", .apply = set_sensitive,
-     .help = "Permit mounts that hold credentials or your home folder"},
-    {.key = "data", .flag = "data", .apply = set_data,
-     .help = "Mount a private folder at /data that outlives the box"},
-    {.key = "unprotect", .flag = "unprotect", .value = "PATH", .shape = SHAPE_LIST,
-     .apply = add_unprotect, .clear = clear_unprotect,
-     .help = "Make one protected path, such as .git, writable"},
-    {.key = "protect", .apply = set_protect},
-    {.key = "read_only", .apply = check_ceiling},
-    {.key = "exec_tmp", .apply = set_exec_tmp},
-    {.key = "network", .flag = "network", .letter = 'n', .value = "MODE", .apply = set_network,
+    {.key = "allow_sensitive_mount", .grants = GRANT_SENSITIVE_MOUNTS, SWITCH(allows_sensitive_mounts),
+     .flag = "allow-sensitive-mount", .help = "Permit mounts that hold credentials or your home folder"},
+    {.key = "data", .grants = GRANT_DATA, .yields_to_ceiling = true, .apply = set_data,
+     .flag = "data", .help = "Mount a private folder at /data that outlives the box"},
+    {.key = "unprotect", .grants = GRANT_UNPROTECT, LIST(unprotect), .apply = add_item, .clear = clear_list,
+     .flag = "unprotect", .value = "PATH", .help = "Make one protected path, such as .git, writable"},
+    {.key = "protect", .grants = GRANT_UNPROTECT_ALL, .grants_when_off = true, SWITCH(protects)},
+    {.key = "read_only", .grants = GRANT_NOTHING, .ceiling = CEILING_READ_ONLY,
+     FIELD(bool, read_only), .apply = set_ceiling},
+    {.key = "exec_tmp", .grants = GRANT_EXEC_TMP, SWITCH(exec_tmp)},
+
+    {.key = "network", .grants = GRANT_NETWORK, .yields_to_ceiling = true, .apply = set_network,
+     .flag = "network", .letter = 'n', .value = "MODE",
      .help = "none, allowlist, public, or bridge (Docker's own, unfiltered)"},
-    {.key = "allow_hosts", .flag = "allow-host", .value = "HOST[:PORT]", .shape = SHAPE_LIST,
-     .apply = add_host, .clear = clear_hosts,
+    {.key = "allow_hosts", .grants = GRANT_HOST, .shape = SHAPE_LIST,
+     .apply = add_host, .clear = clear_hosts, .flag = "allow-host", .value = "HOST[:PORT]",
      .help = "Let it reach a name or *.domain, on 80 and 443 by default"},
-    {.key = "allow_private_hosts", .flag = "allow-private-host", .value = "HOST:PORT",
-     .shape = SHAPE_LIST, .apply = add_private_host, .clear = clear_private_hosts,
+    {.key = "allow_private_hosts", .grants = GRANT_HOST, .shape = SHAPE_LIST,
+     .apply = add_private_host, .clear = clear_private_hosts,
+     .flag = "allow-private-host", .value = "HOST:PORT",
      .help = "The same, for a name that may have a private address"},
-    {.key = "offline", .apply = check_ceiling},
-    {.key = "env", .flag = "env", .letter = 'e', .value = "KEY[=VALUE]", .shape = SHAPE_MAP,
-     .apply = add_env, .clear = clear_inherited,
+    {.key = "offline", .grants = GRANT_NOTHING, .ceiling = CEILING_OFFLINE,
+     FIELD(bool, is_offline), .apply = set_ceiling},
+
+    {.key = "env", .grants = GRANT_VARIABLE, .shape = SHAPE_MAP,
+     FIELD(struct strv, inherited), .apply = add_env, .clear = clear_inherited,
+     .flag = "env", .letter = 'e', .value = "KEY[=VALUE]",
      .help = "Set a variable, or pass on one of yours"},
-    {.key = "secrets", .flag = "secret", .value = "NAME[=SOURCE]", .shape = SHAPE_MAP,
-     .apply = add_secret, .clear = clear_secrets, .anchor = anchor_secret,
+    {.key = "secrets", .grants = GRANT_SECRET, .shape = SHAPE_MAP,
+     .apply = add_secret, .clear = clear_secrets, .absolutize = absolutize_secret,
+     .flag = "secret", .value = "NAME[=SOURCE]",
      .help = "Pass a masked variable from env:VAR, file:PATH or cmd:COMMAND"},
-    {.key = "tools.allow", .flag = "allow-tool", .value = "GLOB", .shape = SHAPE_LIST,
-     .apply = add_allowed_tool, .clear = clear_allowed_tools,
+
+    {.key = "tools.allow", .grants = GRANT_TOOL,
+     LIST(tools.allow), .apply = add_allowed_tool, .clear = clear_allowed_tools,
+     .flag = "allow-tool", .value = "GLOB",
      .help = "Allow only matching tools, and no prompts or resources"},
-    {.key = "tools.deny", .flag = "deny-tool", .value = "GLOB", .shape = SHAPE_LIST,
-     .apply = add_denied_tool,
-     .help = "Hide matching tools; this wins over --allow-tool"},
-    {.key = "tools.writing", .shape = SHAPE_LIST, .apply = add_writing_tool},
-    {.key = "prompts", .flag = "allow-prompts", .apply = set_prompts,
-     .help = "Keep prompts open beside --allow-tool"},
-    {.key = "resources", .flag = "allow-resources", .apply = set_resources,
-     .help = "Keep resources open beside --allow-tool"},
-    {.key = "lazy", .flag = "lazy", .apply = set_lazy,
-     .help = "Answer the handshake from a cache; start the box when needed"},
-    {.key = "audit", .apply = set_audit},
-    {.key = "checkpoint", .flag = "checkpoint", .apply = set_checkpoint,
-     .help = "Record what each call does to the workspace, for diff and undo"},
-    {.key = "checkpoint_exclude", .flag = "checkpoint-exclude", .value = "GLOB", .shape = SHAPE_LIST,
-     .apply = add_checkpoint_exclude,
-     .help = "Leave matching paths out of checkpoints"},
-    {.key = "checkpoint_include", .flag = "checkpoint-include", .value = "GLOB", .shape = SHAPE_LIST,
-     .apply = add_checkpoint_include,
+    {.key = "tools.deny", .grants = GRANT_NOTHING, LIST(tools.deny), .apply = add_tool_pattern,
+     .flag = "deny-tool", .value = "GLOB", .help = "Hide matching tools; this wins over --allow-tool"},
+    {.key = "tools.writing", .grants = GRANT_NOTHING, LIST(tools.writing), .apply = add_tool_pattern},
+    {.key = "prompts", .grants = GRANT_PROMPTS, FIELD(enum tristate, prompts), .apply = set_tristate,
+     .flag = "allow-prompts", .help = "Keep prompts open beside --allow-tool"},
+    {.key = "resources", .grants = GRANT_RESOURCES, FIELD(enum tristate, resources), .apply = set_tristate,
+     .flag = "allow-resources", .help = "Keep resources open beside --allow-tool"},
+
+    {.key = "lazy", .grants = GRANT_NOTHING, SWITCH(is_lazy),
+     .flag = "lazy", .help = "Answer the handshake from a cache; start the box when needed"},
+    {.key = "audit", .grants = GRANT_NO_AUDIT, .grants_when_off = true, SWITCH(audits)},
+    {.key = "checkpoint", .grants = GRANT_NOTHING, SWITCH(checkpoints),
+     .flag = "checkpoint", .help = "Record what each call does to the workspace, for diff and undo"},
+    {.key = "checkpoint_exclude", .grants = GRANT_NOTHING, LIST(coverage.exclude), .apply = add_path_pattern,
+     .flag = "checkpoint-exclude", .value = "GLOB", .help = "Leave matching paths out of checkpoints"},
+    {.key = "checkpoint_include", .grants = GRANT_NOTHING, LIST(coverage.include), .apply = add_path_pattern,
+     .flag = "checkpoint-include", .value = "GLOB",
      .help = "Cover paths that would be left out, such as build"},
-    {.key = "checkpoint_max_file", .flag = "checkpoint-max-file", .value = "SIZE",
-     .apply = set_checkpoint_max_file,
-     .help = "Leave larger files out (default 32m)"},
-    {.key = "checkpoint_max_total", .flag = "checkpoint-max-total", .value = "SIZE",
-     .apply = set_checkpoint_max_total,
+    {.key = "checkpoint_max_file", .grants = GRANT_NOTHING, .apply = set_checkpoint_max_file,
+     .flag = "checkpoint-max-file", .value = "SIZE", .help = "Leave larger files out (default 32m)"},
+    {.key = "checkpoint_max_total", .grants = GRANT_NOTHING, .apply = set_checkpoint_max_total,
+     .flag = "checkpoint-max-total", .value = "SIZE",
      .help = "Refuse calls when the covered files come to more (default 2g)"},
-    {.key = "limits.memory", .flag = "memory", .value = "SIZE", .apply = set_memory,
-     .help = "Memory limit, such as 512m or 2g (default 1g)"},
-    {.key = "limits.cpus", .flag = "cpus", .value = "N", .apply = set_cpus,
-     .help = "CPU limit, such as 0.5 (default 2)"},
-    {.key = "limits.pids", .flag = "pids", .value = "N", .apply = set_pids,
-     .help = "Limit on processes and threads (default 512)"},
+
+    {.key = "limits.memory", .grants = GRANT_MEMORY, FIELD(uint64_t, limits.memory_bytes), .apply = set_memory,
+     .flag = "memory", .value = "SIZE", .help = "Memory limit, such as 512m or 2g (default 1g)"},
+    {.key = "limits.cpus", .grants = GRANT_CPUS, FIELD(uint64_t, limits.millicpus), .apply = set_cpus,
+     .flag = "cpus", .value = "N", .help = "CPU limit, such as 0.5 (default 2)"},
+    {.key = "limits.pids", .grants = GRANT_PIDS, FIELD(uint64_t, limits.pids), .apply = set_pids,
+     .flag = "pids", .value = "N", .help = "Limit on processes and threads (default 512)"},
 };
 /* clang-format on */
 const size_t option_count = COUNT_OF(options);
+
+const struct option *option_find(const char *key) {
+    for (size_t i = 0; i < option_count; i++)
+        if (strcmp(options[i].key, key) == 0)
+            return &options[i];
+    return NULL;
+}
+
+const struct option *option_that_grants(enum grant_kind kind) {
+    for (size_t i = 0; i < option_count; i++)
+        if (options[i].grants == kind)
+            return &options[i];
+    return NULL;
+}

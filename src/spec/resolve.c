@@ -1,16 +1,13 @@
 #include "spec/resolve.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "os/dirs.h"
-#include "os/env.h"
 #include "os/path.h"
-#include "spec/options.h"
-#include "spec/stack.h"
-#include "spec/values.h"
+#include "os/settings.h"
+#include "spec/conflicts.h"
 
-static const struct limits modest = {.memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
+static const struct limits default_limits = {
+    .memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
 
 static bool words_are_a_command(const struct overrides *overrides, const struct spec *spec,
                                 bool runs_builtin) {
@@ -28,7 +25,7 @@ static int take_words(const struct overrides *overrides, struct spec *spec, bool
     struct strv *list = spec->is_command ? &spec->command : &spec->args;
     strv_free(list);
     strv_add_all(list, &overrides->words);
-    return strv_check(list, err);
+    return 0;
 }
 
 static int add_data_mount(struct spec *spec, bool has_entry, struct error *err) {
@@ -46,16 +43,18 @@ static int add_data_mount(struct spec *spec, bool has_entry, struct error *err) 
     if (!has_entry && spec->source.kind != SOURCE_BUILTIN)
         source_name(&spec->source, owner);
     /* A project chooses its servers' names, and must not get at another's data by that. */
-    char name[sizeof "projects//" + PROJECT_ID_BYTES + NAME_MAX_BYTES];
-    snprintf(name, sizeof name, "%s%s/%s", spec->project[0] != '\0' ? "projects/" : "servers",
-             spec->project, owner);
+    AUTO_FREE char *name = spec->project[0] != '\0'
+                               ? text_format("projects/%s/%s", spec->project, owner)
+                               : text_format("servers/%s", owner);
     AUTO_FREE char *source = dirs_path(DIR_DATA, name, err);
-    struct mount mount = {source, (char[]){DATA_TARGET}, true, MOUNT_DATA};
+    struct mount mount = {
+        .source = source, .target = (char[]){DATA_TARGET}, .writable = true, .role = MOUNT_DATA};
     return source != NULL ? mounts_put(&spec->mounts, &mount, err) : -1;
 }
 
-/* Folders given as arguments narrow the workspace; other mounts are there only to be served. */
-static int serve_mounts(struct spec *spec, struct error *err) {
+/* Adds the mounted folders to the server's arguments. If the user has named folders there, those
+ * stand in for the workspace and the data folder. Any other mount is there only to be served. */
+static void serve_mounts(struct spec *spec) {
     bool has_own_folders = spec->args.len > 0;
     for (size_t i = 0; i < spec->mounts.len; i++) {
         const struct mount *mount = &spec->mounts.items[i];
@@ -63,16 +62,22 @@ static int serve_mounts(struct spec *spec, struct error *err) {
         if (served && !strv_has(&spec->args, mount->target))
             strv_add(&spec->args, mount->target);
     }
-    return strv_check(&spec->args, err);
 }
 
-static void push(struct stack *stack, const struct layer *layer, enum rank rank,
+static const struct layer no_settings;
+
+static const struct layer *layer_of(const struct entry *entry) {
+    return entry != NULL ? &entry->layer : &no_settings;
+}
+
+static void push(struct layer_stack *stack, const struct layer *layer, enum rank rank,
                  const char *policy) {
-    stack->levels[stack->len++] = (struct level){layer, rank, policy};
+    stack->items[stack->len++] =
+        (struct ranked_layer){.layer = layer, .rank = rank, .policy = policy};
 }
 
 static int push_policies(const struct specset *specset, const struct layer *naming,
-                         struct stack *stack, struct spec *spec, struct error *err) {
+                         struct layer_stack *stack, struct spec *spec, struct error *err) {
     for (size_t i = 0; i < naming->len; i++) {
         const struct setting *setting = &naming->items[i];
         if (strcmp(setting->option->key, "policy") != 0 || setting->text == NULL ||
@@ -84,83 +89,112 @@ static int push_policies(const struct specset *specset, const struct layer *nami
         if (policy == NULL)
             return error_wrap(err, "%s", setting->origin);
         strv_add(&spec->policies, policy->name);
-        if (strv_check(&spec->policies, err) < 0)
-            return -1;
         push(stack, &policy->layer, RANK_POLICY, policy->name);
     }
     return 0;
 }
 
-static int apply_layers(const struct specset *specset, const struct server_origin *server_origin,
-                        const struct layer *flags, struct spec *spec, struct error *err) {
-    static const struct layer none;
-    const struct layer *profile =
-        server_origin->profile != NULL ? &server_origin->profile->layer : &none;
-    const struct layer *entry = server_origin->entry != NULL ? &server_origin->entry->layer : &none;
-    struct stack stack = {0};
-    push(&stack, profile, RANK_PROFILE, NULL);
-    if (push_policies(specset, profile, &stack, spec, err) < 0 ||
-        push_policies(specset, entry, &stack, spec, err) < 0 ||
-        push_policies(specset, flags, &stack, spec, err) < 0)
-        return -1;
-    push(&stack, entry, RANK_EXPLICIT, NULL);
-    push(&stack, flags, RANK_EXPLICIT, NULL);
-    for (size_t i = 0; i < stack.len; i++)
-        if (layer_apply(stack.levels[i].layer, spec, err) < 0)
+static int apply_layer(const struct layer *layer, struct spec *spec, struct error *err) {
+    for (size_t i = 0; i < layer->len; i++)
+        if (setting_apply(&layer->items[i], spec, err) < 0)
             return -1;
-    if (add_data_mount(spec, server_origin->entry != NULL, err) < 0)
-        return -1;
-    return stack_settle(&stack, spec, err);
+    return 0;
 }
 
-static int note_project(const struct specset *specset, const char *server, struct spec *spec,
-                        struct error *err) {
+static int apply_layers(const struct specset *specset, const struct server_origin *origin,
+                        const struct layer *flags, struct spec *spec, struct error *err) {
+    const struct layer *naming[] = {layer_of(origin->profile), layer_of(origin->entry), flags};
+    struct layer_stack stack = {0};
+    push(&stack, layer_of(origin->profile), RANK_PROFILE, NULL);
+    for (size_t i = 0; i < COUNT_OF(naming); i++)
+        if (push_policies(specset, naming[i], &stack, spec, err) < 0)
+            return -1;
+    push(&stack, layer_of(origin->entry), RANK_EXPLICIT, NULL);
+    push(&stack, flags, RANK_EXPLICIT, NULL);
+    for (size_t i = 0; i < stack.len; i++)
+        if (apply_layer(stack.items[i].layer, spec, err) < 0)
+            return -1;
+    if (add_data_mount(spec, origin->entry != NULL, err) < 0)
+        return -1;
+    return resolve_conflicts(&stack, spec, err);
+}
+
+/* Notes the files that the box has to be kept from changing, and the project that it belongs to. */
+static void take_from_specset(const struct specset *specset, const char *server,
+                              struct spec *spec) {
+    /* A preview starts no box, and `trust` makes one for each of a project's servers. */
+    for (size_t i = 0; !spec->is_preview && i < specset->known_secrets.len; i++)
+        secret_refs_add_source(&spec->known_secrets, &specset->known_secrets.items[i]);
     if (!specset->is_project)
-        return 0;
+        return;
     struct digest digest = sha256_of(span_of(specset->spec_path));
     if (specset_find(specset, ENTRY_SERVER, server, false) != NULL)
         memcpy(spec->project, digest.hex, PROJECT_ID_BYTES - 1);
     strv_add(&spec->own_files, specset->spec_path);
     strv_add(&spec->own_files, specset->lock_path);
-    return strv_check(&spec->own_files, err);
 }
 
-int resolve_without_lock(const struct specset *specset, const char *server,
-                         const struct overrides *overrides, struct spec *spec, struct error *err) {
-    *spec = (struct spec){.limits = modest, .protects = true, .audits = true};
-    spec->is_preview = overrides->is_preview;
-    if (value_bool(env_or(LAZY_SETTING, "false"), &spec->is_lazy, err) < 0)
-        return error_wrap(err, LAZY_SETTING);
-    /* A preview starts no box, and a project has one made for each of its servers. */
-    for (size_t i = 0; !overrides->is_preview && i < specset->known_secrets.len; i++)
-        secret_refs_add_source(&spec->known_secrets, &specset->known_secrets.items[i]);
-    struct server_origin server_origin;
-    if (note_project(specset, server, spec, err) < 0 ||
-        server_origin_trace(specset, server, &overrides->flags, &server_origin, &spec->source,
-                            err) < 0)
-        return -1;
-    memcpy(spec->name, server_origin.name, sizeof spec->name);
-
+static int choose_command(const struct server_origin *origin, const struct overrides *overrides,
+                          struct spec *spec, struct error *err) {
     bool is_builtin = spec->source.kind == SOURCE_BUILTIN;
-    bool has_command =
-        server_origin.entry != NULL && layer_find(&server_origin.entry->layer, "command") != NULL;
-    if (apply_layers(specset, &server_origin, &overrides->flags, spec, err) < 0 ||
-        take_words(overrides, spec, is_builtin && !has_command, err) < 0)
+    bool has_own_command = layer_find(layer_of(origin->entry), "command") != NULL;
+    if (take_words(overrides, spec, is_builtin && !has_own_command, err) < 0)
         return -1;
     if (spec->source.bin != NULL && spec->command.len > 0 && !spec->is_command)
         return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);
     if (spec->command.len == 0 && is_builtin)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
-    if (overrides->pin != NULL && !is_builtin)
-        spec->source.pin = text_format("%s", overrides->pin);
-    if (spec->serves_mounts && !spec->is_command && serve_mounts(spec, err) < 0)
+    if (spec->serves_mounts && !spec->is_command)
+        serve_mounts(spec);
+    if (overrides->starts_no_server)
+        spec->serves_mounts = false;
+    return 0;
+}
+
+int resolve_without_lock(const struct specset *specset, const char *server,
+                         const struct overrides *overrides, struct spec *spec, struct error *err) {
+    *spec = (struct spec){.limits = default_limits,
+                          .protects = true,
+                          .audits = true,
+                          .is_preview = overrides->is_preview};
+    struct server_origin origin;
+    if (setting_bool(SETTING_LAZY, &spec->is_lazy, err) < 0)
         return -1;
-    spec->serves_mounts &= !overrides->starts_no_server;
+    if (server_origin_trace(specset, server, &origin, &spec->source, err) < 0)
+        return -1;
+    memcpy(spec->name, origin.name, sizeof spec->name);
+    if (overrides->pin != NULL && spec->source.kind != SOURCE_BUILTIN)
+        spec->source.pin = text_copy(span_of(overrides->pin));
+    take_from_specset(specset, server, spec);
+    if (apply_layers(specset, &origin, &overrides->flags, spec, err) < 0)
+        return -1;
+    return choose_command(&origin, overrides, spec, err);
+}
+
+/* Policies are left out, as none may set these options. */
+int resolve_source(const struct specset *specset, const char *server, const struct layer *flags,
+                   struct server_origin *origin, struct source *source, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    if (server_origin_trace(specset, server, origin, &spec.source, err) < 0)
+        return -1;
+    const struct layer *layers[] = {layer_of(origin->profile), layer_of(origin->entry),
+                                    flags != NULL ? flags : &no_settings};
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        for (size_t j = 0; j < layers[i]->len; j++) {
+            const struct setting *setting = &layers[i]->items[j];
+            if (setting->option->check_source != NULL && setting_apply(setting, &spec, err) < 0)
+                return -1;
+        }
+    }
+    *source = spec.source;
+    spec.source = (struct source){0};
     return 0;
 }
 
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err) {
     *spec = (struct spec){.protects = true, .audits = true, .is_preview = true};
     memcpy(spec->name, policy->name, sizeof spec->name);
-    return layer_apply(&policy->layer, spec, err) < 0 ? -1 : add_data_mount(spec, true, err);
+    if (apply_layer(&policy->layer, spec, err) < 0)
+        return -1;
+    return add_data_mount(spec, true, err);
 }

@@ -20,5 +20,10 @@ struct overrides {
 int resolve_without_lock(const struct specset *specset, const char *server,
                          const struct overrides *overrides, struct spec *spec, struct error *err);
 
+/* Only as much as says which image the server has. `flags` may be NULL. The caller frees the
+ * source. */
+int resolve_source(const struct specset *specset, const char *server, const struct layer *flags,
+                   struct server_origin *origin, struct source *source, struct error *err);
+
 /* A preview of what a policy grants by itself. The caller frees the spec, also after a failure. */
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err);

@@ -37,10 +37,10 @@ int secret_ref_parse(const char *text, const char *base, struct secret_ref *ref,
             err, "say where %.*s comes from, not what it is: env:VAR, file:PATH or cmd:COMMAND",
             SPAN_ARG(name));
     ref->where =
-        ref->from == SECRET_FROM_FILE ? path_absolute(base, where, err) : text_format("%s", where);
+        ref->from == SECRET_FROM_FILE ? path_absolute(base, where, err) : text_copy(span_of(where));
     if (ref->where == NULL)
         return -1;
-    ref->name = text_format("%.*s", SPAN_ARG(name));
+    ref->name = text_copy(name);
     return 0;
 }
 
@@ -58,15 +58,9 @@ const char *secret_ref_typed_path(const char *text) {
 }
 
 static struct secret_ref copy_of(const struct secret_ref *ref) {
-    return (struct secret_ref){.name = text_format("%s", ref->name),
+    return (struct secret_ref){.name = text_copy(span_of(ref->name)),
                                .from = ref->from,
-                               .where = text_format("%s", ref->where)};
-}
-
-static void append(struct secret_refs *refs, const struct secret_ref *ref) {
-    if ((refs->items = realloc(refs->items, (refs->len + 1) * sizeof *refs->items)) == NULL)
-        abort();
-    refs->items[refs->len++] = copy_of(ref);
+                               .where = text_copy(span_of(ref->where))};
 }
 
 void secret_refs_put(struct secret_refs *refs, const struct secret_ref *ref) {
@@ -77,7 +71,7 @@ void secret_refs_put(struct secret_refs *refs, const struct secret_ref *ref) {
             return;
         }
     }
-    append(refs, ref);
+    *ARRAY_ADD(refs->items, refs->len) = copy_of(ref);
 }
 
 bool secret_refs_have_source(const struct secret_refs *refs, const struct secret_ref *ref) {
@@ -89,7 +83,7 @@ bool secret_refs_have_source(const struct secret_refs *refs, const struct secret
 
 void secret_refs_add_source(struct secret_refs *refs, const struct secret_ref *ref) {
     if (!secret_refs_have_source(refs, ref))
-        append(refs, ref);
+        *ARRAY_ADD(refs->items, refs->len) = copy_of(ref);
 }
 
 void secret_refs_free(struct secret_refs *refs) {

@@ -10,8 +10,7 @@ struct server_origin {
 };
 
 /* `server` is a name in the specset, or a source. A profile whose `from` names the same package,
- * at whatever version, applies to it. `flags` may be NULL. Reads nothing on the host.
- * The caller frees the source, also after a failure. */
+ * at whatever version, applies to it. Reads nothing on the host. The source lacks the options that
+ * change its image: resolve_source adds those. */
 int server_origin_trace(const struct specset *specset, const char *server,
-                        const struct layer *flags, struct server_origin *server_origin,
-                        struct source *source, struct error *err);
+                        struct server_origin *origin, struct source *source, struct error *err);

@@ -4,34 +4,106 @@
 #include "os/path.h"
 #include "spec/values.h"
 
-int set_description(struct spec *spec, const struct setting *setting, struct error *err) {
-    free(spec->description);
-    spec->description = strdup(setting->text);
-    return spec->description != NULL ? 0 : error_no_memory(err);
+static void *field_of(struct spec *spec, const struct setting *setting) {
+    return (char *)spec + setting->option->field;
 }
 
-/* A later layer's list replaces an earlier one's. */
-static int replace_list(struct strv *list, const struct setting *setting, struct error *err) {
+int set_switch(struct spec *spec, const struct setting *setting, struct error *err) {
+    return value_bool(setting->text, field_of(spec, setting), err);
+}
+
+int set_tristate(struct spec *spec, const struct setting *setting, struct error *err) {
+    enum tristate *state = field_of(spec, setting);
+    bool is_on;
+    if (value_bool(setting->text, &is_on, err) < 0)
+        return -1;
+    *state = is_on ? TRISTATE_ON : TRISTATE_OFF;
+    return 0;
+}
+
+int set_text(struct spec *spec, const struct setting *setting, struct error *err) {
+    (void)err;
+    char **text = field_of(spec, setting);
+    free(*text);
+    *text = text_copy(span_of(setting->text));
+    return 0;
+}
+
+int set_ceiling(struct spec *spec, const struct setting *setting, struct error *err) {
+    bool *holds = field_of(spec, setting);
+    bool is_on;
+    if (value_bool(setting->text, &is_on, err) < 0)
+        return -1;
+    *holds |= is_on;
+    return 0;
+}
+
+int replace_list(struct spec *spec, const struct setting *setting, struct error *err) {
+    (void)err;
     if (setting->is_first)
-        strv_free(list);
-    strv_add(list, setting->text);
-    return strv_check(list, err);
+        clear_list(spec, setting);
+    strv_add(field_of(spec, setting), setting->text);
+    return 0;
+}
+
+int add_item(struct spec *spec, const struct setting *setting, struct error *err) {
+    struct strv *list = field_of(spec, setting);
+    if (setting->text[0] == '\0')
+        return error_set(err, "the value is empty");
+    if (!strv_has(list, setting->text))
+        strv_add(list, setting->text);
+    return 0;
+}
+
+/* "a,b" as one pattern would match nothing, and so deny nothing. */
+int add_tool_pattern(struct spec *spec, const struct setting *setting, struct error *err) {
+    if (strchr(setting->text, ',') != NULL)
+        return error_set(err, "'%s' has a comma; give each pattern by itself", setting->text);
+    return add_item(spec, setting, err);
+}
+
+int add_path_pattern(struct spec *spec, const struct setting *setting, struct error *err) {
+    return coverage_add_pattern(field_of(spec, setting), setting->text, err);
+}
+
+void clear_list(struct spec *spec, const struct setting *setting) {
+    strv_free(field_of(spec, setting));
+}
+
+/* A profile's `serves_mounts` describes the profile's own command, so another command ends it. */
+void clear_command(struct spec *spec, const struct setting *setting) {
+    spec->serves_mounts = false;
+    clear_list(spec, setting);
 }
 
 int set_command(struct spec *spec, const struct setting *setting, struct error *err) {
-    spec->serves_mounts &= !setting->is_first;
-    return replace_list(&spec->command, setting, err);
+    if (setting->is_first)
+        clear_command(spec, setting);
+    return replace_list(spec, setting, err);
 }
 
-int set_args(struct spec *spec, const struct setting *setting, struct error *err) {
-    return replace_list(&spec->args, setting, err);
+int set_bin(struct spec *spec, const struct setting *setting, struct error *err) {
+    if (setting->text[0] == '\0')
+        return error_set(err, "the program's name is empty");
+    return set_text(spec, setting, err);
 }
 
-int set_serves_mounts(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->serves_mounts, err);
+int check_bin(const struct source *source, const char *origin, struct error *err) {
+    if (source->kind != SOURCE_BUILTIN)
+        return 0;
+    return error_set(
+        err, "%s is for packages and images; in a built-in's box, name a command after --", origin);
 }
 
-char *anchor_workspace(const struct setting *setting, struct error *err) {
+int check_install_scripts(const struct source *source, const char *origin, struct error *err) {
+    bool has_packages =
+        source->kind == SOURCE_NPM || source->kind == SOURCE_PYPI || source->kind == SOURCE_GIT;
+    if (has_packages || !source->install_scripts)
+        return 0;
+    return error_set(err, "%s is for npm:, pypi: and git: sources; drop it", origin);
+}
+
+char *absolutize_workspace(const struct setting *setting, struct error *err) {
     if (setting->text[0] != '\0')
         return path_absolute(setting->base, setting->text, err);
     error_format(err, "the folder's name is empty");
@@ -39,21 +111,24 @@ char *anchor_workspace(const struct setting *setting, struct error *err) {
 }
 
 int set_workspace(struct spec *spec, const struct setting *setting, struct error *err) {
-    AUTO_FREE char *source = anchor_workspace(setting, err);
-    struct mount mount = {source, (char[]){WORKSPACE_TARGET}, true, MOUNT_WORKSPACE};
-    return source != NULL ? mounts_put(&spec->mounts, &mount, err) : -1;
+    AUTO_FREE char *source = absolutize_workspace(setting, err);
+    if (source == NULL)
+        return -1;
+    struct mount mount = {.source = source,
+                          .target = (char[]){WORKSPACE_TARGET},
+                          .writable = true,
+                          .role = MOUNT_WORKSPACE};
+    return mounts_put(&spec->mounts, &mount, err);
 }
 
-char *anchor_mount(const struct setting *setting, struct error *err) {
+char *absolutize_mount(const struct setting *setting, struct error *err) {
     AUTO(mount_free) struct mount mount = {0};
     if (mount_parse(setting->text, setting->base, &mount, err) < 0)
         return NULL;
-    bool moved = strcmp(mount.source, mount.target) != 0;
-    char *text = text_format("%s%s%s%s", mount.source, moved ? ":" : "", moved ? mount.target : "",
-                             mount.writable ? ":rw" : ":ro");
-    if (text == NULL)
-        error_format(err, "out of memory");
-    return text;
+    const char *mode = mount.writable ? "rw" : "ro";
+    if (strcmp(mount.source, mount.target) == 0)
+        return text_format("%s:%s", mount.source, mode);
+    return text_format("%s:%s:%s", mount.source, mount.target, mode);
 }
 
 int add_mount(struct spec *spec, const struct setting *setting, struct error *err) {
@@ -67,19 +142,28 @@ int add_mount(struct spec *spec, const struct setting *setting, struct error *er
     return mounts_put(&spec->mounts, &mount, err);
 }
 
-int set_sensitive(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->allows_sensitive_mounts, err);
+void clear_mounts(struct spec *spec, const struct setting *setting) {
+    (void)setting;
+    struct mounts *mounts = &spec->mounts;
+    size_t kept = 0;
+    for (size_t i = 0; i < mounts->len; i++) {
+        if (mounts->items[i].role == MOUNT_PLAIN)
+            mount_free(&mounts->items[i]);
+        else
+            mounts->items[kept++] = mounts->items[i];
+    }
+    mounts->len = kept;
 }
 
 int set_data(struct spec *spec, const struct setting *setting, struct error *err) {
-    bool on = false;
+    bool is_on = false;
     if (strcmp(setting->text, "without-workspace") == 0) {
         spec->data = DATA_WITHOUT_WORKSPACE;
         return 0;
     }
-    if (value_bool(setting->text, &on, err) < 0)
+    if (value_bool(setting->text, &is_on, err) < 0)
         return -1;
-    spec->data = on ? DATA_ON : DATA_OFF;
+    spec->data = is_on ? DATA_ON : DATA_OFF;
     return 0;
 }
 
@@ -92,92 +176,6 @@ int set_network(struct spec *spec, const struct setting *setting, struct error *
     }
     return error_set(err, "'%s' is not a network mode; use none, allowlist, public or bridge",
                      setting->text);
-}
-
-int add_env(struct spec *spec, const struct setting *setting, struct error *err) {
-    struct span name;
-    const char *value;
-    if (value_assignment(setting->text, &name, &value, err) < 0)
-        return -1;
-    if (value == NULL && (value = spec->is_preview ? "" : getenv(setting->text)) == NULL)
-        return error_set(err, "%s is not set here; export it, or write %s=VALUE", setting->text,
-                         setting->text);
-    if (setting->text[name.len] == '\0')
-        strv_add(&spec->inherited, setting->text);
-    return strv_check(&spec->inherited, err) < 0 ? -1 : value_assign(&spec->env, name, value, err);
-}
-
-int set_memory(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_memory(setting->text, &spec->limits.memory_bytes, err);
-}
-
-int set_checkpoint(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->checkpoints, err);
-}
-
-int add_checkpoint_exclude(struct spec *spec, const struct setting *setting, struct error *err) {
-    return coverage_add_pattern(&spec->coverage.exclude, setting->text, err);
-}
-
-int add_checkpoint_include(struct spec *spec, const struct setting *setting, struct error *err) {
-    return coverage_add_pattern(&spec->coverage.include, setting->text, err);
-}
-
-int set_checkpoint_max_file(struct spec *spec, const struct setting *setting, struct error *err) {
-    uint64_t bytes = spec->coverage.max_file_bytes = value_size(setting->text);
-    if (bytes == 0 || bytes > COVERAGE_FILE_MAX_BYTES)
-        return error_set(err, "'%s' is not a size up to 256m; write it like 500k or 64m",
-                         setting->text);
-    return 0;
-}
-
-int set_checkpoint_max_total(struct spec *spec, const struct setting *setting, struct error *err) {
-    if ((spec->coverage.max_total_bytes = value_size(setting->text)) == 0)
-        return error_set(err, "'%s' is not a size; write it like 500m or 8g", setting->text);
-    return 0;
-}
-
-int set_cpus(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_millicpus(setting->text, &spec->limits.millicpus, err);
-}
-
-int set_pids(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_pids(setting->text, &spec->limits.pids, err);
-}
-
-static int append(struct strv *list, const struct setting *setting, struct error *err) {
-    if (setting->text[0] == '\0')
-        return error_set(err, "the value is empty");
-    if (!strv_has(list, setting->text))
-        strv_add(list, setting->text);
-    return strv_check(list, err);
-}
-
-/* stack_settle gives a ceiling its effect. */
-int check_ceiling(struct spec *spec, const struct setting *setting, struct error *err) {
-    (void)spec;
-    bool ignored;
-    return value_bool(setting->text, &ignored, err);
-}
-
-int set_protect(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->protects, err);
-}
-
-int add_unprotect(struct spec *spec, const struct setting *setting, struct error *err) {
-    return append(&spec->unprotect, setting, err);
-}
-
-int set_exec_tmp(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->exec_tmp, err);
-}
-
-int set_lazy(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->is_lazy, err);
-}
-
-int set_audit(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, &spec->audits, err);
 }
 
 static int add_host_rule(struct spec *spec, const char *text, bool may_be_private,
@@ -196,14 +194,74 @@ int add_private_host(struct spec *spec, const struct setting *setting, struct er
     return add_host_rule(spec, setting->text, true, err);
 }
 
-char *anchor_secret(const struct setting *setting, struct error *err) {
+static void drop_hosts(struct host_rules *rules, bool may_be_private) {
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->len; i++)
+        if (rules->items[i].may_be_private != may_be_private)
+            rules->items[kept++] = rules->items[i];
+    rules->len = kept;
+}
+
+void clear_hosts(struct spec *spec, const struct setting *setting) {
+    (void)setting;
+    drop_hosts(&spec->hosts, false);
+}
+
+void clear_private_hosts(struct spec *spec, const struct setting *setting) {
+    (void)setting;
+    drop_hosts(&spec->hosts, true);
+}
+
+/* Sets NAME=VALUE in place of any earlier value. */
+static void assign(struct strv *env, struct span name, const char *value) {
+    AUTO_FREE char *assignment = text_format("%.*s=%s", SPAN_ARG(name), value);
+    for (size_t i = 0; i < env->len; i++) {
+        if (strncmp(env->items[i], assignment, name.len + 1) == 0) {
+            free(env->items[i]);
+            env->items[i] = text_copy(span_of(assignment));
+            return;
+        }
+    }
+    strv_add(env, assignment);
+}
+
+int add_env(struct spec *spec, const struct setting *setting, struct error *err) {
+    struct span name;
+    const char *value;
+    if (value_assignment(setting->text, &name, &value, err) < 0)
+        return -1;
+    if (value == NULL) {
+        value = spec->is_preview ? "" : getenv(setting->text);
+        strv_add(&spec->inherited, setting->text);
+    }
+    if (value == NULL)
+        return error_set(err, "%s is not set here; export it, or write %s=VALUE", setting->text,
+                         setting->text);
+    assign(&spec->env, name, value);
+    return 0;
+}
+
+void clear_inherited(struct spec *spec, const struct setting *setting) {
+    struct strv fixed = {0};
+    for (size_t i = 0; i < spec->env.len; i++) {
+        const char *assignment = spec->env.items[i];
+        AUTO_FREE char *name = text_copy((struct span){assignment, strcspn(assignment, "=")});
+        if (!strv_has(&spec->inherited, name))
+            strv_add(&fixed, assignment);
+    }
+    strv_free(&spec->env);
+    spec->env = fixed;
+    clear_list(spec, setting);
+}
+
+char *absolutize_secret(const struct setting *setting, struct error *err) {
     AUTO(secret_ref_free) struct secret_ref ref = {0};
     AUTO_BUF struct buf text = {0};
     if (secret_ref_parse(setting->text, setting->base, &ref, err) < 0)
         return NULL;
     buf_printf(&text, "%s=", ref.name);
     secret_source_put(&text, ref.from, ref.where);
-    return buf_take(&text);
+    return buf_take_text(&text);
 }
 
 int add_secret(struct spec *spec, const struct setting *setting, struct error *err) {
@@ -214,38 +272,46 @@ int add_secret(struct spec *spec, const struct setting *setting, struct error *e
     return 0;
 }
 
-/* "a,b" as one pattern would match nothing, and so deny nothing. */
-static int add_pattern(struct strv *list, const struct setting *setting, struct error *err) {
-    if (strchr(setting->text, ',') != NULL)
-        return error_set(err, "'%s' has a comma; give each pattern by itself", setting->text);
-    return append(list, setting, err);
+void clear_secrets(struct spec *spec, const struct setting *setting) {
+    (void)setting;
+    secret_refs_free(&spec->secrets);
 }
 
 int add_allowed_tool(struct spec *spec, const struct setting *setting, struct error *err) {
     spec->tools.has_allow_list = true;
-    return add_pattern(&spec->tools.allow, setting, err);
+    return add_tool_pattern(spec, setting, err);
 }
 
-int add_denied_tool(struct spec *spec, const struct setting *setting, struct error *err) {
-    return add_pattern(&spec->tools.deny, setting, err);
+void clear_allowed_tools(struct spec *spec, const struct setting *setting) {
+    spec->tools.has_allow_list = true;
+    clear_list(spec, setting);
 }
 
-int add_writing_tool(struct spec *spec, const struct setting *setting, struct error *err) {
-    return add_pattern(&spec->tools.writing, setting, err);
-}
-
-static int set_tristate(enum tristate *door, const struct setting *setting, struct error *err) {
-    bool open;
-    if (value_bool(setting->text, &open, err) < 0)
-        return -1;
-    *door = open ? TRISTATE_ON : TRISTATE_OFF;
+int set_checkpoint_max_file(struct spec *spec, const struct setting *setting, struct error *err) {
+    uint64_t bytes = value_size(setting->text);
+    if (bytes == 0 || bytes > COVERAGE_FILE_MAX_BYTES)
+        return error_set(err, "'%s' is not a size up to 256m; write it like 500k or 64m",
+                         setting->text);
+    spec->coverage.max_file_bytes = bytes;
     return 0;
 }
 
-int set_prompts(struct spec *spec, const struct setting *setting, struct error *err) {
-    return set_tristate(&spec->prompts, setting, err);
+int set_checkpoint_max_total(struct spec *spec, const struct setting *setting, struct error *err) {
+    uint64_t bytes = value_size(setting->text);
+    if (bytes == 0)
+        return error_set(err, "'%s' is not a size; write it like 500m or 8g", setting->text);
+    spec->coverage.max_total_bytes = bytes;
+    return 0;
 }
 
-int set_resources(struct spec *spec, const struct setting *setting, struct error *err) {
-    return set_tristate(&spec->resources, setting, err);
+int set_memory(struct spec *spec, const struct setting *setting, struct error *err) {
+    return value_memory(setting->text, &spec->limits.memory_bytes, err);
+}
+
+int set_cpus(struct spec *spec, const struct setting *setting, struct error *err) {
+    return value_millicpus(setting->text, &spec->limits.millicpus, err);
+}
+
+int set_pids(struct spec *spec, const struct setting *setting, struct error *err) {
+    return value_pids(setting->text, &spec->limits.pids, err);
 }

@@ -1,44 +1,25 @@
-/* What each setting does to a spec: the functions that the table in options.c names. */
+/* What a setting does to a spec: the functions that the table in options.c names. */
 #pragma once
 
-#include "spec/layer.h"
+#include "spec/setting.h"
 
-typedef int setter(struct spec *spec, const struct setting *setting, struct error *err);
-typedef char *anchorer(const struct setting *setting, struct error *err);
+/* These work on whichever field the option's row names. */
+setter set_switch, set_tristate, set_text;
+setter set_ceiling;  /* a switch that no later setting turns off */
+setter replace_list; /* a later layer's items replace an earlier one's */
+setter add_item, add_tool_pattern, add_path_pattern;
+clearer clear_list;
 
-setter set_description;
-setter set_command;
-setter set_args;
-setter set_serves_mounts;
-setter set_workspace;
-setter add_mount;
-setter set_sensitive;
-setter set_data;
-setter set_network;
-setter add_env;
-setter set_memory;
-setter set_cpus;
-setter set_pids;
-setter check_ceiling;
-setter set_protect;
-setter add_unprotect;
-setter set_exec_tmp;
-setter set_lazy;
-setter set_audit;
-setter set_checkpoint;
-setter add_checkpoint_exclude;
-setter add_checkpoint_include;
-setter set_checkpoint_max_file;
-setter set_checkpoint_max_total;
-setter add_host;
-setter add_private_host;
-setter add_secret;
-setter add_allowed_tool;
-setter add_denied_tool;
-setter add_writing_tool;
-setter set_prompts;
-setter set_resources;
+setter set_command, set_bin;
+setter set_workspace, add_mount, set_data;
+setter set_network, add_host, add_private_host;
+setter add_env, add_secret, add_allowed_tool;
+setter set_checkpoint_max_file, set_checkpoint_max_total;
+setter set_memory, set_cpus, set_pids;
 
-anchorer anchor_workspace;
-anchorer anchor_mount;
-anchorer anchor_secret;
+clearer clear_command, clear_hosts, clear_private_hosts, clear_secrets, clear_allowed_tools;
+clearer clear_mounts;    /* but not the workspace */
+clearer clear_inherited; /* a variable with a fixed value grants nothing, and stays */
+
+absolutizer absolutize_workspace, absolutize_mount, absolutize_secret;
+source_check check_bin, check_install_scripts;

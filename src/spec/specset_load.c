@@ -10,7 +10,6 @@
 #include "os/dirs.h"
 #include "os/env.h"
 #include "os/path.h"
-#include "spec/options.h"
 #include "spec/spec_file.h"
 
 #define SYSTEM_FOLDER "/etc/mcp-box"
@@ -137,7 +136,7 @@ static void note_secrets(struct specset *specset) {
     for (size_t i = 0; i < specset->len; i++) {
         const struct layer *layer = &specset->items[i].layer;
         for (size_t j = 0; j < layer->len; j++)
-            if (strcmp(layer->items[j].option->key, "secrets") == 0 && layer->items[j].text != NULL)
+            if (layer->items[j].option->grants == GRANT_SECRET && layer->items[j].text != NULL)
                 note_secret(specset, &layer->items[j]);
     }
 }

@@ -104,22 +104,6 @@ int value_assignment(const char *text, struct span *name, const char **value, st
     return 0;
 }
 
-int value_assign(struct strv *list, struct span name, const char *value, struct error *err) {
-    char *item = text_format("%.*s=%s", SPAN_ARG(name), value);
-    if (item == NULL)
-        return error_no_memory(err);
-    for (size_t i = 0; i < list->len; i++) {
-        if (strncmp(list->items[i], item, name.len + 1) == 0) {
-            free(list->items[i]);
-            list->items[i] = item;
-            return 0;
-        }
-    }
-    strv_add(list, item);
-    free(item);
-    return strv_check(list, err);
-}
-
 void value_put_memory(struct buf *out, uint64_t bytes) {
     static const char *const units[] = {"", "k", "m", "g", "t"};
     size_t unit = 0;

@@ -1,7 +1,7 @@
 /* Reads the values that users type. Each error shows the right form. */
 #pragma once
 
-#include "base/strv.h"
+#include "base/buf.h"
 
 int value_bool(const char *text, bool *out, struct error *err);
 
@@ -15,8 +15,6 @@ int value_pids(const char *text, uint64_t *pids, struct error *err);
 
 /* Splits NAME[=VALUE]. *value is NULL without the "=". */
 int value_assignment(const char *text, struct span *name, const char **value, struct error *err);
-/* Sets NAME=VALUE in a list of such, in place of any earlier value. */
-int value_assign(struct strv *list, struct span name, const char *value, struct error *err);
 
 /* Appends a size as value_memory reads it, such as "512m". */
 void value_put_memory(struct buf *out, uint64_t bytes);

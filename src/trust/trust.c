@@ -21,28 +21,30 @@ static char *record_path(const char *spec_path, bool prepare, struct error *err)
     return (prepare ? dirs_prepare : dirs_path)(DIR_STATE, name, err);
 }
 
-static bool covers(const cJSON *record, const struct reach *reach) {
-    const cJSON *grant;
-    cJSON_ArrayForEach(grant, jtree_get(record, "grants")) {
-        if (strcmp(jtree_text(grant, "who"), reach->who) == 0 &&
-            strcmp(jtree_text(grant, "kind"), reach->kind) == 0 &&
-            strcmp(jtree_text(grant, "what"), reach->what) == 0)
+static bool is_stored(const cJSON *record, const struct project_grant *grant) {
+    const cJSON *stored;
+    cJSON_ArrayForEach(stored, jtree_get(record, "grants")) {
+        if (strcmp(jtree_text(stored, "who"), grant->who) == 0 &&
+            strcmp(jtree_text(stored, "kind"), grant->kind) == 0 &&
+            strcmp(jtree_text(stored, "what"), grant->what) == 0)
             return true;
     }
     return false;
 }
 
 /* A record that is damaged, or of another version, approves nothing. */
-int trust_look_up(const struct specset *specset, const struct reaches *reaches, enum trust *trust,
-                  const struct reach **unapproved, struct error *err) {
-    *unapproved = reaches->len > 0 ? &reaches->items[0] : NULL;
-    *trust = reaches->len > 0 ? TRUST_MISSING : TRUST_NOT_NEEDED;
-    if (reaches->len == 0)
+int trust_look_up(const struct specset *specset, const struct project_grants *grants,
+                  enum trust *trust, const struct project_grant **unapproved, struct error *err) {
+    *unapproved = grants->len > 0 ? &grants->items[0] : NULL;
+    *trust = grants->len > 0 ? TRUST_MISSING : TRUST_NOT_NEEDED;
+    if (grants->len == 0)
         return 0;
     AUTO_FREE char *path = record_path(specset->spec_path, false, err);
     AUTO_BUF struct buf text = {0};
-    if (path == NULL || file_read(path, RECORD_MAX_BYTES, &text, err) < 0)
-        return path != NULL && errno == ENOENT ? 0 : -1;
+    if (path == NULL)
+        return -1;
+    if (file_read(path, RECORD_MAX_BYTES, &text, err) < 0)
+        return errno == ENOENT ? 0 : -1;
     AUTO_JTREE cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
     if (jtree_number(record, "version") != RECORD_VERSION ||
         strcmp(jtree_text(record, "path"), specset->spec_path) != 0)
@@ -50,21 +52,24 @@ int trust_look_up(const struct specset *specset, const struct reaches *reaches, 
     *trust = TRUST_FILE_CHANGED;
     if (strcmp(jtree_text(record, "sha256"), specset->spec_digest.hex) != 0)
         return 0;
-    *trust = TRUST_REACH_CHANGED;
-    for (; *unapproved < reaches->items + reaches->len; ++*unapproved)
-        if (!covers(record, *unapproved))
+    *trust = TRUST_GRANTS_CHANGED;
+    for (size_t i = 0; i < grants->len; i++) {
+        *unapproved = &grants->items[i];
+        if (!is_stored(record, *unapproved))
             return 0;
+    }
     *trust = TRUST_GIVEN;
     *unapproved = NULL;
     return 0;
 }
 
-int trust_grant(const struct specset *specset, const struct reaches *reaches, struct error *err) {
+int trust_approve(const struct specset *specset, const struct project_grants *grants,
+                  struct error *err) {
     AUTO_JTREE cJSON *record = cJSON_CreateObject();
     cJSON_AddNumberToObject(record, "version", RECORD_VERSION);
     cJSON_AddStringToObject(record, "path", specset->spec_path);
     cJSON_AddStringToObject(record, "sha256", specset->spec_digest.hex);
-    reaches_describe(record, "grants", reaches);
+    project_grants_describe(record, "grants", grants);
     AUTO_FREE char *path = record_path(specset->spec_path, true, err);
     AUTO_BUF struct buf text = {0};
     if (path == NULL || jtree_print(record, true, &text, err) < 0)
@@ -82,32 +87,32 @@ int trust_revoke(const char *file, struct error *err) {
     return errno == ENOENT ? 0 : error_errno(err, "cannot remove %s", path);
 }
 
-static int refuse(const struct specset *specset, enum trust trust, const struct reach *reach,
-                  struct error *err) {
+static int refuse(const struct specset *specset, enum trust trust,
+                  const struct project_grant *grant, struct error *err) {
     static const char *const causes[] = {
         [TRUST_MISSING] = "reaches beyond its folder",
         [TRUST_FILE_CHANGED] = "has changed since you approved it",
-        [TRUST_REACH_CHANGED] = "reaches further than when you approved it",
+        [TRUST_GRANTS_CHANGED] = "reaches further than when you approved it",
     };
     AUTO_BUF struct buf example = {0};
     AUTO_BUF struct buf word = {0};
-    text_put_safe_line(&example, span_of(reach->sentence));
+    text_put_safe_line(&example, span_of(grant->sentence));
     shell_word_put(&word, specset->spec_path);
     return error_set(err, "this spec %s (%s %.200s); review it with `mcp-box trust --dry-run %s`",
-                     causes[trust], reach->who, buf_str(&example), buf_str(&word));
+                     causes[trust], grant->who, buf_str(&example), buf_str(&word));
 }
 
-/* A project's command is usually run from its folder. */
+/* An approval does not say where a secret's command runs. That is usually the project's folder. */
 static void note_approved_secret(struct specset *specset, const char *spec_path,
-                                 const cJSON *grant) {
-    const char *kind = jtree_text(grant, "kind");
-    const char *what = jtree_text(grant, "what");
+                                 const cJSON *stored) {
+    const char *kind = jtree_text(stored, "kind");
+    const char *what = jtree_text(stored, "what");
     AUTO_BUF struct buf where = {0};
     struct secret_ref ref = {.name = (char[]){""}};
-    if (strcmp(kind, "file") == 0 && what[0] == '/') {
+    if (strcmp(kind, KIND_SECRET_FILE) == 0 && what[0] == '/') {
         ref.from = SECRET_FROM_FILE;
         buf_add_str(&where, what);
-    } else if (strcmp(kind, "command") == 0) {
+    } else if (strcmp(kind, KIND_SECRET_COMMAND) == 0) {
         AUTO_FREE char *folder = path_tidy(spec_path, "..");
         ref.from = SECRET_FROM_COMMAND;
         buf_add_str(&where, "cd ");
@@ -123,52 +128,49 @@ static void note_approved_secret(struct specset *specset, const char *spec_path,
 /* A record that cannot be read, or whose spec is gone, lets nothing run. */
 static void note_record(struct specset *specset, const char *path) {
     AUTO_BUF struct buf text = {0};
-    struct error ignored;
-    if (file_read(path, RECORD_MAX_BYTES, &text, &ignored) < 0)
+    if (file_read(path, RECORD_MAX_BYTES, &text, NULL) < 0)
         return;
     AUTO_JTREE cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
     const char *spec_path = jtree_text(record, "path");
     if (jtree_number(record, "version") != RECORD_VERSION || access(spec_path, F_OK) < 0)
         return;
-    const cJSON *grant;
-    cJSON_ArrayForEach(grant, jtree_get(record, "grants")) {
-        note_approved_secret(specset, spec_path, grant);
+    const cJSON *stored;
+    cJSON_ArrayForEach(stored, jtree_get(record, "grants")) {
+        note_approved_secret(specset, spec_path, stored);
     }
 }
 
-/* An approved spec runs its commands at its next use, whichever box wrote the scripts meanwhile. */
+/* An approved spec runs its secrets' commands at its next use, without asking again. So every box
+ * has to be kept from changing their scripts, also a box of another spec. */
 static int note_approved_secrets(struct specset *specset, struct error *err) {
     AUTO_FREE char *folder = dirs_path(DIR_STATE, APPROVALS_FOLDER, err);
     AUTO_STRV struct strv names = {0};
-    struct error unreadable;
     if (folder == NULL)
         return -1;
-    if (dirs_list(folder, ".json", &names, &unreadable) < 0)
-        return strv_check(&names, err);
+    if (dirs_list(folder, ".json", &names, NULL) < 0)
+        return 0; /* approvals that cannot be read let nothing run */
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *path = path_tidy(folder, names.items[i]);
-        if (path == NULL)
-            return error_no_memory(err);
         note_record(specset, path);
     }
     return 0;
 }
 
 int trust_load_specset(struct specset *specset, const char *file, struct error *err) {
-    AUTO_REACHES struct reaches reaches = {0};
-    return trust_load_reaches(specset, file, &reaches, err);
+    AUTO_PROJECT_GRANTS struct project_grants grants = {0};
+    return trust_load_grants(specset, file, &grants, err);
 }
 
-int trust_load_reaches(struct specset *specset, const char *file, struct reaches *reaches,
-                       struct error *err) {
+int trust_load_grants(struct specset *specset, const char *file, struct project_grants *grants,
+                      struct error *err) {
     if (specset_load_unchecked(specset, file, err) < 0 || note_approved_secrets(specset, err) < 0)
         return -1;
     if (!specset->is_project)
         return 0;
     enum trust trust;
-    const struct reach *unapproved;
-    if (reaches_find(specset, reaches, err) < 0 ||
-        trust_look_up(specset, reaches, &trust, &unapproved, err) < 0)
+    const struct project_grant *unapproved;
+    if (project_grants_find(specset, grants, err) < 0 ||
+        trust_look_up(specset, grants, &trust, &unapproved, err) < 0)
         return -1;
     return unapproved != NULL ? refuse(specset, trust, unapproved, err) : 0;
 }

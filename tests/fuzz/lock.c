@@ -3,6 +3,17 @@
 #include "base/canonical.h"
 #include "lock/lock_file.h"
 #include "lock/lock_text.h"
+#include "lock/permissions.h"
+
+/* A grant covers itself, and never the unfiltered network unless it is that. */
+static void check_permission(const char *text) {
+    AUTO_GRANTS struct grants grants = {0};
+    AUTO_GRANTS struct grants bridge = {0};
+    require(permission_read("network bridge", &bridge));
+    if (permission_read(text, &grants))
+        require(grants.len == 1 && grants_cover(&grants, &grants.items[0]));
+    require(grants_cover(&grants, &bridge.items[0]) == (strcmp(text, "network bridge") == 0));
+}
 
 FUZZ(input) {
     AUTO_SPECSET struct specset specset = {.has_lock = true, .lock_path = strdup("lock")};
@@ -13,6 +24,7 @@ FUZZ(input) {
     struct span servers;
     struct error err;
     buf_add_span(&specset.lock_text, input);
+    check_permission(buf_str(&specset.lock_text));
     (void)lock_entry(&specset, "a", &entry, &err);
     if (lock_servers(&specset, &servers, &err) < 0 || canonical_put(&first, servers, &err) < 0)
         return;

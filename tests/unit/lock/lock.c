@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "lock/enforce.h"
 #include "lock/lock_text.h"
+#include "lock/permissions.h"
 #include "os/dirs.h"
 #include "relay/lock_filter.h"
-#include "spec/grants.h"
 #include "unit/lock/sample.h"
 
 #define ADD                                                                                        \
@@ -98,9 +98,34 @@ TEST(a_diff_names_each_change) {
                                  "  - no longer in the spec\n");
 }
 
+static bool covers(const char *stored, const char *asked) {
+    AUTO_GRANTS struct grants held = {0};
+    AUTO_GRANTS struct grants wanted = {0};
+    ck_assert_msg(permission_read(stored, &held), "%s", stored);
+    ck_assert_msg(permission_read(asked, &wanted), "%s", asked);
+    return grants_cover(&held, &wanted.items[0]);
+}
+
+TEST(a_text_that_is_not_of_the_format_permits_nothing) {
+    static const char *const texts[] = {"",
+                                        "reads",
+                                        "network none",
+                                        "offers prompts too",
+                                        "reaches *",
+                                        "reaches a.test (private)",
+                                        "limit cpus many",
+                                        "gets the secret A",
+                                        "gets the secret A from x:y"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        AUTO_GRANTS struct grants grants = {0};
+        ck_assert_msg(!permission_read(texts[i], &grants) && grants.len == 0, "%s", texts[i]);
+    }
+}
+
 TEST(only_a_wider_grant_covers_another) {
     static const char *const wide_then_narrow[][2] = {
         {"writes ./a at /a", "reads ./a at /a"},
+        {"writes its data folder at /data", "reads its data folder at /data"},
         {"network bridge", "network public"},
         {"network bridge", "reaches db.lan:5432 (private)"},
         {"network public", "reaches *.example.com"},
@@ -109,21 +134,27 @@ TEST(only_a_wider_grant_covers_another) {
         {"limit cpus unlimited", "limit cpus 0.5"},
     };
     static const char *const unrelated[][2] = {
-        {"writes ./a at /a", "reads ./ab at /a"},    {"network public", "reaches example.com:22"},
-        {"network public", "reaches host.internal"}, {"network bridge", "reaches host.internal:80"},
+        {"writes ./a at /a", "reads ./ab at /a"},
+        {"network public", "reaches example.com:22"},
+        {"network public", "reaches host.internal"},
+        {"network bridge", "reaches host.internal:80"},
         {"limit pids 512", "limit cpus 1"},
+        {"reads ./a", "reads ./a at /a"},
+        {"reaches a.test:22", "reaches a.test:22 (private)"},
+        {"reaches *.a.test", "reaches b.a.test"},
+        {"gets the secret A from env:x", "gets the secret A from cmd:x"},
+        {"gets the secret A from env:x", "gets the secret B from env:x"},
+        {"gets the secret A from env:A", "gets the variable A"},
     };
     for (size_t side = 0; side < 2; side++) {
         for (size_t i = 0; i < COUNT_OF(wide_then_narrow); i++) {
-            AUTO_STRV struct strv approved = {0};
-            strv_add(&approved, wide_then_narrow[i][side]);
-            ck_assert_int_eq(grants_cover(&approved, wide_then_narrow[i][1 - side]), side == 0);
+            const char *const *pair = wide_then_narrow[i];
+            ck_assert(covers(pair[side], pair[side]));
+            ck_assert_int_eq(covers(pair[side], pair[1 - side]), side == 0);
         }
-        for (size_t i = 0; i < COUNT_OF(unrelated); i++) {
-            AUTO_STRV struct strv approved = {0};
-            strv_add(&approved, unrelated[i][side]);
-            ck_assert(!grants_cover(&approved, unrelated[i][1 - side]));
-        }
+        for (size_t i = 0; i < COUNT_OF(unrelated); i++)
+            ck_assert_msg(!covers(unrelated[i][side], unrelated[i][1 - side]), "%s",
+                          unrelated[i][0]);
     }
 }
 

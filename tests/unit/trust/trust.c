@@ -35,19 +35,19 @@ static void set_up(void) {
 }
 
 /* Lists them as "who kind what;", with the scratch folder left out of paths. */
-static void assert_reaches(const char *file, const char *text, const char *expected) {
+static void assert_needs(const char *file, const char *text, const char *expected) {
     AUTO_SPECSET struct specset specset = {0};
-    AUTO_REACHES struct reaches reaches = {0};
+    AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     AUTO_BUF struct buf got = {0};
     struct error err;
     put(file, text);
     ck_assert_msg(specset_load_unchecked(&specset, file, &err) == 0 &&
-                      reaches_find(&specset, &reaches, &err) == 0,
+                      project_grants_find(&specset, &grants, &err) == 0,
                   "%s", err.text);
-    for (size_t i = 0; i < reaches.len; i++) {
-        const struct reach *reach = &reaches.items[i];
-        const char *rest = path_below(reach->what, scratch_dir());
-        buf_printf(&got, "%s %s %s;", reach->who, reach->kind, rest != NULL ? rest : reach->what);
+    for (size_t i = 0; i < grants.len; i++) {
+        const struct project_grant *grant = &grants.items[i];
+        const char *rest = path_below(grant->what, scratch_dir());
+        buf_printf(&got, "%s %s %s;", grant->who, grant->kind, rest != NULL ? rest : grant->what);
     }
     assert_span(buf_view(&got), expected);
 }
@@ -64,11 +64,11 @@ static void assert_loading(const char *file, const char *part) {
 
 static void approve(const char *file) {
     AUTO_SPECSET struct specset specset = {0};
-    AUTO_REACHES struct reaches reaches = {0};
+    AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     struct error err;
     ck_assert(specset_load_unchecked(&specset, file, &err) == 0 &&
-              reaches_find(&specset, &reaches, &err) == 0 &&
-              trust_grant(&specset, &reaches, &err) == 0);
+              project_grants_find(&specset, &grants, &err) == 0 &&
+              trust_approve(&specset, &grants, &err) == 0);
 }
 
 TEST(every_way_out_of_the_folder_is_found) {
@@ -105,8 +105,8 @@ TEST(every_way_out_of_the_folder_is_found) {
     put("home/.config/mcp-box/policies/a.yaml", "version: 1\npolicies: {mine: {secrets: MINE}}");
     ck_assert(symlink("../out", "p/link") == 0 && symlink("sub/later", "p/dangling") == 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_reaches(SPEC, cases[i][0], cases[i][1]);
-    assert_reaches("home/mcp-box.yaml", SHELL("workspace: notes"), "s write /home/notes;");
+        assert_needs(SPEC, cases[i][0], cases[i][1]);
+    assert_needs("home/mcp-box.yaml", SHELL("workspace: notes"), "s write /home/notes;");
 }
 
 TEST(a_mount_of_what_would_be_protected_needs_approval) {
@@ -128,8 +128,8 @@ TEST(a_mount_of_what_would_be_protected_needs_approval) {
     put("p/sub/.git", "gitdir: store\n");
     ck_assert_int_eq(symlink("editor", "p/.vscode"), 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_reaches(SPEC, cases[i][0], cases[i][1]);
-    assert_reaches("p/ci/hooks/mcp-box.yaml", SHELL("workspace: ."), "s write /p/ci/hooks;");
+        assert_needs(SPEC, cases[i][0], cases[i][1]);
+    assert_needs("p/ci/hooks/mcp-box.yaml", SHELL("workspace: ."), "s write /p/ci/hooks;");
     assert_loading("p/ci/hooks/mcp-box.yaml", "`mcp-box trust --dry-run /");
 }
 
@@ -168,17 +168,17 @@ static void put_lock(const char *packages) {
 TEST(locking_again_ends_the_approval_of_the_former_pin) {
     AUTO_SPECSET struct specset before = {0};
     AUTO_SPECSET struct specset after = {0};
-    AUTO_REACHES struct reaches reaches = {0};
+    AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     struct error err;
     set_up();
     put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
     put_lock("\"node_modules/old\":{}");
     approve(SPEC);
-    ck_assert_int_eq(trust_load_reaches(&before, SPEC, &reaches, &err), 0);
+    ck_assert_int_eq(trust_load_grants(&before, SPEC, &grants, &err), 0);
     put_lock("\"node_modules/new\":{}");
     ck_assert(specset_load_unchecked(&after, SPEC, &err) == 0 &&
-              reaches_renew_pins(&after, &reaches, &err) == 0 &&
-              trust_grant(&after, &reaches, &err) == 0);
+              project_grants_renew_pins(&after, &grants, &err) == 0 &&
+              trust_approve(&after, &grants, &err) == 0);
     assert_loading(SPEC, NULL);
     put_lock("\"node_modules/old\":{}");
     assert_loading(SPEC, "reaches further");

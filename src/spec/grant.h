@@ -1,0 +1,67 @@
+/* A grant is one thing that a server may do. grant_list.h finds those of a spec. */
+#pragma once
+
+#include "spec/spec.h"
+
+/* A list has its grants in this order, which is the order that `trust` shows. The comments say what
+ * a grant's subject is; the other kinds have none. */
+enum grant_kind {
+    GRANT_UNDECLARED, /* a row of the options table that says nothing; a unit test fails for it */
+    GRANT_NOTHING,    /* a row that lets a server do nothing more */
+    GRANT_SOURCE,     /* where code that is not ours comes from, such as npm:left-pad */
+    GRANT_INSTALL_SCRIPTS,
+    GRANT_SECRET,   /* the variable, file or command that the secret comes from */
+    GRANT_VARIABLE, /* the name of a variable that is passed on from the host */
+    GRANT_MOUNT,    /* the host's path */
+    GRANT_DATA,
+    GRANT_NETWORK, /* the mode public or bridge; an allow-list grants only its hosts */
+    GRANT_HOST,    /* HOST[:PORT] */
+    GRANT_SENSITIVE_MOUNTS,
+    GRANT_UNPROTECT_ALL,
+    GRANT_UNPROTECT, /* the path, as it was typed */
+    GRANT_NO_AUDIT,
+    GRANT_EXEC_TMP,
+    GRANT_TOOL, /* a pattern of the allow-list */
+    GRANT_PROMPTS,
+    GRANT_RESOURCES,
+    GRANT_MEMORY,
+    GRANT_CPUS,
+    GRANT_PIDS,
+    GRANT_KIND_COUNT,
+};
+
+struct grant {
+    enum grant_kind kind;
+    char *subject; /* "" if there is none */
+    char *target;  /* in the box: a mount's path, or a secret's name; else "" */
+    bool writes;   /* for a mount, the data folder or a tool */
+    /* Each of these belongs to one kind, and is zero in the others. */
+    enum source_kind source;
+    enum secret_from secret_from;
+    enum network network;
+    struct host_rule host;
+    uint64_t limit; /* as in struct limits */
+};
+
+struct grants {
+    struct grant *items;
+    size_t len;
+};
+
+#define AUTO_GRANTS AUTO(grants_free)
+
+/* Appends a grant with only its kind and copies of the two texts. The result is for the caller to
+ * fill in, and is borrowed until the next is added. */
+struct grant *grants_add(struct grants *grants, enum grant_kind kind, struct span subject,
+                         struct span target);
+void grants_free(struct grants *grants);
+
+/* Whether the list has this grant, or a wider one that includes it. */
+bool grants_cover(const struct grants *held, const struct grant *wanted);
+
+/* A setting that limits all the others. These are bits. */
+enum ceiling {
+    CEILING_NONE = 0,
+    CEILING_READ_ONLY = 1,
+    CEILING_OFFLINE = 2,
+};
