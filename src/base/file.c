@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 
+#define LOCK_RETRY_MS 10
 #define READ_STEP_BYTES (16 * KIB)
 
 void fd_close(int *fd) {
@@ -71,6 +74,16 @@ int fd_read_all(int fd, size_t max_bytes, struct buf *out) {
     }
     errno = EFBIG;
     return -1;
+}
+
+int fd_lock(int fd, int operation, int timeout_ms) {
+    int64_t deadline = clock_ms() + timeout_ms;
+    while (flock(fd, operation | LOCK_NB) < 0) {
+        if (errno != EWOULDBLOCK || clock_ms() >= deadline)
+            return -1;
+        clock_sleep_ms(LOCK_RETRY_MS);
+    }
+    return 0;
 }
 
 int file_read(const char *path, size_t max_bytes, struct buf *out, struct error *err) {

@@ -17,6 +17,8 @@ int fd_pipe(int ends[2]);
 int fd_write_all(int fd, struct span bytes, int timeout_ms);
 /* Appends up to the end of input. -1 with errno, which is EFBIG past `max_bytes`. */
 int fd_read_all(int fd, size_t max_bytes, struct buf *out);
+/* flock, waiting at most `timeout_ms`. -1 with errno, which is EWOULDBLOCK if it stays held. */
+int fd_lock(int fd, int operation, int timeout_ms);
 
 /* Appends a file of at most `max_bytes`. On failure errno says why (ENOENT: it is absent). */
 int file_read(const char *path, size_t max_bytes, struct buf *out, struct error *err);

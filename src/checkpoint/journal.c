@@ -83,7 +83,7 @@ int journal_create(const struct store *store, const char *id, const char *worksp
     cJSON_AddNumberToObject(head, "max_file", (double)coverage_max_file(coverage));
     cJSON_AddNumberToObject(head, "max_total", (double)coverage_max_total(coverage));
     int fd = open_journal(store, id, O_WRONLY | O_APPEND | O_CREAT | O_EXCL);
-    if (fd < 0 || flock_within(fd, LOCK_EX, CLAIM_WAIT_MS) < 0) {
+    if (fd < 0 || fd_lock(fd, LOCK_EX, CLAIM_WAIT_MS) < 0) {
         fd_close(&fd);
         return error_errno(err, "cannot create %s/boxes/%s" JOURNAL_SUFFIX, store->path, id);
     }
@@ -267,12 +267,12 @@ int journal_list(struct strv *ids, struct error *err) {
 
 bool journal_is_in_use(const struct store *store, const char *id) {
     AUTO_FD int fd = open_journal(store, id, O_RDONLY);
-    return fd >= 0 && flock_within(fd, LOCK_SH, 0) < 0;
+    return fd >= 0 && fd_lock(fd, LOCK_SH, 0) < 0;
 }
 
 int journal_claim(const struct store *store, const char *id, struct error *err) {
     int fd = open_journal(store, id, O_RDWR);
-    if (fd >= 0 && flock_within(fd, LOCK_EX, CLAIM_WAIT_MS) == 0)
+    if (fd >= 0 && fd_lock(fd, LOCK_EX, CLAIM_WAIT_MS) == 0)
         return fd;
     fd_close(&fd);
     if (errno != EWOULDBLOCK)

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/node.h"
@@ -16,7 +15,6 @@
 #include "os/dirs.h"
 
 #define LOCK_WAIT_MS 30000 /* half of what the official clients allow a call */
-#define LOCK_RETRY_MS 10
 #define OBJECT_FILE_MAX_BYTES (OBJECT_MAX_BYTES + MIB) /* noise grows a little */
 
 int store_git_error(struct error *err, const char *what) {
@@ -67,20 +65,10 @@ void store_close(struct store **store) {
     *store = NULL;
 }
 
-int flock_within(int fd, int operation, int timeout_ms) {
-    int64_t deadline = clock_ms() + timeout_ms;
-    while (flock(fd, operation | LOCK_NB) < 0) {
-        if (errno != EWOULDBLOCK || clock_ms() >= deadline)
-            return -1;
-        clock_sleep_ms(LOCK_RETRY_MS);
-    }
-    return 0;
-}
-
 /* The generation is the lock file's size. */
 int store_lock(struct store *store, bool exclusive, struct error *err) {
     struct stat status;
-    if (flock_within(store->lock_fd, exclusive ? LOCK_EX : LOCK_SH, LOCK_WAIT_MS) < 0 ||
+    if (fd_lock(store->lock_fd, exclusive ? LOCK_EX : LOCK_SH, LOCK_WAIT_MS) < 0 ||
         fstat(store->lock_fd, &status) < 0)
         return errno == EWOULDBLOCK
                    ? error_set(err, "another mcp-box is busy with %s; try again", store->path)

@@ -59,6 +59,3 @@ void object_id_format(const struct object_id *id, char hex[OBJECT_HEX_BYTES]);
 bool object_id_parse(const char *hex, struct object_id *id);
 /* Where the object is, below objects/. */
 void object_id_path(const struct object_id *id, char path[OBJECT_HEX_BYTES + 1]);
-
-/* flock, waiting at most `timeout_ms`. -1 with errno, which is EWOULDBLOCK if it is held. */
-int flock_within(int fd, int operation, int timeout_ms);

@@ -1,8 +1,9 @@
 #include "cli/verb.h"
 
-#include "image/acquire.h"
+#include "image/builtin.h"
 #include "image/get.h"
 #include "image/metadata.h"
+#include "image/worker.h"
 #include "lock/enforce.h"
 #include "os/say.h"
 #include "spec/options.h"
@@ -29,14 +30,16 @@ static int build(const struct invocation *call, const struct specset *specset, c
     struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (resolve_source(specset, server, &flags, &server_origin, &source, err) < 0 ||
-        lock_pin(specset, server, &source, err) < 0 ||
-        image_find_source(NULL, &source, &image, err) < 0)
+    if (resolve_source(specset, server, &flags, &server_origin, &source, err) < 0)
+        return -1;
+    if (lock_pin(specset, server, &source, err) < 0)
+        return -1;
+    if (image_find_source(NULL, &source, &image, err) < 0)
         return -1;
     if (engine == NULL || strv_has(done, image.tag))
         return 0;
     enum refresh refresh = invocation_flag(call, "no-cache") ? REFRESH_AFRESH : REFRESH_CACHED;
-    if (image_get(engine, &source, refresh, &image, err) < 0)
+    if (image_get_from(engine, &source, refresh, invocation_flag(call, "source"), &image, err) < 0)
         return -1;
     AUTO_BUF struct buf what = {0};
     if (source.kind == SOURCE_BUILTIN)
@@ -52,10 +55,8 @@ static int run(const struct invocation *call, struct error *err) {
     if ((invocation_flag(call, "all") != NULL) == (call->operands.len > 0))
         return invocation_misuse(call->verb, "name the servers to build, or pass --all");
     const char *source = invocation_flag(call, "source");
-    if (source != NULL && !resolver_is_source(source))
+    if (source != NULL && !builtin_is_origin(source))
         return invocation_misuse(call->verb, "--source takes nix, registry or docker");
-    if (source != NULL && setenv(SOURCE_VARIABLE, source, 1) < 0)
-        return error_no_memory(err);
     AUTO_SPECSET struct specset specset = {0};
     AUTO_STRV struct strv servers = {0};
     AUTO_STRV struct strv done = {0};
@@ -66,7 +67,7 @@ static int run(const struct invocation *call, struct error *err) {
         if (build(call, &specset, servers.items[i], NULL, &done, err) < 0)
             return -1;
     struct engine engine;
-    if (strv_check(&servers, err) < 0 || engine_open(&engine, err) < 0)
+    if (engine_open(&engine, err) < 0)
         return -1;
     for (size_t i = 0; i < servers.len; i++)
         if (build(call, &specset, servers.items[i], &engine, &done, err) < 0)
@@ -91,8 +92,8 @@ const struct verb verb_build = {
 
 static int run_worker(const struct invocation *call, struct error *err) {
     (void)err;
-    return acquire_as_worker(image_get_as_worker, &call->operands);
+    return worker_main(image_get_as_worker, &call->operands);
 }
 
-const struct verb verb_acquire = {
-    .name = ACQUIRE_VERB, .max_operands = SIZE_MAX, .run = run_worker};
+const struct verb verb_image_worker = {
+    .name = WORKER_VERB, .max_operands = SIZE_MAX, .run = run_worker};

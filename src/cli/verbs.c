@@ -28,7 +28,7 @@ const struct verb *const verbs[] = {
     &verb_completion,
     &verb_help,
     &verb_version,
-    &verb_acquire,
+    &verb_image_worker,
     &verb_complete,
     &verb_manual,
     NULL,

@@ -1,18 +1,24 @@
 #include "image/bases.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "image/pull.h"
-#include "image/reference.h"
-#include "os/env.h"
+#include "os/settings.h"
+#include "spec/reference.h"
 
-#define BASE_LINE "ARG BASE_" /* and then NAME=IMAGE */
+/* A Dockerfile of ours names its usual base behind `line`. The setting chooses another. */
+static const struct {
+    const char *line;
+    enum setting_id setting;
+} bases[] = {
+    {"ARG BASE_DEBIAN=", SETTING_BASE_DEBIAN},
+    {"ARG BASE_NODE=", SETTING_BASE_NODE},
+    {"ARG BASE_PYTHON=", SETTING_BASE_PYTHON},
+};
 
 static int get_base(const struct engine *engine, const char *base, bool afresh, struct error *err) {
     struct reference parts;
     /* An engine knows more forms of name than we do, so such a one is left to its build. */
-    if (reference_parse(base, &parts, err) < 0)
+    if (reference_parse(base, &parts, NULL) < 0)
         return 0;
     AUTO_IMAGE struct image image = {0};
     int found = afresh ? 0 : image_find(engine, base, &image, err);
@@ -21,32 +27,29 @@ static int get_base(const struct engine *engine, const char *base, bool afresh, 
     return pull_image(engine, base, NULL, err) < 0 ? -1 : 0;
 }
 
-/* `declaration` is NAME=IMAGE. The variable MCP_BOX_BASE_NAME chooses another image. */
-static int get_declared(const struct engine *engine, struct span declaration, bool afresh,
-                        struct error *err) {
-    struct span name = {0};
-    text_split(&declaration, '=', &name);
-    AUTO_FREE char *variable = text_format("MCP_BOX_BASE_%.*s", SPAN_ARG(name));
-    AUTO_FREE char *usual = text_format("%.*s", SPAN_ARG(declaration));
-    if (variable == NULL || usual == NULL)
-        return error_no_memory(err);
-    const char *base = env_or(variable, usual);
-    if (get_base(engine, base, afresh && env_get(variable) == NULL, err) < 0)
-        return error_wrap(err, "cannot get the base %.200s (%s names another)", base, variable);
+static int get_if_declared(const struct engine *engine, struct span line, bool afresh,
+                           struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(bases); i++) {
+        if (!span_starts(line, bases[i].line))
+            continue;
+        AUTO_FREE char *usual = text_copy(span_skip(line, strlen(bases[i].line)));
+        const char *chosen = setting_text(bases[i].setting);
+        const char *base = chosen != NULL ? chosen : usual;
+        if (get_base(engine, base, afresh && chosen == NULL, err) < 0)
+            return error_wrap(err, "cannot get the base %.200s (%s names another)", base,
+                              setting_name(bases[i].setting));
+    }
     return 0;
 }
 
 int bases_get(const struct engine *engine, const struct recipe *recipe, bool afresh,
               struct error *err) {
-    char path[sizeof recipe->name + 32];
-    snprintf(path, sizeof path, "images/%s/Dockerfile", recipe->name);
-    const struct asset *dockerfile = asset_find(path);
+    const struct asset *dockerfile = asset_find(recipe->dockerfile);
     if (dockerfile == NULL)
-        return error_set(err, "this binary has no %s", path);
+        return error_set(err, "this binary has no %s", recipe->dockerfile);
     struct span line;
     for (struct span rest = dockerfile->bytes; text_split(&rest, '\n', &line);)
-        if (span_starts(line, BASE_LINE) &&
-            get_declared(engine, span_skip(line, strlen(BASE_LINE)), afresh, err) < 0)
+        if (get_if_declared(engine, line, afresh, err) < 0)
             return -1;
     return 0;
 }

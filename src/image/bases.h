@@ -6,6 +6,6 @@
 
 /* Pulls each base of the recipe that the engine lacks; with `afresh`, also each that the user did
  * not choose. A build would pull them too, but never with the user's Docker login.
- * Runs in the acquisition's worker. */
+ * Runs in the worker. */
 int bases_get(const struct engine *engine, const struct recipe *recipe, bool afresh,
               struct error *err);

@@ -5,53 +5,46 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "engine/locate.h"
 #include "os/env.h"
+#include "os/settings.h"
 
-#define CA_BUNDLE_MAX_BYTES (4 * MIB)
 #define LOOPBACK_NETWORK 127 /* the first byte of an IPv4 address */
 #define CANNOT_REACH                                                                               \
     "the build cannot reach a proxy or an index at a loopback address; give it another address "   \
     "of this machine"
 
-/* A build argument comes from the first of these that is set. */
+/* A build argument comes from the first of the three places that has it. */
 static const struct argument {
     const char *name;
-    const char *own_variable;
-    const char *docker_key; /* under "proxies" in Docker's config.json */
+    enum setting_id setting; /* SETTING_COUNT if there is none */
+    const char *docker_key;  /* under "proxies" in Docker's config.json */
     const char *variables[2];
     bool is_url;
 } arguments[] = {
-    {"BASE_DEBIAN", "MCP_BOX_BASE_DEBIAN", NULL, {NULL}, false},
-    {"BASE_NODE", "MCP_BOX_BASE_NODE", NULL, {NULL}, false},
-    {"BASE_PYTHON", "MCP_BOX_BASE_PYTHON", NULL, {NULL}, false},
-    {"PYPI_INDEX", "MCP_BOX_PYPI_INDEX", NULL, {"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}, true},
+    {"BASE_DEBIAN", SETTING_BASE_DEBIAN, NULL, {NULL}, false},
+    {"BASE_NODE", SETTING_BASE_NODE, NULL, {NULL}, false},
+    {"BASE_PYTHON", SETTING_BASE_PYTHON, NULL, {NULL}, false},
+    {"PYPI_INDEX", SETTING_PYPI_INDEX, NULL, {"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}, true},
     {"NPM_REGISTRY",
-     "MCP_BOX_NPM_REGISTRY",
+     SETTING_NPM_REGISTRY,
      NULL,
      {"npm_config_registry", "NPM_CONFIG_REGISTRY"},
      true},
-    {"http_proxy", "MCP_BOX_BUILD_PROXY", "httpProxy", {"http_proxy", "HTTP_PROXY"}, true},
-    {"https_proxy", "MCP_BOX_BUILD_PROXY", "httpsProxy", {"https_proxy", "HTTPS_PROXY"}, true},
-    {"no_proxy", NULL, "noProxy", {"no_proxy", "NO_PROXY"}, false},
+    {"http_proxy", SETTING_BUILD_PROXY, "httpProxy", {"http_proxy", "HTTP_PROXY"}, true},
+    {"https_proxy", SETTING_BUILD_PROXY, "httpsProxy", {"https_proxy", "HTTPS_PROXY"}, true},
+    {"no_proxy", SETTING_COUNT, "noProxy", {"no_proxy", "NO_PROXY"}, false},
 };
 
-static const char *first_set(const char *const *variables, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (variables[i] != NULL && env_get(variables[i]) != NULL)
-            return env_get(variables[i]);
-    return NULL;
-}
-
 static const char *value_of(const struct argument *argument, const cJSON *docker_proxies) {
-    const char *own = first_set(&argument->own_variable, 1);
-    if (own != NULL)
-        return own;
+    if (argument->setting != SETTING_COUNT && setting_is_set(argument->setting))
+        return setting_text(argument->setting);
     if (argument->docker_key != NULL && jtree_text(docker_proxies, argument->docker_key)[0] != '\0')
         return jtree_text(docker_proxies, argument->docker_key);
-    return first_set(argument->variables, COUNT_OF(argument->variables));
+    if (argument->variables[0] == NULL)
+        return NULL;
+    return env_or(argument->variables[0], env_get(argument->variables[1]));
 }
 
 /* As for `docker build`, an entry under the engine's address takes the place of the default. */
@@ -87,15 +80,14 @@ static bool parse_if_loopback(CURLU *url, const char *text) {
 }
 
 /* An engine in a VM has a name for this machine. */
-static int add_with_hosts_name(const struct engine_info *engine_info, const char *name, CURLU *url,
-                               struct build_settings *settings, struct error *err) {
+static void add_with_hosts_name(const struct engine_info *engine_info, const char *name, CURLU *url,
+                                struct build_settings *settings) {
     const char *host = engine_info->is_podman ? "host.containers.internal" : "host.docker.internal";
     AUTO(curl_text_drop) char *text = NULL;
     if (curl_url_set(url, CURLUPART_HOST, host, 0) != CURLUE_OK ||
         curl_url_get(url, CURLUPART_URL, &text, 0) != CURLUE_OK)
-        return error_no_memory(err);
+        out_of_memory();
     cJSON_AddStringToObject(settings->arguments, name, text);
-    return 0;
 }
 
 /* The machine's network reaches all that listens here, so other people's code gets it only if the
@@ -111,23 +103,22 @@ static void share_network_if_safe(const struct engine_info *engine_info, enum bu
         settings->network = "host";
 }
 
-static int add_url(const struct engine_info *engine_info, enum build_kind kind, const char *name,
-                   const char *text, struct build_settings *settings, struct error *err) {
-    AUTO(url_drop) CURLU *url = curl_url();
-    if (url == NULL)
-        return error_no_memory(err);
-    if (parse_if_loopback(url, text)) {
-        if (engine_info->is_in_vm)
-            return add_with_hosts_name(engine_info, name, url, settings, err);
-        share_network_if_safe(engine_info, kind, settings);
+static void add_url(const struct engine_info *engine_info, enum build_kind kind, const char *name,
+                    const char *text, struct build_settings *settings) {
+    AUTO(url_drop) CURLU *url = memory_check(curl_url());
+    bool is_at_loopback = parse_if_loopback(url, text);
+    if (is_at_loopback && engine_info->is_in_vm) {
+        add_with_hosts_name(engine_info, name, url, settings);
+        return;
     }
+    if (is_at_loopback)
+        share_network_if_safe(engine_info, kind, settings);
     cJSON_AddStringToObject(settings->arguments, name, text);
-    return 0;
 }
 
-int build_settings_read(const struct engine *engine, const struct engine_info *engine_info,
-                        enum build_kind kind, struct build_settings *settings, struct error *err) {
-    const char *chosen_network = env_get("MCP_BOX_BUILD_NETWORK");
+void build_settings_read(const struct engine *engine, const struct engine_info *engine_info,
+                         enum build_kind kind, struct build_settings *settings) {
+    const char *chosen_network = setting_text(SETTING_BUILD_NETWORK);
     *settings =
         (struct build_settings){.arguments = cJSON_CreateObject(), .network = chosen_network};
     AUTO_JTREE cJSON *config = locate_read_docker_file("config.json");
@@ -139,22 +130,12 @@ int build_settings_read(const struct engine *engine, const struct engine_info *e
             continue;
         if (!arguments[i].is_url || chosen_network != NULL)
             cJSON_AddStringToObject(settings->arguments, name, value);
-        else if (add_url(engine_info, kind, name, value, settings, err) < 0)
-            return -1;
+        else
+            add_url(engine_info, kind, name, value, settings);
     }
-    return 0;
 }
 
 void build_settings_free(struct build_settings *settings) {
     cJSON_Delete(settings->arguments);
     *settings = (struct build_settings){0};
-}
-
-int build_settings_read_ca_bundle(struct buf *bundle, struct error *err) {
-    static const char *const variables[] = {"MCP_BOX_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-                                            "SSL_CERT_FILE"};
-    const char *path = first_set(variables, COUNT_OF(variables));
-    if (path != NULL && file_read(path, CA_BUNDLE_MAX_BYTES, bundle, err) < 0)
-        return error_wrap(err, "the CA bundle (MCP_BOX_CA_BUNDLE names another)");
-    return 0;
 }

@@ -21,11 +21,7 @@ struct build_settings {
 #define AUTO_BUILD_SETTINGS AUTO(build_settings_free)
 
 /* In a build, a loopback address is the build's own. Unless the user chose the network, a proxy or
- * an index at such an address is made reachable where that is safe. The caller frees the result,
- * also after a failure. */
-int build_settings_read(const struct engine *engine, const struct engine_info *engine_info,
-                        enum build_kind kind, struct build_settings *settings, struct error *err);
+ * an index at such an address is made reachable where that is safe. The caller frees the result. */
+void build_settings_read(const struct engine *engine, const struct engine_info *engine_info,
+                         enum build_kind kind, struct build_settings *settings);
 void build_settings_free(struct build_settings *settings);
-
-/* Appends the extra certificates that our Dockerfiles expect in ca-bundle.pem; often none. */
-int build_settings_read_ca_bundle(struct buf *bundle, struct error *err);

@@ -15,13 +15,12 @@
 #include "image/progress.h"
 #include "os/ca_bundle.h"
 #include "os/dirs.h"
-#include "os/env.h"
+#include "os/settings.h"
 
 /* A small repository can expand to any number of files, by naming one tree many times. */
 #define REPOSITORY_MAX_BYTES ((uint64_t)2048 * MIB)
 #define TREE_MAX_FILES 500000
 #define TREE_PATH_MAX_BYTES 4096
-#define CLONE_QUIET_LIMIT_S 300 /* a server packs a large repository before it sends any of it */
 #define CLONE_LIMIT_S 3600
 
 struct transfer {
@@ -59,8 +58,6 @@ static int trust_certificates(const struct clone *clone, struct error *err) {
     if (ca_bundle_read_all(&pem, err) < 0)
         return -1;
     AUTO_FREE char *path = text_format("%s/ca-bundle.pem", clone->scratch);
-    if (path == NULL)
-        return error_no_memory(err);
     if (file_replace(path, buf_view(&pem), 0600, err) < 0)
         return -1;
     /* This fails where macOS's own TLS is used, which goes by the keychain. */
@@ -106,9 +103,8 @@ static void on_alarm(int number) {
  * alarm is put back afterwards. */
 static int clone_in_time(struct clone *clone, const char *address, git_clone_options *options,
                          struct error *err) {
-    struct transfer transfer = {.quiet_limit_s = CLONE_QUIET_LIMIT_S,
-                                .deadline_ms = clock_ms() + (int64_t)CLONE_LIMIT_S * 1000};
-    if (env_number("MCP_BOX_GIT_TIMEOUT", CLONE_LIMIT_S, &transfer.quiet_limit_s, err) < 0)
+    struct transfer transfer = {.deadline_ms = clock_ms() + (int64_t)CLONE_LIMIT_S * 1000};
+    if (setting_number(SETTING_GIT_TIMEOUT, &transfer.quiet_limit_s, err) < 0)
         return -1;
     struct sigaction earlier;
     if (sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, &earlier) < 0)
@@ -155,8 +151,6 @@ static int find_commit(struct clone *clone, const char *revision, struct error *
     for (size_t i = 0; found == NULL && i < COUNT_OF(prefixes); i++) {
         AUTO_FREE char *name =
             text_format("%s%s^{commit}", prefixes[i], revision[0] != '\0' ? revision : "HEAD");
-        if (name == NULL)
-            return error_no_memory(err);
         if (git_revparse_single(&found, clone->repository, name) < 0)
             found = NULL;
     }
@@ -176,9 +170,10 @@ int clone_open(struct clone *clone, const char *address, const char *revision, s
     char scratch[] = "/tmp/mcp-box-git-XXXXXX";
     if (mkdtemp(scratch) == NULL)
         return error_errno(err, "cannot make a folder in /tmp");
-    if ((clone->scratch = strdup(scratch)) == NULL)
-        return error_no_memory(err);
-    if (start_library(clone, err) < 0 || fetch(clone, address, err) < 0)
+    clone->scratch = text_copy(span_of(scratch));
+    if (start_library(clone, err) < 0)
+        return -1;
+    if (fetch(clone, address, err) < 0)
         return -1;
     return find_commit(clone, revision, err);
 }
@@ -200,7 +195,7 @@ bool clone_has(const struct clone *clone, const char *name) {
 
 struct clone_walk {
     const struct clone *clone;
-    struct tarball *tarball;
+    struct tar *tar;
     const char *prefix;
     size_t files;
     uint64_t bytes;
@@ -237,10 +232,10 @@ static int add_blob(struct clone_walk *walk, const char *path, const git_tree_en
     if (mode == GIT_FILEMODE_LINK) {
         char target[TREE_PATH_MAX_BYTES];
         snprintf(target, sizeof target, "%.*s", SPAN_ARG(span_head(bytes, sizeof target)));
-        result = tarball_add_link(walk->tarball, path, target, walk->err);
+        result = tar_add_link(walk->tar, path, target, walk->err);
     } else {
-        result = tarball_add_file(walk->tarball, path, bytes, mode == GIT_FILEMODE_BLOB_EXECUTABLE,
-                                  walk->err);
+        result =
+            tar_add_file(walk->tar, path, bytes, mode == GIT_FILEMODE_BLOB_EXECUTABLE, walk->err);
     }
     git_blob_free(blob);
     return result;
@@ -259,7 +254,7 @@ static int check_names(const git_tree *tree, struct error *err) {
             (i > 0 && strcmp(name, names.items[i - 1]) == 0))
             return error_set(err, "refusing the commit: no sound tree has the entry '%s'", name);
     }
-    return strv_check(&names, err);
+    return 0;
 }
 
 static int add_entry(struct clone_walk *walk, const char *folder, const git_tree_entry *entry) {
@@ -278,7 +273,7 @@ static int add_entry(struct clone_walk *walk, const char *folder, const git_tree
         return fail(path, walk->err);
     int result = tree != NULL ? check_names(tree, walk->err) : 0;
     git_tree_free(tree);
-    return result < 0 ? -1 : tarball_add_folder(walk->tarball, path, walk->err);
+    return result < 0 ? -1 : tar_add_folder(walk->tar, path, walk->err);
 }
 
 static int on_entry(const char *folder, const git_tree_entry *entry, void *context) {
@@ -287,11 +282,12 @@ static int on_entry(const char *folder, const git_tree_entry *entry, void *conte
     return walk->has_error ? GIT_EUSER : 0;
 }
 
-int clone_add_files(struct tarball *tarball, const void *context, const char *prefix,
+int clone_add_files(const struct clone *clone, struct tar *tar, const char *prefix,
                     struct error *err) {
-    struct clone_walk walk = {.clone = context, .tarball = tarball, .prefix = prefix, .err = err};
-    if (check_names(walk.clone->tree, err) < 0 ||
-        (prefix[0] != '\0' && tarball_add_folder(tarball, prefix, err) < 0))
+    struct clone_walk walk = {.clone = clone, .tar = tar, .prefix = prefix, .err = err};
+    if (check_names(clone->tree, err) < 0)
+        return -1;
+    if (prefix[0] != '\0' && tar_add_folder(tar, prefix, err) < 0)
         return -1;
     if (git_tree_walk(walk.clone->tree, GIT_TREEWALK_PRE, on_entry, &walk) == 0)
         return 0;

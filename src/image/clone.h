@@ -4,7 +4,7 @@
 
 #include <git2.h>
 
-#include "image/tarball.h"
+#include "os/tar.h"
 
 struct clone {
     git_repository *repository;
@@ -21,6 +21,6 @@ void clone_close(struct clone *clone);
 
 /* Whether the top folder has it. */
 bool clone_has(const struct clone *clone, const char *name);
-/* The `add` of a struct tree; `context` is the clone. */
-int clone_add_files(struct tarball *tarball, const void *context, const char *prefix,
+/* Adds the commit's files under `prefix`, which is "" or ends in a slash. */
+int clone_add_files(const struct clone *clone, struct tar *tar, const char *prefix,
                     struct error *err);

@@ -8,15 +8,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/locate.h"
-#include "image/reference.h"
-#include "os/env.h"
 #include "os/process.h"
 #include "os/program.h"
+#include "os/settings.h"
+#include "spec/reference.h"
 
 #define CONFIG_MAX_BYTES (4 * MIB)
 #define LOGIN_MAX_BYTES (64 * KIB) /* cloud registries' tokens run to a few KiB */
-#define HELPER_LIMIT_S 20          /* it may wait for a keychain dialog that nobody sees */
-#define HELPER_LIMIT_MAX_S 3600
 #define HUB_SERVER "https://index.docker.io/v1/"
 
 /* Each adds a member, and a comma, to the JSON object that `login` is becoming. */
@@ -40,8 +38,8 @@ static int ask_helper(struct span helper, const char *server, struct buf *login,
     if (path == NULL)
         return error_set(err, "%s, which Docker's config.json names, is not installed",
                          buf_str(&name));
-    uint64_t limit_s = HELPER_LIMIT_S;
-    if (env_number("MCP_BOX_CREDENTIAL_TIMEOUT", HELPER_LIMIT_MAX_S, &limit_s, err) < 0)
+    uint64_t limit_s = 0;
+    if (setting_number(SETTING_CREDENTIAL_TIMEOUT, &limit_s, err) < 0)
         return -1;
     struct process_request request = {.argv = (char *[]){path, (char[]){"get"}, NULL},
                                       .input = span_of(server),
@@ -67,9 +65,7 @@ static int add_basic_login(struct span auth, struct buf *login, struct error *er
     AUTO_BUF struct buf encoded = {.secret = true};
     AUTO_BUF struct buf pair = {.secret = true};
     json_string(auth, &encoded);
-    char *room = buf_reserve(&pair, encoded.len + 3);
-    if (room == NULL || encoded.failed)
-        return error_no_memory(err);
+    char *room = memory_check(buf_reserve(&pair, encoded.len + 3));
     int len = EVP_DecodeBlock((unsigned char *)room, (const unsigned char *)buf_str(&encoded),
                               (int)encoded.len);
     buf_grew(&pair, len > 0 ? (size_t)len : 0);
@@ -134,9 +130,7 @@ static int find_login(const char *server, struct buf *login, struct error *err) 
 }
 
 static void put_base64url(struct buf *out, struct span bytes) {
-    char *room = buf_reserve(out, bytes.len / 3 * 4 + 5);
-    if (room == NULL)
-        return;
+    char *room = memory_check(buf_reserve(out, bytes.len / 3 * 4 + 5));
     int len =
         EVP_EncodeBlock((unsigned char *)room, (const unsigned char *)bytes.ptr, (int)bytes.len);
     for (int i = 0; i < len; i++)
@@ -158,5 +152,5 @@ int docker_login_header(const char *host, struct buf *header, struct error *err)
     buf_add_char(&login, '}');
     buf_add_str(header, "X-Registry-Auth: ");
     put_base64url(header, buf_view(&login));
-    return buf_check(&login, err) < 0 || buf_check(header, err) < 0 ? -1 : 1;
+    return 1;
 }

@@ -1,56 +1,58 @@
 #include "image/dockerfile.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
-#include "engine/events.h"
 #include "image/bases.h"
 #include "image/image.h"
 #include "image/progress.h"
-#include "os/tar.h"
+#include "image/upload.h"
+#include "os/ca_bundle.h"
 
-#define BUILD_QUIET_LIMIT_S 900
 #define STEP_SHOWN_BYTES 90
 #define CAUSE_PREFIX "mcp-box cause: " /* how our installers say why they fail */
 
-static int make_context(const struct recipe *recipe, struct buf *context, struct error *err) {
-    AUTO_BUF struct buf bundle = {0};
-    if (build_settings_read_ca_bundle(&bundle, err) < 0)
-        return -1;
-    struct tar_entry *entries = calloc(asset_count + 1, sizeof *entries);
-    if (entries == NULL)
-        return error_no_memory(err);
-    size_t count = 0;
-    entries[count++] = (struct tar_entry){.path = "ca-bundle.pem", .bytes = buf_view(&bundle)};
-    for (size_t i = 0; i < asset_count; i++)
-        if (recipe_includes(recipe, &assets[i]))
-            entries[count++] = (struct tar_entry){.path = assets[i].path, .bytes = assets[i].bytes};
-    int result = tar_write(entries, count, context, err);
-    free(entries);
-    return result;
+struct build {
+    const struct dockerfile_options *options;
+    struct buf ca_bundle;
+    struct strv stages; /* the ID of each finished stage's image */
+    struct error cause; /* what a failing step said of itself */
+};
+
+static void build_free(struct build *build) {
+    buf_free(&build->ca_bundle);
+    strv_free(&build->stages);
 }
 
-static int make_path(const struct dockerfile_options *order, const struct build_settings *settings,
-                     struct buf *path, struct error *err) {
-    buf_printf(path, "/build?forcerm=1&dockerfile=%s", order->dockerfile);
-    engine_add_query(path, "t", order->tag);
-    if (order->ignores_cache)
+static int fill_context(struct tar *tar, const void *context, struct error *err) {
+    const struct build *build = context;
+    const struct dockerfile_options *options = build->options;
+    if (options->recipe != NULL) {
+        if (tar_add_file(tar, "ca-bundle.pem", buf_view(&build->ca_bundle), false, err) < 0)
+            return -1;
+        for (size_t i = 0; i < asset_count; i++)
+            if (recipe_includes(options->recipe, &assets[i]) &&
+                tar_add_file(tar, assets[i].path, assets[i].bytes, false, err) < 0)
+                return -1;
+    }
+    return options->add_files != NULL ? options->add_files(tar, options->files, err) : 0;
+}
+
+static int make_path(const struct dockerfile_options *options,
+                     const struct build_settings *settings, struct buf *path, struct error *err) {
+    const char *dockerfile = options->recipe != NULL ? options->recipe->dockerfile : "Dockerfile";
+    buf_printf(path, "/build?forcerm=1&dockerfile=%s", dockerfile);
+    engine_add_query(path, "t", options->tag);
+    if (options->ignores_cache)
         engine_add_query(path, "nocache", "1");
     /* Podman does not name the stages that it finishes, but can be told to keep none. */
-    if (order->drops_stages)
+    if (options->drops_stages)
         engine_add_query(path, "layers", "0");
     if (settings->network != NULL)
         engine_add_query(path, "networkmode", settings->network);
     if (engine_add_json_query(path, "buildargs", settings->arguments, err) < 0)
         return -1;
-    return order->labels != NULL ? engine_add_json_query(path, "labels", order->labels, err) : 0;
+    return options->labels != NULL ? engine_add_json_query(path, "labels", options->labels, err)
+                                   : 0;
 }
-
-struct build {
-    const struct dockerfile_options *order;
-    struct strv stages; /* the ID of each finished stage's image */
-    struct error cause; /* what a failing step said of itself */
-};
 
 /* The engine wraps what a step writes to stderr in these. */
 static struct span without_colour(struct span text) {
@@ -82,7 +84,7 @@ static void on_event(void *context, const cJSON *event) {
         line = text_trim(line);
         if (span_starts(line, CAUSE_PREFIX))
             error_format(&build->cause, "%.*s", SPAN_ARG(span_skip(line, strlen(CAUSE_PREFIX))));
-        else if (is_slow_step(line) && !build->order->is_quiet)
+        else if (is_slow_step(line) && !build->options->is_quiet)
             progress_report(PROGRESS_STEP, "  %.*s", SPAN_ARG(span_head(line, STEP_SHOWN_BYTES)));
         else if (line.len > 0)
             progress_report(PROGRESS_DETAIL, "%.*s", SPAN_ARG(line));
@@ -90,7 +92,7 @@ static void on_event(void *context, const cJSON *event) {
 }
 
 /* The classic builder names BuildKit for some of its syntax, and cannot parse the rest. */
-bool dockerfile_needs_buildkit(const char *message) {
+static bool needs_buildkit(const char *message) {
     static const char *const signs[] = {"requires BuildKit", "dockerfile parse error",
                                         "failed to parse platform"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -99,43 +101,45 @@ bool dockerfile_needs_buildkit(const char *message) {
     return false;
 }
 
-int dockerfile_send(const struct engine *engine, const struct dockerfile_options *order,
-                    struct engine_call *body, struct error *err) {
-    struct engine_info engine_info;
-    AUTO_BUILD_SETTINGS struct build_settings settings = {0};
+static int send_context(const struct engine *engine, const struct build_settings *settings,
+                        struct build *build, struct error *err) {
     AUTO_BUF struct buf path = {0};
-    if (engine_info_read(engine, &engine_info, err) < 0 ||
-        build_settings_read(engine, &engine_info, order->kind, &settings, err) < 0 ||
-        make_path(order, &settings, &path, err) < 0)
+    if (make_path(build->options, settings, &path, err) < 0)
         return -1;
-    struct build build = {.order = order};
-    body->quiet_limit_s = BUILD_QUIET_LIMIT_S;
-    int result = events_follow(engine, body, &path, on_event, &build, err);
-    if (result < 0 && build.cause.text[0] != '\0')
-        *err = build.cause;
-    if (result < 0 && settings.advice != NULL && !dockerfile_needs_buildkit(error_text(err)))
-        error_format(err, "%.600s; %s", error_text(err), settings.advice);
-    for (size_t i = 0; order->drops_stages && i + (result == 0) < build.stages.len; i++)
-        image_untag(engine, build.stages.items[i]);
-    strv_free(&build.stages);
-    return result;
+    struct upload upload = {.path = &path,
+                            .fill = fill_context,
+                            .fill_context = build,
+                            .on_event = on_event,
+                            .event_context = build};
+    struct error failure;
+    if (upload_send(engine, &upload, &failure) == 0)
+        return 0;
+    if (build->cause.text[0] != '\0')
+        failure = build->cause;
+    if (needs_buildkit(failure.text))
+        failure.kind = ERROR_UNSUPPORTED;
+    else if (settings->advice != NULL)
+        error_format_fix(&failure, "%s", settings->advice);
+    return error_copy(err, &failure);
 }
 
-int dockerfile_build(const struct engine *engine, const struct recipe *recipe, bool afresh,
+int dockerfile_build(const struct engine *engine, const struct dockerfile_options *options,
                      struct error *err) {
-    AUTO_BUF struct buf context = {0};
-    if (make_context(recipe, &context, err) < 0)
+    AUTO(build_free) struct build build = {.options = options};
+    if (options->recipe != NULL) {
+        if (ca_bundle_read_for_builds(&build.ca_bundle, err) < 0)
+            return -1;
+        if (bases_get(engine, options->recipe, options->ignores_cache, err) < 0)
+            return -1;
+    }
+    struct engine_info info;
+    if (engine_info_read(engine, &info, err) < 0)
         return -1;
-    AUTO_JTREE cJSON *labels = cJSON_CreateObject();
-    cJSON_AddStringToObject(labels, LABEL_RECIPE, recipe->name);
-    cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
-    char dockerfile[sizeof recipe->name + 32];
-    snprintf(dockerfile, sizeof dockerfile, "images/%s/Dockerfile", recipe->name);
-    struct dockerfile_options order = {
-        .dockerfile = dockerfile, .tag = recipe->tag, .labels = labels, .ignores_cache = afresh};
-    progress_report(PROGRESS_STEP, "building the %s image from its Dockerfile", recipe->name);
-    if (bases_get(engine, recipe, afresh, err) < 0)
-        return -1;
-    struct engine_call body = {.method = "POST", .archive = buf_view(&context)};
-    return dockerfile_send(engine, &order, &body, err);
+    AUTO_BUILD_SETTINGS struct build_settings settings = {0};
+    build_settings_read(engine, &info, options->kind, &settings);
+    int result = send_context(engine, &settings, &build, err);
+    size_t kept = result == 0 ? 1 : 0; /* the last stage is the image itself */
+    for (size_t i = 0; options->drops_stages && i + kept < build.stages.len; i++)
+        image_untag(engine, build.stages.items[i]);
+    return result;
 }

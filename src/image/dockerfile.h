@@ -1,17 +1,17 @@
-/* The last resort among image sources: build the embedded Dockerfile in the engine. */
+/* A build in the engine, with the user's proxy, bases, package indexes and build network. */
 #pragma once
 
-#include "engine/engine.h"
 #include "image/build_settings.h"
 #include "image/recipe.h"
+#include "os/tar.h"
 
-/* Runs in the acquisition's worker. `afresh` ignores cached layers. */
-int dockerfile_build(const struct engine *engine, const struct recipe *recipe, bool afresh,
-                     struct error *err);
-
-/* Any build in the engine, with the user's proxy, bases, package indexes and build network. */
 struct dockerfile_options {
-    const char *dockerfile; /* its path in the context */
+    /* One of ours: its files and the user's extra certificates go into the build's context, and its
+     * bases are pulled first. If it is NULL, `add_files` has to add a Dockerfile. */
+    const struct recipe *recipe;
+    tar_filler add_files; /* may be NULL */
+    const void *files;    /* the context of `add_files` */
+
     const char *tag;
     const cJSON *labels; /* may be NULL */
     enum build_kind kind;
@@ -20,8 +20,6 @@ struct dockerfile_options {
     bool is_quiet;
 };
 
-/* `body` is a POST that carries the context. */
-int dockerfile_send(const struct engine *engine, const struct dockerfile_options *order,
-                    struct engine_call *body, struct error *err);
-/* Whether a build failed with this message because the engine could not read its Dockerfile. */
-bool dockerfile_needs_buildkit(const char *message);
+/* Runs in the worker. The error is ERROR_UNSUPPORTED if the Dockerfile needs BuildKit. */
+int dockerfile_build(const struct engine *engine, const struct dockerfile_options *options,
+                     struct error *err);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "image/recipe.h"
-#include "image/reference.h"
+#include "spec/reference.h"
 
 bool image_is_local_name(const char *name) {
     return span_starts(span_of(name), "localhost/");
@@ -57,7 +57,7 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
         if (volume->string != NULL)
             strv_add(&image->volumes, volume->string);
     }
-    return strv_check(&image->volumes, err) < 0 ? -1 : 1;
+    return 1;
 }
 
 int image_tag(const struct engine *engine, const char *name, const char *tag, struct error *err) {
@@ -70,9 +70,7 @@ int image_tag(const struct engine *engine, const char *name, const char *tag, st
 }
 
 void image_untag(const struct engine *engine, const char *name) {
-    struct error ignored;
-    (void)engine_call(engine, &(struct engine_call){.method = "DELETE"}, &ignored, "/images/%s",
-                      name);
+    (void)engine_call(engine, &(struct engine_call){.method = "DELETE"}, NULL, "/images/%s", name);
 }
 
 void image_free(struct image *image) {

@@ -12,9 +12,15 @@ struct image {
     cJSON *details; /* all that the engine says of it */
 };
 
-/* What a source returns when it cannot be reached or has no such image, so that the next may be
+/* What a way of getting an image returns if it cannot be used here, so that the next may be
  * tried. `err` says why. Any other failure is -1, and ends the search. */
 #define IMAGE_UNAVAILABLE (-2)
+
+enum refresh {
+    REFRESH_NEVER,  /* an image that is there will do */
+    REFRESH_CACHED, /* get it again, from whatever is cached */
+    REFRESH_AFRESH, /* get it again, with newer packages */
+};
 
 #define AUTO_IMAGE AUTO(image_free)
 

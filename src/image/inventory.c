@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "image/recipe.h"
-#include "image/reference.h"
 #include "os/jtree.h"
 #include "os/path.h"
+#include "spec/reference.h"
 
 #define LINKS_MAX 4 /* an archive links a repeated layer straight to the first */
 

@@ -1,39 +1,38 @@
-/* One acquisition of a source, in the worker. Each kind leaves an image under the name `draft`,
- * and fills in the facts about it. */
+/* The making of one image, in the worker. get.c has the table of the kinds of source. A built-in
+ * gets its recipe's tag at once. Each other kind leaves an image under the name `draft`, and fills
+ * in its metadata (see metadata.h). */
 #pragma once
 
-#include "image/resolver.h"
-#include "image/tarball.h"
+#include "image/image.h"
+#include "os/tar.h"
 #include "spec/source.h"
 
-struct job {
+struct image_job {
     const struct engine *engine;
     const struct source *source;
     const cJSON *wanted; /* the lock's pin, or NULL */
     const char *draft;
     enum refresh refresh;
+    const char *origin; /* for a built-in, the only one to try; or "" */
     cJSON *metadata;
     cJSON *pin;          /* inside `metadata` */
     bool needs_no_label; /* it has the label already, or is somebody else's and stays as it is */
 };
 
-/* The labels for the finished image; the caller deletes them. */
-cJSON *job_labels(const struct job *job);
+int builtin_make(struct image_job *job, struct error *err);
+int package_source_make(struct image_job *job, struct error *err);
+int pulled_source_make(struct image_job *job, struct error *err);
+int git_source_make(struct image_job *job, struct error *err);
+int nix_source_make(struct image_job *job, struct error *err);
 
-/* A project's files, to be added under a prefix that is "" or ends in a slash. */
-struct tree {
-    int (*add)(struct tarball *tarball, const void *context, const char *prefix, struct error *err);
-    const void *context;
-};
+/* What git_source_make borrows from the other kinds. */
 
-/* Installs the source's package, or else `project`, with the recipe "npm" or "pypi".
+/* Installs the source's package with the recipe "npm" or "pypi". If `add_project` is given, it
+ * installs instead the files which that adds under "source/".
  * The installer reads /build/request.json: {package (null for a project, which is in
  * /build/source), version, install_scripts, pin, nonce}. It writes MANIFEST_PATH: {version,
  * programs, main, skipped (the packages whose scripts were not run), packages}. */
-int installer_make(struct job *job, const char *recipe, const struct tree *project,
-                   struct error *err);
-int pulled_source_make(struct job *job, struct error *err);
-int repository_make(struct job *job, struct error *err);
-int flake_make(struct job *job, struct error *err);
-/* Builds an installable, and makes the image of its closure. */
-int closure_make(struct job *job, const char *installable, struct error *err);
+int package_source_install(struct image_job *job, const char *recipe_name, tar_filler add_project,
+                           const void *project, struct error *err);
+/* Builds an installable, and makes an image of its closure. Returns as nix_build does. */
+int nix_source_build(struct image_job *job, const char *installable, struct error *err);

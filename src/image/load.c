@@ -52,7 +52,7 @@ static int load_stream(const struct engine *engine, const struct repack_request 
     int result = events_follow(engine, &call, &path, on_event, &upload, err);
     repack_close(upload.repack);
     if (result == 0 && upload.unpacking.text[0] != '\0')
-        return error_set(err, "%s", upload.unpacking.text);
+        return error_copy(err, &upload.unpacking);
     return result;
 }
 
@@ -61,8 +61,6 @@ static int load_and_tag(const struct engine *engine, struct repack_request reque
                         struct error *err) {
     const char *tag = request.tag;
     AUTO_FREE char *draft = text_format("%s-loading", tag);
-    if (draft == NULL)
-        return error_no_memory(err);
     request.tag = draft;
     int result = load_stream(engine, &request, err);
     if (result == 0)
@@ -94,7 +92,8 @@ int load_file(const struct engine *engine, const char *path, const char *tag, co
         return error_errno(err, "cannot open %s", path);
     if (!S_ISREG(status.st_mode))
         return error_set(err, "%s is neither an image archive nor a script that prints one", path);
-    struct repack_request request = {tag, source, read_archive, &fd};
+    struct repack_request request = {
+        .tag = tag, .source = source, .read = read_archive, .context = &fd};
 
     char start[2] = "";
     AUTO_PROCESS struct process script = {0};
@@ -103,7 +102,7 @@ int load_file(const struct engine *engine, const char *path, const char *tag, co
         memcmp(start, "#!", sizeof start) == 0) {
         strv_add(&argv, path);
         struct process_request run = {.argv = argv.items, .timeout_s = SCRIPT_LIMIT_S};
-        if (strv_check(&argv, err) < 0 || process_start(&script, &run, err) < 0)
+        if (process_start(&script, &run, err) < 0)
             return -1;
         request.read = read_script;
         request.context = &script;

@@ -1,5 +1,5 @@
 /* Streams an image archive into the engine under a tag of ours, with no copy on disk and its
- * digests checked. After a failure the tag is as it was. Runs in the acquisition's worker. */
+ * digests checked. After a failure the tag is as it was. Runs in the worker. */
 #pragma once
 
 #include "engine/engine.h"

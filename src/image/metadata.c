@@ -9,11 +9,18 @@ static const cJSON *config_of(const struct image *image) {
     return jtree_get(image->details, "Config");
 }
 
-/* Anybody can put a label on an image, so one from a registry has no facts. */
+/* Anybody can put a label on an image, so that of one from a registry is not read. */
 static cJSON *read_metadata(const struct source *source, const struct image *image) {
     if (source->kind == SOURCE_IMAGE || source->kind == SOURCE_BUILTIN)
         return NULL;
     return cJSON_Parse(jtree_text(jtree_get(config_of(image), "Labels"), LABEL_METADATA));
+}
+
+cJSON *image_metadata_labels(const cJSON *metadata) {
+    AUTO_FREE char *text = memory_check(cJSON_PrintUnformatted(metadata));
+    cJSON *labels = cJSON_CreateObject();
+    cJSON_AddStringToObject(labels, LABEL_METADATA, text);
+    return labels;
 }
 
 static const char *preferred_program(const cJSON *metadata) {
@@ -88,11 +95,14 @@ int image_metadata_command(const struct spec *spec, const struct image *image, s
     if (spec->source.kind != SOURCE_BUILTIN && !has_programs && !spec->is_command)
         *folder = own_folder[0] != '\0' ? own_folder : "/";
     strv_add_all(command, &spec->command);
-    if (spec->command.len == 0 && (has_programs ? add_program(&spec->source, metadata, command, err)
-                                                : add_entry_point(spec, image, command, err)) < 0)
-        return -1;
+    if (spec->command.len == 0) {
+        int result = has_programs ? add_program(&spec->source, metadata, command, err)
+                                  : add_entry_point(spec, image, command, err);
+        if (result < 0)
+            return -1;
+    }
     strv_add_all(command, &spec->args);
-    return strv_check(command, err);
+    return 0;
 }
 
 cJSON *image_metadata_pin(const struct source *source, const struct image *image) {
@@ -122,7 +132,7 @@ static int require_digest(const struct engine *engine, const struct source *sour
     struct error cause;
     int result = pulled_source_confirm(engine, source, image, &cause);
     if (result == -1)
-        return error_set(err, "%s", cause.text);
+        return error_copy(err, &cause);
     if (result == IMAGE_UNAVAILABLE)
         return error_set(err,
                          "%s has no digest to pin, as its registry does not confirm having it "

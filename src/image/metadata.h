@@ -5,12 +5,15 @@
 #include "image/image.h"
 #include "spec/spec.h"
 
-/* On an image made from a source: its facts, as JSON.
+/* On an image made from a source: its metadata, as JSON.
  *   pin       what a lock records, but for `packages`, which are too many for a label
  *   programs  name -> path; absent if the image's entry point is the server
  *   main      the program to prefer among several
  *   has_packages  whether an installer left a manifest in it */
 #define LABEL_METADATA "mcp-box.facts"
+
+/* The labels that put `metadata` on an image; the caller deletes them. */
+cJSON *image_metadata_labels(const cJSON *metadata);
 
 /* Appends the server's command and arguments. *folder is where the image wants it started, borrowed
  * from the image, or NULL. If the package has several programs, or none, the error shows how to

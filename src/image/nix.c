@@ -9,9 +9,9 @@
 #include "image/nix_log.h"
 #include "image/progress.h"
 #include "os/dirs.h"
-#include "os/env.h"
 #include "os/process.h"
 #include "os/program.h"
+#include "os/settings.h"
 
 #define NIX_LIMIT_S (3 * 3600)        /* with no binary cache it builds a compiler first */
 #define NIX_LINE_MAX_BYTES (16 * MIB) /* an answer in JSON is one line */
@@ -20,7 +20,7 @@ char *nix_find(struct error *err) {
     static const char *const places[] = {"~/.nix-profile/bin", "~/.local/state/nix/profile/bin",
                                          "/nix/var/nix/profiles/default/bin",
                                          "/run/current-system/sw/bin", NULL};
-    const char *chosen = env_get("MCP_BOX_NIX");
+    const char *chosen = setting_text(SETTING_NIX);
     if (chosen != NULL && access(chosen, X_OK) < 0) {
         error_format_errno(err, "MCP_BOX_NIX names %s", chosen);
         return NULL;
@@ -70,7 +70,7 @@ static int run(const struct strv *words, struct nix_log *log, struct error *err)
     strv_add(&argv, "--extra-experimental-features");
     strv_add(&argv, "nix-command flakes");
     strv_add_all(&argv, words);
-    if (strv_check(words, err) < 0 || strv_check(&argv, err) < 0)
+    if (strv_check(&argv, err) < 0)
         return -1;
     struct process_request request = {
         .argv = argv.items, .errors = PROCESS_STDERR_MERGED, .timeout_s = NIX_LIMIT_S};
@@ -109,12 +109,12 @@ int nix_list_closure(const char *path, struct strv *paths, struct error *err) {
     int status = run(&words, &log, err);
     if (status < 0)
         return status;
-    if (log.paths.len == 0 || log.paths.failed)
+    if (log.paths.len == 0 || log.has_too_many_paths)
         return error_set(err, "Nix listed no closure of %s, or one of over %d paths", path,
                          NIX_LOG_MAX_PATHS);
     strv_add_all(paths, &log.paths);
     strv_sort(paths);
-    return strv_check(paths, err);
+    return 0;
 }
 
 const cJSON *nix_main_output(const cJSON *answer) {
@@ -153,7 +153,7 @@ int nix_build(const char *installable, const struct strv *options, struct nix_re
     if (path == NULL || path[0] != '/')
         return error_set(err, "Nix built %s, but named no result", installable);
     result->path = text_format("%s", path);
-    return result->path != NULL ? 0 : error_no_memory(err);
+    return 0;
 }
 
 void nix_result_free(struct nix_result *result) {

@@ -1,4 +1,4 @@
-/* Finds and runs Nix, with flakes enabled for each call. All but nix_find run in the acquisition's
+/* Finds and runs Nix, with flakes enabled for each call. All but nix_find run in the
  * worker, where Nix's messages become progress. Those that return a number give 0,
  * IMAGE_UNAVAILABLE (no Nix, or it failed) or -1 (a hash did not match). */
 #pragma once

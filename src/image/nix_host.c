@@ -23,11 +23,9 @@ static bool machines_build(struct span machines, const char *system, int depth);
 static bool entry_builds(struct span entry, const char *system, int depth) {
     if (!span_starts(entry, "@"))
         return span_contains(entry, system);
-    AUTO_FREE char *path = text_format("%.*s", SPAN_ARG(text_trim(span_skip(entry, 1))));
+    AUTO_FREE char *path = text_copy(text_trim(span_skip(entry, 1)));
     AUTO_BUF struct buf machines = {0};
-    struct error ignored;
-    if (depth == MACHINES_MAX_DEPTH || path == NULL ||
-        file_read(path, MACHINES_MAX_BYTES, &machines, &ignored) < 0)
+    if (depth == MACHINES_MAX_DEPTH || file_read(path, MACHINES_MAX_BYTES, &machines, NULL) < 0)
         return false;
     return machines_build(buf_view(&machines), system, depth + 1);
 }
@@ -53,7 +51,7 @@ static bool external_builder_builds(const cJSON *builders, const char *system) {
     return false;
 }
 
-enum nix_reach nix_reach_in(const cJSON *settings, const char *system) {
+enum nix_ability nix_host_ability_in(const cJSON *settings, const char *system) {
     const char *own = cJSON_GetStringValue(setting(settings, "system"));
     if (own == NULL)
         return strcmp(system, OWN_NIX_SYSTEM) == 0 ? NIX_NATIVE : NIX_BUILDER;
@@ -66,11 +64,10 @@ enum nix_reach nix_reach_in(const cJSON *settings, const char *system) {
     return has_builder ? NIX_BUILDER : NIX_NO_BUILDER;
 }
 
-enum nix_reach nix_reach(const char *system) {
+enum nix_ability nix_host_ability(const char *system) {
     AUTO_STRV struct strv words = {0};
     strv_add(&words, "show-config");
     strv_add(&words, "--json");
-    struct error ignored;
-    AUTO_JTREE cJSON *settings = nix_ask(&words, &ignored);
-    return nix_reach_in(settings, system);
+    AUTO_JTREE cJSON *settings = nix_ask(&words, NULL);
+    return nix_host_ability_in(settings, system);
 }

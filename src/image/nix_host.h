@@ -12,14 +12,14 @@
 #define OWN_NIX_SYSTEM ""
 #endif
 
-enum nix_reach {
+enum nix_ability {
     NIX_NATIVE,     /* it is Nix's own system */
     NIX_BUILDER,    /* a builder or an emulator takes the work */
     NIX_NO_BUILDER, /* only what a binary cache holds can be had */
 };
 
 /* `settings` is what `nix show-config --json` prints. */
-enum nix_reach nix_reach_in(const cJSON *settings, const char *system);
+enum nix_ability nix_host_ability_in(const cJSON *settings, const char *system);
 
 /* Asks Nix. One that does not answer is taken to have a builder, so that a build is still tried. */
-enum nix_reach nix_reach(const char *system);
+enum nix_ability nix_host_ability(const char *system);

@@ -10,13 +10,12 @@ static bool take_answer(struct nix_log *log, struct span line) {
         if (log->paths.len < NIX_LOG_MAX_PATHS)
             strv_add_span(&log->paths, line);
         else
-            log->paths.failed = true;
+            log->has_too_many_paths = true;
         return true;
     }
-    struct error ignored;
     struct span value;
     bool is_container = span_starts(line, "[") || span_starts(line, "{");
-    if (!is_container || json_parse(line, &value, &ignored) < 0)
+    if (!is_container || json_parse(line, &value, NULL) < 0)
         return false;
     buf_clear(&log->json);
     buf_add_span(&log->json, value);

@@ -8,8 +8,9 @@
 /* Start with {0}. */
 struct nix_log {
     struct buf json;   /* the last line that is a JSON object or array, as --json prints */
-    struct strv paths; /* the lines that are an absolute path; `failed` past the limit */
-    struct buf cause;  /* of the first error; later errors are its consequences */
+    struct strv paths; /* the lines that are an absolute path */
+    bool has_too_many_paths;
+    struct buf cause; /* of the first error; later errors are its consequences */
     bool cause_may_go_on;
     bool saw_hash_mismatch;
     uint64_t steps_planned; /* builds and downloads */

@@ -1,8 +1,8 @@
 #include "image/pins.h"
 
 #include "image/pull.h"
-#include "image/reference.h"
-#include "os/env.h"
+#include "os/settings.h"
+#include "spec/reference.h"
 
 #define PINS_PATH "images/pins.json"
 #define PINS_VERSION 1
@@ -14,8 +14,6 @@ static int move_to_mirror(const struct reference *pin, const char *mirror, struc
         place.len--;
     buf_printf(out, "%.*s/%.*s@%.*s", SPAN_ARG(place), SPAN_ARG(pin->path), SPAN_ARG(pin->digest));
     struct reference moved;
-    if (buf_check(out, err) < 0)
-        return -1;
     if (reference_parse(buf_str(out), &moved, err) < 0 || moved.host.len == 0)
         return error_set(err,
                          "MCP_BOX_REGISTRY is '%.200s'; set it to HOST[:PORT][/PATH], with no "
@@ -42,7 +40,7 @@ int pins_find(struct span pins, const struct recipe *recipe, const char *mirror,
     if (mirror != NULL)
         return move_to_mirror(&pin, mirror, reference, err);
     buf_add_str(reference, text);
-    return buf_check(reference, err);
+    return 0;
 }
 
 int pins_pull(const struct engine *engine, const struct recipe *recipe, struct error *err) {
@@ -50,6 +48,6 @@ int pins_pull(const struct engine *engine, const struct recipe *recipe, struct e
     if (pins == NULL)
         return error_set(err, "this binary was built without " PINS_PATH);
     AUTO_BUF struct buf reference = {0};
-    int result = pins_find(pins->bytes, recipe, env_get("MCP_BOX_REGISTRY"), &reference, err);
+    int result = pins_find(pins->bytes, recipe, setting_text(SETTING_REGISTRY), &reference, err);
     return result < 0 ? result : pull_image(engine, buf_str(&reference), recipe->tag, err);
 }

@@ -55,7 +55,7 @@ void progress_meter(int64_t done, int64_t total) {
 struct progress_view progress_view_begin(void) {
     return (struct progress_view){.lines.max_bytes = RECORD_MAX_BYTES,
                                   .step_began_ms = clock_ms(),
-                                  .failure = {"it stopped without a result"}};
+                                  .failure = {.text = "it stopped without a result"}};
 }
 
 static void erase_passing_line(struct progress_view *view) {
@@ -134,5 +134,5 @@ int progress_view_end(struct progress_view *view, struct error *err) {
         buf_free(&view->recent[i]);
     buf_free(&view->latest);
     lines_free(&view->lines);
-    return view->done ? 0 : error_set(err, "%s", view->failure.text);
+    return view->done ? 0 : error_copy(err, &view->failure);
 }

@@ -1,4 +1,4 @@
-/* The log of an acquisition: how its worker tells every waiting mcp-box how things stand.
+/* The worker's log: how it tells every waiting mcp-box how things stand.
  * A record is one line whose first byte gives its kind. */
 #pragma once
 

@@ -7,47 +7,47 @@
 #include "engine/events.h"
 #include "image/docker_login.h"
 #include "image/progress.h"
-#include "image/reference.h"
+#include "spec/reference.h"
 
 #define PULL_ATTEMPTS 3
 #define FIRST_PAUSE_MS 300 /* three times as long before each further attempt */
 #define PULL_QUIET_LIMIT_S 300
 #define LAYERS_MAX 128 /* engines allow no more; further ones are left out of the bar */
 
-enum pull_fault pull_fault_of(const char *message) {
+enum error_kind pull_error_kind(const char *message) {
     static const struct {
-        enum pull_fault fault;
+        enum error_kind kind;
         const char *words;
     } signs[] = {
-        {PULL_ALTERED, "verification failed for digest"}, /* Docker */
-        {PULL_ALTERED, "don't match image configuration"},
-        {PULL_ALTERED, "unexpected commit "}, /* containerd */
-        {PULL_ALTERED, "failed size validation"},
-        {PULL_ALTERED, "digest mismatch"},
-        {PULL_ALTERED, "digest did not match"}, /* Podman */
-        {PULL_ALTERED, "does not match provided manifest digest"},
-        {PULL_ALTERED, "does not match selected manifest digest"},
-        {PULL_ALTERED, "does not match expected sha256:"},
-        {PULL_REFUSED, "unauthorized"},
-        {PULL_REFUSED, "denied"},
-        {PULL_REFUSED, "forbidden"},
-        {PULL_REFUSED, "no basic auth credentials"},
-        {PULL_REFUSED, "authentication required"},
-        {PULL_REFUSED, "toomanyrequests"},   /* a login raises the allowance */
-        {PULL_REFUSED, "too many requests"}, /* the containerd store drops a registry's code */
-        {PULL_REFUSED, "rate limit"},
-        {PULL_REFUSED, "rate exceeded"},
-        {PULL_REFUSED, "unauthenticated"},
-        {PULL_REFUSED, "not authorized"},
-        {PULL_ABSENT, "not found"},
-        {PULL_ABSENT, "manifest unknown"},
-        {PULL_ABSENT, "name unknown"},
-        {PULL_ABSENT, "no matching manifest"},
+        {ERROR_TAMPERED, "verification failed for digest"}, /* Docker */
+        {ERROR_TAMPERED, "don't match image configuration"},
+        {ERROR_TAMPERED, "unexpected commit "}, /* containerd */
+        {ERROR_TAMPERED, "failed size validation"},
+        {ERROR_TAMPERED, "digest mismatch"},
+        {ERROR_TAMPERED, "digest did not match"}, /* Podman */
+        {ERROR_TAMPERED, "does not match provided manifest digest"},
+        {ERROR_TAMPERED, "does not match selected manifest digest"},
+        {ERROR_TAMPERED, "does not match expected sha256:"},
+        {ERROR_DENIED, "unauthorized"},
+        {ERROR_DENIED, "denied"},
+        {ERROR_DENIED, "forbidden"},
+        {ERROR_DENIED, "no basic auth credentials"},
+        {ERROR_DENIED, "authentication required"},
+        {ERROR_DENIED, "toomanyrequests"},   /* a login raises the allowance */
+        {ERROR_DENIED, "too many requests"}, /* the containerd store drops a registry's code */
+        {ERROR_DENIED, "rate limit"},
+        {ERROR_DENIED, "rate exceeded"},
+        {ERROR_DENIED, "unauthenticated"},
+        {ERROR_DENIED, "not authorized"},
+        {ERROR_NOT_FOUND, "not found"},
+        {ERROR_NOT_FOUND, "manifest unknown"},
+        {ERROR_NOT_FOUND, "name unknown"},
+        {ERROR_NOT_FOUND, "no matching manifest"},
     };
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strcasestr(message, signs[i].words) != NULL)
-            return signs[i].fault;
-    return PULL_PASSING;
+            return signs[i].kind;
+    return ERROR_UNAVAILABLE;
 }
 
 struct downloads {
@@ -113,7 +113,7 @@ static void pull_free(struct pull *pull) {
     buf_free(&pull->login);
 }
 
-static int aim_at(struct pull *pull, const char *reference, struct error *err) {
+static int prepare(struct pull *pull, const char *reference, struct error *err) {
     struct reference parts;
     if (reference_parse(reference, &parts, err) < 0)
         return -1;
@@ -122,12 +122,12 @@ static int aim_at(struct pull *pull, const char *reference, struct error *err) {
                                                : span_of("latest");
     struct span registry = parts.host.len > 0 ? parts.host : span_of(DOCKER_HUB);
     pull->login.secret = true;
-    pull->host = text_format("%.*s", SPAN_ARG(registry));
+    pull->host = text_copy(registry);
     pull->exact = text_format("%.*s%c%.*s", SPAN_ARG(parts.name), parts.digest.len > 0 ? '@' : ':',
                               SPAN_ARG(version));
     buf_printf(&pull->path, "/images/create?fromImage=%.*s&tag=%.*s", SPAN_ARG(parts.name),
                SPAN_ARG(version));
-    return pull->host == NULL || pull->exact == NULL ? error_no_memory(err) : 0;
+    return 0;
 }
 
 static int request(const struct pull *pull, struct error *err) {
@@ -139,29 +139,33 @@ static int request(const struct pull *pull, struct error *err) {
                          &downloads, err);
 }
 
-/* After the refusal in `err`. False, with the fix added to `err`, if there is nothing more to try.
- */
-static bool log_in(struct pull *pull, struct error *err) {
+/* Finds a login with which to try again after `refusal`. If there is none, adds the fix to it. */
+static bool log_in(struct pull *pull, struct error *refusal) {
     struct error cause = {.text = "your Docker login was refused too"};
     int found = pull->login.len > 0 ? -1 : docker_login_header(pull->host, &pull->login, &cause);
     if (found <= 0)
-        error_format(err, "%.600s (%.200s); try `docker login %s`", error_text(err),
+        error_format(refusal, "%.600s (%.200s); try `docker login %s`", refusal->text,
                      found == 0 ? "you have no Docker login for it" : cause.text, pull->host);
     else if (!pull->is_quiet)
         progress_report(PROGRESS_STEP, "%s wants a login; trying your Docker login", pull->host);
     return found > 0;
 }
 
-static int persist(struct pull *pull, struct error *err) {
+static int request_with_retries(struct pull *pull, struct error *err) {
     int pause_ms = FIRST_PAUSE_MS;
-    for (int attempt = 1; request(pull, err) < 0;) {
-        enum pull_fault fault = pull_fault_of(error_text(err));
-        if (fault == PULL_ALTERED)
-            return error_wrap(err, "%s sent content that does not match its digest", pull->host);
-        if (fault == PULL_REFUSED && log_in(pull, err))
+    struct error failure;
+    for (int attempt = 1; request(pull, &failure) < 0;) {
+        enum error_kind kind = pull_error_kind(failure.text);
+        if (kind == ERROR_TAMPERED)
+            return error_set_kind(err, kind, "%s sent content that does not match its digest: %s",
+                                  pull->host, failure.text);
+        if (kind == ERROR_DENIED && log_in(pull, &failure))
             continue;
-        if (fault != PULL_PASSING || pull->is_quiet || attempt == PULL_ATTEMPTS)
+        if (kind != ERROR_UNAVAILABLE || pull->is_quiet || attempt == PULL_ATTEMPTS) {
+            failure.kind = kind;
+            error_copy(err, &failure);
             return IMAGE_UNAVAILABLE;
+        }
         progress_report(PROGRESS_STEP, "  attempt %d of %d failed", attempt++, PULL_ATTEMPTS);
         clock_sleep_ms(pause_ms);
         pause_ms *= 3;
@@ -172,10 +176,10 @@ static int persist(struct pull *pull, struct error *err) {
 int pull_image(const struct engine *engine, const char *reference, const char *tag,
                struct error *err) {
     AUTO(pull_free) struct pull pull = {.engine = engine};
-    if (aim_at(&pull, reference, err) < 0)
+    if (prepare(&pull, reference, err) < 0)
         return -1;
     progress_report(PROGRESS_STEP, "pulling %s", pull.exact);
-    int result = persist(&pull, err);
+    int result = request_with_retries(&pull, err);
     if (result < 0)
         return result;
 
@@ -190,5 +194,5 @@ int pull_image(const struct engine *engine, const char *reference, const char *t
 
 int pull_quietly(const struct engine *engine, const char *reference, struct error *err) {
     AUTO(pull_free) struct pull pull = {.engine = engine, .is_quiet = true};
-    return aim_at(&pull, reference, err) < 0 ? -1 : persist(&pull, err);
+    return prepare(&pull, reference, err) < 0 ? -1 : request_with_retries(&pull, err);
 }

@@ -4,7 +4,7 @@
 #include "image/job.h"
 #include "image/progress.h"
 #include "image/pull.h"
-#include "image/reference.h"
+#include "spec/reference.h"
 
 const char *pulled_source_reference(const struct source *source) {
     return source->text + strlen("image:");
@@ -38,8 +38,6 @@ int pulled_source_confirm(const struct engine *engine, const struct source *sour
         return 0;
     AUTO_FREE char *reference = text_format("%s@%s", source->package, image->id);
     AUTO_FREE char *tag = text_format("%s", image->tag);
-    if (reference == NULL || tag == NULL)
-        return error_no_memory(err);
     int result = pull_quietly(engine, reference, err);
     if (result < 0)
         return result;
@@ -51,7 +49,7 @@ int pulled_source_confirm(const struct engine *engine, const struct source *sour
 
 /* 1 if the image is to be pulled anew, 0 if it was built here, or -1. Pulling the name of one that
  * was built here would fail, or put a stranger's image in its place. */
-static int came_from_registry(const struct job *job, struct image *image, struct error *err) {
+static int came_from_registry(const struct image_job *job, struct image *image, struct error *err) {
     int result = pulled_source_confirm(job->engine, job->source, image, err);
     if (result == -1)
         return -1;
@@ -63,7 +61,7 @@ static int came_from_registry(const struct job *job, struct image *image, struct
     return pulled_source_digest(job->source, image) != NULL;
 }
 
-static int pull_and_hold(const struct job *job, const char *reference, struct error *err) {
+static int pull_and_hold(const struct image_job *job, const char *reference, struct error *err) {
     AUTO_IMAGE struct image image = {0};
     if (pull_image(job->engine, reference, job->draft, err) < 0)
         return -1;
@@ -75,14 +73,12 @@ static int pull_and_hold(const struct job *job, const char *reference, struct er
     return 0;
 }
 
-int pulled_source_make(struct job *job, struct error *err) {
+int pulled_source_make(struct image_job *job, struct error *err) {
     const struct source *source = job->source;
     AUTO_FREE char *reference =
         job->wanted != NULL
             ? text_format("%s@%s", source->package, jtree_text(job->wanted, "digest"))
             : text_format("%s", pulled_source_reference(source));
-    if (reference == NULL)
-        return error_no_memory(err);
     struct reference parts;
     if (reference_parse(reference, &parts, err) < 0)
         return -1;

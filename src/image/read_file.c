@@ -48,9 +48,8 @@ static int take_sample(const struct engine *engine, const char *image, const cha
     const char *id = jtree_text(reply, "Id");
     struct engine_call get = {.consume = collect, .context = sample};
     int result = engine_call(engine, &get, err, "/containers/%s/archive?path=%s", id, path);
-    struct error ignored;
     struct engine_call remove = {.method = "DELETE"};
-    (void)engine_call(engine, &remove, &ignored, "/containers/%s?force=1&v=1", id);
+    (void)engine_call(engine, &remove, NULL, "/containers/%s?force=1&v=1", id);
     /* Podman describes a link that leads nowhere, and answers 404. */
     return result == 0 || sample->is_cut ? 1 : get.status == HTTP_NOT_FOUND ? get.saw_path : -1;
 }

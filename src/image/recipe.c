@@ -24,6 +24,7 @@ int recipe_open(const char *name, struct recipe *recipe, struct error *err) {
     if (sources == NULL)
         return error_set(err, "this binary has no recipe for the image '%s'", name);
     recipe->sources = sources->bytes;
+    snprintf(recipe->dockerfile, sizeof recipe->dockerfile, "images/%.63s/Dockerfile", name);
 
     struct sha256 hash = sha256_begin();
     for (size_t i = 0; i < asset_count; i++) {

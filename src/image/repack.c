@@ -66,9 +66,7 @@ static int fail(struct repack *repack, struct archive *archive) {
 }
 
 static int write_header(struct repack *repack, const char *name, int64_t size) {
-    struct archive_entry *entry = archive_entry_new();
-    if (entry == NULL)
-        return error_no_memory(repack->err);
+    struct archive_entry *entry = memory_check(archive_entry_new());
     archive_entry_set_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
     archive_entry_set_size(entry, size);
@@ -103,11 +101,14 @@ static int read_to_the_end(struct repack *repack) {
 static int conclude(struct repack *repack) {
     AUTO_BUF struct buf config = {0};
     AUTO_BUF struct buf manifest = {0};
-    if (read_to_the_end(repack) < 0 ||
-        inventory_conclude(&repack->inventory, repack->request->tag, repack->request->source,
-                           &config, &manifest, repack->err) < 0 ||
-        write_file(repack, INVENTORY_CONFIG, &config) < 0 ||
-        write_file(repack, "manifest.json", &manifest) < 0)
+    if (read_to_the_end(repack) < 0)
+        return -1;
+    if (inventory_conclude(&repack->inventory, repack->request->tag, repack->request->source,
+                           &config, &manifest, repack->err) < 0)
+        return -1;
+    if (write_file(repack, INVENTORY_CONFIG, &config) < 0)
+        return -1;
+    if (write_file(repack, "manifest.json", &manifest) < 0)
         return -1;
     repack->has_ended = true;
     return archive_write_close(repack->writer) == ARCHIVE_OK ? 0 : fail(repack, repack->writer);
@@ -117,7 +118,7 @@ static int conclude(struct repack *repack) {
 static char *link_target(const char *path, const char *target, bool is_symlink) {
     int folder_len = is_symlink ? (int)path_parent_len(span_of(path)) : 1;
     AUTO_FREE char *folder = text_format("%.*s", folder_len, path);
-    return folder != NULL ? path_tidy(folder, target) : NULL;
+    return path_tidy(folder, target);
 }
 
 static int begin_file(struct repack *repack, struct archive_entry *entry) {
@@ -131,11 +132,10 @@ static int begin_file(struct repack *repack, struct archive_entry *entry) {
         return error_set(repack->err, "it has over %d files", INVENTORY_MAX_FILES);
     size_t index = repack->inventory.len++;
     struct inventory_file *file = &repack->inventory.files[index];
-    if ((file->path = path_tidy("/", name)) == NULL)
-        return error_no_memory(repack->err);
+    file->path = path_tidy("/", name);
     if (target != NULL) {
         file->target = link_target(file->path, target, symlink != NULL);
-        return file->target != NULL ? 0 : error_no_memory(repack->err);
+        return 0;
     }
     if (archive_entry_filetype(entry) != AE_IFREG)
         return 0;
@@ -200,10 +200,10 @@ static int step(struct repack *repack) {
 }
 
 struct repack *repack_open(const struct repack_request *request, struct error *err) {
-    struct repack *repack = calloc(1, sizeof *repack);
-    if (repack != NULL && (repack->reader = archive_read_new()) != NULL &&
-        (repack->writer = archive_write_new()) != NULL &&
-        archive_read_support_format_tar(repack->reader) == ARCHIVE_OK &&
+    struct repack *repack = NEW(struct repack);
+    repack->reader = memory_check(archive_read_new());
+    repack->writer = memory_check(archive_write_new());
+    if (archive_read_support_format_tar(repack->reader) == ARCHIVE_OK &&
         archive_read_support_filter_gzip(repack->reader) >= ARCHIVE_WARN &&
         archive_read_support_filter_xz(repack->reader) >= ARCHIVE_WARN &&
         archive_read_support_filter_zstd(repack->reader) >= ARCHIVE_WARN &&
@@ -215,7 +215,7 @@ struct repack *repack_open(const struct repack_request *request, struct error *e
         return repack;
     }
     repack_close(repack);
-    error_format(err, "out of memory");
+    error_format(err, "cannot set libarchive up");
     return NULL;
 }
 

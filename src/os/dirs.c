@@ -9,14 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "os/caller.h"
 #include "os/env.h"
 #include "os/path.h"
 
-#define LOCK_RETRY_MS 10
 #define OPEN_FOLDERS_MAX 16
 
 static const struct {
@@ -33,10 +31,6 @@ char *dirs_path(enum dir dir, const char *name, struct error *err) {
     const char *base = env_or(bases[dir].variable, "");
     AUTO_FREE char *path =
         text_format("%s/mcp-box/%s", base[0] == '/' ? base : bases[dir].in_home, name);
-    if (path == NULL) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
     return path_absolute("/", path, err);
 }
 
@@ -47,7 +41,7 @@ char *dirs_prepare(enum dir dir, const char *name, struct error *err) {
     size_t parent_len = path_parent_len(span_of(path));
     path[parent_len] = '\0';
     if (dirs_create(path, 0700, false, err) < 0) {
-        error_format(err, "%s; %s chooses another place", error_text(err), bases[dir].variable);
+        error_format_fix(err, "%s chooses another place", bases[dir].variable);
         free(path);
         return NULL;
     }
@@ -59,8 +53,6 @@ int dirs_create(const char *path, mode_t mode, bool give_last, struct error *err
     if (path_is_folder(path))
         return 0;
     AUTO_FREE char *parent = text_format("%.*s", (int)path_parent_len(span_of(path)), path);
-    if (parent == NULL)
-        return error_no_memory(err);
     if (strcmp(parent, path) != 0 && dirs_create(parent, mode, false, err) < 0)
         return -1;
     if (mkdir(path, mode) < 0) {
@@ -94,7 +86,7 @@ int dirs_list(const char *path, const char *suffix, struct strv *names, struct e
             strv_add(names, entry->d_name);
     closedir(folder);
     strv_sort(names);
-    return strv_check(names, err);
+    return 0;
 }
 
 int dirs_lock(const char *name, int timeout_ms, struct error *err) {
@@ -102,12 +94,7 @@ int dirs_lock(const char *name, int timeout_ms, struct error *err) {
     if (path == NULL)
         return -1;
     int fd = open(path, O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0644);
-    int64_t deadline = clock_ms() + timeout_ms;
-    while (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0) {
-        if (errno == EWOULDBLOCK && clock_ms() < deadline)
-            clock_sleep_ms(LOCK_RETRY_MS);
-        else
-            fd_close(&fd);
-    }
+    if (fd >= 0 && fd_lock(fd, LOCK_EX, timeout_ms) < 0)
+        fd_close(&fd);
     return fd >= 0 ? fd : error_errno(err, "cannot lock %s", path);
 }

@@ -32,27 +32,20 @@ char *path_tidy(const char *base, const char *path) {
     if (path[0] != '/')
         add_steps(&tidy, base);
     add_steps(&tidy, path);
-    return buf_take(&tidy);
-}
-
-static char *checked(char *path, struct error *err) {
-    if (path == NULL)
-        error_format(err, "out of memory");
-    return path;
+    return buf_take_text(&tidy);
 }
 
 char *path_absolute(const char *base, const char *path, struct error *err) {
     char here[PATH_MAX];
     if (path[0] == '~' && (path[1] == '/' || path[1] == '\0')) {
         base = caller_home(err);
-        return base != NULL ? checked(path_tidy(base, path + strspn(path + 1, "/") + 1), err)
-                            : NULL;
+        return base != NULL ? path_tidy(base, path + strspn(path + 1, "/") + 1) : NULL;
     }
     if (base == NULL && path[0] != '/' && (base = getcwd(here, sizeof here)) == NULL) {
         error_format_errno(err, "cannot find the current folder");
         return NULL;
     }
-    return checked(path_tidy(base, path), err);
+    return path_tidy(base, path);
 }
 
 char *path_real(const char *path, struct error *err) {
@@ -63,7 +56,7 @@ char *path_real(const char *path, struct error *err) {
     for (; len < sizeof known; len = path_parent_len((struct span){path, len})) {
         snprintf(known, len + 1, "%s", path);
         if (realpath(known, real) != NULL)
-            return checked(path_tidy(real, path + len + (path[len] == '/')), err);
+            return path_tidy(real, path + len + (path[len] == '/'));
         if (len <= 1 || (errno != ENOENT && errno != ENOTDIR && errno != EACCES))
             break;
     }

@@ -5,7 +5,7 @@
 #include "base/span.h"
 
 /* An absolute path with no ".", ".." or doubled slash, worked out from the spelling alone.
- * A relative `path` starts from `base`, which is absolute. */
+ * A relative `path` starts from `base`, which is absolute. It never fails. */
 char *path_tidy(const char *base, const char *path);
 /* The same for what a user typed: "~" is the home folder, and a NULL `base` the current folder. */
 char *path_absolute(const char *base, const char *path, struct error *err);

@@ -14,5 +14,5 @@ struct path_trace {
 
 /* `path` is absolute. After a failure, such as a loop, the route has the steps so far. The caller
  * frees it either way. */
-int path_trace_make(const char *path, struct path_trace *route, struct error *err);
-void path_trace_free(struct path_trace *route);
+int path_trace_make(const char *path, struct path_trace *trace, struct error *err);
+void path_trace_free(struct path_trace *trace);

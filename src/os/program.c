@@ -9,9 +9,8 @@
 static char *find_in(struct span folder, const char *name) {
     if (!span_starts(folder, "/") && !span_starts(folder, "~/"))
         return NULL;
-    struct error ignored;
     AUTO_FREE char *spelled = text_format("%.*s/%s", SPAN_ARG(folder), name);
-    char *path = spelled != NULL ? path_absolute("/", spelled, &ignored) : NULL;
+    char *path = path_absolute("/", spelled, NULL);
     if (path != NULL && access(path, X_OK) == 0 && !path_is_folder(path))
         return path;
     free(path);

@@ -23,7 +23,7 @@ void say(const char *format, ...) {
     buf_add_str(&line, "mcp-box: ");
     text_put_safe(&line, buf_view(&text));
     buf_add_char(&line, '\n');
-    say_raw(text.failed || line.failed ? span_of("mcp-box: out of memory\n") : buf_view(&line));
+    say_raw(buf_view(&line));
 }
 
 bool say_may_decorate(int fd) {

@@ -44,6 +44,7 @@ const struct setting_row setting_rows[SETTING_COUNT] = {
     ROW(PYPI_INDEX, "The Python index"),
     ROW(BUILD_PROXY, "The proxy for builds in the engine"),
     ROW(BUILD_NETWORK, "The network for builds in the engine, such as host"),
+    /* A server packs a large repository before it sends any of it. */
     ROW(GIT_TIMEOUT, "Seconds that a clone may go without progress", .fallback = "300",
         .max = HOUR_S),
     ROW(SYSTEM_DIR, "The folder of the machine's servers and policies", .fallback = "/etc/mcp-box"),

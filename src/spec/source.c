@@ -7,6 +7,7 @@
 #include "base/utf8.h"
 #include "os/path.h"
 #include "os/sha256.h"
+#include "spec/reference.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
 #define DIGITS "0123456789"
@@ -104,35 +105,14 @@ struct span source_short_repository(struct span repository) {
     return repository;
 }
 
-static bool is_repository(struct span repository) {
-    if (repository.len == 0 || span_end(repository)[-1] == '/')
-        return false;
-    struct span part;
-    for (bool first = true; text_split(&repository, '/', &part); first = false)
-        if (!is_word(part, first && repository.len > 0 ? ALNUM ".:_-" : LOWER DIGITS "._-"))
-            return false;
-    return true;
-}
-
 static int parse_image(const char *text, const char *base, struct parts *parts, struct error *err) {
     (void)base;
-    const char *digest = text + strcspn(text, "@");
-    const char *tag = digest;
-    for (const char *at = text; at < digest; at++)
-        if (*at == '/' || (*at == ':' && tag == digest))
-            tag = *at == ':' ? at : digest;
-    if (!is_repository(span_between(text, tag)))
-        return error_set(err, "that is no image's name (they are in lower case)");
-    if (tag < digest &&
-        (tag + 1 == digest || !is_made_of(span_between(tag + 1, digest), ALNUM "._-")))
-        return error_set(err, "that is no tag");
-    struct span hex = span_skip(span_of(digest), strlen("@sha256:"));
-    if (*digest != '\0' &&
-        (!span_starts(span_of(digest), "@sha256:") || hex.len != (size_t)2 * SHA256_DIGEST_LENGTH ||
-         !is_made_of(hex, DIGITS "abcdef")))
-        return error_set(err, "a digest is sha256: and 64 hexadecimal digits");
-    buf_add_span(&parts->package, source_short_repository(span_between(text, tag)));
-    buf_add_str(&parts->version, tag);
+    struct reference reference;
+    const char *fault = reference_split(text, &reference);
+    if (fault != NULL)
+        return error_set(err, "%s", fault);
+    buf_add_span(&parts->package, source_short_repository(reference.name));
+    buf_add_str(&parts->version, span_end(reference.name));
     return 0;
 }
 

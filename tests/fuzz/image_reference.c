@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "fuzz/fuzz.h"
-#include "image/reference.h"
+#include "spec/reference.h"
 
 FUZZ(input) {
     AUTO_FREE char *text = text_format("%.*s", SPAN_ARG(input));

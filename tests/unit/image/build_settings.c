@@ -35,8 +35,7 @@ static void start_with(const char *docker_config) {
 static struct build_settings settings_for(const struct engine_info *engine_info,
                                           enum build_kind kind) {
     struct build_settings settings;
-    struct error err;
-    ck_assert_int_eq(build_settings_read(&engine, engine_info, kind, &settings, &err), 0);
+    build_settings_read(&engine, engine_info, kind, &settings);
     return settings;
 }
 

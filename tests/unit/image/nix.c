@@ -49,7 +49,7 @@ TEST(answers_are_told_from_messages) {
     ck_assert_str_eq(log.paths.items[1], "/s/b");
     for (size_t i = 0; i < NIX_LOG_MAX_PATHS; i++)
         nix_log_take(&log, span_of("/s/more"));
-    ck_assert(log.paths.failed);
+    ck_assert(log.has_too_many_paths);
 }
 
 TEST(later_lines_never_change_how_the_cause_begins) {
@@ -74,18 +74,18 @@ TEST(later_lines_never_change_how_the_cause_begins) {
 }
 
 /* For an arm64 engine, on a Mac with this one setting. */
-static enum nix_reach reach_with(const char *name, const char *value) {
+static enum nix_ability reach_with(const char *name, const char *value) {
     AUTO_FREE char *text = text_format(
         "{\"system\":{\"value\":\"aarch64-darwin\"},\"%s\":{\"value\":%s}}", name, value);
     AUTO_JTREE cJSON *settings = cJSON_Parse(text);
     ck_assert_ptr_nonnull(settings);
-    return nix_reach_in(settings, "aarch64-linux");
+    return nix_host_ability_in(settings, "aarch64-linux");
 }
 
 TEST(a_builder_counts_only_if_it_names_the_system) {
     static const struct {
         const char *name, *value;
-        enum nix_reach reach;
+        enum nix_ability reach;
     } cases[] = {
         {"builders", "\"\"", NIX_NO_BUILDER},
         {"builders", "\"@/no/such/machines\"", NIX_NO_BUILDER},
@@ -100,7 +100,7 @@ TEST(a_builder_counts_only_if_it_names_the_system) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         ck_assert_msg(reach_with(cases[i].name, cases[i].value) == cases[i].reach, "%s = %s",
                       cases[i].name, cases[i].value);
-    ck_assert_int_eq(nix_reach_in(NULL, "riscv64-linux"), NIX_BUILDER);
+    ck_assert_int_eq(nix_host_ability_in(NULL, "riscv64-linux"), NIX_BUILDER);
 }
 
 TEST(builders_are_read_from_files_even_one_that_names_itself) {

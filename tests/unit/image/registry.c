@@ -5,7 +5,7 @@
 #include "image/docker_login.h"
 #include "image/pins.h"
 #include "image/pull.h"
-#include "image/reference.h"
+#include "spec/reference.h"
 #include "unit/unit.h"
 
 #define DIGEST "sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -99,16 +99,17 @@ TEST(the_recipe_covers_its_nix_files_and_leaves_the_pins_out) {
 }
 
 TEST(a_failed_pull_is_told_by_its_words) {
-    ck_assert_int_eq(pull_fault_of("manifest verification failed for digest"), PULL_ALTERED);
-    ck_assert_int_eq(pull_fault_of("pull access denied for a, or not found"), PULL_REFUSED);
-    ck_assert_int_eq(pull_fault_of("error from registry: You have reached your pull rate limit"),
-                     PULL_REFUSED);
-    ck_assert_int_eq(pull_fault_of("unexpected status from HEAD request: 429 Too Many Requests"),
-                     PULL_REFUSED);
-    ck_assert_int_eq(pull_fault_of("manifest for a not found: manifest unknown"), PULL_ABSENT);
-    ck_assert_int_eq(pull_fault_of("connect: connection refused"), PULL_PASSING);
+    ck_assert_int_eq(pull_error_kind("manifest verification failed for digest"), ERROR_TAMPERED);
+    ck_assert_int_eq(pull_error_kind("pull access denied for a, or not found"), ERROR_DENIED);
+    ck_assert_int_eq(pull_error_kind("error from registry: You have reached your pull rate limit"),
+                     ERROR_DENIED);
+    ck_assert_int_eq(pull_error_kind("unexpected status from HEAD request: 429 Too Many Requests"),
+                     ERROR_DENIED);
+    ck_assert_int_eq(pull_error_kind("manifest for a not found: manifest unknown"),
+                     ERROR_NOT_FOUND);
+    ck_assert_int_eq(pull_error_kind("connect: connection refused"), ERROR_UNAVAILABLE);
     /* TLS that cannot be trusted has sent no content. */
-    ck_assert_int_eq(pull_fault_of("tls: certificate verification failed"), PULL_PASSING);
+    ck_assert_int_eq(pull_error_kind("tls: certificate verification failed"), ERROR_UNAVAILABLE);
 }
 
 static int header_for(const char *config, const char *host, struct buf *header, struct error *err) {

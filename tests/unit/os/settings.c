@@ -1,5 +1,7 @@
 #include "os/settings.h"
 
+#include "base/file.h"
+#include "base/text.h"
 #include "unit/unit.h"
 
 TEST(every_row_is_filled_in_and_a_numbers_default_is_in_its_range) {
@@ -37,4 +39,24 @@ TEST(a_bool_is_checked) {
     setenv("MCP_BOX_LAZY", "1", 1);
     ck_assert_int_eq(setting_bool(SETTING_LAZY, &value, &err), -1);
     ck_assert_str_eq(err.text, "MCP_BOX_LAZY: '1' is neither true nor false");
+}
+
+TEST(every_setting_is_on_the_page_of_settings_and_the_other_way_round) {
+    AUTO_BUF struct buf page = {0};
+    struct error err;
+    ck_assert_msg(file_read("docs/settings.md", MIB, &page, &err) == 0, "%s", err.text);
+    size_t rows = 0;
+    struct span line;
+    for (struct span rest = buf_view(&page); text_split(&rest, '\n', &line);)
+        rows += span_starts(line, "| `MCP_BOX_");
+    ck_assert_uint_eq(rows, SETTING_COUNT);
+    for (const struct setting_row *row = setting_rows; row < setting_rows + SETTING_COUNT; row++) {
+        AUTO_FREE char *start = text_format("\n| `%s` | ", row->name);
+        const char *found = strstr(buf_str(&page), start);
+        ck_assert_msg(found != NULL, "docs/settings.md has no row for %s", row->name);
+        const char *cell = found + strlen(start);
+        struct span shown_default = {cell, strcspn(cell, "|")};
+        ck_assert_msg(row->fallback == NULL || span_contains(shown_default, row->fallback),
+                      "docs/settings.md has another default for %s", row->name);
+    }
 }

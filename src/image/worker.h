@@ -6,14 +6,15 @@
 #include "engine/engine.h"
 
 /* The hidden verb that a worker is started with. */
-#define ACQUIRE_VERB "__acquire"
+#define WORKER_VERB "__acquire"
 
-/* Joins the acquisition of `tag` on this engine, or starts `mcp-box __acquire WORDS...` for it.
+/* Joins the worker that does the work of this name on this engine, or else starts one as
+ * `mcp-box __acquire WORDS...`.
  * Shows its progress and returns its outcome. */
-int acquire_shared(const struct engine *engine, const char *tag, const struct strv *words,
-                   struct error *err);
+int worker_run_shared(const struct engine *engine, const char *name_of_work,
+                      const struct strv *words, struct error *err);
 
-typedef int (*acquire_work)(const struct strv *words, struct error *err);
+typedef int (*worker_task)(const struct strv *words, struct error *err);
 
 /* In the worker: detaches, calls `work`, and logs the outcome. Returns the exit status. */
-int acquire_as_worker(acquire_work work, const struct strv *words);
+int worker_main(worker_task work, const struct strv *words);

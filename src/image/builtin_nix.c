@@ -1,4 +1,4 @@
-#include "image/flake.h"
+#include "image/builtin_nix.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 #include "image/nix_host.h"
 #include "image/progress.h"
 #include "os/dirs.h"
-#include "os/env.h"
 #include "os/path.h"
+#include "os/settings.h"
 
 /* The Nix package sets this to a flake reference when it is given `imageNixpkgs`. */
 #ifndef IMAGE_NIXPKGS
@@ -20,9 +20,7 @@
 
 static int write_asset(const char *folder, const struct asset *asset, struct error *err) {
     AUTO_FREE char *path = path_tidy(folder, asset->path);
-    AUTO_FREE char *parent = path != NULL ? path_tidy(path, "..") : NULL;
-    if (parent == NULL)
-        return error_no_memory(err);
+    AUTO_FREE char *parent = path_tidy(path, "..");
     return dirs_create(parent, 0700, false, err) < 0 ? -1
                                                      : file_replace(path, asset->bytes, 0600, err);
 }
@@ -42,25 +40,24 @@ static int build_in(const char *folder, const struct recipe *recipe, const char 
     buf_printf(&installable, "path:%s#packages.%s.image-%s%s", real, system, recipe->name,
                strcmp(system, OWN_NIX_SYSTEM) == 0 ? "" : ".tarball");
     AUTO_STRV struct strv options = {0};
-    const char *nixpkgs = env_or("MCP_BOX_NIXPKGS", IMAGE_NIXPKGS);
+    const char *nixpkgs =
+        setting_is_set(SETTING_NIXPKGS) ? setting_text(SETTING_NIXPKGS) : IMAGE_NIXPKGS;
     if (nixpkgs != NULL) {
         strv_add(&options, "--override-input");
         strv_add(&options, "nixpkgs");
         strv_add(&options, nixpkgs);
     }
-    if (buf_check(&installable, err) < 0 || strv_check(&options, err) < 0)
-        return -1;
     progress_report(PROGRESS_STEP, "building the %s image with Nix", recipe->name);
     return nix_build(buf_str(&installable), &options, result, err);
 }
 
-int flake_build(const struct engine *engine, const struct recipe *recipe, bool is_chosen,
-                struct error *err) {
+int builtin_nix_build(const struct engine *engine, const struct recipe *recipe, bool is_chosen,
+                      struct error *err) {
     AUTO_FREE char *nix = nix_find(err);
     const char *system = nix != NULL ? nix_system(engine, err) : NULL;
     if (system == NULL)
         return IMAGE_UNAVAILABLE;
-    if (!is_chosen && nix_reach(system) == NIX_NO_BUILDER) {
+    if (!is_chosen && nix_host_ability(system) == NIX_NO_BUILDER) {
         error_format(err, "it has no builder for %s", system);
         return IMAGE_UNAVAILABLE;
     }

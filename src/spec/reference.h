@@ -18,6 +18,8 @@ struct reference {
 
 /* Text that passes is safe in the path of a request to the engine. */
 int reference_parse(const char *text, struct reference *reference, struct error *err);
+/* The same, but it returns what is wrong in a few words, or NULL. */
+const char *reference_split(const char *text, struct reference *reference);
 
 /* Whether the text is 64 lower-case hexadecimal digits. */
 bool reference_is_sha256(struct span text);

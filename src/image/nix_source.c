@@ -3,23 +3,20 @@
 
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
-#include "engine/events.h"
 #include "image/load.h"
 #include "image/nix.h"
 #include "image/nix_host.h"
 #include "image/progress.h"
+#include "image/upload.h"
 #include "os/ca_bundle.h"
 #include "os/dirs.h"
 #include "os/path.h"
 
 #define CA_PATH "etc/ssl/certs/ca-certificates.crt"
-#define CA_BUNDLE_MAX_BYTES (4 * MIB)
-#define IMPORT_QUIET_LIMIT_S 900
 
 struct closure {
-    const struct job *job;
+    const struct image_job *job;
     const char *system;  /* the engine's */
     bool is_foreign;     /* that is not Nix's own system */
     struct strv options; /* for every call of Nix */
@@ -43,13 +40,13 @@ static int closure_begin(struct closure *closure, struct error *err) {
     if (data == NULL)
         return -1;
     if (setenv("XDG_DATA_HOME", data, 1) < 0 || setenv("NIX_DATA_HOME", data, 1) < 0)
-        return error_no_memory(err);
+        out_of_memory();
     closure->system = system;
-    closure->is_foreign = nix_reach(system) != NIX_NATIVE;
+    closure->is_foreign = nix_host_ability(system) != NIX_NATIVE;
     strv_add(&closure->options, "--option");
     strv_add(&closure->options, "accept-flake-config");
     strv_add(&closure->options, "false");
-    return strv_check(&closure->options, err);
+    return 0;
 }
 
 /* `command` ends in NULL. The caller deletes the answer; NULL on failure. */
@@ -62,8 +59,7 @@ static cJSON *ask_nix(const struct closure *closure, const char *const *command,
     strv_add(&words, "--no-write-lock-file");
     strv_add_all(&words, &closure->options);
     if (closure->is_foreign) {
-        /* With --system, Nix believes that it can run that system's programs, so it gets no jobs.
-         */
+        /* With --system, Nix would try to run that system's programs here; allow it no jobs. */
         strv_add(&words, "--system");
         strv_add(&words, closure->system);
         strv_add(&words, "--max-jobs");
@@ -93,8 +89,6 @@ static int build(struct closure *closure, const char *installable, struct error 
     if (derivation[0] != '/' || output == NULL)
         return error_set(err, "Nix named no derivation for %s", installable);
     AUTO_FREE char *exact = text_format("%s^%s", derivation, output->string);
-    if (exact == NULL)
-        return error_no_memory(err);
     return nix_build(exact, &closure->options, &closure->result, err);
 }
 
@@ -102,8 +96,6 @@ static int list_programs(const struct closure *closure, const char *installable,
                          struct error *err) {
     AUTO_FREE char *folder = text_format("%s/bin", closure->result.path);
     AUTO_STRV struct strv names = {0};
-    if (folder == NULL)
-        return error_no_memory(err);
     if (access(folder, F_OK) == 0 && dirs_list(folder, "", &names, err) < 0)
         return -1;
     cJSON *programs = cJSON_AddObjectToObject(metadata, "programs");
@@ -113,65 +105,63 @@ static int list_programs(const struct closure *closure, const char *installable,
         return 0;
     static const char *const ask_main[] = {
         "eval", "--apply", "p: { main = p.meta.mainProgram or p.pname or \"\"; }", NULL};
-    struct error ignored; /* a store path has nothing to evaluate; then the user chooses */
-    AUTO_JTREE cJSON *meta = ask_nix(closure, ask_main, installable, &ignored);
+    /* This fails for a store path, which has nothing to evaluate. Then the user chooses. */
+    AUTO_JTREE cJSON *meta = ask_nix(closure, ask_main, installable, NULL);
     cJSON_AddStringToObject(metadata, "main", jtree_text(meta, "main"));
     return 0;
 }
 
 /* Scripts and libraries call these two by their usual paths. */
-static int link_if_present(struct tarball *tarball, const struct closure *closure, const char *link,
+static int link_if_present(struct tar *tar, const struct closure *closure, const char *link,
                            const char *program, struct error *err) {
     for (size_t i = 0; i < closure->paths.len; i++) {
         AUTO_FREE char *target = text_format("%s/bin/%s", closure->paths.items[i], program);
-        if (target == NULL)
-            return error_no_memory(err);
         if (access(target, X_OK) == 0)
-            return tarball_add_link(tarball, link, target, err);
+            return tar_add_link(tar, link, target, err);
     }
     return 0;
 }
 
-static int fill_root(struct tarball *tarball, void *context, struct error *err) {
+static int add_etc(struct tar *tar, struct error *err) {
+    AUTO_BUF struct buf trusted = {0};
+    if (ca_bundle_read_system(&trusted, err) < 0)
+        return -1;
+    if (tar_add_file(tar, CA_PATH, buf_view(&trusted), false, err) < 0)
+        return -1;
+    if (tar_add_link(tar, "etc/passwd", "/run/mcp-box/passwd", err) < 0)
+        return -1;
+    return tar_add_link(tar, "etc/group", "/run/mcp-box/group", err);
+}
+
+static int fill_root(struct tar *tar, const void *context, struct error *err) {
     static const char *const folders[] = {"bin",           "etc", "etc/ssl",
                                           "etc/ssl/certs", "usr", "usr/bin"};
     const struct closure *closure = context;
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (tarball_add_folder(tarball, folders[i], err) < 0)
+        if (tar_add_folder(tar, folders[i], err) < 0)
             return -1;
-    AUTO_BUF struct buf trusted = {0};
-    const char *bundle = ca_bundle_find();
-    if ((bundle != NULL && file_read(bundle, CA_BUNDLE_MAX_BYTES, &trusted, err) < 0) ||
-        tarball_add_file(tarball, CA_PATH, buf_view(&trusted), false, err) < 0 ||
-        tarball_add_link(tarball, "etc/passwd", "/run/mcp-box/passwd", err) < 0 ||
-        tarball_add_link(tarball, "etc/group", "/run/mcp-box/group", err) < 0 ||
-        link_if_present(tarball, closure, "usr/bin/env", "env", err) < 0 ||
-        link_if_present(tarball, closure, "bin/sh", "sh", err) < 0)
+    if (add_etc(tar, err) < 0)
+        return -1;
+    if (link_if_present(tar, closure, "usr/bin/env", "env", err) < 0)
+        return -1;
+    if (link_if_present(tar, closure, "bin/sh", "sh", err) < 0)
         return -1;
     for (size_t i = 0; i < closure->paths.len; i++)
-        if (tarball_add_disk(tarball, closure->paths.items[i], err) < 0)
+        if (tar_add_disk(tar, closure->paths.items[i], err) < 0)
             return -1;
     return 0;
 }
 
-static void ignore_event(void *context, const cJSON *event) {
-    (void)context;
-    (void)event;
-}
-
-static int send_root(struct engine_call *body, void *context, struct error *err) {
-    const struct closure *closure = context;
+static int import_root(const struct closure *closure, struct error *err) {
     AUTO_FREE char *search = text_format("ENV PATH=%s/bin:/usr/bin:/bin", closure->result.path);
-    if (search == NULL)
-        return error_no_memory(err);
     AUTO_BUF struct buf path = {0};
     buf_add_str(&path, "/images/create?fromSrc=-");
     engine_add_query(&path, "repo", closure->job->draft);
     /* Podman takes one variable at a time. */
     engine_add_query(&path, "changes", search);
     engine_add_query(&path, "changes", "ENV SSL_CERT_FILE=/" CA_PATH);
-    body->quiet_limit_s = IMPORT_QUIET_LIMIT_S;
-    return events_follow(closure->job->engine, body, &path, ignore_event, NULL, err);
+    struct upload upload = {.path = &path, .fill = fill_root, .fill_context = closure};
+    return upload_send(closure->job->engine, &upload, err);
 }
 
 /* As dockerTools names the scripts that print an image. */
@@ -180,7 +170,7 @@ static bool is_stream_script(const char *path) {
     return span_starts(span_of(name), "-stream-") && !path_is_folder(path);
 }
 
-int closure_make(struct job *job, const char *installable, struct error *err) {
+int nix_source_build(struct image_job *job, const char *installable, struct error *err) {
     AUTO_CLOSURE struct closure closure = {.job = job};
     progress_report(PROGRESS_STEP, "building %s with Nix", job->source->text);
     if (closure_begin(&closure, err) < 0)
@@ -195,11 +185,12 @@ int closure_make(struct job *job, const char *installable, struct error *err) {
     /* load_file would run one that is executable. */
     if (!path_is_folder(result) && access(result, X_OK) < 0)
         return load_file(job->engine, result, job->draft, "nix", err);
-    if (nix_list_closure(result, &closure.paths, err) < 0 ||
-        list_programs(&closure, installable, job->metadata, err) < 0)
+    if (nix_list_closure(result, &closure.paths, err) < 0)
+        return -1;
+    if (list_programs(&closure, installable, job->metadata, err) < 0)
         return -1;
     progress_report(PROGRESS_STEP, "loading its closure of %zu store paths", closure.paths.len);
-    return tarball_send(fill_root, send_root, &closure, err);
+    return import_root(&closure, err);
 }
 
 /* Its address holds a path of this machine, so only the hash of its contents can be pinned. */
@@ -224,14 +215,11 @@ static char *hash_flake(const struct closure *closure, const char *flake, const 
         error_format(err, "Nix gave no hash of %s, so it cannot be pinned", flake);
         return NULL;
     }
-    char *copy = text_format("%s", hash);
-    if (copy == NULL)
-        error_format(err, "out of memory");
-    return copy;
+    return text_copy(span_of(hash));
 }
 
-/* Older locks can hold an empty hash. That passes only beside an address, which names a revision.
- */
+/* Older locks can hold an empty hash. We accept that only if the lock has the flake's address,
+ * because that names a revision. */
 static int check_hash(const cJSON *wanted, const char *hash, struct error *err) {
     const char *locked = cJSON_GetStringValue(jtree_get(wanted, "narHash"));
     if (jtree_get(wanted, "narHash") == NULL)
@@ -247,22 +235,21 @@ static int check_hash(const cJSON *wanted, const char *hash, struct error *err) 
     return 0;
 }
 
-int flake_make(struct job *job, struct error *err) {
+int nix_source_make(struct image_job *job, struct error *err) {
     const char *installable = job->source->package;
     if (is_store_path(installable)) {
         cJSON_AddStringToObject(job->pin, "path", installable);
-        return closure_make(job, installable, err);
+        return nix_source_build(job, installable, err);
     }
     const char *attribute = installable + strcspn(installable, "#");
     AUTO_FREE char *named = text_format("%.*s", (int)(attribute - installable), installable);
     AUTO_CLOSURE struct closure closure = {.job = job};
-    if (named == NULL)
-        return error_no_memory(err);
     const char *pinned_url = jtree_text(job->wanted, "url");
     const char *flake = pinned_url[0] != '\0' && !is_local(named) ? pinned_url : named;
     static const char *const describe[] = {"flake", "metadata", "--refresh", NULL};
-    AUTO_JTREE cJSON *metadata =
-        closure_begin(&closure, err) == 0 ? ask_nix(&closure, describe, flake, err) : NULL;
+    if (closure_begin(&closure, err) < 0)
+        return -1;
+    AUTO_JTREE cJSON *metadata = ask_nix(&closure, describe, flake, err);
     if (metadata == NULL)
         return -1;
     AUTO_FREE char *hash = hash_flake(&closure, flake, metadata, err);
@@ -274,5 +261,5 @@ int flake_make(struct job *job, struct error *err) {
         cJSON_AddStringToObject(job->pin, "url", locked_url);
     cJSON_AddStringToObject(job->pin, "narHash", hash);
     AUTO_FREE char *exact = text_format("%s%s", has_address ? locked_url : named, attribute);
-    return exact != NULL ? closure_make(job, exact, err) : error_no_memory(err);
+    return nix_source_build(job, exact, err);
 }
