@@ -35,8 +35,8 @@ static int take_turn(const char *file, struct error *err) {
 }
 
 /* Appends the object of servers, in canonical form. Those that were not named stay as they are. */
-static int survey_all(const struct invocation *call, const struct specset *specset,
-                      struct buf *servers, struct error *err) {
+static int observe_all(const struct invocation *call, const struct specset *specset,
+                       struct buf *servers, struct error *err) {
     AUTO_STRV struct strv names = {0};
     if (specset_own_servers(specset, &names, err) < 0)
         return -1;
@@ -65,7 +65,8 @@ static int survey_all(const struct invocation *call, const struct specset *specs
     return buf_check(servers, err);
 }
 
-/* An editor, git or another user takes no turn, and a survey can last minutes. */
+/* Only other runs of `lock` wait for their turn. An editor or git may have changed the file during
+ * the minutes that running the servers can take. */
 static int check_untouched(const struct specset *specset, struct error *err) {
     AUTO_BUF struct buf now = {0};
     if (file_read(specset->lock_path, LOCK_MAX_BYTES, &now, err) < 0 && errno != ENOENT)
@@ -78,14 +79,15 @@ static int check_untouched(const struct specset *specset, struct error *err) {
 
 /* The user's own lock may be a link into their dotfiles, and stays one. A project's never is. */
 static int save(const struct specset *specset, struct error *err) {
-    AUTO_FREE char *path = specset->is_project ? text_format("%s", specset->lock_path)
+    AUTO_FREE char *path = specset->is_project ? text_copy(span_of(specset->lock_path))
                                                : path_real(specset->lock_path, err);
     if (path == NULL)
         return error_errno(err, "cannot write %s", specset->lock_path);
     return file_replace(path, buf_view(&specset->lock_text), 0644, err);
 }
 
-/* The specset takes the new text, and shows that a run could read it. */
+/* The new text goes into the specset and is read back from there first, so that no lock is written
+ * that a run could not read. */
 static int write_lock(struct specset *specset, struct span servers, struct error *err) {
     if (check_untouched(specset, err) < 0)
         return -1;
@@ -111,9 +113,9 @@ static int renew_approval(const struct specset *specset, struct project_grants *
         return -1;
     if (trust != TRUST_GIVEN)
         return 0;
-    return project_grants_renew_pins(specset, approved, err) < 0
-               ? -1
-               : trust_approve(specset, approved, err);
+    if (project_grants_renew_pins(specset, approved, err) < 0)
+        return -1;
+    return trust_approve(specset, approved, err);
 }
 
 static void conclude(const struct specset *specset, const char *outcome) {
@@ -131,8 +133,9 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_SPECSET struct specset specset = {0};
     AUTO_PROJECT_GRANTS struct project_grants approved = {0};
     struct span locked;
-    if (trust_load_grants(&specset, call->file, &approved, err) < 0 ||
-        lock_servers(&specset, &locked, err) < 0)
+    if (trust_load_grants(&specset, call->file, &approved, err) < 0)
+        return -1;
+    if (lock_servers(&specset, &locked, err) < 0)
         return -1;
     if (only_checks && !specset.has_lock)
         return error_set(err, "there is no %s; `mcp-box lock` writes it", specset.lock_path);
@@ -141,7 +144,7 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_BUF struct buf diff = {0};
     if (canonical_put(&before, locked, err) < 0)
         return error_wrap(err, "cannot read %s", specset.lock_path);
-    if (survey_all(call, &specset, &after, err) < 0)
+    if (observe_all(call, &specset, &after, err) < 0)
         return -1;
     if (span_equals(buf_view(&before), buf_view(&after))) {
         conclude(&specset, "is up to date.");

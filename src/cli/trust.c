@@ -16,7 +16,8 @@ static const char *const verdicts[] = {
     [TRUST_GRANTS_CHANGED] = "It reaches further than when it was approved.",
 };
 
-/* Text from the file cannot pose as a line of ours, or hide one. */
+/* Control characters are spelled out, so that text from the file cannot pose as a line of ours or
+ * hide one. */
 static void print_line(const char *before, const char *text, const char *after) {
     AUTO_BUF struct buf safe = {0};
     text_put_safe_line(&safe, span_of(text));
@@ -47,7 +48,7 @@ static int print_json(const struct specset *specset, const struct project_grants
     return output_jtree(report, err);
 }
 
-static int withdraw(const char *file, struct error *err) {
+static int revoke_approval(const char *file, struct error *err) {
     int count = trust_revoke(file, err);
     if (count >= 0)
         print_line("", file, count > 0 ? " is no longer approved." : " was not approved.");
@@ -60,16 +61,20 @@ static int run(const struct invocation *call, struct error *err) {
     bool is_dry_run = invocation_flag(call, "dry-run") != NULL;
     bool only_shows = is_check || is_dry_run;
     bool as_json = invocation_flag(call, "json") != NULL;
-    if (invocation_flag(call, "revoke") != NULL)
-        return only_shows || as_json ? invocation_misuse(call->verb, "--revoke goes by itself")
-                                     : withdraw(file, err);
+    bool revokes = invocation_flag(call, "revoke") != NULL;
+    if (revokes && (only_shows || as_json))
+        return invocation_misuse(call->verb, "--revoke goes by itself");
+    if (revokes)
+        return revoke_approval(file, err);
     AUTO_SPECSET struct specset specset = {0};
     AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     enum trust trust;
     const struct project_grant *unapproved;
-    if (specset_load_unchecked(&specset, file, err) < 0 ||
-        project_grants_find(&specset, &grants, err) < 0 ||
-        trust_look_up(&specset, &grants, &trust, &unapproved, err) < 0)
+    if (specset_load_unchecked(&specset, file, err) < 0)
+        return -1;
+    if (project_grants_find(&specset, &grants, err) < 0)
+        return -1;
+    if (trust_look_up(&specset, &grants, &trust, &unapproved, err) < 0)
         return -1;
     if (!as_json)
         print_grants(&specset, &grants);

@@ -29,7 +29,7 @@ static enum diff_place place_of(enum diff_place parent, struct span key) {
     return parent == PLACE_PIN && json_string_is(key, "packages") ? PLACE_PACKAGES : PLACE_OTHER;
 }
 
-/* What a reader wants first. The rest of the members follow in their own order. */
+/* The members that a person looks for come first, in this order. The others follow, sorted. */
 static const char *const leading[] = {"from",    "pin",       "permissions", "instructions", "name",
                                       "version", "integrity", "title",       "description"};
 
@@ -118,7 +118,8 @@ static size_t count_members(struct span object) {
     return count;
 }
 
-/* The file has all of a new server; here it is enough to say what it is and may do. */
+/* A new server is only summed up: its source, its permissions and its tools' names. The lock file
+ * has the rest. */
 static void put_new_server(struct buf *out, struct span entry) {
     struct span key;
     struct span value;

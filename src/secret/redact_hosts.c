@@ -23,9 +23,8 @@ void redact_hosts(const struct redactor *redactor, struct span text, struct buf 
     AUTO_BUF struct buf values = {.secret = true};
     AUTO_BUF struct buf once = {.secret = true};
     AUTO(redactor_free) struct redactor lowered = {0};
-    struct error ignored;
     put_lowered(redactor, &values);
-    if (values.failed || redactor_init(&lowered, &values, &ignored) < 0)
+    if (redactor_init(&lowered, &values, NULL) < 0)
         return;
     redact_text(redactor, text, true, &once);
     redact_text(&lowered, buf_view(&once), true, out);

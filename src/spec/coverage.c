@@ -62,7 +62,7 @@ int coverage_add_pattern(struct strv *patterns, const char *text, struct error *
         return error_set(err, "'**' is not supported; a pattern with no slash, like '*.log', "
                               "matches at every depth");
     strv_add(patterns, text);
-    return strv_check(patterns, err);
+    return 0;
 }
 
 void coverage_free(struct coverage *coverage) {

@@ -20,9 +20,10 @@ bool host_name_read(struct span text, char name[HOST_NAME_BYTES]) {
     size_t label_start = 0;
     for (size_t i = 0; i < text.len; i++) {
         unsigned char byte = (unsigned char)text.ptr[i];
-        if (byte == '.' ? i == label_start
-                        : (!isalnum(byte) && byte != '-' && byte != '_') ||
-                              i - label_start == LABEL_MAX_BYTES)
+        size_t label_len = i - label_start;
+        bool is_label_byte = isalnum(byte) || byte == '-' || byte == '_';
+        bool fits = byte == '.' ? label_len > 0 : is_label_byte && label_len < LABEL_MAX_BYTES;
+        if (!fits)
             return false;
         if (byte == '.')
             label_start = i + 1;
@@ -89,11 +90,7 @@ void host_rule_put(struct buf *out, const struct host_rule *rule) {
 int host_rules_add(struct host_rules *rules, const struct host_rule *rule, struct error *err) {
     if (rules->len == HOST_RULES_MAX)
         return error_set(err, "a box takes at most %d hosts; use *.example.com", HOST_RULES_MAX);
-    struct host_rule *items = realloc(rules->items, (rules->len + 1) * sizeof *items);
-    if (items == NULL)
-        return error_no_memory(err);
-    items[rules->len++] = *rule;
-    rules->items = items;
+    *ARRAY_ADD(rules->items, rules->len) = *rule;
     return 0;
 }
 

@@ -15,17 +15,21 @@ static bool is_special_to_yaml(uint32_t code) {
 static void put_string(struct span string, struct buf *out) {
     buf_add_char(out, '"');
     for (struct span rest = json_string_inside(string); rest.len > 0;) {
-        char bytes[UTF8_MAX_BYTES];
         uint32_t code = 0;
-        bool is_escape = rest.ptr[0] == '\\';
-        size_t len = is_escape ? 0 : utf8_decode(rest, &code);
-        if (is_escape)
-            utf8_decode((struct span){bytes, json_unescape_next(&rest, bytes)}, &code);
-        if (is_escape || is_special_to_yaml(code))
+        if (rest.ptr[0] == '\\') {
+            char bytes[UTF8_MAX_BYTES];
+            size_t count = json_unescape_next(&rest, bytes);
+            utf8_decode((struct span){bytes, count}, &code);
+            buf_printf(out, "\\U%08X", (unsigned)code);
+            continue;
+        }
+        size_t count = utf8_decode(rest, &code);
+        struct span character = span_head(rest, count > 0 ? count : 1);
+        if (is_special_to_yaml(code))
             buf_printf(out, "\\U%08X", (unsigned)code);
         else
-            buf_add(out, rest.ptr, len = len > 0 ? len : 1);
-        rest = span_skip(rest, len);
+            buf_add_span(out, character);
+        rest = span_skip(rest, character.len);
     }
     buf_add_char(out, '"');
 }
@@ -47,25 +51,35 @@ static size_t comment_len(struct span text) {
     return end != NULL ? (size_t)(end + 2 - text.ptr) : 0;
 }
 
-/* What turns out not to be JSON is left for libyaml to read or refuse. */
-static bool convert(struct span text, struct buf *out) {
-    struct error ignored;
-    for (size_t len; text.len > 0; text = span_skip(text, len)) {
+/* Converts the string, comment or single byte that starts `text`, and returns its length. 0 if it
+ * is not JSON. */
+static size_t convert_token(struct span text, struct buf *out) {
+    if (text.ptr[0] == '"') {
         struct span string;
-        if (text.ptr[0] == '"') {
-            if (json_parse(span_head(text, len = string_len(text)), &string, &ignored) < 0)
-                return false;
-            put_string(string, out);
-        } else if (text.ptr[0] == '/') {
-            if ((len = comment_len(text)) == 0)
-                return false;
-            for (size_t i = 0; i < len; i++)
-                buf_add_char(out, text.ptr[i] == '\n' ? '\n' : ' ');
-        } else {
-            if (span_find(span_of("{}[],: \t\r\n0123456789+-.Eaeflnrstu"), text.ptr[0]) == NULL)
-                return false;
-            buf_add(out, text.ptr[0] == '\t' ? " " : text.ptr, len = 1);
-        }
+        if (json_parse(span_head(text, string_len(text)), &string, NULL) < 0)
+            return 0;
+        put_string(string, out);
+        return string.len;
+    }
+    if (text.ptr[0] == '/') {
+        size_t len = comment_len(text);
+        for (size_t i = 0; i < len; i++)
+            buf_add_char(out, text.ptr[i] == '\n' ? '\n' : ' ');
+        return len;
+    }
+    if (span_find(span_of("{}[],: \t\r\n0123456789+-.Eaeflnrstu"), text.ptr[0]) == NULL)
+        return 0;
+    buf_add(out, text.ptr[0] == '\t' ? " " : text.ptr, 1);
+    return 1;
+}
+
+/* False if the text turns out not to be JSON. It is then left for libyaml to read or refuse. */
+static bool convert(struct span text, struct buf *out) {
+    while (text.len > 0) {
+        size_t len = convert_token(text, out);
+        if (len == 0)
+            return false;
+        text = span_skip(text, len);
     }
     return true;
 }
@@ -73,10 +87,9 @@ static bool convert(struct span text, struct buf *out) {
 void json_form_to_yaml(const char *path, struct span text, struct buf *out) {
     struct span body = span_skip(text, span_starts(text, BYTE_ORDER_MARK) ? 3 : 0);
     struct span value;
-    struct error ignored;
     size_t start = out->len;
     bool is_json = text_ends(path, ".json") || text_ends(path, ".jsonc") ||
-                   json_parse(body, &value, &ignored) == 0;
+                   json_parse(body, &value, NULL) == 0;
     if (is_json && convert(body, out))
         return;
     buf_truncate(out, start);

@@ -270,7 +270,6 @@ static size_t longest_known(const struct strv *found, struct span text) {
 }
 
 void redact_known(const struct strv *found, struct span text, struct buf *out) {
-    out->failed |= found->failed;
     while (text.len > 0) {
         size_t len = longest_known(found, text);
         buf_add_span(out, len > 0 ? span_of(REDACTED) : span_head(text, 1));

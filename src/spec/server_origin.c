@@ -38,8 +38,11 @@ static int trace_entry(const struct specset *specset, const struct entry *entry,
     const struct setting *from = entry->is_builtin ? NULL : layer_find(&entry->layer, "from");
     memcpy(origin->name, entry->name, sizeof origin->name);
     origin->entry = entry->is_builtin ? NULL : entry;
-    if (from != NULL && source_is_meant(from->text))
-        return read_from(from, source, err) < 0 ? -1 : match_profile(specset, source, origin, err);
+    if (from != NULL && source_is_meant(from->text)) {
+        if (read_from(from, source, err) < 0)
+            return -1;
+        return match_profile(specset, source, origin, err);
+    }
     origin->profile =
         specset_find(specset, ENTRY_SERVER, from != NULL ? from->text : entry->name, true);
     if (origin->profile != NULL)

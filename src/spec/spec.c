@@ -29,8 +29,8 @@ const char *network_name(enum network network) {
     return names[network];
 }
 
-bool spec_is_open(const struct spec *spec, enum tristate door) {
-    return door == TRISTATE_ON || (door == TRISTATE_UNSET && !spec->tools.has_allow_list);
+bool spec_is_open(const struct spec *spec, enum tristate state) {
+    return state == TRISTATE_ON || (state == TRISTATE_UNSET && !spec->tools.has_allow_list);
 }
 
 bool spec_is_name(const char *name) {

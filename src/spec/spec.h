@@ -42,12 +42,12 @@ struct tool_rules {
 
 /* Whether prompts, or resources, can be reached. */
 enum tristate {
-    TRISTATE_UNSET, /* open, unless tools have an allow-list: they could be a way round it */
+    TRISTATE_UNSET, /* open, unless tools have an allow-list, which they could get round */
     TRISTATE_ON,
     TRISTATE_OFF,
 };
 
-/* What a lock has of the server's own words. */
+/* The tools and instructions that the server had when it was locked. */
 struct locked {
     bool is_locked;
     struct strv tools;   /* their names */
@@ -95,7 +95,7 @@ struct spec {
     bool audits;
     bool is_lazy;
 
-    bool is_preview;
+    bool is_preview;                /* see struct overrides */
     char project[PROJECT_ID_BYTES]; /* stands for the project that defines it; "" if none does */
 };
 
@@ -103,7 +103,8 @@ struct spec {
 void spec_free(struct spec *spec);
 
 const char *network_name(enum network network);
-bool spec_is_open(const struct spec *spec, enum tristate door);
+/* `state` is the spec's `prompts` or `resources`. */
+bool spec_is_open(const struct spec *spec, enum tristate state);
 
 /* Whether it can name a server or a policy: it ends up in file and container names. */
 bool spec_is_name(const char *name);

@@ -10,20 +10,20 @@
 #define SETTING_COST_BYTES 128
 #define KEY_MAX_BYTES 96
 
-struct reader {
+struct spec_reading {
     struct yaml_file yaml;
     const struct spec_file *file;
     struct specset *specset;
     size_t expanded_bytes;
     bool has_version;
-    /* Where we are. */
+    /* What is being read now. */
     enum entry_kind kind;
     struct entry *entry;
     const char *group; /* "limits" while inside that mapping, else NULL */
     const struct option *option;
 };
 
-static int add_setting(struct reader *reader, const yaml_node_t *node, const char *text,
+static int add_setting(struct spec_reading *reader, const yaml_node_t *node, const char *text,
                        struct error *err) {
     reader->expanded_bytes += SETTING_COST_BYTES + span_of(text).len;
     if (reader->expanded_bytes > EXPANDED_MAX_BYTES) {
@@ -32,13 +32,11 @@ static int add_setting(struct reader *reader, const yaml_node_t *node, const cha
     }
     AUTO_FREE char *origin = text_format("%s:%zu: %s", reader->file->path,
                                          node->start_mark.line + 1, reader->option->key);
-    if (origin == NULL)
-        return error_no_memory(err);
     return layer_add(&reader->entry->layer, reader->option, text, origin, reader->file->folder,
                      err);
 }
 
-static int wrong_shape(struct reader *reader, const yaml_node_t *node, struct error *err) {
+static int wrong_shape(struct spec_reading *reader, const yaml_node_t *node, struct error *err) {
     static const char *const wanted[] = {
         [SHAPE_ONE] = "one value",
         [SHAPE_LIST] = "a list of plain values (quote one that holds \": \")",
@@ -55,12 +53,13 @@ static int wrong_shape(struct reader *reader, const yaml_node_t *node, struct er
     return yaml_file_blame(&reader->yaml, node, err);
 }
 
-static bool is_key(const struct reader *reader, const char *key) {
+static bool is_key(const struct spec_reading *reader, const char *key) {
     return strcmp(reader->option->key, key) == 0;
 }
 
-/* Taken as they stand, these would make a folder called $HOME, or a rule that matches nothing. */
-static int check_meaning(const struct reader *reader, const char *text, struct error *err) {
+/* Refuses values that cannot be meant as they stand: `workspace: $HOME` would make a folder of that
+ * name, and a tool pattern with a space in it would match nothing. */
+static int check_meaning(const struct spec_reading *reader, const char *text, struct error *err) {
     if (text[0] == '$' && (is_key(reader, "workspace") || is_key(reader, "mounts")))
         return error_set(err,
                          "variables are not expanded in '%s'; write ~ for your home folder, "
@@ -74,7 +73,7 @@ static int check_meaning(const struct reader *reader, const char *text, struct e
     return 0;
 }
 
-static int read_scalar(struct reader *reader, const yaml_node_t *node, struct error *err) {
+static int read_scalar(struct spec_reading *reader, const yaml_node_t *node, struct error *err) {
     const char *text = yaml_text(node);
     if (text == NULL || yaml_is_null(node))
         return wrong_shape(reader, node, err);
@@ -84,7 +83,8 @@ static int read_scalar(struct reader *reader, const yaml_node_t *node, struct er
 }
 
 /* One value stands for a list of one, unless it looks like a command line. */
-static int read_list_of_one(struct reader *reader, const yaml_node_t *node, struct error *err) {
+static int read_list_of_one(struct spec_reading *reader, const yaml_node_t *node,
+                            struct error *err) {
     const char *text = yaml_text(node);
     if (text == NULL || strchr(text, ' ') == NULL ||
         !(is_key(reader, "command") || (is_key(reader, "args") && text[0] == '-')))
@@ -96,7 +96,7 @@ static int read_list_of_one(struct reader *reader, const yaml_node_t *node, stru
 
 static int read_assignment(void *context, const yaml_node_t *key, const yaml_node_t *value,
                            struct error *err) {
-    struct reader *reader = context;
+    struct spec_reading *reader = context;
     if (yaml_is_null(value))
         return add_setting(reader, key, yaml_text(key), err);
     if (yaml_text(value) == NULL)
@@ -111,17 +111,18 @@ static int read_assignment(void *context, const yaml_node_t *key, const yaml_nod
         return yaml_file_blame(&reader->yaml, value, err);
     }
     AUTO_FREE char *text = text_format("%s=%s", yaml_text(key), yaml_text(value));
-    return text != NULL ? add_setting(reader, key, text, err) : error_no_memory(err);
+    return add_setting(reader, key, text, err);
 }
 
-static int read_assignments(struct reader *reader, const yaml_node_t *node, struct error *err) {
+static int read_assignments(struct spec_reading *reader, const yaml_node_t *node,
+                            struct error *err) {
     size_t count = reader->entry->layer.len;
     if (yaml_file_each(&reader->yaml, node, "it", read_assignment, reader, err) < 0)
         return -1;
     return reader->entry->layer.len == count ? add_setting(reader, node, NULL, err) : 0;
 }
 
-static int read_value(struct reader *reader, const yaml_node_t *node, struct error *err) {
+static int read_value(struct spec_reading *reader, const yaml_node_t *node, struct error *err) {
     enum shape shape = reader->option->shape;
     if (shape == SHAPE_MAP && node->type == YAML_MAPPING_NODE)
         return read_assignments(reader, node, err);
@@ -142,7 +143,7 @@ static int read_value(struct reader *reader, const yaml_node_t *node, struct err
     return 0;
 }
 
-static int unknown_key(struct reader *reader, const yaml_node_t *key, const char *name,
+static int unknown_key(struct spec_reading *reader, const yaml_node_t *key, const char *name,
                        struct error *err) {
     static const char *const from_compose[][2] = {
         {"image", "from"},      {"volumes", "mounts"},     {"environment", "env"},
@@ -172,7 +173,7 @@ static int unknown_key(struct reader *reader, const yaml_node_t *key, const char
 
 static int read_setting(void *context, const yaml_node_t *key, const yaml_node_t *value,
                         struct error *err) {
-    struct reader *reader = context;
+    struct spec_reading *reader = context;
     const char *group = reader->group;
     char name[KEY_MAX_BYTES];
     snprintf(name, sizeof name, "%s%s%s", group ? group : "", group ? "." : "", yaml_text(key));
@@ -201,14 +202,12 @@ static int read_setting(void *context, const yaml_node_t *key, const yaml_node_t
 
 static int read_entry(void *context, const yaml_node_t *key, const yaml_node_t *value,
                       struct error *err) {
-    struct reader *reader = context;
+    struct spec_reading *reader = context;
     reader->entry =
         specset_add(reader->specset, reader->kind, yaml_text(key), reader->file->tier, err);
     if (reader->entry == NULL)
         return yaml_file_blame(&reader->yaml, key, err);
     reader->entry->origin = text_format("%s:%zu", reader->file->path, key->start_mark.line + 1);
-    if (reader->entry->origin == NULL)
-        return error_no_memory(err);
     return yaml_file_each(&reader->yaml, value, yaml_text(key), read_setting, reader, err);
 }
 
@@ -218,7 +217,7 @@ static bool is_section(const char *name) {
 
 static int read_section(void *context, const yaml_node_t *key, const yaml_node_t *value,
                         struct error *err) {
-    struct reader *reader = context;
+    struct spec_reading *reader = context;
     const char *name = yaml_text(key);
     if (!is_section(name))
         return 0;
@@ -231,7 +230,7 @@ static int check_section(void *context, const yaml_node_t *key, const yaml_node_
                          struct error *err) {
     (void)value;
     static const char *const known[] = {"version", "servers", "policies", "$schema"};
-    struct reader *reader = context;
+    struct spec_reading *reader = context;
     struct suggestion near = {.word = yaml_text(key)};
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (strcmp(near.word, known[i]) == 0 || span_starts(span_of(near.word), "x-"))
@@ -250,7 +249,7 @@ static int check_section(void *context, const yaml_node_t *key, const yaml_node_
 
 static int read_version(void *context, const yaml_node_t *key, const yaml_node_t *value,
                         struct error *err) {
-    struct reader *reader = context;
+    struct spec_reading *reader = context;
     if (strcmp(yaml_text(key), "version") != 0)
         return 0;
     reader->has_version = true;
@@ -262,13 +261,14 @@ static int read_version(void *context, const yaml_node_t *key, const yaml_node_t
     return yaml_file_blame(&reader->yaml, value, err);
 }
 
-/* The version comes first, since a later one may have other keys. */
-static int read_document(struct reader *reader, struct error *err) {
+/* The version is checked before the keys, since a file of a later version may have other keys. */
+static int read_document(struct spec_reading *reader, struct error *err) {
     const yaml_node_t *root = yaml_document_get_root_node(&reader->yaml.document);
     if (root == NULL || yaml_is_null(root))
         return 0;
-    if (yaml_file_each(&reader->yaml, root, "the file", read_version, reader, err) < 0 ||
-        yaml_file_each(&reader->yaml, root, "the file", check_section, reader, err) < 0)
+    if (yaml_file_each(&reader->yaml, root, "the file", read_version, reader, err) < 0)
+        return -1;
+    if (yaml_file_each(&reader->yaml, root, "the file", check_section, reader, err) < 0)
         return -1;
     if (reader->has_version)
         return yaml_file_each(&reader->yaml, root, "the file", read_section, reader, err);
@@ -277,7 +277,7 @@ static int read_document(struct reader *reader, struct error *err) {
 }
 
 int spec_file_read(struct specset *specset, const struct spec_file *file, struct error *err) {
-    struct reader reader = {.file = file, .specset = specset};
+    struct spec_reading reader = {.file = file, .specset = specset};
     int result = yaml_file_parse(&reader.yaml, file->path, file->text, err);
     if (result == 0)
         result = read_document(&reader, err);

@@ -20,8 +20,9 @@ const struct entry *specset_find(const struct specset *specset, enum entry_kind 
     return NULL;
 }
 
-/* A policy's name has to mean what its user thinks, or `--policy readonly` could not be relied on.
- * So only the user may replace one, and only the system's. */
+/* Whether `entry` keeps a file of this tier from using its name. `--policy readonly` has to mean
+ * what the user thinks, so no file replaces a built-in policy, and a project's replaces none at
+ * all. */
 static bool clashes(const struct entry *entry, enum tier tier) {
     return entry->tier == tier ||
            (entry->kind == ENTRY_POLICY && (entry->is_builtin || tier == TIER_PROJECT));
@@ -47,13 +48,7 @@ struct entry *specset_add(struct specset *specset, enum entry_kind kind, const c
                           enum tier tier, struct error *err) {
     if (check_new(specset, kind, name, tier, err) < 0)
         return NULL;
-    struct entry *items = realloc(specset->items, (specset->len + 1) * sizeof *items);
-    if (items == NULL) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
-    specset->items = items;
-    struct entry *entry = &items[specset->len++];
+    struct entry *entry = ARRAY_ADD(specset->items, specset->len);
     *entry = (struct entry){.kind = kind, .tier = tier, .is_builtin = tier == TIER_BUILTIN};
     snprintf(entry->name, sizeof entry->name, "%s", name);
     return entry;
@@ -62,7 +57,9 @@ struct entry *specset_add(struct specset *specset, enum entry_kind kind, const c
 const struct entry *specset_require(const struct specset *specset, enum entry_kind kind,
                                     const char *name, struct error *err) {
     const struct entry *entry = specset_find(specset, kind, name, false);
-    if (entry != NULL || (entry = specset_find(specset, kind, name, true)) != NULL)
+    if (entry == NULL)
+        entry = specset_find(specset, kind, name, true);
+    if (entry != NULL)
         return entry;
     struct suggestion near = {.word = name};
     for (size_t i = 0; i < specset->len; i++)
@@ -99,10 +96,10 @@ int specset_own_servers(const struct specset *specset, struct strv *names, struc
     for (size_t i = 0; i < specset->len; i++)
         if (is_own_server(&specset->items[i]) && !strv_has(names, specset->items[i].name))
             strv_add(names, specset->items[i].name);
-    if (names->len == 0 && !names->failed)
+    if (names->len == 0)
         return error_set(err, "%s defines no servers; add some%s", specset->spec_path,
                          specset->is_project ? "" : ", or name another file with -f");
-    return strv_check(names, err);
+    return 0;
 }
 
 void specset_free(struct specset *specset) {

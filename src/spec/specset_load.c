@@ -8,11 +8,10 @@
 #include "base/text.h"
 #include "os/assets.h"
 #include "os/dirs.h"
-#include "os/env.h"
 #include "os/path.h"
+#include "os/settings.h"
 #include "spec/spec_file.h"
 
-#define SYSTEM_FOLDER "/etc/mcp-box"
 #define POLICIES_FOLDER "policies"
 #define LOCK_NAME "mcp-box.lock"
 
@@ -24,23 +23,23 @@ static int load_file(struct specset *specset, const char *path, enum tier tier, 
     if (file_read(path, SPEC_FILE_MAX_BYTES, &text, err) < 0)
         return errno == ENOENT || errno == ENOTDIR ? 0 : -1;
     AUTO_FREE char *folder = path_tidy(path, "..");
-    if (folder == NULL)
-        return error_no_memory(err);
     if (tier == TIER_PROJECT)
         specset->spec_digest = sha256_of(buf_view(&text));
-    struct spec_file file = {path, folder, buf_view(&text), tier};
+    struct spec_file file = {.path = path, .folder = folder, .text = buf_view(&text), .tier = tier};
     return spec_file_read(specset, &file, err) < 0 ? -1 : 1;
 }
 
 static int list_policies(const char *parent, struct strv *paths, struct error *err) {
     AUTO_FREE char *folder = path_absolute(parent, POLICIES_FOLDER, err);
     AUTO_STRV struct strv names = {0};
+    if (folder == NULL)
+        return -1;
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (folder == NULL || dirs_list(folder, suffixes[i], &names, err) < 0)
+        if (dirs_list(folder, suffixes[i], &names, err) < 0)
             return -1;
     for (size_t i = 0; i < names.len; i++)
         strv_addf(paths, "%s/%s", folder, names.items[i]);
-    return strv_check(paths, err);
+    return 0;
 }
 
 static int load_policies(struct specset *specset, const char *parent, enum tier tier,
@@ -54,12 +53,11 @@ static int load_policies(struct specset *specset, const char *parent, enum tier 
     return 0;
 }
 
-static int set_spec_path(struct specset *specset, const char *path, struct error *err) {
+static void set_spec_path(struct specset *specset, const char *path) {
     free(specset->spec_path);
     free(specset->lock_path);
-    specset->spec_path = strdup(path);
+    specset->spec_path = text_copy(span_of(path));
     specset->lock_path = path_tidy(path, "../" LOCK_NAME);
-    return specset->spec_path != NULL && specset->lock_path != NULL ? 0 : error_no_memory(err);
 }
 
 /* Appends the spec files that it finds to `found`, as specset_project_path spells them. */
@@ -67,9 +65,11 @@ static int load_folder(struct specset *specset, const char *folder, enum tier ti
                        struct strv *found, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
         AUTO_FREE char *path = text_format("%s/servers%s", folder, suffixes[i]);
-        int count = path != NULL ? load_file(specset, path, tier, err) : error_no_memory(err);
-        if (count < 0 || ((i == 0 || count > 0) && set_spec_path(specset, path, err) < 0))
+        int count = load_file(specset, path, tier, err);
+        if (count < 0)
             return -1;
+        if (i == 0 || count > 0) /* servers.yaml counts as the spec even if there is none */
+            set_spec_path(specset, path);
         AUTO_FREE char *known_as = count > 0 ? specset_project_path(path, err) : NULL;
         if (known_as != NULL)
             strv_add(found, known_as);
@@ -78,7 +78,7 @@ static int load_folder(struct specset *specset, const char *folder, enum tier ti
 }
 
 char *specset_system_folder(struct error *err) {
-    return path_absolute("/", env_or("MCP_BOX_SYSTEM_DIR", SYSTEM_FOLDER), err);
+    return path_absolute("/", setting_text(SETTING_SYSTEM_DIR), err);
 }
 
 static int list_folder(const char *folder, struct strv *paths, struct error *err) {
@@ -99,7 +99,8 @@ int specset_standing_paths(struct strv *paths, struct error *err) {
 
 static int load_standing(struct specset *specset, struct strv *found, struct error *err) {
     for (size_t i = 0; i < asset_count; i++) {
-        struct spec_file profile = {assets[i].path, "/", assets[i].bytes, TIER_BUILTIN};
+        struct spec_file profile = {
+            .path = assets[i].path, .folder = "/", .text = assets[i].bytes, .tier = TIER_BUILTIN};
         if (span_starts(span_of(profile.path), "profiles/") &&
             spec_file_read(specset, &profile, err) < 0)
             return -1;
@@ -117,18 +118,14 @@ char *specset_project_path(const char *file, struct error *err) {
     if (path == NULL)
         return NULL;
     AUTO_FREE char *folder = path_tidy(path, "..");
-    AUTO_FREE char *real = folder != NULL ? path_real(folder, err) : NULL;
-    char *result = real != NULL ? path_tidy(real, strrchr(path, '/') + 1) : NULL;
-    if (folder == NULL || (real != NULL && result == NULL))
-        error_format(err, "out of memory");
-    return result;
+    AUTO_FREE char *real = path_real(folder, err);
+    return real != NULL ? path_tidy(real, strrchr(path, '/') + 1) : NULL;
 }
 
 /* A secret that is written wrongly is passed over: its own server reports it. */
 static void note_secret(struct specset *specset, const struct setting *setting) {
-    struct error ignored;
     AUTO(secret_ref_free) struct secret_ref ref = {0};
-    if (secret_ref_parse(setting->text, setting->base, &ref, &ignored) == 0)
+    if (secret_ref_parse(setting->text, setting->base, &ref, NULL) == 0)
         secret_refs_add_source(&specset->known_secrets, &ref);
 }
 
@@ -149,8 +146,7 @@ static int load_project(struct specset *specset, const char *path, struct error 
         return error_set(err, "%s is not a plain file; name a spec, such as mcp-box.yaml", path);
     specset_drop_own_servers(specset);
     specset->is_project = true;
-    if (set_spec_path(specset, path, err) < 0)
-        return -1;
+    set_spec_path(specset, path);
     return load_file(specset, path, TIER_PROJECT, err) > 0 ? 0 : -1;
 }
 

@@ -14,13 +14,8 @@
 #define WHOLE_MAX 100000000000000U /* times 1000 still fits */
 
 int value_bool(const char *text, bool *out, struct error *err) {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (strcasecmp(text, words[i]) == 0) {
-            *out = i % 2 == 1;
-            return 0;
-        }
-    }
+    if (text_to_bool(text, out))
+        return 0;
     return error_set(err, "'%s' is neither true nor false", text);
 }
 

@@ -64,15 +64,16 @@ static int syntax_error(const char *path, struct span text, const yaml_parser_t 
     return error_set(err, "%s%s", error_text(err), hint_for(problem, context, text, index));
 }
 
-struct outline_count {
+struct event_counts {
     int depth;
     int anchors;
     int documents;
 };
 
-/* Other tags, such as !include or !env, would be read as if they were not there. */
-static int check_node(struct outline_count *count, const yaml_char_t *anchor,
-                      const yaml_char_t *tag, struct error *err) {
+/* libyaml would read a value with a tag such as !include or !env as if the tag were not there, so
+ * any tag but !!str is refused. */
+static int check_node(struct event_counts *count, const yaml_char_t *anchor, const yaml_char_t *tag,
+                      struct error *err) {
     if (anchor != NULL && ++count->anchors > ANCHORS_MAX)
         return error_set(err, "more than %d anchors", ANCHORS_MAX);
     if (tag != NULL && strcmp((const char *)tag, YAML_STR_TAG) != 0)
@@ -83,7 +84,7 @@ static int check_node(struct outline_count *count, const yaml_char_t *anchor,
     return count->documents > 1 ? error_set(err, "this is a second document; keep to one") : 0;
 }
 
-static int check_event(struct outline_count *count, const yaml_event_t *event, struct error *err) {
+static int check_event(struct event_counts *count, const yaml_event_t *event, struct error *err) {
     switch (event->type) {
     case YAML_MAPPING_START_EVENT:
         count->depth++;
@@ -105,9 +106,9 @@ static int check_event(struct outline_count *count, const yaml_event_t *event, s
     }
 }
 
-static int check_outline(yaml_parser_t *parser, struct yaml_file *file, struct span text,
-                         struct error *err) {
-    for (struct outline_count count = {0};;) {
+static int check_bounds(yaml_parser_t *parser, struct yaml_file *file, struct span text,
+                        struct error *err) {
+    for (struct event_counts count = {0};;) {
         AUTO(yaml_event_delete) yaml_event_t event = {0};
         if (!yaml_parser_parse(parser, &event))
             return syntax_error(file->path, text, parser, err);
@@ -128,7 +129,7 @@ static int run_pass(int (*pass)(yaml_parser_t *, struct yaml_file *, struct span
                     struct yaml_file *file, struct span text, struct error *err) {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser))
-        return error_no_memory(err);
+        out_of_memory();
     yaml_parser_set_input_string(&parser, (const unsigned char *)text.ptr, text.len);
     int result = pass(&parser, file, text, err);
     yaml_parser_delete(&parser);
@@ -142,7 +143,9 @@ int yaml_file_parse(struct yaml_file *file, const char *path, struct span text, 
     if (buf_check(&copy, err) < 0)
         return -1;
     text = (struct span){buf_str(&copy), copy.len};
-    return run_pass(check_outline, file, text, err) < 0 ? -1 : run_pass(load, file, text, err);
+    if (run_pass(check_bounds, file, text, err) < 0)
+        return -1;
+    return run_pass(load, file, text, err);
 }
 
 void yaml_file_free(struct yaml_file *file) {
@@ -194,7 +197,8 @@ static int check_key(struct yaml_file *file, const yaml_node_pair_t *first,
         return error_set(err, "'%s' has a no-break space; replace it with a space", name);
     if (pairs->len == KEYS_MAX)
         return error_set(err, "more than %d keys", KEYS_MAX);
-    if ((file->steps += 1 + (size_t)(pair - first) + pairs->len) > STEPS_MAX)
+    file->steps += 1 + (size_t)(pair - first) + pairs->len;
+    if (file->steps > STEPS_MAX)
         return error_set(err, "the file's aliases expand to too many keys");
     for (; first < pair; first++) {
         const yaml_node_t *earlier = node_at(file, first->key);
@@ -217,7 +221,8 @@ static void add_unless_there(struct pairs *pairs, const yaml_node_t *key,
 static int collect(struct yaml_file *file, const yaml_node_t *mapping, int depth,
                    struct pairs *pairs, struct error *err);
 
-/* What is there already wins, so an earlier mapping in a list does too. */
+/* Adds the pairs that a merge key brings in. A key that is there already wins, so in a list of
+ * mappings the earlier one does. */
 static int merge(struct yaml_file *file, const yaml_node_t *key, const yaml_node_t *value,
                  int depth, struct pairs *pairs, struct error *err) {
     bool is_list = value->type == YAML_SEQUENCE_NODE;
@@ -225,15 +230,17 @@ static int merge(struct yaml_file *file, const yaml_node_t *key, const yaml_node
     size_t count = is_list ? (size_t)(value->data.sequence.items.top - items) : 1;
     for (size_t i = 0; i < count; i++) {
         const yaml_node_t *mapping = is_list ? node_at(file, items[i]) : value;
-        if (mapping->type != YAML_MAPPING_NODE)
+        if (mapping->type != YAML_MAPPING_NODE) {
             error_format(err, MERGE_KEY " takes an alias of a mapping, or a list of those");
-        else if (depth == DEPTH_MAX || ++file->steps > STEPS_MAX)
+            return yaml_file_blame(file, key, err);
+        }
+        file->steps++;
+        if (depth == DEPTH_MAX || file->steps > STEPS_MAX) {
             error_format(err, MERGE_KEY " leads round in a circle, or through too many mappings");
-        else if (collect(file, mapping, depth + 1, pairs, err) < 0)
+            return yaml_file_blame(file, key, err);
+        }
+        if (collect(file, mapping, depth + 1, pairs, err) < 0)
             return -1;
-        else
-            continue;
-        return yaml_file_blame(file, key, err);
     }
     return 0;
 }

@@ -163,14 +163,17 @@ int trust_load_specset(struct specset *specset, const char *file, struct error *
 
 int trust_load_grants(struct specset *specset, const char *file, struct project_grants *grants,
                       struct error *err) {
-    if (specset_load_unchecked(specset, file, err) < 0 || note_approved_secrets(specset, err) < 0)
+    if (specset_load_unchecked(specset, file, err) < 0)
+        return -1;
+    if (note_approved_secrets(specset, err) < 0)
         return -1;
     if (!specset->is_project)
         return 0;
     enum trust trust;
     const struct project_grant *unapproved;
-    if (project_grants_find(specset, grants, err) < 0 ||
-        trust_look_up(specset, grants, &trust, &unapproved, err) < 0)
+    if (project_grants_find(specset, grants, err) < 0)
+        return -1;
+    if (trust_look_up(specset, grants, &trust, &unapproved, err) < 0)
         return -1;
     return unapproved != NULL ? refuse(specset, trust, unapproved, err) : 0;
 }
