@@ -91,7 +91,8 @@ $(BUILD)/obj/%.o: %.c
 	$(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(HOST_CFLAGS) $(EXTRA_CFLAGS) $(CPPFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
 
-server_objects = $(call objects,$(wildcard src/servers/core/*.c src/servers/$1/*.c) $(BASE_SOURCES))
+SERVER_SOURCES := $(wildcard src/servers/core/*.c src/mcp/*.c) $(BASE_SOURCES)
+server_objects = $(call objects,$(wildcard src/servers/$1/*.c) $(SERVER_SOURCES))
 $(BUILD)/servers/mcp-box-%: $$(call server_objects,$$*)
 	@mkdir -p $(@D)
 	$(LINK) $(call package_libs,$(PACKAGES_$*))
@@ -124,7 +125,7 @@ endif
 endif
 
 # What the binary carries. The list is rewritten only when it changes, so a removed file counts.
-ASSET_ROOTS := profiles images src/base src/servers flake.nix flake.lock nix/images
+ASSET_ROOTS := profiles images src/base src/mcp src/servers flake.nix flake.lock nix/images
 ASSETS := $(filter-out images/pins.json, \
 	$(sort $(shell find $(ASSET_ROOTS) -type f ! -name '.*' ! -path '*/node_modules/*')))
 ASSET_WORDS := $(ASSETS) images/pins.json=$(PINS) \

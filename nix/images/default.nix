@@ -13,10 +13,11 @@ let
       buildPhase = ''
         mkdir -p src/servers
         cp -R ${../../src/base} src/base
+        cp -R ${../../src/mcp} src/mcp
         cp -R ${../../src/servers/core} src/servers/core
         cp -R ${../../src/servers + "/${name}"} src/servers/${name}
         $CC -std=c17 -D_GNU_SOURCE -O2 -Isrc -o server \
-          src/base/*.c src/servers/*/*.c -pthread ${libraries}
+          src/base/*.c src/mcp/*.c src/servers/*/*.c -pthread ${libraries}
       '';
       installPhase = ''
         install -D server $out/bin/mcp-box-${name}

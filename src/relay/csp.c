@@ -109,7 +109,7 @@ static void narrow_list(struct narrowing *narrowing, struct span list) {
         is_intact &= keep_source(narrowing, item, &kept);
     if (is_intact)
         return;
-    struct span items = span_head(buf_view(&kept), kept.len > 0 && !kept.failed ? kept.len - 1 : 0);
+    struct span items = span_head(buf_view(&kept), kept.len > 0 ? kept.len - 1 : 0);
     buf_printf(splice_cut(narrowing->splice, list), "[%.*s]", SPAN_ARG(items));
 }
 

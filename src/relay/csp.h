@@ -7,6 +7,6 @@
 #include "spec/spec.h"
 
 /* `value` is a result, or a tool's definition, in the splice's original. For the first few origins
- * that are cut, it adds a line to `warnings`, which may be NULL. They are not masked. */
+ * that are cut, it adds a line to `warnings`, which may be NULL. They are not redacted. */
 void csp_narrow(const struct spec *spec, struct splice *splice, struct span value,
                 struct strv *warnings);

@@ -29,7 +29,7 @@ static bool decode_uri(struct span uri, struct buf *path) {
         buf_add_char(path, (char)(low >= 0 ? high << 4 | low : uri.ptr[i]));
         i += low >= 0 ? 2 : 0;
     }
-    return !path->failed && span_find(buf_view(path), '\0') == NULL;
+    return span_find(buf_view(path), '\0') == NULL;
 }
 
 static void encode_uri(const char *path, struct buf *uri) {
@@ -44,8 +44,7 @@ static void encode_uri(const char *path, struct buf *uri) {
 
 /* The path in the box, through the innermost mount that holds it. The caller frees it. */
 static char *path_in_box(const struct mounts *mounts, const char *tidy) {
-    struct error ignored;
-    AUTO_FREE char *real = path_real(tidy, &ignored);
+    AUTO_FREE char *real = path_real(tidy, NULL);
     const struct mount *best = NULL;
     for (size_t i = 0; real != NULL && i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
@@ -61,18 +60,17 @@ static bool keep_root(void *context, struct span root) {
     struct span written = json_get(root, "uri");
     AUTO_BUF struct buf uri = {0};
     AUTO_BUF struct buf path = {0};
-    if (written.len > URI_MAX_BYTES || !json_string(written, &uri) ||
-        !decode_uri(buf_view(&uri), &path))
+    if (written.len > URI_MAX_BYTES || !json_string(written, &uri))
+        return false;
+    if (!decode_uri(buf_view(&uri), &path))
         return false;
     AUTO_FREE char *tidy = path_tidy("/", buf_str(&path));
-    AUTO_FREE char *inside = tidy != NULL ? path_in_box(translation->mounts, tidy) : NULL;
+    AUTO_FREE char *inside = path_in_box(translation->mounts, tidy);
     if (inside == NULL)
         return false;
     buf_clear(&translation->uri);
     if (strcmp(inside, buf_str(&path)) != 0)
         encode_uri(inside, &translation->uri);
-    if (translation->uri.failed)
-        return false;
     if (translation->kept.len < KEPT_MAX)
         strv_add(&translation->kept, inside);
     return true;
@@ -111,7 +109,7 @@ void roots_translate(struct splice *splice, struct span answer, const struct spe
     struct translation translation = {.mounts = mounts};
     struct span roots = json_get(answer, "roots");
     splice_filter(splice, roots, keep_root, edit_root, &translation);
-    if (spec->serves_mounts && json_type(roots) == JSON_ARRAY && !translation.kept.failed)
+    if (spec->serves_mounts && json_type(roots) == JSON_ARRAY)
         add_served_folders(splice, roots, &spec->args, &translation.kept);
     buf_free(&translation.uri);
     strv_free(&translation.kept);

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "fuzz/fuzz.h"
-#include "servers/fetch/markdown.h"
+#include "servers/fetch/page.h"
 
 static jmp_buf *while_parsing;
 

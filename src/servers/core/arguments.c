@@ -10,32 +10,32 @@
 #define QUOTE_MAX_BYTES 60 /* of the caller's own text, in a message */
 
 static const char *const type_names[] = {
-    [MCP_STRING] = "string",
-    [MCP_INTEGER] = "integer",
-    [MCP_NUMBER] = "number",
-    [MCP_BOOLEAN] = "boolean",
+    [PARAM_STRING] = "string",
+    [PARAM_INTEGER] = "integer",
+    [PARAM_NUMBER] = "number",
+    [PARAM_BOOLEAN] = "boolean",
 };
 
-static size_t param_count(const struct mcp_tool *tool) {
+static size_t param_count(const struct builtin_tool *tool) {
     size_t count = 0;
-    while (count < MCP_MAX_PARAMS && tool->params[count].name != NULL)
+    while (count < PARAMS_MAX && tool->params[count].name != NULL)
         count++;
     return count;
 }
 
-static void put_property(struct buf *out, const struct mcp_param *param) {
+static void put_property(struct buf *out, const struct builtin_param *param) {
     buf_printf(out, "\"%s\":{\"type\":\"%s\",\"description\":", param->name,
                type_names[param->type]);
     json_put_str(out, param->description);
-    if (param->type == MCP_INTEGER || param->type == MCP_NUMBER)
+    if (param->type == PARAM_INTEGER || param->type == PARAM_NUMBER)
         buf_printf(out, ",\"minimum\":%.15g,\"maximum\":%.15g,\"default\":%.15g", param->min,
                    param->max, param->fallback);
-    if (param->type == MCP_BOOLEAN)
+    if (param->type == PARAM_BOOLEAN)
         buf_add_str(out, ",\"default\":false");
     buf_add_char(out, '}');
 }
 
-void mcp_put_input_schema(struct buf *out, const struct mcp_tool *tool) {
+void arguments_put_schema(struct buf *out, const struct builtin_tool *tool) {
     buf_add_str(out, "{\"type\":\"object\",\"properties\":{");
     for (size_t i = 0; i < param_count(tool); i++) {
         buf_add_str(out, i > 0 ? "," : "");
@@ -50,16 +50,16 @@ void mcp_put_input_schema(struct buf *out, const struct mcp_tool *tool) {
     buf_add_str(out, required > 0 ? "]}" : "}");
 }
 
-static int read_string(const struct mcp_param *param, struct span json, struct mcp_value *value,
-                       struct error *err) {
+static int read_string(const struct builtin_param *param, struct span json,
+                       struct builtin_value *value, struct error *err) {
     AUTO_BUF struct buf text = {0};
     if (!json_string(json, &text))
         return error_set(err, "`%s` must be a string, not %.*s", param->name,
                          SPAN_ARG(utf8_head(json, QUOTE_MAX_BYTES)));
     if (span_find(buf_view(&text), '\0') != NULL)
         return error_set(err, "`%s` holds a NUL character (\\u0000); leave it out", param->name);
-    value->text = buf_take(&text);
-    return value->text != NULL ? 0 : error_no_memory(err);
+    value->text = buf_take_text(&text);
+    return 0;
 }
 
 /* Some clients send every value as a string. Gives the number or truth value that a string spells,
@@ -71,39 +71,38 @@ static struct span unquoted(struct span json) {
     if (span_is(inside, "True") || span_is(inside, "False"))
         return span_of(inside.ptr[0] == 'T' ? "true" : "false");
     struct span value;
-    struct error ignored;
-    return json_parse(inside, &value, &ignored) == 0 ? value : json;
+    return json_parse(inside, &value, NULL) == 0 ? value : json;
 }
 
-static int read_number(const struct mcp_param *param, struct span json, struct mcp_value *value,
-                       struct error *err) {
+static int read_number(const struct builtin_param *param, struct span json,
+                       struct builtin_value *value, struct error *err) {
     char digits[64];
     struct span spelled = unquoted(json);
     if (json_type(spelled) == JSON_NUMBER && spelled.len < sizeof digits) {
         snprintf(digits, sizeof digits, "%.*s", SPAN_ARG(spelled));
         double number = value->number = strtod(digits, NULL);
         if (number >= param->min && number <= param->max &&
-            (param->type == MCP_NUMBER || number == (double)(int64_t)number))
+            (param->type == PARAM_NUMBER || number == (double)(int64_t)number))
             return 0;
     }
     return error_set(err, "`%s` must be a %snumber from %.15g to %.15g, not %.*s", param->name,
-                     param->type == MCP_INTEGER ? "whole " : "", param->min, param->max,
+                     param->type == PARAM_INTEGER ? "whole " : "", param->min, param->max,
                      SPAN_ARG(utf8_head(json, QUOTE_MAX_BYTES)));
 }
 
-static int read_value(const struct mcp_param *param, struct span json, struct mcp_value *value,
-                      struct error *err) {
+static int read_value(const struct builtin_param *param, struct span json,
+                      struct builtin_value *value, struct error *err) {
     value->number = param->fallback;
     if (json_type(json) == JSON_ABSENT && param->required)
         return error_set(err, "`%s` is missing; pass it as a %s", param->name,
                          type_names[param->type]);
     if (json_type(json) == JSON_ABSENT)
         return 0;
-    if (param->type == MCP_STRING)
+    if (param->type == PARAM_STRING)
         return read_string(param, json, value, err);
     if (span_is(json, "\"\"") && !param->required) /* a form's field that was left blank */
         return 0;
-    if (param->type != MCP_BOOLEAN)
+    if (param->type != PARAM_BOOLEAN)
         return read_number(param, json, value, err);
     if (json_type(unquoted(json)) != JSON_BOOL)
         return error_set(err, "`%s` must be true or false, not %.*s", param->name,
@@ -112,7 +111,7 @@ static int read_value(const struct mcp_param *param, struct span json, struct mc
     return 0;
 }
 
-static int refuse_unknown(const struct mcp_tool *tool, struct span key, struct error *err) {
+static int refuse_unknown(const struct builtin_tool *tool, struct span key, struct error *err) {
     AUTO_BUF struct buf names = {0};
     for (size_t i = 0; i < param_count(tool); i++)
         buf_printf(&names, "%s`%s`", i > 0 ? ", " : "", tool->params[i].name);
@@ -121,13 +120,13 @@ static int refuse_unknown(const struct mcp_tool *tool, struct span key, struct e
                      names.len > 0 ? buf_str(&names) : "none");
 }
 
-static bool is_named(const struct mcp_param *param, struct span key) {
+static bool is_named(const struct builtin_param *param, struct span key) {
     return json_string_is(key, param->name) ||
            (param->alias != NULL && json_string_is(key, param->alias));
 }
 
 /* The index of the parameter, or param_count if there is none. */
-static size_t find_param(const struct mcp_tool *tool, struct span key) {
+static size_t find_param(const struct builtin_tool *tool, struct span key) {
     size_t i = 0;
     while (i < param_count(tool) && !is_named(&tool->params[i], key))
         i++;
@@ -180,7 +179,8 @@ static bool resembles(const char *name, const char *real_name, bool is_given) {
     return is_misspelt || (overlaps && !is_given);
 }
 
-static bool is_near_miss(const struct mcp_tool *tool, struct span key, const struct span *given) {
+static bool is_near_miss(const struct builtin_tool *tool, struct span key,
+                         const struct span *given) {
     struct plain_name name = plain_name(json_string_inside(key));
     for (size_t i = 0; i < param_count(tool); i++)
         if (resembles(name.text, tool->params[i].name, given[i].ptr != NULL))
@@ -189,8 +189,8 @@ static bool is_near_miss(const struct mcp_tool *tool, struct span key, const str
 }
 
 /* Clients add members of their own, such as toolCallId, which are passed over. */
-static int check_unknown(const struct mcp_tool *tool, struct span object, const struct span *given,
-                         struct error *err) {
+static int check_unknown(const struct builtin_tool *tool, struct span object,
+                         const struct span *given, struct error *err) {
     struct span key;
     struct span json;
     for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &json);)
@@ -200,10 +200,10 @@ static int check_unknown(const struct mcp_tool *tool, struct span object, const 
     return 0;
 }
 
-int mcp_arguments_read(const struct mcp_tool *tool, struct span object,
-                       struct mcp_value values[MCP_MAX_PARAMS], struct error *err) {
+int arguments_read(const struct builtin_tool *tool, struct span object,
+                   struct builtin_value values[PARAMS_MAX], struct error *err) {
     size_t count = param_count(tool);
-    struct span given[MCP_MAX_PARAMS] = {0};
+    struct span given[PARAMS_MAX] = {0};
     struct span key;
     struct span json;
     for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &json);) {
@@ -222,8 +222,8 @@ int mcp_arguments_read(const struct mcp_tool *tool, struct span object,
     return 0;
 }
 
-void mcp_arguments_free(struct mcp_value values[MCP_MAX_PARAMS]) {
-    for (size_t i = 0; i < MCP_MAX_PARAMS; i++) {
+void arguments_free(struct builtin_value values[PARAMS_MAX]) {
+    for (size_t i = 0; i < PARAMS_MAX; i++) {
         free(values[i].text);
         values[i].text = NULL;
     }

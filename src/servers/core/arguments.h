@@ -1,11 +1,11 @@
 /* A tool's params, as a schema going out and as a check coming in. */
 #pragma once
 
-#include "servers/core/mcp.h"
+#include "servers/core/builtin.h"
 
-void mcp_put_input_schema(struct buf *out, const struct mcp_tool *tool);
+void arguments_put_schema(struct buf *out, const struct builtin_tool *tool);
 
 /* Fills zeroed `values` from a JSON object, or SPAN_NONE. Free them whatever the outcome. */
-int mcp_arguments_read(const struct mcp_tool *tool, struct span object,
-                       struct mcp_value values[MCP_MAX_PARAMS], struct error *err);
-void mcp_arguments_free(struct mcp_value values[MCP_MAX_PARAMS]);
+int arguments_read(const struct builtin_tool *tool, struct span object,
+                   struct builtin_value values[PARAMS_MAX], struct error *err);
+void arguments_free(struct builtin_value values[PARAMS_MAX]);

@@ -9,14 +9,13 @@ void cut_learn_secrets(void) {
     struct buf values = {.secret = true};
     struct span names = span_of(getenv(SECRET_NAMES_VARIABLE));
     for (struct span name; text_split(&names, ',', &name);) {
-        AUTO_FREE char *variable = text_format("%.*s", SPAN_ARG(name));
-        const char *value = variable != NULL ? getenv(variable) : NULL;
+        AUTO_FREE char *variable = text_copy(name);
+        const char *value = getenv(variable);
         if (value != NULL)
             buf_printf(&values, "%s=%s%c", variable, value, '\0');
     }
-    struct error ignored; /* the host has refused any that cannot be masked */
     redactor_free(&secrets);
-    (void)redactor_init(&secrets, &values, &ignored);
+    (void)redactor_init(&secrets, &values, NULL); /* the host has refused unfit values */
 }
 
 static struct secret_match match_at(struct span text, size_t at) {

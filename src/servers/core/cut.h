@@ -1,4 +1,4 @@
-/* Where a server may cut its output. The host masks a secret only if it sees all of it, so a cut
+/* Where a server may cut its output. The host redacts a secret only if it sees all of it, so a cut
  * never falls inside one. */
 #pragma once
 

@@ -10,48 +10,48 @@
 #define THREAD_STACK_BYTES (8 * MIB) /* the default varies; parsers recurse */
 #define WAIT_STEP_MS 2
 
-struct mcp_job {
-    struct mcp_job *next;
-    struct mcp_request request; /* its id points into `id` */
-    struct buf id;
-    struct mcp_call call;
+struct builtin_job {
+    struct builtin_job *next;
+    struct builtin_request request; /* its id points into `id` */
+    struct mcp_id id;
+    struct builtin_call call;
     size_t held_bytes;
     bool started;
     bool unwanted; /* the client has cancelled it */
 };
 
-static void job_free(struct mcp_job *job) {
+static void job_free(struct builtin_job *job) {
     fd_close(&job->call.cancel_fd);
-    mcp_arguments_free(job->call.args);
+    arguments_free(job->call.args);
     buf_free(&job->call.text);
     buf_free(&job->call.structured);
-    buf_free(&job->id);
     free(job);
 }
 
-static void job_stop(struct mcp_job *job) {
+static void job_stop(struct builtin_job *job) {
     job->call.cancelled = true;
     if (job->call.cancel_fd >= 0)
         eventfd_write(job->call.cancel_fd, 1);
 }
 
-static void job_run(const struct mcp_server *server, struct mcp_job *job, struct buf *reply) {
+static void job_run(const struct builtin_server *server, struct builtin_job *job,
+                    struct mcp_draft *reply) {
     struct error err;
     if (job->call.cancelled)
         error_format(&err, "the server is shutting down; the call did not start");
     else if (job->call.cancel_fd < 0)
         error_format(&err, "the server has too many files open; try again");
     else if (job->request.tool->run(&job->call, &err) == 0) {
-        mcp_put_answer(reply, server, &job->request, &job->call);
+        protocol_write_answer(reply, server, &job->request, &job->call);
         return;
     }
-    mcp_put_failure(reply, server, &job->request, err.text);
+    protocol_write_failure(reply, server, &job->request, err.text);
 }
 
 /* unlink_job, take_job, start_thread and enqueue want the lock held. */
 
-static void unlink_job(struct mcp_pool *pool, struct mcp_job *job) {
-    struct mcp_job **link = &pool->jobs;
+static void unlink_job(struct pool *pool, struct builtin_job *job) {
+    struct builtin_job **link = &pool->jobs;
     while (*link != job)
         link = &(*link)->next;
     *link = job->next;
@@ -59,9 +59,9 @@ static void unlink_job(struct mcp_pool *pool, struct mcp_job *job) {
     pool->held_bytes -= job->held_bytes;
 }
 
-static struct mcp_job *take_job(struct mcp_pool *pool) {
+static struct builtin_job *take_job(struct pool *pool) {
     for (;; pthread_cond_wait(&pool->has_work, &pool->lock)) {
-        for (struct mcp_job *job = pool->jobs; job != NULL; job = job->next) {
+        for (struct builtin_job *job = pool->jobs; job != NULL; job = job->next) {
             if (job->started)
                 continue;
             job->started = true;
@@ -72,11 +72,11 @@ static struct mcp_job *take_job(struct mcp_pool *pool) {
 }
 
 static void *work(void *arg) {
-    struct mcp_pool *pool = arg;
-    struct buf reply = {0};
+    struct pool *pool = arg;
+    struct mcp_draft reply = {0};
     pthread_mutex_lock(&pool->lock);
     for (;;) {
-        struct mcp_job *job = take_job(pool);
+        struct builtin_job *job = take_job(pool);
         pthread_mutex_unlock(&pool->lock);
         job_run(pool->server, job, &reply);
 
@@ -88,7 +88,7 @@ static void *work(void *arg) {
         if (!job->unwanted)
             pool->send(&reply);
         job_free(job);
-        buf_clear(&reply);
+        buf_clear(&reply.text);
         pthread_mutex_lock(&pool->lock);
         pool->replying--;
     }
@@ -96,7 +96,7 @@ static void *work(void *arg) {
 }
 
 /* Returns an errno. */
-static int start_thread(struct mcp_pool *pool) {
+static int start_thread(struct pool *pool) {
     pthread_attr_t attributes;
     pthread_t thread;
     int code = pthread_attr_init(&attributes);
@@ -110,18 +110,19 @@ static int start_thread(struct mcp_pool *pool) {
     return code;
 }
 
-static int enqueue(struct mcp_pool *pool, struct mcp_job *job, struct error *err) {
+static int enqueue(struct pool *pool, struct builtin_job *job, struct error *err) {
     if (pool->closed)
         return error_set(err, "the server is shutting down; the call did not start");
-    if (pool->job_count == MCP_MAX_CALLS || job->held_bytes > MCP_MAX_HELD_BYTES - pool->held_bytes)
+    if (pool->job_count == POOL_CALLS_MAX ||
+        job->held_bytes > POOL_HELD_MAX_BYTES - pool->held_bytes)
         return error_set(err, "the server is busy with %zu calls; try again when some have ended",
                          pool->job_count);
-    if (pool->thread_count <= pool->job_count && pool->thread_count < MCP_MAX_RUNNING) {
+    if (pool->thread_count <= pool->job_count && pool->thread_count < POOL_RUNNING_MAX) {
         errno = start_thread(pool);
         if (pool->thread_count == 0) /* else the call can wait for a thread that exists */
             return error_errno(err, "cannot start a thread");
     }
-    struct mcp_job **link = &pool->jobs;
+    struct builtin_job **link = &pool->jobs;
     while (*link != NULL)
         link = &(*link)->next;
     *link = job;
@@ -130,21 +131,17 @@ static int enqueue(struct mcp_pool *pool, struct mcp_job *job, struct error *err
     return 0;
 }
 
-int mcp_pool_submit(struct mcp_pool *pool, const struct mcp_request *request, struct error *err) {
-    struct mcp_job *job = calloc(1, sizeof *job);
-    if (job == NULL)
-        return error_no_memory(err);
-    buf_add_span(&job->id, request->id);
+int pool_submit(struct pool *pool, const struct builtin_request *request, struct error *err) {
+    struct builtin_job *job = NEW(struct builtin_job);
+    job->id = mcp_id_keep(request->id);
     job->request = *request;
-    job->request.id = buf_view(&job->id);
+    job->request.id = mcp_id_view(&job->id);
     job->request.arguments = SPAN_NONE;
-    job->held_bytes = request->id.len + request->arguments.len;
+    job->held_bytes = request->arguments.len;
     job->call.settings = pool->server->settings;
     job->call.cancel_fd = -1;
 
-    int status = buf_check(&job->id, err);
-    if (status == 0)
-        status = mcp_arguments_read(request->tool, request->arguments, job->call.args, err);
+    int status = arguments_read(request->tool, request->arguments, job->call.args, err);
     if (status == 0) {
         pthread_mutex_lock(&pool->lock);
         status = enqueue(pool, job, err);
@@ -157,10 +154,10 @@ int mcp_pool_submit(struct mcp_pool *pool, const struct mcp_request *request, st
     return status;
 }
 
-void mcp_pool_cancel(struct mcp_pool *pool, struct span id) {
+void pool_cancel(struct pool *pool, struct span id) {
     pthread_mutex_lock(&pool->lock);
-    struct mcp_job *job = pool->jobs;
-    while (job != NULL && (job->unwanted || !mcp_same_id(job->request.id, id)))
+    struct builtin_job *job = pool->jobs;
+    while (job != NULL && (job->unwanted || !mcp_id_equal(job->request.id, id)))
         job = job->next;
     if (job != NULL && job->started) {
         job->unwanted = true;
@@ -172,15 +169,15 @@ void mcp_pool_cancel(struct mcp_pool *pool, struct span id) {
     pthread_mutex_unlock(&pool->lock);
 }
 
-void mcp_pool_close(struct mcp_pool *pool) {
+void pool_close(struct pool *pool) {
     pthread_mutex_lock(&pool->lock);
     pool->closed = true;
-    for (struct mcp_job *job = pool->jobs; job != NULL; job = job->next)
+    for (struct builtin_job *job = pool->jobs; job != NULL; job = job->next)
         job_stop(job);
     pthread_mutex_unlock(&pool->lock);
 }
 
-void mcp_pool_wait(struct mcp_pool *pool, int limit_ms) {
+void pool_wait(struct pool *pool, int limit_ms) {
     for (int64_t deadline = clock_ms() + limit_ms;; clock_sleep_ms(WAIT_STEP_MS)) {
         pthread_mutex_lock(&pool->lock);
         bool is_idle = pool->job_count == 0 && pool->replying == 0;

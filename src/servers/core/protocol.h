@@ -1,35 +1,38 @@
-/* MCP messages in and out, with no I/O and no state: each request shows its own era.
- * Every reply is appended as one line, newline included. */
+/* What a built-in server does with each message. It has no I/O and no state: each request shows its
+ * own era. */
 #pragma once
 
-#include "servers/core/mcp.h"
+#include "mcp/reader.h"
+#include "mcp/write.h"
+#include "servers/core/builtin.h"
 
-#define MCP_RESULT_MAX_BYTES (8 * MIB) /* the official clients hang up on a line of 10 MiB */
+#define RESULT_MAX_BYTES (8 * MIB) /* the official clients hang up on a line of 10 MiB */
+
+/* Initialises the reader of a server's input. Tools rely on their arguments being UTF-8. */
+#define PROTOCOL_READER                                                                            \
+    { .bad_utf8 = MCP_UTF8_REFUSE }
 
 /* Its spans point into the message. */
-struct mcp_request {
-    struct span id; /* as JSON */
+struct builtin_request {
+    struct span id;
     bool is_modern;
-    const struct mcp_tool *tool;
+    const struct builtin_tool *tool;
     struct span arguments;
 };
 
-enum mcp_action {
-    MCP_IGNORE,
-    MCP_REPLY,  /* send `reply` */
-    MCP_CALL,   /* run request->tool */
-    MCP_CANCEL, /* stop the call that has request->id */
+enum builtin_action {
+    ACTION_IGNORE,
+    ACTION_REPLY,  /* send `reply` */
+    ACTION_CALL,   /* run request->tool */
+    ACTION_CANCEL, /* stop the call that has request->id */
 };
 
-enum mcp_action mcp_decide(const struct mcp_server *server, struct span line,
-                           struct mcp_request *request, struct buf *reply);
-/* Fails the request whose outline (see lines.h) is all that was kept. */
-void mcp_put_too_long(struct buf *reply, struct span outline);
+enum builtin_action protocol_decide(const struct builtin_server *server,
+                                    const struct mcp_message *message,
+                                    struct builtin_request *request, struct mcp_draft *reply);
 
-void mcp_put_answer(struct buf *reply, const struct mcp_server *server,
-                    const struct mcp_request *request, const struct mcp_call *call);
+void protocol_write_answer(struct mcp_draft *reply, const struct builtin_server *server,
+                           const struct builtin_request *request, const struct builtin_call *call);
 /* A tool result with isError, which the model gets to read. */
-void mcp_put_failure(struct buf *reply, const struct mcp_server *server,
-                     const struct mcp_request *request, const char *message);
-
-bool mcp_same_id(struct span a, struct span b);
+void protocol_write_failure(struct mcp_draft *reply, const struct builtin_server *server,
+                            const struct builtin_request *request, const char *text);

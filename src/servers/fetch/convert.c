@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "servers/fetch/markdown.h"
+#include "servers/fetch/page.h"
 
 /* Processor time: many times what an ordinary page of that size takes. */
 #define BASE_CPU_S 2
@@ -37,14 +37,14 @@ _Noreturn static void run_child(struct span text, const char *url, int fd) {
 }
 
 /* The child writes only when it is done. */
-static bool collect(const struct mcp_call *call, int fd, int64_t deadline, struct buf *out) {
+static bool collect(const struct builtin_call *call, int fd, int64_t deadline, struct buf *out) {
     struct pollfd fds[] = {{.fd = fd, .events = POLLIN}, {.fd = call->cancel_fd, .events = POLLIN}};
     while (poll(fds, COUNT_OF(fds), clock_left_ms(deadline)) < 0 && errno == EINTR)
         continue;
     return fds[0].revents != 0 && fd_read_all(fd, FETCH_MARKDOWN_MAX_BYTES, out) == 0;
 }
 
-static int convert_in_child(const struct mcp_call *call, struct span html, const char *url,
+static int convert_in_child(const struct builtin_call *call, struct span html, const char *url,
                             int64_t deadline, struct buf *out, struct error *err) {
     int ends[2];
     if (fd_pipe(ends) < 0)
@@ -73,8 +73,8 @@ static int convert_in_child(const struct mcp_call *call, struct span html, const
     return status == 0 ? 0 : error_set(err, "the HTML parser failed on it, or ran out of memory");
 }
 
-int fetch_convert(const struct mcp_call *call, struct span html, const char *url, struct buf *out,
-                  struct error *err) {
+int fetch_convert(const struct builtin_call *call, struct span html, const char *url,
+                  struct buf *out, struct error *err) {
     int64_t deadline = clock_ms() + WALL_MAX_MS;
     for (; pthread_mutex_trylock(&turn) != 0; clock_sleep_ms(TURN_STEP_MS))
         if (call->cancelled || clock_left_ms(deadline) == 0)

@@ -2,8 +2,8 @@
  * nesting and aborts on some input; there, neither harms another call. */
 #pragma once
 
-#include "servers/core/mcp.h"
+#include "servers/core/builtin.h"
 
 /* As fetch_markdown does. Stops when `call` is cancelled. */
-int fetch_convert(const struct mcp_call *call, struct span html, const char *url, struct buf *out,
-                  struct error *err);
+int fetch_convert(const struct builtin_call *call, struct span html, const char *url,
+                  struct buf *out, struct error *err);

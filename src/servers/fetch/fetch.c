@@ -21,7 +21,7 @@ enum {
 };
 
 struct visit {
-    struct fetch_session session;
+    struct fetch_http http;
     struct fetch_url url;
     struct fetch_response page;
     struct fetch_response robots;
@@ -29,7 +29,7 @@ struct visit {
 };
 
 static void visit_free(struct visit *visit) {
-    fetch_session_close(&visit->session);
+    fetch_http_close(&visit->http);
     fetch_url_free(&visit->url);
     fetch_response_free(&visit->page);
     fetch_response_free(&visit->robots);
@@ -49,7 +49,7 @@ static int load_robots(struct visit *visit, struct error *err) {
     if (fetch_url_parse(&url, visit->url.robots, NULL, err) < 0)
         return -1;
     for (int hops = 0;; hops++) {
-        if (fetch_get(&visit->session, &url, robots, err) < 0)
+        if (fetch_get(&visit->http, &url, robots, err) < 0)
             return -1;
         if (robots->redirect == NULL || hops == MAX_REDIRECTS ||
             follow(&url, robots->redirect, err) < 0)
@@ -85,7 +85,7 @@ static int download(struct visit *visit, const struct fetch_settings *settings, 
     for (int hops = 0;; hops++) {
         if (!settings->ignore_robots && check_robots(visit, settings->user_agent, err) < 0)
             return -1;
-        if (fetch_get(&visit->session, &visit->url, &visit->page, err) < 0)
+        if (fetch_get(&visit->http, &visit->url, &visit->page, err) < 0)
             return -1;
         if (visit->page.redirect == NULL)
             return 0;
@@ -97,8 +97,8 @@ static int download(struct visit *visit, const struct fetch_settings *settings, 
     }
 }
 
-static int extract_text(const struct mcp_call *call, const struct visit *visit, struct buf *text,
-                        struct error *err) {
+static int extract_text(const struct builtin_call *call, const struct visit *visit,
+                        struct buf *text, struct error *err) {
     const struct fetch_response *page = &visit->page;
     enum fetch_kind kind = fetch_classify(page->content_type, buf_view(&page->body));
     if (kind == FETCH_BINARY)
@@ -122,14 +122,13 @@ static int extract_text(const struct mcp_call *call, const struct visit *visit, 
     return buf_check(text, err);
 }
 
-static int fetch(struct mcp_call *call, struct error *err) {
+static int fetch(struct builtin_call *call, struct error *err) {
     AUTO(visit_free)
     struct visit visit = {.page.max_bytes = BODY_MAX_BYTES,
                           .robots.max_bytes = FETCH_ROBOTS_MAX_BYTES};
     AUTO_BUF struct buf text = {0};
     if (fetch_url_parse(&visit.url, call->args[URL].text, NULL, err) < 0 ||
-        fetch_session_open(&visit.session, call, err) < 0 ||
-        download(&visit, call->settings, err) < 0)
+        fetch_http_open(&visit.http, call, err) < 0 || download(&visit, call->settings, err) < 0)
         return -1;
     int status = extract_text(call, &visit, &text, err);
     if (visit.page.status >= 300)
@@ -146,7 +145,7 @@ static int fetch(struct mcp_call *call, struct error *err) {
                           (size_t)call->args[MAX_LENGTH].number, err);
 }
 
-static const struct mcp_tool tool = {
+static const struct builtin_tool tool = {
     .name = "fetch",
     .title = "Fetch a URL",
     .description = "Downloads an http or https URL and returns its text, with HTML turned into "
@@ -155,24 +154,24 @@ static const struct mcp_tool tool = {
     .params[URL] = {.name = "url", .required = true, .description = "The URL to fetch."},
     .params[MAX_LENGTH] = {.name = "max_length",
                            .description = "The most characters to return.",
-                           .type = MCP_INTEGER,
+                           .type = PARAM_INTEGER,
                            .min = 1,
                            .max = 999999,
                            .fallback = 5000},
     .params[START_INDEX] = {.name = "start_index",
                             .description = "Characters to skip, to go on from an earlier call.",
-                            .type = MCP_INTEGER,
+                            .type = PARAM_INTEGER,
                             .max = INT32_MAX},
     .params[RAW] = {.name = "raw",
                     .description = "Return HTML as it is, not as Markdown.",
-                    .type = MCP_BOOLEAN},
+                    .type = PARAM_BOOLEAN},
     .read_only = true,
     .idempotent = true,
     .open_world = true,
     .run = fetch,
 };
 
-struct mcp_server fetch_server(const struct fetch_settings *settings) {
-    return (struct mcp_server){
+struct builtin_server fetch_server(const struct fetch_settings *settings) {
+    return (struct builtin_server){
         .name = "mcp-box-fetch", .tools = &tool, .tool_count = 1, .settings = settings};
 }

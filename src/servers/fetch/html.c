@@ -35,7 +35,7 @@ int fetch_html_parse(struct fetch_html *html, struct span text, struct error *er
     char *memory = mmap(NULL, FETCH_TREE_MAX_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
-        return error_no_memory(err);
+        return error_errno(err, "cannot reserve memory for the page");
     html->arena = memory;
     struct arena arena = {.html = html};
     GumboOptions options = kGumboDefaultOptions;

@@ -1,6 +1,7 @@
 #include "servers/fetch/http.h"
 
 #include "base/clock.h"
+#include "servers/fetch/settings.h"
 
 #define DOWNLOAD_MAX_S 30 /* for all requests of a call; the official server's figure */
 
@@ -14,15 +15,12 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
     return response->is_cut || response->body.failed ? 0 : offered.len;
 }
 
-int fetch_session_open(struct fetch_session *session, const struct mcp_call *call,
-                       struct error *err) {
+int fetch_http_open(struct fetch_http *http, const struct builtin_call *call, struct error *err) {
     const struct fetch_settings *settings = call->settings;
-    session->call = call;
-    session->deadline = clock_ms() + (int64_t)DOWNLOAD_MAX_S * 1000;
-    session->multi = curl_multi_init();
-    CURL *easy = session->easy = curl_easy_init();
-    if (session->multi == NULL || easy == NULL)
-        return error_no_memory(err);
+    http->call = call;
+    http->deadline = clock_ms() + (int64_t)DOWNLOAD_MAX_S * 1000;
+    http->multi = memory_check(curl_multi_init());
+    CURL *easy = http->easy = memory_check(curl_easy_init());
     const struct {
         CURLoption option;
         const char *value;
@@ -39,39 +37,39 @@ int fetch_session_open(struct fetch_session *session, const struct mcp_call *cal
         if (texts[i].value != NULL)
             code = curl_easy_setopt(easy, texts[i].option, texts[i].value);
     if (code == CURLE_OK)
-        code = curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, session->detail);
+        code = curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, http->detail);
     if (code == CURLE_OK)
         code = curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     return code == CURLE_OK ? 0 : error_set(err, "libcurl: %s", curl_easy_strerror(code));
 }
 
-void fetch_session_close(struct fetch_session *session) {
-    curl_easy_cleanup(session->easy);
-    curl_multi_cleanup(session->multi);
+void fetch_http_close(struct fetch_http *http) {
+    curl_easy_cleanup(http->easy);
+    curl_multi_cleanup(http->multi);
 }
 
-static CURLcode transfer(struct fetch_session *session) {
-    struct curl_waitfd cancel = {.fd = session->call->cancel_fd, .events = CURL_WAIT_POLLIN};
+static CURLcode transfer(struct fetch_http *http) {
+    struct curl_waitfd cancel = {.fd = http->call->cancel_fd, .events = CURL_WAIT_POLLIN};
     for (int running = 1, left;;) {
-        if (curl_multi_perform(session->multi, &running) != CURLM_OK)
+        if (curl_multi_perform(http->multi, &running) != CURLM_OK)
             return CURLE_OUT_OF_MEMORY;
-        const CURLMsg *message = curl_multi_info_read(session->multi, &left);
+        const CURLMsg *message = curl_multi_info_read(http->multi, &left);
         if (message != NULL)
             return message->data.result;
-        if (session->call->cancelled)
+        if (http->call->cancelled)
             return CURLE_ABORTED_BY_CALLBACK;
-        int wait_ms = clock_left_ms(session->deadline);
+        int wait_ms = clock_left_ms(http->deadline);
         if (wait_ms == 0)
             return CURLE_OPERATION_TIMEDOUT;
-        if (curl_multi_poll(session->multi, &cancel, 1, wait_ms, NULL) != CURLM_OK)
+        if (curl_multi_poll(http->multi, &cancel, 1, wait_ms, NULL) != CURLM_OK)
             return CURLE_OUT_OF_MEMORY;
     }
 }
 
 /* The sandbox refuses a name by not resolving it, and a connection by resetting it. */
-static int explain(const struct fetch_session *session, const char *host, CURLcode code,
+static int explain(const struct fetch_http *http, const char *host, CURLcode code,
                    struct error *err) {
-    const char *detail = session->detail[0] != '\0' ? session->detail : curl_easy_strerror(code);
+    const char *detail = http->detail[0] != '\0' ? http->detail : curl_easy_strerror(code);
     switch (code) {
     case CURLE_COULDNT_RESOLVE_HOST:
         return error_set(err,
@@ -96,22 +94,26 @@ static int explain(const struct fetch_session *session, const char *host, CURLco
     }
 }
 
-int fetch_get(struct fetch_session *session, const struct fetch_url *url,
-              struct fetch_response *response, struct error *err) {
-    CURL *easy = session->easy;
+int fetch_get(struct fetch_http *http, const struct fetch_url *url, struct fetch_response *response,
+              struct error *err) {
+    CURL *easy = http->easy;
     buf_clear(&response->body);
     *response = (struct fetch_response){.max_bytes = response->max_bytes, .body = response->body};
-    session->detail[0] = '\0';
-    if (curl_easy_setopt(easy, CURLOPT_URL, url->text) != CURLE_OK ||
-        curl_easy_setopt(easy, CURLOPT_WRITEDATA, response) != CURLE_OK ||
-        curl_multi_add_handle(session->multi, easy) != CURLM_OK)
-        return error_no_memory(err);
-    CURLcode code = transfer(session);
-    curl_multi_remove_handle(session->multi, easy);
+    http->detail[0] = '\0';
+    CURLcode code = curl_easy_setopt(easy, CURLOPT_URL, url->text);
+    if (code == CURLE_OK)
+        code = curl_easy_setopt(easy, CURLOPT_WRITEDATA, response);
+    if (code != CURLE_OK)
+        return error_set(err, "libcurl: %s", curl_easy_strerror(code));
+    CURLMcode added = curl_multi_add_handle(http->multi, easy);
+    if (added != CURLM_OK)
+        return error_set(err, "libcurl: %s", curl_multi_strerror(added));
+    code = transfer(http);
+    curl_multi_remove_handle(http->multi, easy);
     if (buf_check(&response->body, err) < 0)
         return -1;
     if (code != CURLE_OK && !response->is_cut)
-        return explain(session, url->host, code, err);
+        return explain(http, url->host, code, err);
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &response->status);
     curl_easy_getinfo(easy, CURLINFO_CONTENT_TYPE, &response->content_type);
     curl_easy_getinfo(easy, CURLINFO_REDIRECT_URL, &response->redirect);

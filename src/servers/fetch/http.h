@@ -3,12 +3,12 @@
 
 #include <curl/curl.h>
 
-#include "servers/fetch/fetch.h"
+#include "servers/core/builtin.h"
 #include "servers/fetch/url.h"
 
 /* Start with {0}. */
-struct fetch_session {
-    const struct mcp_call *call;
+struct fetch_http {
+    const struct builtin_call *call;
     CURLM *multi;
     CURL *easy;
     int64_t deadline;
@@ -21,17 +21,16 @@ struct fetch_response {
     struct buf body;
     bool is_cut;
     long status;
-    /* These two are borrowed until the session's next request. */
+    /* These two are borrowed until the next request. */
     const char *content_type; /* may be empty */
     const char *redirect;     /* an absolute URL, or NULL */
 };
 
-/* call->settings are fetch_settings. Close the session whatever the outcome. */
-int fetch_session_open(struct fetch_session *session, const struct mcp_call *call,
-                       struct error *err);
-void fetch_session_close(struct fetch_session *session);
+/* call->settings are fetch_settings. Close it whatever the outcome. */
+int fetch_http_open(struct fetch_http *http, const struct builtin_call *call, struct error *err);
+void fetch_http_close(struct fetch_http *http);
 
 /* Follows no redirect. Any HTTP status is a success. */
-int fetch_get(struct fetch_session *session, const struct fetch_url *url,
-              struct fetch_response *response, struct error *err);
+int fetch_get(struct fetch_http *http, const struct fetch_url *url, struct fetch_response *response,
+              struct error *err);
 void fetch_response_free(struct fetch_response *response);

@@ -41,6 +41,6 @@ int main(int argc, char **argv) {
         fprintf(stderr, "mcp-box-fetch: cannot start libcurl\n");
         return 1;
     }
-    struct mcp_server server = fetch_server(&settings);
-    mcp_main(&server);
+    struct builtin_server server = fetch_server(&settings);
+    builtin_main(&server);
 }

@@ -1,10 +1,10 @@
-/* What each element becomes. */
+#include "servers/fetch/markdown.h"
+
 #include <stdio.h>
 
 #include "base/text.h"
 #include "servers/fetch/formula.h"
 #include "servers/fetch/url.h"
-#include "servers/fetch/writer.h"
 
 #define LANGUAGE_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+#-_"
 #define LIST_START_MAX 99999999
@@ -58,13 +58,12 @@ static void render_emphasis(struct md_writer *w, const GumboNode *node, const ch
 /* Appends "](URL)", or nothing for an address that a reader could not follow. */
 static void put_destination(const struct md_writer *w, const char *address, struct buf *out) {
     AUTO_URL struct fetch_url url = {0};
-    struct error ignored;
     if (!span_starts(span_of(address), "mailto:")) {
         /* libcurl takes "data:..." and the like for relative paths. */
         size_t scheme_len = strcspn(address, ":/?#");
         if (address[0] == '\0' || address[0] == '#' ||
             (address[scheme_len] == ':' && address[scheme_len + 1] != '/') ||
-            fetch_url_parse(&url, address, w->base_url, &ignored) < 0)
+            fetch_url_parse(&url, address, w->base_url, NULL) < 0)
             return;
         address = url.text;
     }

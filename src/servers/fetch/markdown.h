@@ -1,11 +1,17 @@
-/* HTML to Markdown: CommonMark, with GitHub's tables and strikethrough. */
+/* Renders elements as Markdown. Tables have a file of their own, table.c, and their cells come back
+ * here. */
 #pragma once
 
 #include "servers/fetch/html.h"
+#include "servers/fetch/writer.h"
 
-#define FETCH_MARKDOWN_MAX_BYTES (32 * MIB) /* links and indentation can multiply a page's size */
-#define FETCH_MAX_DEPTH 200                 /* elements below this give their bare text */
+#define FETCH_MAX_DEPTH 200 /* elements below this give their bare text */
 
-/* Fills the empty `out` with the page's main content, after a notice if that is the smaller part
- * of its text. Links are resolved against `url`. A streamed page's tree is rearranged. */
-int fetch_markdown(struct fetch_html *html, const char *url, struct buf *out, struct error *err);
+void md_render(struct md_writer *w, const GumboNode *node);
+void md_render_children(struct md_writer *w, const GumboNode *node);
+/* Renders the children into `inner` in place of the output, and returns that trimmed. */
+struct span md_capture(struct md_writer *w, const GumboNode *node, bool one_line,
+                       struct buf *inner);
+/* False, with nothing written, for a table that only lays out the page. */
+bool md_render_table(struct md_writer *w, const GumboNode *table);
+void md_render_title(struct md_writer *w, const GumboNode *title);

@@ -1,10 +1,11 @@
 /* Which parts of a page go into its Markdown. */
+#include "servers/fetch/page.h"
+
 #include "base/text.h"
 #include "servers/fetch/formula.h"
 #include "servers/fetch/omitted.h"
 #include "servers/fetch/streamed.h"
 #include "servers/fetch/url.h"
-#include "servers/fetch/writer.h"
 
 static const GumboNode *find_main(const GumboNode *root) {
     for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root))

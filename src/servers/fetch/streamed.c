@@ -221,7 +221,7 @@ static int unwrap_filled(struct fetch_html *html, GumboNode *parent, struct erro
     collect_through_filled(parent, &children);
     void **items = fetch_html_allocate(html, children.store.len);
     if (items == NULL || children.store.failed)
-        return error_no_memory(err);
+        return error_set(err, "the page has too many elements");
     memcpy((void *)items, buf_str(&children.store), children.store.len);
     unsigned count = (unsigned)nodes_count(&children);
     adopt_children(parent, (GumboVector){.data = items, .length = count, .capacity = count});

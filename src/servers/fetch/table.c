@@ -1,6 +1,6 @@
 /* Tables. Markdown has no merged cells, so one that spans is followed by empty ones. */
 #include "base/text.h"
-#include "servers/fetch/writer.h"
+#include "servers/fetch/markdown.h"
 
 #define SPAN_MAX_CELLS 64 /* spans are honoured up to this size, and this far to the right */
 

@@ -15,7 +15,8 @@ static void put_part(struct buf *out, CURLU *handle, const char *before, CURLUPa
         curl_url_get(handle, part, &text, part == CURLUPART_PORT ? CURLU_DEFAULT_PORT : 0);
     if (code == CURLUE_OK)
         buf_printf(out, "%s%s", before, text);
-    out->failed |= code == CURLUE_OUT_OF_MEMORY;
+    if (code == CURLUE_OUT_OF_MEMORY)
+        out_of_memory();
     curl_free(text);
 }
 
@@ -24,7 +25,7 @@ static char *join_parts(CURLU *handle, CURLUPart first, const char *between, CUR
     put_part(&text, handle, "", first);
     if (between != NULL)
         put_part(&text, handle, between, second);
-    return buf_take(&text);
+    return buf_take_text(&text);
 }
 
 /* Escapes what people leave unescaped, but for the host, where libcurl wants UTF-8. */
@@ -47,8 +48,6 @@ static int load(CURLU *handle, const char *text, const char *base, struct error 
     put_escaped(&escaped, text_trim(span_head(span_of(text), 2 * FETCH_URL_MAX_BYTES)));
     if (escaped.len > FETCH_URL_MAX_BYTES)
         return error_set(err, "the URL is over the limit of %zu KiB", FETCH_URL_MAX_BYTES / KIB);
-    if (buf_check(&escaped, err) < 0)
-        return -1;
     CURLUcode code = base != NULL ? curl_url_set(handle, CURLUPART_URL, base, 0) : CURLUE_OK;
     if (code == CURLUE_OK)
         code = curl_url_set(handle, CURLUPART_URL, buf_str(&escaped), CURLU_NON_SUPPORT_SCHEME);
@@ -62,9 +61,7 @@ static int load(CURLU *handle, const char *text, const char *base, struct error 
 }
 
 int fetch_url_parse(struct fetch_url *url, const char *text, const char *base, struct error *err) {
-    AUTO(handle_free) CURLU *handle = curl_url();
-    if (handle == NULL)
-        return error_no_memory(err);
+    AUTO(handle_free) CURLU *handle = memory_check(curl_url());
     if (load(handle, text, base, err) < 0)
         return -1;
     struct fetch_url made = {
@@ -72,12 +69,12 @@ int fetch_url_parse(struct fetch_url *url, const char *text, const char *base, s
         .host = join_parts(handle, CURLUPART_HOST, ":", CURLUPART_PORT),
         .target = join_parts(handle, CURLUPART_PATH, "?", CURLUPART_QUERY),
     };
-    if (curl_url_set(handle, CURLUPART_URL, "/robots.txt", 0) == CURLUE_OK)
-        made.robots = join_parts(handle, CURLUPART_URL, NULL, CURLUPART_URL);
-    if (made.text == NULL || made.host == NULL || made.target == NULL || made.robots == NULL) {
+    CURLUcode code = curl_url_set(handle, CURLUPART_URL, "/robots.txt", 0);
+    if (code != CURLUE_OK) {
         fetch_url_free(&made);
-        return error_no_memory(err);
+        return error_set(err, "libcurl: %s", curl_url_strerror(code));
     }
+    made.robots = join_parts(handle, CURLUPART_URL, NULL, CURLUPART_URL);
     fetch_url_free(url);
     *url = made;
     return 0;

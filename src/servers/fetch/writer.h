@@ -1,7 +1,9 @@
-/* What the parts of the Markdown converter share. */
+/* Writes the pieces of a Markdown text. It knows nothing of HTML. */
 #pragma once
 
-#include "servers/fetch/markdown.h"
+#include "base/buf.h"
+
+#define FETCH_MARKDOWN_MAX_BYTES (32 * MIB) /* links and indentation can multiply a page's size */
 
 struct md_writer {
     struct buf *out;
@@ -27,12 +29,3 @@ void md_put_indented(struct md_writer *w, struct span lines, const char *marker,
                      const char *indent);
 /* Appends code, between enough backticks: on lines of its own if `language` is not absent. */
 void md_put_code(struct md_writer *w, struct span code, struct span language);
-
-void md_render(struct md_writer *w, const GumboNode *node);
-void md_render_children(struct md_writer *w, const GumboNode *node);
-/* Renders the children into `inner` in place of the output, and returns that trimmed. */
-struct span md_capture(struct md_writer *w, const GumboNode *node, bool one_line,
-                       struct buf *inner);
-/* False, with nothing written, for a table that only lays out the page. */
-bool md_render_table(struct md_writer *w, const GumboNode *table);
-void md_render_title(struct md_writer *w, const GumboNode *title);

@@ -7,6 +7,6 @@ int main(int argc, char **argv) {
         fprintf(stderr, "mcp-box-shell: unknown argument '%s'; this server takes none\n", argv[1]);
         return 2;
     }
-    struct mcp_server server = shell_server();
-    mcp_main(&server);
+    struct builtin_server server = shell_server();
+    builtin_main(&server);
 }

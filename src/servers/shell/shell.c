@@ -19,7 +19,7 @@ static void start_line(struct buf *text) {
 }
 
 /* Returns whether it was cut. */
-static bool put_stream(struct mcp_call *call, const char *name, const char *heading,
+static bool put_stream(struct builtin_call *call, const char *name, const char *heading,
                        const struct shell_capture *capture, bool is_broken_off) {
     if (capture->total > 0) {
         start_line(&call->text);
@@ -47,7 +47,7 @@ static void put_ending(struct buf *text, const struct shell_outcome *outcome, do
     buf_printf(text, "[exit status %d]", outcome->status);
 }
 
-static int run_command(struct mcp_call *call, struct error *err) {
+static int run_command(struct builtin_call *call, struct error *err) {
     const char *cwd = call->args[CWD].text;
     struct shell_command command = {
         .script = call->args[COMMAND].text,
@@ -71,7 +71,7 @@ static int run_command(struct mcp_call *call, struct error *err) {
     return 0;
 }
 
-static const struct mcp_tool tool = {
+static const struct builtin_tool tool = {
     .name = "run_command",
     .title = "Run a command",
     .description =
@@ -85,7 +85,7 @@ static const struct mcp_tool tool = {
                     .description = "The folder to run in; by default /workspace, if there is one."},
     .params[TIMEOUT] = {.name = "timeout",
                         .description = "Seconds until the command and its children are killed.",
-                        .type = MCP_NUMBER,
+                        .type = PARAM_NUMBER,
                         .min = 0.01,
                         .max = MAX_TIMEOUT_S,
                         .fallback = DEFAULT_TIMEOUT_S},
@@ -98,7 +98,7 @@ static const struct mcp_tool tool = {
     .run = run_command,
 };
 
-struct mcp_server shell_server(void) {
-    return (struct mcp_server){
+struct builtin_server shell_server(void) {
+    return (struct builtin_server){
         .name = "mcp-box-shell", .tools = &tool, .tool_count = 1, .finish = shell_background_kill};
 }

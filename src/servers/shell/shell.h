@@ -1,6 +1,6 @@
 /* The shell server: one tool, run_command. */
 #pragma once
 
-#include "servers/core/mcp.h"
+#include "servers/core/builtin.h"
 
-struct mcp_server shell_server(void);
+struct builtin_server shell_server(void);

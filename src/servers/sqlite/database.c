@@ -112,18 +112,16 @@ static int connect_without_log(struct sql_db *db, int earlier_code) {
     for (const char *at = db->path; *at != '\0'; at++)
         buf_printf(&uri, "%%%02X", (unsigned char)*at);
     buf_add_str(&uri, "?immutable=1");
-    if (uri.failed)
-        return earlier_code;
     return connect_reader(db, buf_str(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
 }
 
-static void begin_call(struct sql_db *db, const struct mcp_call *call) {
+static void begin_call(struct sql_db *db, const struct builtin_call *call) {
     db->call = call;
     db->path = call->settings;
     db->deadline = clock_ms() + (int64_t)CALL_MAX_S * 1000;
 }
 
-int sql_open_reader(struct sql_db *db, const struct mcp_call *call, struct error *err) {
+int sql_open_reader(struct sql_db *db, const struct builtin_call *call, struct error *err) {
     begin_call(db, call);
     db->is_absent = access(db->path, F_OK) < 0 && errno == ENOENT;
     /* Writable where the file is, so that SQLite can recover from a crashed writer and remove
@@ -136,16 +134,15 @@ int sql_open_reader(struct sql_db *db, const struct mcp_call *call, struct error
 
 /* A failure shows when the file is opened. */
 static void make_parents(const char *path) {
-    char *copy = strdup(path);
-    for (char *slash = copy; slash != NULL && (slash = strchr(slash + 1, '/')) != NULL;) {
+    AUTO_FREE char *copy = text_copy(span_of(path));
+    for (char *slash = copy; (slash = strchr(slash + 1, '/')) != NULL;) {
         *slash = '\0';
         mkdir(copy, 0777);
         *slash = '/';
     }
-    free(copy);
 }
 
-int sql_open_writer(struct sql_db *db, const struct mcp_call *call, struct error *err) {
+int sql_open_writer(struct sql_db *db, const struct builtin_call *call, struct error *err) {
     begin_call(db, call);
     if (access(db->path, F_OK) < 0)
         make_parents(db->path);

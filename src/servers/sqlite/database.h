@@ -4,7 +4,7 @@
 
 #include <sqlite3.h>
 
-#include "servers/core/mcp.h"
+#include "servers/core/builtin.h"
 
 /* What SQLite saw in the statement that was last prepared. */
 struct sql_traits {
@@ -16,7 +16,7 @@ struct sql_traits {
 /* Start with {0}. It must not move while open. */
 struct sql_db {
     sqlite3 *handle;
-    const struct mcp_call *call;
+    const struct builtin_call *call;
     const char *path;
     int64_t deadline;
     int64_t lock_deadline;
@@ -25,8 +25,8 @@ struct sql_db {
 };
 
 /* Each opens the absolute path in call->settings. Close `db` whatever the outcome. */
-int sql_open_reader(struct sql_db *db, const struct mcp_call *call, struct error *err);
-int sql_open_writer(struct sql_db *db, const struct mcp_call *call, struct error *err);
+int sql_open_reader(struct sql_db *db, const struct builtin_call *call, struct error *err);
+int sql_open_writer(struct sql_db *db, const struct builtin_call *call, struct error *err);
 /* Rolls back what is not committed. */
 void sql_close(struct sql_db *db);
 #define AUTO_DB AUTO(sql_close)

@@ -40,6 +40,6 @@ int main(int argc, char **argv) {
         perror("mcp-box-sqlite: cannot find the current folder");
         return 1;
     }
-    struct mcp_server server = sql_server(path);
-    mcp_main(&server);
+    struct builtin_server server = sql_server(path);
+    builtin_main(&server);
 }

@@ -1,7 +1,7 @@
 /* What the tools of the sqlite server do. */
 #pragma once
 
-#include "servers/core/mcp.h"
+#include "servers/core/builtin.h"
 
 #define SQL_DEFAULT_ROWS 500
 
@@ -15,8 +15,8 @@ enum {
     SQL_TABLE_NAME
 };
 
-int sql_read_query(struct mcp_call *call, struct error *err);
-int sql_list_tables(struct mcp_call *call, struct error *err);
-int sql_describe_table(struct mcp_call *call, struct error *err);
-int sql_write_query(struct mcp_call *call, struct error *err);
-int sql_create_table(struct mcp_call *call, struct error *err);
+int sql_read_query(struct builtin_call *call, struct error *err);
+int sql_list_tables(struct builtin_call *call, struct error *err);
+int sql_describe_table(struct builtin_call *call, struct error *err);
+int sql_write_query(struct builtin_call *call, struct error *err);
+int sql_create_table(struct builtin_call *call, struct error *err);

@@ -20,7 +20,7 @@ static int prepare_one_read(struct sql_db *db, const char *text, sqlite3_stmt **
     return sql_refuse_placeholders(*statement, err);
 }
 
-int sql_read_query(struct mcp_call *call, struct error *err) {
+int sql_read_query(struct builtin_call *call, struct error *err) {
     AUTO_DB struct sql_db db = {0};
     AUTO_STATEMENT sqlite3_stmt *statement = NULL;
     if (sql_open_reader(&db, call, err) < 0 ||
@@ -51,7 +51,7 @@ static int put_lookup(struct sql_db *db, const char *query, const char *table, s
     return sql_put_records(db, statement, out, err);
 }
 
-int sql_list_tables(struct mcp_call *call, struct error *err) {
+int sql_list_tables(struct builtin_call *call, struct error *err) {
     AUTO_DB struct sql_db db = {0};
     struct buf *out = &call->structured;
     if (sql_open_reader(&db, call, err) < 0)
@@ -78,7 +78,7 @@ static const struct {
                "WHERE tbl_name = ?1 COLLATE NOCASE AND sql NOT NULL"},
 };
 
-int sql_describe_table(struct mcp_call *call, struct error *err) {
+int sql_describe_table(struct builtin_call *call, struct error *err) {
     AUTO_DB struct sql_db db = {0};
     struct buf *out = &call->structured;
     const char *table = call->args[SQL_TABLE_NAME].text;

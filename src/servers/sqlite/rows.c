@@ -131,7 +131,7 @@ int sql_put_records(struct sql_db *db, sqlite3_stmt *statement, struct buf *out,
             put_cell(out, statement, i, SQL_CELL_MAX_BYTES);
         }
         buf_add_char(out, '}');
-        if (out->len > MCP_RESULT_MAX_BYTES)
+        if (out->len > RESULT_MAX_BYTES)
             return error_set(err, "the schema is too large to send; query sqlite_schema in pages");
     }
     buf_add_char(out, ']');

@@ -19,7 +19,7 @@
     "\"truncated\":{\"type\":\"boolean\"}," PAGE_PROPERTIES "},"                                   \
     "\"required\":[\"statements\",\"changes\"]}"
 
-static const struct mcp_tool tools[] = {
+static const struct builtin_tool tools[] = {
     {
         .name = "read_query",
         .title = "Query the database",
@@ -32,13 +32,13 @@ static const struct mcp_tool tools[] = {
         .params[SQL_QUERY] = QUERY_PARAM("One SQL statement."),
         .params[SQL_LIMIT] = {.name = "limit",
                               .description = "The most rows to return.",
-                              .type = MCP_INTEGER,
+                              .type = PARAM_INTEGER,
                               .min = 1,
                               .max = MAX_ROWS,
                               .fallback = SQL_DEFAULT_ROWS},
         .params[SQL_OFFSET] = {.name = "offset",
                                .description = "Rows to skip. Use ORDER BY for stable pages.",
-                               .type = MCP_INTEGER,
+                               .type = PARAM_INTEGER,
                                .max = MAX_OFFSET},
         .output_schema = "{\"type\":\"object\",\"properties\":{" PAGE_PROPERTIES
                          ",\"next_offset\":{\"type\":\"integer\"}},"
@@ -94,7 +94,7 @@ static const struct mcp_tool tools[] = {
     },
 };
 
-struct mcp_server sql_server(const char *path) {
-    return (struct mcp_server){
+struct builtin_server sql_server(const char *path) {
+    return (struct builtin_server){
         .name = "mcp-box-sqlite", .tools = tools, .tool_count = COUNT_OF(tools), .settings = path};
 }

@@ -1,7 +1,7 @@
 /* The sqlite server. */
 #pragma once
 
-#include "servers/core/mcp.h"
+#include "servers/core/builtin.h"
 
 /* `path` is absolute, and borrowed for good. The file is created by the first write. */
-struct mcp_server sql_server(const char *path);
+struct builtin_server sql_server(const char *path);

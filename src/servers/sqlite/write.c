@@ -94,7 +94,7 @@ static int add_what_stands(const struct script *script, struct error *err) {
                      error_text(err), script->committed);
 }
 
-static int run_script(struct mcp_call *call, bool only_tables, struct error *err) {
+static int run_script(struct builtin_call *call, bool only_tables, struct error *err) {
     AUTO(script_free) struct script script = {.only_tables = only_tables};
     if (sql_open_writer(&script.db, call, err) < 0)
         return -1;
@@ -119,10 +119,10 @@ static int run_script(struct mcp_call *call, bool only_tables, struct error *err
     return 0;
 }
 
-int sql_write_query(struct mcp_call *call, struct error *err) {
+int sql_write_query(struct builtin_call *call, struct error *err) {
     return run_script(call, false, err);
 }
 
-int sql_create_table(struct mcp_call *call, struct error *err) {
+int sql_create_table(struct builtin_call *call, struct error *err) {
     return run_script(call, true, err);
 }

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/json.h"
-#include "base/lines.h"
 #include "base/utf8.h"
 #include "servers/core/pool.h"
 #include "unit/servers/driver.h"
@@ -15,7 +14,7 @@
 #define REQUEST(id, method, params)                                                                \
     "{`jsonrpc`:`2.0`,`id`:" id ",`method`:`" method "`,`params`:{" params "}}"
 
-static int echo(struct mcp_call *call, struct error *err) {
+static int echo(struct builtin_call *call, struct error *err) {
     (void)err;
     for (int i = 0; i < (int)call->args[1].number; i++)
         buf_add_str(&call->text, call->args[0].text);
@@ -23,39 +22,39 @@ static int echo(struct mcp_call *call, struct error *err) {
     return 0;
 }
 
-static int hang(struct mcp_call *call, struct error *err) {
+static int hang(struct builtin_call *call, struct error *err) {
     poll(&(struct pollfd){.fd = call->cancel_fd, .events = POLLIN}, 1, -1);
     return error_set(err, "woken");
 }
 
-static const struct mcp_tool tools[] = {
+static const struct builtin_tool tools[] = {
     {
         .name = "echo",
         .title = "Echo",
         .description = "Says \"it\".",
         .params = {{.name = "text", .alias = "words", .required = true, .description = "T"},
-                   {.name = "times", .type = MCP_INTEGER, .min = 1, .max = 1e7, .fallback = 1},
-                   {.name = "loud", .type = MCP_BOOLEAN}},
+                   {.name = "times", .type = PARAM_INTEGER, .min = 1, .max = 1e7, .fallback = 1},
+                   {.name = "loud", .type = PARAM_BOOLEAN}},
         .read_only = true,
         .run = echo,
     },
     {.name = "hang", .title = "Hang", .run = hang},
 };
-static const struct mcp_server server = {.name = "s", .tools = tools, .tool_count = 2};
+static const struct builtin_server server = {.name = "s", .tools = tools, .tool_count = 2};
 
 static const char *reply_to(const char *line) {
-    static struct buf reply;
-    struct mcp_request request;
-    buf_clear(&reply);
-    mcp_decide(&server, span_of(quoted(line)), &request, &reply);
-    return buf_str(&reply);
+    static struct mcp_draft reply;
+    struct builtin_request request;
+    buf_clear(&reply.text);
+    decide_line(&server, span_of(quoted(line)), &request, &reply);
+    return buf_str(&reply.text);
 }
 
 TEST(initialize_echoes_a_known_version_and_else_names_the_newest) {
     const char *reply = reply_to(REQUEST("0", "initialize", "`protocolVersion`:`2024-11-05`"));
     assert_json(span_of(reply),
                 "{`jsonrpc`:`2.0`,`id`:0,`result`:{`protocolVersion`:`2024-11-05`,`capabilities`:"
-                "{`tools`:{}},`serverInfo`:{`name`:`s`,`version`:`" MCP_BOX_VERSION "`}}}\n");
+                "{`tools`:{}},`serverInfo`:{`name`:`s`,`version`:`" MCP_BOX_VERSION "`}}}");
     reply = reply_to(REQUEST("0", "initialize", "`protocolVersion`:`2026-07-28`"));
     assert_has_json(reply, "`protocolVersion`:`2025-11-25`");
 }
@@ -102,6 +101,7 @@ TEST(notifications_responses_and_blank_lines_get_no_reply) {
     ck_assert_str_eq(reply_to("{`jsonrpc`:`2.0`,`method`:`notifications/initialized`}"), "");
     ck_assert_str_eq(reply_to("{`jsonrpc`:`2.0`,`method`:`tools/call`}"), "");
     ck_assert_str_eq(reply_to("{`jsonrpc`:`2.0`,`id`:1,`result`:{}}"), "");
+    ck_assert_str_eq(reply_to("{`jsonrpc`:`2.0`,`id`:1,`result`:[oops]}"), "");
     ck_assert_str_eq(reply_to(" \r"), "");
 }
 
@@ -169,7 +169,7 @@ TEST(a_result_that_clients_could_not_take_becomes_an_error) {
 
 TEST(a_cancelled_call_frees_its_thread_and_gets_no_reply) {
     struct peer peer = peer_start(&server);
-    for (int id = 0; id < MCP_MAX_RUNNING - 1; id++)
+    for (int id = 0; id < POOL_RUNNING_MAX - 1; id++)
         peer_call(&peer, id, "hang", "{}");
     peer_send(&peer, REQUEST("`x`", "tools/call", "`name`:`hang`") "\n");
     peer_call(&peer, 100, "echo", "{`text`:`waited`}");
@@ -180,14 +180,14 @@ TEST(a_cancelled_call_frees_its_thread_and_gets_no_reply) {
     assert_has_json(peer_receive(&peer),
                     "`id`:100,`result`:{`content`:[{`type`:`text`,`text`:`wai");
     peer_stop(&peer, SIGTERM);
-    for (int i = 0; i < MCP_MAX_RUNNING - 1; i++)
+    for (int i = 0; i < POOL_RUNNING_MAX - 1; i++)
         assert_contains(peer_receive(&peer), "woken");
     ck_assert_str_eq(peer_receive(&peer), "");
 }
 
 TEST(calls_past_the_bound_are_refused_until_one_ends) {
     struct peer peer = peer_start(&server);
-    for (int id = 0; id <= MCP_MAX_CALLS; id++)
+    for (int id = 0; id <= POOL_CALLS_MAX; id++)
         peer_call(&peer, id, "hang", "{}");
     assert_has_json(peer_receive(&peer), "`id`:1024,`result`:{`content`:[{`type`:`text`,"
                                          "`text`:`the server is busy");
@@ -204,8 +204,9 @@ TEST(a_message_over_the_limit_fails_alone) {
     for (size_t sent = 0; sent <= MESSAGE_MAX_BYTES; sent += MIB)
         peer_send(&peer, "%*s", (int)MIB, "");
     peer_send(&peer, "`},`id`:5}\n" REQUEST("6", "ping", "") "\n");
-    assert_has_json(peer_receive(&peer), "`id`:5,`error`:{`code`:-32600,`message`:`the message is "
-                                         "over the limit of 64 MiB");
+    assert_has_json(peer_receive(&peer),
+                    "`id`:5,`error`:{`code`:-32600,`message`:`refused the message: it is "
+                    "over the limit of 64 MiB");
     assert_has_json(peer_receive(&peer), "`id`:6,`result`");
     peer_stop(&peer, 0);
 }

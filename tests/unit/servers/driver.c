@@ -8,7 +8,6 @@
 #include "base/json.h"
 #include "base/utf8.h"
 #include "servers/core/arguments.h"
-#include "servers/core/protocol.h"
 
 static struct span restore_quotes(struct buf *json) {
     for (size_t i = 0; i < json->len; i++)
@@ -22,6 +21,17 @@ const char *quoted(const char *json) {
     buf_clear(&text);
     buf_add_str(&text, json);
     return restore_quotes(&text).ptr;
+}
+
+enum builtin_action decide_line(const struct builtin_server *server, struct span line,
+                                struct builtin_request *request, struct mcp_draft *reply) {
+    static struct mcp_reader reader = PROTOCOL_READER;
+    struct span newline = span_of("\n");
+    struct mcp_message message;
+    ck_assert(!mcp_read(&reader, &line, &message));
+    if (!mcp_read(&reader, &newline, &message))
+        return ACTION_IGNORE;
+    return protocol_decide(server, &message, request, reply);
 }
 
 static struct answer read_answer(struct span reply) {
@@ -39,9 +49,9 @@ static struct answer read_answer(struct span reply) {
                            json_is_true(json_get(result, "isError"))};
 }
 
-struct answer call_tool(const struct mcp_server *server, const char *tool, const char *format,
+struct answer call_tool(const struct builtin_server *server, const char *tool, const char *format,
                         ...) {
-    static struct buf reply;
+    static struct mcp_draft reply;
     AUTO_BUF struct buf line = {0};
     va_list args;
     va_start(args, format);
@@ -52,23 +62,22 @@ struct answer call_tool(const struct mcp_server *server, const char *tool, const
     va_end(args);
 
     struct error err;
-    struct mcp_request request;
-    struct mcp_call call = {.settings = server->settings, .cancel_fd = -1};
-    buf_clear(&reply);
-    enum mcp_action action = mcp_decide(server, restore_quotes(&line), &request, &reply);
-    ck_assert_msg(action == MCP_CALL, "%s", buf_str(&reply));
-    if (mcp_arguments_read(request.tool, request.arguments, call.args, &err) == 0 &&
+    struct builtin_request request;
+    struct builtin_call call = {.settings = server->settings, .cancel_fd = -1};
+    enum builtin_action action = decide_line(server, restore_quotes(&line), &request, &reply);
+    ck_assert_msg(action == ACTION_CALL, "%s", buf_str(&reply.text));
+    if (arguments_read(request.tool, request.arguments, call.args, &err) == 0 &&
         request.tool->run(&call, &err) == 0)
-        mcp_put_answer(&reply, server, &request, &call);
+        protocol_write_answer(&reply, server, &request, &call);
     else
-        mcp_put_failure(&reply, server, &request, err.text);
-    mcp_arguments_free(call.args);
+        protocol_write_failure(&reply, server, &request, err.text);
+    arguments_free(call.args);
     buf_free(&call.text);
     buf_free(&call.structured);
-    return read_answer(buf_view(&reply));
+    return read_answer(reply.message.line);
 }
 
-struct peer peer_start(const struct mcp_server *server) {
+struct peer peer_start(const struct builtin_server *server) {
     int input[2] = {-1, -1};
     int output[2] = {-1, -1};
     ck_assert(fd_pipe(input) == 0 && fd_pipe(output) == 0);
@@ -78,7 +87,7 @@ struct peer peer_start(const struct mcp_server *server) {
             _exit(1);
         close(input[1]);
         close(output[0]);
-        mcp_main(server);
+        builtin_main(server);
     }
     ck_assert_int_gt(pid, 0);
     close(input[0]);

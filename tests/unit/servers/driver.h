@@ -4,13 +4,17 @@
 #include <sys/types.h>
 
 #include "base/clock.h"
-#include "servers/core/mcp.h"
+#include "servers/core/protocol.h"
 #include "unit/unit.h"
 
 /* The JSON with its quotes restored, borrowed until the next call. */
 const char *quoted(const char *json);
 #define assert_json(actual, expected) assert_span(actual, quoted(expected))
 #define assert_has_json(text, part) assert_contains(text, quoted(part))
+
+/* What the server does with one line. The request is borrowed until the next call. */
+enum builtin_action decide_line(const struct builtin_server *server, struct span line,
+                                struct builtin_request *request, struct mcp_draft *reply);
 
 /* Borrowed until the next call_tool. */
 struct answer {
@@ -20,8 +24,8 @@ struct answer {
 };
 
 /* Runs a tool in this process, where leaks are noticed. */
-struct answer call_tool(const struct mcp_server *server, const char *tool, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+struct answer call_tool(const struct builtin_server *server, const char *tool, const char *format,
+                        ...) PRINTF_LIKE(3, 4);
 
 #define assert_refused(call, part)                                                                 \
     do {                                                                                           \
@@ -37,7 +41,7 @@ struct peer {
     int output;
 };
 
-struct peer peer_start(const struct mcp_server *server);
+struct peer peer_start(const struct builtin_server *server);
 void peer_send(const struct peer *peer, const char *format, ...) PRINTF_LIKE(2, 3);
 void peer_call(const struct peer *peer, int id, const char *tool, const char *arguments);
 void peer_cancel(const struct peer *peer, const char *id);

@@ -67,7 +67,7 @@ static struct answer get(const char *path, const char *more) {
     static int port;
     if (port == 0)
         port = start_origin();
-    struct mcp_server server = fetch_server(&settings);
+    struct builtin_server server = fetch_server(&settings);
     return call_tool(&server, "fetch", "{`url`:`http://127.0.0.1:%d%s`%s}", port, path, more);
 }
 

@@ -1,5 +1,5 @@
 #include "servers/fetch/convert.h"
-#include "servers/fetch/markdown.h"
+#include "servers/fetch/page.h"
 #include "unit/unit.h"
 
 #define PAGE_URL "https://example.com/a/b.html?q=1"
@@ -126,7 +126,7 @@ TEST(no_word_is_lost_or_doubled_in_any_tag_soup) {
 }
 
 static int convert(const struct buf *html, struct buf *out, struct error *err) {
-    struct mcp_call call = {.cancel_fd = -1};
+    struct builtin_call call = {.cancel_fd = -1};
     return fetch_convert(&call, buf_view(html), PAGE_URL, out, err);
 }
 

@@ -1,5 +1,5 @@
 /* Pages whose content is not where it is shown: formulas, and streamed segments. */
-#include "servers/fetch/markdown.h"
+#include "servers/fetch/page.h"
 #include "unit/unit.h"
 
 static const char *markdown_of(const char *text) {

@@ -11,7 +11,7 @@
 #include "unit/servers/driver.h"
 
 static struct answer run_with(const char *script, const char *more) {
-    struct mcp_server server = shell_server();
+    struct builtin_server server = shell_server();
     ck_assert_int_eq(chdir(scratch_dir()), 0);
     return call_tool(&server, "run_command", "{`command`:`%s`%s}", script, more);
 }
@@ -121,7 +121,7 @@ TEST(a_background_process_holds_up_no_call_and_may_go_on_writing) {
 }
 
 TEST(a_command_inherits_neither_the_protocol_stream_nor_the_signal_set_up) {
-    struct mcp_server server = shell_server();
+    struct builtin_server server = shell_server();
     struct peer peer = peer_start(&server);
     peer_call(&peer, 1, "run_command",
               "{`command`:`cat; yes | head -1; echo ${PIPESTATUS[0]}; kill -HUP $$`}");
@@ -132,7 +132,7 @@ TEST(a_command_inherits_neither_the_protocol_stream_nor_the_signal_set_up) {
 TEST(cancellation_and_both_ways_out_leave_no_process) {
     static const int signals[] = {0, SIGTERM};
     static const char *const waits = "{`command`:`sleep 600 & echo $! >pid; wait`}";
-    struct mcp_server server = shell_server();
+    struct builtin_server server = shell_server();
     ck_assert_int_eq(chdir(scratch_dir()), 0);
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         struct peer peer = peer_start(&server);

@@ -13,9 +13,9 @@
 #define NUMBERS(end) "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM n " end ") "
 #define FILE_NAME "new/a ?%41#.db"
 
-static const struct mcp_server *server(void) {
+static const struct builtin_server *server(void) {
     static char path[PATH_MAX];
-    static struct mcp_server made;
+    static struct builtin_server made;
     ck_assert_int_eq(chdir(scratch_dir()), 0);
     snprintf(path, sizeof path, "%s/%s", scratch_dir(), FILE_NAME);
     made = sql_server(path);

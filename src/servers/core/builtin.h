@@ -1,39 +1,39 @@
-/* What a built-in server is made of: a table of tools, handed to mcp_main. */
+/* What a built-in server is made of: a table of tools, handed to builtin_main. */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "base/buf.h"
 
-#define MCP_MAX_PARAMS 4
+#define PARAMS_MAX 4
 
-enum mcp_type {
-    MCP_STRING,
-    MCP_INTEGER,
-    MCP_NUMBER,
-    MCP_BOOLEAN,
+enum param_type {
+    PARAM_STRING,
+    PARAM_INTEGER,
+    PARAM_NUMBER,
+    PARAM_BOOLEAN,
 };
 
 /* One row yields both the schema that clients see and the check of what they send. */
-struct mcp_param {
+struct builtin_param {
     const char *name;
     const char *alias; /* another name that is accepted */
     const char *description;
-    enum mcp_type type;
+    enum param_type type;
     bool required;
     double min, max, fallback; /* of a number; `fallback` stands in when it is left out */
 };
 
 /* A checked argument. */
-struct mcp_value {
+struct builtin_value {
     char *text; /* UTF-8 without NULs, or NULL when left out */
     double number;
     bool flag;
 };
 
-struct mcp_call {
+struct builtin_call {
     const void *settings;                  /* the server's */
-    struct mcp_value args[MCP_MAX_PARAMS]; /* in the order of the tool's params */
+    struct builtin_value args[PARAMS_MAX]; /* in the order of the tool's params */
     atomic_bool cancelled;
     int cancel_fd; /* becomes readable when `cancelled` is set */
 
@@ -43,21 +43,21 @@ struct mcp_call {
     bool is_error;
 };
 
-struct mcp_tool {
+struct builtin_tool {
     const char *name;
     const char *title;
     const char *description;
-    struct mcp_param params[MCP_MAX_PARAMS];
+    struct builtin_param params[PARAMS_MAX];
     const char *output_schema; /* JSON, or NULL */
     bool read_only, destructive, idempotent, open_world;
     /* Runs on a thread of its own, beside other calls, and returns soon after a cancellation.
      * On -1 the answer is dropped and the model reads `err`. */
-    int (*run)(struct mcp_call *call, struct error *err);
+    int (*run)(struct builtin_call *call, struct error *err);
 };
 
-struct mcp_server {
+struct builtin_server {
     const char *name;
-    const struct mcp_tool *tools;
+    const struct builtin_tool *tools;
     size_t tool_count;
     const void *settings;
     void (*finish)(void); /* if set, runs just before the process ends */
@@ -65,4 +65,4 @@ struct mcp_server {
 
 /* Serves on stdin and stdout, and ends the process at the end of input or on TERM, INT or HUP.
  * Call it before any thread exists. */
-_Noreturn void mcp_main(const struct mcp_server *server);
+_Noreturn void builtin_main(const struct builtin_server *server);
