@@ -13,6 +13,7 @@ enum error_kind {
     ERROR_DENIED,      /* a login is missing or wrong */
     ERROR_UNSUPPORTED, /* the engine or a tool lacks a feature */
     ERROR_TAMPERED,    /* contents differ from their digest; never try another way */
+    ERROR_TRY_AGAIN,   /* a second attempt can mend what the first ran into */
 };
 
 struct error {

@@ -1,31 +1,16 @@
-/* One container's life, on the event loop: launch, handshake, stop, and how it ended. */
+/* One box's life, on the event loop: launch, handshake, stop, and how it ended. */
 #pragma once
 
 #include "box/channel.h"
-#include "box/plan.h"
+#include "box/end.h"
 
 struct box;
-
-enum box_cause {
-    BOX_EXITED,
-    BOX_SIGNALLED,
-    BOX_OUT_OF_MEMORY,
-    BOX_NOT_STARTED,
-    BOX_LOST, /* the engine or the init went away, or broke the rules */
-};
-
-struct box_end {
-    enum box_cause cause;
-    int status;
-    bool was_stopped; /* through the engine, as `mcp-box stop` does */
-    struct error why; /* a sentence for a person; may hold text from the box */
-};
 
 struct box_events {
     /* The server runs. The channel is borrowed until `ended`; bind the stdio streams now. */
     void (*ready)(void *context, struct channel *channel);
-    /* A frame that is neither about the box's life nor a stream's bytes; -1 calls it a violation.
-     * If NULL, all are. */
+    /* A frame that is neither about the box's life nor a stream's bytes, and that the box may send
+     * at this point. -1 calls it a violation. If NULL, all are. */
     int (*frame)(void *context, const struct frame *frame, struct error *err);
     /* Comes exactly once. The box is freed when this returns. */
     void (*ended)(void *context, const struct box_end *end);
@@ -36,11 +21,11 @@ struct box_events {
 struct box *box_start(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
                       const struct box_events *events, void *context, struct error *err);
 
-/* The same, for a plan whose earlier box has ended. That container is gone before this is made. */
+/* The same, for a plan whose earlier box has ended. That box is gone before this one is made. */
 struct box *box_restart(uv_loop_t *loop, const struct plan *plan, struct buf *setup,
                         const struct box_events *events, void *context, struct error *err);
 
 /* Ends the server: `signal` unless it is 0, end of input, TERM, KILL. If the init does not comply,
- * the engine is asked. While `patient`, a box may take any time to deliver the server's last
+ * the launcher is asked. While `patient`, a box may take any time to deliver the server's last
  * output; call again without it to hurry. */
 void box_stop(struct box *box, int signal, bool patient);

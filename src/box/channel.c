@@ -1,7 +1,5 @@
 #include "box/channel.h"
 
-#include "engine/attach.h"
-
 /* Streams wait while this much is unsent, so that a tool call never queues far back. */
 #define BUSY_BYTES (256 * KIB)
 /* An honest init always reads, so only a hostile one lets this much pile up. */
@@ -19,12 +17,12 @@ struct channel_stream {
 };
 
 struct channel {
-    struct stream *port;
+    struct stream *transport; /* to the launcher; not one of `streams` */
     const struct channel_events *events;
     void *context;
     bool ended;
     size_t turn; /* which connection goes first when there is room again */
-    struct demux demux;
+    struct attachment attachment;
     struct frame_reader reader;
     struct channel_stream streams[STREAM_COUNT];
 };
@@ -32,7 +30,7 @@ struct channel {
 void channel_send(struct channel *channel, enum frame_type type, uint16_t id, struct span payload) {
     char header[FRAME_HEADER_BYTES];
     frame_header(header, type, id, payload.len);
-    stream_write(channel->port, (struct span){header, sizeof header}, payload);
+    stream_write(channel->transport, (struct span){header, sizeof header}, payload);
 }
 
 void channel_send_number(struct channel *channel, enum frame_type type, uint16_t id,
@@ -42,15 +40,15 @@ void channel_send_number(struct channel *channel, enum frame_type type, uint16_t
 }
 
 void channel_send_secret(struct channel *channel, enum frame_type type, struct span payload) {
-    stream_set_secret(channel->port, true);
+    stream_set_secret(channel->transport, true);
     channel_send(channel, type, STREAM_NONE, payload);
-    stream_set_secret(channel->port, stream_backlog(channel->port) > 0);
+    stream_set_secret(channel->transport, stream_backlog(channel->transport) > 0);
 }
 
 static void flush(struct channel *channel, uint16_t id) {
     struct channel_stream *stream = &channel->streams[id];
     while (queue_len(&stream->backlog) > 0 && stream->credit > 0 &&
-           stream_backlog(channel->port) < BUSY_BYTES) {
+           stream_backlog(channel->transport) < BUSY_BYTES) {
         struct span piece =
             span_head(queue_view(&stream->backlog), min_size(stream->credit, FRAME_MAX_BYTES));
         channel_send(channel, FRAME_DATA, id, piece);
@@ -84,7 +82,7 @@ void channel_write(struct channel *channel, uint16_t id, struct span first, stru
     if (queue_add(backlog, first) == 0 && queue_add(backlog, second) == 0)
         flush(channel, id);
     else
-        stream_fail(channel->port, ENOMEM);
+        stream_fail(channel->transport, ENOMEM);
 }
 
 void channel_write_eof(struct channel *channel, uint16_t id) {
@@ -144,28 +142,30 @@ static int take_frames(struct channel *channel, struct span input, struct error 
         if ((is_stream ? take_stream_frame(channel, &frame, err)
                        : channel->events->frame(channel->context, &frame, err)) < 0)
             return -1;
-        if (stream_backlog(channel->port) > UNREAD_MAX_BYTES)
+        if (stream_backlog(channel->transport) > UNREAD_MAX_BYTES)
             return error_set(err, "it stopped reading");
     }
     return found;
 }
 
 static int take_input(struct channel *channel, struct span input, struct error *err) {
-    struct span piece;
-    for (enum demux_result from;
-         (from = demux_next(&channel->demux, &input, &piece)) != DEMUX_NONE;) {
-        if (from == DEMUX_MALFORMED)
+    for (;;) {
+        struct span piece;
+        enum output_kind kind =
+            channel->attachment.unwrap(channel->attachment.state, &input, &piece);
+        if (kind == OUTPUT_NONE)
+            return 0;
+        if (kind == OUTPUT_MALFORMED)
             return error_set(err, "the engine's stream is malformed");
-        if (from == DEMUX_STDERR)
-            channel->events->noise(channel->context, piece);
+        if (kind == OUTPUT_STRAY)
+            channel->events->stray_output(channel->context, piece);
         else if (take_frames(channel, piece, err) < 0)
             return -1;
     }
-    return 0;
 }
 
 static void end(struct channel *channel, const char *violation) {
-    stream_set_reading(channel->port, false);
+    stream_set_reading(channel->transport, false);
     if (channel->ended)
         return;
     channel->ended = true;
@@ -183,7 +183,8 @@ static void on_ended(void *context, int cause) {
     end(context, NULL);
 }
 
-/* After any other failed write, the box's last frames may still be on their way. */
+/* ENOMEM means that a queue has passed the limit on a buffer's size. After any other failed write
+ * the channel stays open, as the box's last frames may still be on their way. */
 static void on_broken(void *context, int cause) {
     if (cause == ENOMEM)
         end(context, "mcp-box ran out of memory");
@@ -191,36 +192,32 @@ static void on_broken(void *context, int cause) {
 
 static void on_drained(void *context) {
     struct channel *channel = context;
-    stream_set_secret(channel->port, false);
+    stream_set_secret(channel->transport, false);
     resume(channel, STREAM_STDIN);
-    for (size_t i = 0; i < CONNECTIONS_MAX && stream_backlog(channel->port) < BUSY_BYTES; i++)
+    for (size_t i = 0; i < CONNECTIONS_MAX && stream_backlog(channel->transport) < BUSY_BYTES; i++)
         resume(channel, (uint16_t)(STREAM_FIRST_CONNECTION + channel->turn++ % CONNECTIONS_MAX));
 }
 
-struct channel *channel_open(uv_loop_t *loop, int fd, const struct channel_events *events,
-                             void *context, struct error *err) {
-    static const struct stream_events stream_events = {on_data, on_ended, on_drained, on_broken};
-    struct channel *channel = calloc(1, sizeof *channel);
-    struct stream *port = stream_open(loop, fd, &stream_events, channel, err);
-    if (channel == NULL || port == NULL) {
-        if (port != NULL)
-            error_format(err, "out of memory");
-        stream_close(port);
-        free(channel);
-        return NULL;
-    }
-    channel->port = port;
+struct channel *channel_open(uv_loop_t *loop, struct attachment attachment,
+                             const struct channel_events *events, void *context) {
+    static const struct stream_events transport_events = {
+        .data = on_data, .ended = on_ended, .drained = on_drained, .broken = on_broken};
+    struct channel *channel = NEW(struct channel);
+    channel->transport =
+        memory_check(stream_open(loop, attachment.fd, &transport_events, channel, NULL));
+    channel->attachment = attachment;
     channel->events = events;
     channel->context = context;
     channel->reader.max_bytes = FRAME_MAX_BYTES;
-    stream_set_reading(port, true);
+    stream_set_reading(channel->transport, true);
     return channel;
 }
 
 void channel_close(struct channel *channel) {
     if (channel == NULL)
         return;
-    stream_close(channel->port);
+    stream_close(channel->transport);
+    free(channel->attachment.state);
     frame_reader_free(&channel->reader);
     for (size_t id = 0; id < STREAM_COUNT; id++)
         queue_free(&channel->streams[id].backlog);

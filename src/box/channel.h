@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/queue.h"
+#include "launcher/launcher.h"
 #include "loop/stream.h"
 #include "wire/frame.h"
 
@@ -13,7 +14,7 @@ struct channel_events {
     /* A frame that is not about a stream's bytes. Return -1 to call it a violation. */
     int (*frame)(void *context, const struct frame *frame, struct error *err);
     /* What the runtime or the init printed outside the protocol. */
-    void (*noise)(void *context, struct span bytes);
+    void (*stray_output)(void *context, struct span bytes);
     /* Nothing more will arrive. `violation` is NULL after a plain hang-up. */
     void (*ended)(void *context, const char *violation);
 };
@@ -26,9 +27,9 @@ struct channel_stream_events {
     void (*drained)(void *context); /* a backlog has all been sent */
 };
 
-/* Takes over `fd`, which comes from attach_open. */
-struct channel *channel_open(uv_loop_t *loop, int fd, const struct channel_events *events,
-                             void *context, struct error *err);
+/* Takes over the attachment. */
+struct channel *channel_open(uv_loop_t *loop, struct attachment attachment,
+                             const struct channel_events *events, void *context);
 /* Not from within one of its own events. Takes NULL. */
 void channel_close(struct channel *channel);
 

@@ -1,26 +1,34 @@
 #include "cli/boxes.h"
 
 #include "audit/log_folder.h"
-#include "box/plan.h"
-#include "launcher/docker/containers.h"
+#include "launcher/open.h"
 #include "os/say.h"
+
+static int ask_launcher(struct boxes *boxes, struct error *err) {
+    boxes->launcher = launcher_open(err);
+    if (boxes->launcher == NULL)
+        return -1;
+    return boxes->launcher->ops->list(boxes->launcher, &boxes->listed, err);
+}
 
 int boxes_load(struct boxes *boxes, bool ended_too, struct error *err) {
     *boxes = (struct boxes){0};
-    if (engine_open(&boxes->engine, err) < 0 ||
-        containers_list(&boxes->engine, &boxes->containers, err) < 0) {
+    if (ask_launcher(boxes, err) < 0) {
         if (!ended_too)
             return -1;
         say("%s", err->text);
     }
     if (ended_too && log_folder_list(&boxes->ids, err) < 0)
         return -1;
-    containers_add_ids(boxes->containers, &boxes->ids);
-    return strv_check(&boxes->ids, err);
+    for (size_t i = 0; i < boxes->listed.len; i++)
+        if (!strv_has(&boxes->ids, boxes->listed.items[i].id))
+            strv_add(&boxes->ids, boxes->listed.items[i].id);
+    return 0;
 }
 
 void boxes_free(struct boxes *boxes) {
-    cJSON_Delete(boxes->containers);
+    launcher_close(&boxes->launcher);
+    box_list_free(&boxes->listed);
     strv_free(&boxes->ids);
 }
 
@@ -31,14 +39,14 @@ cJSON *boxes_record(const char *id, void (*read)(const char *id, struct buf *rec
 }
 
 /* A box whose mcp-box was killed has no exit record. */
-static const char *state_of(const char *id, const cJSON *container, const cJSON *exit) {
+static const char *state_of(const char *id, const struct listed_box *listed, const cJSON *exit) {
     if (exit != NULL)
         return "exited";
-    if (containers_is_running(container))
+    if (listed == NULL)
+        return log_folder_is_live(id) ? "starting" : "killed";
+    if (listed->is_running)
         return "running";
-    if (container != NULL && containers_is_orphan(container))
-        return "killed";
-    return container != NULL || log_folder_is_live(id) ? "starting" : "killed";
+    return listed->is_orphan ? "killed" : "starting";
 }
 
 static void copy_member(cJSON *to, const char *name, const cJSON *from, const char *key) {
@@ -47,7 +55,7 @@ static void copy_member(cJSON *to, const char *name, const cJSON *from, const ch
 }
 
 cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
-    const cJSON *container = containers_find(boxes->containers, id);
+    const struct listed_box *listed = box_list_find(&boxes->listed, id);
     AUTO_JTREE cJSON *start = boxes_record(id, log_folder_read_start);
     AUTO_JTREE cJSON *exit = boxes_record(id, log_folder_read_exit);
     const cJSON *spec = jtree_get(start, "spec");
@@ -57,10 +65,9 @@ cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
     cJSON *box = cJSON_CreateObject();
     cJSON_AddStringToObject(box, "id", id);
     cJSON_AddStringToObject(box, "server", buf_str(&server));
-    cJSON_AddStringToObject(box, "state", state_of(id, container, exit));
-    cJSON_AddStringToObject(box, "started",
-                            start != NULL ? jtree_text(start, "time")
-                                          : containers_label(container, LABEL_STARTED));
+    cJSON_AddStringToObject(box, "state", state_of(id, listed, exit));
+    const char *launched = listed != NULL ? listed->started : "";
+    cJSON_AddStringToObject(box, "started", start != NULL ? jtree_text(start, "time") : launched);
     copy_member(box, "ended", exit, "time");
     copy_member(box, "status", exit, "status");
     copy_member(box, "cause", exit, "cause");
@@ -73,6 +80,7 @@ cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
             workspace = mount;
     }
     copy_member(box, "workspace", workspace, "source");
-    copy_member(box, "container", container, "Id");
+    jtree_attach(box, "container",
+                 listed != NULL ? cJSON_CreateString(listed->handle) : cJSON_CreateNull());
     return box;
 }

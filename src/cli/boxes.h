@@ -1,17 +1,17 @@
-/* What is known of past and present boxes, from the engine and from the audit logs. */
+/* What is known of past and present boxes, from the launcher and from the audit logs. */
 #pragma once
 
-#include "engine/engine.h"
+#include "launcher/launcher.h"
 
 struct boxes {
-    struct engine engine;
-    cJSON *containers; /* NULL without an engine */
+    struct launcher *launcher; /* NULL if it does not answer */
+    struct box_list listed;
     struct strv ids;
 };
 
 #define AUTO_BOXES AUTO(boxes_free)
 
-/* With `ended_too`, the logs count as well, and a missing engine is only remarked on. */
+/* With `ended_too`, the logs count as well, and a missing launcher is only remarked on. */
 int boxes_load(struct boxes *boxes, bool ended_too, struct error *err);
 void boxes_free(struct boxes *boxes);
 

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "box/box.h"
+#include "box/setup.h"
 #include "cli/output.h"
-#include "launcher/docker/request.h"
 
 #define FINDINGS_MAX (MOUNTS_MAX + 32)
 
@@ -33,10 +33,8 @@ static int on_frame(void *context, const struct frame *frame, struct error *err)
     if (frame->type != FRAME_PROBE || checkup->count == FINDINGS_MAX ||
         !text_split(&found, '\0', &name))
         return error_set(err, "it sent a frame out of turn");
-    AUTO_FREE char *name_text = text_format("%.*s", SPAN_ARG(name));
-    AUTO_FREE char *found_text = text_format("%.*s", SPAN_ARG(found));
-    if (name_text == NULL || found_text == NULL)
-        return error_no_memory(err);
+    AUTO_FREE char *name_text = text_copy(name);
+    AUTO_FREE char *found_text = text_copy(found);
     add_finding(checkup, name_text, frame->payload.ptr[0] == '+', found_text);
     return 0;
 }
@@ -54,10 +52,10 @@ static void on_ended(void *context, const struct box_end *end) {
 }
 
 static int probe(const struct plan *plan, struct checkup *checkup, struct error *err) {
-    static const struct box_events events = {on_ready, on_frame, on_ended};
+    static const struct box_events events = {
+        .ready = on_ready, .frame = on_frame, .ended = on_ended};
     AUTO_BUF struct buf setup = {0};
-    request_setup(plan, &setup);
-    request_check(plan, &setup);
+    plan_put_check_setup(plan, &setup);
     uv_loop_t loop;
     if (uv_loop_init(&loop) < 0)
         return error_set(err, "cannot start the event loop");
@@ -66,12 +64,12 @@ static int probe(const struct plan *plan, struct checkup *checkup, struct error 
     uv_loop_close(&loop);
     if (checkup->box == NULL)
         return -1;
-    return checkup->end.status == 0 && checkup->count > 0
-               ? 0
-               : error_set(err, "%s", checkup->end.why.text);
+    bool has_probed = checkup->end.status == 0 && checkup->count > 0;
+    return has_probed ? 0 : error_copy(err, &checkup->end.why);
 }
 
-/* On the host: from inside, some shared folders would keep an entry for each spelling tried. */
+/* Finds protected paths in folders that ignore case. This is done on the host: tried from inside a
+ * box, each spelling would leave an entry behind in some shared folders. */
 static void check_spellings(const struct mounts *mounts, struct checkup *checkup) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
@@ -110,7 +108,9 @@ static int run(const struct invocation *call, struct error *err) {
     struct checkup checkup = {.findings = findings};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
-    if (plan_make(&plan, &spec, err) < 0 || probe(&plan, &checkup, err) < 0)
+    if (plan_prepare(&plan, &spec, err) < 0)
+        return -1;
+    if (probe(&plan, &checkup, err) < 0)
         return -1;
     check_spellings(&plan.mounts, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;

@@ -7,11 +7,10 @@
 #include "clients/binary.h"
 #include "clients/client_config.h"
 #include "clients/entry.h"
-#include "engine/info.h"
 #include "image/get.h"
 #include "image/nix.h"
+#include "launcher/open.h"
 #include "mounts/alerts.h"
-#include "os/assets.h"
 #include "os/dirs.h"
 #include "os/path.h"
 #include "os/program.h"
@@ -21,82 +20,90 @@
 #define NOTE "note"
 #define PROBLEM "problem"
 
-static void add_finding(cJSON *findings, const char *check, const char *status, const char *detail,
-                        const char *fix) {
+/* Returns the finding, for add_fix. */
+PRINTF_LIKE(4, 5)
+static cJSON *add_finding(cJSON *findings, const char *check, const char *status,
+                          const char *format, ...) {
+    AUTO_BUF struct buf detail = {0};
+    va_list args;
+    va_start(args, format);
+    buf_vprintf(&detail, format, args);
+    va_end(args);
     cJSON *finding = jtree_append_object(findings);
     cJSON_AddStringToObject(finding, "check", check);
     cJSON_AddStringToObject(finding, "status", status);
-    cJSON_AddStringToObject(finding, "detail", detail);
-    if (fix != NULL)
-        cJSON_AddStringToObject(finding, "fix", fix);
+    cJSON_AddStringToObject(finding, "detail", buf_str(&detail));
+    return finding;
 }
 
-/* `format` gives what was found and then, behind "; ", the fix: as our errors do. */
-PRINTF_LIKE(4, 5)
-static void find(cJSON *findings, const char *check, const char *status, const char *format, ...) {
-    AUTO_BUF struct buf text = {0};
+PRINTF_LIKE(2, 3)
+static void add_fix(cJSON *finding, const char *format, ...) {
+    AUTO_BUF struct buf fix = {0};
     va_list args;
     va_start(args, format);
-    buf_vprintf(&text, format, args);
+    buf_vprintf(&fix, format, args);
     va_end(args);
-    char *fix = text.len > 0 && strcmp(status, OK) != 0 ? strstr(text.data, "; ") : NULL;
-    if (fix != NULL)
-        *fix = '\0';
-    add_finding(findings, check, status, buf_str(&text), fix != NULL ? fix + strlen("; ") : NULL);
+    cJSON_AddStringToObject(finding, "fix", buf_str(&fix));
 }
 
-static void check_limits(const struct engine_info *engine_info, cJSON *findings) {
+static void add_error(cJSON *findings, const char *check, const struct error *err) {
+    cJSON *finding = add_finding(findings, check, PROBLEM, "%.*s", SPAN_ARG(error_cause(err)));
+    if (error_fix(err) != NULL)
+        add_fix(finding, "%s", error_fix(err));
+}
+
+static void check_limits(const struct launcher_info *info, cJSON *findings) {
     const char *const names[] = {"memory", "swap", "CPU", "processes"};
-    const bool holds[] = {engine_info->limits_memory, engine_info->limits_swap,
-                          engine_info->limits_cpu, engine_info->limits_pids};
+    const bool holds[] = {info->limits_memory, info->limits_swap, info->limits_cpu,
+                          info->limits_pids};
     AUTO_BUF struct buf held = {0};
     AUTO_BUF struct buf missing = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct buf *list = holds[i] ? &held : &missing;
         buf_printf(list, "%s%s", list->len > 0 ? ", " : "", names[i]);
     }
+    bool lacks_only_swap = info->limits_memory && info->limits_cpu && info->limits_pids;
     if (held.len > 0)
-        find(findings, "limits", OK, "enforced: %s", buf_str(&held));
+        add_finding(findings, "limits", OK, "enforced: %s", buf_str(&held));
     if (missing.len > 0)
-        find(findings, "limits", strcmp(buf_str(&missing), "swap") == 0 ? NOTE : PROBLEM,
-             "not enforced: %s; %s", buf_str(&missing),
-             engine_info->is_rootless
-                 ? "use cgroup v2, and set `Delegate=cpu memory pids` with `sudo "
-                   "systemctl edit user@.service`"
-                 : "enable those cgroup controllers in the kernel (for memory and "
-                   "swap, boot with `cgroup_enable=memory swapaccount=1`)");
+        add_fix(add_finding(findings, "limits", lacks_only_swap ? NOTE : PROBLEM,
+                            "not enforced: %s", buf_str(&missing)),
+                "%s",
+                info->is_rootless ? "use cgroup v2, and set `Delegate=cpu memory pids` with `sudo "
+                                    "systemctl edit user@.service`"
+                                  : "enable those cgroup controllers in the kernel (for memory and "
+                                    "swap, boot with `cgroup_enable=memory swapaccount=1`)");
 }
 
-static bool check_engine(struct engine *engine, cJSON *findings) {
+/* NULL if it does not answer. */
+static struct launcher *check_launcher(cJSON *findings) {
     struct error err;
-    AUTO_JTREE cJSON *info = NULL;
-    if (engine_open(engine, &err) < 0 || engine_info_ask(engine, &info, &err) < 0) {
-        find(findings, "engine", PROBLEM, "%s", err.text);
-        return false;
+    struct launcher_info info;
+    struct launcher *launcher = launcher_open(&err);
+    if (launcher == NULL || launcher->ops->read_info(launcher, true, &info, &err) < 0) {
+        add_error(findings, "engine", &err);
+        launcher_close(&launcher);
+        return NULL;
     }
-    struct engine_info engine_info;
-    engine_info_parse(engine, info, &engine_info);
-    find(findings, "engine", OK, "%s at %s, API %s, %s", engine->server, engine->socket,
-         engine->api, engine_info.is_rootless ? "rootless" : "not rootless");
-    char init[32];
-    snprintf(init, sizeof init, "init/%s", engine_info.arch);
-    if (asset_find(init) == NULL)
-        find(findings, "engine", PROBLEM,
-             "it runs %s, for which this binary has no init; install that build of mcp-box",
-             engine_info.arch);
-    check_limits(&engine_info, findings);
-    if (engine_info.has_selinux)
-        find(findings, "selinux", NOTE,
-             "a box that mounts a folder of yours runs without SELinux's confinement, so that the "
-             "folder need not be relabelled; its other controls stay on");
-    return true;
+    add_finding(findings, "engine", OK, "%s, %s", launcher->description,
+                info.is_rootless ? "rootless" : "not rootless");
+    if (launcher_find_init(info.arch) == NULL)
+        add_fix(add_finding(findings, "engine", PROBLEM,
+                            "it runs %s, for which this binary has no init", info.arch),
+                "install that build of mcp-box");
+    check_limits(&info, findings);
+    if (info.has_selinux)
+        add_fix(add_finding(findings, "selinux", NOTE,
+                            "a box that mounts a folder of yours runs without SELinux's "
+                            "confinement, so that the folder need not be relabelled"),
+                "its other controls stay on");
+    return launcher;
 }
 
 static void check_nix(cJSON *findings) {
-    struct error err;
-    AUTO_FREE char *nix = nix_find(&err);
-    find(findings, "nix", OK, "%s",
-         nix != NULL ? nix : "not in use, so images come from a registry or a Dockerfile");
+    AUTO_FREE char *nix = nix_find(NULL);
+    add_finding(findings, "nix", OK, "%s",
+                nix != NULL ? nix : "not in use, so images come from a registry or a Dockerfile");
 }
 
 static void check_folders(cJSON *findings) {
@@ -106,62 +113,74 @@ static void check_folders(cJSON *findings) {
         while (path != NULL && access(path, F_OK) < 0 && strlen(path) > 1)
             path[path_parent_len(span_of(path))] = '\0';
         if (path == NULL)
-            find(findings, "folders", PROBLEM, "%s", err.text);
+            add_error(findings, "folders", &err);
         else if (!path_is_folder(path) || access(path, W_OK | X_OK) < 0)
-            find(findings, "folders", PROBLEM,
-                 "%s is not a folder that you can write to; mend that, or choose another with the "
-                 "XDG variables",
-                 path);
+            add_fix(add_finding(findings, "folders", PROBLEM,
+                                "%s is not a folder that you can write to", path),
+                    "mend that, or choose another with the XDG variables");
     }
 }
 
-/* A change between calls is most often the user's own. */
+/* A protected path that changed between calls was most often changed by the user: only a note. */
 static void check_alerts(cJSON *findings) {
     struct error err;
     AUTO_JTREE cJSON *alerts = alerts_list(&err);
     if (alerts == NULL)
-        find(findings, "protected", PROBLEM, "%s", err.text);
+        add_error(findings, "protected", &err);
     const cJSON *alert;
     cJSON_ArrayForEach(alert, alerts) {
         AUTO_BUF struct buf detail = {0};
         AUTO_BUF struct buf fix = {0};
         alerts_describe(alert, &detail);
         alerts_advise(alert, &fix);
-        add_finding(findings, "protected", jtree_flag(alert, "during_call") ? PROBLEM : NOTE,
-                    buf_str(&detail), buf_str(&fix));
+        const char *status = jtree_flag(alert, "during_call") ? PROBLEM : NOTE;
+        add_fix(add_finding(findings, "protected", status, "%s", buf_str(&detail)), "%s",
+                buf_str(&fix));
     }
 }
 
-/* Of the profiles for packages, only those in use are of interest. `engine` may be NULL. */
-static void check_servers(const struct engine *engine, cJSON *findings) {
+/* 1 if a server's image is there, 0 if not or if there is no launcher to ask, or -1. */
+static int find_image(struct launcher *launcher, const struct source *source, struct error *err) {
+    AUTO_IMAGE struct image image = {0};
+    if (launcher == NULL)
+        return image_find_source(NULL, source, &image, err);
+    return launcher->ops->find_image(launcher, source, &image, err);
+}
+
+/* A built-in profile for a package is left out unless its image is there. `launcher` may be NULL.
+ */
+static void check_servers(struct launcher *launcher, cJSON *findings) {
     AUTO_SPECSET struct specset specset = {0};
     AUTO_BUF struct buf ready = {0};
     AUTO_BUF struct buf missing = {0};
     struct error err;
     if (specset_load(&specset, &err) < 0) {
-        find(findings, "servers", PROBLEM, "%s", err.text);
+        add_error(findings, "servers", &err);
         return;
     }
     for (const struct entry *entry = specset.items; entry < specset.items + specset.len; entry++) {
         AUTO_SPEC struct spec spec = {0};
-        AUTO_IMAGE struct image image = {0};
-        int found = 0;
         if (entry->kind != ENTRY_SERVER ||
             specset_require(&specset, ENTRY_SERVER, entry->name, &err) != entry)
             continue;
-        if (resolve_without_lock(&specset, entry->name, &(struct overrides){.is_preview = true},
-                                 &spec, &err) < 0 ||
-            (found = image_find_source(engine, &spec.source, &image, &err)) < 0)
-            find(findings, "servers", PROBLEM, "%s: %s", entry->name, err.text);
-        else if (found > 0 || !entry->is_builtin || spec.source.kind == SOURCE_BUILTIN)
+        struct overrides preview = {.is_preview = true};
+        int found = resolve_without_lock(&specset, entry->name, &preview, &spec, &err);
+        if (found == 0)
+            found = find_image(launcher, &spec.source, &err);
+        if (found < 0) {
+            error_format_context(&err, "%s", entry->name);
+            add_error(findings, "servers", &err);
+        } else if (found > 0 || !entry->is_builtin || spec.source.kind == SOURCE_BUILTIN) {
             buf_printf(found > 0 ? &ready : &missing, " %s", entry->name);
+        }
     }
     if (ready.len > 0)
-        find(findings, "images", OK, "ready:%s", buf_str(&ready));
-    if (engine != NULL && missing.len > 0)
-        find(findings, "images", NOTE,
-             "made on first use, which a client may not wait for:%s; run `mcp-box build%s`",
-             buf_str(&missing), buf_str(&missing));
+        add_finding(findings, "images", OK, "ready:%s", buf_str(&ready));
+    if (launcher != NULL && missing.len > 0)
+        add_fix(add_finding(findings, "images", NOTE,
+                            "made on first use, which a client may not wait for:%s",
+                            buf_str(&missing)),
+                "run `mcp-box build%s`", buf_str(&missing));
 }
 
 /* Another program's bare name is looked up in the client's PATH, which we do not know. */
@@ -174,18 +193,19 @@ static void check_command(const struct target *target, const struct client_entry
     if (client_would_expand(target->client, command))
         return;
     if (command[0] == '/' && access(command, X_OK) < 0)
-        find(findings, client, PROBLEM, "'%s' starts %s, which is missing; %s %s",
-             client_entry->name, command,
-             is_ours ? "install it again, or put mcp-box's path in" : "mend its command in",
-             target->path);
+        add_fix(add_finding(findings, client, PROBLEM, "'%s' starts %s, which is missing",
+                            client_entry->name, command),
+                "%s %s",
+                is_ours ? "install it again, or put mcp-box's path in" : "mend its command in",
+                target->path);
     else if (strcmp(command, "mcp-box") == 0 && found == NULL)
-        find(findings, client, PROBLEM,
-             "'%s' starts mcp-box, which is not in PATH; link it into /usr/local/bin",
-             client_entry->name);
+        add_fix(add_finding(findings, client, PROBLEM, "'%s' starts mcp-box, which is not in PATH",
+                            client_entry->name),
+                "link it into /usr/local/bin");
     else if (is_ours && binary_is_versioned(command) && access(target->path, W_OK) == 0)
-        find(findings, client, NOTE,
-             "'%s' starts %s, which an upgrade removes; install it again from a profile's mcp-box",
-             client_entry->name, command);
+        add_fix(add_finding(findings, client, NOTE, "'%s' starts %s, which an upgrade removes",
+                            client_entry->name, command),
+                "install it again from a profile's mcp-box");
 }
 
 static void check_entries(const struct client_config *settings, cJSON *findings) {
@@ -197,20 +217,21 @@ static void check_entries(const struct client_config *settings, cJSON *findings)
     struct json_cursor at = json_members(client_config_servers(settings));
     while (json_next_member(&at, &key, &entry)) {
         AUTO_CLIENT_ENTRY struct client_entry client_entry = {0};
-        struct error ignored;
-        if (client_entry_read(&client_entry, target->client, key, entry, &ignored) < 0)
+        if (client_entry_read(&client_entry, target->client, key, entry, NULL) < 0)
             continue;
         ++*(client_entry_is_ours(&client_entry) ? &boxed : &bare);
         check_command(target, &client_entry, findings);
     }
     bool is_user = target->scope == SCOPE_USER;
     if (bare > 0)
-        find(findings, target->client->name, NOTE,
-             "%zu of %zu servers in %s run without a box; run `mcp-box adopt %s%s%s`", bare,
-             bare + boxed, target->path, target->client->name, is_user ? "" : " --scope ",
-             is_user ? "" : scope_names[target->scope]);
+        add_fix(add_finding(findings, target->client->name, NOTE,
+                            "%zu of %zu servers in %s run without a box", bare, bare + boxed,
+                            target->path),
+                "run `mcp-box adopt %s%s%s`", target->client->name, is_user ? "" : " --scope ",
+                is_user ? "" : scope_names[target->scope]);
     else if (boxed > 0)
-        find(findings, target->client->name, OK, "every server in %s is in a box", target->path);
+        add_finding(findings, target->client->name, OK, "every server in %s is in a box",
+                    target->path);
 }
 
 static void check_client(const struct client *client, cJSON *findings) {
@@ -227,18 +248,17 @@ static void check_client(const struct client *client, cJSON *findings) {
         if (is_read && (is_new || scope == SCOPE_LOCAL))
             check_entries(&settings, findings);
         else if (is_new)
-            find(findings, client->name, PROBLEM, "%s", err.text);
+            add_error(findings, client->name, &err);
     }
 }
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_JTREE cJSON *findings = cJSON_CreateArray();
-    struct engine engine;
-    bool has_engine = check_engine(&engine, findings);
+    AUTO_LAUNCHER struct launcher *launcher = check_launcher(findings);
     check_nix(findings);
     check_folders(findings);
     check_alerts(findings);
-    check_servers(has_engine ? &engine : NULL, findings);
+    check_servers(launcher, findings);
     for (size_t i = 0; i < client_count; i++)
         check_client(&clients[i], findings);
 

@@ -4,7 +4,6 @@
 #include "cli/boxes.h"
 #include "cli/output.h"
 #include "image/get.h"
-#include "launcher/docker/containers.h"
 #include "mounts/mounts.h"
 #include "mounts/protect.h"
 #include "spec/describe.h"
@@ -44,13 +43,10 @@ static int inspect_box(const struct boxes *boxes, const char *id, struct error *
     move_member(report, start, "spec");
     move_member(report, start, "image");
 
-    const cJSON *container = containers_find(boxes->containers, id);
+    const struct listed_box *listed = box_list_find(&boxes->listed, id);
     cJSON *reported = NULL;
-    struct engine_call call = {.reply = &reported};
-    if (container != NULL &&
-        engine_call(&boxes->engine, &call, err, "/containers/%s/json",
-                    jtree_text(container, "Id")) < 0 &&
-        call.status != HTTP_NOT_FOUND)
+    if (listed != NULL &&
+        boxes->launcher->ops->inspect(boxes->launcher, listed->handle, &reported, err) < 0)
         return -1;
     jtree_attach(report, "engine", reported != NULL ? reported : cJSON_CreateNull());
     return output_jtree(report, err);

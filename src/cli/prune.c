@@ -1,4 +1,4 @@
-#include "cli/prune.h"
+#include "cli/verb.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -7,7 +7,7 @@
 #include "audit/log_folder.h"
 #include "checkpoint/trim.h"
 #include "cli/output.h"
-#include "cli/verb.h"
+#include "launcher/open.h"
 #include "lazy/cache.h"
 #include "os/say.h"
 #include "os/timestamp.h"
@@ -16,9 +16,18 @@
 #define DEFAULT_AGE "30d"
 #define DEFAULT_STORE "2g"
 
-void pruning_note(struct pruning *pruning, const char *kind, const char *name, int result,
-                  const struct error *failure) {
-    if (result < 0) {
+struct pruning {
+    bool is_dry_run;
+    int64_t cutoff_ms; /* what was last written before this is old */
+    cJSON *removed;
+    bool has_failed;
+};
+
+/* Notes that something was removed, or under a dry run would be. `failure` is NULL on success. */
+static void note_removal(void *context, const char *kind, const char *name,
+                         const struct error *failure) {
+    struct pruning *pruning = context;
+    if (failure != NULL) {
         say("cannot remove the %s %s: %s", kind, name, failure->text);
         pruning->has_failed = true;
         return;
@@ -41,7 +50,7 @@ static int prune_logs(struct pruning *pruning, struct error *err) {
             log_folder_is_live(ids.items[i]))
             continue;
         int result = pruning->is_dry_run || unlink(path) == 0 ? 0 : error_errno(err, "%s", path);
-        pruning_note(pruning, "log", ids.items[i], result, err);
+        note_removal(pruning, "log", ids.items[i], result < 0 ? err : NULL);
     }
     return 0;
 }
@@ -50,21 +59,28 @@ static void prune_checkpoints(struct pruning *pruning, uint64_t max_bytes, struc
     AUTO_TRIMMED struct trimmed outcome = {0};
     struct trim trim = {pruning->cutoff_ms, max_bytes, pruning->is_dry_run};
     if (trim_checkpoints(&trim, &outcome, err) < 0)
-        pruning_note(pruning, "checkpoints", "that are due", -1, err);
+        note_removal(pruning, "checkpoints", "that are due", err);
     for (size_t i = 0; i < outcome.damage.len; i++)
         say("warning: %s; `diff` names the folder that it listed", outcome.damage.items[i]);
     for (size_t i = 0; i < outcome.boxes.len; i++)
-        pruning_note(pruning, "checkpoints", outcome.boxes.items[i], 0, err);
+        note_removal(pruning, "checkpoints", outcome.boxes.items[i], NULL);
     if (outcome.boxes.len == 0 && outcome.objects > 0)
-        pruning_note(pruning, "objects", "that no checkpoint needs", 0, err);
+        note_removal(pruning, "objects", "that no checkpoint needs", NULL);
 }
 
 static void prune_answers(struct pruning *pruning, struct error *err) {
     AUTO_STRV struct strv names = {0};
     if (cache_prune(pruning->is_dry_run, &names, err) < 0)
-        pruning_note(pruning, "answers", "that are due", -1, err);
+        note_removal(pruning, "answers", "that are due", err);
     for (size_t i = 0; i < names.len; i++)
-        pruning_note(pruning, "answers", names.items[i], 0, err);
+        note_removal(pruning, "answers", names.items[i], NULL);
+}
+
+static int prune_launcher(struct pruning *pruning, struct error *err) {
+    struct prune_options options = {
+        .is_dry_run = pruning->is_dry_run, .note = note_removal, .context = pruning};
+    AUTO_LAUNCHER struct launcher *launcher = launcher_open(err);
+    return launcher != NULL ? launcher->ops->prune(launcher, &options, err) : -1;
 }
 
 static void print_removed(const struct pruning *pruning) {
@@ -94,8 +110,7 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     prune_checkpoints(&pruning, max_bytes, err);
     prune_answers(&pruning, err);
-    struct engine engine;
-    if (engine_open(&engine, err) < 0 || prune_engine(&pruning, &engine, err) < 0) {
+    if (prune_launcher(&pruning, err) < 0) {
         say("containers and images were left alone: %s", err->text);
         pruning.has_failed = true;
     }

@@ -17,18 +17,17 @@ static bool has_ended(const cJSON *box) {
     return strcmp(state, "exited") == 0 || strcmp(state, "killed") == 0;
 }
 
-static int summarise(const struct boxes *boxes, bool all, cJSON *list, struct error *err) {
-    cJSON **rows = calloc(boxes->ids.len + 1, sizeof(cJSON *));
-    if (rows == NULL)
-        return error_no_memory(err);
+static void summarise(const struct boxes *boxes, bool all, cJSON *list) {
+    cJSON **rows = memory_alloc(boxes->ids.len + 1, sizeof(cJSON *));
     for (size_t i = 0; i < boxes->ids.len; i++)
         rows[i] = boxes_summarise(boxes, boxes->ids.items[i]);
     qsort(rows, boxes->ids.len, sizeof(cJSON *), newest_first);
     for (size_t i = 0; i < boxes->ids.len; i++)
-        if ((!all && has_ended(rows[i])) || !cJSON_AddItemToArray(list, rows[i]))
+        if (all || !has_ended(rows[i]))
+            cJSON_AddItemToArray(list, rows[i]);
+        else
             cJSON_Delete(rows[i]);
     free(rows);
-    return 0;
 }
 
 static const char *or_dash(const char *text) {
@@ -61,7 +60,8 @@ static void add_alerts(cJSON *box, const cJSON *alerts) {
     }
 }
 
-/* Of ended boxes too. They go to stderr, so that stdout stays one table. */
+/* Says every alert, also those of ended boxes. They go to stderr, so that stdout stays one table.
+ */
 static void say_alerts(const cJSON *alerts) {
     const cJSON *alert;
     cJSON_ArrayForEach(alert, alerts) {
@@ -93,8 +93,9 @@ static int run(const struct invocation *call, struct error *err) {
     if (alerts == NULL)
         say("warning: %s", err->text);
     say_alerts(alerts);
-    if (boxes_load(&boxes, all, err) < 0 || summarise(&boxes, all, list, err) < 0)
+    if (boxes_load(&boxes, all, err) < 0)
         return -1;
+    summarise(&boxes, all, list);
     cJSON *box;
     cJSON_ArrayForEach(box, list) {
         add_alerts(box, alerts);

@@ -1,7 +1,7 @@
 #include "cli/verb.h"
 
 #include "run/run.h"
-#include "wire/frame.h"
+#include "wire/status.h"
 
 static int read_spec(const void *context, struct spec *spec, struct error *err) {
     const struct invocation *call = context;

@@ -3,59 +3,72 @@
 #include "audit/log_folder.h"
 #include "base/clock.h"
 #include "cli/boxes.h"
-#include "launcher/docker/containers.h"
 #include "os/say.h"
-#include "wire/frame.h"
+#include "wire/status.h"
 
 #define GRACE_MS (2 * STOP_GRACE_MS + 1000)
 #define LIMIT_MS 30000
 #define POLL_MS 50
 
+/* Whether the start of an ID names a box that has a log and is no longer there. */
+static bool say_if_ended(const struct boxes *boxes, const char *prefix) {
+    AUTO_STRV struct strv logged = {0};
+    if (log_folder_list(&logged, NULL) < 0)
+        return false;
+    const char *id = log_folder_match(&logged, prefix, NULL);
+    if (id == NULL || strv_has(&boxes->ids, id))
+        return false;
+    say("%s has already ended", id);
+    return true;
+}
+
 static int choose(const struct invocation *call, const struct boxes *boxes, struct strv *chosen,
                   struct error *err) {
     if (call->operands.len == 0)
         strv_add_all(chosen, &boxes->ids);
-    AUTO_STRV struct strv past = {0};
     for (size_t i = 0; i < call->operands.len; i++) {
-        const char *prefix = call->operands.items[i];
-        const char *id = log_folder_match(&boxes->ids, prefix, err);
-        struct error ignored;
-        if (id != NULL) {
+        const char *id = log_folder_match(&boxes->ids, call->operands.items[i], err);
+        if (id != NULL)
             strv_add(chosen, id);
-            continue;
-        }
-        strv_free(&past);
-        if (log_folder_list(&past, &ignored) < 0 ||
-            (id = log_folder_match(&past, prefix, &ignored)) == NULL || strv_has(&boxes->ids, id))
+        else if (!say_if_ended(boxes, call->operands.items[i]))
             return -1;
-        say("%s has already ended", id);
     }
-    return strv_check(chosen, err);
+    return 0;
 }
 
-/* Asks each chosen box that is still there to end. Returns how many are, or -1. */
-static int press(const struct engine *engine, const struct strv *chosen, bool force,
-                 struct strv *asked, struct error *err) {
-    AUTO_JTREE cJSON *containers = NULL;
-    if (containers_list(engine, &containers, err) < 0)
+/* Asks each chosen box that is still there to end, once. Returns how many are there, or -1. */
+static int stop_remaining(struct launcher *launcher, const struct strv *chosen, bool force,
+                          struct strv *asked, struct error *err) {
+    AUTO_BOX_LIST struct box_list list = {0};
+    if (launcher->ops->list(launcher, &list, err) < 0)
         return -1;
     int left = 0;
     for (size_t i = 0; i < chosen->len; i++) {
-        const char *id = chosen->items[i];
-        const cJSON *container = containers_find(containers, id);
-        left += container != NULL;
-        if (container == NULL)
+        const struct listed_box *box = box_list_find(&list, chosen->items[i]);
+        if (box == NULL)
             continue;
-        if (force || (!containers_is_running(container) && containers_is_orphan(container))) {
-            if (containers_remove(engine, jtree_text(container, "Id"), true, err) < 0)
-                return error_wrap(err, "cannot stop %s", id);
-        } else if (containers_is_running(container) && !strv_has(asked, id)) {
-            /* It may be ending already; if not, force follows. */
-            (void)containers_terminate(engine, jtree_text(container, "Id"), err);
-            strv_add(asked, id);
+        left++;
+        if (force || (!box->is_running && box->is_orphan)) {
+            if (launcher->ops->stop(launcher, box->handle, true, err) < 0)
+                return error_wrap(err, "cannot stop %s", box->id);
+        } else if (box->is_running && !strv_has(asked, box->id)) {
+            /* This can fail for a box that is ending already. If it is not, force follows. */
+            (void)launcher->ops->stop(launcher, box->handle, false, NULL);
+            strv_add(asked, box->id);
         }
     }
     return left;
+}
+
+static int stop_and_wait(struct launcher *launcher, const struct strv *chosen, struct error *err) {
+    AUTO_STRV struct strv asked = {0};
+    for (int64_t began = clock_ms();; clock_sleep_ms(POLL_MS)) {
+        int left = stop_remaining(launcher, chosen, clock_ms() - began > GRACE_MS, &asked, err);
+        if (left <= 0)
+            return left;
+        if (clock_ms() - began > LIMIT_MS)
+            return error_set(err, "the engine has not removed %d of the boxes; restart it", left);
+    }
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -63,19 +76,15 @@ static int run(const struct invocation *call, struct error *err) {
         return invocation_misuse(call->verb, "name the boxes to stop, or pass --all");
     AUTO_BOXES struct boxes boxes = {0};
     AUTO_STRV struct strv chosen = {0};
-    AUTO_STRV struct strv asked = {0};
-    if (boxes_load(&boxes, false, err) < 0 || choose(call, &boxes, &chosen, err) < 0)
+    if (boxes_load(&boxes, false, err) < 0)
         return -1;
-    int64_t began = clock_ms();
-    int left;
-    while ((left = press(&boxes.engine, &chosen, clock_ms() - began > GRACE_MS, &asked, err)) > 0) {
-        if (clock_ms() - began > LIMIT_MS)
-            return error_set(err, "the engine has not removed %d of the boxes; restart it", left);
-        clock_sleep_ms(POLL_MS);
-    }
-    for (size_t i = 0; left == 0 && i < chosen.len; i++)
+    if (choose(call, &boxes, &chosen, err) < 0)
+        return -1;
+    if (stop_and_wait(boxes.launcher, &chosen, err) < 0)
+        return -1;
+    for (size_t i = 0; i < chosen.len; i++)
         say("stopped %s", chosen.items[i]);
-    return left;
+    return 0;
 }
 
 const struct verb verb_stop = {

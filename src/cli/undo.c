@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "checkpoint/undo.h"
+#include "cli/boxes.h"
 #include "cli/output.h"
-#include "launcher/docker/containers.h"
 #include "os/say.h"
 
 static const char *verb_of(const struct action *action) {
@@ -47,12 +47,11 @@ static int print_json(const struct undo *undo, struct error *err) {
 
 /* A box outlives a killed mcp-box by a few seconds. With no engine to ask, there is no box. */
 static int check_container_has_gone(const char *id, struct error *err) {
-    struct engine engine;
-    AUTO_JTREE cJSON *list = NULL;
-    if (engine_open(&engine, err) < 0 || containers_list(&engine, &list, err) < 0)
+    AUTO_BOXES struct boxes boxes = {0};
+    if (boxes_load(&boxes, false, err) < 0)
         return 0;
-    const cJSON *container = containers_find(list, id);
-    if (container != NULL && containers_is_running(container))
+    const struct listed_box *listed = box_list_find(&boxes.listed, id);
+    if (listed != NULL && listed->is_running)
         return error_set(err, "%s is still running; `mcp-box stop %s` ends it", id, id);
     return 0;
 }

@@ -3,6 +3,17 @@
 
 #include "engine/engine.h"
 
+/* Where an engine does not behave as Docker does. Today all of these are Podman's. */
+struct engine_quirks {
+    bool needs_keep_id;          /* rootless, it shows the caller's files as root's unless asked */
+    bool ignores_volume_options; /* those of an entry in "Mounts" */
+    bool reads_mounts_as_csv;    /* it joins a mount's fields with commas, and splits them again */
+    bool keeps_name_files;       /* with no network, it does not empty resolv.conf and hosts */
+    bool has_own_tmpfs_options;  /* for the owner, and for starting empty */
+    bool adds_var_tmp;           /* an executable, unbounded tmpfs, unless one is asked for */
+    bool keeps_volumes_with_colons; /* a tmpfs does not replace an image's volume at such a path */
+};
+
 struct engine_info {
     char arch[16]; /* as images name it: "amd64", "arm64" */
     int cpus;
@@ -18,16 +29,16 @@ struct engine_info {
     bool limits_swap;
     bool limits_cpu;
     bool limits_pids;
+    struct engine_quirks quirks;
 };
 
-/* Asking takes the engine tens of milliseconds, so the answer is cached for as long as the same
- * socket is in place, up to an hour. No control rests on it: the init checks those itself. */
-int engine_info_read(const struct engine *engine, struct engine_info *engine_info,
-                     struct error *err);
+/* Asks the engine, which takes tens of milliseconds. */
+int engine_info_ask(const struct engine *engine, struct engine_info *info, struct error *err);
+/* The same through a cache, which holds for as long as the same socket is in place, up to an hour.
+ * No control rests on the answer: the init checks those itself. */
+int engine_info_read(const struct engine *engine, struct engine_info *info, struct error *err);
 
-/* The engine's /info document, uncached and amended, for the caller to delete. */
-int engine_info_ask(const struct engine *engine, cJSON **info, struct error *err);
-/* Corrects the limits in Podman's /info from the "host" of its /libpod/info. */
-void engine_info_amend(cJSON *info, const cJSON *podman_host);
-void engine_info_parse(const struct engine *engine, const cJSON *info,
-                       struct engine_info *engine_info);
+/* Corrects the limits in Podman's /info document from the "host" of its /libpod/info. */
+void engine_info_amend(cJSON *document, const cJSON *podman_host);
+void engine_info_parse(const struct engine *engine, const cJSON *document,
+                       struct engine_info *info);

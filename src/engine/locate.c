@@ -46,26 +46,41 @@ static void add_podman_machine(struct strv *paths) {
 #endif
 }
 
+/* The engines that keep their socket in the home folder. `login_folder` exists if one that starts
+ * at login is installed. */
+static const struct {
+    const char *socket;
+    const char *login_folder;
+} desktop_engines[] = {
+    {".docker/run/docker.sock", "~/.docker/run"},         /* Docker Desktop, macOS */
+    {".docker/desktop/docker.sock", "~/.docker/desktop"}, /* Docker Desktop, Linux */
+    {".colima/default/docker.sock", "~/.colima"},
+    {".config/colima/default/docker.sock", NULL},
+    {".orbstack/run/docker.sock", "~/.orbstack"},
+    {".rd/docker.sock", "~/.rd"}, /* Rancher Desktop */
+    {".local/share/containers/podman/machine/podman.sock", NULL},
+};
+
+bool locate_has_login_engine(void) {
+    for (size_t i = 0; i < COUNT_OF(desktop_engines); i++) {
+        const char *folder = desktop_engines[i].login_folder;
+        AUTO_FREE char *path = folder != NULL ? path_absolute("/", folder, NULL) : NULL;
+        if (path != NULL && path_is_folder(path))
+            return true;
+    }
+    return false;
+}
+
 static void add_known_places(struct strv *paths) {
-    static const char *const in_home[] = {
-        ".docker/run/docker.sock",            /* Docker Desktop, macOS */
-        ".docker/desktop/docker.sock",        /* Docker Desktop, Linux */
-        ".colima/default/docker.sock",        /* Colima */
-        ".config/colima/default/docker.sock", /* Colima */
-        ".orbstack/run/docker.sock",          /* OrbStack */
-        ".rd/docker.sock",                    /* Rancher Desktop */
-        ".local/share/containers/podman/machine/podman.sock",
-    };
     char usual_runtime[32];
     snprintf(usual_runtime, sizeof usual_runtime, "/run/user/%u", (unsigned)getuid());
     const char *runtime = env_or("XDG_RUNTIME_DIR", usual_runtime);
-    struct error ignored;
-    const char *home = caller_home(&ignored);
+    const char *home = caller_home(NULL);
 
     strv_addf(paths, "%s/docker.sock", runtime);
     strv_add(paths, "/var/run/docker.sock");
-    for (size_t i = 0; home != NULL && i < COUNT_OF(in_home); i++)
-        strv_addf(paths, "%s/%s", home, in_home[i]);
+    for (size_t i = 0; home != NULL && i < COUNT_OF(desktop_engines); i++)
+        strv_addf(paths, "%s/%s", home, desktop_engines[i].socket);
     add_podman_machine(paths);
     strv_addf(paths, "%s/podman/podman.sock", runtime);
     strv_add(paths, "/run/podman/podman.sock");
@@ -77,26 +92,25 @@ char *locate_docker_file(const char *name, struct error *err) {
 }
 
 cJSON *locate_read_docker_file(const char *name) {
-    struct error ignored;
-    AUTO_FREE char *path = locate_docker_file(name, &ignored);
+    AUTO_FREE char *path = locate_docker_file(name, NULL);
     AUTO_BUF struct buf text = {.secret = true};
-    if (path == NULL || file_read(path, DOCKER_FILE_MAX_BYTES, &text, &ignored) < 0)
+    if (path == NULL || file_read(path, DOCKER_FILE_MAX_BYTES, &text, NULL) < 0)
         return NULL;
     return cJSON_ParseWithLength(buf_str(&text), text.len);
 }
 
 /* Where the user has pointed Docker. */
-struct choice {
+struct engine_choice {
     struct buf address; /* empty if nowhere */
     struct buf origin;
 };
 
-static void choice_free(struct choice *choice) {
+static void choice_free(struct engine_choice *choice) {
     buf_free(&choice->address);
     buf_free(&choice->origin);
 }
 
-static int read_context(struct choice *choice, struct error *err) {
+static int read_context(struct engine_choice *choice, struct error *err) {
     AUTO_JTREE cJSON *config = locate_read_docker_file("config.json");
     const char *name = env_or("DOCKER_CONTEXT", jtree_text(config, "currentContext"));
     if (name[0] == '\0' || strcmp(name, "default") == 0)
@@ -116,15 +130,15 @@ static int read_context(struct choice *choice, struct error *err) {
 }
 
 /* Leaves a socket's path in choice->address, or nothing. */
-static int read_choice(struct choice *choice, struct error *err) {
+static int read_choice(struct engine_choice *choice, struct error *err) {
     static const char scheme[] = "unix://";
     buf_add_str(&choice->address, env_or("DOCKER_HOST", ""));
     if (choice->address.len > 0)
         buf_add_str(&choice->origin, "DOCKER_HOST");
     else if (read_context(choice, err) < 0)
         return -1;
-    if (buf_check(&choice->address, err) < 0 || choice->address.len == 0)
-        return choice->address.failed ? -1 : 0;
+    if (choice->address.len == 0)
+        return 0;
     char *address = choice->address.data;
     const char *scheme_end = strstr(address, "://");
     if (scheme_end == NULL)
@@ -159,8 +173,6 @@ static int no_permission(const char *path, struct error *err) {
 static int search_known_places(char socket[SOCKET_PATH_BYTES], struct error *err) {
     AUTO_STRV struct strv paths = {0};
     add_known_places(&paths);
-    if (strv_check(&paths, err) < 0)
-        return -1;
     const char *forbidden = NULL;
     for (size_t i = 0; i < paths.len; i++) {
         if (take_if_listening(paths.items[i], socket))
@@ -176,7 +188,7 @@ static int search_known_places(char socket[SOCKET_PATH_BYTES], struct error *err
 }
 
 int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err) {
-    AUTO(choice_free) struct choice choice = {0};
+    AUTO(choice_free) struct engine_choice choice = {0};
     if (read_choice(&choice, err) < 0)
         return -1;
     const char *path = buf_str(&choice.address);
@@ -191,9 +203,8 @@ int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err) {
 }
 
 void locate_all_sockets(struct strv *paths) {
-    AUTO(choice_free) struct choice choice = {0};
-    struct error ignored;
-    if (read_choice(&choice, &ignored) == 0 && choice.address.len > 0)
+    AUTO(choice_free) struct engine_choice choice = {0};
+    if (read_choice(&choice, NULL) == 0 && choice.address.len > 0)
         strv_add(paths, buf_str(&choice.address));
     add_known_places(paths);
     strv_add(paths, "/run/containerd/containerd.sock");

@@ -7,6 +7,9 @@
  * connection. Fails, saying why, unless we can connect. */
 int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err);
 
+/* Whether an engine that starts at login, such as Docker Desktop, is installed. */
+bool locate_has_login_engine(void);
+
 /* Appends every path at which an engine may listen for this user, running or not. */
 void locate_all_sockets(struct strv *paths);
 

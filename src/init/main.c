@@ -18,6 +18,7 @@
 #include "init/spawn.h"
 #include "init/stub.h"
 #include "wire/setup.h"
+#include "wire/status.h"
 
 #define SETUP_TIMEOUT_MS 30000 /* in case the engine loses an early hang-up of the host */
 #define LINGER_MS 1000         /* for what the server sent just before it ended to get out */

@@ -13,6 +13,7 @@
 #include "init/account.h"
 #include "init/certificates.h"
 #include "wire/setup.h"
+#include "wire/status.h"
 
 /* The server's ends of its stdin, stdout and stderr. */
 struct stdio {

@@ -1,6 +1,7 @@
 #include "init/stub.h"
 
 #include "base/text.h"
+#include "wire/paths.h"
 
 #define DNS_PORT 53
 #define PACKET_MAX_BYTES 512

@@ -10,7 +10,6 @@
 #include "mounts/symlinks.h"
 #include "os/path.h"
 #include "os/say.h"
-#include "wire/setup.h"
 
 /* The mount through which the box sees `target`. */
 static const struct mount *innermost(const struct mounts *mounts, const char *target) {
@@ -215,15 +214,6 @@ int protect_again(const struct spec *spec, struct mounts *mounts, struct protect
     fresh = (struct mounts){0};
     renewed = (struct protection){0};
     return 0;
-}
-
-void protect_put_setup(const struct mounts *mounts, struct buf *setup) {
-    for (size_t i = 0; i < mounts->len; i++) {
-        const struct mount *mount = &mounts->items[i];
-        enum setup_tag tag = mount->role == MOUNT_PROTECTED ? SETUP_PROTECTED : SETUP_READ_ONLY;
-        if (!mount->writable)
-            setup_add(setup, tag, mount->target);
-    }
 }
 
 void protection_free(struct protection *protection) {

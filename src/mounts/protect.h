@@ -20,8 +20,6 @@ int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protec
  * memory. */
 int protect_again(const struct spec *spec, struct mounts *mounts, struct protection *protection,
                   struct error *err);
-/* Appends the set-up's fields for the mounts that the init has to find read-only. */
-void protect_put_setup(const struct mounts *mounts, struct buf *setup);
 
 /* What keeps a box from writing to a host path. */
 enum cover {

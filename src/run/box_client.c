@@ -13,7 +13,7 @@
 #include "mcp/own_error.h"
 #include "os/env.h"
 #include "run/session.h"
-#include "wire/frame.h"
+#include "wire/status.h"
 
 #define LEGACY_VERSION "2025-11-25"
 #define MODERN_VERSION "2026-07-28"

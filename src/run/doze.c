@@ -2,7 +2,7 @@
 
 #include "front/console.h"
 #include "front/lifeline.h"
-#include "wire/frame.h"
+#include "wire/status.h"
 
 #define BACKLOG_HIGH_BYTES (256 * KIB)
 

@@ -8,7 +8,7 @@
 #include "os/say.h"
 #include "run/doze.h"
 #include "run/session.h"
-#include "wire/frame.h"
+#include "wire/status.h"
 
 /* Answers hold only for the image that gave them. An engine that is still starting cannot say which
  * it has, and then any will do: they are compared when the box starts. */

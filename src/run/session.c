@@ -1,13 +1,14 @@
 #include "run/session.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "box/box.h"
-#include "engine/await.h"
+#include "box/setup.h"
 #include "front/lifeline.h"
-#include "launcher/docker/request.h"
+#include "launcher/open.h"
 #include "os/env.h"
 #include "os/say.h"
 #include "run/traffic.h"
@@ -258,9 +259,7 @@ static void make_setup(const struct session *session, struct buf *setup) {
         setup_addf(setup, SETUP_TERMINAL, "%u", (unsigned)console_size());
         setup_add(setup, SETUP_VARIABLE, "TERM=xterm-256color");
     }
-    request_setup(&session->plan, setup);
-    protect_put_setup(&session->plan.mounts, setup);
-    secrets_put_setup(&session->traffic.secrets, setup);
+    plan_put_setup(&session->plan, &session->traffic.secrets, setup);
 }
 
 static void on_ended(void *context, const struct box_end *end);
@@ -361,8 +360,8 @@ static int run_loop(struct session *session, struct error *err) {
 static int prepare(struct session *session, struct error *err) {
     const struct session_options *order = session->order;
     if (env_number("MCP_BOX_DRAIN_TIMEOUT", DRAIN_MAX_S, &session->drain_s, err) < 0 ||
-        (order->awaits_engine && engine_await(err) < 0) ||
-        plan_make(&session->plan, order->spec, err) < 0)
+        (order->awaits_engine && launcher_await(!isatty(STDIN_FILENO), err) < 0) ||
+        plan_prepare(&session->plan, order->spec, err) < 0)
         return -1;
     if (order->cache != NULL)
         snprintf(order->cache->image, sizeof order->cache->image, "%s", session->plan.image.id);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "os/path.h"
-#include "wire/frame.h"
+#include "wire/paths.h"
 
 static bool exists(const char *base, const char *path) {
     struct error ignored;

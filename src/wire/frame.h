@@ -8,6 +8,8 @@
 #pragma once
 
 #include "base/buf.h"
+#include "wire/paths.h"
+#include "wire/status.h"
 
 #define FRAME_HEADER_BYTES 8
 #define FRAME_MAX_BYTES (64 * KIB) /* of a payload, but for the set-up */
@@ -18,18 +20,12 @@
 #define LOOKUPS_MAX 32
 #define ANSWER_PORTS_MAX 64 /* of one name */
 
-#define BOX_HOSTNAME "mcp-box"
-
-/* Where the init's volume is mounted. */
-#define INIT_DIR "/.mcp-box"
-#define INIT_PATH INIT_DIR "/init"
-
 enum frame_type {
     FRAME_HELLO = 1,   /* init: running, and waiting for the set-up */
     FRAME_SETUP,       /* host: see setup.h */
     FRAME_READY,       /* init: the server has started */
     FRAME_FAILED,      /* init: why nothing was started; FRAME_EXIT follows */
-    FRAME_EXIT,        /* init, last: a number made of the EXIT_ parts below */
+    FRAME_EXIT,        /* init, last: a number made of the EXIT_ parts in status.h */
     FRAME_SIGNAL,      /* host: a number; as FRAME_STOP, after that signal to the server's group */
     FRAME_STOP,        /* host: end the server, with TERM and KILL if need be */
     FRAME_RESIZE,      /* host: a number, rows << 16 | columns */
@@ -67,24 +63,6 @@ enum {
     STREAM_FIRST_CONNECTION,
     STREAM_COUNT = STREAM_FIRST_CONNECTION + CONNECTIONS_MAX,
 };
-
-enum {
-    EXIT_STATUS_MASK = 0xFF, /* as a shell reports it: 128 and the signal, if there was one */
-    EXIT_SIGNALLED = 1 << 8,
-    EXIT_OUT_OF_MEMORY = 1 << 9, /* the kernel has just killed something for memory */
-    EXIT_STOPPED = 1 << 10,      /* on a TERM from outside the box */
-};
-
-enum {
-    STATUS_OWN_FAILURE = 125,
-    STATUS_CANNOT_EXECUTE = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL_BASE = 128,
-};
-
-/* After FRAME_STOP, or once the channel closes, the server gets this long before TERM and as long
- * again before KILL. Both fit the 4 s that the official clients allow. */
-#define STOP_GRACE_MS 1500
 
 struct frame {
     enum frame_type type;

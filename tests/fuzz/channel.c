@@ -147,11 +147,9 @@ static uint16_t stream_for(uint8_t choice) {
 
 static void start(void) {
     static const struct channel_events events = {
-        .frame = on_frame, .noise = on_stray_output, .ended = on_ended};
-    struct error err;
+        .frame = on_frame, .stray_output = on_stray_output, .ended = on_ended};
     require(uv_loop_init(&loop) == 0);
-    channel = channel_open(&loop, init_open(&init, on_host_frame), &events, NULL, &err);
-    require(channel != NULL);
+    channel = channel_open(&loop, init_open(&init, on_host_frame), &events, NULL);
     memset(accounts, 0, sizeof accounts);
     unread = 0;
     has_ended = false;

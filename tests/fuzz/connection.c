@@ -133,12 +133,12 @@ static void ask_to_connect(struct span name, uint16_t port) {
 
 static void box_writes(struct span bytes) {
     buf_add_span(&current->from_box, bytes);
-    box_send(&box, FRAME_DATA, stream_of(current), bytes);
+    init_send(&box.init, FRAME_DATA, stream_of(current), bytes);
 }
 
 static void box_gives_credit(size_t count) {
     current->unpaid -= min_size(count, current->unpaid);
-    box_send_number(&box, FRAME_CREDIT, stream_of(current), (uint32_t)count);
+    init_send_number(&box.init, FRAME_CREDIT, stream_of(current), (uint32_t)count);
 }
 
 static void peer_writes(struct span bytes) {
@@ -170,7 +170,7 @@ static void act(char action, struct span bytes) {
         ask_to_connect(bytes, 22);
         break;
     case 'l':
-        box_send(&box, FRAME_LOOKUP, 0, bytes);
+        init_send(&box.init, FRAME_LOOKUP, 0, bytes);
         break;
     case 'w':
         box_writes(bytes);
@@ -179,13 +179,13 @@ static void act(char action, struct span bytes) {
         box_writes(block);
         break;
     case 'e':
-        box_send(&box, FRAME_EOF, stream_of(current), SPAN_NONE);
+        init_send(&box.init, FRAME_EOF, stream_of(current), SPAN_NONE);
         break;
     case 'p':
         box_gives_credit(current->unpaid + bytes.len);
         break;
     case 'x':
-        box_send_number(&box, FRAME_CLOSE, stream_of(current), (uint32_t)bytes.len);
+        init_send_number(&box.init, FRAME_CLOSE, stream_of(current), (uint32_t)bytes.len);
         break;
     case 'D':
         end_dial((uint8_t)bytes.len);
@@ -226,7 +226,7 @@ FUZZ(input) {
         act(input.ptr[0], bytes);
         do
             box_turn(&box);
-        while (box.unsent.len > 0 && !box.is_cut_off);
+        while (queue_len(&box.init.unsent) > 0 && !box.is_cut_off);
         require(channel_backlog(box.egress.channel, stream_of(current)) <= CONNECTION_WINDOW_BYTES);
         input = span_skip(input, 3 + bytes.len);
     }

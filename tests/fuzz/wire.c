@@ -1,16 +1,20 @@
 /* The attach stream, the frames in it, and the set-up. */
-#include "engine/attach.h"
 #include "fuzz/fuzz.h"
+#include "launcher/docker/attach.h"
 #include "wire/frame.h"
 #include "wire/setup.h"
 
 FUZZ(input) {
-    struct demux demux = {0};
+    struct attachment attachment = attach_with_demux(-1);
+    AUTO_FREE void *state = attachment.state;
     AUTO(frame_reader_free) struct frame_reader reader = {.max_bytes = 300};
     struct span piece;
     struct frame frame;
     struct error err;
-    while (demux_next(&demux, &input, &piece) > DEMUX_NONE) {
+    for (;;) {
+        enum output_kind kind = attachment.unwrap(state, &input, &piece);
+        if (kind == OUTPUT_NONE || kind == OUTPUT_MALFORMED)
+            return;
         int found;
         while ((found = frame_next(&reader, &piece, &frame, &err)) > 0) {
             require(frame.payload.len <= reader.max_bytes && frame.type < FRAME_TYPE_END);

@@ -5,90 +5,134 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "box/plan.h"
 #include "os/platform.h"
+#include "os/say.h"
 
 #define UNSTARTED_MAX_S 3600 /* far beyond any launch, and any skew of an engine's clock */
 
-int containers_list(const struct engine *engine, cJSON **list, struct error *err) {
-    AUTO_BUF struct buf path = {0};
-    buf_add_str(&path, "/containers/json?all=1");
-    engine_add_query(&path, "filters", "{\"label\":[\"" LABEL_ID "\"]}");
-    if (buf_check(&path, err) < 0)
+int container_create(const struct engine *engine, const cJSON *request, const char *name,
+                     char handle[HANDLE_BYTES], struct error *err) {
+    AUTO_JTREE cJSON *reply = NULL;
+    struct engine_call call = {.method = "POST", .json = request, .reply = &reply};
+    if (engine_call(engine, &call, err, "/containers/create?name=" CONTAINER_PREFIX "%s", name) < 0)
         return -1;
-    return engine_call(engine, &(struct engine_call){.reply = list}, err, "%s", buf_str(&path));
+    const char *id = jtree_text(reply, "Id");
+    size_t len = strspn(id, "0123456789abcdef");
+    if (len == 0 || len >= HANDLE_BYTES || id[len] != '\0')
+        return error_set(err, "the engine's reply names no container");
+    memcpy(handle, id, len + 1);
+    const cJSON *warning;
+    cJSON_ArrayForEach(warning, jtree_get(reply, "Warnings")) {
+        if (cJSON_IsString(warning))
+            say("warning from the engine: %s", warning->valuestring);
+    }
+    return 0;
 }
 
-static int act(const struct engine *engine, const char *method, const char *container,
-               const char *action, struct error *err) {
+/* A container that has gone, or is going, is no failure. */
+static int end_container(const struct engine *engine, const char *method, const char *handle,
+                         const char *action, struct error *err) {
     struct engine_call call = {.method = method};
-    int result = engine_call(engine, &call, err, "/containers/%s%s", container, action);
+    int result = engine_call(engine, &call, err, "/containers/%s%s", handle, action);
     return call.status == HTTP_NOT_FOUND || call.status == HTTP_CONFLICT ? 0 : result;
 }
 
-int containers_remove(const struct engine *engine, const char *container, bool force,
-                      struct error *err) {
-    return act(engine, "DELETE", container, force ? "?v=1&force=1" : "?v=1", err);
+int container_remove(const struct engine *engine, const char *handle, bool force,
+                     struct error *err) {
+    return end_container(engine, "DELETE", handle, force ? "?v=1&force=1" : "?v=1", err);
 }
 
-int containers_terminate(const struct engine *engine, const char *container, struct error *err) {
-    return act(engine, "POST", container, "/kill?signal=TERM", err);
+/* On TERM, the init ends the server as it does on losing the channel. */
+static int terminate(const struct engine *engine, const char *handle, struct error *err) {
+    return end_container(engine, "POST", handle, "/kill?signal=TERM", err);
+}
+
+int docker_stop(struct launcher *launcher, const char *handle, bool force, struct error *err) {
+    const struct engine *engine = &docker_of(launcher)->engine;
+    return force ? container_remove(engine, handle, true, err) : terminate(engine, handle, err);
+}
+
+int docker_inspect(struct launcher *launcher, const char *handle, cJSON **report,
+                   struct error *err) {
+    struct engine_call call = {.reply = report};
+    int result =
+        engine_call(&docker_of(launcher)->engine, &call, err, "/containers/%s/json", handle);
+    return call.status == HTTP_NOT_FOUND ? 0 : result;
+}
+
+int list_with_label(const struct engine *engine, const char *what, const char *label, cJSON **list,
+                    struct error *err) {
+    AUTO_FREE char *filters = text_format("{\"label\":[\"%s\"]}", label);
+    AUTO_BUF struct buf path = {0};
+    buf_printf(&path, "/%s", what);
+    engine_add_query(&path, "filters", filters);
+    return engine_call(engine, &(struct engine_call){.reply = list}, err, "%s", buf_str(&path));
+}
+
+int containers_list(const struct engine *engine, cJSON **list, struct error *err) {
+    return list_with_label(engine, "containers/json?all=1", LABEL_ID, list, err);
+}
+
+const char *listed_label(const cJSON *item, const char *label) {
+    return jtree_text(jtree_get(item, "Labels"), label);
 }
 
 static bool is_in_state(const cJSON *container, const char *state) {
     return strcmp(jtree_text(container, "State"), state) == 0;
 }
 
-bool containers_is_running(const cJSON *container) {
-    return is_in_state(container, "running") || is_in_state(container, "paused");
-}
-
-const char *containers_label(const cJSON *container, const char *label) {
-    return jtree_text(jtree_get(container, "Labels"), label);
-}
-
-const cJSON *containers_find(const cJSON *list, const char *id) {
-    const cJSON *found = NULL;
-    const cJSON *container;
-    cJSON_ArrayForEach(container, list) {
-        if (strcmp(containers_label(container, LABEL_ID), id) == 0 && !containers_is_running(found))
-            found = container;
-    }
-    return found;
-}
-
-void containers_add_ids(const cJSON *list, struct strv *ids) {
-    const cJSON *container;
-    cJSON_ArrayForEach(container, list) {
-        if (!strv_has(ids, containers_label(container, LABEL_ID)))
-            strv_add(ids, containers_label(container, LABEL_ID));
-    }
-}
-
-bool containers_is_orphan(const cJSON *container) {
-    struct span owner = span_of(containers_label(container, LABEL_OWNER));
+/* An owner on another machine, or in another PID namespace, cannot be known to have ended. */
+static bool owner_has_ended(const cJSON *container) {
+    struct span space = span_of(listed_label(container, LABEL_OWNER));
     struct span digits;
     uint64_t pid;
-    if (text_split(&owner, ' ', &digits) && text_to_uint(digits, INT32_MAX, &pid) && pid > 0 &&
-        span_is(owner, platform_process_space()) && kill((pid_t)pid, 0) < 0 && errno == ESRCH)
-        return true;
-    return is_in_state(container, "created") &&
-           time(NULL) - jtree_number(container, "Created") > UNSTARTED_MAX_S;
+    if (!text_split(&space, ' ', &digits) || !span_is(space, platform_process_space()))
+        return false;
+    if (!text_to_uint(digits, INT32_MAX, &pid) || pid == 0)
+        return false;
+    return kill((pid_t)pid, 0) < 0 && errno == ESRCH;
+}
+
+static bool is_orphan(const cJSON *container) {
+    bool was_never_started = is_in_state(container, "created") &&
+                             time(NULL) - jtree_number(container, "Created") > UNSTARTED_MAX_S;
+    return was_never_started || owner_has_ended(container);
+}
+
+bool container_is_dead(const cJSON *container) {
+    return is_in_state(container, "exited") || is_in_state(container, "dead") ||
+           (is_in_state(container, "created") && is_orphan(container));
+}
+
+int docker_list(struct launcher *launcher, struct box_list *list, struct error *err) {
+    AUTO_JTREE cJSON *containers = NULL;
+    if (containers_list(&docker_of(launcher)->engine, &containers, err) < 0)
+        return -1;
+    const cJSON *container;
+    cJSON_ArrayForEach(container, containers) {
+        *ARRAY_ADD(list->items, list->len) = (struct listed_box){
+            .id = text_copy(span_of(listed_label(container, LABEL_ID))),
+            .handle = text_copy(span_of(jtree_text(container, "Id"))),
+            .started = text_copy(span_of(listed_label(container, LABEL_STARTED))),
+            .is_running = is_in_state(container, "running") || is_in_state(container, "paused"),
+            .is_orphan = is_orphan(container),
+        };
+    }
+    return 0;
 }
 
 void containers_sweep(const struct engine *engine) {
     AUTO_JTREE cJSON *list = NULL;
-    struct error ignored;
-    if (containers_list(engine, &list, &ignored) < 0)
+    if (containers_list(engine, &list, NULL) < 0)
         return;
     const cJSON *container;
     cJSON_ArrayForEach(container, list) {
-        if (!containers_is_orphan(container))
+        if (!is_orphan(container))
             continue;
         /* A running orphan is ending already, unless an engine restart hid the hang-up from it. */
         if (is_in_state(container, "running"))
-            (void)containers_terminate(engine, jtree_text(container, "Id"), &ignored);
+            (void)terminate(engine, jtree_text(container, "Id"), NULL);
         else
-            (void)containers_remove(engine, jtree_text(container, "Id"), false, &ignored);
+            (void)container_remove(engine, jtree_text(container, "Id"), false, NULL);
     }
 }

@@ -1,29 +1,31 @@
-/* Our containers, as the engine lists them. */
+/* Our containers in the engine: making, listing and ending them. */
 #pragma once
 
-#include "engine/engine.h"
+#include "launcher/docker/docker.h"
 
-/* All that carry our label, in any state: an array for the caller to delete. */
-int containers_list(const struct engine *engine, cJSON **list, struct error *err);
-
-/* Of a listed container. */
-const char *containers_label(const cJSON *container, const char *label);
-bool containers_is_running(const cJSON *container);
-/* The listed container of the box with this ID, or NULL. */
-const cJSON *containers_find(const cJSON *list, const char *id);
-/* Appends the listed boxes' IDs that `ids` lacks. */
-void containers_add_ids(const cJSON *list, struct strv *ids);
-
+/* Creates the container CONTAINER_PREFIX + `name`, and says the engine's warnings. */
+int container_create(const struct engine *engine, const cJSON *request, const char *name,
+                     char handle[HANDLE_BYTES], struct error *err);
 /* Removes a container, killing it first if `force`. One that is already going counts as removed. */
-int containers_remove(const struct engine *engine, const char *container, bool force,
-                      struct error *err);
+int container_remove(const struct engine *engine, const char *handle, bool force,
+                     struct error *err);
 
-/* Tells the container's init to end the server, as it would on losing the channel. */
-int containers_terminate(const struct engine *engine, const char *container, struct error *err);
-
-/* Whether the process that launched a listed container is known to have ended, or has had far
- * too long to start it. */
-bool containers_is_orphan(const cJSON *container);
+/* The engine's list of the "containers/json?all=1", "images/json" or "volumes" that have a label,
+ * for the caller to delete. */
+int list_with_label(const struct engine *engine, const char *what, const char *label, cJSON **list,
+                    struct error *err);
+/* That list for our containers, in any state. */
+int containers_list(const struct engine *engine, cJSON **list, struct error *err);
+/* A label of a listed container, image or volume; "" if it has none. */
+const char *listed_label(const cJSON *item, const char *label);
+/* Whether a listed container has ended, or will never be started. */
+bool container_is_dead(const cJSON *container);
 
 /* Ends every orphan. Best effort: the next run tries again. */
 void containers_sweep(const struct engine *engine);
+
+/* See struct launcher_ops. */
+int docker_list(struct launcher *launcher, struct box_list *list, struct error *err);
+int docker_stop(struct launcher *launcher, const char *handle, bool force, struct error *err);
+int docker_inspect(struct launcher *launcher, const char *handle, cJSON **report,
+                   struct error *err);

@@ -1,31 +1,15 @@
-/* The engine calls that bring a container up and account for its end. They block, so box.c makes
- * them off the event loop. */
+/* The engine calls that bring a container up and account for its end. See struct launcher_ops. */
 #pragma once
 
-#include "box/plan.h"
+#include "launcher/docker/docker.h"
 
-#define CONTAINER_ID_BYTES 65
+int docker_await_removal(struct launcher *launcher, struct instance *instance, struct error *err);
+int docker_create(struct launcher *launcher, struct instance *instance,
+                  struct attachment *attachment, struct error *err);
+int docker_start(struct launcher *launcher, struct instance *instance, struct error *err);
+struct exit_info docker_reap(struct launcher *launcher, struct instance *instance,
+                             struct span stray_output);
 
-struct launch {
-    const struct plan *plan;
-    struct engine engine;
-    char container[CONTAINER_ID_BYTES];
-    int attachment;
-    int attempts;
-    bool init_is_missing; /* launch_start failed for that reason; creating again mends it */
-};
-
-/* Creates the container and attaches to it. After a failure nothing is left. */
-int launch_create(struct launch *launch, struct error *err);
-/* After a failure the container is removed. */
-int launch_start(struct launch *launch, struct error *err);
-
-/* What the engine knows of a container whose init did not say goodbye. */
-struct exit_info {
-    bool engine_is_gone;
-    bool ran_out_of_memory;
-    int status; /* -1 if unknown */
-};
-
-/* Also makes sure that the container is gone. */
-struct exit_info launch_exit_info(const struct launch *launch);
+/* The one place that reads the words of the engine's refusal to create or start a container. Gives
+ * the error its kind and, where the words do not explain themselves, the likely fix. Returns -1. */
+int docker_classify_refusal(const char *step, struct error *err);

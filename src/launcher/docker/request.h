@@ -1,17 +1,18 @@
-/* What the engine and the init are told. Pure: each follows from the plan alone. */
+/* The bodies of the engine's create requests, each for the caller to delete. Pure: each follows
+ * from the box's config and from what is known of the engine. */
 #pragma once
 
-#include "box/plan.h"
+#include "launcher/docker/docker.h"
 
-/* The body of the container's create request, for the caller to delete. NULL on failure. */
-cJSON *request_create(const struct plan *plan, struct error *err);
+struct volume_name {
+    char text[32];
+};
 
-/* The body of a container that is never started, through which the init's volume is filled. */
-cJSON *request_create_volume_helper(const struct plan *plan);
-cJSON *request_create_volume(const struct plan *plan);
+struct volume_name request_init_volume_name(const struct box_config *config);
 
-/* Appends the set-up frame's payload. The command and the variables travel here, not in the
- * create request, so that the engine never learns them. */
-void request_setup(const struct plan *plan, struct buf *setup);
-/* Turns that into the set-up of a box that only probes itself. */
-void request_check(const struct plan *plan, struct buf *setup);
+/* NULL if this engine cannot be given such a box safely. */
+cJSON *request_for_box(const struct docker *docker, const struct box_config *config,
+                       struct error *err);
+cJSON *request_for_init_volume(const struct box_config *config);
+/* A container that is never started, through which the init's volume is filled. */
+cJSON *request_for_volume_helper(const struct docker *docker, const struct box_config *config);

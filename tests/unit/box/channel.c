@@ -92,11 +92,9 @@ static void note_frame(const struct frame *frame) {
 
 static void start(void) {
     static const struct channel_events events = {
-        .frame = on_frame, .noise = on_stray_output, .ended = on_ended};
-    struct error err;
+        .frame = on_frame, .stray_output = on_stray_output, .ended = on_ended};
     ck_assert_int_eq(uv_loop_init(&loop), 0);
-    channel = channel_open(&loop, init_open(&init, note_frame), &events, NULL, &err);
-    ck_assert_ptr_nonnull(channel);
+    channel = channel_open(&loop, init_open(&init, note_frame), &events, NULL);
     channel_bind(channel, STREAM_STDIN, WINDOW, &to_box, NULL);
     channel_bind(channel, STREAM_STDOUT, WINDOW, &both_ways, NULL);
 }

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/queue.h"
+#include "launcher/docker/attach.h"
 #include "wire/frame.h"
 
 /* How the engine numbers a container's two outputs. */
@@ -30,15 +31,16 @@ static inline void insist(bool holds) {
         abort();
 }
 
-/* Returns the host's end. */
-static inline int init_open(struct init_end *init, void (*on_frame)(const struct frame *frame)) {
+/* Returns the host's end, which is read as an engine's attach stream is. */
+static inline struct attachment init_open(struct init_end *init,
+                                          void (*on_frame)(const struct frame *frame)) {
     int ends[2];
     insist(signal(SIGPIPE, SIG_IGN) != SIG_ERR);
     insist(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
     insist(fd_set_nonblocking(ends[0], true) == 0);
     *init =
         (struct init_end){.fd = ends[0], .reader.max_bytes = SETUP_MAX_BYTES, .on_frame = on_frame};
-    return ends[1];
+    return attach_with_demux(ends[1]);
 }
 
 /* Queues bytes as they are, in the engine's place. */

@@ -61,7 +61,7 @@ static void turn(void) {
 /* Frames are taken in order, so the answer to a look-up shows that all before it were. */
 static void settle(void) {
     size_t answers = seen.answers;
-    box_send(&box, FRAME_LOOKUP, 0, span_of(HOST_INTERNAL));
+    init_send(&box.init, FRAME_LOOKUP, 0, span_of(HOST_INTERNAL));
     AWAIT(seen.answers > answers || box.is_cut_off);
 }
 
@@ -119,7 +119,7 @@ static bool peer_read(struct buf *got) {
 
 static void send_data(struct span bytes) {
     for (; bytes.len > 0; bytes = span_skip(bytes, FRAME_MAX_BYTES))
-        box_send(&box, FRAME_DATA, ID, span_head(bytes, FRAME_MAX_BYTES));
+        init_send(&box.init, FRAME_DATA, ID, span_head(bytes, FRAME_MAX_BYTES));
 }
 
 static void assert_cut_off(const char *reason) {
@@ -133,7 +133,7 @@ TEST(a_request_sent_before_the_peer_answers_arrives_and_its_reply_comes_back) {
     start();
     box_connect(&box, ID, span_of("HOST.internal."), peer_port);
     send_data(span_of("ping"));
-    box_send(&box, FRAME_EOF, ID, SPAN_NONE);
+    init_send(&box.init, FRAME_EOF, ID, SPAN_NONE);
     await_peer();
     AWAIT(peer_read(&got));
     ck_assert_str_eq(buf_str(&got), "ping");
@@ -141,7 +141,7 @@ TEST(a_request_sent_before_the_peer_answers_arrives_and_its_reply_comes_back) {
     fd_close(&peer);
     AWAIT(seen.eofs == 1);
     ck_assert_str_eq(buf_str(&seen.data), "pong!");
-    box_send_number(&box, FRAME_CLOSE, ID, 0);
+    init_send_number(&box.init, FRAME_CLOSE, ID, 0);
     AWAIT(seen.closes == 1);
     ck_assert(seen.beginnings == 1 && seen.endings == 1);
     ck_assert(seen.last.sent == 4 && seen.last.received == 5);
@@ -162,7 +162,7 @@ TEST(many_windows_pass_unchanged_and_a_plain_close_loses_none) {
         sent += piece.len;
         ck_assert(!peer_read(&got));
     }
-    box_send_number(&box, FRAME_CLOSE, ID, 0);
+    init_send_number(&box.init, FRAME_CLOSE, ID, 0);
     AWAIT(peer_read(&got));
     ck_assert(got.len == all.len && memcmp(got.data, all.data, all.len) == 0);
     stop();
@@ -175,7 +175,7 @@ TEST(a_box_that_gives_no_credit_stops_the_peer_being_read) {
         ck_assert(write(peer, block, sizeof block) > 0 || errno == EAGAIN);
     ck_assert_uint_eq(seen.data.len, CONNECTION_WINDOW_BYTES - 1);
     ck_assert_uint_le(channel_backlog(box.egress.channel, ID), CONNECTION_WINDOW_BYTES);
-    box_send_number(&box, FRAME_CREDIT, ID, 10);
+    init_send_number(&box.init, FRAME_CREDIT, ID, 10);
     AWAIT(seen.data.len == CONNECTION_WINDOW_BYTES - 1 + 10);
     stop();
 }
@@ -198,7 +198,7 @@ TEST(a_refused_stream_is_not_dialled_and_is_free_once_the_box_closes_it) {
     AWAIT(seen.closes == 1);
     ck_assert(seen.beginnings == 0 && seen.endings == 1 && seen.last.is_refusal);
     assert_contains(seen.last.trouble, "--allow-host host.internal:");
-    box_send_number(&box, FRAME_CLOSE, ID, 1);
+    init_send_number(&box.init, FRAME_CLOSE, ID, 1);
     box_connect(&box, ID, span_of(HOST_INTERNAL), peer_port);
     await_peer();
     ck_assert_uint_eq(seen.closes, 1);
@@ -223,8 +223,8 @@ TEST(port_443_is_not_dialled_without_a_hello) {
     AWAIT(seen.closes == 1);
     assert_contains(seen.last.trouble, "only for TLS");
     box_connect(&box, ID + 1, span_of(HOST_INTERNAL), 443);
-    box_send(&box, FRAME_DATA, ID + 1, span_of("\x16\x03\x01"));
-    box_send(&box, FRAME_EOF, ID + 1, SPAN_NONE);
+    init_send(&box.init, FRAME_DATA, ID + 1, span_of("\x16\x03\x01"));
+    init_send(&box.init, FRAME_EOF, ID + 1, SPAN_NONE);
     AWAIT(seen.closes == 2);
     assert_contains(seen.last.trouble, "hung up before its TLS hello");
     ck_assert_uint_eq(seen.beginnings, 0);
@@ -261,7 +261,7 @@ TEST(a_wrong_fake_ip_setting_connects_to_nothing) {
 
 TEST(no_part_of_what_is_no_name_is_reported) {
     start();
-    box_send(&box, FRAME_LOOKUP, 0, span_of("half-of-a-secret/other-half"));
+    init_send(&box.init, FRAME_LOOKUP, 0, span_of("half-of-a-secret/other-half"));
     AWAIT(seen.answers == 1);
     ck_assert_str_eq(seen.last.name, "?");
     stop();
@@ -294,11 +294,11 @@ TEST(a_frame_out_of_turn_cuts_the_box_off) {
     assert_cut_off("out of turn");
 
     start_connected();
-    box_send_number(&box, FRAME_CLOSE, ID + 1, 0);
+    init_send_number(&box.init, FRAME_CLOSE, ID + 1, 0);
     assert_cut_off("out of turn");
 
     start_connected();
-    box_send(&box, FRAME_EOF, ID, SPAN_NONE);
+    init_send(&box.init, FRAME_EOF, ID, SPAN_NONE);
     send_data(span_of("more"));
     assert_cut_off("more than it was allowed");
 }

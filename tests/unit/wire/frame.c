@@ -1,6 +1,6 @@
 #include "wire/frame.h"
 
-#include "engine/attach.h"
+#include "launcher/docker/attach.h"
 #include "unit/unit.h"
 #include "wire/setup.h"
 
@@ -45,15 +45,17 @@ TEST(frames_survive_any_cutting_and_interleaving) {
         add_random_frame(&frames, sent);
     multiplex(buf_view(&frames), &stream);
 
-    struct demux demux = {0};
+    struct attachment attachment = attach_with_demux(-1);
+    AUTO_FREE void *state = attachment.state;
     AUTO(frame_reader_free) struct frame_reader reader = {.max_bytes = FRAME_MAX_BYTES};
     for (struct span rest = buf_view(&stream); rest.len > 0;) {
         struct span read = span_head(rest, 1 + random_below(30));
         struct span piece;
         struct frame frame;
         rest = span_skip(rest, read.len);
-        for (enum demux_result from; (from = demux_next(&demux, &read, &piece)) > DEMUX_NONE;)
-            while (from == DEMUX_STDOUT && frame_next(&reader, &piece, &frame, &err) > 0)
+        for (enum output_kind kind;
+             (kind = attachment.unwrap(state, &read, &piece)) != OUTPUT_NONE;)
+            while (kind == OUTPUT_FRAMES && frame_next(&reader, &piece, &frame, &err) > 0)
                 note(received, &frame);
     }
     for (size_t i = 0; i < 2; i++) {

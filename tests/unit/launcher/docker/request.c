@@ -1,5 +1,6 @@
 #include "launcher/docker/request.h"
 
+#include "box/plan.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 
@@ -13,16 +14,14 @@ static char *request_for(const char *line, const char *server, const char *info,
     static const struct asset init = {.sha256 = "0"};
     AUTO_SPEC struct spec spec = spec_of(line);
     AUTO_JTREE cJSON *parsed = cJSON_Parse(info);
-    struct plan plan = {.spec = &spec,
-                        .mounts = spec.mounts,
-                        .limits = spec.limits,
-                        .caller = {501, 20},
-                        .init = &init};
-    memcpy(plan.engine.server, server, strlen(server));
-    engine_info_parse(&plan.engine, parsed, &plan.engine_info);
+    struct plan plan = {.spec = &spec, .mounts = spec.mounts, .limits = spec.limits, .init = &init};
+    struct docker docker = {.caller = {501, 20}};
+    memcpy(docker.engine.server, server, strlen(server));
+    engine_info_parse(&docker.engine, parsed, &docker.info);
     if (volume != NULL)
         strv_add(&plan.image.volumes, volume);
-    AUTO_JTREE cJSON *request = request_create(&plan, &err);
+    struct box_config config = plan_box_config(&plan);
+    AUTO_JTREE cJSON *request = request_for_box(&docker, &config, &err);
     image_free(&plan.image);
     return request != NULL ? cJSON_PrintUnformatted(request) : NULL;
 }

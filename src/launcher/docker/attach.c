@@ -1,4 +1,4 @@
-#include "engine/attach.h"
+#include "launcher/docker/attach.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -13,7 +13,21 @@
 #define ABANDON_CHECK_MS 500
 #define HEAD_MAX_BYTES (8 * KIB)
 
-/* The container has not started, so nothing follows the head yet. */
+/* The first byte of a header in the engine's stream. */
+enum {
+    DEMUX_STDOUT = 1,
+    DEMUX_STDERR,
+    DEMUX_ENGINE_ERROR,
+};
+
+struct demux {
+    unsigned char header[8];
+    size_t header_len;
+    size_t left; /* of the bytes that the header announced */
+};
+
+/* Reads the head of the engine's HTTP reply. The container has not started, so none of its output
+ * follows yet. */
 static int read_head(const struct engine *engine, int fd, struct buf *head, struct error *err) {
     int64_t deadline = clock_ms() + ATTACH_LIMIT_MS;
     while (strstr(buf_str(head), "\r\n\r\n") == NULL) {
@@ -33,8 +47,8 @@ static int read_head(const struct engine *engine, int fd, struct buf *head, stru
     return 0;
 }
 
-/* The message, if it came with the head, as a short one does. */
-static int refusal(const struct buf *head, struct span status, struct error *err) {
+/* Gives the engine's message if that came in one read with the head, as a short one does. */
+static int report_refusal(const struct buf *head, struct span status, struct error *err) {
     AUTO_JTREE cJSON *body = cJSON_Parse(strstr(buf_str(head), "\r\n\r\n"));
     const char *message = jtree_text(body, "message");
     if (message[0] != '\0')
@@ -44,7 +58,7 @@ static int refusal(const struct buf *head, struct span status, struct error *err
 
 /* This one request is made without libcurl, which has no way to hand over a connection that has
  * switched protocols. Without the empty detachKeys, Podman takes Ctrl-P out of the stream. */
-static int upgrade(const struct engine *engine, int fd, const char *container, struct error *err) {
+static int upgrade(const struct engine *engine, int fd, const char *handle, struct error *err) {
     AUTO_BUF struct buf request = {0};
     AUTO_BUF struct buf head = {0};
     buf_printf(&request,
@@ -52,9 +66,7 @@ static int upgrade(const struct engine *engine, int fd, const char *container, s
                "&detachKeys= HTTP/1.1\r\n"
                "Host: localhost\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n"
                "Content-Length: 0\r\n\r\n",
-               engine->api, container);
-    if (buf_check(&request, err) < 0)
-        return -1;
+               engine->api, handle);
     if (fd < 0 || fd_write_all(fd, buf_view(&request), ATTACH_LIMIT_MS) < 0)
         return error_errno(err, "cannot reach the engine at %s", engine->socket);
     if (read_head(engine, fd, &head, err) < 0)
@@ -62,22 +74,22 @@ static int upgrade(const struct engine *engine, int fd, const char *container, s
     struct span status = span_skip(buf_view(&head), strlen("HTTP/1.1 "));
     if (span_starts(status, "101") || span_starts(status, "200"))
         return 0;
-    return refusal(&head, status, err);
+    return report_refusal(&head, status, err);
 }
 
-int attach_open(const struct engine *engine, const char *container, struct error *err) {
+int attach_open(const struct engine *engine, const char *handle, struct attachment *attachment,
+                struct error *err) {
     int fd = locate_connect(engine->socket);
-    if (upgrade(engine, fd, container, err) == 0)
-        return fd;
-    fd_close(&fd);
-    return -1;
+    if (upgrade(engine, fd, handle, err) < 0) {
+        fd_close(&fd);
+        return -1;
+    }
+    *attachment = attach_with_demux(fd);
+    return 0;
 }
 
-enum demux_result demux_next(struct demux *demux, struct span *input, struct span *piece) {
-    enum {
-        STDOUT = 1,
-        ENGINE_ERROR = 3
-    };
+static enum output_kind demux_next(void *state, struct span *input, struct span *piece) {
+    struct demux *demux = state;
     const unsigned char *header = demux->header;
     while (input->len > 0 && demux->left == 0) {
         demux->header[demux->header_len++] = (unsigned char)input->ptr[0];
@@ -85,15 +97,20 @@ enum demux_result demux_next(struct demux *demux, struct span *input, struct spa
         if (demux->header_len < sizeof demux->header)
             continue;
         demux->header_len = 0;
-        if (header[0] < STDOUT || header[0] > ENGINE_ERROR || header[1] || header[2] || header[3])
-            return DEMUX_MALFORMED;
+        if (header[0] < DEMUX_STDOUT || header[0] > DEMUX_ENGINE_ERROR || header[1] || header[2] ||
+            header[3])
+            return OUTPUT_MALFORMED;
         for (size_t i = 4; i < 8; i++)
             demux->left = demux->left << 8 | header[i];
     }
     if (input->len == 0)
-        return DEMUX_NONE;
+        return OUTPUT_NONE;
     *piece = span_head(*input, demux->left);
     *input = span_skip(*input, piece->len);
     demux->left -= piece->len;
-    return header[0] == STDOUT ? DEMUX_STDOUT : DEMUX_STDERR;
+    return header[0] == DEMUX_STDOUT ? OUTPUT_FRAMES : OUTPUT_STRAY;
+}
+
+struct attachment attach_with_demux(int fd) {
+    return (struct attachment){.fd = fd, .unwrap = demux_next, .state = NEW(struct demux)};
 }

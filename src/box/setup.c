@@ -1,0 +1,60 @@
+#include "box/setup.h"
+
+#include <inttypes.h>
+
+#include "wire/setup.h"
+
+static void add_each(struct buf *setup, enum setup_tag tag, const struct strv *texts) {
+    for (size_t i = 0; i < texts->len; i++)
+        setup_add(setup, tag, texts->items[i]);
+}
+
+static void put_common_fields(const struct plan *plan, struct buf *setup) {
+    add_each(setup, SETUP_ARGUMENT, &plan->command);
+    add_each(setup, SETUP_VARIABLE, &plan->spec->env);
+    add_each(setup, SETUP_NESTED, &plan->protection.nested);
+    if (plan->certificates.len > 0)
+        setup_add(setup, SETUP_CERTIFICATES, buf_str(&plan->certificates));
+    if (plan->folder != NULL)
+        setup_add(setup, SETUP_FOLDER, plan->folder);
+    else if (mounts_with_target(&plan->mounts, WORKSPACE_TARGET) != NULL)
+        setup_add(setup, SETUP_FOLDER, WORKSPACE_TARGET);
+    if (plan->spec->network != NETWORK_BRIDGE)
+        setup_add(setup, SETUP_ISOLATED, "");
+}
+
+void plan_put_setup(const struct plan *plan, const struct secrets *secrets, struct buf *setup) {
+    put_common_fields(plan, setup);
+    for (size_t i = 0; i < plan->mounts.len; i++) {
+        const struct mount *mount = &plan->mounts.items[i];
+        enum setup_tag tag = mount->role == MOUNT_PROTECTED ? SETUP_PROTECTED : SETUP_READ_ONLY;
+        if (!mount->writable)
+            setup_add(setup, tag, mount->target);
+    }
+    secrets_put_setup(secrets, setup);
+}
+
+static enum setup_mode mode_of(const struct mount *mount) {
+    if (mount->role == MOUNT_PROTECTED)
+        return MODE_PROTECTED;
+    if (mount->role == MOUNT_PINNED)
+        return MODE_PINNED;
+    return mount->writable ? MODE_WRITABLE : MODE_READ_ONLY;
+}
+
+/* The limits are those asked for, so that one which the launcher cannot enforce fails its check. */
+void plan_put_check_setup(const struct plan *plan, struct buf *setup) {
+    const struct limits *asked = &plan->spec->limits;
+    struct caller user = plan->launcher_info.user;
+    put_common_fields(plan, setup);
+    setup_add(setup, SETUP_CHECK, "");
+    setup_addf(setup, SETUP_USER, "%u:%u", (unsigned)user.uid, (unsigned)user.gid);
+    setup_addf(setup, SETUP_MEMORY, "%" PRIu64, asked->memory_bytes);
+    setup_addf(setup, SETUP_MILLICPUS, "%" PRIu64, asked->millicpus);
+    setup_addf(setup, SETUP_PIDS, "%" PRIu64, asked->pids);
+    if (!plan->spec->exec_tmp)
+        setup_addf(setup, SETUP_MOUNT, "%c/tmp", MODE_NO_EXEC);
+    for (size_t i = 0; i < plan->mounts.len; i++)
+        setup_addf(setup, SETUP_MOUNT, "%c%s", mode_of(&plan->mounts.items[i]),
+                   plan->mounts.items[i].target);
+}

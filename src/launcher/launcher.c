@@ -1,0 +1,33 @@
+#include "launcher/launcher.h"
+
+#include <stdio.h>
+
+void launcher_close(struct launcher **launcher) {
+    if (*launcher != NULL)
+        (*launcher)->ops->close(*launcher);
+    *launcher = NULL;
+}
+
+const struct asset *launcher_find_init(const char *arch) {
+    char path[32];
+    snprintf(path, sizeof path, "init/%s", arch);
+    return asset_find(path);
+}
+
+const struct listed_box *box_list_find(const struct box_list *list, const char *id) {
+    const struct listed_box *found = NULL;
+    for (size_t i = 0; i < list->len; i++)
+        if (strcmp(list->items[i].id, id) == 0 && (found == NULL || !found->is_running))
+            found = &list->items[i];
+    return found;
+}
+
+void box_list_free(struct box_list *list) {
+    for (size_t i = 0; i < list->len; i++) {
+        free(list->items[i].id);
+        free(list->items[i].handle);
+        free(list->items[i].started);
+    }
+    free(list->items);
+    *list = (struct box_list){0};
+}

@@ -1,0 +1,36 @@
+#include "launcher/open.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "engine/locate.h"
+#include "launcher/docker/ops.h"
+#include "os/say.h"
+#include "os/settings.h"
+
+#define WAIT_DEFAULT_S 45 /* most clients give a server 60 s to answer */
+#define RETRY_MS 250
+
+struct launcher *launcher_open(struct error *err) {
+    return docker_open(err);
+}
+
+static bool launcher_answers(struct error *why_not) {
+    AUTO_LAUNCHER struct launcher *launcher = launcher_open(why_not);
+    return launcher != NULL;
+}
+
+int launcher_await(bool may_wait_by_default, struct error *err) {
+    uint64_t limit_s = may_wait_by_default && locate_has_login_engine() ? WAIT_DEFAULT_S : 0;
+    if (setting_number(SETTING_ENGINE_WAIT, &limit_s, err) < 0)
+        return -1;
+    int64_t deadline = clock_ms() + (int64_t)limit_s * 1000;
+    struct error cause;
+    if (limit_s == 0 || launcher_answers(&cause))
+        return 0;
+    say("waiting up to %" PRIu64 " s for the engine: %s", limit_s, cause.text);
+    do
+        clock_sleep_ms(RETRY_MS);
+    while (clock_ms() < deadline && !launcher_answers(&cause));
+    return 0;
+}
