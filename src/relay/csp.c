@@ -60,7 +60,7 @@ static void put_allowed_under(struct narrowing *narrowing, const struct origin *
     }
 }
 
-/* `origin` is NULL if the text is none. */
+/* `origin` is the parsed `text`, or NULL if that is not an origin. */
 static void warn_of_cut(struct narrowing *narrowing, struct span text,
                         const struct origin *origin) {
     if (narrowing->warnings == NULL || narrowing->warnings->len >= WARNINGS_MAX)
@@ -80,12 +80,14 @@ static void warn_of_cut(struct narrowing *narrowing, struct span text,
         strv_add(narrowing->warnings, buf_str(&line));
 }
 
-/* Appends what may stay of one item of a list, with a comma. False unless that is the item. */
+/* Appends what may stay of one item of a list, with a comma. True if the item stays as it is. */
 static bool keep_source(struct narrowing *narrowing, struct span item, struct buf *kept) {
     AUTO_BUF struct buf text = {0};
     struct origin origin;
-    if (++narrowing->origins > ORIGINS_MAX || item.len > ORIGIN_MAX_BYTES ||
-        !json_string(item, &text))
+    narrowing->origins++;
+    if (narrowing->origins > ORIGINS_MAX || item.len > ORIGIN_MAX_BYTES)
+        return false;
+    if (!json_string(item, &text))
         return false;
     bool is_in_the_page = json_string_is(item, "data:") || json_string_is(item, "blob:");
     bool is_origin = origin_parse(buf_view(&text), &origin);
@@ -131,7 +133,7 @@ static void narrow_ui(struct narrowing *narrowing, struct span ui) {
             narrow_policy(narrowing, value);
 }
 
-/* The flat keys are older forms, which some clients still read. */
+/* `ui/csp` and `openai/widgetCSP` are older forms of `ui.csp`, which some clients still read. */
 static void narrow_meta(struct narrowing *narrowing, struct span meta) {
     struct span key;
     struct span value;

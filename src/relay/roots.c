@@ -8,7 +8,7 @@
 #include "os/path.h"
 
 #define URI_MAX_BYTES ((size_t)3 * PATH_MAX)
-#define KEPT_MAX 1024 /* that are compared with the served folders */
+#define KEPT_MAX 1024 /* roots that add_served_folders looks at */
 
 struct translation {
     const struct mounts *mounts;
@@ -82,7 +82,7 @@ static void edit_root(void *context, struct splice *splice, struct span root) {
         json_put_string(splice_cut(splice, json_get(root, "uri")), buf_view(&translation->uri));
 }
 
-/* A root inside the folder is the client's wish to narrow it. */
+/* A client that gives a root inside a served folder wants the server to keep to that part. */
 static bool holds_a_root(const char *folder, const struct strv *roots) {
     for (size_t i = 0; i < roots->len; i++)
         if (path_below(roots->items[i], folder) != NULL)

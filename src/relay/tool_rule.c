@@ -29,7 +29,8 @@ static bool matches_exposed(const char *server, const char *pattern, const char 
     snprintf(whole, sizeof whole, "%s" NAMES_SEPARATOR "%s", server, tool);
     if (fnmatch(pattern, whole, is_denial ? FNM_CASEFOLD : 0) == 0)
         return true;
-    /* Whatever limit a name was shortened for, its own length as the limit gives it again. */
+    /* The pattern may be a name that the gateway shortened, to a limit that we are not told. A
+     * shortened name is as long as its limit, so the pattern's length serves. */
     char shortened[NAMES_MAX_BYTES + 1];
     exposed_name(server, span_of(tool), strlen(pattern), shortened);
     return (is_denial ? strcasecmp : strcmp)(pattern, shortened) == 0;
@@ -41,9 +42,9 @@ static bool matches_either_name(const char *server, const char *pattern, const c
            matches_exposed(server, pattern, tool, is_denial);
 }
 
-/* Claude Code's mcp__ENTRY__NAME. We are not told our entry's name, so a denial may name any,
- * unless it is of all that entry's tools. Otherwise ENTRY has to be the server, or NAME the
- * gateway's. */
+/* Matches Claude Code's form of a name, mcp__ENTRY__NAME. We are not told what the client calls our
+ * entry, so a denial applies whatever its ENTRY, unless NAME is `*`. For any other rule, ENTRY has
+ * to be the server's name, or NAME has to be the gateway's SERVER__TOOL. */
 static bool matches_prefixed(const char *server, const char *pattern, const char *tool,
                              bool is_denial) {
     if (!span_starts(span_of(pattern), CLIENT_PREFIX))

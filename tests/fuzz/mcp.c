@@ -67,15 +67,16 @@ static void check(struct mcp_pending *pending, const struct mcp_message *origina
 }
 
 FUZZ(input) {
-    for (enum mcp_bad_utf8 rule = MCP_UTF8_PASS; rule <= MCP_UTF8_REFUSE; rule++) {
-        AUTO(mcp_reader_free) struct mcp_reader reader = {.max_bytes = 400, .bad_utf8 = rule};
-        AUTO(mcp_pending_free) struct mcp_pending pending = {0};
-        struct span pieces[] = {span_head(input, input.len / 2), span_skip(input, input.len / 2),
-                                span_of("\n")};
-        for (size_t i = 0; i < COUNT_OF(pieces); i++)
-            for (struct mcp_message message; mcp_read(&reader, &pieces[i], &message);) {
-                require(rule != MCP_UTF8_MEND || utf8_is_valid(message.line));
-                check(&pending, &message);
-            }
+    static const enum mcp_bad_utf8 rules[] = {MCP_UTF8_PASS, MCP_UTF8_MEND, MCP_UTF8_REFUSE};
+    enum mcp_bad_utf8 rule = rules[input.len % COUNT_OF(rules)];
+    AUTO(mcp_reader_free) struct mcp_reader reader = {.max_bytes = 400, .bad_utf8 = rule};
+    AUTO(mcp_pending_free) struct mcp_pending pending = {0};
+    size_t half = input.len / 2;
+    struct span pieces[] = {span_head(input, half), span_skip(input, half), span_of("\n")};
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        for (struct mcp_message message; mcp_read(&reader, &pieces[i], &message);) {
+            require(rule != MCP_UTF8_MEND || utf8_is_valid(message.line));
+            check(&pending, &message);
+        }
     }
 }

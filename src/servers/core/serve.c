@@ -98,7 +98,8 @@ _Noreturn void builtin_main(const struct builtin_server *server) {
     cut_learn_secrets();
     pool.server = server;
     errno = watch_signals();
-    if (errno != 0 || read_input() < 0) {
+    int status = errno == 0 ? read_input() : -1;
+    if (status < 0) {
         fprintf(stderr, "%s: cannot serve on stdin: %s\n", server->name, strerror(errno));
         shut_down(1);
     }

@@ -26,11 +26,13 @@ _Noreturn static void run_child(struct span text, const char *url, int fd) {
     struct fetch_html html = {0};
     struct buf markdown = {0};
     struct error err;
-    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 ||
-        setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds + 1}) < 0)
+    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0)
         _exit(1);
-    bool worked = fetch_html_parse(&html, text, &err) == 0 &&
-                  fetch_markdown(&html, url, &markdown, &err) == 0;
+    if (setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds + 1}) < 0)
+        _exit(1);
+    bool worked = fetch_html_parse(&html, text, &err) == 0;
+    if (worked)
+        worked = fetch_markdown(&html, url, &markdown, &err) == 0;
     if (fd_write_all(fd, worked ? buf_view(&markdown) : span_of(err.text), -1) < 0)
         _exit(1);
     _exit(worked ? 0 : REFUSED);

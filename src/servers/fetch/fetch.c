@@ -127,8 +127,11 @@ static int fetch(struct builtin_call *call, struct error *err) {
     struct visit visit = {.page.max_bytes = BODY_MAX_BYTES,
                           .robots.max_bytes = FETCH_ROBOTS_MAX_BYTES};
     AUTO_BUF struct buf text = {0};
-    if (fetch_url_parse(&visit.url, call->args[URL].text, NULL, err) < 0 ||
-        fetch_http_open(&visit.http, call, err) < 0 || download(&visit, call->settings, err) < 0)
+    if (fetch_url_parse(&visit.url, call->args[URL].text, NULL, err) < 0)
+        return -1;
+    if (fetch_http_open(&visit.http, call, err) < 0)
+        return -1;
+    if (download(&visit, call->settings, err) < 0)
         return -1;
     int status = extract_text(call, &visit, &text, err);
     if (visit.page.status >= 300)

@@ -72,11 +72,15 @@ static int prepare(const struct shell_command *command, struct handover *fds,
 }
 
 static bool arrange_files(posix_spawn_file_actions_t *actions, const struct handover *fds) {
-    return (fds->cwd < 0 || posix_spawn_file_actions_addfchdir_np(actions, fds->cwd) == 0) &&
-           posix_spawn_file_actions_addopen(actions, 0, "/dev/null", O_RDONLY, 0) == 0 &&
-           posix_spawn_file_actions_adddup2(actions, fds->streams[0], 1) == 0 &&
-           posix_spawn_file_actions_adddup2(actions, fds->streams[1], 2) == 0 &&
-           (fds->script < 0 || posix_spawn_file_actions_adddup2(actions, fds->script, 3) == 0);
+    if (fds->cwd >= 0 && posix_spawn_file_actions_addfchdir_np(actions, fds->cwd) != 0)
+        return false;
+    if (posix_spawn_file_actions_addopen(actions, 0, "/dev/null", O_RDONLY, 0) != 0)
+        return false;
+    if (posix_spawn_file_actions_adddup2(actions, fds->streams[0], 1) != 0)
+        return false;
+    if (posix_spawn_file_actions_adddup2(actions, fds->streams[1], 2) != 0)
+        return false;
+    return fds->script < 0 || posix_spawn_file_actions_adddup2(actions, fds->script, 3) == 0;
 }
 
 /* The server blocks and ignores signals that commands rely on. */
@@ -85,10 +89,12 @@ static bool arrange_signals(posix_spawnattr_t *attributes) {
     sigset_t none;
     sigfillset(&all);
     sigemptyset(&none);
-    return posix_spawnattr_setsigdefault(attributes, &all) == 0 &&
-           posix_spawnattr_setsigmask(attributes, &none) == 0 &&
-           posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF |
-                                                    POSIX_SPAWN_SETSIGMASK) == 0;
+    if (posix_spawnattr_setsigdefault(attributes, &all) != 0)
+        return false;
+    if (posix_spawnattr_setsigmask(attributes, &none) != 0)
+        return false;
+    short flags = POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+    return posix_spawnattr_setflags(attributes, flags) == 0;
 }
 
 /* Returns an errno. */

@@ -23,8 +23,9 @@ static int prepare_one_read(struct sql_db *db, const char *text, sqlite3_stmt **
 int sql_read_query(struct builtin_call *call, struct error *err) {
     AUTO_DB struct sql_db db = {0};
     AUTO_STATEMENT sqlite3_stmt *statement = NULL;
-    if (sql_open_reader(&db, call, err) < 0 ||
-        prepare_one_read(&db, call->args[SQL_QUERY].text, &statement, err) < 0)
+    if (sql_open_reader(&db, call, err) < 0)
+        return -1;
+    if (prepare_one_read(&db, call->args[SQL_QUERY].text, &statement, err) < 0)
         return -1;
     struct buf *out = &call->structured;
     int64_t offset = (int64_t)call->args[SQL_OFFSET].number;

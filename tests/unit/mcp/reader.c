@@ -87,9 +87,8 @@ TEST(bytes_that_are_not_utf8_are_passed_mended_or_refused) {
     ck_assert_int_eq(read_one(&reader, line).fault.code, MCP_PARSE_ERROR);
 }
 
-#define REFUSAL(id, code)                                                                          \
-    RPC(id "\"error\":{\"code\":" code ",\"message\":\"mcp-box: "                                  \
-           "no\",\"data\":{\"mcp-box\":true}}")
+#define OWN_MEMBERS "\"message\":\"mcp-box: no\",\"data\":{\"mcp-box\":true}"
+#define REFUSAL(id, code) RPC(id "\"error\":{\"code\":" code "," OWN_MEMBERS "}")
 
 TEST(a_refusal_reaches_whoever_waits_for_it) {
     static const char *const cases[][2] = {
