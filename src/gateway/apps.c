@@ -1,60 +1,52 @@
-/* A tool names its app's page in `_meta`, and the page calls its server's tools through the client,
- * by the names that the server gave them. The client takes us for one server, and does not say
- * which page a call comes from. So:
- *  - A page's URI always holds its member's name.
- *  - A tool of a member with an app also goes by its bare name, unless another such has that too.
- *    Clients such as VS Code look a page's call up in the list, so it is listed, for apps alone.
- *  - The tools of members with no app are marked as the model's alone, so that no page has them. */
-#include "gateway/state.h"
+#include "gateway/apps.h"
 
+#include "base/json_build.h"
 #include "gateway/names.h"
+#include "gateway/uris.h"
+#include "mcp/era.h"
 
-static bool client_shows_apps(const struct gateway *gateway) {
-    struct span extensions = json_get(buf_view(&gateway->capabilities), "extensions");
-    return json_get(extensions, META_PREFIX "ui").ptr != NULL;
+static bool client_shows_apps(const struct peers *peers) {
+    struct span extensions = json_get(buf_view(&peers->client.capabilities), "extensions");
+    return json_get(extensions, MCP_META "ui").ptr != NULL;
 }
 
-/* Calls `visit` with each string in a `_meta` that any client could take for the URI of a page. */
-static void each_view(struct span meta, void (*visit)(void *context, struct span uri),
-                      void *context) {
+/* Walks through the strings in a `_meta` that any client could take for the URI of a page. Start
+ * with {.meta = json_members(...)}. */
+struct page_cursor {
+    struct json_cursor meta;
+    struct json_cursor ui;
+};
+
+static bool next_page(struct page_cursor *at, struct span *uri) {
     struct span key;
-    struct span value;
-    for (struct json_cursor at = json_members(meta); json_next_member(&at, &key, &value);) {
-        bool is_older_form = message_key_resembles(key, "ui/resourceUri") ||
-                             message_key_resembles(key, "openai/outputTemplate");
-        if (is_older_form && json_type(value) == JSON_STRING)
-            visit(context, value);
-        if (!message_key_resembles(key, "ui"))
-            continue;
-        for (struct json_cursor in = json_members(value); json_next_member(&in, &key, &value);)
-            if (message_key_resembles(key, "resourceUri") && json_type(value) == JSON_STRING)
-                visit(context, value);
+    for (;;) {
+        while (json_next_member(&at->ui, &key, uri))
+            if (mcp_key_resembles(key, "resourceUri") && json_type(*uri) == JSON_STRING)
+                return true;
+        if (!json_next_member(&at->meta, &key, uri))
+            return false;
+        bool is_older_form = mcp_key_resembles(key, "ui/resourceUri") ||
+                             mcp_key_resembles(key, "openai/outputTemplate");
+        if (is_older_form && json_type(*uri) == JSON_STRING)
+            return true;
+        if (mcp_key_resembles(key, "ui"))
+            at->ui = json_members(*uri);
     }
 }
 
-static void note_view(void *context, struct span uri) {
-    (void)uri;
-    ((struct member *)context)->has_app = true;
+void apps_note_tools(struct upstream *server) {
+    const struct listing *tools = &server->lists[MCP_LIST_TOOLS];
+    for (size_t i = 0; i < tools->len && !server->has_app; i++) {
+        struct page_cursor at = {.meta = json_members(json_get(tools->items[i].json, "_meta"))};
+        struct span uri;
+        server->has_app = next_page(&at, &uri);
+    }
 }
 
-void apps_note_tools(struct member *member) {
-    const struct listing *tools = &member->lists[LIST_TOOLS].known;
-    for (size_t i = 0; i < tools->len && !member->has_app; i++)
-        each_view(json_get(tools->items[i].json, "_meta"), note_view, member);
-}
-
-struct rewrite {
-    struct splice *splice;
-    struct member *member;
-};
-
-static void qualify_view(void *context, struct span uri) {
-    const struct rewrite *rewrite = context;
-    uris_put_view(splice_cut(rewrite->splice, uri), rewrite->member, uri);
-}
-
-void apps_qualify_views(struct splice *splice, struct member *member, struct span meta) {
-    each_view(meta, qualify_view, &(struct rewrite){splice, member});
+void apps_qualify_pages(struct splice *splice, struct upstream *server, struct span meta) {
+    struct span uri;
+    for (struct page_cursor at = {.meta = json_members(meta)}; next_page(&at, &uri);)
+        uris_put_page(splice_cut(splice, uri), server, uri);
 }
 
 /* `caller` is "model" or "app". */
@@ -67,9 +59,9 @@ static bool is_visible_to(struct span tool, const char *caller) {
     return json_type(callers) != JSON_ARRAY;
 }
 
-static bool any_has_app(const struct gateway *gateway) {
-    for (size_t i = 0; i < gateway->member_count; i++)
-        if (gateway->members[i].has_app)
+static bool any_has_app(const struct peers *peers) {
+    for (size_t i = 0; i < peers->server_count; i++)
+        if (peers->servers[i].has_app)
             return true;
     return false;
 }
@@ -85,55 +77,59 @@ static void put_meta_closed_to_apps(struct buf *out, struct span tool) {
     json_build_close(out, '}');
 }
 
-void apps_put_tool_meta(struct buf *out, struct member *member, struct span tool) {
-    if (!member->has_app && any_has_app(member->gateway) && client_shows_apps(member->gateway)) {
+void apps_put_tool_meta(struct buf *out, struct upstream *server, struct span tool) {
+    if (!server->has_app && any_has_app(server->peers) && client_shows_apps(server->peers)) {
         put_meta_closed_to_apps(out, tool);
         return;
     }
     AUTO_SPLICE struct splice splice = {.original = json_get(tool, "_meta")};
     struct span meta;
-    struct error ignored;
-    apps_qualify_views(&splice, member, splice.original);
-    out->failed |= splice_finish(&splice, &meta, &ignored) < 0;
-    json_build_put(out, "_meta", meta);
+    apps_qualify_pages(&splice, server, splice.original);
+    if (splice_finish(&splice, &meta, NULL) == 0)
+        json_build_put(out, "_meta", meta);
 }
 
-static bool app_may_call(const struct member *member, const char *name) {
+static bool app_may_call(const struct upstream *server, const char *name) {
     char exposed[NAMES_MAX_BYTES + 1];
-    if (!member->has_app)
+    if (!server->has_app)
         return false;
-    exposed_name(member->name, span_of(name), member->gateway->name_limit, exposed);
-    const struct listed_item *item = listing_find(&member->lists[LIST_TOOLS].known, exposed);
+    exposed_name(server->name, span_of(name), server->peers->options.name_limit, exposed);
+    const struct listed_item *item = listing_find(&server->lists[MCP_LIST_TOOLS], exposed);
     return item != NULL && json_string_is(json_get(item->json, "name"), name) &&
            is_visible_to(item->json, "app");
 }
 
-struct member *apps_find_owner(struct gateway *gateway, const char *name, struct error *err) {
-    struct member *owner = NULL;
-    for (size_t i = 0; i < gateway->member_count; i++) {
-        struct member *member = &gateway->members[i];
-        if (!app_may_call(member, name))
+struct upstream *apps_find_owner(const struct peers *peers, const char *name, struct error *err) {
+    struct upstream *owner = NULL;
+    for (size_t i = 0; i < peers->server_count; i++) {
+        struct upstream *server = &peers->servers[i];
+        if (!app_may_call(server, name))
             continue;
         if (owner != NULL) {
             error_format(err,
                          "the apps of %s and %s both have a tool '%s', and a gateway cannot tell "
                          "whose page is calling; give one of them an entry of its own",
-                         owner->name, member->name, name);
+                         owner->name, server->name, name);
             return NULL;
         }
-        owner = member;
+        owner = server;
     }
     if (owner == NULL)
-        error_format(err, "no server has '%s'; names here are SERVER" NAMES_SEPARATOR "NAME", name);
+        error_format(err, NAMES_UNKNOWN_FORMAT, name);
     return owner;
 }
 
-bool apps_lists_bare(struct member *member, struct span tool) {
-    struct gateway *gateway = member->gateway;
-    char name[MESSAGE_NAME_MAX_BYTES + 1];
-    struct error ignored;
-    return member->has_app && client_shows_apps(gateway) &&
-           message_read_name(json_get(tool, "name"), name) &&
-           member_find_by_prefix(gateway, name) == NULL &&
-           apps_find_owner(gateway, name, &ignored) == member;
+bool apps_is_bare_name(const struct peers *peers, struct span string) {
+    char name[MCP_NAME_MAX_BYTES + 1];
+    return mcp_read_name(string, name) && upstream_find_by_prefix(peers, name) == NULL;
+}
+
+bool apps_lists_bare(const struct upstream *server, struct span tool) {
+    const struct peers *peers = server->peers;
+    char name[MCP_NAME_MAX_BYTES + 1];
+    if (!server->has_app || !client_shows_apps(peers) ||
+        !mcp_read_name(json_get(tool, "name"), name))
+        return false;
+    return upstream_find_by_prefix(peers, name) == NULL &&
+           apps_find_owner(peers, name, NULL) == server;
 }

@@ -1,294 +1,235 @@
-/* A call is held by the gateway until its member is known, then by the member until that is ready,
- * and is then open until the member answers. */
-#include "gateway/state.h"
+#include "gateway/calls.h"
 
-#define HELD_MAX 1024 /* by the gateway, which looks at each of these again after every event */
+#include <inttypes.h>
 
-/* False when out of memory. */
-static bool add(struct calls *calls, struct call *call) {
-    if (calls->len == calls->cap) {
-        size_t cap = 2 * calls->cap + 1;
-        struct call **items = realloc(calls->items, cap * sizeof(struct call *));
-        if (items == NULL)
-            return false;
-        calls->items = items;
-        calls->cap = cap;
+#include "base/json_build.h"
+#include "gateway/apps.h"
+#include "gateway/names.h"
+#include "gateway/send.h"
+#include "gateway/server_requests.h"
+#include "gateway/uris.h"
+#include "mcp/era.h"
+#include "mcp/write.h"
+
+/* A modern request gives its own capabilities and log level. A legacy client gave them earlier. */
+static void put_modern_meta(struct buf *out, const struct call *call, struct span meta) {
+    const struct downstream *client = &call->server->peers->client;
+    struct mcp_identity identity = client->identity;
+    AUTO_BUF struct buf capabilities = {0};
+    if (call->is_modern) {
+        downstream_put_capabilities(&capabilities, json_get(meta, MCP_META "clientCapabilities"));
+        identity.capabilities = buf_view(&capabilities);
     }
-    calls->items[calls->len++] = call;
-    calls->bytes += call->params.len;
-    return true;
+    mcp_put_identity(out, &identity);
+    int rank = call->is_modern ? call->log_rank : client->log_rank;
+    if (rank != 0)
+        json_build_put_string(out, MCP_META "logLevel", span_of(mcp_log_level(rank)));
 }
 
-static bool take(struct calls *calls, const struct call *call) {
-    for (size_t i = 0; i < calls->len; i++) {
-        if (calls->items[i] != call)
-            continue;
-        memmove(&calls->items[i], &calls->items[i + 1], (--calls->len - i) * sizeof(struct call *));
-        calls->bytes -= call->params.len;
-        return true;
-    }
-    return false;
-}
-
-void calls_drop(struct gateway *gateway, struct call *call) {
-    struct member *member = call->member;
-    if (member == NULL)
-        take(&gateway->held, call);
-    else if (take(call->id != 0 ? &member->open : &member->held, call))
-        questions_withdraw(member, call);
-    if (call->asked != NULL)
-        free(pending_take(&gateway->pending, call->asked->id));
-    buf_free(&call->params);
-    buf_free(&call->answers);
-    buf_free(&call->state);
-    buf_free(&call->outcome);
-    free(call);
-}
-
-void calls_fail(struct gateway *gateway, struct call *call, enum rpc_code code, const char *why) {
-    if (call->asked != NULL)
-        send_error(gateway, GATEWAY_CLIENT, call->asked->id, code, why);
-    calls_drop(gateway, call);
-}
-
-void calls_fail_all(struct gateway *gateway, struct calls *calls, const char *why) {
-    for (size_t i = calls->len; i-- > 0;)
-        calls_fail(gateway, calls->items[i], RPC_INTERNAL_ERROR, why);
-}
-
-static void send_result(struct gateway *gateway, struct call *call, struct buf *result) {
-    json_build_finish(result);
-    if (result->failed) {
-        calls_fail(gateway, call, RPC_INTERNAL_ERROR, "out of memory");
+/* Appends the client's `_meta` as the server's era has it, unless that is empty. */
+static void put_meta(struct buf *out, const struct call *call, struct span meta) {
+    AUTO_BUF struct buf members = {0};
+    json_build_copy_except(&members, meta,
+                           KEYS("progressToken", MCP_META "protocolVersion",
+                                MCP_META "clientCapabilities", MCP_META "clientInfo",
+                                MCP_META "logLevel"));
+    if (mcp_id_view(&call->progress).ptr != NULL)
+        buf_printf(&members, "\"progressToken\":%" PRId64 ",", call->first_id);
+    if (call->server->is_modern)
+        put_modern_meta(&members, call, meta);
+    if (members.len == 0)
         return;
+    buf_printf(out, "\"_meta\":{%s", buf_str(&members));
+    json_build_close(out, '}');
+}
+
+/* Appends the server's own name for SERVER__NAME. One that the server does not list still goes to
+ * it: its own rules decide, and its log tells. */
+static void put_name(struct buf *out, const struct listing *list, struct span string) {
+    char name[MCP_NAME_MAX_BYTES + 1];
+    struct span prefix;
+    struct span rest = span_of("");
+    if (mcp_read_name(string, name))
+        names_split(span_of(name), &prefix, &rest);
+    const struct listed_item *item = listing_find(list, name);
+    if (item != NULL)
+        json_build_put(out, "name", json_get(item->json, "name"));
+    else
+        json_build_put_string(out, "name", rest);
+}
+
+/* Appends the server's own URI. Returns whether the client's was qualified. */
+static bool put_uri(struct buf *out, struct span uri) {
+    AUTO_BUF struct buf own = {0};
+    bool is_qualified = uris_unqualify(uri, &own);
+    if (is_qualified)
+        json_build_put_string(out, "uri", buf_view(&own));
+    else
+        json_build_put(out, "uri", uri);
+    return is_qualified;
+}
+
+/* Appends the member that says what the call is about, in the server's terms. Returns its key. */
+static const char *put_target(struct buf *out, struct call *call,
+                              const struct client_request *request) {
+    const struct upstream *server = call->server;
+    if (call->method == MCP_RESOURCES_READ) {
+        call->is_qualified = put_uri(out, request->uri);
+        return "uri";
     }
-    send_response(gateway, GATEWAY_CLIENT, call->asked->id, "result", buf_view(result));
-    calls_drop(gateway, call);
-}
-
-void calls_answer(struct gateway *gateway, struct call *call, const struct buf *members) {
-    AUTO_BUF struct buf result = {.failed = members != NULL && members->failed};
-    buf_add_char(&result, '{');
-    if (members != NULL)
-        buf_add_span(&result, buf_view(members));
-    if (call->is_modern)
-        buf_add_str(&result, "\"resultType\":\"complete\",\"_meta\":{\"" META_PREFIX
-                             "serverInfo\":" OWN_INFO "},");
-    send_result(gateway, call, &result);
-}
-
-/* `params` may be the call's own copy. */
-static void hold(struct gateway *gateway, struct calls *calls, struct call *call,
-                 struct span params) {
-    if (params.ptr != call->params.data)
-        buf_add_span(&call->params, params);
-    if (call->params.failed || !add(calls, call))
-        calls_fail(gateway, call, RPC_INTERNAL_ERROR, "out of memory");
-}
-
-/* Reading the client cannot stop for one member's sake, so what that cannot take is refused. */
-static int check_room(const struct member *member, struct error *err) {
-    const struct gateway *gateway = member->gateway;
-    size_t unread = gateway->hooks->backlog(gateway->context, member->index);
-    if (member->held.len + member->open.len >= CALLS_MAX)
-        return error_set(err, "%s has %d calls open; wait for some to end", member->name,
-                         CALLS_MAX);
-    if (unread + member->held.bytes + member->open.bytes >= UNREAD_MAX_BYTES)
-        return error_set(err, "%s is %zu MiB behind; wait for it to catch up", member->name,
-                         UNREAD_MAX_BYTES / MIB);
-    return member_check(member, err);
-}
-
-static void dispatch(struct gateway *gateway, struct call *call, struct span params) {
-    struct error err;
-    if (call->route->aim != NULL && call->route->aim(gateway, call, params, &err) < 0)
-        calls_fail(gateway, call, RPC_INVALID_PARAMS, err.text);
-    else if (call->member != NULL && check_room(call->member, &err) < 0)
-        calls_fail(gateway, call, RPC_INTERNAL_ERROR, err.text);
-    else if (call->member == NULL ||
-             (call->member->held.len == 0 && member_takes_calls(call->member)))
-        call->route->perform(gateway, call, params);
-    else
-        hold(gateway, &call->member->held, call, params);
-}
-
-static bool is_due(const struct gateway *gateway, const struct call *call) {
-    return call->is_urgent || call->route->is_due == NULL || call->route->is_due(gateway, call);
-}
-
-void calls_admit(struct gateway *gateway, struct call *call, struct span params) {
-    if (call->route->begin != NULL)
-        call->route->begin(gateway, call, params);
-    if (is_due(gateway, call))
-        dispatch(gateway, call, params);
-    else if (gateway->held.len == HELD_MAX || gateway->held.bytes >= UNREAD_MAX_BYTES)
-        calls_fail(gateway, call, RPC_INTERNAL_ERROR,
-                   "too many requests are waiting for the servers; try again later");
-    else
-        hold(gateway, &gateway->held, call, params);
-}
-
-/* Takes a call out of a queue, and its params out of the call. */
-static struct span unhold(struct calls *calls, struct call *call, struct buf *storage) {
-    take(calls, call);
-    *storage = call->params;
-    call->params = (struct buf){0};
-    return storage->len > 0 ? buf_view(storage) : SPAN_NONE;
-}
-
-void calls_release(struct gateway *gateway) {
-    for (size_t i = 0; i < gateway->held.len;) {
-        AUTO_BUF struct buf storage = {0};
-        struct call *call = gateway->held.items[i];
-        if (is_due(gateway, call))
-            dispatch(gateway, call, unhold(&gateway->held, call, &storage));
+    if (call->method == MCP_COMPLETE) {
+        buf_add_str(out, "\"ref\":{");
+        json_build_copy_except(out, request->ref, KEYS("name", "uri"));
+        if (request->refers_to_prompt)
+            put_name(out, &server->lists[MCP_LIST_PROMPTS], request->name);
         else
-            i++;
+            put_uri(out, request->uri);
+        json_build_close(out, '}');
+        return "ref";
     }
-    for (size_t i = 0; i < gateway->member_count; i++) {
-        struct member *member = &gateway->members[i];
-        while (member->held.len > 0 && member_takes_calls(member)) {
-            AUTO_BUF struct buf storage = {0};
-            struct call *call = member->held.items[0];
-            call->route->perform(gateway, call, unhold(&member->held, call, &storage));
-        }
-    }
+    if (call->method == MCP_PROMPTS_GET)
+        put_name(out, &server->lists[MCP_LIST_PROMPTS], request->name);
+    else if (apps_is_bare_name(server->peers, request->name))
+        json_build_put(out, "name", request->name);
+    else
+        put_name(out, &server->lists[MCP_LIST_TOOLS], request->name);
+    return "name";
 }
 
-static void send_to_member(struct call *call, const struct buf *members) {
-    struct member *member = call->member;
-    member_expect_answer(member);
-    if (send_call(member->gateway, member->index, call->id, call->route->method, members) < 0)
-        calls_fail(member->gateway, call, RPC_INTERNAL_ERROR, "out of memory");
+void calls_forward(struct upstream *server, const struct client_request *request) {
+    struct peers *peers = server->peers;
+    const struct mcp_message *message = request->message;
+    struct call *call = NEW(struct call);
+    *call = (struct call){
+        .server = server,
+        .method = message->method,
+        .from_client = mcp_pending_find(&peers->client.requests, message->id),
+        .is_modern = request->is_modern,
+        .log_rank = mcp_log_rank(json_get(request->meta, MCP_META "logLevel")),
+        .progress = mcp_id_keep(json_get(request->meta, "progressToken")),
+        .first_id = ++peers->last_id,
+    };
+    AUTO_DRAFT struct mcp_draft draft = {0};
+    struct buf *params = mcp_begin_request(&draft, call->first_id, call->method);
+    size_t params_at = params->len;
+    const char *key = put_target(params, call, request);
+    json_build_copy_except(params, message->params,
+                           call->is_modern == server->is_modern
+                               ? KEYS(key, "_meta", "task")
+                               : KEYS(key, "_meta", "task", "inputResponses", "requestState"));
+    put_meta(params, call, request->meta);
+    if (server->is_modern && !call->is_modern)
+        buf_add_span(&call->params, span_skip(buf_view(params), params_at));
+    server->kept_bytes += call->params.len;
+    server->call_count++;
+    call->to_server = upstream_send(server, mcp_end(&draft));
+    call->to_server->data = call;
+    call->from_client->data = call;
 }
 
-void calls_forward(struct call *call, struct span params, const char *key,
-                   const struct buf *target) {
-    struct member *member = call->member;
-    bool is_bridged = call->is_modern != member->is_modern;
-    if (is_bridged && call->is_modern && json_get(params, "requestState").ptr != NULL) {
-        questions_resume(call, params);
-        return;
-    }
-    call->id = call->first_id = ++member->gateway->last_id;
-    AUTO_BUF struct buf members = {.failed = target->failed};
-    buf_add_span(&members, buf_view(target));
-    json_build_copy_except(&members, params,
-                           is_bridged ? KEYS(key, "_meta", "task", "inputResponses", "requestState")
-                                      : KEYS(key, "_meta", "task"));
-    envelope_put(&members, member, call, json_get(params, "_meta"));
-    if (is_bridged && member->is_modern)
-        buf_add_span(&call->params, buf_view(&members));
-    members.failed |= !add(&member->open, call);
-    send_to_member(call, &members);
+struct call *calls_next(const struct upstream *server, const struct call *call) {
+    const struct mcp_open_request *at = call != NULL ? call->to_server->newer : server->ours.oldest;
+    while (at != NULL && at->data == NULL)
+        at = at->newer;
+    return at != NULL ? at->data : NULL;
 }
 
-void calls_repeat(struct call *call) {
-    AUTO_BUF struct buf members = {.failed = call->params.failed || call->answers.failed ||
-                                             call->state.failed};
-    buf_add_span(&members, buf_view(&call->params));
-    buf_add_span(&members, buf_view(&call->state));
-    if (call->answers.len > 0) {
-        buf_add_str(&members, "\"inputResponses\":{");
-        buf_add_span(&members, buf_view(&call->answers));
-        json_build_close(&members, '}');
-    }
-    buf_clear(&call->answers);
-    call->id = ++call->member->gateway->last_id;
-    send_to_member(call, &members);
-}
-
-/* Appends the members of a result as the client's era has them. */
-static void put_result(struct buf *out, const struct call *call, struct span result) {
-    bool is_bridged = call->is_modern != call->member->is_modern;
-    struct span key;
-    struct span value;
-    for (struct json_cursor at = json_members(result); json_next_member(&at, &key, &value);) {
-        bool is_foreign = json_build_key_is_among(key, KEYS("resultType", "ttlMs", "cacheScope")) ||
-                          (json_string_is(key, "structuredContent") && !call->is_modern &&
-                           json_type(value) != JSON_OBJECT);
-        if (!is_bridged || !is_foreign)
-            uris_put_member(out, call, key, value);
-    }
-    if (!is_bridged || !call->is_modern)
-        return;
-    buf_add_str(out, "\"resultType\":\"complete\",");
-    if (strcmp(call->route->method, "resources/read") == 0)
-        buf_add_str(out, NOT_CACHEABLE);
-}
-
-void calls_take_response(struct call *call, const struct message *message) {
-    struct gateway *gateway = call->member->gateway;
-    AUTO_BUF struct buf result = {0};
-    if (call->asked == NULL) {
-        if (call->outcome.len == 0)
-            buf_add_span(&call->outcome, message->line);
-    } else if (message->result.ptr == NULL) {
-        send_response(gateway, GATEWAY_CLIENT, call->asked->id, "error", message->error);
-        calls_drop(gateway, call);
-    } else if (call->member->is_modern && !call->is_modern &&
-               json_string_is(json_get(message->result, "resultType"), "input_required")) {
-        questions_take_input_required(call, message->result);
-    } else {
-        buf_add_char(&result, '{');
-        put_result(&result, call, message->result);
-        send_result(gateway, call, &result);
-    }
-}
-
-struct call *calls_find(const struct member *member, int64_t id) {
-    for (size_t i = 0; i < member->open.len; i++)
-        if (member->open.items[i]->id == id)
-            return member->open.items[i];
-    return NULL;
-}
-
-static struct call *find_asked(const struct calls *calls, const struct request *asked) {
-    for (size_t i = 0; i < calls->len; i++)
-        if (calls->items[i]->asked == asked)
-            return calls->items[i];
-    return NULL;
-}
-
-void calls_cancel(struct gateway *gateway, struct span params) {
-    AUTO_FREE struct request *asked =
-        pending_take(&gateway->pending, json_get(params, "requestId"));
-    if (asked == NULL)
-        return;
-    struct call *call = find_asked(&gateway->held, asked);
-    for (size_t i = 0; call == NULL && i < gateway->member_count; i++)
-        if ((call = find_asked(&gateway->members[i].open, asked)) == NULL)
-            call = find_asked(&gateway->members[i].held, asked);
-    if (call == NULL) {
-        subscriptions_end(gateway, asked);
-        return;
-    }
-    if (call->id != 0)
-        send_cancellation(gateway, call->member->index, call->id, json_get(params, "reason"));
-    call->asked = NULL;
-    calls_drop(gateway, call);
-}
-
-void calls_take_progress(const struct member *member, const struct message *message) {
+void calls_take_progress(const struct upstream *server, const struct mcp_message *message) {
     int64_t token = 0;
     if (!json_int(json_get(message->params, "progressToken"), &token))
         return;
-    for (size_t i = 0; i < member->open.len; i++) {
-        const struct call *call = member->open.items[i];
-        if (call->first_id == token && call->asked != NULL)
-            send_progress(member->gateway, GATEWAY_CLIENT, message, &call->progress);
-    }
+    for (struct call *call = NULL; (call = calls_next(server, call)) != NULL;)
+        if (call->first_id == token && call->from_client != NULL)
+            send_progress(&server->peers->client.sink, message, &call->progress);
 }
 
 /* A modern client gets log messages only during a call that asked for them. */
-void calls_take_log(const struct member *member, const struct message *message) {
-    const struct gateway *gateway = member->gateway;
-    int rank = envelope_log_rank(json_get(message->params, "level"));
-    bool is_wanted = gateway->is_legacy && rank != 0 && rank >= gateway->log_rank;
-    for (size_t i = 0; !is_wanted && i < member->open.len; i++) {
-        const struct call *call = member->open.items[i];
-        is_wanted = call->asked != NULL && call->log_rank != 0 && rank >= call->log_rank;
-    }
+void calls_take_log(const struct upstream *server, const struct mcp_message *message) {
+    const struct downstream *client = &server->peers->client;
+    int rank = mcp_log_rank(json_get(message->params, "level"));
+    bool is_wanted = client->is_legacy && rank != 0 && rank >= client->log_rank;
+    for (struct call *call = NULL; !is_wanted && (call = calls_next(server, call)) != NULL;)
+        is_wanted = call->from_client != NULL && call->log_rank != 0 && rank >= call->log_rank;
     if (is_wanted)
-        gateway->hooks->send(gateway->context, GATEWAY_CLIENT, message->line);
+        mcp_send(&client->sink, message);
+}
+
+void call_free(struct call *call) {
+    struct upstream *server = call->server;
+    server_requests_withdraw(server, call);
+    free(mcp_pending_take(&server->ours, call->to_server->id));
+    server->kept_bytes -= call->params.len;
+    server->call_count--;
+    buf_free(&call->params);
+    buf_free(&call->state);
+    buf_free(&call->answers);
+    free(call->response);
+    free(call);
+}
+
+void call_fail(struct call *call, const char *why) {
+    if (call->from_client != NULL)
+        downstream_fail(&call->server->peers->client, call->from_client->id, MCP_INTERNAL_ERROR,
+                        why);
+    call_free(call);
+}
+
+void call_cancel(struct call *call, struct span reason) {
+    send_cancellation(&call->server->sink, call->to_server->id, reason);
+    call_free(call);
+}
+
+/* Whether a member of a result means nothing, or something else, in the client's era. */
+static bool is_of_other_era(const struct call *call, struct span key, struct span value) {
+    if (call->is_modern == call->server->is_modern)
+        return false;
+    if (json_string_is(key, "structuredContent"))
+        return !call->is_modern && json_type(value) != JSON_OBJECT;
+    return json_build_key_is_among(key, KEYS("resultType", "ttlMs", "cacheScope"));
+}
+
+/* Appends a member of a result, with the URIs in it as the client is to see them. */
+static int put_member(struct buf *out, const struct call *call, struct span key,
+                      struct span value) {
+    struct upstream *server = call->server;
+    AUTO_SPLICE struct splice splice = {.original = span_between(key.ptr, span_end(value))};
+    struct span text;
+    if (mcp_key_resembles(key, "_meta"))
+        apps_qualify_pages(&splice, server, value);
+    if (server->has_list[MCP_LIST_RESOURCES] &&
+        json_build_key_is_among(key, KEYS("content", "contents", "messages")))
+        uris_edit_items(&splice, server, value, call->is_qualified);
+    if (splice_finish(&splice, &text, NULL) < 0)
+        return -1;
+    buf_add_span(out, text);
+    buf_add_char(out, ',');
+    return 0;
+}
+
+/* Fails if qualifying its URIs has made the result too large to hold. */
+static int put_result(struct buf *out, const struct call *call, struct span result) {
+    struct span key;
+    struct span value;
+    for (struct json_cursor at = json_members(result); json_next_member(&at, &key, &value);)
+        if (!is_of_other_era(call, key, value) && put_member(out, call, key, value) < 0)
+            return -1;
+    if (call->is_modern && !call->server->is_modern) {
+        mcp_put_complete(out, NULL);
+        if (mcp_method_is(call->method, MCP_CACHEABLE))
+            buf_add_str(out, MCP_DO_NOT_CACHE);
+    }
+    return buf_check(out, NULL);
+}
+
+void call_finish(struct call *call, const struct mcp_message *response) {
+    struct downstream *client = &call->server->peers->client;
+    struct span id = call->from_client->id;
+    AUTO_DRAFT struct mcp_draft draft = {0};
+    if (response->result.ptr == NULL)
+        downstream_respond(client, mcp_write_error(&draft, id, response->error));
+    else if (put_result(mcp_begin_result(&draft, id), call, response->result) == 0)
+        downstream_respond(client, mcp_end(&draft));
+    else
+        downstream_fail(client, id, MCP_INTERNAL_ERROR, "the result is too large to pass on");
+    call_free(call);
 }

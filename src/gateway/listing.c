@@ -2,27 +2,13 @@
 
 #include "base/json_build.h"
 #include "gateway/names.h"
-#include "mcp/message.h"
+#include "mcp/strict.h"
 
-#define LISTING_MAX_BYTES (16 * MIB) /* of one member; it is held twice while it is renewed */
+#define LISTING_MAX_BYTES (16 * MIB) /* of one server; it is held twice while it is renewed */
 #define ITEM_MAX_BYTES MIB
 #define ITEMS_MAX 20000
 #define TEMPLATES_MAX 256 /* each is tried against every URI */
 #define TEMPLATE_MAX_BYTES 512
-#define GROWTH_ITEMS 64
-
-#define RESOURCES_CHANGED                                                                          \
-    "resources", "notifications/resources/list_changed", "resourcesListChanged"
-
-const struct list_type list_types[LIST_KINDS] = {
-    [LIST_TOOLS] = {"tools/list", "tools", NULL, "tools", "notifications/tools/list_changed",
-                    "toolsListChanged", ITEMS_MAX},
-    [LIST_PROMPTS] = {"prompts/list", "prompts", NULL, "prompts",
-                      "notifications/prompts/list_changed", "promptsListChanged", ITEMS_MAX},
-    [LIST_RESOURCES] = {"resources/list", "resources", "uri", RESOURCES_CHANGED, ITEMS_MAX},
-    [LIST_TEMPLATES] = {"resources/templates/list", "resourceTemplates", "uriTemplate",
-                        RESOURCES_CHANGED, TEMPLATES_MAX},
-};
 
 /* What strict clients demand of a value. A list of these ends with one that has no name. */
 struct item_shape {
@@ -135,64 +121,65 @@ static bool has_shape(struct span value, const struct item_shape *shape) {
     return true;
 }
 
-static int check_shape(enum list_kind kind, struct span json, struct error *err) {
+static int check_shape(enum mcp_list list, struct span json, struct error *err) {
     if (json.len > ITEM_MAX_BYTES)
         return error_set(err, "it is over %zu KiB", ITEM_MAX_BYTES / KIB);
-    if (kind == LIST_TOOLS && json_get(json, "inputSchema").ptr == NULL)
+    if (list == MCP_LIST_TOOLS && json_get(json, "inputSchema").ptr == NULL)
         return error_set(err, "it has no inputSchema");
     const char *misfit = find_misfit(json, item_fields);
     return misfit != NULL ? error_set(err, "its %s is not as the protocol has it", misfit) : 0;
 }
 
-static int make_key(enum list_kind kind, const char *server, size_t name_limit, struct span json,
-                    struct buf *key, struct error *err) {
-    const char *const names[] = {"name", list_types[kind].uri};
-    struct span values[COUNT_OF(names)];
-    char name[MESSAGE_NAME_MAX_BYTES + 1];
-    if (message_pick(json, names, values, names[1] != NULL ? 2 : 1, err) < 0)
-        return -1;
-    if (names[1] != NULL) {
-        size_t max_bytes = kind == LIST_TEMPLATES ? TEMPLATE_MAX_BYTES : NAMES_URI_MAX_BYTES;
-        bool is_uri = json_string(values[1], key) && key->len <= max_bytes &&
-                      strlen(buf_str(key)) == key->len;
-        if (!is_uri || json_type(values[0]) != JSON_STRING)
-            return error_set(err, "it needs a name, and a %s of at most %zu bytes", names[1],
-                             max_bytes);
-        return check_shape(kind, json, err) < 0 ? error_wrap(err, "%.200s", buf_str(key)) : 0;
-    }
-    if (!message_read_name(values[0], name))
-        return error_set(err, "it has no usable name");
+/* Checks a tool or a prompt, and appends its exposed name. */
+static int read_by_name(enum mcp_list list, const char *server, size_t name_limit, struct span json,
+                        struct buf *key, struct error *err) {
+    struct span value;
+    char name[MCP_NAME_MAX_BYTES + 1];
     char exposed[NAMES_MAX_BYTES + 1];
+    if (mcp_pick(json, KEYS("name"), &value, 1, err) < 0)
+        return -1;
+    if (!mcp_read_name(value, name))
+        return error_set(err, "it has no usable name");
     exposed_name(server, span_of(name), name_limit, exposed);
     buf_add_str(key, exposed);
-    return check_shape(kind, json, err) < 0 ? error_wrap(err, "%s", name) : 0;
+    return check_shape(list, json, err) < 0 ? error_wrap(err, "%s", name) : 0;
 }
 
-int listing_add(struct listing *listing, enum list_kind kind, const char *server, size_t name_limit,
-                struct span json, struct error *err) {
-    AUTO_BUF struct buf storage = {0};
-    if (make_key(kind, server, name_limit, json, &storage, err) < 0)
-        return 1;
-    if (listing->len == list_types[kind].max_items || json.len > LISTING_MAX_BYTES - listing->bytes)
-        return error_set(err, "the limit is %zu items and %zu MiB", list_types[kind].max_items,
-                         LISTING_MAX_BYTES / MIB);
-    if (listing->len % GROWTH_ITEMS == 0) {
-        struct listed_item *items =
-            realloc(listing->items, (listing->len + GROWTH_ITEMS) * sizeof *items);
-        if (items == NULL)
-            return error_no_memory(err);
-        listing->items = items;
+/* Checks a resource or a template, and appends its URI. */
+static int read_by_uri(enum mcp_list list, struct span json, struct buf *key, struct error *err) {
+    size_t max_bytes = list == MCP_LIST_TEMPLATES ? TEMPLATE_MAX_BYTES : NAMES_URI_MAX_BYTES;
+    struct span values[2];
+    if (mcp_pick(json, KEYS("name", mcp_lists[list].uri), values, COUNT_OF(values), err) < 0)
+        return -1;
+    bool is_string = json_string(values[1], key);
+    bool is_uri = is_string && key->len <= max_bytes && strlen(buf_str(key)) == key->len;
+    if (!is_uri || json_type(values[0]) != JSON_STRING)
+        return error_set(err, "it needs a name, and a %s of at most %zu bytes", mcp_lists[list].uri,
+                         max_bytes);
+    return check_shape(list, json, err) < 0 ? error_wrap(err, "%.200s", buf_str(key)) : 0;
+}
+
+enum listing_outcome listing_add(struct listing *listing, enum mcp_list list, const char *server,
+                                 size_t name_limit, struct span json, struct error *err) {
+    AUTO_BUF struct buf storage = {0}; /* the key, a NUL, and the JSON */
+    size_t max_items = list == MCP_LIST_TEMPLATES ? TEMPLATES_MAX : ITEMS_MAX;
+    int result = mcp_lists[list].uri != NULL
+                     ? read_by_uri(list, json, &storage, err)
+                     : read_by_name(list, server, name_limit, json, &storage, err);
+    if (result < 0)
+        return LISTING_MALFORMED;
+    if (listing->len == max_items || json.len > LISTING_MAX_BYTES - listing->bytes) {
+        error_format(err, "the limit is %zu items and %zu MiB", max_items, LISTING_MAX_BYTES / MIB);
+        return LISTING_FULL;
     }
     buf_add_char(&storage, '\0');
     size_t json_at = storage.len;
     buf_add_span(&storage, json);
-    char *key = buf_take(&storage);
-    if (key == NULL)
-        return error_no_memory(err);
-    listing->items[listing->len++] =
+    char *key = buf_take_text(&storage);
+    *ARRAY_ADD(listing->items, listing->len) =
         (struct listed_item){.key = key, .json = {key + json_at, json.len}};
     listing->bytes += json.len;
-    return 0;
+    return LISTING_ADDED;
 }
 
 static int by_key_then_place(const void *a, const void *b) {
@@ -202,16 +189,14 @@ static int by_key_then_place(const void *a, const void *b) {
     return order != 0 ? order : (left > right) - (left < right);
 }
 
-int listing_index(struct listing *listing, struct error *err) {
-    if ((listing->by_key = calloc(listing->len + 1, sizeof(struct listed_item *))) == NULL)
-        return error_no_memory(err);
+void listing_index(struct listing *listing) {
+    listing->by_key = memory_alloc(listing->len, sizeof(struct listed_item *));
     for (size_t i = 0; i < listing->len; i++)
         listing->by_key[i] = &listing->items[i];
     qsort(listing->by_key, listing->len, sizeof(struct listed_item *), by_key_then_place);
     for (size_t i = 1; i < listing->len; i++)
         listing->by_key[i]->is_repeat =
             strcmp(listing->by_key[i]->key, listing->by_key[i - 1]->key) == 0;
-    return 0;
 }
 
 static int against_key(const void *key, const void *slot) {

@@ -1,190 +1,147 @@
-/* Members' pages are all fetched, and the client gets pages of our own: usually one, since many
- * clients never ask for a second. */
-#include "gateway/state.h"
+#include "gateway/lists.h"
 
+#include "base/json_build.h"
 #include "base/text.h"
+#include "gateway/apps.h"
 #include "gateway/names.h"
+#include "gateway/uris.h"
 
-#define PAGES_MAX 1000
 #define PAGE_BYTES (4 * MIB) /* the official clients take 10 MiB in a message */
 
-static void ask_for_page(struct member *member, enum list_kind kind, struct span cursor) {
-    AUTO_BUF struct buf members = {0};
-    json_build_put(&members, "cursor", cursor);
-    member->lists[kind].id = member_ask(member, list_types[kind].method, &members);
+/* Replaces the server's list with the incoming one. */
+static void replace(struct lists *lists, struct upstream *server, enum mcp_list list) {
+    struct listing *incoming = &lists->fetches[server->index][list].incoming;
+    listing_index(incoming);
+    lists->has_changed[list] |= !listing_equals(&server->lists[list], incoming);
+    listing_free(&server->lists[list]);
+    server->lists[list] = *incoming;
+    *incoming = (struct listing){0};
+    if (list == MCP_LIST_TOOLS)
+        apps_note_tools(server);
 }
 
-/* Whoever waits for this list is about to get the new one. */
-static bool is_asked_for(const struct gateway *gateway, enum list_kind kind) {
-    for (size_t i = 0; i < gateway->held.len; i++) {
-        const struct route *route = gateway->held.items[i]->route;
-        if (route->perform == lists_answer && route->list == kind)
-            return true;
-    }
-    return false;
-}
-
-static void adopt(struct member *member, enum list_kind kind) {
-    struct gateway *gateway = member->gateway;
-    struct list *list = &member->lists[kind];
-    struct error err;
-    if (listing_index(&list->incoming, &err) < 0)
-        listing_free(&list->incoming);
-    bool has_changed = !listing_equals(&list->known, &list->incoming);
-    listing_free(&list->known);
-    list->known = list->incoming;
-    list->incoming = (struct listing){0};
-    if (kind == LIST_TOOLS)
-        apps_note_tools(member);
-    if (has_changed && gateway->is_up_to_date[kind] && !is_asked_for(gateway, kind))
-        subscriptions_announce(gateway, kind);
-}
-
-void lists_fetch(struct member *member, enum list_kind kind) {
-    struct list *list = &member->lists[kind];
-    if (member->state != MEMBER_READY || list->id != 0)
+void lists_fetch(struct lists *lists, struct upstream *server, enum mcp_list list) {
+    struct list_fetch *fetch = &lists->fetches[server->index][list];
+    if (server->state != UPSTREAM_READY || fetch->is_open)
         return;
-    if (!member->has[kind]) {
-        adopt(member, kind);
+    if (!server->has_list[list]) {
+        replace(lists, server, list);
         return;
     }
-    list->pages = 0;
-    list->since = member->gateway->now;
-    ask_for_page(member, kind, SPAN_NONE);
+    fetch->is_open = true;
+    fetch->is_stale = false;
+    fetch->started_at = server->peers->now;
+    fetch->paging = (struct mcp_paging){0};
+    upstream_ask(server, mcp_lists[list].method, SPAN_NONE);
 }
 
-static void warn_once(struct member *member, enum list_kind kind, const char *what,
-                      const char *why) {
-    if (!member->lists[kind].has_warned)
-        send_notice(member->gateway, "%s: left out %s of its %s: %s", member->name, what,
-                    list_types[kind].array, why);
-    member->lists[kind].has_warned = true;
+static void warn_once(struct list_fetch *fetch, const struct upstream *server, enum mcp_list list,
+                      const char *what, const char *why) {
+    if (!fetch->has_warned)
+        upstream_notice(server, "left out %s of its %s: %s", what, mcp_lists[list].array, why);
+    fetch->has_warned = true;
 }
 
-/* Returns whether to go on to the next page. */
-static bool take_page(struct member *member, enum list_kind kind, struct span result) {
-    struct list *list = &member->lists[kind];
+/* Returns whether to go on to the next page, which `cursor` then asks for. */
+static bool add_page(struct list_fetch *fetch, const struct upstream *server, enum mcp_list list,
+                     struct span result, struct buf *cursor) {
     struct error err;
     struct span item;
-    struct json_cursor at = json_items(json_get(result, list_types[kind].array));
+    struct json_cursor at = json_items(json_get(result, mcp_lists[list].array));
     while (json_next_item(&at, &item)) {
-        int verdict = listing_add(&list->incoming, kind, member->name, member->gateway->name_limit,
-                                  item, &err);
-        if (verdict != 0)
-            warn_once(member, kind, verdict > 0 ? "one" : "the rest", err.text);
-        if (verdict < 0)
+        enum listing_outcome outcome = listing_add(&fetch->incoming, list, server->name,
+                                                   server->peers->options.name_limit, item, &err);
+        if (outcome == LISTING_MALFORMED)
+            warn_once(fetch, server, list, "one", err.text);
+        if (outcome == LISTING_FULL) {
+            warn_once(fetch, server, list, "the rest", err.text);
             return false;
+        }
     }
-    if (message_next_cursor(result).ptr == NULL)
-        return false;
-    if (++list->pages < PAGES_MAX)
-        return true;
-    warn_once(member, kind, "the rest", "the pages do not end");
-    return false;
+    enum mcp_page page = mcp_paging_next(&fetch->paging, result, cursor);
+    if (page == MCP_TOO_MANY_PAGES)
+        warn_once(fetch, server, list, "the rest", "the pages do not end");
+    return page == MCP_MORE_PAGES;
 }
 
-bool lists_take_response(struct member *member, int64_t id, const struct message *message) {
-    enum list_kind kind = 0;
-    while (kind < LIST_KINDS && member->lists[kind].id != id)
-        kind++;
-    if (kind == LIST_KINDS)
-        return false;
-    struct list *list = &member->lists[kind];
-    if (take_page(member, kind, message->result)) {
-        ask_for_page(member, kind, message_next_cursor(message->result));
-        return true;
+void lists_take_page(struct lists *lists, struct upstream *server, enum mcp_list list,
+                     const struct mcp_message *response) {
+    struct list_fetch *fetch = &lists->fetches[server->index][list];
+    AUTO_BUF struct buf cursor = {0};
+    if (add_page(fetch, server, list, response->result, &cursor)) {
+        upstream_ask(server, mcp_lists[list].method, buf_view(&cursor));
+        return;
     }
-    list->id = 0;
-    list->is_known = true;
-    if (message->result.ptr != NULL)
-        adopt(member, kind);
-    listing_free(&list->incoming);
-    if (list->is_stale) {
-        list->is_stale = false;
-        lists_fetch(member, kind);
-    }
-    return true;
+    fetch->is_open = false;
+    fetch->has_ended = true;
+    if (response->result.ptr != NULL)
+        replace(lists, server, list);
+    listing_free(&fetch->incoming);
+    if (fetch->is_stale)
+        lists_fetch(lists, server, list);
 }
 
-bool lists_take_notification(struct member *member, const char *method) {
-    bool is_ours = false;
-    for (enum list_kind kind = 0; kind < LIST_KINDS; kind++) {
-        if (strcmp(method, list_types[kind].changed) != 0)
+void lists_take_change(struct lists *lists, struct upstream *server, enum mcp_method method) {
+    for (enum mcp_list list = 0; list < MCP_LIST_COUNT; list++) {
+        if (method != mcp_lists[list].changed)
             continue;
-        is_ours = true;
-        member->lists[kind].is_stale = member->lists[kind].id != 0;
-        lists_fetch(member, kind);
-    }
-    return is_ours;
-}
-
-void lists_abandon(struct member *member) {
-    for (enum list_kind kind = 0; kind < LIST_KINDS; kind++) {
-        member->lists[kind].id = 0;
-        member->lists[kind].is_stale = false;
-        listing_free(&member->lists[kind].incoming);
+        lists->fetches[server->index][list].is_stale = true;
+        lists_fetch(lists, server, list);
     }
 }
 
-bool lists_is_awaited(const struct member *member, enum list_kind kind) {
-    const struct gateway *gateway = member->gateway;
-    const struct list *list = &member->lists[kind];
-    if (member_is_starting(member))
-        return gateway->now - gateway->met_at < gateway->waits.start_ms;
-    return list->id != 0 && gateway->now - list->since < gateway->waits.list_ms;
+void lists_abandon(struct lists *lists, const struct upstream *server) {
+    for (enum mcp_list list = 0; list < MCP_LIST_COUNT; list++) {
+        lists->fetches[server->index][list].is_open = false;
+        listing_free(&lists->fetches[server->index][list].incoming);
+    }
 }
 
-bool lists_are_known(const struct gateway *gateway, enum list_kind kind) {
-    for (size_t i = 0; i < gateway->member_count; i++)
-        if (!gateway->members[i].lists[kind].is_known &&
-            lists_is_awaited(&gateway->members[i], kind))
-            return false;
-    return true;
+bool lists_awaits(const struct lists *lists, const struct upstream *server, enum mcp_list list) {
+    const struct peers *peers = server->peers;
+    const struct list_fetch *fetch = &lists->fetches[server->index][list];
+    if (upstream_is_starting(server))
+        return peers->now - peers->client.known_since < peers->options.waits.start_ms;
+    return fetch->is_open && peers->now - fetch->started_at < peers->options.waits.list_ms;
 }
 
-/* Many servers change a list without saying so. */
-void lists_begin(struct gateway *gateway, struct call *call, struct span params) {
-    for (size_t i = 0; json_get(params, "cursor").ptr == NULL && i < gateway->member_count; i++)
-        lists_fetch(&gateway->members[i], call->route->list);
+bool lists_awaits_first(const struct lists *lists, const struct upstream *server,
+                        enum mcp_list list) {
+    return !lists->fetches[server->index][list].has_ended && lists_awaits(lists, server, list);
 }
 
-/* The call has a limit of its own, or a member whose list never stops changing would hold it up. */
-bool lists_are_due(const struct gateway *gateway, const struct call *call) {
-    enum list_kind kind = call->route->list;
-    bool is_late = gateway->now - call->arrived_at >= gateway->waits.list_ms;
-    for (size_t i = 0; i < gateway->member_count; i++)
-        if (lists_is_awaited(&gateway->members[i], kind) &&
-            !(is_late && gateway->members[i].lists[kind].is_known))
-            return false;
-    return gateway->hooks->backlog(gateway->context, GATEWAY_CLIENT) < GATEWAY_BACKLOG_HIGH_BYTES;
-}
+/* Where a page begins. As a cursor it is written SERVER/ITEM. */
+struct page_start {
+    size_t server;
+    uint64_t item;
+};
 
 /* Appends a tool's members but for its name and its `_meta`. */
-static void put_tool_body(struct buf *out, const struct call *call, struct span tool) {
+static void put_tool_body(struct buf *out, struct span tool, bool is_modern) {
     /* The legacy era knows only objects as structured results. */
     struct span output_type = json_get(json_get(tool, "outputSchema"), "type");
-    bool keeps_schema = call->is_modern || json_string_is(output_type, "object");
+    bool keeps_schema = is_modern || json_string_is(output_type, "object");
     struct span key;
     struct span value;
     for (struct json_cursor at = json_members(tool); json_next_member(&at, &key, &value);) {
-        bool is_replaced = json_string_is(key, "name") || message_key_resembles(key, "_meta");
+        bool is_replaced = json_string_is(key, "name") || mcp_key_resembles(key, "_meta");
         if (!is_replaced && (keeps_schema || !json_string_is(key, "outputSchema")))
             buf_printf(out, "%.*s,", SPAN_ARG(span_between(key.ptr, span_end(value))));
     }
 }
 
-static void put_tool(struct buf *out, struct member *member, const struct call *call,
-                     const struct listed_item *item) {
+static void put_tool(struct buf *out, struct upstream *server, const struct listed_item *item,
+                     bool is_modern) {
     buf_add_char(out, '{');
     json_build_put_string(out, "name", span_of(item->key));
-    put_tool_body(out, call, item->json);
-    apps_put_tool_meta(out, member, item->json);
+    put_tool_body(out, item->json, is_modern);
+    apps_put_tool_meta(out, server, item->json);
     json_build_close(out, '}');
-    if (!apps_lists_bare(member, item->json))
+    if (!apps_lists_bare(server, item->json))
         return;
     buf_add_char(out, '{');
     json_build_put(out, "name", json_get(item->json, "name"));
-    put_tool_body(out, call, item->json);
+    put_tool_body(out, item->json, is_modern);
     buf_add_str(out, APPS_BARE_META);
     json_build_close(out, '}');
 }
@@ -196,71 +153,69 @@ static void put_prompt(struct buf *out, const struct listed_item *item) {
     json_build_close(out, '}');
 }
 
-/* `uri` is the member that identifies it. */
-static void put_resource(struct buf *out, struct member *member, const char *uri,
-                         const struct listed_item *item) {
-    buf_printf(out, "{\"name\":\"%s" NAMES_SEPARATOR "%.*s\",\"%s\":", member->name,
-               SPAN_ARG(json_string_inside(json_get(item->json, "name"))), uri);
-    uris_put_listed(out, member, json_get(item->json, uri));
+/* `uri_key` names the member that identifies it. */
+static void put_resource(struct buf *out, struct upstream *server, const struct listed_item *item,
+                         const char *uri_key) {
+    buf_printf(out, "{\"name\":\"%s" NAMES_SEPARATOR "%.*s\",\"%s\":", server->name,
+               SPAN_ARG(json_string_inside(json_get(item->json, "name"))), uri_key);
+    bool is_page = span_starts(span_of(item->key), NAMES_PAGE_SCHEME);
+    uris_put(out, server, json_get(item->json, uri_key), is_page);
     buf_add_char(out, ',');
-    json_build_copy_except(out, item->json, KEYS("name", uri));
+    json_build_copy_except(out, item->json, KEYS("name", uri_key));
     json_build_close(out, '}');
 }
 
-static void put_item(struct buf *out, struct member *member, const struct call *call,
-                     const struct listed_item *item) {
-    enum list_kind kind = call->route->list;
-    if (kind == LIST_TOOLS)
-        put_tool(out, member, call, item);
-    else if (kind == LIST_PROMPTS)
-        put_prompt(out, item);
-    else
-        put_resource(out, member, list_types[kind].uri, item);
-}
-
-/* A cursor is SERVER/INDEX, of the next item. */
-static bool read_cursor(struct gateway *gateway, struct span cursor, size_t *member_at,
-                        uint64_t *item_at) {
+static bool read_cursor(const struct peers *peers, struct span cursor, struct page_start *start) {
     if (cursor.ptr == NULL || json_string_is(cursor, ""))
         return true;
     struct span rest = json_type(cursor) == JSON_STRING ? json_string_inside(cursor) : SPAN_NONE;
     struct span name;
-    const struct member *member = text_split(&rest, '/', &name) ? member_find(gateway, name) : NULL;
-    *member_at = member != NULL ? member->index : 0;
-    return member != NULL && text_to_uint(rest, UINT32_MAX, item_at);
+    if (!text_split(&rest, '/', &name))
+        return false;
+    const struct upstream *server = upstream_find(peers, name);
+    if (server == NULL)
+        return false;
+    start->server = server->index;
+    return text_to_uint(rest, UINT32_MAX, &start->item);
 }
 
-/* Ends the array, and adds a cursor if anything is left. */
-static void put_page(struct buf *out, struct gateway *gateway, const struct call *call,
-                     size_t member_at, size_t item_at) {
-    for (; member_at < gateway->member_count; member_at++, item_at = 0) {
-        struct member *member = &gateway->members[member_at];
-        const struct listing *known = &member->lists[call->route->list].known;
-        for (; item_at < known->len; item_at++) {
-            if (out->len >= PAGE_BYTES) {
-                json_build_close(out, ']');
-                buf_printf(out, "\"nextCursor\":\"%s/%zu\",", member->name, item_at);
-                return;
-            }
-            if (!known->items[item_at].is_repeat)
-                put_item(out, member, call, &known->items[item_at]);
+/* Appends the items, and moves `at` past them. Returns whether the page is the last. */
+static bool put_page(struct buf *out, struct peers *peers, enum mcp_list list, bool is_modern,
+                     struct page_start *at) {
+    for (; at->server < peers->server_count; at->server++, at->item = 0) {
+        struct upstream *server = &peers->servers[at->server];
+        for (; at->item < server->lists[list].len; at->item++) {
+            const struct listed_item *item = &server->lists[list].items[at->item];
+            if (out->len >= PAGE_BYTES)
+                return false;
+            if (item->is_repeat)
+                continue;
+            if (list == MCP_LIST_TOOLS)
+                put_tool(out, server, item, is_modern);
+            else if (list == MCP_LIST_PROMPTS)
+                put_prompt(out, item);
+            else
+                put_resource(out, server, item, mcp_lists[list].uri);
         }
     }
-    json_build_close(out, ']');
+    return true;
 }
 
-void lists_answer(struct gateway *gateway, struct call *call, struct span params) {
-    size_t member_at = 0;
-    uint64_t item_at = 0;
-    if (!read_cursor(gateway, json_get(params, "cursor"), &member_at, &item_at)) {
-        calls_fail(gateway, call, RPC_INVALID_PARAMS, "that is not a cursor of this list");
+void lists_answer(struct peers *peers, const struct client_request *request) {
+    enum mcp_list list = request->list;
+    struct page_start at = {0};
+    if (!read_cursor(peers, json_get(request->message->params, "cursor"), &at)) {
+        downstream_fail(&peers->client, request->message->id, MCP_INVALID_PARAMS,
+                        "that is not a cursor of this list");
         return;
     }
     AUTO_BUF struct buf members = {0};
-    buf_printf(&members, "\"%s\":[", list_types[call->route->list].array);
-    put_page(&members, gateway, call, member_at, (size_t)item_at);
-    if (call->is_modern)
-        buf_add_str(&members, NOT_CACHEABLE);
-    gateway->is_up_to_date[call->route->list] = true;
-    calls_answer(gateway, call, &members);
+    buf_printf(&members, "\"%s\":[", mcp_lists[list].array);
+    bool is_last = put_page(&members, peers, list, request->is_modern, &at);
+    json_build_close(&members, ']');
+    if (!is_last)
+        buf_printf(&members, "\"nextCursor\":\"%s/%zu\",", peers->servers[at.server].name,
+                   (size_t)at.item);
+    peers->client.knows_list[list] = true;
+    downstream_answer(&peers->client, request, buf_view(&members));
 }

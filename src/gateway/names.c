@@ -37,18 +37,18 @@ bool names_split(struct span exposed, struct span *server, struct span *rest) {
 }
 
 void names_qualify_uri(const char *server, struct span uri, struct buf *out) {
-    bool is_view = span_starts(uri, NAMES_VIEW_SCHEME);
-    buf_printf(out, "%s%s/", is_view ? NAMES_VIEW_PREFIX : NAMES_URI_SCHEME, server);
-    buf_add_span(out, span_skip(uri, is_view ? strlen(NAMES_VIEW_SCHEME) : 0));
+    bool is_page = span_starts(uri, NAMES_PAGE_SCHEME);
+    buf_printf(out, "%s%s/", is_page ? NAMES_PAGE_PREFIX : NAMES_URI_SCHEME, server);
+    buf_add_span(out, span_skip(uri, is_page ? strlen(NAMES_PAGE_SCHEME) : 0));
 }
 
 bool names_split_uri(struct span uri, struct span *server, struct buf *own) {
-    bool is_view = span_starts(uri, NAMES_VIEW_PREFIX);
-    const char *prefix = is_view ? NAMES_VIEW_PREFIX : NAMES_URI_SCHEME;
+    bool is_page = span_starts(uri, NAMES_PAGE_PREFIX);
+    const char *prefix = is_page ? NAMES_PAGE_PREFIX : NAMES_URI_SCHEME;
     struct span rest;
     if (!span_starts(uri, prefix) || !split(span_skip(uri, strlen(prefix)), "/", server, &rest))
         return false;
-    buf_add_str(own, is_view ? NAMES_VIEW_SCHEME : "");
+    buf_add_str(own, is_page ? NAMES_PAGE_SCHEME : "");
     buf_add_span(own, rest);
     return true;
 }

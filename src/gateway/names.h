@@ -1,4 +1,4 @@
-/* What the gateway calls its members' tools, prompts and resources. */
+/* What the gateway calls its servers' tools, prompts and resources. */
 #pragma once
 
 #include "base/buf.h"
@@ -7,9 +7,10 @@
 #define NAMES_LIMIT_SETTING "MCP_BOX_SERVE_NAME_MAX"
 #define NAMES_LIMIT_MIN 16
 #define NAMES_URI_SCHEME "mcp-box://"
-#define NAMES_VIEW_SCHEME "ui://" /* a client takes no other for an app's page */
-#define NAMES_VIEW_PREFIX NAMES_VIEW_SCHEME "mcp-box/"
+#define NAMES_PAGE_SCHEME "ui://" /* a client takes no other for an app's page */
+#define NAMES_PAGE_PREFIX NAMES_PAGE_SCHEME "mcp-box/"
 #define NAMES_URI_MAX_BYTES (8 * KIB)
+#define NAMES_UNKNOWN_FORMAT "no server has '%s'; names here are SERVER" NAMES_SEPARATOR "NAME"
 
 /* Fails for a server whose name would leave it unclear where the prefix ends. */
 int names_check_server(const char *server, struct error *err);

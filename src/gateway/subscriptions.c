@@ -1,224 +1,219 @@
-/* We keep the client's subscriptions, so that they outlast a member's restart and cross the eras.
- */
-#include "gateway/state.h"
+#include "gateway/subscriptions.h"
 
-static bool is_watched(const struct member *member, const char *uri) {
-    for (size_t i = 0; i < member->interest_count; i++)
-        if (strcmp(member->interests[i].uri, uri) == 0)
+#include "base/json_build.h"
+#include "gateway/send.h"
+#include "gateway/uris.h"
+#include "mcp/listen.h"
+
+#define SUBSCRIPTIONS_MAX 1024 /* at one server */
+#define LISTENERS_MAX 64
+
+static bool is_subscribed(const struct server_subscriptions *own, const char *server_uri) {
+    for (size_t i = 0; i < own->len; i++)
+        if (strcmp(own->items[i].server_uri, server_uri) == 0)
             return true;
     return false;
 }
 
-static void tell_legacy_member(struct member *member, const char *method, const char *uri) {
+static void tell_if_legacy(struct upstream *server, enum mcp_method method, const char *uri) {
+    if (server->state != UPSTREAM_READY || server->is_modern)
+        return;
     AUTO_BUF struct buf members = {0};
     json_build_put_string(&members, "uri", span_of(uri));
-    if (member->state == MEMBER_READY && !member->is_modern)
-        member_ask(member, method, &members);
+    upstream_tell(server, method, buf_view(&members));
 }
 
-/* A modern member has one subscription, which is replaced when what it has to cover changes. */
-static void tell_modern_member(struct member *member) {
-    if (member->state != MEMBER_READY || !member->is_modern)
+/* We have one listener at a modern server, and replace it when what it has to cover changes. */
+static void listen_if_modern(struct subscriptions *all, struct upstream *server) {
+    struct server_subscriptions *own = &all->by_server[server->index];
+    if (server->state != UPSTREAM_READY || !server->is_modern)
         return;
+    AUTO_BUF struct buf uris = {0};
+    buf_add_char(&uris, '[');
+    for (size_t i = 0; i < own->len; i++) {
+        buf_add_str(&uris, i > 0 ? "," : "");
+        json_put_str(&uris, own->items[i].server_uri);
+    }
+    buf_add_char(&uris, ']');
+    struct mcp_filter filter = {.uris = buf_view(&uris)};
+    memcpy(filter.lists, server->has_list, sizeof filter.lists);
     AUTO_BUF struct buf members = {0};
-    buf_add_str(&members, "\"notifications\":{");
-    for (enum list_kind kind = 0; kind < LIST_TEMPLATES; kind++)
-        if (member->has[kind])
-            json_build_put(&members, list_types[kind].filter, span_of("true"));
-    buf_add_str(&members, "\"resourceSubscriptions\":[");
-    for (size_t i = 0; i < member->interest_count; i++) {
-        json_put_str(&members, member->interests[i].uri);
-        buf_add_char(&members, ',');
-    }
-    json_build_close(&members, ']');
-    json_build_close(&members, '}');
-    if (member->listen_id != 0)
-        send_cancellation(member->gateway, member->index, member->listen_id, SPAN_NONE);
-    member->listen_id = member_ask(member, "subscriptions/listen", &members);
+    mcp_filter_put(&members, &filter);
+    if (mcp_id_view(&own->listen_id).ptr != NULL)
+        send_cancellation(&server->sink, mcp_id_view(&own->listen_id), SPAN_NONE);
+    own->listen_id = upstream_tell(server, MCP_LISTEN, buf_view(&members));
 }
 
-void subscriptions_restore(struct member *member) {
-    for (size_t i = 0; i < member->interest_count; i++)
-        tell_legacy_member(member, "resources/subscribe", member->interests[i].uri);
-    tell_modern_member(member);
+void subscriptions_restore(struct subscriptions *all, struct upstream *server) {
+    struct server_subscriptions *own = &all->by_server[server->index];
+    own->listen_id = (struct mcp_id){0};
+    for (size_t i = 0; i < own->len; i++)
+        tell_if_legacy(server, MCP_SUBSCRIBE, own->items[i].server_uri);
+    listen_if_modern(all, server);
 }
 
-/* Returns the member, whom the caller then passes to tell_modern_member. NULL on failure. */
-static struct member *add_interest(struct gateway *gateway, const struct request *listener,
-                                   struct span uri, struct error *err) {
-    AUTO_BUF struct buf theirs = {0};
-    AUTO_BUF struct buf shown = {0};
-    struct member *member = uris_resolve(gateway, uri, &theirs, err);
-    if (member == NULL)
+/* Returns the resource's server, for the caller to pass to listen_if_modern. NULL on failure. */
+static struct upstream *subscribe(struct subscriptions *all,
+                                  const struct mcp_open_request *listener, struct span uri,
+                                  struct error *err) {
+    struct upstream *server = uris_find_server(all->peers, uri, err);
+    if (server == NULL)
         return NULL;
-    json_string(uri, &shown);
-    for (size_t i = 0; i < member->interest_count; i++)
-        if (member->interests[i].listener == listener &&
-            strcmp(member->interests[i].shown, buf_str(&shown)) == 0)
-            return member;
-    if (!member->has_subscriptions || member->interest_count == INTERESTS_MAX) {
-        error_format(err, "%s takes no%s subscriptions", member->name,
-                     member->has_subscriptions ? " more" : "");
+    struct server_subscriptions *own = &all->by_server[server->index];
+    for (size_t i = 0; i < own->len; i++)
+        if (own->items[i].listener == listener && json_string_is(uri, own->items[i].client_uri))
+            return server;
+    if (!server->has_subscriptions || own->len == SUBSCRIPTIONS_MAX) {
+        error_format(err, "%s takes no%s subscriptions", server->name,
+                     server->has_subscriptions ? " more" : "");
         return NULL;
     }
-    if (member->interests == NULL)
-        member->interests = calloc(INTERESTS_MAX, sizeof *member->interests);
-    struct interest interest = {listener, buf_take(&theirs), buf_take(&shown)};
-    if (member->interests == NULL || interest.uri == NULL || interest.shown == NULL) {
-        free(interest.uri);
-        free(interest.shown);
-        error_format(err, "out of memory");
-        return NULL;
-    }
-    if (!is_watched(member, interest.uri))
-        tell_legacy_member(member, "resources/subscribe", interest.uri);
-    member->interests[member->interest_count++] = interest;
-    return member;
+    struct buf server_uri = {0};
+    struct buf client_uri = {0};
+    uris_unqualify(uri, &server_uri);
+    json_string(uri, &client_uri);
+    if (!is_subscribed(own, buf_str(&server_uri)))
+        tell_if_legacy(server, MCP_SUBSCRIBE, buf_str(&server_uri));
+    *ARRAY_ADD(own->items, own->len) =
+        (struct subscription){.listener = listener,
+                              .server_uri = buf_take_text(&server_uri),
+                              .client_uri = buf_take_text(&client_uri)};
+    return server;
 }
 
-/* `shown` is absent for all of the listener's. */
-static void remove_interests(struct member *member, const struct request *listener,
-                             struct span shown) {
-    size_t before = member->interest_count;
-    for (size_t i = before; i-- > 0;) {
-        struct interest gone = member->interests[i];
-        if (gone.listener != listener || (shown.ptr != NULL && !json_string_is(shown, gone.shown)))
+/* `uri` is absent for all of the listener's. */
+static void unsubscribe(struct subscriptions *all, struct upstream *server,
+                        const struct mcp_open_request *listener, struct span uri) {
+    struct server_subscriptions *own = &all->by_server[server->index];
+    size_t old_len = own->len;
+    for (size_t i = old_len; i-- > 0;) {
+        struct subscription item = own->items[i];
+        if (item.listener != listener || (uri.ptr != NULL && !json_string_is(uri, item.client_uri)))
             continue;
-        member->interests[i] = member->interests[--member->interest_count];
-        if (!is_watched(member, gone.uri))
-            tell_legacy_member(member, "resources/unsubscribe", gone.uri);
-        free(gone.uri);
-        free(gone.shown);
+        own->items[i] = own->items[--own->len];
+        if (!is_subscribed(own, item.server_uri))
+            tell_if_legacy(server, MCP_UNSUBSCRIBE, item.server_uri);
+        free(item.server_uri);
+        free(item.client_uri);
     }
-    if (member->interest_count != before)
-        tell_modern_member(member);
+    if (own->len != old_len)
+        listen_if_modern(all, server);
 }
 
-void subscriptions_add(struct gateway *gateway, struct call *call, struct span params) {
+void subscriptions_add(struct subscriptions *all, const struct client_request *request) {
     struct error err;
-    struct member *member = add_interest(gateway, NULL, json_get(params, "uri"), &err);
-    if (member == NULL) {
-        calls_fail(gateway, call, RPC_INVALID_PARAMS, err.text);
+    struct upstream *server = subscribe(all, NULL, request->uri, &err);
+    if (server == NULL) {
+        downstream_fail(&all->peers->client, request->message->id, MCP_INVALID_PARAMS, err.text);
         return;
     }
-    tell_modern_member(member);
-    calls_answer(gateway, call, NULL);
+    listen_if_modern(all, server);
+    downstream_answer(&all->peers->client, request, SPAN_NONE);
 }
 
-void subscriptions_remove(struct gateway *gateway, struct call *call, struct span params) {
-    struct span uri = json_get(params, "uri");
-    for (size_t i = 0; uri.ptr != NULL && i < gateway->member_count; i++)
-        remove_interests(&gateway->members[i], NULL, uri);
-    calls_answer(gateway, call, NULL);
+void subscriptions_remove(struct subscriptions *all, const struct client_request *request) {
+    for (size_t i = 0; request->uri.ptr != NULL && i < all->peers->server_count; i++)
+        unsubscribe(all, &all->peers->servers[i], NULL, request->uri);
+    downstream_answer(&all->peers->client, request, SPAN_NONE);
 }
 
-/* `listener` is NULL for a legacy client. */
-static void notify(const struct gateway *gateway, const struct request *listener,
-                   const char *method, struct buf *members) {
-    if (listener != NULL)
-        buf_printf(members, "\"_meta\":{\"" META_PREFIX "subscriptionId\":%.*s},",
-                   SPAN_ARG(listener->id));
-    (void)send_call(gateway, GATEWAY_CLIENT, 0, method, members);
-}
-
-/* Appends the member that lists those which could be subscribed to. */
-static void add_interests(struct gateway *gateway, const struct request *listener, struct span uris,
-                          struct buf *accepted) {
-    bool has_news[GATEWAY_MEMBERS_MAX] = {0};
+/* Appends an array of those of the URIs that could be subscribed to. */
+static void subscribe_listener(struct subscriptions *all, const struct mcp_open_request *listener,
+                               struct span uris, struct buf *accepted) {
+    bool is_affected[GATEWAY_SERVERS_MAX] = {0};
     struct span uri;
-    struct error ignored;
-    buf_add_str(accepted, "\"resourceSubscriptions\":[");
+    buf_add_char(accepted, '[');
     for (struct json_cursor at = json_items(uris); json_next_item(&at, &uri);) {
-        const struct member *member = add_interest(gateway, listener, uri, &ignored);
-        if (member == NULL)
+        const struct upstream *server = subscribe(all, listener, uri, NULL);
+        if (server == NULL)
             continue;
-        has_news[member->index] = true;
-        buf_printf(accepted, "%.*s,", SPAN_ARG(uri));
+        is_affected[server->index] = true;
+        buf_printf(accepted, "%s%.*s", accepted->len > 1 ? "," : "", SPAN_ARG(uri));
     }
-    json_build_close(accepted, ']');
-    for (size_t i = 0; i < gateway->member_count; i++)
-        if (has_news[i])
-            tell_modern_member(&gateway->members[i]);
+    buf_add_char(accepted, ']');
+    for (size_t i = 0; i < all->peers->server_count; i++)
+        if (is_affected[i])
+            listen_if_modern(all, &all->peers->servers[i]);
 }
 
-static struct listener *find_listener(struct gateway *gateway, const struct request *asked) {
-    for (size_t i = 0; i < LISTENERS_MAX; i++)
-        if (gateway->listeners[i].asked == asked)
-            return &gateway->listeners[i];
-    return NULL;
-}
-
-void subscriptions_listen(struct gateway *gateway, struct call *call, struct span params) {
-    struct listener *listener = find_listener(gateway, NULL);
+void subscriptions_listen(struct subscriptions *all, const struct client_request *request) {
+    struct downstream *client = &all->peers->client;
+    struct span id = request->message->id;
+    struct mcp_filter filter = mcp_filter_read(request->message->params);
+    struct mcp_open_request *listener = NULL;
+    if (all->listeners.count < LISTENERS_MAX)
+        listener = mcp_pending_add(&all->listeners, id, MCP_LISTEN, sizeof filter.lists, NULL);
     if (listener == NULL) {
-        calls_fail(gateway, call, RPC_INTERNAL_ERROR, "too many subscriptions; cancel some");
+        downstream_fail(client, id, MCP_INTERNAL_ERROR, "too many subscriptions; cancel some");
         return;
     }
-    listener->asked = call->asked;
-    call->asked = NULL;
-    calls_drop(gateway, call);
-    struct span filter = json_get(params, "notifications");
-    struct span uris = json_get(filter, "resourceSubscriptions");
-    AUTO_BUF struct buf members = {0};
-    buf_add_str(&members, "\"notifications\":{");
-    for (enum list_kind kind = 0; kind < LIST_KINDS; kind++) {
-        listener->wants[kind] = json_is_true(json_get(filter, list_types[kind].filter));
-        if (listener->wants[kind] && kind != LIST_TEMPLATES)
-            json_build_put(&members, list_types[kind].filter, span_of("true"));
+    memcpy(listener->data, filter.lists, sizeof filter.lists);
+    AUTO_BUF struct buf accepted = {0};
+    if (filter.uris.ptr != NULL) {
+        subscribe_listener(all, listener, filter.uris, &accepted);
+        filter.uris = buf_view(&accepted);
     }
-    if (uris.ptr != NULL)
-        add_interests(gateway, listener->asked, uris, &members);
-    json_build_close(&members, '}');
-    notify(gateway, listener->asked, "notifications/subscriptions/acknowledged", &members);
+    AUTO_DRAFT struct mcp_draft draft = {0};
+    mcp_send(&client->sink, mcp_write_acknowledgement(&draft, id, &filter));
 }
 
-void subscriptions_end(struct gateway *gateway, const struct request *asked) {
-    struct listener *listener = find_listener(gateway, asked);
-    if (listener == NULL)
+void subscriptions_cancel(struct subscriptions *all, struct span id) {
+    AUTO_FREE struct mcp_open_request *listener = mcp_pending_take(&all->listeners, id);
+    for (size_t i = 0; listener != NULL && i < all->peers->server_count; i++)
+        unsubscribe(all, &all->peers->servers[i], listener, SPAN_NONE);
+}
+
+void subscriptions_announce(struct subscriptions *all, enum mcp_list list) {
+    struct downstream *client = &all->peers->client;
+    if (!client->knows_list[list])
         return;
-    *listener = (struct listener){0};
-    for (size_t i = 0; i < gateway->member_count; i++)
-        remove_interests(&gateway->members[i], asked, SPAN_NONE);
-}
-
-void subscriptions_announce(struct gateway *gateway, enum list_kind kind) {
-    bool was_told = gateway->is_legacy;
-    if (gateway->is_legacy)
-        (void)send_call(gateway, GATEWAY_CLIENT, 0, list_types[kind].changed, NULL);
-    for (size_t i = 0; i < LISTENERS_MAX; i++) {
-        AUTO_BUF struct buf members = {0};
-        if (!gateway->listeners[i].wants[kind])
+    if (client->is_legacy) {
+        send_notification(&client->sink, mcp_lists[list].changed);
+        client->knows_list[list] = false;
+    }
+    for (struct mcp_open_request *at = all->listeners.oldest; at != NULL; at = at->newer) {
+        const bool *wants_list = at->data;
+        if (!wants_list[list])
             continue;
-        notify(gateway, gateway->listeners[i].asked, list_types[kind].changed, &members);
-        was_told = true;
+        AUTO_DRAFT struct mcp_draft draft = {0};
+        mcp_begin_for_listener(&draft, at->id, mcp_lists[list].changed);
+        mcp_send(&client->sink, mcp_end(&draft));
+        client->knows_list[list] = false;
     }
-    gateway->is_up_to_date[kind] = !was_told;
 }
 
 /* A server may report a change in a part of the resource that was subscribed to. */
-void subscriptions_take_update(struct member *member, struct span params) {
-    AUTO_BUF struct buf uri = {0};
-    if (!json_string(json_get(params, "uri"), &uri))
+void subscriptions_take_update(struct subscriptions *all, const struct upstream *server,
+                               struct span params) {
+    const struct server_subscriptions *own = &all->by_server[server->index];
+    AUTO_BUF struct buf text = {0};
+    if (!json_string(json_get(params, "uri"), &text))
         return;
-    bool is_exact = is_watched(member, buf_str(&uri));
-    for (size_t i = 0; i < member->interest_count; i++) {
-        const struct interest *interest = &member->interests[i];
-        if (is_exact ? !span_is(buf_view(&uri), interest->uri)
-                     : !span_starts(buf_view(&uri), interest->uri))
+    struct span uri = buf_view(&text);
+    bool is_whole = is_subscribed(own, buf_str(&text));
+    for (size_t i = 0; i < own->len; i++) {
+        const struct subscription *item = &own->items[i];
+        if (is_whole ? !span_is(uri, item->server_uri) : !span_starts(uri, item->server_uri))
             continue;
-        AUTO_BUF struct buf members = {0};
-        buf_add_str(&members, "\"uri\":\"");
-        json_put_escaped(&members, span_of(interest->shown));
-        json_put_escaped(&members, span_skip(buf_view(&uri), strlen(interest->uri)));
-        buf_add_str(&members, "\",");
-        notify(member->gateway, interest->listener, "notifications/resources/updated", &members);
+        AUTO_DRAFT struct mcp_draft draft = {0};
+        struct span id = item->listener != NULL ? item->listener->id : SPAN_NONE;
+        struct buf *out = mcp_begin_for_listener(&draft, id, MCP_RESOURCE_UPDATED);
+        buf_add_str(out, "\"uri\":\"");
+        json_put_escaped(out, span_of(item->client_uri));
+        json_put_escaped(out, span_skip(uri, strlen(item->server_uri)));
+        buf_add_char(out, '"');
+        mcp_send(&all->peers->client.sink, mcp_end(&draft));
     }
 }
 
-void subscriptions_free(struct member *member) {
-    for (size_t i = 0; i < member->interest_count; i++) {
-        free(member->interests[i].uri);
-        free(member->interests[i].shown);
+void subscriptions_free(struct subscriptions *all) {
+    for (size_t i = 0; i < all->peers->server_count; i++) {
+        struct server_subscriptions *own = &all->by_server[i];
+        for (size_t k = 0; k < own->len; k++) {
+            free(own->items[k].server_uri);
+            free(own->items[k].client_uri);
+        }
+        free(own->items);
     }
-    free(member->interests);
+    mcp_pending_free(&all->listeners);
 }

@@ -1,11 +1,13 @@
 /* Faults and orderings that real servers do not produce on demand. JSON is written with ' for ". */
 #include "gateway/gateway.h"
 
-#include "mcp/message.h"
+#include "mcp/era.h"
+#include "mcp/reader.h"
 #include "relay/exposed.h"
+#include "unit/mcp/as_parsed.h"
 #include "unit/unit.h"
 
-#define MODERN "'_meta':{'" META_PREFIX "protocolVersion':'2026-07-28'}"
+#define MODERN "'_meta':{'" MCP_META "protocolVersion':'2026-07-28'}"
 #define TOOL(name) "{'name':'" name "','inputSchema':{'type':'object'}}"
 #define HANG_MS 100000
 
@@ -26,20 +28,19 @@ static struct {
     int64_t now;
 } world;
 
-static size_t slot(size_t peer) {
-    return peer == GATEWAY_CLIENT ? C : peer;
+/* A sink's `self` is its place in `heard`. */
+static size_t who_is(const void *self) {
+    return (size_t)((const struct buf *)self - world.heard);
 }
 
-static void on_send(void *context, size_t peer, struct span text) {
-    (void)context;
-    struct message message;
-    struct error err;
+static void on_send(void *self, const struct mcp_message *message) {
+    struct span text = message->line;
     int64_t id = 0;
-    if (message_parse(text, &message, &err) != 0)
-        ck_abort_msg("%s: %.*s", err.text, SPAN_ARG(span_head(text, 500)));
-    if (message.kind == MESSAGE_REQUEST && json_int(message.id, &id))
-        world.last_id[slot(peer)] = (int)id;
-    struct buf *heard = &world.heard[slot(peer)];
+    if (!is_as_parsed(message))
+        ck_abort_msg("malformed: %.*s", SPAN_ARG(span_head(text, 500)));
+    if (message->kind == MCP_REQUEST && json_int(message->id, &id))
+        world.last_id[who_is(self)] = (int)id;
+    struct buf *heard = self;
     size_t start = heard->len;
     buf_add_span(heard, span_skip(text, strlen("{\"jsonrpc\":\"2.0\",")));
     for (size_t i = start; i < heard->len; i++)
@@ -48,20 +49,19 @@ static void on_send(void *context, size_t peer, struct span text) {
     buf_add_char(heard, '\n');
 }
 
-static size_t on_backlog(void *context, size_t peer) {
-    (void)context;
-    return world.backlog[slot(peer)];
+static size_t on_backlog(void *self) {
+    return world.backlog[who_is(self)];
 }
 
-static int on_start(void *context, size_t member, struct error *err) {
+static int on_start(void *context, size_t server, struct error *err) {
     (void)context, (void)err;
-    world.starts[member]++;
+    world.starts[server]++;
     return 0;
 }
 
-static void on_stop(void *context, size_t member) {
+static void on_stop(void *context, size_t server) {
     (void)context;
-    world.stops[member]++;
+    world.stops[server]++;
 }
 
 static void on_notice(void *context, const char *text) {
@@ -86,7 +86,16 @@ static void PRINTF_LIKE(2, 3) says(size_t who, const char *format, ...) {
     for (size_t i = 0; i < line.len; i++)
         if (line.data[i] == '\'')
             line.data[i] = '"';
-    gateway_feed(world.gateway, who == C ? GATEWAY_CLIENT : who, buf_view(&line));
+    struct mcp_reader reader = {.bad_utf8 = who == C ? MCP_UTF8_PASS : MCP_UTF8_MEND};
+    struct span input = buf_view(&line);
+    struct mcp_message message;
+    if (!mcp_read(&reader, &input, &message))
+        ck_abort_msg("no message");
+    if (who == C)
+        gateway_from_client(world.gateway, &message);
+    else
+        gateway_from_server(world.gateway, who, &message);
+    mcp_reader_free(&reader);
 }
 
 #define answers(who, result) says(who, "'id':%d,'result':%s", world.last_id[who], result)
@@ -105,25 +114,39 @@ static void forget_all(void) {
 }
 
 static void set_up(void) {
-    static const struct gateway_hooks hooks = {on_send, on_backlog, on_start,
-                                               on_stop, on_notice,  on_now};
-    static const struct gateway_waits waits = {2000, 4000, 20000, 4000, HANG_MS};
-    AUTO_STRV struct strv names = {0};
-    struct error err;
+    static const struct gateway_hooks hooks = {
+        .start = on_start, .stop = on_stop, .notice = on_notice, .now_ms = on_now};
+    static struct mcp_sink sinks[3];
+    static struct strv names;
+    for (size_t who = A; who <= C; who++)
+        sinks[who] =
+            (struct mcp_sink){.send = on_send, .backlog = on_backlog, .self = &world.heard[who]};
     strv_add(&names, "a");
     strv_add(&names, "b");
-    ck_assert((world.gateway = gateway_new(&names, NAMES_MAX_BYTES, &waits, &hooks, NULL, &err)) !=
-              NULL);
+    struct gateway_options options = {
+        .names = &names,
+        .servers = sinks,
+        .client = sinks[C],
+        .name_limit = NAMES_MAX_BYTES,
+        .waits = {.probe_ms = 2000,
+                  .handshake_ms = 4000,
+                  .start_ms = 20000,
+                  .list_ms = 4000,
+                  .hang_ms = HANG_MS},
+        .hooks = &hooks,
+    };
+    world.gateway = gateway_new(&options, NULL);
+    ck_assert_ptr_nonnull(world.gateway);
     pass(0);
     ck_assert(world.starts[A] == 1 && world.starts[B] == 1);
 }
 
-static void come_up(size_t member) {
-    answers(member, "{'capabilities':{'tools':{}}}");
-    answers(member, "{'tools':[" TOOL("t") "]}");
+static void come_up(size_t server) {
+    answers(server, "{'capabilities':{'tools':{}}}");
+    answers(server, "{'tools':[" TOOL("t") "]}");
 }
 
-/* Two legacy members, each with the tool t. `params` tells the client's era. */
+/* Two legacy servers, each with the tool t. `params` tells the client's era. */
 static void set_up_running(const char *params) {
     set_up();
     says(C, "'id':0,'method':'tools/list','params':{%s}", params);
@@ -133,10 +156,10 @@ static void set_up_running(const char *params) {
     forget_all();
 }
 
-/* Returns the id that the member knows it by. */
-static int call(size_t member, int id, const char *more) {
-    says(C, "'id':%d,'method':'tools/call','params':{'name':'%c__t'%s}", id, "ab"[member], more);
-    return world.last_id[member];
+/* Returns the id that the server knows it by. */
+static int call(size_t server, int id, const char *more) {
+    says(C, "'id':%d,'method':'tools/call','params':{'name':'%c__t'%s}", id, "ab"[server], more);
+    return world.last_id[server];
 }
 
 TEST(values_pass_byte_for_byte) {
@@ -149,17 +172,17 @@ TEST(values_pass_byte_for_byte) {
     hears(C, "'id':12345678901234567890,'result':{'structuredContent': { 'n':9007199254740993 }}}");
 }
 
-TEST(a_member_cannot_speak_for_another) {
+TEST(a_server_cannot_speak_for_another) {
     set_up_running("");
     int id = call(A, 1, ",'_meta':{'progressToken':'p'}");
     says(A, "'id':0,'method':'roots/list'");
-    int question = world.last_id[C];
+    int request = world.last_id[C];
     forget_all();
     says(B, "'id':%d,'result':{}", id);
     says(B, "'id':1,'result':{}");
     says(B, "'method':'notifications/progress','params':{'progressToken':%d}", id);
     says(B, "'method':'notifications/progress','params':{'progressToken':'p'}");
-    says(B, "'method':'notifications/cancelled','params':{'requestId':%d}", question);
+    says(B, "'method':'notifications/cancelled','params':{'requestId':%d}", request);
     says(B, "'method':'notifications/cancelled','params':{'requestId':0}");
     says(B, "'method':'notifications/resources/updated','params':{'uri':'u:1'}");
     says(A, "'method':'notifications/progress','params':{'progressToken':%d,'ProgressToken':2}",
@@ -167,7 +190,7 @@ TEST(a_member_cannot_speak_for_another) {
     hears_nothing(C);
 
     says(B, "'id':0,'method':'roots/list'");
-    says(C, "'id':%d,'result':{'roots':[]}", question);
+    says(C, "'id':%d,'result':{'roots':[]}", request);
     hears(A, "'id':0,'result':{'roots':[]}");
     hears_nothing(B);
     says(A, "'method':'notifications/progress','params':{'progressToken':%d,'progress':1}", id);
@@ -187,9 +210,8 @@ TEST(bad_requests_fail_alone) {
     hears(C, "-32601");
     says(C, "'id':5,'method':'tools/list','params':{'cursor':'z/1'}");
     hears(C, "-32602");
-    says(C,
-         "'id':6,'method':'tools/list','params':{'_meta':{'" META_PREFIX "protocolVersion':'1'}}");
-    hears(C, "'data':{'supported':['2026-07-28'],'requested':'1'}");
+    says(C, "'id':6,'method':'tools/list','params':{'_meta':{'" MCP_META "protocolVersion':'1'}}");
+    hears(C, "'data':{'mcp-box':true,'supported':['2026-07-28'],'requested':'1'}");
     hears_nothing(B);
     says(A, "'id':%d,'result':{},'result':{}", world.last_id[A]);
     hears(C, "'id':1,'error':{'code':-32603,'message':'mcp-box: refused a message from a");
@@ -222,7 +244,7 @@ TEST(a_slow_starter_is_waited_for_briefly_and_announced_later) {
     hears(B, "'method':'tools/call'");
 }
 
-TEST(a_hung_member_delays_one_list_and_keeps_its_place_in_it) {
+TEST(a_hung_server_delays_one_list_and_keeps_its_place_in_it) {
     set_up_running("");
     for (int id = 1; id <= 2; id++) {
         says(C, "'id':%d,'method':'tools/list'", id);
@@ -245,17 +267,17 @@ TEST(a_list_that_never_stops_changing_holds_up_nobody) {
     hears(C, "'tools':[" TOOL("a__u") "]");
 }
 
-TEST(no_member_can_take_over_a_resource) {
+TEST(no_server_can_take_over_a_resource) {
     static const char *const lists[][2] = {
         {"{'resources':[{'name':'r','uri':'u:1'}]}", "{'resourceTemplates':[]}"},
         {"{'resources':[]}", "{'resourceTemplates':[{'name':'all','uriTemplate':'{all}'}]}"},
     };
     set_up();
     says(C, "'id':1,'method':'resources/read','params':{'uri':'u:1'}");
-    for (size_t member = B + 1; member-- > A;) {
-        answers(member, "{'capabilities':{'resources':{}}}");
-        says(member, "'id':%d,'result':%s", world.last_id[member] - 1, lists[member][0]);
-        answers(member, lists[member][1]);
+    for (size_t server = B + 1; server-- > A;) {
+        answers(server, "{'capabilities':{'resources':{}}}");
+        says(server, "'id':%d,'result':%s", world.last_id[server] - 1, lists[server][0]);
+        answers(server, lists[server][1]);
     }
     hears(C, "ask for mcp-box://a/u:1 or mcp-box://b/u:1");
     says(C, "'id':2,'method':'resources/read','params':{'uri':'mcp-box://a/u:1'}");
@@ -281,7 +303,7 @@ TEST(silence_is_a_hang_but_slowness_is_not) {
     }
     hears(C, "'id':3,'error':{'code':-32603,'message':'mcp-box: a: it has been silent for 100 s");
     ck_assert(world.stops[A] == 1 && world.stops[B] == 0 && world.starts[A] == 1);
-    gateway_member_ended(world.gateway, A, "gone");
+    gateway_server_ended(world.gateway, A, "gone");
     pass(1);
     ck_assert_int_eq(world.starts[A], 2);
 
@@ -296,14 +318,14 @@ TEST(restarts_back_off_and_then_wait_for_a_call) {
     says(A, "'id':0,'method':'roots/list'");
     for (int64_t wait_ms = 250; wait_ms <= 4000; wait_ms *= 2) {
         int starts = world.starts[A];
-        gateway_member_ended(world.gateway, A, "it crashed");
+        gateway_server_ended(world.gateway, A, "it crashed");
         pass(wait_ms - 1);
         ck_assert_int_eq(world.starts[A], starts);
         pass(1);
         ck_assert_int_eq(world.starts[A], starts + 1);
     }
     hears(C, "notifications/cancelled");
-    gateway_member_ended(world.gateway, A, "it crashed");
+    gateway_server_ended(world.gateway, A, "it crashed");
     call(A, 1, "");
     hears(C, "a: it crashed; it can start again in 8 s");
     pass(1000000);
@@ -315,12 +337,12 @@ TEST(restarts_back_off_and_then_wait_for_a_call) {
     hears(C, "'id':2,'result'");
 
     pass(30000);
-    gateway_member_ended(world.gateway, A, "it crashed");
+    gateway_server_ended(world.gateway, A, "it crashed");
     pass(250);
     ck_assert_int_eq(world.starts[A], 8);
 }
 
-TEST(a_member_that_does_not_read_is_sent_no_more) {
+TEST(a_server_that_does_not_read_is_sent_no_more) {
     set_up_running("");
     world.backlog[A] = 64 * MIB;
     call(A, 1, "");
@@ -331,7 +353,7 @@ TEST(a_member_that_does_not_read_is_sent_no_more) {
     hears(C, "'id':8192,'error':{'code':-32603,'message':'mcp-box: b has 8192 calls open");
 }
 
-TEST(a_member_has_room_for_so_many_questions) {
+TEST(a_server_has_room_for_so_many_requests_of_its_own) {
     set_up_running("");
     for (int id = 0; id <= 64; id++)
         says(A, "'id':%d,'method':'roots/list'", id);
@@ -380,7 +402,7 @@ TEST(what_a_strict_client_rejects_does_not_reach_the_merged_list) {
     }
 }
 
-TEST(a_member_cannot_send_the_client_what_is_not_utf8) {
+TEST(a_server_cannot_send_the_client_what_is_not_utf8) {
     set_up_running("");
     call(A, 1, "");
     answers(A, "{'text':'\xC3\xA9\xFF!\xC3'}");
@@ -427,7 +449,7 @@ TEST(a_modern_client_is_asked_through_its_call) {
     hears(C, "'id':3,'result':{'content':[],'resultType':'complete'}");
 }
 
-TEST(a_question_that_nobody_will_answer_is_ended) {
+TEST(a_request_that_nobody_will_answer_is_ended) {
     set_up_running(MODERN);
     call(A, 1, "," MODERN);
     says(A, "'id':'q','method':'elicitation/create'");
@@ -444,7 +466,7 @@ TEST(a_question_that_nobody_will_answer_is_ended) {
     ck_assert(world.stops[A] == 1 && world.stops[B] == 1);
 }
 
-TEST(a_modern_member_cannot_keep_a_legacy_client_answering) {
+TEST(a_modern_server_cannot_keep_a_legacy_client_answering) {
     set_up();
     call(A, 1, "");
     says(A, "'id':%d,'error':{'code':-32022,'message':'no'}", world.last_id[A]);
@@ -462,12 +484,12 @@ TEST(a_modern_member_cannot_keep_a_legacy_client_answering) {
 }
 
 TEST(every_call_gets_its_own_answer_or_error_once) {
-    int theirs[3000] = {0}; /* by the client's id, whose lowest bit is the member */
+    int theirs[3000] = {0}; /* by the client's id, whose lowest bit is the server */
     int sent = 0;
     set_up_running("");
     while (sent < (int)COUNT_OF(theirs)) {
         int id = sent > 0 ? sent - 1 - (int)random_below(min_size((size_t)sent, 30)) : 0;
-        size_t member = (size_t)id % 2;
+        size_t server = (size_t)id % 2;
         AUTO_BUF struct buf expected = {0};
         size_t action = sent > 0 ? random_below(10) : 0;
         if (action < 4) {
@@ -478,7 +500,7 @@ TEST(every_call_gets_its_own_answer_or_error_once) {
         if (action == 4) {
             says(C, "'method':'notifications/cancelled','params':{'requestId':%d}", id);
         } else {
-            says(action == 5 ? 1 - member : member, "'id':%d,'result':{'n':%d}", abs(theirs[id]),
+            says(action == 5 ? 1 - server : server, "'id':%d,'result':{'n':%d}", abs(theirs[id]),
                  id);
             if (action != 5 && theirs[id] > 0)
                 buf_printf(&expected, "'id':%d,'result':{'n':%d}}\n", id, id);
@@ -489,7 +511,7 @@ TEST(every_call_gets_its_own_answer_or_error_once) {
     }
 }
 
-TEST(an_answer_that_writes_its_id_in_another_way_fails_the_question) {
+TEST(an_answer_that_writes_its_id_in_another_way_fails_the_request) {
     set_up_running("");
     says(A, "'id':'q','method':'roots/list'");
     says(C, "'id':'%d','result':{}", world.last_id[C]);
@@ -509,9 +531,9 @@ TEST(a_legacy_client_gets_an_id_with_an_elicitation_by_url) {
     hears(C, "{'mode':'url','url':'u:1','elicitationId':'mcp-box-");
 }
 
-#define SHOWS_APPS "'capabilities':{'extensions':{'" META_PREFIX "ui':{}}}"
+#define SHOWS_APPS "'capabilities':{'extensions':{'" MCP_META "ui':{}}}"
 #define TOOL_WITH(name, meta) "{'name':'" name "','inputSchema':{'type':'object'},'_meta':" meta "}"
-#define VIEW(uri) "{'ui':{'resourceUri':'" uri "'}}"
+#define PAGE(uri) "{'ui':{'resourceUri':'" uri "'}}"
 #define ONLY_FOR(caller) "{'ui':{'visibility':['" caller "']}}"
 
 /* Both have resources, and list none. */
@@ -530,10 +552,10 @@ static void set_up_apps(const char *client, const char *tools_of_a, const char *
     }
 }
 
-TEST(a_page_comes_from_the_member_whose_tool_names_it) {
-    set_up_apps("", TOOL_WITH("t", VIEW("ui:\\/\\/p")),
+TEST(a_page_comes_from_the_server_whose_tool_names_it) {
+    set_up_apps("", TOOL_WITH("t", PAGE("ui:\\/\\/p")),
                 TOOL_WITH("t", "{'ui/resourceUri':'ui://p'}"));
-    hears(C, "[" TOOL_WITH("a__t", VIEW("ui://mcp-box/a/p")) "," TOOL_WITH(
+    hears(C, "[" TOOL_WITH("a__t", PAGE("ui://mcp-box/a/p")) "," TOOL_WITH(
                  "b__t", "{'ui/resourceUri':'ui://mcp-box/b/p'}") "]");
     says(C, "'id':2,'method':'resources/read','params':{'uri':'ui://mcp-box/a/p'}");
     hears(A, "'params':{'uri':'ui://p'}");
@@ -544,16 +566,16 @@ TEST(a_page_comes_from_the_member_whose_tool_names_it) {
     hears(C, "ask for ui://mcp-box/a/p or ui://mcp-box/b/p");
 }
 
-TEST(a_member_cannot_name_anothers_page) {
-    set_up_apps("", TOOL_WITH("t", VIEW("ui://p")), TOOL_WITH("t", VIEW("ui://mcp-box/a/p")));
-    hears(C, TOOL_WITH("b__t", VIEW("ui://mcp-box/b/mcp-box/a/p")));
+TEST(a_server_cannot_name_anothers_page) {
+    set_up_apps("", TOOL_WITH("t", PAGE("ui://p")), TOOL_WITH("t", PAGE("ui://mcp-box/a/p")));
+    hears(C, TOOL_WITH("b__t", PAGE("ui://mcp-box/b/mcp-box/a/p")));
     call(B, 2, "");
-    answers(B, "{'_meta':" VIEW("ui://p") "}");
-    hears(C, "{'_meta':" VIEW("ui://mcp-box/b/p") "}");
+    answers(B, "{'_meta':" PAGE("ui://p") "}");
+    hears(C, "{'_meta':" PAGE("ui://mcp-box/b/p") "}");
 }
 
 TEST(a_page_reads_its_servers_resources_by_their_own_uris) {
-    set_up_apps("", TOOL_WITH("t", VIEW("ui://p")), TOOL("t"));
+    set_up_apps("", TOOL_WITH("t", PAGE("ui://p")), TOOL("t"));
     says(C, "'id':2,'method':'resources/read','params':{'uri':'ui://p'}");
     answers(A, "{'contents':[{'uri':'ui://p'}]}");
     hears(C, "'id':2,'result':{'contents':[{'uri':'ui://p'}]");
@@ -562,10 +584,10 @@ TEST(a_page_reads_its_servers_resources_by_their_own_uris) {
 TEST(a_page_calls_its_servers_tools_by_their_own_names_and_is_denied_the_rest) {
     set_up_apps(
         SHOWS_APPS,
-        TOOL_WITH("t", VIEW("ui://p")) "," TOOL_WITH("m", ONLY_FOR("model")) "," TOOL("b__u"),
+        TOOL_WITH("t", PAGE("ui://p")) "," TOOL_WITH("m", ONLY_FOR("model")) "," TOOL("b__u"),
         TOOL("t") "," TOOL("u"));
     AUTO_BUF struct buf list = {0};
-    buf_add_str(&list, "[" TOOL_WITH("a__t", VIEW("ui://mcp-box/a/p")) ",");
+    buf_add_str(&list, "[" TOOL_WITH("a__t", PAGE("ui://mcp-box/a/p")) ",");
     buf_add_str(&list, TOOL_WITH("t", ONLY_FOR("app")) ",");
     buf_add_str(&list, TOOL_WITH("a__m", ONLY_FOR("model")) "," TOOL("a__b__u") ",");
     buf_add_str(&list, TOOL_WITH("b__t", ONLY_FOR("model")) ",");
@@ -586,8 +608,50 @@ TEST(a_bare_name_waits_for_every_list_and_is_refused_if_two_apps_have_it) {
     for (size_t who = A; who <= B; who++) {
         answers(who, "{'capabilities':{'tools':{}}}");
         forget_all();
-        answers(who, "{'tools':[" TOOL_WITH("t", VIEW("ui://p")) "]}");
+        answers(who, "{'tools':[" TOOL_WITH("t", PAGE("ui://p")) "]}");
         hears_nothing(who);
     }
     hears(C, "the apps of a and b both have a tool 't'");
+}
+
+TEST(only_an_error_marked_as_ours_ends_a_servers_opening) {
+    set_up();
+    says(C, "'id':0,'method':'tools/list'");
+    says(A, "'id':%d,'error':{'code':1,'message':'mcp-box: no'}", world.last_id[A]);
+    hears(A, "server/discover");
+    says(B, "'id':%d,'error':{'code':1,'message':'mcp-box: no image','data':{'mcp-box':true}}",
+         world.last_id[B]);
+    ck_assert(world.stops[A] == 0 && world.stops[B] == 1);
+    assert_span(buf_view(&world.notices), "b: no image; restarting it\n");
+}
+
+TEST(a_request_that_is_cancelled_while_it_waits_goes_nowhere) {
+    set_up();
+    call(A, 1, "");
+    says(C, "'id':2,'method':'tools/list'");
+    says(C, "'method':'notifications/cancelled','params':{'requestId':1}");
+    says(C, "'method':'notifications/cancelled','params':{'requestId':2}");
+    ck_assert(!gateway_owes_answers(world.gateway));
+    answers(A, "{'capabilities':{}}");
+    answers(B, "{'capabilities':{}}");
+    ck_assert_ptr_null(strstr(buf_str(&world.heard[A]), "tools/call"));
+    hears_nothing(C);
+}
+
+TEST(a_listener_hears_of_its_resource_until_it_is_cancelled) {
+    set_up();
+    says(C, "'id':'l','method':'subscriptions/listen','params':{'notifications':"
+            "{'resourceSubscriptions':['mcp-box://a/u:1','mcp-box://b/u:1']}," MODERN "}");
+    answers(A, "{'capabilities':{'resources':{'subscribe':true}}}");
+    says(A, "'id':%d,'result':{}", world.last_id[A] - 1);
+    answers(A, "{}");
+    answers(B, "{'capabilities':{}}");
+    hears(C, "'notifications':{'resourceSubscriptions':['mcp-box://a/u:1']}");
+    hears(A, "'method':'resources/subscribe','params':{'uri':'u:1'}");
+    says(A, "'method':'notifications/resources/updated','params':{'uri':'u:1/part'}");
+    hears(C, "subscriptionId':'l'},'uri':'mcp-box://a/u:1/part'}");
+    says(C, "'method':'notifications/cancelled','params':{'requestId':'\\u006c'}");
+    hears(A, "'method':'resources/unsubscribe','params':{'uri':'u:1'}");
+    says(A, "'method':'notifications/resources/updated','params':{'uri':'u:1'}");
+    hears_nothing(C);
 }
