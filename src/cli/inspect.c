@@ -16,9 +16,11 @@ static int inspect_server(const struct invocation *call, struct error *err) {
     AUTO_IMAGE struct image image = {0};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
-    if (mounts_check(&spec, &mounts, err) < 0 ||
-        protect_mounts(&spec, &mounts, &protection, err) < 0 ||
-        image_find_source(NULL, &spec.source, &image, err) < 0)
+    if (mounts_check(&spec, &mounts, err) < 0)
+        return -1;
+    if (protect_mounts(&spec, &mounts, &protection, err) < 0)
+        return -1;
+    if (image_find_source(NULL, &spec.source, &image, err) < 0)
         return -1;
     AUTO_JTREE cJSON *report = cJSON_CreateObject();
     jtree_attach(report, "spec", spec_describe(&spec, &mounts, &spec.limits));
@@ -52,15 +54,16 @@ static int inspect_box(const struct boxes *boxes, const char *id, struct error *
     return output_jtree(report, err);
 }
 
-/* No ID holds a colon, and options belong to servers. */
+/* Whether the operand names a server rather than a box. Only a server takes options. */
 static bool means_a_server(const struct invocation *call) {
     const char *name = call->operands.items[0];
     AUTO_SPECSET struct specset specset = {0};
-    struct error ignored;
-    return strchr(name, ':') != NULL || call->file != NULL || call->overrides.flags.len > 0 ||
-           call->overrides.words.len > 0 ||
-           (specset_load(&specset, &ignored) == 0 &&
-            specset_require(&specset, ENTRY_SERVER, name, &ignored) != NULL);
+    bool has_options = call->overrides.flags.len > 0 || call->overrides.words.len > 0;
+    if (source_is_meant(name) || call->file != NULL || has_options)
+        return true;
+    if (specset_load(&specset, NULL) < 0)
+        return false;
+    return specset_require(&specset, ENTRY_SERVER, name, NULL) != NULL;
 }
 
 static bool starts_an_id(const struct strv *ids, const char *prefix) {

@@ -8,9 +8,8 @@
 #include "wire/paths.h"
 
 static bool exists(const char *base, const char *path) {
-    struct error ignored;
     struct stat status;
-    AUTO_FREE char *absolute = path_absolute(base, path, &ignored);
+    AUTO_FREE char *absolute = path_absolute(base, path, NULL);
     return absolute != NULL && lstat(absolute, &status) == 0;
 }
 
@@ -46,19 +45,17 @@ static int check_target(const char *target, struct error *err) {
 int mount_parse(const char *text, const char *base, struct mount *mount, struct error *err) {
     *mount = (struct mount){.writable = text_ends(text, ":rw")};
     size_t mode_len = mount->writable || text_ends(text, ":ro") ? strlen(":rw") : 0;
-    AUTO_FREE char *source = text_format("%.*s", (int)(strlen(text) - mode_len), text);
-    if (source == NULL)
-        return error_no_memory(err);
+    AUTO_FREE char *source = text_copy((struct span){text, strlen(text) - mode_len});
     const char *target = split_target(source, base);
     if (source[0] == '\0' || (target != NULL && target[0] != '/'))
         return error_set(err,
                          "cannot read '%s' as SRC[:DST][:ro|rw], where SRC exists and DST is "
                          "an absolute path",
                          text);
-    if ((mount->source = path_absolute(base, source, err)) == NULL)
+    mount->source = path_absolute(base, source, err);
+    if (mount->source == NULL)
         return -1;
-    if ((mount->target = path_tidy("/", target != NULL ? target : mount->source)) == NULL)
-        return error_no_memory(err);
+    mount->target = path_tidy("/", target != NULL ? target : mount->source);
     return check_target(mount->target, err);
 }
 
@@ -72,12 +69,7 @@ static struct mount *slot_for(struct mounts *mounts, const char *target) {
     const struct mount *same = mounts_with_target(mounts, target);
     if (same != NULL)
         return &mounts->items[same - mounts->items];
-    struct mount *items = realloc(mounts->items, (mounts->len + 1) * sizeof *items);
-    if (items == NULL)
-        return NULL;
-    mounts->items = items;
-    items[mounts->len] = (struct mount){0};
-    return &items[mounts->len++];
+    return ARRAY_ADD(mounts->items, mounts->len);
 }
 
 int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *err) {
@@ -85,13 +77,10 @@ int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *e
         return error_set(err, "the engine takes only UTF-8 paths; rename %s", mount->source);
     if (mounts->len == MOUNTS_MAX)
         return error_set(err, "a box takes at most %d mounts", MOUNTS_MAX);
-    struct mount copy = {strdup(mount->source), strdup(mount->target), mount->writable,
-                         mount->role};
-    struct mount *slot = copy.source && copy.target ? slot_for(mounts, copy.target) : NULL;
-    if (slot == NULL) {
-        mount_free(&copy);
-        return error_no_memory(err);
-    }
+    struct mount copy = *mount;
+    copy.source = text_copy(span_of(mount->source));
+    copy.target = text_copy(span_of(mount->target));
+    struct mount *slot = slot_for(mounts, copy.target);
     mount_free(slot);
     *slot = copy;
     return 0;

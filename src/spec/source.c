@@ -117,17 +117,17 @@ static int parse_image(const char *text, const char *base, struct parts *parts, 
 }
 
 static int add_folder(struct span folder, const char *base, struct buf *out, struct error *err) {
-    AUTO_FREE char *typed = text_format("%.*s", SPAN_ARG(folder));
-    AUTO_FREE char *path = typed != NULL ? path_absolute(base, typed, err) : NULL;
+    AUTO_FREE char *typed = text_copy(folder);
+    AUTO_FREE char *path = path_absolute(base, typed, err);
     if (path == NULL)
-        return typed == NULL ? error_no_memory(err) : -1;
+        return -1;
     if (strpbrk(path, "#?") != NULL)
         return error_set(err, "the folder's path holds # or ?; move or link it elsewhere");
     buf_add_str(out, path);
     return 0;
 }
 
-/* A source is shown in messages and written to logs and locks. */
+/* A password in a source's URL would be shown in messages, and written to logs and locks. */
 static int refuse_password(struct span url, struct error *err) {
     const char *scheme_end = memmem(url.ptr, url.len, "://", 3);
     if (scheme_end == NULL)
@@ -144,10 +144,11 @@ static int refuse_password(struct span url, struct error *err) {
 
 static int parse_git(const char *text, const char *base, struct parts *parts, struct error *err) {
     struct span url = {text, strcspn(text, "#")};
-    /* The prefix is the scheme's own in git://HOST/PATH. */
-    AUTO_FREE char *whole = span_starts(url, "//") ? text_format("git:%s", text) : NULL;
-    if (span_starts(url, "//"))
-        return whole != NULL ? parse_git(whole, base, parts, err) : error_no_memory(err);
+    /* In git://HOST/PATH, the `git:` that was taken for our prefix is the URL's scheme too. */
+    if (span_starts(url, "//")) {
+        AUTO_FREE char *whole = text_format("git:%s", text);
+        return parse_git(whole, base, parts, err);
+    }
     struct span revision = span_skip(span_of(text), url.len + 1);
     if (text[url.len] != '\0' && !is_word(revision, ALNUM "._/+@-"))
         return error_set(err, "that is no branch, tag or commit");
