@@ -30,17 +30,16 @@ static void say_other_mounts(const struct mounts *mounts, const struct mount *wo
     }
 }
 
-static int find_reach(const struct plan *plan, struct barriers *reach, struct error *err) {
+static void find_barriers(const struct plan *plan, struct barriers *barriers) {
     const struct mount *workspace = mounts_with_role(&plan->mounts, MOUNT_WORKSPACE);
-    return barriers_from_mounts(reach, &plan->mounts, workspace->source, err);
+    barriers_from_mounts(barriers, &plan->mounts, workspace->source);
 }
 
 static int open_tracker(const struct plan *plan, const char *workspace, struct tracker **tracker,
                         struct error *err) {
-    AUTO_BARRIERS struct barriers reach = {0};
-    if (find_reach(plan, &reach, err) < 0)
-        return -1;
-    *tracker = tracker_open(plan->id, workspace, &plan->spec->coverage, &reach, err);
+    AUTO_BARRIERS struct barriers barriers = {0};
+    find_barriers(plan, &barriers);
+    *tracker = tracker_open(plan->id, workspace, &plan->spec->coverage, &barriers, err);
     return *tracker != NULL ? 0 : -1;
 }
 
@@ -66,10 +65,11 @@ int checkpoint_hooks_open(const struct plan *plan, struct tracker **tracker, str
 
 int checkpoint_hooks_mounts_changed(struct tracker *tracker, const struct plan *plan,
                                     struct error *err) {
-    AUTO_BARRIERS struct barriers reach = {0};
+    AUTO_BARRIERS struct barriers barriers = {0};
     if (tracker == NULL)
         return 0;
-    return find_reach(plan, &reach, err) < 0 ? -1 : tracker_set_barriers(tracker, &reach, err);
+    find_barriers(plan, &barriers);
+    return tracker_set_barriers(tracker, &barriers, err);
 }
 
 int checkpoint_hooks_call_begins(struct tracker *tracker, uint64_t call, struct error *err) {

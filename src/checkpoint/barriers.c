@@ -16,15 +16,15 @@
 #define OPEN_TO_HOLD (O_RDONLY | O_NONBLOCK | O_NOCTTY)
 #endif
 
-struct watched_path {
+struct mounted_file {
     char *path; /* on the host */
     ino_t inode;
     int held; /* keeps the inode's number from being used again; may be -1 */
 };
 
-void barriers_free(struct barriers *reach) {
-    strv_free(&reach->read_only);
-    strv_free(&reach->writable);
+void barriers_free(struct barriers *barriers) {
+    strv_free(&barriers->read_only);
+    strv_free(&barriers->writable);
 }
 
 /* Whether another mount lies over the place at which `mount` would show `rest`. */
@@ -47,7 +47,8 @@ static bool can_write(const struct mounts *mounts, const char *path) {
     return false;
 }
 
-/* The places on the host at which the answer can change: each mount's source, and what it hides. */
+/* The places on the host at which can_write's answer can change: each mount's source, and what it
+ * hides. */
 static void list_edges(const struct mounts *mounts, struct strv *edges) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *outer = &mounts->items[i];
@@ -61,8 +62,8 @@ static void list_edges(const struct mounts *mounts, struct strv *edges) {
     strv_sort(edges);
 }
 
-int barriers_from_mounts(struct barriers *reach, const struct mounts *mounts, const char *workspace,
-                         struct error *err) {
+void barriers_from_mounts(struct barriers *barriers, const struct mounts *mounts,
+                          const char *workspace) {
     AUTO_STRV struct strv edges = {0};
     list_edges(mounts, &edges);
     for (size_t i = 0; i < edges.len; i++) {
@@ -70,12 +71,9 @@ int barriers_from_mounts(struct barriers *reach, const struct mounts *mounts, co
         if (rest == NULL || rest[0] == '\0')
             continue;
         bool is_writable = can_write(mounts, edges.items[i]);
-        if (is_writable != (barriers_find(reach, rest + 1) == NULL))
-            strv_add(is_writable ? &reach->writable : &reach->read_only, rest + 1);
+        if (is_writable != (barriers_find(barriers, rest + 1) == NULL))
+            strv_add(is_writable ? &barriers->writable : &barriers->read_only, rest + 1);
     }
-    if (strv_check(&edges, err) < 0 || strv_check(&reach->read_only, err) < 0)
-        return -1;
-    return strv_check(&reach->writable, err);
 }
 
 /* The longest of `holders` that is `path` or a folder above it, or "". */
@@ -90,9 +88,9 @@ static const char *longest_holder(const struct strv *holders, const char *path) 
     return longest;
 }
 
-const char *barriers_find(const struct barriers *reach, const char *path) {
-    const char *barrier = longest_holder(&reach->read_only, path);
-    return strlen(barrier) > strlen(longest_holder(&reach->writable, path)) ? barrier : NULL;
+const char *barriers_find(const struct barriers *barriers, const char *path) {
+    const char *barrier = longest_holder(&barriers->read_only, path);
+    return strlen(barrier) > strlen(longest_holder(&barriers->writable, path)) ? barrier : NULL;
 }
 
 /* 0 if nothing is there. */
@@ -101,39 +99,35 @@ static ino_t inode_at(const char *path) {
     return lstat(path, &status) == 0 ? status.st_ino : 0;
 }
 
-int barrier_watch_start(struct barrier_watch *watch, struct barriers *reach, const char *workspace,
-                        struct error *err) {
-    const struct strv *paths = &reach->read_only;
+void barrier_watch_start(struct barrier_watch *watch, struct barriers *barriers,
+                         const char *workspace) {
+    const struct strv *paths = &barriers->read_only;
     barrier_watch_free(watch);
     watch->has_changed = true;
-    if ((watch->watched = calloc(paths->len + 1, sizeof *watch->watched)) == NULL)
-        return error_no_memory(err);
+    watch->watched = memory_alloc(paths->len + 1, sizeof *watch->watched);
     for (size_t i = 0; i < paths->len; i++) {
         char *path = text_format("%s/%s", workspace, paths->items[i]);
-        if (path == NULL)
-            return error_no_memory(err);
         int held = i < HELD_MAX ? open(path, OPEN_TO_HOLD | O_NOFOLLOW | O_CLOEXEC) : -1;
-        watch->watched[i] = (struct watched_path){path, inode_at(path), held};
+        watch->watched[i] = (struct mounted_file){path, inode_at(path), held};
     }
-    watch->reach = *reach;
-    *reach = (struct barriers){0};
-    return 0;
+    watch->barriers = *barriers;
+    *barriers = (struct barriers){0};
 }
 
-static void stop_watching(struct watched_path *watched) {
+static void stop_watching(struct mounted_file *watched) {
     fd_close(&watched->held);
     free(watched->path);
     watched->path = NULL;
 }
 
 /* A box can hide a path by closing a folder above it, and the mount then still holds. */
-static bool is_still_mounted(const struct watched_path *watched) {
+static bool is_still_mounted(const struct mounted_file *watched) {
     ino_t inode = inode_at(watched->path);
     return inode != 0 ? inode == watched->inode : errno == EACCES;
 }
 
 void barrier_watch_update(struct barrier_watch *watch) {
-    struct strv *paths = &watch->reach.read_only;
+    struct strv *paths = &watch->barriers.read_only;
     for (size_t i = paths->len; i-- > 0;) {
         if (is_still_mounted(&watch->watched[i]))
             continue;
@@ -150,6 +144,6 @@ void barrier_watch_free(struct barrier_watch *watch) {
     for (size_t i = 0; watch->watched != NULL && watch->watched[i].path != NULL; i++)
         stop_watching(&watch->watched[i]);
     free(watch->watched);
-    barriers_free(&watch->reach);
+    barriers_free(&watch->barriers);
     *watch = (struct barrier_watch){0};
 }

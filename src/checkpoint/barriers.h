@@ -12,25 +12,25 @@ struct barriers {
 };
 
 #define AUTO_BARRIERS AUTO(barriers_free)
-void barriers_free(struct barriers *reach);
+void barriers_free(struct barriers *barriers);
 
 /* Works it out from a box's mounts. `workspace` and their sources are real paths. */
-int barriers_from_mounts(struct barriers *reach, const struct mounts *mounts, const char *workspace,
-                         struct error *err);
+void barriers_from_mounts(struct barriers *barriers, const struct mounts *mounts,
+                          const char *workspace);
 /* The read-only path that holds `path`, borrowed, or NULL if the box can write there. */
-const char *barriers_find(const struct barriers *reach, const char *path);
+const char *barriers_find(const struct barriers *barriers, const char *path);
 
 /* A mount goes with the file that it covers. Once the host has replaced, moved or removed that
  * file, the box can write at its path. Start with {0}. */
 struct barrier_watch {
-    struct barriers reach;
-    struct watched_path *watched; /* one for each read-only path */
+    struct barriers barriers;
+    struct mounted_file *watched; /* one for each read-only path */
     bool has_changed;             /* the owner clears it */
 };
 
-/* Takes over `reach`, in place of the one before. */
-int barrier_watch_start(struct barrier_watch *watch, struct barriers *reach, const char *workspace,
-                        struct error *err);
+/* Takes over `barriers`, in place of the one before. */
+void barrier_watch_start(struct barrier_watch *watch, struct barriers *barriers,
+                         const char *workspace);
 /* Drops each read-only path that no longer leads to the file that was mounted. */
 void barrier_watch_update(struct barrier_watch *watch);
 void barrier_watch_free(struct barrier_watch *watch);

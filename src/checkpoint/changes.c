@@ -1,5 +1,7 @@
 #include "checkpoint/changes.h"
 
+#include "base/text.h"
+
 #define CHANGES_MAX_BYTES (512 * MIB)
 
 int changes_add(struct changes *changes, const char *path, struct change change,
@@ -7,13 +9,8 @@ int changes_add(struct changes *changes, const char *path, struct change change,
     if ((changes->bytes += sizeof(struct change) + strlen(path)) > CHANGES_MAX_BYTES)
         return error_set(err, "there are too many changes to hold; take one call at a time, with "
                               "--call N");
-    struct change *items = array_grow(changes->items, changes->len, sizeof *items);
-    if (items == NULL)
-        return error_no_memory(err);
-    changes->items = items;
-    if ((change.path = strdup(path)) == NULL)
-        return error_no_memory(err);
-    items[changes->len++] = change;
+    change.path = text_copy(span_of(path));
+    *ARRAY_ADD(changes->items, changes->len) = change;
     return 0;
 }
 

@@ -16,7 +16,7 @@ struct change {
     struct item before;
     struct item after;
     size_t step;
-    struct change_verdict ruling;
+    struct change_verdict verdict;
 };
 
 /* Once sorted: in order of path, a folder directly before what it holds, and then of time. */

@@ -1,5 +1,5 @@
 /* Nearly all of a checkpoint's time goes into finding that files have not changed, so that part
- * is shared among the cores. It is only a short cut: what it cannot confirm, the survey looks at.
+ * is shared among the cores. It is only a short cut: what it cannot confirm, find_changes looks at.
  */
 #pragma once
 

@@ -17,21 +17,21 @@ struct database_planner {
 };
 
 /* A database's files at one checkpoint. */
-struct state {
+struct database_state {
     struct item parts[DATABASE_PARTS];
 };
 
 /* What the selected steps did to the files that go by one name. */
-struct story {
+struct database {
     const char *path;
     const char *name;
     struct span folder;
     /* Each part's run of the history's changes. */
     size_t first[DATABASE_PARTS];
     size_t count[DATABASE_PARTS];
-    struct state now;
-    struct state want;
-    struct state last; /* after the last step that changed its data */
+    struct database_state now;
+    struct database_state want;
+    struct database_state last; /* after the last step that changed its data */
     size_t steps;
     bool has_draft;
     bool has_main_file;
@@ -61,7 +61,7 @@ static bool holds_nothing(const struct item *item) {
            (item->kind == ITEM_FILE && object_id_compare(&item->id, &empty) == 0);
 }
 
-static bool same_data(const struct state *a, const struct state *b) {
+static bool same_data(const struct database_state *a, const struct database_state *b) {
     for (size_t part = 0; part < DATABASE_DATA_PARTS; part++) {
         const struct item *ours = &a->parts[part];
         const struct item *theirs = &b->parts[part];
@@ -72,7 +72,7 @@ static bool same_data(const struct state *a, const struct state *b) {
     return true;
 }
 
-static bool any_data_part(const struct state *state, bool (*test)(const struct item *)) {
+static bool any_data_part(const struct database_state *state, bool (*test)(const struct item *)) {
     for (size_t part = 0; part < DATABASE_DATA_PARTS; part++)
         if (test(&state->parts[part]))
             return true;
@@ -95,7 +95,7 @@ static bool may_be_journal(const struct store *store, const struct item *item) {
 }
 
 /* People name files "travel-journal", so that name alone is not enough. */
-static bool looks_like_database(const struct store *store, const struct state *state) {
+static bool looks_like_database(const struct store *store, const struct database_state *state) {
     const struct item *parts = state->parts;
     if (parts[PART_WAL].kind != ITEM_ABSENT || parts[PART_SHM].kind != ITEM_ABSENT)
         return true;
@@ -105,137 +105,135 @@ static bool looks_like_database(const struct store *store, const struct state *s
            starts_as(store, &parts[PART_JOURNAL], database_is_journal);
 }
 
-static int read_state(struct database_planner *planner, struct story *story,
-                      const struct item *tree, struct state *state) {
+static int read_state(struct database_planner *planner, struct database *database,
+                      const struct item *tree, struct database_state *state) {
     struct history *history = planner->history;
     AUTO_DIRLIST struct dirlist listing = {0};
-    int result = dirlist_load_at(history->store, tree, story->folder, &listing, planner->err);
-    story->has_damaged_listing |= result == OBJECT_DAMAGED;
+    int result = dirlist_load_at(history->store, tree, database->folder, &listing, planner->err);
+    database->has_damaged_listing |= result == OBJECT_DAMAGED;
     if (result < 0 && result != OBJECT_DAMAGED)
         return -1;
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        state->parts[part] = *dirlist_find(&listing, database_part_name(story->name, part).text);
-        story->has_folder |= state->parts[part].kind == ITEM_FOLDER;
+        state->parts[part] = *dirlist_find(&listing, database_part_name(database->name, part).text);
+        database->has_folder |= state->parts[part].kind == ITEM_FOLDER;
     }
     if (tree == &history->now)
-        story->has_draft =
-            dirlist_find(&listing, draft_name_for(&history->journal, story->name).text)->kind !=
+        database->has_draft =
+            dirlist_find(&listing, draft_name_for(&history->journal, database->name).text)->kind !=
             ITEM_ABSENT;
-    story->has_main_file |= state->parts[PART_MAIN].kind != ITEM_ABSENT;
-    if (!story->looks_like_database)
-        story->looks_like_database = looks_like_database(history->store, state);
+    database->has_main_file |= state->parts[PART_MAIN].kind != ITEM_ABSENT;
+    if (!database->looks_like_database)
+        database->looks_like_database = looks_like_database(history->store, state);
     return 0;
 }
 
-static char *part_path(const struct story *story, size_t part) {
-    return text_format("%s%s", story->path, database_suffix(part));
+static char *part_path(const struct database *database, size_t part) {
+    return text_format("%s%s", database->path, database_suffix(part));
 }
 
-static int note_read_only(struct database_planner *planner, struct story *story,
-                          const struct journal_step *step) {
-    const struct barriers *reach = journal_barriers(&planner->history->journal, step);
+static void note_read_only(const struct database_planner *planner, struct database *database,
+                           const struct journal_step *step) {
+    const struct barriers *barriers = journal_barriers(&planner->history->journal, step);
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        AUTO_FREE char *path = part_path(story, part);
-        if (path == NULL)
-            return error_no_memory(planner->err);
-        story->was_read_only |= barriers_find(reach, path) != NULL;
+        AUTO_FREE char *path = part_path(database, part);
+        database->was_read_only |= barriers_find(barriers, path) != NULL;
     }
-    return 0;
 }
 
-static int follow_step(struct database_planner *planner, struct story *story,
+static int follow_step(struct database_planner *planner, struct database *database,
                        const struct journal_step *step) {
-    struct state before;
-    struct state after;
-    if (read_state(planner, story, &step->before, &before) < 0 ||
-        read_state(planner, story, &step->after, &after) < 0 ||
-        note_read_only(planner, story, step) < 0)
+    struct database_state before;
+    struct database_state after;
+    if (read_state(planner, database, &step->before, &before) < 0)
         return -1;
-    if (story->steps++ == 0)
-        story->want = before;
+    if (read_state(planner, database, &step->after, &after) < 0)
+        return -1;
+    note_read_only(planner, database, step);
+    if (database->steps++ == 0)
+        database->want = before;
     if (same_data(&before, &after))
         return 0;
-    if (!story->data_changed && !same_data(&story->want, &before))
-        story->want = before;
-    if (story->data_changed && !same_data(&story->last, &before)) {
+    if (!database->data_changed && !same_data(&database->want, &before))
+        database->want = before;
+    if (database->data_changed && !same_data(&database->last, &before)) {
         /* Later calls may have been undone already. */
-        story->was_edited_between |= !story->is_as_a_step_left_it;
-        story->has_dropped_edit |=
-            before.parts[PART_MAIN].kind == ITEM_FILE && !same_data(&story->now, &before);
+        database->was_edited_between |= !database->is_as_a_step_left_it;
+        database->has_dropped_edit |=
+            before.parts[PART_MAIN].kind == ITEM_FILE && !same_data(&database->now, &before);
     }
-    story->is_as_a_step_left_it |= same_data(&story->now, &after);
-    story->data_changed = true;
-    story->last = after;
+    database->is_as_a_step_left_it |= same_data(&database->now, &after);
+    database->data_changed = true;
+    database->last = after;
     return 0;
 }
 
 /* The first step from `from` on that changed any part, or SIZE_MAX. `passed` counts, for each part,
  * the changes that are earlier. */
-static size_t next_step(const struct changes *changes, const struct story *story, size_t from,
+static size_t next_step(const struct changes *changes, const struct database *database, size_t from,
                         size_t passed[DATABASE_PARTS]) {
     size_t next = SIZE_MAX;
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        const struct change *own = changes->items + story->first[part];
-        while (passed[part] < story->count[part] && own[passed[part]].step < from)
+        const struct change *own = changes->items + database->first[part];
+        while (passed[part] < database->count[part] && own[passed[part]].step < from)
             passed[part]++;
-        if (passed[part] < story->count[part])
+        if (passed[part] < database->count[part])
             next = min_size(next, own[passed[part]].step);
     }
     return next;
 }
 
-static int read_story(struct database_planner *planner, struct story *story) {
+static int read_steps(struct database_planner *planner, struct database *database) {
     const struct history *history = planner->history;
     size_t passed[DATABASE_PARTS] = {0};
-    if (read_state(planner, story, &history->now, &story->now) < 0)
+    if (read_state(planner, database, &history->now, &database->now) < 0)
         return -1;
-    for (size_t step = 0; (step = next_step(&history->changes, story, step, passed)) != SIZE_MAX;
+    for (size_t step = 0; (step = next_step(&history->changes, database, step, passed)) != SIZE_MAX;
          step++)
-        if (follow_step(planner, story, &history->journal.steps[step]) < 0)
+        if (follow_step(planner, database, &history->journal.steps[step]) < 0)
             return -1;
     return 0;
 }
 
 /* An undo takes the main file away first, and puts it back last. */
-static bool was_interrupted(const struct story *story) {
-    const struct item *now = story->now.parts;
+static bool was_interrupted(const struct database *database) {
+    const struct item *now = database->now.parts;
     if (now[PART_MAIN].kind != ITEM_ABSENT ||
-        (!story->has_draft && story->want.parts[PART_MAIN].kind != ITEM_ABSENT))
+        (!database->has_draft && database->want.parts[PART_MAIN].kind != ITEM_ABSENT))
         return false;
     for (size_t part = PART_WAL; part < DATABASE_DATA_PARTS; part++)
-        if (!holds_nothing(&now[part]) && !item_same(&now[part], &story->want.parts[part]) &&
-            !item_same(&now[part], &story->last.parts[part]))
+        if (!holds_nothing(&now[part]) && !item_same(&now[part], &database->want.parts[part]) &&
+            !item_same(&now[part], &database->last.parts[part]))
             return false;
     return true;
 }
 
-static const char *find_conflict(const struct story *story) {
-    if (same_data(&story->now, &story->want))
+static const char *find_conflict(const struct database *database) {
+    if (same_data(&database->now, &database->want))
         return NULL;
-    if (story->was_edited_between)
+    if (database->was_edited_between)
         return EDITED_BETWEEN;
-    if (story->is_as_a_step_left_it || was_interrupted(story))
+    if (database->is_as_a_step_left_it || was_interrupted(database))
         return NULL;
-    return story->now.parts[PART_MAIN].kind == ITEM_ABSENT
+    return database->now.parts[PART_MAIN].kind == ITEM_ABSENT
                ? "belongs to a database that has been deleted since"
                : "belongs to a database that has changed since";
 }
 
-static bool is_open(const struct database_planner *planner, const struct story *story) {
+static bool is_open(const struct database_planner *planner, const struct database *database) {
     AUTO_HANDLE struct handle folder = HANDLE_NONE;
     const char *name = NULL;
-    return handle_open_folder_of(&folder, planner->history->journal.workspace, story->path, 0,
+    return handle_open_folder_of(&folder, planner->history->journal.workspace, database->path, 0,
                                  &name) == 0 &&
            database_is_open(folder.fd, name);
 }
 
 /* Whether the undo turns a folder above the database back into a file. */
-static bool has_no_place(const struct database_planner *planner, const struct story *story) {
+static bool has_no_place(const struct database_planner *planner, const struct database *database) {
     const struct changes *changes = &planner->history->changes;
-    for (const char *slash = story->path; (slash = strchr(slash + 1, '/')) != NULL;) {
-        AUTO_FREE char *folder = strndup(story->path, (size_t)(slash - story->path));
+    for (const char *slash = database->path; (slash = strchr(slash + 1, '/')) != NULL;) {
+        AUTO_FREE char *folder = text_copy(span_between(database->path, slash));
         size_t count = 0;
-        size_t first = folder != NULL ? changes_find(changes, folder, &count) : 0;
+        size_t first = changes_find(changes, folder, &count);
         if (count > 0 && item_has_contents(&changes->items[first].before))
             return true;
     }
@@ -243,7 +241,8 @@ static bool has_no_place(const struct database_planner *planner, const struct st
 }
 
 /* 0, OBJECT_DAMAGED or -1. */
-static int check_stored(struct database_planner *planner, const struct state *state, size_t parts) {
+static int check_stored(struct database_planner *planner, const struct database_state *state,
+                        size_t parts) {
     AUTO_BUF struct buf contents = {0};
     int result = 0;
     for (size_t part = 0; part < parts && result == 0; part++)
@@ -253,148 +252,143 @@ static int check_stored(struct database_planner *planner, const struct state *st
     return result;
 }
 
-/* The ruling goes to each part that differs from what is wanted, and a conflict to the first. */
-static int add_rulings(struct database_planner *planner, const struct story *story, bool restores,
-                       struct change_verdict ruling) {
-    ruling.is_made = true;
-    if (ruling.conflict == NULL && story->has_dropped_edit)
-        ruling.conflict = EDITED_BETWEEN;
+/* The verdict goes to each part that differs from what is wanted, and a conflict to the first. */
+static int add_verdicts(struct database_planner *planner, const struct database *database,
+                        bool restores, struct change_verdict verdict) {
+    verdict.is_made = true;
+    if (verdict.conflict == NULL && database->has_dropped_edit)
+        verdict.conflict = EDITED_BETWEEN;
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        const struct item *now = &story->now.parts[part];
-        const struct item *want = &story->want.parts[part];
-        bool is_named = !item_same(now, want) ||
-                        (part == PART_MAIN && (ruling.remark != NULL || story->has_dropped_edit));
+        const struct item *now = &database->now.parts[part];
+        const struct item *want = &database->want.parts[part];
+        bool is_named =
+            !item_same(now, want) ||
+            (part == PART_MAIN && (verdict.remark != NULL || database->has_dropped_edit));
         if (!is_named)
             continue;
-        AUTO_FREE char *path = part_path(story, part);
-        struct change change = {.before = restores ? *want : *now, .after = *now, .ruling = ruling};
-        if (path == NULL)
-            return error_no_memory(planner->err);
+        AUTO_FREE char *path = part_path(database, part);
+        struct change change = {
+            .before = restores ? *want : *now, .after = *now, .verdict = verdict};
         if (changes_add(planner->changes, path, change, planner->err) < 0)
             return -1;
-        ruling.conflict = NULL;
+        verdict.conflict = NULL;
     }
     return 0;
 }
 
-static int leave(struct database_planner *planner, const struct story *story, const char *remark) {
-    return add_rulings(planner, story, false, (struct change_verdict){.remark = remark});
+static int leave(struct database_planner *planner, const struct database *database,
+                 const char *remark) {
+    return add_verdicts(planner, database, false, (struct change_verdict){.remark = remark});
 }
 
-static int leave_damaged(struct database_planner *planner, const struct story *story) {
-    return add_rulings(planner, story, false,
-                       (struct change_verdict){.remark =
-                                                   "cannot be restored: the store's copy of the "
-                                                   "database is damaged",
-                                               .is_obstacle = true});
+static int leave_damaged(struct database_planner *planner, const struct database *database) {
+    return add_verdicts(planner, database, false,
+                        (struct change_verdict){.remark =
+                                                    "cannot be restored: the store's copy of the "
+                                                    "database is damaged",
+                                                .is_obstacle = true});
 }
 
-static int leave_open(struct database_planner *planner, const struct story *story) {
-    return add_rulings(
-        planner, story, false,
+static int leave_open(struct database_planner *planner, const struct database *database) {
+    return add_verdicts(
+        planner, database, false,
         (struct change_verdict){.conflict = "belongs to a database that a program has "
                                             "open; close it, as even --force leaves it",
                                 .remark = "belongs to a database that a program has open",
                                 .is_obstacle = true});
 }
 
-static int restore(struct database_planner *planner, struct story *story) {
-    struct item *index = &story->want.parts[PART_SHM];
+static int restore(struct database_planner *planner, struct database *database) {
+    struct item *index = &database->want.parts[PART_SHM];
     AUTO_BUF struct buf contents = {0};
-    if (item_is_left_out(index) || item_is_irreplaceable(&story->now.parts[PART_SHM]))
-        *index = story->now.parts[PART_SHM];
+    if (item_is_left_out(index) || item_is_irreplaceable(&database->now.parts[PART_SHM]))
+        *index = database->now.parts[PART_SHM];
     if (item_has_contents(index) &&
         store_get(planner->history->store, &index->id, &contents, planner->err) < 0)
-        *index = story->now.parts[PART_SHM];
+        *index = database->now.parts[PART_SHM];
 
     struct database_actions *actions = planner->actions;
-    struct database_action *items = array_grow(actions->items, actions->len, sizeof *items);
-    if (items == NULL)
-        return error_no_memory(planner->err);
-    actions->items = items;
-    struct database_action *action = &items[actions->len++];
-    memcpy(action->now, story->now.parts, sizeof action->now);
-    memcpy(action->want, story->want.parts, sizeof action->want);
-    if ((action->path = strdup(story->path)) == NULL)
-        return error_no_memory(planner->err);
-    return add_rulings(planner, story, true,
-                       (struct change_verdict){.conflict = find_conflict(story)});
+    struct database_action *action = ARRAY_ADD(actions->items, actions->len);
+    memcpy(action->now, database->now.parts, sizeof action->now);
+    memcpy(action->want, database->want.parts, sizeof action->want);
+    action->path = text_copy(span_of(database->path));
+    return add_verdicts(planner, database, true,
+                        (struct change_verdict){.conflict = find_conflict(database)});
 }
 
 /* The data is as it should be. An index or an empty WAL is put right only if that is harmless. */
-static int tidy(struct database_planner *planner, struct story *story) {
-    if (story->was_read_only || any_data_part(&story->want, item_is_left_out) ||
-        is_open(planner, story))
+static int tidy_index(struct database_planner *planner, struct database *database) {
+    if (database->was_read_only || any_data_part(&database->want, item_is_left_out) ||
+        is_open(planner, database))
         return 0;
-    int stored = check_stored(planner, &story->want, DATABASE_DATA_PARTS);
-    return stored == 0 ? restore(planner, story) : stored == OBJECT_DAMAGED ? 0 : -1;
+    int stored = check_stored(planner, &database->want, DATABASE_DATA_PARTS);
+    return stored == 0 ? restore(planner, database) : stored == OBJECT_DAMAGED ? 0 : -1;
 }
 
-static int decide(struct database_planner *planner, struct story *story) {
-    bool wants_main_file = story->want.parts[PART_MAIN].kind != ITEM_ABSENT;
-    if (story->has_damaged_listing)
-        return leave_damaged(planner, story);
-    if (!same_data(&story->want, &(struct state){0}) && has_no_place(planner, story))
+static int decide(struct database_planner *planner, struct database *database) {
+    bool wants_main_file = database->want.parts[PART_MAIN].kind != ITEM_ABSENT;
+    if (database->has_damaged_listing)
+        return leave_damaged(planner, database);
+    if (!same_data(&database->want, &(struct database_state){0}) && has_no_place(planner, database))
         return 0;
-    if (same_data(&story->now, &story->want))
-        return tidy(planner, story);
-    if (!story->data_changed)
+    if (same_data(&database->now, &database->want))
+        return tidy_index(planner, database);
+    if (!database->data_changed)
         return 0;
-    if (story->was_read_only)
-        return leave(planner, story, "stays: the box could not write all of the database");
-    if (any_data_part(&story->want, item_is_left_out))
-        return leave(planner, story, "cannot be restored: the database was not covered whole");
-    if (!wants_main_file && any_data_part(&story->now, item_is_irreplaceable))
-        return leave(planner, story,
+    if (database->was_read_only)
+        return leave(planner, database, "stays: the box could not write all of the database");
+    if (any_data_part(&database->want, item_is_left_out))
+        return leave(planner, database, "cannot be restored: the database was not covered whole");
+    if (!wants_main_file && any_data_part(&database->now, item_is_irreplaceable))
+        return leave(planner, database,
                      "stays: the database is not covered whole, so removing it could not be "
                      "undone");
-    if (!wants_main_file && draft_is_aside(&planner->history->journal, story->path))
-        return leave(planner, story, REMARK_KEPT_ASIDE);
-    int stored = check_stored(planner, &story->want, DATABASE_DATA_PARTS);
+    if (!wants_main_file && draft_is_aside(&planner->history->journal, database->path))
+        return leave(planner, database, REMARK_KEPT_ASIDE);
+    int stored = check_stored(planner, &database->want, DATABASE_DATA_PARTS);
     if (stored == 0)
-        stored = check_stored(planner, &story->now, DATABASE_DATA_PARTS);
+        stored = check_stored(planner, &database->now, DATABASE_DATA_PARTS);
     if (stored < 0)
-        return stored == OBJECT_DAMAGED ? leave_damaged(planner, story) : -1;
-    return is_open(planner, story) ? leave_open(planner, story) : restore(planner, story);
+        return stored == OBJECT_DAMAGED ? leave_damaged(planner, database) : -1;
+    return is_open(planner, database) ? leave_open(planner, database) : restore(planner, database);
 }
 
-/* Returns 1 if none of the parts' changes belongs to another database, 0 if one does, or -1. */
-static int find_changes(struct database_planner *planner, struct story *story) {
+/* False if one of the parts' changes already belongs to another database. */
+static bool find_own_changes(const struct database_planner *planner, struct database *database) {
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        AUTO_FREE char *path = part_path(story, part);
-        if (path == NULL)
-            return error_no_memory(planner->err);
-        story->first[part] = changes_find(&planner->history->changes, path, &story->count[part]);
-        if (story->count[part] > 0 && planner->is_taken[story->first[part]])
-            return 0;
+        AUTO_FREE char *path = part_path(database, part);
+        database->first[part] =
+            changes_find(&planner->history->changes, path, &database->count[part]);
+        if (database->count[part] > 0 && planner->is_taken[database->first[part]])
+            return false;
     }
-    return 1;
+    return true;
 }
 
 /* Does nothing unless `main_path` turns out to name a database. */
 static int plan_database(struct database_planner *planner, struct span main_path) {
-    AUTO_FREE char *path = strndup(main_path.ptr, main_path.len);
-    if (path == NULL)
-        return error_no_memory(planner->err);
+    AUTO_FREE char *path = text_copy(main_path);
     const char *slash = strrchr(path, '/');
-    struct story story = {path, slash != NULL ? slash + 1 : path,
-                          .folder = span_between(path, slash != NULL ? slash : path)};
-    int is_free = find_changes(planner, &story);
-    if (is_free <= 0)
-        return is_free;
-    if (read_story(planner, &story) < 0)
+    struct database database = {.path = path,
+                                .name = slash != NULL ? slash + 1 : path,
+                                .folder = span_between(path, slash != NULL ? slash : path)};
+    if (!find_own_changes(planner, &database))
+        return 0;
+    if (read_steps(planner, &database) < 0)
         return -1;
-    bool is_database = story.looks_like_database && story.has_main_file && !story.has_folder;
-    if (!is_database && !story.has_damaged_listing)
+    bool is_database =
+        database.looks_like_database && database.has_main_file && !database.has_folder;
+    if (!is_database && !database.has_damaged_listing)
         return 0;
     for (size_t part = 0; part < DATABASE_PARTS; part++)
-        for (size_t i = 0; i < story.count[part]; i++)
-            planner->is_taken[story.first[part] + i] = true;
-    size_t rulings = planner->changes->len;
-    if (decide(planner, &story) < 0)
+        for (size_t i = 0; i < database.count[part]; i++)
+            planner->is_taken[database.first[part] + i] = true;
+    size_t verdicts = planner->changes->len;
+    if (decide(planner, &database) < 0)
         return -1;
-    return story.has_dropped_edit && planner->changes->len == rulings ? leave(planner, &story, NULL)
-                                                                      : 0;
+    return database.has_dropped_edit && planner->changes->len == verdicts
+               ? leave(planner, &database, NULL)
+               : 0;
 }
 
 /* A quick test, which passes few other files. An encrypted database is known only by its size. */
@@ -412,7 +406,7 @@ static bool may_be_main_file(const struct store *store, const struct item *item)
 static bool has_other_parts(const struct database_planner *planner, const char *path) {
     for (size_t part = PART_WAL; part < DATABASE_PARTS; part++) {
         AUTO_FREE char *other = text_format("%s%s", path, database_suffix(part));
-        if (other == NULL || node_at(&planner->history->scanner.root, other) != NULL)
+        if (node_at(&planner->history->scanner.root, other) != NULL)
             return true;
     }
     return false;
@@ -435,10 +429,12 @@ static int plan_path(struct database_planner *planner, const struct change *own,
 int database_plan(struct history *history, struct database_actions *actions,
                   struct changes *changes, struct error *err) {
     const struct changes *all = &history->changes;
-    AUTO_FREE bool *is_taken = calloc(all->len + 1, sizeof *is_taken);
-    if (is_taken == NULL)
-        return error_no_memory(err);
-    struct database_planner planner = {history, is_taken, actions, changes, err};
+    AUTO_FREE bool *is_taken = memory_alloc(all->len, sizeof *is_taken);
+    struct database_planner planner = {.history = history,
+                                       .is_taken = is_taken,
+                                       .actions = actions,
+                                       .changes = changes,
+                                       .err = err};
     for (size_t i = 0, count = 0; i < all->len; i += count) {
         changes_find(all, all->items[i].path, &count);
         if (!is_taken[i] && plan_path(&planner, &all->items[i], count) < 0)

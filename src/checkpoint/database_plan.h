@@ -19,6 +19,6 @@ struct database_actions {
 void database_actions_free(struct database_actions *actions);
 
 /* Appends the databases that are to be restored, and fills `changes` with the history's, in which
- * those of databases have given way to rulings. */
+ * those of databases have been replaced by verdicts. */
 int database_plan(struct history *history, struct database_actions *actions,
                   struct changes *changes, struct error *err);

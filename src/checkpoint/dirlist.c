@@ -17,14 +17,8 @@ void dirlist_free(struct dirlist *listing) {
     *listing = (struct dirlist){0};
 }
 
-int dirlist_add(struct dirlist *listing, const char *name, const struct item *item,
-                struct error *err) {
-    struct named_item *items = array_grow(listing->items, listing->len, sizeof *items);
-    if (items == NULL)
-        return error_no_memory(err);
-    items[listing->len++] = (struct named_item){name, *item};
-    listing->items = items;
-    return 0;
+void dirlist_add(struct dirlist *listing, const char *name, const struct item *item) {
+    *ARRAY_ADD(listing->items, listing->len) = (struct named_item){name, *item};
 }
 
 static unsigned char *put_number(unsigned char *at, uint32_t value, size_t bytes) {
@@ -73,9 +67,9 @@ static int store_pages(struct store *store, const struct dirlist *listing, struc
         if (last + 1 < listing->len && !ends_a_page(listing->items[last].name))
             continue;
         struct item page = {.kind = ITEM_PAGE};
-        if (store_blob(store, listing->items + first, last + 1 - first, &page, err) < 0 ||
-            dirlist_add(pages, listing->items[first].name, &page, err) < 0)
+        if (store_blob(store, listing->items + first, last + 1 - first, &page, err) < 0)
             return -1;
+        dirlist_add(pages, listing->items[first].name, &page);
         first = last + 1;
     }
     return 0;
@@ -121,8 +115,7 @@ int dirlist_parse(struct span bytes, struct dirlist *listing, struct error *err)
         if (!take_item(&rest, &named) ||
             (listing->len > 0 && strcmp(listing->items[listing->len - 1].name, named.name) >= 0))
             return error_set(err, "a stored folder is damaged");
-        if (dirlist_add(listing, named.name, &named.item, err) < 0)
-            return -1;
+        dirlist_add(listing, named.name, &named.item);
     }
     return 0;
 }
@@ -130,17 +123,13 @@ int dirlist_parse(struct span bytes, struct dirlist *listing, struct error *err)
 int dirlist_read(struct store *store, const struct object_id *id, struct dirlist *listing,
                  struct error *err) {
     AUTO_BUF struct buf blob = {0};
-    char **texts = array_grow(listing->texts, listing->text_count, sizeof *texts);
-    if (texts == NULL)
-        return error_no_memory(err);
-    listing->texts = texts;
     int result = store_get(store, id, &blob, err);
     if (result < 0)
         return result;
     size_t len = blob.len;
-    char *text = texts[listing->text_count++] = buf_take(&blob);
-    return text != NULL ? dirlist_parse((struct span){text, len}, listing, err)
-                        : error_no_memory(err);
+    char *text = buf_take_text(&blob);
+    *ARRAY_ADD(listing->texts, listing->text_count) = text;
+    return dirlist_parse((struct span){text, len}, listing, err);
 }
 
 static bool is_paged(const struct dirlist *listing) {
@@ -192,9 +181,7 @@ int dirlist_load_at(struct store *store, const struct item *tree, struct span pa
                     struct dirlist *listing, struct error *err) {
     int result = dirlist_load(store, tree, listing, err);
     for (struct span part; result == 0 && text_split(&path, '/', &part);) {
-        AUTO_FREE char *name = strndup(part.ptr, part.len);
-        if (name == NULL)
-            return error_no_memory(err);
+        AUTO_FREE char *name = text_copy(part);
         struct item folder = *dirlist_find(listing, name);
         dirlist_free(listing);
         result = dirlist_load(store, &folder, listing, err);

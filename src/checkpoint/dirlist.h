@@ -26,8 +26,7 @@ struct dirlist {
 void dirlist_free(struct dirlist *listing);
 
 /* Borrows the name. Add them in strcmp's order. */
-int dirlist_add(struct dirlist *listing, const char *name, const struct item *item,
-                struct error *err);
+void dirlist_add(struct dirlist *listing, const char *name, const struct item *item);
 /* Stores it, and sets the folder's `id` and `left_out`. */
 int dirlist_store(struct store *store, const struct dirlist *listing, struct item *folder,
                   struct error *err);

@@ -24,51 +24,49 @@ struct change_search {
     struct error *err;
 };
 
-static int fail(struct change_search *survey) {
-    return error_errno(survey->err, "cannot read '%.300s'",
-                       survey->path.len > 0 ? buf_str(&survey->path) : ".");
+static int fail(struct change_search *search) {
+    return error_errno(search->err, "cannot read '%.300s'",
+                       search->path.len > 0 ? buf_str(&search->path) : ".");
 }
 
-static int too_many(struct change_search *survey) {
-    return error_set(survey->err,
+static int too_many(struct change_search *search) {
+    return error_set(search->err,
                      "the workspace has over %d files and folders (passed at '%.300s'); remove "
                      "some, or leave some out with --checkpoint-exclude",
-                     TREE_MAX_ITEMS, buf_str(&survey->path));
+                     TREE_MAX_ITEMS, buf_str(&search->path));
 }
 
-static int read_names(struct change_search *survey, int fd, struct strv *names) {
+static int read_names(struct change_search *search, int fd, struct strv *names) {
     int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     DIR *folder = copy >= 0 ? fdopendir(copy) : NULL;
     if (folder == NULL) {
         fd_close(&copy);
-        return fail(survey);
+        return fail(search);
     }
     int result = 0;
     while (result == 0) {
         errno = 0;
         const struct dirent *entry = readdir(folder);
         if (entry == NULL) {
-            result = errno == 0 || errno == ENOENT ? 0 : fail(survey);
+            result = errno == 0 || errno == ENOENT ? 0 : fail(search);
             break;
         }
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             strv_add(names, entry->d_name);
-        if (survey->items + names->len > TREE_MAX_ITEMS)
-            result = too_many(survey);
+        if (search->items + names->len > TREE_MAX_ITEMS)
+            result = too_many(search);
     }
     closedir(folder);
     strv_sort(names);
-    return result < 0 ? -1 : strv_check(names, survey->err);
+    return result;
 }
 
 /* Keeps what is known of the children that are still there. */
-static int list_again(struct change_search *survey, struct node *folder, int fd) {
+static int list_again(struct change_search *search, struct node *folder, int fd) {
     AUTO_STRV struct strv names = {0};
-    if (read_names(survey, fd, &names) < 0)
+    if (read_names(search, fd, &names) < 0)
         return -1;
-    struct node *children = calloc(names.len + 1, sizeof *children);
-    if (children == NULL)
-        return error_no_memory(survey->err);
+    struct node *children = memory_alloc(names.len, sizeof *children);
     size_t count = 0;
     for (size_t i = 0; i < names.len; i++) {
         /* A name can be listed twice if the folder changes meanwhile. */
@@ -89,32 +87,32 @@ static int list_again(struct change_search *survey, struct node *folder, int fd)
     return 0;
 }
 
-static enum item_kind classify(const struct change_search *survey, const char *name,
+static enum item_kind classify(const struct change_search *search, const char *name,
                                const struct stat *status) {
     bool is_folder = S_ISDIR(status->st_mode);
-    if (survey->depth == 1 && strcasecmp(name, ".git") == 0)
+    if (search->depth == 1 && strcasecmp(name, ".git") == 0)
         return ITEM_GIT;
-    if (survey->depth > 0 &&
-        coverage_excludes(survey->coverage, buf_str(&survey->path), name, is_folder))
+    if (search->depth > 0 &&
+        coverage_excludes(search->coverage, buf_str(&search->path), name, is_folder))
         return ITEM_EXCLUDED;
     if (is_folder)
-        return survey->depth < TREE_MAX_DEPTH && survey->path.len < TREE_PATH_MAX_BYTES
+        return search->depth < TREE_MAX_DEPTH && search->path.len < TREE_PATH_MAX_BYTES
                    ? ITEM_FOLDER
                    : ITEM_DEEP;
     if (S_ISLNK(status->st_mode))
         return ITEM_LINK;
     if (!S_ISREG(status->st_mode))
         return ITEM_SPECIAL;
-    return (uint64_t)status->st_size > coverage_max_file(survey->coverage) ? ITEM_LARGE : ITEM_FILE;
+    return (uint64_t)status->st_size > coverage_max_file(search->coverage) ? ITEM_LARGE : ITEM_FILE;
 }
 
-static void note_change(const struct change_search *survey, struct node *node, enum item_kind kind,
+static void note_change(const struct change_search *search, struct node *node, enum item_kind kind,
                         const struct stat *status) {
     if (kind != node->item.kind)
         node_clear(node);
     node->stamp = stamp_of(status);
     uint64_t tick_ns = node->stamp.changed_ns % SECOND_NS == 0 ? COARSE_TICK_MAX_NS : TICK_MAX_NS;
-    node->is_settled = node->stamp.changed_ns + tick_ns < survey->began_ns;
+    node->is_settled = node->stamp.changed_ns + tick_ns < search->began_ns;
     node->is_stale = true;
     node->item = (struct item){.kind = (uint8_t)kind,
                                .mode = kind == ITEM_LINK ? 0 : status->st_mode & 07777,
@@ -124,9 +122,9 @@ static void note_change(const struct change_search *survey, struct node *node, e
         node_leave_out(node, kind, S_ISDIR(status->st_mode));
 }
 
-static int lose_sight(struct change_search *survey, struct node *node) {
-    if (!handle_is_out_of_reach(errno) || survey->depth == 0)
-        return fail(survey);
+static int note_unreadable(struct change_search *search, struct node *node) {
+    if (!handle_is_out_of_reach(errno) || search->depth == 0)
+        return fail(search);
     if (errno == ENOENT)
         node_clear(node);
     else
@@ -134,83 +132,83 @@ static int lose_sight(struct change_search *survey, struct node *node) {
     return 0;
 }
 
-static int visit(struct change_search *survey, struct node *node, int parent);
+static int visit(struct change_search *search, struct node *node, int parent);
 
-static int visit_folder(struct change_search *survey, struct node *folder, int parent,
+static int visit_folder(struct change_search *search, struct node *folder, int parent,
                         bool changed) {
     AUTO_HANDLE struct handle handle = HANDLE_NONE;
     bool is_settled = folder->is_settled;
     folder->is_settled = false; /* until it has been listed */
     if (handle_open(&handle, parent, folder->name, S_IFDIR, S_IRUSR | S_IXUSR) < 0)
-        return lose_sight(survey, folder);
-    if (changed && list_again(survey, folder, handle.fd) < 0)
+        return note_unreadable(search, folder);
+    if (changed && list_again(search, folder, handle.fd) < 0)
         return -1;
     folder->is_settled = is_settled;
-    if (survey->depth++ > 0)
-        buf_add_char(&survey->path, '/');
-    size_t path_len = survey->path.len;
+    if (search->depth++ > 0)
+        buf_add_char(&search->path, '/');
+    size_t path_len = search->path.len;
     for (size_t i = 0; i < folder->count; i++) {
         struct node *child = &folder->children[i];
-        buf_truncate(&survey->path, path_len);
-        buf_add_str(&survey->path, child->name);
-        if (buf_check(&survey->path, survey->err) < 0 || visit(survey, child, handle.fd) < 0)
+        buf_truncate(&search->path, path_len);
+        buf_add_str(&search->path, child->name);
+        if (visit(search, child, handle.fd) < 0)
             return -1;
         folder->is_stale |= child->is_stale;
     }
-    survey->depth--;
+    search->depth--;
     return 0;
 }
 
-static void count_item(struct change_search *survey, const struct node *node) {
-    survey->items++;
+static void count_item(struct change_search *search, const struct node *node) {
+    search->items++;
     if (node->item.kind == ITEM_FILE)
-        survey->bytes += node->stamp.size;
+        search->bytes += node->stamp.size;
 }
 
-static void count_all(struct change_search *survey, const struct node *node) {
-    count_item(survey, node);
+static void count_all(struct change_search *search, const struct node *node) {
+    count_item(search, node);
     for (size_t i = 0; i < node->count; i++)
-        count_all(survey, &node->children[i]);
+        count_all(search, &node->children[i]);
 }
 
-static int check_limits(struct change_search *survey) {
-    uint64_t max_bytes = coverage_max_total(survey->coverage);
-    if (survey->bytes > max_bytes)
-        return error_set(survey->err,
+static int check_limits(struct change_search *search) {
+    uint64_t max_bytes = coverage_max_total(search->coverage);
+    if (search->bytes > max_bytes)
+        return error_set(search->err,
                          "the workspace's files come to over %llu KiB (passed at '%.300s'); raise "
                          "--checkpoint-max-total, or leave some out with --checkpoint-exclude",
-                         (unsigned long long)(max_bytes / KIB), buf_str(&survey->path));
-    return survey->items > TREE_MAX_ITEMS ? too_many(survey) : 0;
+                         (unsigned long long)(max_bytes / KIB), buf_str(&search->path));
+    return search->items > TREE_MAX_ITEMS ? too_many(search) : 0;
 }
 
-static int visit(struct change_search *survey, struct node *node, int parent) {
+static int visit(struct change_search *search, struct node *node, int parent) {
     struct stat status;
     if (node->is_confirmed) {
-        count_all(survey, node);
-        return check_limits(survey);
+        count_all(search, node);
+        return check_limits(search);
     }
     if (fstatat(parent, node->name, &status, AT_SYMLINK_NOFOLLOW) < 0) {
-        survey->items++;
-        return lose_sight(survey, node);
+        search->items++;
+        return note_unreadable(search, node);
     }
     struct stamp stamp = stamp_of(&status);
-    enum item_kind kind = classify(survey, node->name, &status);
+    enum item_kind kind = classify(search, node->name, &status);
     bool changed =
         !node->is_settled || kind != node->item.kind || stamp_compare(&stamp, &node->stamp) != 0;
     if (changed)
-        note_change(survey, node, kind, &status);
-    count_item(survey, node);
-    if (check_limits(survey) < 0)
+        note_change(search, node, kind, &status);
+    count_item(search, node);
+    if (check_limits(search) < 0)
         return -1;
-    return kind == ITEM_FOLDER ? visit_folder(survey, node, parent, changed) : 0;
+    return kind == ITEM_FOLDER ? visit_folder(search, node, parent, changed) : 0;
 }
 
 int find_changes(struct node *root, int parent, const struct coverage *coverage,
                  struct error *err) {
-    struct change_search survey = {.coverage = coverage, .began_ns = stamp_now_ns(), .err = err};
+    struct change_search search = {.coverage = coverage, .began_ns = stamp_now_ns(), .err = err};
     confirm_unchanged(root, parent);
-    int result = visit(&survey, root, parent);
-    buf_free(&survey.path);
+    int result = visit(&search, root, parent);
+    buf_free(&search.path);
     if (result == 0 && root->item.kind != ITEM_FOLDER)
         return error_set(err, "the workspace is no longer a folder");
     return result;

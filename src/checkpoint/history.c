@@ -10,18 +10,19 @@
 struct gathering {
     struct changes *changes;
     size_t step;
-    const struct barriers *reach; /* NULL to take no notice of it */
-    struct strv *barriers;        /* each read-only path in which something changed, once */
+    const struct barriers *barriers; /* NULL to take no notice of it */
+    struct strv *changed_barriers;   /* each read-only path in which something changed, once */
     struct changes *damaged;
 };
 
 static int gather(void *context, const char *path, const struct item *before,
                   const struct item *after, struct error *err) {
     const struct gathering *gathering = context;
-    const char *barrier = gathering->reach != NULL ? barriers_find(gathering->reach, path) : NULL;
+    const char *barrier =
+        gathering->barriers != NULL ? barriers_find(gathering->barriers, path) : NULL;
     if (barrier != NULL) {
-        if (gathering->barriers != NULL && !strv_has(gathering->barriers, barrier))
-            strv_add(gathering->barriers, barrier);
+        if (gathering->changed_barriers != NULL && !strv_has(gathering->changed_barriers, barrier))
+            strv_add(gathering->changed_barriers, barrier);
         return 0;
     }
     struct changes *list = after->kind == ITEM_DAMAGED ? gathering->damaged : gathering->changes;
@@ -30,7 +31,9 @@ static int gather(void *context, const char *path, const struct item *before,
 }
 
 int history_open(struct history *history, const char *id, struct error *err) {
-    if ((history->store = store_open(err)) == NULL || store_lock(history->store, false, err) < 0)
+    if ((history->store = store_open(err)) == NULL)
+        return -1;
+    if (store_lock(history->store, false, err) < 0)
         return -1;
     history->is_running = journal_is_in_use(history->store, id);
     if (journal_load(history->store, id, &history->journal, err) < 0)
@@ -45,8 +48,8 @@ int history_open(struct history *history, const char *id, struct error *err) {
 }
 
 int history_look(struct history *history, struct error *err) {
-    reserve_release_if_needed(history->store, RESERVE_FOR_BOXES);
-    reserve_release_if_needed(history->store, RESERVE_FOR_UNDO);
+    reserve_release_if_needed(history->store->top_fd, RESERVE_FOR_BOXES);
+    reserve_release_if_needed(history->store->top_fd, RESERVE_FOR_UNDO);
     return scanner_take(&history->scanner, &history->now, err);
 }
 
@@ -82,11 +85,11 @@ static int close_step(struct history *history, struct journal_step *step, struct
 }
 
 /* Whether a call of `rival` was open during a selected step that changed something. */
-static bool overlaps(const struct journal *own, const struct journal *rival, bool rival_runs,
+static bool overlaps(const struct journal *own, const struct journal *other, bool rival_runs,
                      struct selection selection) {
-    for (size_t i = 0, j = 0; i < own->len && j < rival->len;) {
+    for (size_t i = 0, j = 0; i < own->len && j < other->len;) {
         const struct journal_step *ours = &own->steps[i];
-        const struct journal_step *theirs = &rival->steps[j];
+        const struct journal_step *theirs = &other->steps[j];
         int64_t their_end = !theirs->is_open ? theirs->ended_ms
                             : rival_runs     ? INT64_MAX
                                              : theirs->began_ms;
@@ -107,22 +110,21 @@ static int note_rivals(struct history *history, struct selection selection, stru
     if (journal_list(&ids, err) < 0)
         return -1;
     for (size_t i = 0; i < ids.len; i++) {
-        AUTO_JOURNAL struct journal rival = {0};
-        struct error ignored;
+        AUTO_JOURNAL struct journal other = {0};
         if (strcmp(ids.items[i], own->id) == 0 ||
-            journal_load(history->store, ids.items[i], &rival, &ignored) < 0 ||
-            strcmp(rival.workspace, own->workspace) != 0)
+            journal_load(history->store, ids.items[i], &other, NULL) < 0 ||
+            strcmp(other.workspace, own->workspace) != 0)
             continue;
-        bool runs = journal_is_in_use(history->store, rival.id);
-        if (overlaps(own, &rival, runs, selection))
+        bool runs = journal_is_in_use(history->store, other.id);
+        if (overlaps(own, &other, runs, selection))
             strv_addf(&history->notes,
                       "%s was at work in this workspace at the same time; some of these changes "
                       "may be its",
-                      rival.id);
-        const struct journal_step *last = &rival.steps[rival.len - 1];
+                      other.id);
+        const struct journal_step *last = &other.steps[other.len - 1];
         if (runs && last->is_open && last->kind == STEP_CALLS && history->busy_rival == NULL) {
-            history->busy_rival = rival.id;
-            rival.id = NULL;
+            history->busy_rival = other.id;
+            other.id = NULL;
         }
     }
     return 0;
@@ -133,10 +135,10 @@ static int note_idle_changes(struct history *history, struct error *err) {
     for (size_t i = 0; i < history->journal.len; i++) {
         const struct journal_step *step = &history->journal.steps[i];
         if (step->kind == STEP_IDLE && changed_anything(step) &&
-            compare_trees(
-                history->store, &step->before, &step->after, gather,
-                &(struct gathering){&idle, i, .reach = journal_barriers(&history->journal, step)},
-                err) < 0)
+            compare_trees(history->store, &step->before, &step->after, gather,
+                          &(struct gathering){
+                              &idle, i, .barriers = journal_barriers(&history->journal, step)},
+                          err) < 0)
             return -1;
     }
     changes_sort(&idle);
@@ -153,8 +155,9 @@ static int note_idle_changes(struct history *history, struct error *err) {
 static int gather_left_out(struct history *history, const struct journal_step *first,
                            const struct journal_step *last, struct error *err) {
     if (compare_left_out(history->store, &first->before, gather,
-                         &(struct gathering){&history->left_out, .step = 0}, err) < 0 ||
-        compare_left_out(history->store, last->is_open ? &last->before : &last->after, gather,
+                         &(struct gathering){&history->left_out, .step = 0}, err) < 0)
+        return -1;
+    if (compare_left_out(history->store, last->is_open ? &last->before : &last->after, gather,
                          &(struct gathering){&history->left_out, .step = 1}, err) < 0)
         return -1;
     changes_sort(&history->left_out);
@@ -167,15 +170,15 @@ static int no_such_call(const struct journal *journal, uint64_t call, struct err
                      journal->id, (unsigned long long)call, journal->id);
 }
 
-static void note_barriers(struct history *history, const struct strv *barriers) {
+static void note_barriers(struct history *history, const struct strv *changed_barriers) {
     AUTO_BUF struct buf note = {0};
-    for (size_t i = 0; i < min_size(barriers->len, NAMED_PATHS_MAX); i++) {
+    for (size_t i = 0; i < min_size(changed_barriers->len, NAMED_PATHS_MAX); i++) {
         buf_add_str(&note, i > 0 ? ", " : "");
-        item_put_path(&note, "", barriers->items[i]);
+        item_put_path(&note, "", changed_barriers->items[i]);
     }
-    if (barriers->len > NAMED_PATHS_MAX)
-        buf_printf(&note, " and %zu more", barriers->len - NAMED_PATHS_MAX);
-    if (barriers->len > 0)
+    if (changed_barriers->len > NAMED_PATHS_MAX)
+        buf_printf(&note, " and %zu more", changed_barriers->len - NAMED_PATHS_MAX);
+    if (changed_barriers->len > 0)
         strv_addf(&history->notes,
                   "the box could not write to %s, so what changed there is not counted as its own",
                   buf_str(&note));
@@ -201,11 +204,11 @@ static void note_damage(struct history *history) {
                   journal->damaged_lines == 1 ? "" : "s");
 }
 
-static int gather_step(struct history *history, size_t index, struct strv *barriers,
+static int gather_step(struct history *history, size_t index, struct strv *changed_barriers,
                        struct error *err) {
     const struct journal_step *step = &history->journal.steps[index];
     struct gathering gathering = {&history->changes, index,
-                                  journal_barriers(&history->journal, step), barriers,
+                                  journal_barriers(&history->journal, step), changed_barriers,
                                   &history->damaged};
     return compare_trees(history->store, &step->before, &step->after, gather, &gathering, err);
 }
@@ -213,12 +216,14 @@ static int gather_step(struct history *history, size_t index, struct strv *barri
 int history_select(struct history *history, struct selection selection, struct error *err) {
     struct journal *journal = &history->journal;
     const struct journal_step *only = NULL;
-    AUTO_STRV struct strv barriers = {0};
+    AUTO_STRV struct strv changed_barriers = {0};
     for (size_t i = 0, shared = 0; i < journal->len; i++) {
         struct journal_step *step = &journal->steps[i];
         if (!is_selected(step, selection))
             continue;
-        if (close_step(history, step, err) < 0 || gather_step(history, i, &barriers, err) < 0)
+        if (close_step(history, step, err) < 0)
+            return -1;
+        if (gather_step(history, i, &changed_barriers, err) < 0)
             return -1;
         if (step->first_call != step->last_call && changed_anything(step) &&
             shared++ < SHARED_NOTES_MAX)
@@ -229,14 +234,16 @@ int history_select(struct history *history, struct selection selection, struct e
     if (selection.call != 0 && only == NULL)
         return no_such_call(journal, selection.call, err);
     changes_sort(&history->changes);
-    note_barriers(history, &barriers);
+    note_barriers(history, &changed_barriers);
     note_damage(history);
     if (gather_left_out(history, only != NULL ? only : &journal->steps[0],
-                        only != NULL ? only : &journal->steps[journal->len - 1], err) < 0 ||
-        note_rivals(history, selection, err) < 0 ||
-        (only == NULL && !selection.all && note_idle_changes(history, err) < 0))
+                        only != NULL ? only : &journal->steps[journal->len - 1], err) < 0)
         return -1;
-    return strv_check(&history->notes, err);
+    if (note_rivals(history, selection, err) < 0)
+        return -1;
+    if (only == NULL && !selection.all && note_idle_changes(history, err) < 0)
+        return -1;
+    return 0;
 }
 
 void history_free(struct history *history) {

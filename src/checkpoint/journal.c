@@ -32,7 +32,7 @@ char *journal_path(const struct store *store, const char *id) {
 
 static int open_journal(const struct store *store, const char *id, int flags) {
     AUTO_FREE char *path = journal_path(store, id);
-    return path != NULL ? open(path, flags | O_CLOEXEC, 0600) : -1;
+    return open(path, flags | O_CLOEXEC, 0600);
 }
 
 /* Ends a line with the CRC-32 of `start`, which is the rest of it. */
@@ -96,8 +96,7 @@ int journal_create(const struct store *store, const char *id, const char *worksp
 
 void journal_remove(const struct store *store, const char *id) {
     AUTO_FREE char *path = journal_path(store, id);
-    if (path != NULL)
-        (void)unlink(path);
+    (void)unlink(path);
 }
 
 int journal_mark(int fd, const struct mark *mark, struct error *err) {
@@ -112,9 +111,9 @@ int journal_mark(int fd, const struct mark *mark, struct error *err) {
         cJSON_AddNumberToObject(record, "call", (double)mark->call);
     if (mark->is_late)
         cJSON_AddTrueToObject(record, "late");
-    if (mark->reach != NULL) {
-        jtree_add_strings(record, "read_only", &mark->reach->read_only);
-        jtree_add_strings(record, "writable", &mark->reach->writable);
+    if (mark->barriers != NULL) {
+        jtree_add_strings(record, "read_only", &mark->barriers->read_only);
+        jtree_add_strings(record, "writable", &mark->barriers->writable);
     }
     return append(fd, record, err);
 }
@@ -140,53 +139,44 @@ static int read_head(const cJSON *head, struct journal *journal, struct error *e
     coverage->max_file_bytes = (uint64_t)jtree_number(head, "max_file");
     coverage->max_total_bytes = (uint64_t)jtree_number(head, "max_total");
     journal->created_ms = jtree_number(head, "ms");
-    journal->workspace = strdup(jtree_text(head, "workspace"));
-    if (journal->workspace == NULL || coverage->exclude.failed || coverage->include.failed)
-        return error_no_memory(err);
+    journal->workspace = text_copy(span_of(jtree_text(head, "workspace")));
     if (version != FORMAT_VERSION || journal->workspace[0] != '/' ||
         coverage->max_file_bytes > COVERAGE_FILE_MAX_BYTES)
         return damaged(journal, "its first line, which names the workspace, is damaged", err);
     return 0;
 }
 
-static int read_reach(const cJSON *record, struct journal *journal, struct error *err) {
+static void read_barriers(const cJSON *record, struct journal *journal) {
     if (jtree_get(record, "read_only") == NULL)
-        return 0;
-    struct barriers *reaches = array_grow(journal->reaches, journal->reach_count, sizeof *reaches);
-    if (reaches == NULL)
-        return error_no_memory(err);
-    journal->reaches = reaches;
-    struct barriers *reach = &reaches[journal->reach_count++];
-    *reach = (struct barriers){0};
-    jtree_read_strings(jtree_get(record, "read_only"), &reach->read_only);
-    jtree_read_strings(jtree_get(record, "writable"), &reach->writable);
-    return reach->read_only.failed || reach->writable.failed ? error_no_memory(err) : 0;
+        return;
+    struct barriers *barriers = ARRAY_ADD(journal->barrier_sets, journal->barrier_set_count);
+    jtree_read_strings(jtree_get(record, "read_only"), &barriers->read_only);
+    jtree_read_strings(jtree_get(record, "writable"), &barriers->writable);
 }
 
 const struct barriers *journal_barriers(const struct journal *journal,
                                         const struct journal_step *step) {
     static const struct barriers everywhere;
-    return step->reach > 0 ? &journal->reaches[step->reach - 1] : &everywhere;
+    return step->barriers > 0 ? &journal->barrier_sets[step->barriers - 1] : &everywhere;
 }
 
-/* The line may have begun a call, so the step in progress is taken for one. */
-static int pass_over_line(struct journal *journal, struct journal_step *last) {
+/* A damaged line may have begun a call, so the step in progress is taken to hold calls. */
+static void pass_over_line(struct journal *journal, struct journal_step *last) {
     journal->damaged_lines++;
     if (last != NULL && last->is_open) {
         last->kind = STEP_CALLS;
         last->has_lost_lines = true;
     }
-    return 0;
 }
 
-static int read_record(const cJSON *record, struct journal *journal, struct error *err) {
+static void read_record(const cJSON *record, struct journal *journal) {
     struct journal_step *last = journal->len > 0 ? &journal->steps[journal->len - 1] : NULL;
     uint64_t call = (uint64_t)jtree_number(record, "call");
     if (jtree_get(record, "tree") == NULL && last != NULL && last->kind == STEP_CALLS && call > 0 &&
         call >= last->last_call) {
         last->first_call = last->first_call > 0 ? last->first_call : call;
         last->last_call = call;
-        return 0;
+        return;
     }
     struct journal_step next = {.first_call = call, .last_call = call, .is_open = true};
     next.began_ms = jtree_number(record, "ms");
@@ -197,33 +187,30 @@ static int read_record(const cJSON *record, struct journal *journal, struct erro
            strcmp(step_names[next.kind], jtree_text(record, "next")) != 0)
         next.kind++;
     if (next.kind == COUNT_OF(step_names) || (last != NULL && !last->is_open) ||
-        !object_id_parse(jtree_text(record, "tree"), &next.before.id))
-        return pass_over_line(journal, last);
-    if (read_reach(record, journal, err) < 0)
-        return -1;
-    next.reach = journal->reach_count;
+        !object_id_parse(jtree_text(record, "tree"), &next.before.id)) {
+        pass_over_line(journal, last);
+        return;
+    }
+    read_barriers(record, journal);
+    next.barriers = journal->barrier_set_count;
     if (last != NULL) {
-        last->reach = next.reach;
+        last->barriers = next.barriers;
         last->after = next.before;
         last->ended_ms = next.began_ms;
         last->is_open = false;
         last->is_late = jtree_flag(record, "late");
     }
-    if (next.kind == STEP_NONE)
-        return 0;
-    struct journal_step *steps = array_grow(journal->steps, journal->len, sizeof *steps);
-    if (steps == NULL)
-        return error_no_memory(err);
-    steps[journal->len++] = next;
-    journal->steps = steps;
-    return 0;
+    if (next.kind != STEP_NONE)
+        *ARRAY_ADD(journal->steps, journal->len) = next;
 }
 
 int journal_parse(struct span text, struct journal *journal, struct error *err) {
     for (struct span line; span_find(text, '\n') != NULL && text_split(&text, '\n', &line);) {
         AUTO_JTREE cJSON *record =
             has_wrong_sum(line) ? NULL : cJSON_ParseWithLength(line.ptr, line.len);
-        if ((journal->workspace == NULL ? read_head : read_record)(record, journal, err) < 0)
+        if (journal->workspace != NULL)
+            read_record(record, journal);
+        else if (read_head(record, journal, err) < 0)
             return -1;
     }
     if (journal->len > 0)
@@ -236,8 +223,7 @@ int journal_load(const struct store *store, const char *id, struct journal *jour
                  struct error *err) {
     AUTO_FREE char *path = journal_path(store, id);
     AUTO_BUF struct buf text = {0};
-    if (path == NULL || (journal->id = strdup(id)) == NULL)
-        return error_no_memory(err);
+    journal->id = text_copy(span_of(id));
     if (file_read(path, JOURNAL_MAX_BYTES, &text, err) < 0)
         return -1;
     return journal_parse(buf_view(&text), journal, err) < 0 ? error_wrap(err, "%s", path) : 0;
@@ -247,9 +233,9 @@ void journal_free(struct journal *journal) {
     free(journal->id);
     free(journal->workspace);
     free(journal->steps);
-    for (size_t i = 0; i < journal->reach_count; i++)
-        barriers_free(&journal->reaches[i]);
-    free(journal->reaches);
+    for (size_t i = 0; i < journal->barrier_set_count; i++)
+        barriers_free(&journal->barrier_sets[i]);
+    free(journal->barrier_sets);
     coverage_free(&journal->coverage);
     *journal = (struct journal){0};
 }
@@ -262,7 +248,7 @@ int journal_list(struct strv *ids, struct error *err) {
     for (size_t i = 0; i < names.len; i++)
         strv_addf(ids, "%.*s", (int)(strlen(names.items[i]) - strlen(JOURNAL_SUFFIX)),
                   names.items[i]);
-    return strv_check(ids, err);
+    return 0;
 }
 
 bool journal_is_in_use(const struct store *store, const char *id) {

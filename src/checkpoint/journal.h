@@ -27,7 +27,7 @@ struct journal_step {
     struct item after;
     int64_t began_ms; /* time of day */
     int64_t ended_ms;
-    size_t reach;        /* see journal_barriers */
+    size_t barriers;     /* see journal_barriers */
     bool is_open;        /* it has no `after` */
     bool is_late;        /* `after` was taken some time after the step had ended */
     bool has_lost_lines; /* so it may stand for several steps, of any kind */
@@ -41,8 +41,8 @@ struct journal {
     int64_t created_ms;
     struct journal_step *steps;
     size_t len;
-    struct barriers *reaches;
-    size_t reach_count;
+    struct barriers *barrier_sets;
+    size_t barrier_set_count;
     size_t damaged_lines; /* which were passed over */
     bool is_damaged;      /* why it failed to load */
 };
@@ -51,9 +51,9 @@ struct journal {
 struct mark {
     struct item tree;
     enum step_kind next;
-    uint64_t call;                /* that begins the next step, or 0 */
-    bool is_late;                 /* said of the step that ends */
-    const struct barriers *reach; /* NULL if it is as before */
+    uint64_t call;                   /* that begins the next step, or 0 */
+    bool is_late;                    /* said of the step that ends */
+    const struct barriers *barriers; /* NULL if it is as before */
 };
 
 #define AUTO_JOURNAL AUTO(journal_free)

@@ -22,7 +22,7 @@ struct node {
     struct item item;
     uint64_t stored_as; /* the fingerprint of its object, when that was last found whole */
     uint32_t extent;    /* how many nodes it and its descendants are; for confirm.c */
-    bool is_confirmed;  /* it and its descendants are as they were, as this survey began */
+    bool is_confirmed;  /* it and its descendants are as they were, as this search began */
     bool is_settled;    /* the stamp is old enough that the next change will alter it */
     bool is_stale;      /* it, or something below it, has yet to be stored */
     bool is_database;   /* it is, or may be, the main file of one */

@@ -29,11 +29,9 @@ int object_encode(struct span contents, struct buf *file, struct error *err) {
         return error_set(err, "it is too large to store");
     AUTO(deflateEnd) z_stream stream = {0};
     if (deflateInit(&stream, Z_BEST_SPEED) != Z_OK)
-        return error_no_memory(err);
+        out_of_memory();
     size_t bound = deflateBound(&stream, heading_len + contents.len);
-    char *room = buf_reserve(file, bound);
-    if (room == NULL)
-        return error_no_memory(err);
+    char *room = memory_check(buf_reserve(file, bound));
     set_input(&stream, (struct span){heading, heading_len});
     if (run(deflate, &stream, Z_NO_FLUSH, room, bound) != Z_OK)
         return error_set(err, "cannot compress it");

@@ -24,7 +24,7 @@ struct restore {
 
 static uint64_t bytes_at(const struct history *history, const char *path, size_t part) {
     AUTO_FREE char *whole = text_format("%s%s", path, database_suffix(part));
-    const struct node *node = whole != NULL ? node_at(&history->scanner.root, whole) : NULL;
+    const struct node *node = node_at(&history->scanner.root, whole);
     return node != NULL ? node->stamp.size : 0;
 }
 
@@ -88,7 +88,7 @@ static int explain_full_disk(const struct restore *restore, const struct undo_pl
             most = bytes;
         }
     }
-    buf_add_str(&text, restore->err->text);
+    buf_add_str(&text, error_text(restore->err));
     if (restore->unfit > 1)
         buf_printf(&text, ", and likewise %zu more", restore->unfit - 1);
     buf_add_str(&text, ". Free some room");
@@ -104,10 +104,9 @@ static int explain_full_disk(const struct restore *restore, const struct undo_pl
 int restore_all(struct history *history, const struct undo_plan *undo_plan, const char *aside,
                 struct error *err) {
     const struct database_actions *databases = &undo_plan->databases;
-    AUTO_FREE struct restore_job *jobs = calloc(undo_plan->len + databases->len + 1, sizeof *jobs);
+    AUTO_FREE struct restore_job *jobs =
+        memory_alloc(undo_plan->len + databases->len, sizeof *jobs);
     size_t count = 0;
-    if (jobs == NULL)
-        return error_no_memory(err);
     for (size_t i = 0; i < undo_plan->len; i++) {
         const struct action *action = &undo_plan->actions[i];
         if (!action->is_database_part)

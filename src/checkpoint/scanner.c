@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "checkpoint/database_files.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/find_changes.h"
@@ -16,7 +17,7 @@
 
 struct capture {
     struct scanner *scanner;
-    struct stat_cache known;
+    struct stat_cache stat_cache;
     struct buf contents;
     uint64_t bytes; /* files may have grown since the survey counted them */
     bool is_last_attempt;
@@ -74,7 +75,7 @@ static int store_contents(struct capture *capture, struct node *node) {
 static int capture_contents(struct capture *capture, struct node *node, int parent) {
     struct scanner *scanner = capture->scanner;
     struct buf *contents = &capture->contents;
-    if (stat_cache_find(&capture->known, scanner->store, node))
+    if (stat_cache_find(&capture->stat_cache, scanner->store, node))
         return 0;
     struct stat status;
     buf_clear(contents);
@@ -168,9 +169,8 @@ static int capture_folder(struct capture *capture, struct node *folder, int pare
     check_databases(capture, folder, handle.fd);
     for (size_t i = 0; i < folder->count; i++) {
         const struct node *child = &folder->children[i];
-        if (child->item.kind != ITEM_ABSENT &&
-            dirlist_add(&listing, child->name, &child->item, capture->err) < 0)
-            return -1;
+        if (child->item.kind != ITEM_ABSENT)
+            dirlist_add(&listing, child->name, &child->item);
     }
     return dirlist_store(capture->scanner->store, &listing, &folder->item, capture->err);
 }
@@ -195,9 +195,9 @@ static int survey_and_capture(struct capture *capture, int parent) {
                          scanner->workspace);
     scanner->inode = root->stamp.inode;
     if (is_first)
-        stat_cache_load(&capture->known, scanner->store, scanner->workspace);
+        stat_cache_load(&capture->stat_cache, scanner->store, scanner->workspace);
     int result = root->is_stale ? capture_node(capture, root, parent) : 0;
-    stat_cache_free(&capture->known);
+    stat_cache_free(&capture->stat_cache);
     buf_free(&capture->contents);
     return result;
 }
@@ -208,8 +208,8 @@ int scanner_take(struct scanner *scanner, struct item *tree, struct error *err) 
     AUTO_FD int parent = handle_open_parent(scanner->workspace, &name);
     if (parent < 0)
         return error_errno(err, "cannot reach the workspace %s", scanner->workspace);
-    if (root->name == NULL && (root->name = strdup(name)) == NULL)
-        return error_no_memory(err);
+    if (root->name == NULL)
+        root->name = text_copy(span_of(name));
     if (scanner->generation != scanner->store->generation)
         node_clear(root);
     scanner->generation = scanner->store->generation;

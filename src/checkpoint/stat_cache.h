@@ -10,9 +10,9 @@ struct stat_cache {
 };
 
 /* Both need the store's lock. */
-void stat_cache_load(struct stat_cache *known, const struct store *store, const char *workspace);
+void stat_cache_load(struct stat_cache *cache, const struct store *store, const char *workspace);
 void stat_cache_save(const struct node *root, const struct store *store, const char *workspace);
 
 /* Fills in the node's contents, if its stamp is known and its object is as it was. */
-bool stat_cache_find(const struct stat_cache *known, const struct store *store, struct node *node);
-void stat_cache_free(struct stat_cache *known);
+bool stat_cache_find(const struct stat_cache *cache, const struct store *store, struct node *node);
+void stat_cache_free(struct stat_cache *cache);

@@ -10,12 +10,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "checkpoint/node.h"
 #include "checkpoint/reserve.h"
 #include "os/dirs.h"
+#include "os/platform.h"
 
 #define LOCK_WAIT_MS 30000 /* half of what the official clients allow a call */
-#define OBJECT_FILE_MAX_BYTES (OBJECT_MAX_BYTES + MIB) /* noise grows a little */
+#define OBJECT_FILE_MAX_BYTES (OBJECT_MAX_BYTES + MIB) /* random data grows when compressed */
 
 int store_git_error(struct error *err, const char *what) {
     const git_error *last = git_error_last();
@@ -31,8 +31,10 @@ static int open_files(struct store *store, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (top < 0 || (mkdirat(top, folders[i], 0700) < 0 && errno != EEXIST))
             return error_errno(err, "cannot create %s/%s", store->path, folders[i]);
-    if ((store->objects_fd = openat(top, "objects", O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0 ||
-        (store->lock_fd = openat(top, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600)) < 0)
+    store->objects_fd = openat(top, "objects", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (store->objects_fd >= 0)
+        store->lock_fd = openat(top, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (store->lock_fd < 0)
         return error_errno(err, "cannot open the store %s", store->path);
     return 0;
 }
@@ -43,11 +45,7 @@ static int start_libgit2(struct error *err) {
 }
 
 struct store *store_open(struct error *err) {
-    struct store *store = malloc(sizeof *store);
-    if (store == NULL) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
+    struct store *store = NEW(struct store);
     *store = (struct store){.top_fd = -1, .objects_fd = -1, .lock_fd = -1};
     if (open_files(store, err) < 0 || start_libgit2(err) < 0)
         store_close(&store);
@@ -85,20 +83,18 @@ void store_unlock(struct store *store) {
 }
 
 int store_next_generation(struct store *store, struct error *err) {
-    AUTO_FREE char *known = text_format("%s/known", store->path);
+    AUTO_FREE char *stat_caches = text_format("%s/known", store->path);
     AUTO_STRV struct strv names = {0};
     struct stat status;
-    if (known == NULL)
-        return error_no_memory(err);
     if (fstat(store->lock_fd, &status) < 0 || ftruncate(store->lock_fd, status.st_size + 1) < 0)
         return error_errno(err, "cannot write to %s", store->path);
     store->generation = (uint64_t)status.st_size + 1;
-    if (dirs_list(known, "", &names, err) < 0)
+    if (dirs_list(stat_caches, "", &names, err) < 0)
         return -1;
     for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *path = text_format("%s/%s", known, names.items[i]);
-        if (path == NULL || (unlink(path) < 0 && errno != ENOENT))
-            return error_errno(err, "cannot clear %s", known);
+        AUTO_FREE char *path = text_format("%s/%s", stat_caches, names.items[i]);
+        if (unlink(path) < 0 && errno != ENOENT)
+            return error_errno(err, "cannot clear %s", stat_caches);
     }
     return 0;
 }
@@ -137,8 +133,6 @@ static int move_into_place(const struct store *store, const char *draft,
 static int write_object(const struct store *store, const struct object_id *id, struct span file,
                         struct error *err) {
     AUTO_FREE char *draft = text_format("%s/objects/tmp_XXXXXX", store->path);
-    if (draft == NULL)
-        return error_no_memory(err);
     int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
         return error_errno(err, "cannot write to the store");
@@ -159,7 +153,7 @@ static int put(struct store *store, struct span bytes, bool needs_room, struct o
         return 0;
     if (object_encode(bytes, &file, err) < 0)
         return -1;
-    if (needs_room && !reserve_leaves_room(store, file.len)) {
+    if (needs_room && !reserve_leaves_room(store->top_fd, file.len)) {
         error_format(err, "the disk that holds %s is full", store->path);
         return OBJECT_NO_ROOM;
     }
@@ -210,8 +204,7 @@ uint64_t store_fingerprint(const struct store *store, const struct object_id *id
     object_id_path(id, path);
     if (fstatat(store->objects_fd, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
-    struct stamp stamp = stamp_of(&status);
-    return stamp.changed_ns ^ stamp.size;
+    return (uint64_t)platform_change_time(&status) ^ (uint64_t)status.st_size;
 }
 
 int object_id_of(struct span bytes, struct object_id *id, struct error *err) {

@@ -275,7 +275,7 @@ static int replace(struct work *work) {
         touch_all_data(work);
     int result = write_drafts(work);
     if (result == SWAP_DISK_FULL) {
-        reserve_release_if_needed(work->history->store, RESERVE_FOR_UNDO);
+        reserve_release_if_needed(work->history->store->top_fd, RESERVE_FOR_UNDO);
         result = write_drafts(work);
     }
     if (result == SWAP_DISK_FULL && removal_makes_room(work))
@@ -306,8 +306,6 @@ int swap_perform(struct history *history, const char *aside, const struct swap *
     for (size_t i = 0; i < swap->parts; i++) {
         struct part *part = &work.parts[i];
         AUTO_FREE char *path = text_format("%s%s", swap->path, database_suffix(i));
-        if (path == NULL)
-            return error_no_memory(err);
         *part =
             (struct part){database_part_name(name, i), .now = swap->now[i], .want = &swap->want[i]};
         part->draft = draft_name_for(&history->journal, part->name.text);

@@ -20,8 +20,7 @@ static struct span task_in(struct span result) {
 
 bool tasks_add(struct tasks *tasks, uint64_t call, struct span answer) {
     struct open_task task = {.call = call};
-    struct error ignored;
-    if (tasks->len == TASKS_MAX || json_parse(answer, &answer, &ignored) < 0 ||
+    if (tasks->len == TASKS_MAX || json_parse(answer, &answer, NULL) < 0 ||
         !read_id(task_in(json_get(answer, "result")), &task.id))
         return false;
     tasks->items[tasks->len++] = task;
@@ -62,8 +61,7 @@ static uint64_t take_from_result(struct tasks *tasks, struct span result) {
 }
 
 uint64_t tasks_take_ended(struct tasks *tasks, struct span message) {
-    struct error ignored;
-    if (tasks->len == 0 || json_parse(message, &message, &ignored) < 0)
+    if (tasks->len == 0 || json_parse(message, &message, NULL) < 0)
         return 0;
     struct span method = json_get(message, "method");
     if (json_string_is(method, "notifications/tasks") ||

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "checkpoint/compare.h"
 #include "checkpoint/journal.h"
 #include "checkpoint/reserve.h"
@@ -35,7 +36,7 @@ struct tracker {
 
 struct report {
     cJSON *files;
-    const struct barriers *reach;
+    const struct barriers *barriers;
     size_t bytes;
     size_t omitted;
 };
@@ -45,7 +46,7 @@ static int report_change(void *context, const char *path, const struct item *bef
     struct report *report = context;
     if (after->kind == ITEM_DAMAGED)
         return -1; /* `err` names the object */
-    if (barriers_find(report->reach, path) != NULL)
+    if (barriers_find(report->barriers, path) != NULL)
         return 0;
     if ((report->bytes += strlen(path) + sizeof "\"\",") > REPORT_MAX_BYTES) {
         report->omitted++;
@@ -67,7 +68,7 @@ static int report_change(void *context, const char *path, const struct item *bef
 
 static int report_step(struct tracker *tracker, const struct journal_step *step, cJSON *files,
                        struct error *err) {
-    struct report report = {files, .reach = &tracker->watch.reach};
+    struct report report = {files, .barriers = &tracker->watch.barriers};
     cJSON_AddArrayToObject(files, "added");
     cJSON_AddArrayToObject(files, "changed");
     cJSON_AddArrayToObject(files, "deleted");
@@ -90,7 +91,7 @@ static int report_step(struct tracker *tracker, const struct journal_step *step,
 static int scan(struct tracker *tracker, bool is_ending, struct item *tree, struct error *err) {
     tracker->scanner.skips_what_does_not_fit = is_ending;
     if (is_ending)
-        reserve_release_if_needed(tracker->store, RESERVE_FOR_BOXES);
+        reserve_release_if_needed(tracker->store->top_fd, RESERVE_FOR_BOXES);
     if (scanner_take(&tracker->scanner, tree, err) < 0)
         return -1;
     barrier_watch_update(&tracker->watch);
@@ -110,7 +111,7 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
     /* Each step with changes repeats it, so that one damaged line cannot lose it. */
     bool states_reach = tracker->watch.has_changed || has_changes;
     struct mark mark = {ended.after, next, call, ended.is_late,
-                        states_reach ? &tracker->watch.reach : NULL};
+                        states_reach ? &tracker->watch.barriers : NULL};
     if (journal_mark(tracker->journal, &mark, err) < 0)
         return -1;
     tracker->watch.has_changed = false;
@@ -143,25 +144,21 @@ static int start(struct tracker *tracker, const char *id, struct error *err) {
         journal_remove(tracker->store, id);
         return -1;
     }
-    reserve_fill(tracker->store);
+    reserve_fill(tracker->store->top_fd);
     return 0;
 }
 
 struct tracker *tracker_open(const char *id, const char *workspace, const struct coverage *coverage,
-                             struct barriers *reach, struct error *err) {
-    struct tracker *tracker = malloc(sizeof *tracker);
-    char *copy = strdup(workspace);
-    if (tracker == NULL || copy == NULL) {
-        free(tracker);
-        free(copy);
-        error_format(err, "out of memory");
-        return NULL;
-    }
+                             struct barriers *barriers, struct error *err) {
     struct store *store = store_open(err);
+    if (store == NULL)
+        return NULL;
+    struct tracker *tracker = NEW(struct tracker);
+    char *copy = text_copy(span_of(workspace));
     *tracker = (struct tracker){store, copy, .scanner = {store, copy, .coverage = coverage},
                                 .journal = -1, .opened_ns = stamp_now_ns()};
-    if (store != NULL && barrier_watch_start(&tracker->watch, reach, workspace, err) == 0 &&
-        start(tracker, id, err) == 0)
+    barrier_watch_start(&tracker->watch, barriers, workspace);
+    if (start(tracker, id, err) == 0)
         return tracker;
     tracker_close(tracker);
     return NULL;
@@ -180,10 +177,11 @@ void tracker_close(struct tracker *tracker) {
 
 /* The step in progress ends first, as the new mounts say nothing about it. If it cannot be ended,
  * nothing counts as read-only from here on. */
-int tracker_set_barriers(struct tracker *tracker, struct barriers *reach, struct error *err) {
+int tracker_set_barriers(struct tracker *tracker, struct barriers *barriers, struct error *err) {
     if (tracker->open_calls > 0 || advance(tracker, STEP_IDLE, 0, NULL, err) < 0)
-        barriers_free(reach);
-    return barrier_watch_start(&tracker->watch, reach, tracker->scanner.workspace, err);
+        barriers_free(barriers);
+    barrier_watch_start(&tracker->watch, barriers, tracker->scanner.workspace);
+    return 0;
 }
 
 struct description {

@@ -8,14 +8,14 @@
 struct tracker;
 
 /* Takes the first checkpoint, so call it before the box starts. `workspace` is a real path,
- * `coverage` is borrowed, and `reach` is taken over. NULL on failure. */
+ * `coverage` is borrowed, and `barriers` is taken over. NULL on failure. */
 struct tracker *tracker_open(const char *id, const char *workspace, const struct coverage *coverage,
-                             struct barriers *reach, struct error *err);
+                             struct barriers *barriers, struct error *err);
 /* Takes NULL. */
 void tracker_close(struct tracker *tracker);
 
-/* The box has other mounts from now on. No call is open. Takes `reach` over. */
-int tracker_set_barriers(struct tracker *tracker, struct barriers *reach, struct error *err);
+/* The box has other mounts from now on. No call is open. Takes `barriers` over. */
+int tracker_set_barriers(struct tracker *tracker, struct barriers *barriers, struct error *err);
 
 /* Appends a line that names some of what the last checkpoint left out, if anything. */
 int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct error *err);

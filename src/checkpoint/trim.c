@@ -44,14 +44,12 @@ struct sweep {
 
 static int list_folder(const struct sweep *sweep, const char *folder, struct strv *names) {
     AUTO_FREE char *path = text_format("%s/%s", sweep->store->path, folder);
-    return path != NULL ? dirs_list(path, "", names, sweep->err) : error_no_memory(sweep->err);
+    return dirs_list(path, "", names, sweep->err);
 }
 
 static int remove_file(const struct sweep *sweep, const char *folder, const char *name,
                        const char *suffix) {
     AUTO_FREE char *path = text_format("%s/%s/%s%s", sweep->store->path, folder, name, suffix);
-    if (path == NULL)
-        return error_no_memory(sweep->err);
     return unlink(path) < 0 && errno != ENOENT ? error_errno(sweep->err, "cannot remove %s", path)
                                                : 0;
 }
@@ -74,11 +72,7 @@ static int list_objects(struct sweep *sweep) {
             object_id_path(&object.id, text);
             if (fstatat(sweep->store->objects_fd, text, &status, 0) == 0)
                 object.bytes = (uint64_t)status.st_blocks * BLOCK_BYTES;
-            struct object *objects = array_grow(sweep->objects, sweep->count, sizeof *objects);
-            if (objects == NULL)
-                return error_no_memory(sweep->err);
-            objects[sweep->count++] = object;
-            sweep->objects = objects;
+            *ARRAY_ADD(sweep->objects, sweep->count) = object;
         }
     }
     return 0;
@@ -106,7 +100,7 @@ static int mark(struct sweep *sweep, const struct item *item, size_t depth) {
     AUTO_DIRLIST struct dirlist listing = {0};
     int result = dirlist_read(sweep->store, &item->id, &listing, sweep->err);
     if (result == OBJECT_DAMAGED) {
-        strv_add(&sweep->outcome->damage, sweep->err->text);
+        strv_add(&sweep->outcome->damage, error_text(sweep->err));
         return 0;
     }
     if (result < 0)
@@ -141,7 +135,7 @@ static int rank_boxes(struct sweep *sweep, const struct strv *ids, struct candid
     for (size_t i = 0; i < ids->len; i++) {
         AUTO_FREE char *path = journal_path(sweep->store, ids->items[i]);
         struct stat status;
-        if (path == NULL || stat(path, &status) < 0)
+        if (stat(path, &status) < 0)
             return error_errno(sweep->err, "cannot read the checkpoints of %s", ids->items[i]);
         boxes[i] =
             (struct candidate){ids->items[i], (int64_t)(stamp_of(&status).modified_ns / 1000000),
@@ -196,34 +190,33 @@ static int remove_rest(struct sweep *sweep, const struct candidate *boxes, size_
             return -1;
     }
     if (sweep->box == 0)
-        reserve_remove_all(sweep->store);
+        reserve_remove_all(sweep->store->top_fd);
     return clear_folder(sweep, "objects", "tmp_"); /* drafts, from a process that was killed */
 }
 
 static int trim_boxes(struct sweep *sweep, const struct candidate *boxes, size_t count,
                       const struct trim *trim) {
     struct strv *removed = &sweep->outcome->boxes;
-    if (mark_boxes(sweep, boxes, count, trim) < 0 ||
-        (!trim->dry_run && remove_rest(sweep, boxes, count) < 0))
+    if (mark_boxes(sweep, boxes, count, trim) < 0)
+        return -1;
+    if (!trim->dry_run && remove_rest(sweep, boxes, count) < 0)
         return -1;
     for (size_t i = sweep->box; i < count; i++)
         strv_add(removed, boxes[i].id);
     for (size_t i = 0; i < sweep->count; i++)
         if (sweep->objects[i].needed_by >= sweep->box)
             sweep->outcome->objects++;
-    return strv_check(removed, sweep->err);
+    return 0;
 }
 
 static int trim_locked(struct sweep *sweep, const struct trim *trim) {
     AUTO_STRV struct strv ids = {0};
     if (journal_list(&ids, sweep->err) < 0 || list_objects(sweep) < 0)
         return -1;
-    struct candidate *boxes = calloc(ids.len + 1, sizeof *boxes);
-    int result = boxes != NULL ? rank_boxes(sweep, &ids, boxes) : error_no_memory(sweep->err);
-    if (result == 0)
-        result = trim_boxes(sweep, boxes, ids.len, trim);
-    free(boxes);
-    return result;
+    AUTO_FREE struct candidate *boxes = memory_alloc(ids.len, sizeof *boxes);
+    if (rank_boxes(sweep, &ids, boxes) < 0)
+        return -1;
+    return trim_boxes(sweep, boxes, ids.len, trim);
 }
 
 int trim_checkpoints(const struct trim *trim, struct trimmed *outcome, struct error *err) {

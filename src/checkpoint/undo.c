@@ -55,7 +55,7 @@ static int begin_journal(struct undo *undo, struct error *err) {
     if (platform_random(random, sizeof random, err) < 0)
         return -1;
     snprintf(id, sizeof id, "undo-%02x%02x%02x", random[0], random[1], random[2]);
-    reserve_release_if_needed(history->store, RESERVE_FOR_UNDO);
+    reserve_release_if_needed(history->store->top_fd, RESERVE_FOR_UNDO);
     int journal = journal_create(history->store, id, history->journal.workspace,
                                  &history->journal.coverage, err);
     if (journal < 0)
@@ -84,8 +84,7 @@ int undo_perform(struct undo *undo, struct error *err) {
         strv_addf(&history->notes, "cannot record the workspace after the undo: %s", later.text);
     scanner_remember(&history->scanner);
     if (result < 0)
-        error_format(err, "%s; run it again to finish, or `mcp-box undo %s` to go back", err->text,
-                     undo->id);
+        error_format_fix(err, "run it again to finish, or `mcp-box undo %s` to go back", undo->id);
     return result;
 }
 

@@ -1,5 +1,6 @@
 #include "checkpoint/undo_plan.h"
 
+#include "base/text.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/draft.h"
 #include "os/caller.h"
@@ -100,11 +101,11 @@ static int spare_damaged(struct planner *planner, struct action *action) {
 /* `own` is the path's changes, of which it has at least one. */
 static int decide(struct planner *planner, const struct plan_path *place, const struct change *own,
                   size_t count, struct action *action) {
-    if (own->ruling.is_made) {
+    if (own->verdict.is_made) {
         action->want = own->before;
-        action->conflict = own->ruling.conflict;
-        action->remark = own->ruling.remark;
-        action->is_obstacle = own->ruling.is_obstacle;
+        action->conflict = own->verdict.conflict;
+        action->remark = own->verdict.remark;
+        action->is_obstacle = own->verdict.is_obstacle;
         action->is_database_part = true;
         return 0;
     }
@@ -157,9 +158,7 @@ static int plan_children(struct planner *planner, struct span path, const struct
         if (path.len > 0 && (strncmp(below, path.ptr, path.len) != 0 || below[path.len] != '/'))
             break;
         struct span child = {below, start + strcspn(below + start, "/")};
-        AUTO_FREE char *name = strndup(below + start, child.len - start);
-        if (name == NULL)
-            return error_no_memory(planner->err);
+        AUTO_FREE char *name = text_copy(span_skip(child, start));
         const struct item *item = dirlist_find(&listing, name);
         struct plan_path place = {child, item, .must_go = must_go};
         if (item->kind == ITEM_ABSENT)
@@ -190,12 +189,8 @@ static int plan_path(struct planner *planner, const struct plan_path *place, boo
         return -1;
 
     /* A folder's action comes before its children's, and depends on them. */
-    struct action *actions = array_grow(undo_plan->actions, undo_plan->len, sizeof *actions);
-    if (actions == NULL)
-        return error_no_memory(planner->err);
-    undo_plan->actions = actions;
+    undo_plan->actions = array_grow(undo_plan->actions, undo_plan->len, sizeof action);
     size_t slot = undo_plan->len++;
-    actions[slot] = (struct action){0};
     struct contents contents = {0};
     if (plan_children(planner, path, now,
                       place->must_go || (has_changes && item_has_contents(&action.want)),
@@ -205,8 +200,7 @@ static int plan_path(struct planner *planner, const struct plan_path *place, boo
     *is_present = action.want.kind != ITEM_ABSENT;
     if (item_same(now, &action.want) && action.remark == NULL && action.conflict == NULL)
         return 0;
-    if ((action.path = strndup(path.ptr, path.len)) == NULL)
-        return error_no_memory(planner->err);
+    action.path = text_copy(path);
     undo_plan->actions[slot] = action;
     undo_plan->conflicts += action.conflict != NULL;
     undo_plan->obstacles += action.is_obstacle;
@@ -237,9 +231,12 @@ int undo_plan_make(struct undo_plan *undo_plan, struct history *history, struct 
         return -1;
     if (changes.len == 0)
         return 0;
-    struct planner planner = {
-        undo_plan, history->store, &history->journal, changes.items, changes.items + changes.len,
-        err};
+    struct planner planner = {.undo_plan = undo_plan,
+                              .store = history->store,
+                              .journal = &history->journal,
+                              .next = changes.items,
+                              .end = changes.items + changes.len,
+                              .err = err};
     bool is_present = false;
     if (plan_path(&planner, &(struct plan_path){span_of(""), .now = &history->now}, &is_present) <
         0)

@@ -107,7 +107,7 @@ TEST(so_is_a_row_in_a_database_that_a_later_call_renamed) {
 
 static void commit_during_a_call(void) {
     rig_setup("mkdir -p sub/.git; echo one >sub/.git/HEAD; echo old >a");
-    strv_add(&rig.reach.read_only, "sub/.git");
+    strv_add(&rig.barriers.read_only, "sub/.git");
     rig_start(RIG_ID);
     rig_call("echo two >sub/.git/HEAD; echo new >a");
     rig_stop();

@@ -38,9 +38,9 @@ int unlinkat(int folder, const char *name, int flags) {
 
 struct tracker *model_open_box(const char *workspace, const struct coverage *coverage,
                                struct error *err) {
-    AUTO_BARRIERS struct barriers reach = {0};
-    strv_add(&reach.read_only, MODEL_READ_ONLY);
-    return tracker_open(MODEL_BOX, workspace, coverage, &reach, err);
+    AUTO_BARRIERS struct barriers barriers = {0};
+    strv_add(&barriers.read_only, MODEL_READ_ONLY);
+    return tracker_open(MODEL_BOX, workspace, coverage, &barriers, err);
 }
 
 static void log_actions(const struct undo_plan *undo_plan) {

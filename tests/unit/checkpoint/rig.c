@@ -47,7 +47,7 @@ void rig_setup(const char *script) {
 
 void rig_start(const char *id) {
     rig.calls = 0;
-    rig.tracker = tracker_open(id, rig.workspace, &rig.coverage, &rig.reach, &rig.err);
+    rig.tracker = tracker_open(id, rig.workspace, &rig.coverage, &rig.barriers, &rig.err);
     ck_assert_msg(rig.tracker != NULL, "%s", rig.err.text);
 }
 

@@ -11,7 +11,7 @@
 extern struct rig {
     char workspace[1024];
     struct coverage coverage;
-    struct barriers reach; /* for the next box */
+    struct barriers barriers; /* for the next box */
     struct tracker *tracker;
     uint64_t calls;
     struct error err;
