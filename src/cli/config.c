@@ -10,8 +10,8 @@
 #include "gateway/names.h"
 #include "lock/enforce.h"
 #include "mounts/mounts.h"
-#include "os/env.h"
 #include "os/say.h"
+#include "os/settings.h"
 #include "os/shell_word.h"
 
 #define GATEWAY_NAME "mcp-box"
@@ -74,8 +74,9 @@ static int add_client_entry(const struct config_job *job, const char *server,
     struct client_entry *client_entry = client_entries_add(client_entries, err);
     if (client_entry == NULL || client_entry_begin(client_entry, target, name, err) < 0)
         return -1;
-    if (spec == NULL && env_get(NAMES_LIMIT_SETTING) == NULL)
-        strv_addf(&client_entry->env, NAMES_LIMIT_SETTING "=%zu", names_limit_for_entry(name));
+    if (spec == NULL && !setting_is_set(SETTING_SERVE_NAME_MAX))
+        strv_addf(&client_entry->env, "%s=%zu", setting_name(SETTING_SERVE_NAME_MAX),
+                  names_limit_for_entry(name));
     strv_add(&client_entry->argv, spec != NULL ? "run" : "serve");
     if (spec != NULL &&
         (source_is_meant(server) ? add_source(job, &spec->source, client_entry, err)

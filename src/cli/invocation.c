@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "lock/enforce.h"
 #include "os/say.h"
+#include "run/serve.h"
 #include "spec/options.h"
 #include "trust/trust.h"
 
@@ -91,6 +92,10 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
         return take_file(call, typed, err);
     if (verb->takes_options && is_typed_as(typed, "exec", 0)) {
         call->overrides.exec = true;
+        return take_value(typed, NULL, "", err);
+    }
+    if (verb == &verb_run && is_typed_as(typed, FLAG_LAZY_BY_DEFAULT, 0)) {
+        call->overrides.is_lazy_by_default = true;
         return take_value(typed, NULL, "", err);
     }
     for (size_t i = 0; verb->takes_options && i < option_count; i++)

@@ -1,21 +1,20 @@
 #include "cli/verb.h"
 
-#include "os/env.h"
 #include "run/serve.h"
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPECSET struct specset specset = {0};
     AUTO_STRV struct strv names = {0};
     AUTO_STRV struct strv flags = {0};
-    if (invocation_specset(call, &specset, err) < 0 ||
-        specset_own_servers(&specset, &names, err) < 0)
+    if (invocation_specset(call, &specset, err) < 0)
         return -1;
-    if (env_get(LAZY_SETTING) == NULL && setenv(LAZY_SETTING, "true", 1) < 0)
-        return error_no_memory(err);
+    if (specset_own_servers(&specset, &names, err) < 0)
+        return -1;
+    strv_add(&flags, "--" FLAG_LAZY_BY_DEFAULT);
     /* Each child reads the file again, and judges for itself what it has read. */
     if (specset.is_project)
         strv_addf(&flags, "--%s=%s", flag_file.name, specset.spec_path);
-    return strv_check(&flags, err) < 0 ? -1 : serve_run(&names, &flags, err);
+    return serve_run(&names, &flags, err);
 }
 
 const struct verb verb_serve = {

@@ -1,9 +1,9 @@
 #include "clients/install.h"
 
 #include "clients/losses.h"
-#include "gateway/names.h"
 #include "os/env.h"
 #include "os/say.h"
+#include "os/settings.h"
 
 static int set_unless_same(struct client_config *settings, struct keys keys, struct span value,
                            struct error *err) {
@@ -61,8 +61,8 @@ static int update(struct client_config *settings, struct keys keys, struct span 
         json_string(key, &name);
         json_string(value, &text);
         /* An entry keeps its tools' names, by which clients store the user's permissions. */
-        if (strcmp(buf_str(&name), NAMES_LIMIT_SETTING) == 0 &&
-            env_get(NAMES_LIMIT_SETTING) == NULL)
+        if (strcmp(buf_str(&name), setting_name(SETTING_SERVE_NAME_MAX)) == 0 &&
+            !setting_is_set(SETTING_SERVE_NAME_MAX))
             continue;
         struct keys variable = keys_with(keys, buf_str(&name));
         bool is_supplied = client_would_expand(client, buf_str(&text)) &&

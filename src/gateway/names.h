@@ -4,7 +4,6 @@
 #include "base/buf.h"
 #include "relay/exposed.h"
 
-#define NAMES_LIMIT_SETTING "MCP_BOX_SERVE_NAME_MAX"
 #define NAMES_LIMIT_MIN 16
 #define NAMES_URI_SCHEME "mcp-box://"
 #define NAMES_PAGE_SCHEME "ui://" /* a client takes no other for an app's page */

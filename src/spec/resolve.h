@@ -3,8 +3,6 @@
 
 #include "spec/server_origin.h"
 
-#define LAZY_SETTING "MCP_BOX_LAZY" /* for a server that nothing else makes lazy or eager */
-
 /* What the command line asks of a server. */
 struct overrides {
     struct layer flags;
