@@ -99,20 +99,18 @@ static void offer(const struct word *word, const char *candidate, const char *he
 
 static void offer_entries(const struct word *word, enum entry_kind kind) {
     AUTO_SPECSET struct specset specset = {0};
-    struct error ignored;
-    if (specset_load(&specset, &ignored) < 0)
+    if (specset_load(&specset, NULL) < 0)
         return;
     for (const struct entry *entry = specset.items; entry < specset.items + specset.len; entry++) {
         const struct setting *description = layer_find(&entry->layer, "description");
-        if (entry->kind == kind && specset_require(&specset, kind, entry->name, &ignored) == entry)
+        if (entry->kind == kind && specset_require(&specset, kind, entry->name, NULL) == entry)
             offer(word, entry->name, description != NULL ? description->text : NULL);
     }
 }
 
 static void offer_ids(const struct word *word) {
     AUTO_STRV struct strv ids = {0};
-    struct error ignored;
-    if (log_folder_list(&ids, &ignored) < 0)
+    if (log_folder_list(&ids, NULL) < 0)
         return;
     for (size_t i = 0; i < ids.len; i++)
         offer(word, ids.items[i], NULL);

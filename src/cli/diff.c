@@ -137,8 +137,9 @@ static int run(const struct invocation *call, struct error *err) {
         return invocation_misuse(call->verb, "%s", err->text);
     AUTO_STRV struct strv ids = {0};
     const char *id = review_id(call, &ids, err);
-    if (id == NULL || history_open(&history, id, err) < 0 ||
-        history_select(&history, selection, err) < 0)
+    if (id == NULL || history_open(&history, id, err) < 0)
+        return -1;
+    if (history_select(&history, selection, err) < 0)
         return -1;
     store_unlock(history.store); /* a pager must not hold up `prune` */
     changes_merge(&history.changes);

@@ -76,14 +76,11 @@ static int print_news(const struct view *view, const char *id, off_t *offset, st
     return found < 0 ? -1 : 0;
 }
 
-static int add_logs(struct view *view, const struct strv *ids, struct error *err) {
-    off_t *offsets = realloc(view->offsets, (view->ids.len + ids->len + 1) * sizeof *offsets);
-    if (offsets == NULL)
-        return error_no_memory(err);
-    view->offsets = offsets;
-    memset(offsets + view->ids.len, 0, ids->len * sizeof *offsets);
-    strv_add_all(&view->ids, ids);
-    return strv_check(&view->ids, err);
+static void add_logs(struct view *view, const struct strv *ids) {
+    for (size_t i = 0; i < ids->len; i++) {
+        view->offsets = array_grow(view->offsets, view->ids.len, sizeof *view->offsets);
+        strv_add(&view->ids, ids->items[i]);
+    }
 }
 
 /* Both lists are in alphabetical order, so one pass finds what is new. */
@@ -102,7 +99,10 @@ static int add_new_logs(struct view *view, struct strv *known, struct error *err
     strv_free(known);
     *known = now;
     now = (struct strv){0};
-    return log_folder_sort_by_start(&added, err) < 0 ? -1 : add_logs(view, &added, err);
+    if (log_folder_sort_by_start(&added, err) < 0)
+        return -1;
+    add_logs(view, &added);
+    return 0;
 }
 
 static int print_logs(struct view *view, bool follows, struct error *err) {
@@ -144,7 +144,7 @@ static int choose(const struct invocation *call, struct strv *chosen, struct err
     if (id == NULL)
         return -1;
     strv_add(chosen, id);
-    return strv_check(chosen, err);
+    return 0;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -175,8 +175,8 @@ static int run(const struct invocation *call, struct error *err) {
                                                        : logs_verify(&ids, view.wants_json, err);
     if (suggests)
         return logs_suggest(ids.items[0], view.wants_json, err);
-    if (!view.with_ids && add_logs(&view, &ids, err) < 0)
-        return -1;
+    if (!view.with_ids)
+        add_logs(&view, &ids);
     return print_logs(&view, follows, err);
 }
 

@@ -26,9 +26,8 @@ static void consider(struct span record, struct suggestions *found) {
     struct span host = json_get(record, "allow_host");
     bool is_private = host.ptr == NULL;
     struct host_rule rule;
-    struct error ignored;
     if (!json_string(is_private ? json_get(record, "allow_private_host") : host, &entry) ||
-        host_rule_parse(buf_str(&entry), is_private, &rule, &ignored) < 0)
+        host_rule_parse(buf_str(&entry), is_private, &rule, NULL) < 0)
         return;
     found->saw_refusal |= json_string_is(json_get(record, "event"), "denied");
     struct strv *list = is_private ? &found->private_hosts : &found->hosts;
@@ -48,9 +47,9 @@ static int gather(const char *id, struct suggestions *found, struct error *err) 
             consider(line, found);
     strv_sort(&found->hosts);
     strv_sort(&found->private_hosts);
-    if (more < 0 || strv_check(&found->hosts, err) < 0)
+    if (more < 0)
         return -1;
-    return strv_check(&found->private_hosts, err);
+    return 0;
 }
 
 static void print_list(const char *key, const struct strv *list) {

@@ -65,14 +65,11 @@ void table_add(struct table *table, const char *const *cells) {
         AUTO_BUF struct buf safe = {0};
         text_put_safe_line(&safe, span_of(cells[i]));
         strv_add(&table->cells, buf_str(&safe));
-        table->cells.failed |= safe.failed;
     }
 }
 
 int table_print(const struct table *table, struct error *err) {
     size_t widths[TABLE_COLUMNS_MAX] = {0};
-    if (strv_check(&table->cells, err) < 0)
-        return -1;
     for (size_t i = 0; i < table->cells.len; i++) {
         size_t len = strlen(table->cells.items[i]);
         if (len > widths[i % table->columns])

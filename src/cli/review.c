@@ -21,13 +21,14 @@ int review_selection(const struct invocation *call, struct selection *selection,
 /* Boxes without checkpoints count too, or a prefix meant for one would pick some other box. */
 const char *review_id(const struct invocation *call, struct strv *ids, struct error *err) {
     AUTO_STRV struct strv recorded = {0};
-    if (journal_list(&recorded, err) < 0 || log_folder_list(ids, err) < 0)
+    if (journal_list(&recorded, err) < 0)
+        return NULL;
+    if (log_folder_list(ids, err) < 0)
         return NULL;
     for (size_t i = 0; i < recorded.len; i++)
         if (!strv_has(ids, recorded.items[i]))
             strv_add(ids, recorded.items[i]);
-    const char *id =
-        strv_check(ids, err) == 0 ? log_folder_match(ids, call->operands.items[0], err) : NULL;
+    const char *id = log_folder_match(ids, call->operands.items[0], err);
     if (id == NULL || strv_has(&recorded, id))
         return id;
     error_format(err,

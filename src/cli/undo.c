@@ -98,8 +98,9 @@ static int run(const struct invocation *call, struct error *err) {
         return invocation_misuse(call->verb, "%s", err->text);
     AUTO_STRV struct strv ids = {0};
     const char *id = review_id(call, &ids, err);
-    if (id == NULL || undo_prepare(&undo, id, selection, err) < 0 ||
-        (undo.history.was_cut_short && check_container_has_gone(id, err) < 0))
+    if (id == NULL || undo_prepare(&undo, id, selection, err) < 0)
+        return -1;
+    if (undo.history.was_cut_short && check_container_has_gone(id, err) < 0)
         return -1;
     bool is_dry = invocation_flag(call, "dry-run") != NULL;
     bool refused = invocation_flag(call, "force") == NULL && check_safe(&undo, err) < 0;

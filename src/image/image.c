@@ -62,7 +62,9 @@ int image_find(const struct engine *engine, const char *tag, struct image *image
 
 int image_tag(const struct engine *engine, const char *name, const char *tag, struct error *err) {
     struct reference parts;
-    if (reference_parse(name, &parts, err) < 0 || reference_parse(tag, &parts, err) < 0)
+    if (reference_parse(name, &parts, err) < 0)
+        return -1;
+    if (reference_parse(tag, &parts, err) < 0)
         return -1;
     struct engine_call call = {.method = "POST"};
     return engine_call(engine, &call, err, "/images/%s/tag?repo=%.*s&tag=%.*s", name,

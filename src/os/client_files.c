@@ -83,10 +83,7 @@ static const char *user_base(const struct client_files *client) {
 
 static char *joined(const char *start, const char *rest, struct error *err) {
     AUTO_FREE char *spelled = text_format("%s%s", start, rest);
-    if (spelled != NULL)
-        return path_absolute(NULL, spelled, err);
-    error_format(err, "out of memory");
-    return NULL;
+    return path_absolute(NULL, spelled, err);
 }
 
 char *client_files_user_file(const struct client_files *client, struct error *err) {
@@ -110,8 +107,7 @@ static bool is_covered(const struct strv *places, const char *path) {
 static void add_place(struct strv *places, const char *start, const char *rest) {
     if (start == NULL)
         return;
-    struct error ignored;
-    AUTO_FREE char *path = joined(start, rest, &ignored);
+    AUTO_FREE char *path = joined(start, rest, NULL);
     places->failed |= path == NULL;
     if (path != NULL && !is_covered(places, path))
         strv_add(places, path);
@@ -120,7 +116,6 @@ static void add_place(struct strv *places, const char *start, const char *rest) 
 static void add_in_home(struct strv *places, const char *home, const char *folder,
                         const char *rest) {
     AUTO_FREE char *start = path_tidy(home, folder);
-    places->failed |= start == NULL;
     add_place(places, start, rest);
 }
 

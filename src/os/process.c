@@ -183,9 +183,8 @@ int process_run(const struct process_request *request, size_t max_bytes, struct 
     if (process_start(&process, request, err) < 0)
         return -1;
     for (size_t total = 0; total <= max_bytes;) {
-        char *room = buf_reserve(output, READ_STEP_BYTES);
-        ssize_t count = room != NULL ? process_read(&process, room, READ_STEP_BYTES, err)
-                                     : error_no_memory(err);
+        char *room = memory_check(buf_reserve(output, READ_STEP_BYTES));
+        ssize_t count = process_read(&process, room, READ_STEP_BYTES, err);
         if (count <= 0)
             return count == 0 ? process_wait(&process, err) : -1;
         buf_grew(output, (size_t)count);
