@@ -20,7 +20,7 @@ static bool is_invisible(uint32_t code) {
 }
 
 static void put_string(struct buf *out, struct span string) {
-    AUTO_BUF struct buf text = {0};
+    AUTO_BUF struct buf text = {.secret = out->secret};
     json_string(string, &text);
     out->failed |= text.failed;
     buf_add_char(out, '"');
@@ -113,4 +113,13 @@ int canonical_put(struct buf *out, struct span value, struct error *err) {
     else if (type != JSON_OBJECT && type != JSON_ARRAY)
         buf_add_span(out, value);
     return buf_check(out, err);
+}
+
+bool canonical_equal(struct span a, struct span b) {
+    if (span_equals(a, b))
+        return true;
+    AUTO_BUF struct buf first = {.secret = true};
+    AUTO_BUF struct buf second = {.secret = true};
+    return canonical_put(&first, a, NULL) == 0 && canonical_put(&second, b, NULL) == 0 &&
+           span_equals(buf_view(&first), buf_view(&second));
 }

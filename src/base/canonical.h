@@ -7,5 +7,8 @@
 
 /* `value` came from json_parse. Fails if an object repeats a key, as readers differ on that. */
 int canonical_put(struct buf *out, struct span value, struct error *err);
+/* Whether two values mean the same, whatever their order, spacing and escapes. SPAN_NONE equals
+ * only itself, and so does a value that repeats a key. */
+bool canonical_equal(struct span a, struct span b);
 /* Orders two keys, quotes included, as canonical_put does. */
 int canonical_compare(struct span a, struct span b);

@@ -96,16 +96,39 @@ int file_read(const char *path, size_t max_bytes, struct buf *out, struct error 
     return error_errno(err, "cannot read %s", path);
 }
 
-int file_replace(const char *path, struct span contents, mode_t mode, struct error *err) {
+static int fill_draft(int fd, struct span contents, mode_t mode, const struct stat *like) {
+    /* If the file is the user's own, failing to keep its group is no reason to stop. */
+    if (like != NULL && fchown(fd, like->st_uid, like->st_gid) < 0 && like->st_uid != geteuid())
+        return -1;
+    if (fchmod(fd, mode) < 0)
+        return -1;
+    if (fd_write_all(fd, contents, -1) < 0)
+        return -1;
+    return like != NULL ? fsync(fd) : 0;
+}
+
+/* Writes a draft beside the file and renames it. Nothing is allocated while the draft exists, so
+ * running out of memory leaves none behind. `like` is NULL for a file of our own. */
+static int replace(const char *path, struct span contents, mode_t mode, const struct stat *like,
+                   struct error *err) {
     AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
     if (draft == NULL)
         return error_no_memory(err);
     AUTO_FD int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
-        return error_errno(err, "cannot write %s", path);
-    if (fchmod(fd, mode) == 0 && fd_write_all(fd, contents, -1) == 0 && rename(draft, path) == 0)
+        return error_errno(err, "cannot write %s%s", like != NULL ? "in the folder of " : "", path);
+    if (fill_draft(fd, contents, mode, like) == 0 && rename(draft, path) == 0)
         return 0;
     error_format_errno(err, "cannot write %s", path);
     unlink(draft);
     return -1;
+}
+
+int file_replace(const char *path, struct span contents, mode_t mode, struct error *err) {
+    return replace(path, contents, mode, NULL, err);
+}
+
+int file_replace_durably(const char *path, struct span contents, const struct stat *like,
+                         struct error *err) {
+    return replace(path, contents, like->st_mode & 07777, like, err);
 }

@@ -1,6 +1,7 @@
 /* Files and descriptors. */
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base/buf.h"
@@ -24,3 +25,6 @@ int fd_lock(int fd, int operation, int timeout_ms);
 int file_read(const char *path, size_t max_bytes, struct buf *out, struct error *err);
 /* Replaces the file in one step: a reader sees the old contents or the new. */
 int file_replace(const char *path, struct span contents, mode_t mode, struct error *err);
+/* The same for a user's file: it gets the owner and mode of `like`, and survives a power cut. */
+int file_replace_durably(const char *path, struct span contents, const struct stat *like,
+                         struct error *err);

@@ -14,7 +14,7 @@
 struct adopt_job {
     const struct invocation *call;
     struct target target;
-    struct client_config settings;
+    struct client_config config;
     struct specset specset;
     struct strv names; /* those asked for; none means all */
     struct conversion planned[SERVERS_MAX];
@@ -26,27 +26,29 @@ static void job_free(struct adopt_job *job) {
         conversion_free(&job->planned[i]);
     strv_free(&job->names);
     specset_free(&job->specset);
-    client_config_free(&job->settings);
+    client_config_free(&job->config);
     target_free(&job->target);
 }
 
 /* The server's own arguments were in the file already, so they go back in as they are. */
 static int make_client_entry(const struct adopt_job *job, const struct conversion *conversion,
-                             struct client_entry *client_entry, struct error *err) {
+                             struct client_entry *entry, struct error *err) {
     const struct target *target = &job->target;
-    if (client_entry_begin(client_entry, target, conversion->old.name, err) < 0 ||
-        client_entry_add_word(client_entry, target, "run", err) < 0 ||
-        client_entry_add_word(client_entry, target, conversion->source.text, err) < 0 ||
-        client_entry_add_overrides(client_entry, target,
-                                   &(struct overrides){.flags = conversion->overrides.flags},
-                                   err) < 0)
+    if (client_entry_begin(entry, target, conversion->old.name, err) < 0)
+        return -1;
+    if (client_entry_add_word(entry, target, "run", err) < 0)
+        return -1;
+    if (client_entry_add_word(entry, target, conversion->source.text, err) < 0)
+        return -1;
+    if (client_entry_add_overrides(
+            entry, target, &(struct overrides){.flags = conversion->overrides.flags}, err) < 0)
         return -1;
     if (conversion->overrides.words.len > 0)
-        strv_add(&client_entry->argv, "--");
-    strv_add_all(&client_entry->argv, &conversion->overrides.words);
-    strv_add_all(&client_entry->env, &conversion->moved);
+        strv_add(&entry->argv, "--");
+    strv_add_all(&entry->argv, &conversion->overrides.words);
+    strv_add_all(&entry->env, &conversion->moved);
     AUTO_BUF struct buf json = {.secret = true};
-    return client_entry_put(client_entry, target->client, &json, err);
+    return client_entry_put(entry, target->client, &json, err);
 }
 
 static void print_names(const char *label, const struct strv *assignments) {
@@ -104,21 +106,26 @@ static int add_options(const struct invocation *call, struct conversion *convers
 }
 
 /* Prints the plan for one entry, or fails with the reason why there is none. */
-static int plan_one(const struct adopt_job *job, struct span key, struct span entry,
+static int plan_one(const struct adopt_job *job, struct span key, struct span entry_json,
                     struct conversion *conversion, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO_SOURCE struct source source = {0};
-    AUTO_CLIENT_ENTRY struct client_entry client_entry = {0};
+    AUTO_CLIENT_ENTRY struct client_entry entry = {0};
     AUTO(mounts_free) struct mounts checked = {0};
     struct server_origin server_origin;
     const char *server = conversion->source.text;
     conversion->overrides.is_preview = true;
-    if (convert_entry(conversion, &job->target, key, entry, err) < 0 ||
-        add_options(job->call, conversion, err) < 0 ||
-        server_origin_trace(&job->specset, server, &server_origin, &source, err) < 0 ||
-        resolve_without_lock(&job->specset, server, &conversion->overrides, &spec, err) < 0 ||
-        mounts_check(&spec, &checked, err) < 0 ||
-        make_client_entry(job, conversion, &client_entry, err) < 0)
+    if (convert_entry(conversion, &job->target, key, entry_json, err) < 0)
+        return -1;
+    if (add_options(job->call, conversion, err) < 0)
+        return -1;
+    if (server_origin_trace(&job->specset, server, &server_origin, &source, err) < 0)
+        return -1;
+    if (resolve_without_lock(&job->specset, server, &conversion->overrides, &spec, err) < 0)
+        return -1;
+    if (mounts_check(&spec, &checked, err) < 0)
+        return -1;
+    if (make_client_entry(job, conversion, &entry, err) < 0)
         return -1;
     print_plan(conversion, &spec, &checked, server_origin.profile != NULL);
     return 0;
@@ -132,14 +139,14 @@ static bool is_chosen(const struct adopt_job *job, struct span key) {
 }
 
 static int plan(struct adopt_job *job, struct error *err) {
-    struct span servers = client_config_servers(&job->settings);
+    struct span servers = client_config_servers(&job->config);
     for (size_t i = 0; i < job->names.len; i++)
         if (json_get(servers, job->names.items[i]).ptr == NULL)
             return error_set(err, "%s has no server '%s'", job->target.path, job->names.items[i]);
     output_line("Servers in %s:", job->target.path);
     struct span key;
-    struct span entry;
-    for (struct json_cursor at = json_members(servers); json_next_member(&at, &key, &entry);) {
+    struct span entry_json;
+    for (struct json_cursor at = json_members(servers); json_next_member(&at, &key, &entry_json);) {
         if (!is_chosen(job, key))
             continue;
         if (job->planned_count == SERVERS_MAX)
@@ -147,7 +154,7 @@ static int plan(struct adopt_job *job, struct error *err) {
         struct conversion *conversion = &job->planned[job->planned_count];
         struct error reason;
         putchar('\n');
-        if (plan_one(job, key, entry, conversion, &reason) == 0) {
+        if (plan_one(job, key, entry_json, conversion, &reason) == 0) {
             job->planned_count++;
             continue;
         }
@@ -160,9 +167,9 @@ static int plan(struct adopt_job *job, struct error *err) {
     return 0;
 }
 
-/* Returns the exit status: a server that fails its trial stays, and the others still move. */
+/* Returns the exit status: a server that fails its smoke test stays, and the others still move. */
 static int carry_out(struct adopt_job *job, struct error *err) {
-    AUTO_CLIENT_ENTRIES struct client_entries client_entries = {0};
+    AUTO_CLIENT_ENTRIES struct client_entries entries = {0};
     struct engine engine;
     fflush(stdout);
     if (engine_open(&engine, err) < 0)
@@ -178,47 +185,49 @@ static int carry_out(struct adopt_job *job, struct error *err) {
         }
         say("'%s' works as %s, with %zu tool%s", conversion->old.name, conversion->source.text,
             tools, tools == 1 ? "" : "s");
-        struct client_entry *client_entry = client_entries_add(&client_entries, err);
-        if (client_entry == NULL || make_client_entry(job, conversion, client_entry, err) < 0)
+        struct client_entry *entry = ARRAY_ADD(entries.items, entries.len);
+        if (make_client_entry(job, conversion, entry, err) < 0)
             return -1;
     }
-    if (client_entries.len > 0 && adoptions_add(&job->settings, &client_entries, err) < 0)
+    if (entries.len > 0 && adoptions_add(&job->config, &entries, err) < 0)
         return -1;
-    printf("Moved %zu of %zu into boxes.\n", client_entries.len, job->planned_count);
-    if (client_entries.len > 0) {
-        output_line("The file as it was, tokens included, is in %s.", job->settings.records);
+    printf("Moved %zu of %zu into boxes.\n", entries.len, job->planned_count);
+    if (entries.len > 0) {
+        output_line("The file as it was, tokens included, is in %s.", job->config.records);
         printf("Restart %s. The same command with --undo reverses this.\n",
                job->target.client->title);
     }
-    return client_entries.len == job->planned_count ? 0 : EXIT_FAILURE;
+    return entries.len == job->planned_count ? 0 : EXIT_FAILURE;
 }
 
 /* Claude Code adds servers to the local scope unless it is told otherwise. */
 static void mention_other_scopes(const struct adopt_job *job) {
     for (enum scope scope = SCOPE_PROJECT; scope < SCOPE_KINDS; scope++) {
         AUTO_TARGET struct target target = {0};
-        AUTO_CLIENT_CONFIG struct client_config settings = {0};
-        struct error ignored;
+        AUTO_CLIENT_CONFIG struct client_config config = {0};
         if (job->target.scope == SCOPE_USER &&
-            target_open(&target, job->target.client, scope_names[scope], &ignored) == 0 &&
+            target_open(&target, job->target.client, scope_names[scope], NULL) == 0 &&
             (scope == SCOPE_LOCAL || strcmp(target.path, job->target.path) != 0) &&
-            client_config_read(&settings, &target, &ignored) == 0 &&
-            client_config_servers(&settings).len > strlen("{}"))
+            client_config_read(&config, &target, NULL) == 0 &&
+            client_config_servers(&config).len > strlen("{}"))
             printf("This folder has servers of its own; --scope %s shows those.\n",
                    scope_names[scope]);
     }
 }
 
 static int adopt(struct adopt_job *job, struct error *err) {
-    if (specset_load(&job->specset, err) < 0 ||
-        client_config_read(&job->settings, &job->target, err) < 0 || plan(job, err) < 0)
+    if (specset_load(&job->specset, err) < 0)
+        return -1;
+    if (client_config_read(&job->config, &job->target, err) < 0)
+        return -1;
+    if (plan(job, err) < 0)
         return -1;
     mention_other_scopes(job);
     if (job->planned_count == 0)
         puts("There is nothing to move.");
     if (job->planned_count == 0 || invocation_flag(job->call, "dry-run") != NULL)
         return 0;
-    if (client_config_check_writable(&job->settings, err) < 0)
+    if (client_config_check_writable(&job->config, err) < 0)
         return -1;
     if (invocation_flag(job->call, "yes") != NULL)
         return carry_out(job, err);
@@ -227,6 +236,14 @@ static int adopt(struct adopt_job *job, struct error *err) {
     if (output_confirm("Try each, and switch those that work?"))
         return carry_out(job, err);
     return error_set(err, "nothing was changed");
+}
+
+static int undo(const struct adopt_job *job, struct error *err) {
+    AUTO_STRV struct strv report = {0};
+    bool is_dry_run = invocation_flag(job->call, "dry-run") != NULL;
+    int result = adoptions_undo(&job->target, &job->names, is_dry_run, &report, err);
+    say_each(&report);
+    return result;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -241,12 +258,7 @@ static int run(const struct invocation *call, struct error *err) {
         return invocation_misuse(call->verb, "--undo takes no options for servers");
     for (size_t i = 1; i < call->operands.len; i++)
         strv_add(&job.names, call->operands.items[i]);
-    if (strv_check(&job.names, err) < 0)
-        return -1;
-    if (undoes)
-        return adoptions_undo(&job.target, &job.names, invocation_flag(call, "dry-run") != NULL,
-                              err);
-    return adopt(&job, err);
+    return undoes ? undo(&job, err) : adopt(&job, err);
 }
 
 const struct verb verb_adopt = {

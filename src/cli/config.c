@@ -32,8 +32,7 @@ static void job_free(struct config_job *job) {
 
 static const struct entry *find_private(const struct config_job *job, enum entry_kind kind,
                                         const char *name) {
-    struct error ignored;
-    const struct entry *entry = specset_require(&job->specset, kind, name, &ignored);
+    const struct entry *entry = specset_require(&job->specset, kind, name, NULL);
     return entry != NULL && (entry->tier == TIER_USER || entry->tier == TIER_SYSTEM) ? entry : NULL;
 }
 
@@ -53,65 +52,68 @@ static int check_shared(const struct config_job *job, const char *server, const 
 
 /* A source may name a folder on this machine. */
 static int add_source(const struct config_job *job, const struct source *source,
-                      struct client_entry *client_entry, struct error *err) {
+                      struct client_entry *entry, struct error *err) {
     bool is_local = source->package[0] == '/' || span_starts(span_of(source->package), "path:");
-    return is_local ? client_entry_add_path(client_entry, &job->target, source->text,
+    return is_local ? client_entry_add_path(entry, &job->target, source->text,
                                             strchr(source->text, '/'), err)
-                    : client_entry_add_word(client_entry, &job->target, source->text, err);
+                    : client_entry_add_word(entry, &job->target, source->text, err);
 }
 
 /* `server` and `spec` are NULL for the gateway. */
 static int add_client_entry(const struct config_job *job, const char *server,
-                            const struct spec *spec, struct client_entries *client_entries,
+                            const struct spec *spec, struct client_entries *entries,
                             struct error *err) {
     const struct target *target = &job->target;
     const char *file = job->specset.spec_path;
     const char *name = invocation_flag(job->call, "name");
     name = name != NULL ? name : spec != NULL ? spec->name : GATEWAY_NAME;
-    for (size_t i = 0; i < client_entries->len; i++)
-        if (strcmp(client_entries->items[i].name, name) == 0)
+    for (size_t i = 0; i < entries->len; i++)
+        if (strcmp(entries->items[i].name, name) == 0)
             return error_set(err, "two servers would be called '%s'; add each with --name", name);
-    struct client_entry *client_entry = client_entries_add(client_entries, err);
-    if (client_entry == NULL || client_entry_begin(client_entry, target, name, err) < 0)
+    struct client_entry *entry = ARRAY_ADD(entries->items, entries->len);
+    if (client_entry_begin(entry, target, name, err) < 0)
         return -1;
     if (spec == NULL && !setting_is_set(SETTING_SERVE_NAME_MAX))
-        strv_addf(&client_entry->env, "%s=%zu", setting_name(SETTING_SERVE_NAME_MAX),
+        strv_addf(&entry->env, "%s=%zu", setting_name(SETTING_SERVE_NAME_MAX),
                   names_limit_for_entry(name));
-    strv_add(&client_entry->argv, spec != NULL ? "run" : "serve");
+    strv_add(&entry->argv, spec != NULL ? "run" : "serve");
     if (spec != NULL &&
-        (source_is_meant(server) ? add_source(job, &spec->source, client_entry, err)
-                                 : client_entry_add_word(client_entry, target, server, err)) < 0)
+        (source_is_meant(server) ? add_source(job, &spec->source, entry, err)
+                                 : client_entry_add_word(entry, target, server, err)) < 0)
         return -1;
-    if (job->specset.is_project &&
-        (client_entry_add_word(client_entry, target, "-f", err) < 0 ||
-         client_entry_add_path(client_entry, target, file, file, err) < 0))
+    if (job->specset.is_project && (client_entry_add_word(entry, target, "-f", err) < 0 ||
+                                    client_entry_add_path(entry, target, file, file, err) < 0))
         return -1;
-    return client_entry_add_overrides(client_entry, target, &job->call->overrides, err);
+    return client_entry_add_overrides(entry, target, &job->call->overrides, err);
 }
 
 /* What `run` would refuse is refused now, while somebody is there to read why. */
 static int add_server(const struct config_job *job, const char *server,
-                      struct client_entries *client_entries, struct error *err) {
+                      struct client_entries *entries, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO(mounts_free) struct mounts checked = {0};
-    if (lock_resolve(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
-        mounts_check(&spec, &checked, err) < 0 ||
-        (job->target.scope == SCOPE_PROJECT && check_shared(job, server, &spec, err) < 0) ||
-        (job->is_gateway ? names_check_server(server, err)
-                         : add_client_entry(job, server, &spec, client_entries, err)) < 0)
+    if (lock_resolve(&job->specset, server, &job->call->overrides, &spec, err) < 0)
         return -1;
-    return client_entry_forward(&client_entries->items[client_entries->len - 1], &spec, err);
+    if (mounts_check(&spec, &checked, err) < 0)
+        return -1;
+    if (job->target.scope == SCOPE_PROJECT && check_shared(job, server, &spec, err) < 0)
+        return -1;
+    if ((job->is_gateway ? names_check_server(server, err)
+                         : add_client_entry(job, server, &spec, entries, err)) < 0)
+        return -1;
+    client_entry_forward(&entries->items[entries->len - 1], &spec);
+    return 0;
 }
 
-static void warn(const struct client *client, const struct client_entries *client_entries) {
+static void warn(const struct client *client, const struct client_entries *entries) {
     bool forwards = client->reference != NULL || client->forward_key != NULL;
-    for (const struct client_entry *one = client_entries->items;
-         one < client_entries->items + client_entries->len; one++) {
+    for (const struct client_entry *one = entries->items; one < entries->items + entries->len;
+         one++) {
         for (size_t i = 0; !forwards && i < one->forwarded.len; i++)
             say("warning: %s may not pass on your %s; add it to the entry's \"env\", or use "
                 "--secret %s=file:PATH",
                 client->title, one->forwarded.items[i], one->forwarded.items[i]);
-        if (one == client_entries->items && binary_is_versioned(one->argv.items[0]))
+        if (one == entries->items && binary_is_versioned(one->argv.items[0]))
             say("warning: %s goes away after an upgrade; install mcp-box in a profile, and run "
                 "this again",
                 one->argv.items[0]);
@@ -126,26 +128,25 @@ static void put_words(struct buf *line, const char *flag, const struct strv *wor
 }
 
 /* --env takes any number of values, so another flag has to stand between it and the name. */
-static void say_claude_line(const struct target *target, const struct client_entry *client_entry) {
+static void say_claude_line(const struct target *target, const struct client_entry *entry) {
     AUTO_BUF struct buf line = {0};
-    put_words(&line, " --env", &client_entry->env);
+    put_words(&line, " --env", &entry->env);
     buf_printf(&line, " --transport stdio --scope %s %s --", scope_names[target->scope],
-               client_entry->name);
-    put_words(&line, "", &client_entry->argv);
+               entry->name);
+    put_words(&line, "", &entry->argv);
     say("or run:\nclaude mcp add%s", buf_str(&line));
 }
 
 static int print(const struct invocation *call, const struct target *target,
-                 const struct client_entries *client_entries, struct error *err) {
+                 const struct client_entries *entries, struct error *err) {
     AUTO_BUF struct buf text = {0};
     AUTO_BUF struct buf json = {0};
-    if (install_preview(target, client_entries, &text, err) < 0)
+    if (install_preview(target, entries, &text, err) < 0)
         return -1;
     if (target->path != NULL)
         say("this goes in %s; --install puts it there", target->path);
-    for (size_t i = 0; strcmp(target->client->name, "claude-code") == 0 && i < client_entries->len;
-         i++)
-        say_claude_line(target, &client_entries->items[i]);
+    for (size_t i = 0; strcmp(target->client->name, "claude-code") == 0 && i < entries->len; i++)
+        say_claude_line(target, &entries->items[i]);
     if (target->client->syntax != SYNTAX_TOML)
         return output_json(text_trim(buf_view(&text)), err);
     if (invocation_flag(call, "json") != NULL)
@@ -168,8 +169,7 @@ static int prepare(const struct config_job *job, const char *server, struct erro
 
 static int confirm_losses(const struct config_job *job, const struct strv *losses,
                           struct error *err) {
-    for (size_t i = 0; i < losses->len; i++)
-        say("%s", losses->items[i]);
+    say_each(losses);
     if (losses->len == 0 || invocation_flag(job->call, "yes") != NULL)
         return 0;
     if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && output_confirm("Go on without those?"))
@@ -179,23 +179,27 @@ static int confirm_losses(const struct config_job *job, const struct strv *losse
 }
 
 static int add_entries(const struct config_job *job, struct error *err) {
-    AUTO_CLIENT_ENTRIES struct client_entries client_entries = {0};
-    if (job->is_gateway && add_client_entry(job, NULL, NULL, &client_entries, err) < 0)
+    AUTO_CLIENT_ENTRIES struct client_entries entries = {0};
+    if (job->is_gateway && add_client_entry(job, NULL, NULL, &entries, err) < 0)
         return -1;
     for (size_t i = 0; i < job->servers.len; i++)
-        if (add_server(job, job->servers.items[i], &client_entries, err) < 0)
+        if (add_server(job, job->servers.items[i], &entries, err) < 0)
             return -1;
-    warn(job->target.client, &client_entries);
+    warn(job->target.client, &entries);
     if (invocation_flag(job->call, "install") == NULL)
-        return print(job->call, &job->target, &client_entries, err);
+        return print(job->call, &job->target, &entries, err);
     AUTO_STRV struct strv losses = {0};
-    if (install_check(&job->target, &client_entries, &losses, err) < 0 ||
-        confirm_losses(job, &losses, err) < 0)
+    if (install_check(&job->target, &entries, &losses, err) < 0)
+        return -1;
+    if (confirm_losses(job, &losses, err) < 0)
         return -1;
     for (size_t i = 0; i < job->servers.len; i++)
         if (prepare(job, job->servers.items[i], err) < 0)
             return -1;
-    return install_entries(&job->target, &client_entries, &losses, err);
+    AUTO_STRV struct strv report = {0};
+    int result = install_entries(&job->target, &entries, &losses, &report, err);
+    say_each(&report);
+    return result;
 }
 
 /* An operand is an entry's name, or else the source that it was installed from. */
@@ -212,7 +216,10 @@ static int remove_entries(const struct config_job *job, struct error *err) {
             server_origin_trace(&job->specset, server, &server_origin, &source, err) == 0;
         strv_add(&names, is_known ? server_origin.name : server);
     }
-    return strv_check(&names, err) < 0 ? -1 : install_remove(&job->target, &names, err);
+    AUTO_STRV struct strv report = {0};
+    int result = install_remove(&job->target, &names, &report, err);
+    say_each(&report);
+    return result;
 }
 
 static const char *find_misuse(const struct invocation *call, bool is_gateway) {
@@ -238,7 +245,7 @@ static const char *find_misuse(const struct invocation *call, bool is_gateway) {
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO(job_free)
-    struct config_job job = {call, .is_gateway = invocation_flag(call, "gateway") != NULL};
+    struct config_job job = {.call = call, .is_gateway = invocation_flag(call, "gateway") != NULL};
     const char *misuse = find_misuse(call, job.is_gateway);
     if (misuse != NULL)
         return invocation_misuse(call->verb, "%s", misuse);
@@ -250,9 +257,9 @@ static int run(const struct invocation *call, struct error *err) {
     bool removes = invocation_flag(call, "remove") != NULL;
     strv_add_all(&job.servers, &call->operands);
     if ((removes ? specset_load_unchecked(&job.specset, call->file, err)
-                 : invocation_specset(call, &job.specset, err)) < 0 ||
-        (call->operands.len == 0 && specset_own_servers(&job.specset, &job.servers, err) < 0) ||
-        strv_check(&job.servers, err) < 0)
+                 : invocation_specset(call, &job.specset, err)) < 0)
+        return -1;
+    if (call->operands.len == 0 && specset_own_servers(&job.specset, &job.servers, err) < 0)
         return -1;
     return removes ? remove_entries(&job, err) : add_entries(&job, err);
 }

@@ -69,6 +69,7 @@ void table_add(struct table *table, const char *const *cells) {
 }
 
 int table_print(const struct table *table, struct error *err) {
+    (void)err;
     size_t widths[TABLE_COLUMNS_MAX] = {0};
     for (size_t i = 0; i < table->cells.len; i++) {
         size_t len = strlen(table->cells.items[i]);

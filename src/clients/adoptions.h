@@ -4,16 +4,17 @@
 #include "clients/client_config.h"
 #include "clients/entry.h"
 
-/* Gives each named entry its entry's command and arguments, and the variables that it lacks.
+/* Gives each entry in the file the command and arguments of the one of its name in `entries`, and
+ * the variables that it lacks.
  * `planned` is the file as it was when the entries were made; an entry that has changed since is
  * refused. */
-int adoptions_add(const struct client_config *planned, const struct client_entries *client_entries,
+int adoptions_add(const struct client_config *planned, const struct client_entries *entries,
                   struct error *err);
 
-/* Restores the entries in `names`, or all if it is empty, and says what became of each. All else
- * in the file, and in those entries, stays as it is now. */
+/* Restores the entries in `names`, or all if it is empty, and appends to `report` what became of
+ * each. All else in the file, and in those entries, stays as it is now. */
 int adoptions_undo(const struct target *target, const struct strv *names, bool is_dry_run,
-                   struct error *err);
+                   struct strv *report, struct error *err);
 
 /* Whether `adopt` made the entry of this name. A record that cannot be read counts as a yes. */
-bool adoptions_has(const struct client_config *settings, const char *name);
+bool adoptions_has(const struct client_config *config, const char *name);

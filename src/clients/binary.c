@@ -13,10 +13,9 @@ bool binary_is_versioned(const char *path) {
 static char *link_in(struct span folder, const char *own) {
     if (!span_starts(folder, "/") && !span_starts(folder, "~/"))
         return NULL;
-    struct error ignored;
     AUTO_FREE char *spelled = text_format("%.*s/mcp-box", SPAN_ARG(folder));
-    char *path = spelled != NULL ? path_absolute("/", spelled, &ignored) : NULL;
-    AUTO_FREE char *real = path != NULL ? path_real(path, &ignored) : NULL;
+    char *path = path_absolute("/", spelled, NULL);
+    AUTO_FREE char *real = path != NULL ? path_real(path, NULL) : NULL;
     if (real != NULL && strcmp(real, own) == 0 && !binary_is_versioned(path))
         return path;
     free(path);

@@ -40,7 +40,7 @@ const struct client clients[] = {
      .reference = "${", .expands = "$"},
     {.name = "opencode", .title = "OpenCode", .syntax = SYNTAX_JSONC,
      .files = &client_files[CLIENT_OPENCODE],
-     .rival_name = "opencode.jsonc",
+     .preferred_name = "opencode.jsonc",
      .section = {"mcp"}, .newer_level = "servers", .fixed = "\"type\":\"local\"",
      .command_holds_args = true, .env_key = "environment",
      .reference = "{env:", .expands = "{file:"},
@@ -81,15 +81,15 @@ bool client_would_expand(const struct client *client, const char *text) {
            (client->reference != NULL && strstr(text, client->reference) != NULL);
 }
 
-static int prefer_rival(struct target *target, struct error *err) {
-    char *rival = text_format("%.*s/%s", (int)path_parent_len(span_of(target->path)), target->path,
-                              target->client->rival_name);
-    if (rival == NULL)
-        return error_no_memory(err);
-    bool is_there = access(rival, F_OK) == 0;
-    free(is_there ? target->path : rival);
-    target->path = is_there ? rival : target->path;
-    return 0;
+static void prefer_other_file(struct target *target) {
+    char *other = text_format("%.*s/%s", (int)path_parent_len(span_of(target->path)), target->path,
+                              target->client->preferred_name);
+    if (access(other, F_OK) < 0) {
+        free(other);
+        return;
+    }
+    free(target->path);
+    target->path = other;
 }
 
 int target_open(struct target *target, const struct client *client, const char *scope,
@@ -102,9 +102,8 @@ int target_open(struct target *target, const struct client *client, const char *
         return error_set(err, "%s has no %s scope; use --scope user", client->title, scope);
     if (target->scope != SCOPE_USER && (target->project = path_absolute(NULL, ".", err)) == NULL)
         return -1;
-    if (target->scope == SCOPE_LOCAL &&
-        (target->repository = main_folder_of(target->project, err)) == NULL)
-        return -1;
+    if (target->scope == SCOPE_LOCAL)
+        target->repository = main_folder_of(target->project);
     if (client == &client_common)
         return 0;
     target->path = target->scope == SCOPE_PROJECT
@@ -112,7 +111,9 @@ int target_open(struct target *target, const struct client *client, const char *
                        : client_files_user_file(client->files, err);
     if (target->path == NULL)
         return -1;
-    return client->rival_name != NULL ? prefer_rival(target, err) : 0;
+    if (client->preferred_name != NULL)
+        prefer_other_file(target);
+    return 0;
 }
 
 struct keys target_section(const struct target *target, struct span json) {

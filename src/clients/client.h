@@ -1,4 +1,4 @@
-/* The AI clients that we can write to, one row each. (`struct client` is our own MCP client.) */
+/* The AI clients that we can write to, one row each. */
 #pragma once
 
 #include "confedit/edit.h"
@@ -18,7 +18,7 @@ struct client {
     bool command_holds_args; /* `command` is one array */
 
     const struct client_files *files; /* NULL for client_common */
-    const char *rival_name;           /* a file that is used instead, if it is there */
+    const char *preferred_name;       /* a file that is used instead, if it is there */
 
     const char *section[2];  /* the keys that lead to its servers */
     const char *newer_level; /* one more key, if the file has it */

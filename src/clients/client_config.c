@@ -22,76 +22,76 @@
 #define WAS_TEXT "mcp-box 1 text\n"
 #define WAS_ABSENT "mcp-box 1 absent\n"
 
-static int locate(struct client_config *settings, struct error *err) {
-    const struct target *target = settings->target;
+static int locate(struct client_config *config, struct error *err) {
+    const struct target *target = config->target;
     AUTO_FREE char *name =
         text_format("clients/%s-%.12s", target->client->name, sha256_of(span_of(target->path)).hex);
-    if (name == NULL)
-        return error_no_memory(err);
-    if ((settings->records = dirs_path(DIR_STATE, name, err)) == NULL ||
-        (settings->real = path_real(target->path, err)) == NULL)
+    if ((config->records = dirs_path(DIR_STATE, name, err)) == NULL)
         return -1;
-    settings->exists = lstat(settings->real, &settings->status) == 0;
-    if (settings->exists && !S_ISREG(settings->status.st_mode))
+    if ((config->real = path_real(target->path, err)) == NULL)
+        return -1;
+    config->exists = lstat(config->real, &config->status) == 0;
+    if (config->exists && !S_ISREG(config->status.st_mode))
         return error_set(err, "%s is not a file, or links to nothing; move it away", target->path);
     return 0;
 }
 
-int client_config_read(struct client_config *settings, const struct target *target,
+int client_config_read(struct client_config *config, const struct target *target,
                        struct error *err) {
-    settings->target = target;
-    settings->before.secret = settings->json.secret = settings->text.secret = true;
-    if (locate(settings, err) < 0 ||
-        (settings->exists &&
-         file_read(settings->real, CLIENT_CONFIG_MAX_BYTES, &settings->before, err) < 0))
+    config->target = target;
+    config->before.secret = config->json.secret = config->text.secret = true;
+    if (locate(config, err) < 0)
         return -1;
-    if (edit_read(target->client->syntax, buf_view(&settings->before), &settings->json, err) < 0)
+    if (config->exists &&
+        file_read(config->real, CLIENT_CONFIG_MAX_BYTES, &config->before, err) < 0)
+        return -1;
+    if (edit_read(target->client->syntax, buf_view(&config->before), &config->json, err) < 0)
         return error_set(err, "cannot read %s: %s; mend that, or move the file away", target->path,
                          error_text(err));
-    settings->section = target_section(target, buf_view(&settings->json));
-    buf_add_span(&settings->text, buf_view(&settings->before));
-    return buf_check(&settings->text, err);
+    config->section = target_section(target, buf_view(&config->json));
+    buf_add_span(&config->text, buf_view(&config->before));
+    return 0;
 }
 
-int client_config_lock(struct client_config *settings, const struct target *target,
+int client_config_lock(struct client_config *config, const struct target *target,
                        struct error *err) {
-    settings->lock = dirs_lock("clients.lock", LOCK_LIMIT_MS, err);
-    settings->is_locked = settings->lock >= 0;
-    return settings->is_locked ? client_config_read(settings, target, err) : -1;
+    config->lock = dirs_lock("clients.lock", LOCK_LIMIT_MS, err);
+    config->is_locked = config->lock >= 0;
+    return config->is_locked ? client_config_read(config, target, err) : -1;
 }
 
-void client_config_free(struct client_config *settings) {
-    free(settings->real);
-    free(settings->records);
-    buf_free(&settings->before);
-    buf_free(&settings->json);
-    buf_free(&settings->text);
-    if (settings->is_locked)
-        fd_close(&settings->lock);
-    *settings = (struct client_config){0};
+void client_config_free(struct client_config *config) {
+    free(config->real);
+    free(config->records);
+    buf_free(&config->before);
+    buf_free(&config->json);
+    buf_free(&config->text);
+    if (config->is_locked)
+        fd_close(&config->lock);
+    *config = (struct client_config){0};
 }
 
-struct span client_config_servers(const struct client_config *settings) {
-    return keys_follow(buf_view(&settings->json), settings->section);
+struct span client_config_servers(const struct client_config *config) {
+    return keys_follow(buf_view(&config->json), config->section);
 }
 
-bool client_config_changed(const struct client_config *settings) {
-    return !span_equals(buf_view(&settings->before), buf_view(&settings->text));
+bool client_config_changed(const struct client_config *config) {
+    return !span_equals(buf_view(&config->before), buf_view(&config->text));
 }
 
-int client_config_check_writable(const struct client_config *settings, struct error *err) {
-    const struct target *target = settings->target;
+int client_config_check_writable(const struct client_config *config, struct error *err) {
+    const struct target *target = config->target;
     /* A cloned repository must not steer a write to another of the user's files. */
-    if (target->scope == SCOPE_PROJECT && !path_within(settings->real, target->project))
+    if (target->scope == SCOPE_PROJECT && !path_within(config->real, target->project))
         return error_set(err, "%s leads out of the project, to %s; edit that file yourself",
-                         target->path, settings->real);
-    if (path_below(settings->real, "/nix/store") != NULL)
+                         target->path, config->real);
+    if (path_below(config->real, "/nix/store") != NULL)
         return error_set(
             err,
             "%s is read-only: Nix manages it; declare the server with the Home Manager "
             "module `programs.mcp-box` instead",
             target->path);
-    if (settings->exists && (!(settings->status.st_mode & S_IWUSR) || access(settings->real, W_OK)))
+    if (config->exists && (!(config->status.st_mode & S_IWUSR) || access(config->real, W_OK)))
         return error_set(err,
                          "%s is read-only; make it writable or, if a tool such as Home Manager "
                          "writes it, give that tool what `mcp-box config` prints",
@@ -99,45 +99,26 @@ int client_config_check_writable(const struct client_config *settings, struct er
     return 0;
 }
 
-/* Unlike file_replace, it keeps the owner and survives a power cut: these files are not ours. */
-static int replace(const char *path, struct span contents, const struct stat *like,
-                   struct error *err) {
-    AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
-    if (draft == NULL)
-        return error_no_memory(err);
-    AUTO_FD int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(err, "cannot write in the folder of %s", path);
-    if ((fchown(fd, like->st_uid, like->st_gid) == 0 || like->st_uid == geteuid()) &&
-        fchmod(fd, like->st_mode & 07777) == 0 && fd_write_all(fd, contents, -1) == 0 &&
-        fsync(fd) == 0 && rename(draft, path) == 0)
-        return 0;
-    error_format_errno(err, "cannot write %s", path);
-    unlink(draft);
-    return -1;
-}
-
 static struct stat callers_file(mode_t mode) {
     struct caller caller = caller_identity();
     return (struct stat){.st_mode = mode, .st_uid = caller.uid, .st_gid = caller.gid};
 }
 
-int client_config_keep(const struct client_config *settings, const char *name, struct span contents,
+int client_config_keep(const struct client_config *config, const char *name, struct span contents,
                        struct error *err) {
-    AUTO_FREE char *path = path_absolute(settings->records, name, err);
+    AUTO_FREE char *path = path_tidy(config->records, name);
     struct stat like = callers_file(0600);
-    if (path == NULL || dirs_create(settings->records, 0700, false, err) < 0)
+    if (dirs_create(config->records, 0700, false, err) < 0)
         return -1;
-    return replace(path, contents, &like, err);
+    return file_replace_durably(path, contents, &like, err);
 }
 
-static void forget(const struct client_config *settings, const char *name) {
-    AUTO_FREE char *path = path_tidy(settings->records, name);
-    if (path != NULL)
-        unlink(path);
+static void forget(const struct client_config *config, const char *name) {
+    AUTO_FREE char *path = path_tidy(config->records, name);
+    unlink(path);
 }
 
-static int back_up(const struct client_config *settings, struct error *err) {
+static int back_up(const struct client_config *config, struct error *err) {
     struct timespec now = {0};
     struct tm calendar = {0};
     char name[64];
@@ -146,33 +127,36 @@ static int back_up(const struct client_config *settings, struct error *err) {
     size_t len = strftime(name, sizeof name, "%Y%m%dT%H%M%S", &calendar);
     snprintf(name + len, sizeof name - len, ".%06ldZ" BACKUP_SUFFIX, now.tv_nsec / 1000);
     AUTO_STRV struct strv names = {0};
-    if (client_config_keep(settings, name, buf_view(&settings->before), err) < 0 ||
-        dirs_list(settings->records, BACKUP_SUFFIX, &names, err) < 0)
+    if (client_config_keep(config, name, buf_view(&config->before), err) < 0 ||
+        dirs_list(config->records, BACKUP_SUFFIX, &names, err) < 0)
         return error_wrap(err, "nothing was changed, for want of a backup");
     for (size_t i = 1; i + BACKUPS_KEPT - 1 < names.len; i++)
-        forget(settings, names.items[i]);
+        forget(config, names.items[i]);
     return 0;
 }
 
 /* Clients take no lock, so the best that can be done is to look again at the last moment. */
-static int check_untouched(const struct client_config *settings, struct error *err) {
+static int check_untouched(const struct client_config *config, struct error *err) {
     AUTO_BUF struct buf now = {.secret = true};
-    if (file_read(settings->real, CLIENT_CONFIG_MAX_BYTES, &now, err) < 0 && errno != ENOENT)
+    if (file_read(config->real, CLIENT_CONFIG_MAX_BYTES, &now, err) < 0 && errno != ENOENT)
         return -1;
-    if (span_equals(buf_view(&now), buf_view(&settings->before)))
+    if (span_equals(buf_view(&now), buf_view(&config->before)))
         return 0;
     return error_set(err, "%s has just been written by another program; try again",
-                     settings->target->path);
+                     config->target->path);
 }
 
-static int commit(const struct client_config *settings, struct error *err) {
-    bool is_shared = settings->target->scope == SCOPE_PROJECT;
-    struct stat like = settings->exists ? settings->status : callers_file(is_shared ? 0644 : 0600);
-    AUTO_FREE char *folder = path_absolute(settings->real, "..", err);
-    if (folder == NULL || dirs_create(folder, is_shared ? 0755 : 0700, false, err) < 0 ||
-        (settings->exists && back_up(settings, err) < 0) || check_untouched(settings, err) < 0)
+static int commit(const struct client_config *config, struct error *err) {
+    bool is_shared = config->target->scope == SCOPE_PROJECT;
+    struct stat like = config->exists ? config->status : callers_file(is_shared ? 0644 : 0600);
+    AUTO_FREE char *folder = path_tidy(config->real, "..");
+    if (dirs_create(folder, is_shared ? 0755 : 0700, false, err) < 0)
         return -1;
-    return replace(settings->real, buf_view(&settings->text), &like, err);
+    if (config->exists && back_up(config, err) < 0)
+        return -1;
+    if (check_untouched(config, err) < 0)
+        return -1;
+    return file_replace_durably(config->real, buf_view(&config->text), &like, err);
 }
 
 struct record_name {
@@ -185,37 +169,35 @@ static struct record_name record_of(struct span undone) {
     return name;
 }
 
-static int remember(const struct client_config *settings, struct span undone, struct error *err) {
-    if (settings->exists && span_equals(undone, buf_view(&settings->before)))
+static int remember(const struct client_config *config, struct span undone, struct error *err) {
+    if (config->exists && span_equals(undone, buf_view(&config->before)))
         return 0;
     AUTO_BUF struct buf record = {.secret = true};
-    buf_add_str(&record, settings->exists ? WAS_TEXT : WAS_ABSENT);
-    buf_add_span(&record, settings->exists ? buf_view(&settings->before) : span_of(settings->real));
-    while (!settings->exists && !record.failed && !path_is_folder(record.data + strlen(WAS_ABSENT)))
+    buf_add_str(&record, config->exists ? WAS_TEXT : WAS_ABSENT);
+    buf_add_span(&record, config->exists ? buf_view(&config->before) : span_of(config->real));
+    while (!config->exists && !path_is_folder(record.data + strlen(WAS_ABSENT)))
         buf_truncate(&record, strlen(WAS_ABSENT) +
                                   path_parent_len(span_of(record.data + strlen(WAS_ABSENT))));
-    if (buf_check(&record, err) < 0)
-        return -1;
-    return client_config_keep(settings, record_of(undone).text, buf_view(&record), err);
+    return client_config_keep(config, record_of(undone).text, buf_view(&record), err);
 }
 
-int client_config_write(struct client_config *settings, struct span undone, struct error *err) {
-    if (!client_config_changed(settings))
+int client_config_write(struct client_config *config, struct span undone, struct error *err) {
+    if (!client_config_changed(config))
         return 0;
-    if (client_config_check_writable(settings, err) < 0)
+    if (client_config_check_writable(config, err) < 0)
         return -1;
     /* The user has come to this text by other means, so it no longer stands for an older one. */
-    forget(settings, record_of(buf_view(&settings->before)).text);
-    return remember(settings, undone, err) < 0 ? -1 : commit(settings, err);
+    forget(config, record_of(buf_view(&config->before)).text);
+    return remember(config, undone, err) < 0 ? -1 : commit(config, err);
 }
 
 /* With the folders that were made for it, as far as they are empty. */
-static int delete_file(const struct client_config *settings, const char *kept_folder,
+static int delete_file(const struct client_config *config, const char *kept_folder,
                        struct error *err) {
-    AUTO_FREE char *path = path_tidy("/", settings->real);
-    if (path == NULL)
-        return error_no_memory(err);
-    if (back_up(settings, err) < 0 || check_untouched(settings, err) < 0)
+    AUTO_FREE char *path = path_tidy("/", config->real);
+    if (back_up(config, err) < 0)
+        return -1;
+    if (check_untouched(config, err) < 0)
         return -1;
     if (unlink(path) < 0)
         return error_errno(err, "cannot remove %s", path);
@@ -227,27 +209,28 @@ static int delete_file(const struct client_config *settings, const char *kept_fo
     return 0;
 }
 
-int client_config_write_undone(struct client_config *settings, struct error *err) {
-    if (!client_config_changed(settings))
+int client_config_write_undone(struct client_config *config, struct error *err) {
+    if (!client_config_changed(config))
         return 0;
-    struct record_name name = record_of(buf_view(&settings->text));
-    AUTO_FREE char *path = path_absolute(settings->records, name.text, err);
+    struct record_name name = record_of(buf_view(&config->text));
+    AUTO_FREE char *path = path_tidy(config->records, name.text);
     AUTO_BUF struct buf record = {.secret = true};
-    if (path == NULL || client_config_check_writable(settings, err) < 0 ||
-        (file_read(path, 2 * CLIENT_CONFIG_MAX_BYTES, &record, err) < 0 && errno != ENOENT))
+    if (client_config_check_writable(config, err) < 0)
+        return -1;
+    if (file_read(path, 2 * CLIENT_CONFIG_MAX_BYTES, &record, err) < 0 && errno != ENOENT)
         return -1;
     if (span_starts(buf_view(&record), WAS_TEXT)) {
-        buf_clear(&settings->text);
-        buf_add_span(&settings->text, span_skip(buf_view(&record), strlen(WAS_TEXT)));
+        buf_clear(&config->text);
+        buf_add_span(&config->text, span_skip(buf_view(&record), strlen(WAS_TEXT)));
     }
     /* A file that has since been moved behind a link stays, or the link would dangle. */
     struct stat link;
     bool was_absent = span_starts(buf_view(&record), WAS_ABSENT) &&
-                      lstat(settings->target->path, &link) == 0 && !S_ISLNK(link.st_mode);
-    if (buf_check(&settings->text, err) < 0 ||
-        (was_absent ? delete_file(settings, record.data + strlen(WAS_ABSENT), err)
-                    : commit(settings, err)) < 0)
+                      lstat(config->target->path, &link) == 0 && !S_ISLNK(link.st_mode);
+    int result = was_absent ? delete_file(config, record.data + strlen(WAS_ABSENT), err)
+                            : commit(config, err);
+    if (result < 0)
         return -1;
-    forget(settings, name.text);
+    forget(config, name.text);
     return 0;
 }

@@ -7,31 +7,10 @@
 
 #include "base/secret_match.h"
 #include "base/text.h"
+#include "clients/convert_runner.h"
 #include "os/env.h"
 #include "os/path.h"
 #include "spec/options.h"
-
-void conversion_free(struct conversion *conversion) {
-    client_entry_free(&conversion->old);
-    source_free(&conversion->source);
-    layer_free(&conversion->overrides.flags);
-    strv_free(&conversion->overrides.words);
-    texts_wipe(&conversion->variables);
-    texts_wipe(&conversion->moved);
-    strv_free(&conversion->notes);
-}
-
-int conversion_set(struct conversion *conversion, const char *key, const char *text,
-                   struct error *err) {
-    const struct option *option = option_find(key);
-    if (option == NULL)
-        return error_set(err, "there is no option '%s'", key);
-    struct layer *flags = &conversion->overrides.flags;
-    for (size_t i = 0; i < flags->len; i++)
-        if (flags->items[i].option == option && strcmp(flags->items[i].text, text) == 0)
-            return 0;
-    return layer_add(flags, option, text, key, NULL, err);
-}
 
 static bool starts_with_any(const char *text, const char *const *prefixes) {
     while (*prefixes != NULL && !span_starts(span_of(text), *prefixes))
@@ -51,7 +30,7 @@ static int check_variable(const struct target *target, const char *variable, str
         "GIT_",        "GCONV_PATH=", "LOCPATH=",    "GLIBC_",       "KRB5",
         "GSS_",        "HOSTALIASES", "BASH_",       "NODE_OPTIONS", "PYTHONP",
         "PYTHONHOME=", NULL};
-    /* Elsewhere, a package of the same name may be anybody's. */
+    /* These choose another package index, where a package of the same name may be anybody's. */
     static const char *const registries[] = {"NPM_CONFIG_REGISTRY=",
                                              "NPM_CONFIG_@",
                                              "NPM_CONFIG_USERCONFIG=",
@@ -87,7 +66,7 @@ static int check_variables(const struct conversion *conversion, const struct tar
     return 0;
 }
 
-/* We read the first of two members, and a client the last. */
+/* If a member is there twice, we would read the first and the client the last. */
 static bool has_twice(struct span object, const char *name) {
     struct span key;
     struct span value;
@@ -125,58 +104,55 @@ static bool spell_path(const struct client *client, const char *text, struct buf
     return text[0] == '/';
 }
 
-struct path_argument {
+/* What it takes to tell which host path a word means, and to mount it. */
+struct path_context {
     const struct target *target;
     const char *base; /* where relative paths start; NULL if nobody can tell */
     struct conversion *conversion;
 };
 
-static int check_path(const struct path_argument *place, const struct buf *spelled,
+static int check_path(const struct path_context *context, const struct buf *spelled,
                       struct error *err) {
-    if (buf_check(spelled, err) < 0)
-        return -1;
-    if (client_would_expand(place->target->client, spelled->data))
+    if (client_would_expand(context->target->client, spelled->data))
         return error_set(err, "only the client knows what %s stands for", spelled->data);
-    if (spelled->data[0] == '.' && place->base == NULL)
+    if (spelled->data[0] == '.' && context->base == NULL)
         return error_set(err, "it names %s, which depends on where the client starts it",
                          spelled->data);
     return 0;
 }
 
 /* A path of the project's is put under /workspace, which is the same on every machine. */
-static int mount_path(const struct path_argument *place, const char *spelled, const char *path,
+static int mount_path(const struct path_context *context, const char *spelled, const char *path,
                       bool is_writable, struct buf *inside, struct error *err) {
-    const char *below = place->target->scope == SCOPE_PROJECT && spelled[0] == '.'
-                            ? path_below(path, place->target->project)
+    const char *below = context->target->scope == SCOPE_PROJECT && spelled[0] == '.'
+                            ? path_below(path, context->target->project)
                             : NULL;
     size_t lead = inside->len;
     buf_printf(inside, "%s%s", below != NULL ? WORKSPACE_TARGET : "", below != NULL ? below : path);
     if (below != NULL && below[0] == '\0')
-        return conversion_set(place->conversion, "workspace", path, err);
+        return conversion_set(context->conversion, "workspace", path, err);
     AUTO_FREE char *text =
         text_format("%s:%s:%s", path, buf_str(inside) + lead, is_writable ? "rw" : "ro");
-    if (text == NULL)
-        return error_no_memory(err);
-    return conversion_set(place->conversion, "mounts", text, err);
+    return conversion_set(context->conversion, "mounts", text, err);
 }
 
 /* If `value` names something on the host, mounts it. Appends the value as the box needs it. */
-static int carry_value(const struct path_argument *place, const char *value, bool is_writable,
-                       struct buf *inside, struct error *err) {
+static int translate_value(const struct path_context *context, const char *value, bool is_writable,
+                           struct buf *inside, struct error *err) {
     AUTO_BUF struct buf spelled = {0};
-    if (place->conversion->source.kind == SOURCE_IMAGE ||
-        !spell_path(place->target->client, value, &spelled)) {
+    if (context->conversion->source.kind == SOURCE_IMAGE ||
+        !spell_path(context->target->client, value, &spelled)) {
         buf_add_str(inside, value);
         return 0;
     }
-    if (check_path(place, &spelled, err) < 0)
+    if (check_path(context, &spelled, err) < 0)
         return -1;
-    AUTO_FREE char *path = path_absolute(place->base, spelled.data, err);
-    AUTO_FREE char *parent = path != NULL ? path_absolute(path, "..", err) : NULL;
-    if (parent == NULL)
+    AUTO_FREE char *path = path_absolute(context->base, spelled.data, err);
+    if (path == NULL)
         return -1;
+    AUTO_FREE char *parent = path_tidy(path, "..");
     if (access(path, F_OK) == 0)
-        return mount_path(place, spelled.data, path, is_writable, inside, err);
+        return mount_path(context, spelled.data, path, is_writable, inside, err);
     if (value[0] != '/' || (strcmp(parent, "/") != 0 && path_is_folder(parent)))
         return error_set(err, "it names %s, which does not exist; create that first", path);
     buf_add_str(inside, value); /* more likely a part of a URL than a file */
@@ -200,8 +176,8 @@ static void note_localhost(struct conversion *conversion, const char *where, con
     }
 }
 
-static int carry_words(const struct path_argument *place, struct error *err) {
-    struct conversion *conversion = place->conversion;
+static int translate_words(const struct path_context *context, struct error *err) {
+    struct conversion *conversion = context->conversion;
     bool has_secret = false;
     for (size_t i = 0; i < conversion->overrides.words.len; i++) {
         char **word = &conversion->overrides.words.items[i];
@@ -213,16 +189,13 @@ static int carry_words(const struct path_argument *place, struct error *err) {
         note_localhost(conversion, "an argument", value);
         AUTO_BUF struct buf inside = {0};
         buf_add_span(&inside, span_between(*word, value));
-        if (carry_value(place, value, !is_secret, &inside, err) < 0 || buf_check(&inside, err) < 0)
+        if (translate_value(context, value, !is_secret, &inside, err) < 0)
             return -1;
-        if (client_would_expand(place->target->client, buf_str(&inside)))
+        if (client_would_expand(context->target->client, buf_str(&inside)))
             strv_add(&conversion->notes, "the client fills in an argument; if that is a folder, "
                                          "add --mount FOLDER:rw");
-        char *changed = strdup(buf_str(&inside));
-        if (changed == NULL)
-            return error_no_memory(err);
         free(*word);
-        *word = changed;
+        *word = buf_take_text(&inside);
     }
     if (has_secret)
         strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process "
@@ -230,18 +203,18 @@ static int carry_words(const struct path_argument *place, struct error *err) {
     return 0;
 }
 
-/* SESSION_TIMEOUT=30 and AUTH=true are no secrets, and masking them would garble results. */
+/* SESSION_TIMEOUT=30 and AUTH=true are no secrets, and redacting them would garble results. */
 static bool is_plain_setting(const char *value) {
     return strlen(value) < REDACT_MIN_BYTES || strcasecmp(value, "true") == 0 ||
            strcasecmp(value, "false") == 0;
 }
 
-static int carry_variable(const struct path_argument *place, const char *variable,
-                          struct error *err) {
+static int translate_variable(const struct path_context *context, const char *variable,
+                              struct error *err) {
     static const char *const for_the_host[] = {"PATH=",   "NODE_PATH=",  "NVM_",
                                                "TMPDIR=", "SHELL=",      "npm_config_",
                                                "UV_",     "NPM_CONFIG_", NULL};
-    struct conversion *conversion = place->conversion;
+    struct conversion *conversion = context->conversion;
     if (starts_with_any(variable, for_the_host))
         return 0;
     size_t name_len = strcspn(variable, "=");
@@ -259,9 +232,7 @@ static int carry_variable(const struct path_argument *place, const char *variabl
     /* A key in Base64 may start with a slash. */
     if (is_secret && value[0] == '/' && access(value, F_OK) < 0)
         buf_add_str(&inside, value);
-    else if (carry_value(place, value, !is_secret, &inside, err) < 0)
-        return -1;
-    if (buf_check(&inside, err) < 0)
+    else if (translate_value(context, value, !is_secret, &inside, err) < 0)
         return -1;
     if (strcmp(buf_str(&inside), variable) != 0)
         return conversion_set(conversion, "env", buf_str(&inside), err);
@@ -269,23 +240,24 @@ static int carry_variable(const struct path_argument *place, const char *variabl
     return conversion_set(conversion, is_secret ? "secrets" : "env", buf_str(&inside), err);
 }
 
-/* Those of `docker run`, which are still as the entry has them. */
-static int settle_docker_options(const struct path_argument *place, struct error *err) {
-    struct layer *flags = &place->conversion->overrides.flags;
+/* Checks the mounts and variables that came from `docker run`'s flags, and spells out their paths.
+ */
+static int translate_docker_options(const struct path_context *context, struct error *err) {
+    struct layer *flags = &context->conversion->overrides.flags;
     for (size_t i = 0; i < flags->len; i++) {
         struct setting *setting = &flags->items[i];
         AUTO_BUF struct buf spelled = {0};
         const char *value = strchr(setting->text, '=');
         if (strcmp(setting->option->key, "env") == 0 && value != NULL)
-            note_localhost(place->conversion, setting->text, value);
+            note_localhost(context->conversion, setting->text, value);
         if (strcmp(setting->option->key, "mounts") != 0)
             continue;
-        if (!spell_path(place->target->client, setting->text, &spelled))
+        if (!spell_path(context->target->client, setting->text, &spelled))
             return error_set(err, "only the client knows what %s stands for", setting->text);
-        if (check_path(place, &spelled, err) < 0)
+        if (check_path(context, &spelled, err) < 0)
             return -1;
         free(setting->text);
-        setting->text = buf_take(&spelled);
+        setting->text = buf_take_text(&spelled);
     }
     return 0;
 }
@@ -299,16 +271,20 @@ int convert_entry(struct conversion *conversion, const struct target *target, st
     /* Cut short at a NUL, the name could be another entry's. */
     if (!json_string_is(key, conversion->old.name))
         return error_set(err, "its name holds a NUL");
-    struct path_argument place = {
+    struct path_context context = {
         target, json_get(entry, "cwd").ptr == NULL ? target->project : NULL, conversion};
-    if (check_entry(target->client, entry, err) < 0 || convert_runner(conversion, err) < 0 ||
-        check_variables(conversion, target, err) < 0 || settle_docker_options(&place, err) < 0 ||
-        strv_check(&conversion->overrides.words, err) < 0 || carry_words(&place, err) < 0)
+    if (check_entry(target->client, entry, err) < 0)
+        return -1;
+    if (convert_runner(conversion, err) < 0)
+        return -1;
+    if (check_variables(conversion, target, err) < 0)
+        return -1;
+    if (translate_docker_options(&context, err) < 0)
+        return -1;
+    if (translate_words(&context, err) < 0)
         return -1;
     for (size_t i = 0; i < conversion->variables.len; i++)
-        if (carry_variable(&place, conversion->variables.items[i], err) < 0)
+        if (translate_variable(&context, conversion->variables.items[i], err) < 0)
             return -1;
-    if (strv_check(&conversion->variables, err) < 0 || strv_check(&conversion->moved, err) < 0)
-        return -1;
-    return strv_check(&conversion->notes, err);
+    return 0;
 }

@@ -1,6 +1,4 @@
-/* The command lines of npx, uvx and `docker run`. A flag that is not known here could change what
- * runs, so it is a reason to leave the entry alone. */
-#include "clients/convert.h"
+#include "clients/convert_runner.h"
 
 #include "base/text.h"
 
@@ -16,8 +14,6 @@ static int set_source(struct conversion *conversion, const char *prefix, const c
     if (conversion->source.text[0] != '\0')
         return error_set(err, "it installs several packages");
     AUTO_FREE char *spelled = text_format("%s:%s", prefix, text);
-    if (spelled == NULL)
-        return error_no_memory(err);
     return source_parse(spelled, "/", &conversion->source, err);
 }
 
@@ -82,7 +78,7 @@ static int add_bind(struct conversion *conversion, struct span source, struct sp
         return error_set(err, "its mount of %.*s has an unknown form", SPAN_ARG(source));
     AUTO_FREE char *text =
         text_format("%.*s:%.*s:%s", SPAN_ARG(source), SPAN_ARG(target), is_read_only ? "ro" : "rw");
-    return text != NULL ? conversion_set(conversion, "mounts", text, err) : error_no_memory(err);
+    return conversion_set(conversion, "mounts", text, err);
 }
 
 static int add_volume(struct conversion *conversion, const char *value, struct error *err) {
@@ -161,8 +157,6 @@ static int take_flag(struct conversion *conversion, const struct runner *runner,
     const char *arg = *(*args)++;
     int name_len = (int)strcspn(arg, "= ");
     AUTO_FREE char *name = text_format(" %.*s ", name_len, arg);
-    if (name == NULL)
-        return error_no_memory(err);
     const struct runner_flag *flag = runner->flags;
     while (flag->names != NULL && strstr(flag->names, name) == NULL)
         flag++;

@@ -1,4 +1,4 @@
-/* Stanzas as JSON. */
+/* Entries as JSON. */
 #include "clients/entry.h"
 
 #include "base/text.h"
@@ -11,31 +11,19 @@ void texts_wipe(struct strv *texts) {
     strv_free(texts);
 }
 
-void client_entry_free(struct client_entry *client_entry) {
-    free(client_entry->name);
-    texts_wipe(&client_entry->argv);
-    texts_wipe(&client_entry->env);
-    strv_free(&client_entry->forwarded);
-    *client_entry = (struct client_entry){0};
+void client_entry_free(struct client_entry *entry) {
+    free(entry->name);
+    texts_wipe(&entry->argv);
+    texts_wipe(&entry->env);
+    strv_free(&entry->forwarded);
+    *entry = (struct client_entry){0};
 }
 
-void client_entries_free(struct client_entries *client_entries) {
-    for (size_t i = 0; i < client_entries->len; i++)
-        client_entry_free(&client_entries->items[i]);
-    free(client_entries->items);
-    *client_entries = (struct client_entries){0};
-}
-
-struct client_entry *client_entries_add(struct client_entries *client_entries, struct error *err) {
-    struct client_entry *items =
-        realloc(client_entries->items, (client_entries->len + 1) * sizeof *items);
-    if (items == NULL) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
-    client_entries->items = items;
-    items[client_entries->len] = (struct client_entry){0};
-    return &items[client_entries->len++];
+void client_entries_free(struct client_entries *entries) {
+    for (size_t i = 0; i < entries->len; i++)
+        client_entry_free(&entries->items[i]);
+    free(entries->items);
+    *entries = (struct client_entries){0};
 }
 
 static void put_list(struct buf *json, const char *key, const struct strv *list, size_t first) {
@@ -47,13 +35,13 @@ static void put_list(struct buf *json, const char *key, const struct strv *list,
     buf_add_char(json, ']');
 }
 
-static void put_env(const struct client_entry *client_entry, const struct client *client,
+static void put_env(const struct client_entry *entry, const struct client *client,
                     struct buf *json) {
-    size_t references = client->reference != NULL ? client_entry->forwarded.len : 0;
-    for (size_t i = 0; i < client_entry->env.len + references; i++) {
-        bool is_set = i < client_entry->env.len;
-        const char *text = is_set ? client_entry->env.items[i]
-                                  : client_entry->forwarded.items[i - client_entry->env.len];
+    size_t references = client->reference != NULL ? entry->forwarded.len : 0;
+    for (size_t i = 0; i < entry->env.len + references; i++) {
+        bool is_set = i < entry->env.len;
+        const char *text =
+            is_set ? entry->env.items[i] : entry->forwarded.items[i - entry->env.len];
         size_t name_len = strcspn(text, "=");
         if (i == 0)
             buf_printf(json, ",\"%s\":", client_env_key(client));
@@ -64,7 +52,7 @@ static void put_env(const struct client_entry *client_entry, const struct client
         json_put_escaped(json, span_of(is_set ? text + name_len + 1 : text));
         buf_add_str(json, is_set ? "\"" : "}\"");
     }
-    buf_add_str(json, client_entry->env.len + references > 0 ? "}" : "");
+    buf_add_str(json, entry->env.len + references > 0 ? "}" : "");
 }
 
 static int check_texts(const struct strv *texts, struct error *err) {
@@ -72,26 +60,28 @@ static int check_texts(const struct strv *texts, struct error *err) {
         if (!utf8_is_valid(span_of(texts->items[i])))
             return error_set(err, "'%.*s' is not UTF-8, so a client's settings cannot hold it",
                              (int)strcspn(texts->items[i], "="), texts->items[i]);
-    return strv_check(texts, err);
+    return 0;
 }
 
-int client_entry_put(const struct client_entry *client_entry, const struct client *client,
+int client_entry_put(const struct client_entry *entry, const struct client *client,
                      struct buf *json, struct error *err) {
-    if (check_texts(&client_entry->argv, err) < 0 || check_texts(&client_entry->env, err) < 0)
+    if (check_texts(&entry->argv, err) < 0)
+        return -1;
+    if (check_texts(&entry->env, err) < 0)
         return -1;
     buf_add_char(json, '{');
     if (client->command_holds_args) {
-        put_list(json, "command", &client_entry->argv, 0);
+        put_list(json, "command", &entry->argv, 0);
     } else {
         buf_add_str(json, "\"command\":");
-        json_put_str(json, client_entry->argv.items[0]);
+        json_put_str(json, entry->argv.items[0]);
         buf_add_char(json, ',');
-        put_list(json, "args", &client_entry->argv, 1);
+        put_list(json, "args", &entry->argv, 1);
     }
-    put_env(client_entry, client, json);
-    if (client->forward_key != NULL && client_entry->forwarded.len > 0) {
+    put_env(entry, client, json);
+    if (client->forward_key != NULL && entry->forwarded.len > 0) {
         buf_add_char(json, ',');
-        put_list(json, client->forward_key, &client_entry->forwarded, 0);
+        put_list(json, client->forward_key, &entry->forwarded, 0);
     }
     if (client->fixed != NULL)
         buf_printf(json, ",%s", client->fixed);
@@ -138,38 +128,44 @@ static bool read_env(struct span object, struct strv *env) {
     return true;
 }
 
-int client_entry_read(struct client_entry *client_entry, const struct client *client,
-                      struct span key, struct span entry, struct error *err) {
-    AUTO_BUF struct buf name = {0};
-    json_string(key, &name);
-    if ((client_entry->name = text_format("%s", buf_str(&name))) == NULL)
-        return error_no_memory(err);
-    struct span command = json_get(entry, "command");
-    if (command.ptr == NULL)
-        return error_set(err, "it starts no program here");
-    if (json_type(command) != (client->command_holds_args ? JSON_ARRAY : JSON_STRING) ||
-        !read_texts(command, &client_entry->argv) || client_entry->argv.len == 0 ||
-        !read_texts(json_get(entry, "args"), &client_entry->argv) ||
-        !read_env(json_get(entry, client_env_key(client)), &client_entry->env) ||
-        (client->forward_key != NULL &&
-         !read_texts(json_get(entry, client->forward_key), &client_entry->forwarded)))
-        return error_set(err, "its entry has an old or unknown form");
-    return strv_check(&client_entry->argv, err) < 0 ? -1 : strv_check(&client_entry->env, err);
+static bool read_members(struct client_entry *entry, const struct client *client,
+                         struct span entry_json) {
+    struct span command = json_get(entry_json, "command");
+    if (json_type(command) != (client->command_holds_args ? JSON_ARRAY : JSON_STRING))
+        return false;
+    if (!read_texts(command, &entry->argv) || entry->argv.len == 0)
+        return false;
+    if (!read_texts(json_get(entry_json, "args"), &entry->argv))
+        return false;
+    if (!read_env(json_get(entry_json, client_env_key(client)), &entry->env))
+        return false;
+    return client->forward_key == NULL ||
+           read_texts(json_get(entry_json, client->forward_key), &entry->forwarded);
 }
 
-bool client_entry_is_ours(const struct client_entry *client_entry) {
-    if (client_entry->argv.len == 0)
+int client_entry_read(struct client_entry *entry, const struct client *client, struct span key,
+                      struct span entry_json, struct error *err) {
+    AUTO_BUF struct buf name = {0};
+    json_string(key, &name);
+    entry->name = buf_take_text(&name);
+    if (json_get(entry_json, "command").ptr == NULL)
+        return error_set(err, "it starts no program here");
+    if (!read_members(entry, client, entry_json))
+        return error_set(err, "its entry has an old or unknown form");
+    return 0;
+}
+
+bool client_entry_is_ours(const struct client_entry *entry) {
+    if (entry->argv.len == 0)
         return false;
-    const char *command = client_entry->argv.items[0];
-    struct error ignored;
-    AUTO_FREE char *own = platform_own_path(&ignored);
+    const char *command = entry->argv.items[0];
+    AUTO_FREE char *own = platform_own_path(NULL);
     return strcmp(command, "mcp-box") == 0 || text_ends(command, "/mcp-box") ||
            (own != NULL && strcmp(command, own) == 0);
 }
 
-bool entry_is_ours(const struct client *client, struct span entry) {
-    AUTO_CLIENT_ENTRY struct client_entry client_entry = {0};
-    struct error ignored;
-    client_entry_read(&client_entry, client, SPAN_NONE, entry, &ignored);
-    return client_entry_is_ours(&client_entry);
+bool entry_is_ours(const struct client *client, struct span entry_json) {
+    AUTO_CLIENT_ENTRY struct client_entry entry = {0};
+    client_entry_read(&entry, client, SPAN_NONE, entry_json, NULL);
+    return client_entry_is_ours(&entry);
 }

@@ -20,39 +20,36 @@ struct client_entries {
 #define AUTO_CLIENT_ENTRY AUTO(client_entry_free)
 #define AUTO_CLIENT_ENTRIES AUTO(client_entries_free)
 
-void client_entry_free(struct client_entry *client_entry);
-void client_entries_free(struct client_entries *client_entries);
-/* Adds an empty entry, which is borrowed until the next is added. NULL on failure. */
-struct client_entry *client_entries_add(struct client_entries *client_entries, struct error *err);
+void client_entry_free(struct client_entry *entry);
+void client_entries_free(struct client_entries *entries);
 
 /* Making one of ours. Start with {0}, and free it also after a failure. In a project's scope each
  * step writes only what holds on another machine, and refuses the rest. */
 
 /* Sets the name, the command, and the settings of ours that a desktop client would drop. */
-int client_entry_begin(struct client_entry *client_entry, const struct target *target,
-                       const char *name, struct error *err);
+int client_entry_begin(struct client_entry *entry, const struct target *target, const char *name,
+                       struct error *err);
 /* Adds an argument that has to reach us as it is. */
-int client_entry_add_word(struct client_entry *client_entry, const struct target *target,
-                          const char *word, struct error *err);
+int client_entry_add_word(struct client_entry *entry, const struct target *target, const char *word,
+                          struct error *err);
 /* Adds an argument in which an absolute path starts at `path`, and ends with it or at ":#?". */
-int client_entry_add_path(struct client_entry *client_entry, const struct target *target,
-                          const char *text, const char *path, struct error *err);
+int client_entry_add_path(struct client_entry *entry, const struct target *target, const char *text,
+                          const char *path, struct error *err);
 /* Adds the options and the words after "--". */
-int client_entry_add_overrides(struct client_entry *client_entry, const struct target *target,
+int client_entry_add_overrides(struct client_entry *entry, const struct target *target,
                                const struct overrides *overrides, struct error *err);
 /* Asks for the variables that the spec takes from the environment. */
-int client_entry_forward(struct client_entry *client_entry, const struct spec *spec,
-                         struct error *err);
+void client_entry_forward(struct client_entry *entry, const struct spec *spec);
 
 /* Appends the entry as strict JSON, in the client's format. */
-int client_entry_put(const struct client_entry *client_entry, const struct client *client,
+int client_entry_put(const struct client_entry *entry, const struct client *client,
                      struct buf *json, struct error *err);
 /* Reads the command and the variables of anybody's entry. Fails if it starts no program. */
-int client_entry_read(struct client_entry *client_entry, const struct client *client,
-                      struct span key, struct span entry, struct error *err);
+int client_entry_read(struct client_entry *entry, const struct client *client, struct span key,
+                      struct span entry_json, struct error *err);
 /* Whether its command is mcp-box. */
-bool client_entry_is_ours(const struct client_entry *client_entry);
-bool entry_is_ours(const struct client *client, struct span entry);
+bool client_entry_is_ours(const struct client_entry *entry);
+bool entry_is_ours(const struct client *client, struct span entry_json);
 
 /* Whether a variable, NAME or NAME=VALUE, is likely to hold a credential. */
 bool looks_secret(const char *assignment);

@@ -66,22 +66,21 @@ static int check_literal(const struct target *target, const char *text, struct e
                      target->client->title, text);
 }
 
-int client_entry_begin(struct client_entry *client_entry, const struct target *target,
-                       const char *name, struct error *err) {
-    if ((client_entry->name = strdup(name)) == NULL)
-        return error_no_memory(err);
+int client_entry_begin(struct client_entry *entry, const struct target *target, const char *name,
+                       struct error *err) {
+    entry->name = text_copy(span_of(name));
     if (target->scope == SCOPE_PROJECT)
-        return client_entry_add_word(client_entry, target, "mcp-box", err);
+        return client_entry_add_word(entry, target, "mcp-box", err);
     for (char **variable = environ; *variable != NULL; variable++) {
         if (!steers_us(*variable))
             continue;
         if (check_literal(target, *variable, err) < 0)
             return -1;
-        strv_add(&client_entry->env, *variable);
+        strv_add(&entry->env, *variable);
     }
-    strv_sort(&client_entry->env);
+    strv_sort(&entry->env);
     AUTO_FREE char *binary = binary_lasting_path(err);
-    return binary != NULL ? client_entry_add_word(client_entry, target, binary, err) : -1;
+    return binary != NULL ? client_entry_add_word(entry, target, binary, err) : -1;
 }
 
 static int not_portable(const char *text, struct error *err) {
@@ -91,31 +90,31 @@ static int not_portable(const char *text, struct error *err) {
                      text);
 }
 
-int client_entry_add_word(struct client_entry *client_entry, const struct target *target,
-                          const char *word, struct error *err) {
+int client_entry_add_word(struct client_entry *entry, const struct target *target, const char *word,
+                          struct error *err) {
     const char *home = target->scope == SCOPE_PROJECT ? caller_home(err) : NULL;
     const char *path = word[0] == '/' ? word : strstr(word, "=/");
     path = path != NULL ? strchr(path, '/') : NULL;
     if (home != NULL && path != NULL &&
         (path_below(path, target->project) != NULL || path_below(path, home) != NULL))
         return not_portable(word, err);
-    strv_add(&client_entry->argv, word);
-    return check_literal(target, word, err) < 0 ? -1 : strv_check(&client_entry->argv, err);
+    strv_add(&entry->argv, word);
+    return check_literal(target, word, err);
 }
 
-int client_entry_add_path(struct client_entry *client_entry, const struct target *target,
-                          const char *text, const char *path, struct error *err) {
+int client_entry_add_path(struct client_entry *entry, const struct target *target, const char *text,
+                          const char *path, struct error *err) {
     if (target->scope != SCOPE_PROJECT)
-        return client_entry_add_word(client_entry, target, text, err);
+        return client_entry_add_word(entry, target, text, err);
     if (!span_starts(span_of(path), target->project))
         return not_portable(path, err);
     const char *rest = path + strlen(target->project);
     if (strchr("/:#?", rest[0]) == NULL)
         return not_portable(path, err);
     const char *variable = target->client->project_variable;
-    strv_addf(&client_entry->argv, "%.*s%s%s", SPAN_ARG(span_between(text, path)),
+    strv_addf(&entry->argv, "%.*s%s%s", SPAN_ARG(span_between(text, path)),
               variable != NULL ? variable : ".", rest);
-    return check_literal(target, rest, err) < 0 ? -1 : strv_check(&client_entry->argv, err);
+    return check_literal(target, rest, err);
 }
 
 /* Where the host's path starts in the value of an option that has one: at once, or behind
@@ -124,7 +123,7 @@ static const char *path_in(const struct option *option, const char *text) {
     return option->shape == SHAPE_MAP ? secret_ref_typed_path(text) : text;
 }
 
-static int add_value(struct client_entry *client_entry, const struct target *target,
+static int add_value(struct client_entry *entry, const struct target *target,
                      const struct setting *setting, struct error *err) {
     const struct option *option = setting->option;
     const char *text = setting->text;
@@ -135,47 +134,43 @@ static int add_value(struct client_entry *client_entry, const struct target *tar
                          (int)strcspn(text, "="), text);
     const char *typed = option->absolutize != NULL ? path_in(option, text) : NULL;
     if (typed == NULL || (is_shared && span_starts(span_of(typed), "~/")))
-        return client_entry_add_word(client_entry, target, text, err);
+        return client_entry_add_word(entry, target, text, err);
     AUTO_FREE char *absolute = option->absolutize(setting, err);
     if (absolute == NULL)
         return -1;
-    return client_entry_add_path(client_entry, target, absolute, absolute + (typed - text), err);
+    return client_entry_add_path(entry, target, absolute, absolute + (typed - text), err);
 }
 
-int client_entry_add_overrides(struct client_entry *client_entry, const struct target *target,
+int client_entry_add_overrides(struct client_entry *entry, const struct target *target,
                                const struct overrides *overrides, struct error *err) {
     for (size_t i = 0; i < overrides->flags.len; i++) {
         const struct setting *setting = &overrides->flags.items[i];
-        strv_addf(&client_entry->argv, "--%s", setting->option->flag);
-        if (setting->option->value != NULL && add_value(client_entry, target, setting, err) < 0)
+        strv_addf(&entry->argv, "--%s", setting->option->flag);
+        if (setting->option->value != NULL && add_value(entry, target, setting, err) < 0)
             return -1;
     }
     if (overrides->exec)
-        strv_add(&client_entry->argv, "--exec");
+        strv_add(&entry->argv, "--exec");
     if (overrides->words.len > 0)
-        strv_add(&client_entry->argv, "--");
+        strv_add(&entry->argv, "--");
     for (size_t i = 0; i < overrides->words.len; i++)
-        if (client_entry_add_word(client_entry, target, overrides->words.items[i], err) < 0)
+        if (client_entry_add_word(entry, target, overrides->words.items[i], err) < 0)
             return -1;
-    return strv_check(&client_entry->argv, err);
+    return 0;
 }
 
-static void forward(struct client_entry *client_entry, const char *name) {
-    for (size_t i = 0; i < client_entry->env.len; i++)
-        if (span_is(
-                (struct span){client_entry->env.items[i], strcspn(client_entry->env.items[i], "=")},
-                name))
+static void forward(struct client_entry *entry, const char *name) {
+    for (size_t i = 0; i < entry->env.len; i++)
+        if (span_is((struct span){entry->env.items[i], strcspn(entry->env.items[i], "=")}, name))
             return;
-    if (!strv_has(&client_entry->forwarded, name))
-        strv_add(&client_entry->forwarded, name);
+    if (!strv_has(&entry->forwarded, name))
+        strv_add(&entry->forwarded, name);
 }
 
-int client_entry_forward(struct client_entry *client_entry, const struct spec *spec,
-                         struct error *err) {
+void client_entry_forward(struct client_entry *entry, const struct spec *spec) {
     for (size_t i = 0; i < spec->inherited.len; i++)
-        forward(client_entry, spec->inherited.items[i]);
+        forward(entry, spec->inherited.items[i]);
     for (size_t i = 0; i < spec->secrets.len; i++)
         if (spec->secrets.items[i].from == SECRET_FROM_ENV)
-            forward(client_entry, spec->secrets.items[i].where);
-    return strv_check(&client_entry->forwarded, err);
+            forward(entry, spec->secrets.items[i].where);
 }

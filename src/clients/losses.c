@@ -29,8 +29,8 @@ static bool is_same(struct phrase a, struct phrase b) {
     return a.len == b.len;
 }
 
-static bool has_phrase(const struct client_entry *client_entry, struct phrase wanted) {
-    for (struct phrase phrase = {0}; next_phrase(&client_entry->argv, &phrase);)
+static bool has_phrase(const struct client_entry *entry, struct phrase wanted) {
+    for (struct phrase phrase = {0}; next_phrase(&entry->argv, &phrase);)
         if (is_same(phrase, wanted))
             return true;
     return false;
@@ -63,44 +63,41 @@ static void put_phrase(struct buf *out, struct phrase phrase) {
         shell_word_put(&quoted, buf_str(&word));
     }
     text_put_safe_line(out, buf_view(&quoted));
-    out->failed |= quoted.failed;
 }
 
-static int find_in_entry(const struct client_config *settings,
-                         const struct client_entry *client_entry, struct span entry,
-                         struct losses *losses, struct error *err) {
-    const struct client *client = settings->target->client;
+static int find_in_entry(const struct client_config *config, const struct client_entry *entry,
+                         struct span entry_json, struct losses *losses, struct error *err) {
+    const struct client *client = config->target->client;
     AUTO_CLIENT_ENTRY struct client_entry old = {0};
     AUTO_BUF struct buf lost = {0};
-    if (client_entry_read(&old, client, SPAN_NONE, entry, err) < 0) {
+    if (client_entry_read(&old, client, SPAN_NONE, entry_json, err) < 0) {
         strv_addf(&losses->to_confirm, "'%s' would lose arguments that we cannot read",
-                  client_entry->name);
+                  entry->name);
         return 0;
     }
-    bool needs_consent = adoptions_has(settings, client_entry->name);
+    bool needs_consent = adoptions_has(config, entry->name);
     for (struct phrase phrase = {0}; next_phrase(&old.argv, &phrase);) {
-        if (has_phrase(client_entry, phrase))
+        if (has_phrase(entry, phrase))
             continue;
         put_phrase(&lost, phrase);
         needs_consent |= passes_own_value(client, &old, phrase);
     }
     if (lost.len > 0 && needs_consent)
-        strv_addf(&losses->to_confirm, "'%s' would lose:%s", client_entry->name, buf_str(&lost));
+        strv_addf(&losses->to_confirm, "'%s' would lose:%s", entry->name, buf_str(&lost));
     else if (lost.len > 0)
-        strv_addf(&losses->to_report, "'%s' no longer has:%s", client_entry->name, buf_str(&lost));
+        strv_addf(&losses->to_report, "'%s' no longer has:%s", entry->name, buf_str(&lost));
     return buf_check(&lost, err);
 }
 
-int losses_find(const struct client_config *settings, const struct client_entries *client_entries,
+int losses_find(const struct client_config *config, const struct client_entries *entries,
                 struct losses *losses, struct error *err) {
-    for (size_t i = 0; i < client_entries->len; i++) {
-        struct span entry =
-            json_get(client_config_servers(settings), client_entries->items[i].name);
-        if (entry.ptr != NULL &&
-            find_in_entry(settings, &client_entries->items[i], entry, losses, err) < 0)
+    for (size_t i = 0; i < entries->len; i++) {
+        struct span entry_json = json_get(client_config_servers(config), entries->items[i].name);
+        if (entry_json.ptr != NULL &&
+            find_in_entry(config, &entries->items[i], entry_json, losses, err) < 0)
             return -1;
     }
-    return strv_check(&losses->to_confirm, err) < 0 ? -1 : strv_check(&losses->to_report, err);
+    return 0;
 }
 
 void losses_free(struct losses *losses) {

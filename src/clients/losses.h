@@ -14,6 +14,6 @@ struct losses {
 
 #define AUTO_LOSSES AUTO(losses_free)
 
-int losses_find(const struct client_config *settings, const struct client_entries *client_entries,
+int losses_find(const struct client_config *config, const struct client_entries *entries,
                 struct losses *losses, struct error *err);
 void losses_free(struct losses *losses);

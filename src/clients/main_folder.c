@@ -13,14 +13,13 @@ static char *read_pointer(const char *folder, const char *name, const char *pref
     AUTO_FREE char *path = folder != NULL ? path_tidy(folder, name) : NULL;
     AUTO_BUF struct buf text = {0};
     struct stat status;
-    struct error ignored;
     if (path == NULL || stat(path, &status) < 0 || !S_ISREG(status.st_mode) ||
-        file_read(path, PATH_MAX, &text, &ignored) < 0 || text.len == 0 ||
+        file_read(path, PATH_MAX, &text, NULL) < 0 || text.len == 0 ||
         !span_starts(buf_view(&text), prefix))
         return NULL;
     buf_truncate(&text, strcspn(text.data, "\r\n"));
     AUTO_FREE char *named = path_tidy(folder, text.data + strlen(prefix));
-    return named != NULL ? path_real(named, &ignored) : NULL;
+    return path_real(named, NULL);
 }
 
 /* `entry` is the .git in `top`. A folder is a worktree only if the repository points back at it. */
@@ -29,29 +28,18 @@ static char *main_folder_at(const char *top, const char *entry) {
     AUTO_FREE char *common = read_pointer(own, "commondir", "");
     AUTO_FREE char *back = read_pointer(own, "gitdir", "");
     if (common == NULL || back == NULL || strcmp(back, entry) != 0)
-        return strdup(top);
+        return text_copy(span_of(top));
     return path_tidy(common, text_ends(common, "/.git") ? ".." : ".");
 }
 
-static char *find(const char *folder) {
+char *main_folder_of(const char *folder) {
     AUTO_BUF struct buf top = {0};
-    for (buf_add_str(&top, folder); !top.failed;
-         buf_truncate(&top, path_parent_len(buf_view(&top)))) {
+    for (buf_add_str(&top, folder);; buf_truncate(&top, path_parent_len(buf_view(&top)))) {
         AUTO_FREE char *entry = path_tidy(buf_str(&top), ".git");
         struct stat status;
-        if (entry == NULL)
-            return NULL;
         if (stat(entry, &status) == 0)
             return main_folder_at(buf_str(&top), entry);
         if (top.len <= 1)
-            return strdup(folder);
+            return text_copy(span_of(folder));
     }
-    return NULL;
-}
-
-char *main_folder_of(const char *folder, struct error *err) {
-    char *found = find(folder);
-    if (found == NULL)
-        error_format(err, "out of memory");
-    return found;
 }

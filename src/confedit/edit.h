@@ -2,27 +2,7 @@
  * one member and no others. Values go in and come out as strict JSON, whatever the syntax. */
 #pragma once
 
-#include "base/json.h"
-
-#define KEYS_MAX 8
-
-enum syntax {
-    SYNTAX_JSON,
-    SYNTAX_JSONC, /* with comments and trailing commas */
-    SYNTAX_JSON5,
-    SYNTAX_TOML,
-};
-
-/* The way to a member from the top of a file. The names are borrowed. */
-struct keys {
-    const char *names[KEYS_MAX];
-    size_t len;
-};
-
-/* One step further. The ways that we take are fixed, and shorter than KEYS_MAX. */
-struct keys keys_with(struct keys keys, const char *name);
-/* The member of a strict JSON value, or SPAN_NONE. */
-struct span keys_follow(struct span json, struct keys keys);
+#include "confedit/keys.h"
 
 /* Appends the whole text as one strict JSON object. A text with nothing in it gives {}. What JSON
  * has no spelling for (a date, hexadecimal, NaN) becomes null. */
@@ -41,6 +21,3 @@ int edit_respell(enum syntax syntax, struct buf *text, struct keys keys, struct 
                  struct error *err);
 /* A member that is absent is no error. */
 int edit_remove(enum syntax syntax, struct buf *text, struct keys keys, struct error *err);
-
-/* Whether two strict JSON values mean the same, whatever their order, spacing and escapes. */
-bool edit_same(struct span a, struct span b);

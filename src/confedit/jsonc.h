@@ -1,7 +1,7 @@
 /* The JSON, JSONC and JSON5 side of edit.h. */
 #pragma once
 
-#include "confedit/edit.h"
+#include "confedit/keys.h"
 #include "confedit/layout.h"
 
 int jsonc_read(enum syntax syntax, struct span text, struct buf *json, struct error *err);

@@ -172,8 +172,7 @@ static bool is_json5_number(struct span word) {
 static bool parse_word(struct jsonc_parser *parser) {
     struct span word = scan_run(&parser->scan, SCAN_LETTERS SCAN_DIGITS "+-.");
     struct span value;
-    struct error ignored;
-    if (json_parse(word, &value, &ignored) == 0) {
+    if (json_parse(word, &value, NULL) == 0) {
         buf_add_span(parser->out, word);
     } else if (parser->syntax == SYNTAX_JSON5 && is_json5_number(word)) {
         buf_add_str(parser->out, "null");

@@ -23,7 +23,8 @@ struct span scan_run(struct scan *scan, const char *set);
 bool scan_hex(struct scan *scan, size_t digits, uint32_t *code);
 /* Notes the problem and returns false. */
 bool scan_fail(struct scan *scan, const char *problem);
-/* Turns the problem into an error with its line and column. It quotes nothing: tokens live here. */
+/* Turns the problem into an error with its line and column. It quotes nothing from the text,
+ * which may hold access tokens. */
 int scan_blame(const struct scan *scan, struct span text, struct error *err);
 
 #define SCAN_DIGITS "0123456789"

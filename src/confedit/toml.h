@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/strv.h"
-#include "confedit/edit.h"
+#include "confedit/keys.h"
 #include "confedit/layout.h"
 
 int toml_read(struct span text, struct buf *json, struct error *err);
@@ -28,14 +28,15 @@ struct toml_statement {
 };
 
 /* In the order of the text. Pairs inside arrays are left out. */
-struct toml_outline {
+struct toml_statements {
     struct toml_statement *items;
     size_t len;
 };
 
-/* `json` may be NULL. The caller frees the outline, also after a failure. */
-int toml_parse(struct span text, struct toml_outline *outline, struct buf *json, struct error *err);
-void toml_outline_free(struct toml_outline *outline);
+/* `json` may be NULL. The caller frees the statements, also after a failure. */
+int toml_parse(struct span text, struct toml_statements *statements, struct buf *json,
+               struct error *err);
+void toml_statements_free(struct toml_statements *statements);
 
 /* For the parser: each takes one token and appends it as JSON. */
 bool toml_string(struct scan *scan, bool may_span_lines, struct buf *json);

@@ -2,7 +2,7 @@
  * so a text that lacks a last one stays that way. */
 #include "confedit/toml.h"
 
-#define AUTO_OUTLINE AUTO(toml_outline_free)
+#define AUTO_STATEMENTS AUTO(toml_statements_free)
 
 /* How many parts of a statement's path agree with `keys`. */
 static size_t shared_len(const struct toml_statement *statement, struct keys keys) {
@@ -13,10 +13,10 @@ static size_t shared_len(const struct toml_statement *statement, struct keys key
     return len;
 }
 
-static const struct toml_statement *find_pair(const struct toml_outline *outline,
+static const struct toml_statement *find_pair(const struct toml_statements *statements,
                                               struct keys keys) {
-    for (size_t i = 0; i < outline->len; i++) {
-        const struct toml_statement *pair = &outline->items[i];
+    for (size_t i = 0; i < statements->len; i++) {
+        const struct toml_statement *pair = &statements->items[i];
         if (pair->kind != TOML_HEADER && pair->path.len == keys.len &&
             shared_len(pair, keys) == keys.len)
             return pair;
@@ -25,10 +25,10 @@ static const struct toml_statement *find_pair(const struct toml_outline *outline
 }
 
 int toml_spelling(struct span text, struct keys keys, struct span *spelling, struct error *err) {
-    AUTO_OUTLINE struct toml_outline outline = {0};
-    if (toml_parse(text, &outline, NULL, err) < 0)
+    AUTO_STATEMENTS struct toml_statements statements = {0};
+    if (toml_parse(text, &statements, NULL, err) < 0)
         return -1;
-    const struct toml_statement *pair = find_pair(&outline, keys);
+    const struct toml_statement *pair = find_pair(&statements, keys);
     *spelling = pair != NULL ? pair->value : SPAN_NONE;
     return 0;
 }
@@ -107,17 +107,17 @@ static void put_pair(struct buf *out, struct keys keys, size_t first, struct spa
 
 /* Each add_ function writes what is to be added, and returns where it goes or NULL. */
 
-static const char *add_in_braces(const struct toml_outline *outline, struct keys keys,
+static const char *add_in_braces(const struct toml_statements *statements, struct keys keys,
                                  struct span json, struct buf *added) {
     for (size_t depth = keys.len - 1; depth > 0; depth--) {
         struct keys above = keys;
         above.len = depth;
-        const struct toml_statement *table = find_pair(outline, above);
+        const struct toml_statement *table = find_pair(statements, above);
         if (table == NULL || table->value.ptr[0] != '{')
             continue;
         const char *at = NULL;
         for (const struct toml_statement *pair = table + 1;
-             pair < outline->items + outline->len && pair->whole.ptr < span_end(table->value);
+             pair < statements->items + statements->len && pair->whole.ptr < span_end(table->value);
              pair++)
             at = pair->table_depth == depth ? span_end(pair->value) : at;
         buf_add_str(added, at != NULL ? ", " : "");
@@ -128,10 +128,10 @@ static const char *add_in_braces(const struct toml_outline *outline, struct keys
 }
 
 /* Behind the last line that belongs to the member's parent. */
-static const char *add_line(struct span text, const struct toml_outline *outline, struct keys keys,
-                            struct span json, struct buf *added) {
-    for (size_t i = outline->len; i-- > 0;) {
-        const struct toml_statement *line = &outline->items[i];
+static const char *add_line(struct span text, const struct toml_statements *statements,
+                            struct keys keys, struct span json, struct buf *added) {
+    for (size_t i = statements->len; i-- > 0;) {
+        const struct toml_statement *line = &statements->items[i];
         size_t depth = line->kind == TOML_HEADER ? line->path.len : line->table_depth;
         if (line->kind == TOML_INLINE_PAIR || depth >= keys.len ||
             shared_len(line, keys) < keys.len - 1)
@@ -164,11 +164,11 @@ static const char *add_table(struct span text, struct keys keys, struct span jso
 
 int toml_set(struct span text, struct keys keys, struct span json, struct buf *out,
              struct error *err) {
-    AUTO_OUTLINE struct toml_outline outline = {0};
+    AUTO_STATEMENTS struct toml_statements statements = {0};
     AUTO_BUF struct buf added = {.secret = true};
-    if (toml_parse(text, &outline, NULL, err) < 0)
+    if (toml_parse(text, &statements, NULL, err) < 0)
         return -1;
-    const struct toml_statement *pair = find_pair(&outline, keys);
+    const struct toml_statement *pair = find_pair(&statements, keys);
     if (pair != NULL) {
         put_value(&added, json);
         layout_splice(text, pair->value, buf_view(&added), out);
@@ -176,9 +176,9 @@ int toml_set(struct span text, struct keys keys, struct span json, struct buf *o
     }
     /* A server gets a table of its own; what is inside one gets a line. */
     bool wants_table = json_type(json) == JSON_OBJECT && keys.len <= 2;
-    const char *at = add_in_braces(&outline, keys, json, &added);
+    const char *at = add_in_braces(&statements, keys, json, &added);
     if (at == NULL && !wants_table)
-        at = add_line(text, &outline, keys, json, &added);
+        at = add_line(text, &statements, keys, json, &added);
     if (at == NULL)
         at = add_table(text, keys, json, &added);
     layout_splice(text, span_between(at, at), buf_view(&added), out);
@@ -214,17 +214,17 @@ static struct span line_extent(struct span text, const struct toml_statement *li
 }
 
 int toml_remove(struct span text, struct keys keys, struct buf *out, struct error *err) {
-    AUTO_OUTLINE struct toml_outline outline = {0};
-    if (toml_parse(text, &outline, NULL, err) < 0)
+    AUTO_STATEMENTS struct toml_statements statements = {0};
+    if (toml_parse(text, &statements, NULL, err) < 0)
         return -1;
     const char *kept = text.ptr;
-    for (size_t i = 0; i < outline.len; i++) {
-        const struct toml_statement *statement = &outline.items[i];
+    for (size_t i = 0; i < statements.len; i++) {
+        const struct toml_statement *statement = &statements.items[i];
         if (statement->whole.ptr < kept || shared_len(statement, keys) < keys.len)
             continue;
         struct span extent = statement->kind == TOML_INLINE_PAIR
                                  ? inline_extent(text, statement->whole)
-                                 : line_extent(text, statement, outline.items + outline.len);
+                                 : line_extent(text, statement, statements.items + statements.len);
         if (extent.ptr > kept)
             buf_add_span(out, span_between(kept, extent.ptr));
         kept = span_end(extent);

@@ -6,7 +6,11 @@
 #define TOML_MAX_KEYS 20000 /* each is looked up in a list, so the time is quadratic */
 #define TOML_MAX_PATH 32
 #define TOML_MAX_KEY_BYTES 4096 /* a table's path is copied for each pair in it */
-#define OUTLINE_STEP 256
+#define TOML_MAX_NESTING                                                                           \
+    8 /* of arrays and inline tables; each level can add a whole dotted key                        \
+       */
+
+#define DEFINED_TWICE "this key or table is defined twice"
 
 /* How a table or an array came to be, which decides what may add to it. Kept in `valueint`. */
 enum toml_origin {
@@ -18,13 +22,9 @@ enum toml_origin {
 
 struct toml_parser {
     struct scan scan;
-    struct toml_outline *outline;
+    struct toml_statements *statements;
     size_t key_count;
 };
-
-static bool no_memory(struct toml_parser *parser) {
-    return scan_fail(&parser->scan, "out of memory");
-}
 
 static void skip_comment(struct scan *scan) {
     scan_run(scan, " \t");
@@ -58,8 +58,8 @@ static bool parse_key(struct toml_parser *parser, struct strv *path) {
         AUTO_BUF struct buf name = {0};
         scan_run(scan, " \t");
         if (scan_sees(scan, "\"") || scan_sees(scan, "'")) {
-            if (!toml_string(scan, false, &quoted) || quoted.failed)
-                return no_memory(parser);
+            if (!toml_string(scan, false, &quoted))
+                return false;
             json_string(buf_view(&quoted), &name);
         } else {
             buf_add_span(&name, scan_run(scan, TOML_BARE_KEY));
@@ -70,8 +70,6 @@ static bool parse_key(struct toml_parser *parser, struct strv *path) {
         if (strlen(buf_str(&name)) != name.len)
             return scan_fail(scan, "a key holds a NUL");
         strv_add(path, buf_str(&name));
-        if (name.failed || path->failed)
-            return no_memory(parser);
         if (++parser->key_count > TOML_MAX_KEYS || path->len > TOML_MAX_PATH ||
             path_bytes(path) > TOML_MAX_KEY_BYTES)
             return scan_fail(scan, "there are too many keys, or this one is too long");
@@ -81,55 +79,44 @@ static bool parse_key(struct toml_parser *parser, struct strv *path) {
 }
 
 /* Takes `node` over. `name` is NULL in an array. */
-static cJSON *attach(struct toml_parser *parser, cJSON *parent, const char *name, cJSON *node,
-                     enum toml_origin origin) {
-    if (node != NULL && (name != NULL ? cJSON_AddItemToObject(parent, name, node)
-                                      : cJSON_AddItemToArray(parent, node))) {
-        node->valueint = (int)origin;
-        return node;
-    }
-    cJSON_Delete(node);
-    no_memory(parser);
+static cJSON *attach(cJSON *parent, const char *name, cJSON *node, enum toml_origin origin) {
+    node->valueint = (int)origin;
+    if (name != NULL)
+        cJSON_AddItemToObject(parent, name, node);
+    else
+        cJSON_AddItemToArray(parent, node);
+    return node;
+}
+
+static cJSON *fail_as_defined_twice(struct toml_parser *parser) {
+    scan_fail(&parser->scan, DEFINED_TWICE);
     return NULL;
 }
 
-static cJSON *clash(struct toml_parser *parser) {
-    scan_fail(&parser->scan, "this key or table is defined twice");
-    return NULL;
-}
-
-/* Follows all but the last of a path's parts from `first` on, making the tables that are missing.
- */
+/* Follows a path from its part `first` to the one before its last, and makes missing tables. */
 static cJSON *descend(struct toml_parser *parser, cJSON *table, const struct strv *path,
                       size_t first, enum toml_origin origin) {
     for (size_t i = first; table != NULL && i + 1 < path->len; i++) {
         cJSON *child = cJSON_GetObjectItemCaseSensitive(table, path->items[i]);
         if (child == NULL)
-            table = attach(parser, table, path->items[i], cJSON_CreateObject(), origin);
+            table = attach(table, path->items[i], cJSON_CreateObject(), origin);
         else if (child->valueint == FROM_VALUE ||
                  (origin == FROM_DOTS && child->valueint == FROM_HEADER))
-            table = clash(parser);
+            table = fail_as_defined_twice(parser);
         else
             table = cJSON_IsArray(child) ? child->child->prev : child;
     }
     return table;
 }
 
-/* Gives the index of a new statement with a copy of `path`. */
-static bool note(struct toml_parser *parser, enum toml_kind kind, const struct strv *path,
-                 size_t *index) {
-    struct toml_outline *outline = parser->outline;
-    if (outline->len % OUTLINE_STEP == 0) {
-        void *items =
-            realloc(outline->items, (outline->len + OUTLINE_STEP) * sizeof *outline->items);
-        if (items == NULL)
-            return no_memory(parser);
-        outline->items = items;
-    }
-    *index = outline->len++;
-    outline->items[*index] = (struct toml_statement){.kind = kind};
-    strv_add_all(&outline->items[*index].path, path);
-    return !outline->items[*index].path.failed || no_memory(parser);
+/* Returns the statement's index, since parsing its value may move the array. */
+static size_t add_statement(struct toml_parser *parser, enum toml_kind kind,
+                            const struct strv *path) {
+    struct toml_statement *statement =
+        ARRAY_ADD(parser->statements->items, parser->statements->len);
+    statement->kind = kind;
+    strv_add_all(&statement->path, path);
+    return parser->statements->len - 1;
 }
 
 static bool parse_pair(struct toml_parser *parser, cJSON *table, const struct strv *above,
@@ -143,17 +130,18 @@ static bool parse_value(struct toml_parser *parser, cJSON *parent, const char *n
     if (!is_table && !scan_sees(scan, "[")) {
         AUTO_BUF struct buf json = {.secret = true};
         bool is_string = scan_sees(scan, "\"") || scan_sees(scan, "'");
-        if (!(is_string ? toml_string(scan, true, &json) : toml_word(scan, &json)) || json.failed)
-            return no_memory(parser);
-        return attach(parser, parent, name, cJSON_CreateRaw(buf_str(&json)), FROM_VALUE) != NULL;
+        if (!(is_string ? toml_string(scan, true, &json) : toml_word(scan, &json)))
+            return false;
+        attach(parent, name, cJSON_CreateRaw(buf_str(&json)), FROM_VALUE);
+        return true;
     }
-    if (depth >= LAYOUT_MAX_DEPTH / TOML_MAX_PATH)
+    if (depth >= TOML_MAX_NESTING)
         return scan_fail(scan, "the nesting is too deep");
-    cJSON *node = attach(parser, parent, name,
-                         is_table ? cJSON_CreateObject() : cJSON_CreateArray(), FROM_VALUE);
+    cJSON *node =
+        attach(parent, name, is_table ? cJSON_CreateObject() : cJSON_CreateArray(), FROM_VALUE);
     const char *closer = is_table ? "}" : "]";
     scan->at++;
-    for (skip_lines(scan); node != NULL && !scan_accept(scan, closer); skip_lines(scan)) {
+    for (skip_lines(scan); !scan_accept(scan, closer); skip_lines(scan)) {
         if (!(is_table ? parse_pair(parser, node, path, depth + 1)
                        : parse_value(parser, node, NULL, NULL, depth + 1)))
             return false;
@@ -161,7 +149,7 @@ static bool parse_value(struct toml_parser *parser, cJSON *parent, const char *n
         if (!scan_accept(scan, ",") && !scan_sees(scan, closer))
             return scan_fail(scan, "a comma or a closing bracket is missing");
     }
-    return node != NULL;
+    return true;
 }
 
 static bool parse_pair(struct toml_parser *parser, cJSON *table, const struct strv *above,
@@ -179,15 +167,14 @@ static bool parse_pair(struct toml_parser *parser, cJSON *table, const struct st
     const char *name = path.items[path.len - 1];
     table = descend(parser, table, &path, table_depth, FROM_DOTS);
     if (table == NULL || cJSON_GetObjectItemCaseSensitive(table, name) != NULL)
-        return clash(parser) != NULL;
+        return scan_fail(scan, DEFINED_TWICE);
     const char *value = span_end(scan_run(scan, " \t"));
-    size_t index = 0;
     if (above == NULL)
         return parse_value(parser, table, name, NULL, depth);
-    if (!note(parser, depth > 0 ? TOML_INLINE_PAIR : TOML_PAIR, &path, &index) ||
-        !parse_value(parser, table, name, &path, depth))
+    size_t index = add_statement(parser, depth > 0 ? TOML_INLINE_PAIR : TOML_PAIR, &path);
+    if (!parse_value(parser, table, name, &path, depth))
         return false;
-    struct toml_statement *pair = &parser->outline->items[index];
+    struct toml_statement *pair = &parser->statements->items[index];
     pair->table_depth = table_depth;
     pair->value = span_between(value, scan->at);
     if (depth == 0)
@@ -204,13 +191,13 @@ static cJSON *open_table(struct toml_parser *parser, cJSON *root, const struct s
     const char *name = path->items[path->len - 1];
     cJSON *node = cJSON_GetObjectItemCaseSensitive(parent, name);
     if (node == NULL && !repeats)
-        return attach(parser, parent, name, cJSON_CreateObject(), FROM_HEADER);
+        return attach(parent, name, cJSON_CreateObject(), FROM_HEADER);
     if (node == NULL)
-        node = attach(parser, parent, name, cJSON_CreateArray(), FROM_HEADER);
-    if (node != NULL && repeats && cJSON_IsArray(node) && node->valueint == FROM_HEADER)
-        return attach(parser, node, NULL, cJSON_CreateObject(), FROM_HEADER);
-    if (node == NULL || repeats || node->valueint != FROM_PASSING)
-        return clash(parser);
+        node = attach(parent, name, cJSON_CreateArray(), FROM_HEADER);
+    if (repeats && cJSON_IsArray(node) && node->valueint == FROM_HEADER)
+        return attach(node, NULL, cJSON_CreateObject(), FROM_HEADER);
+    if (repeats || node->valueint != FROM_PASSING)
+        return fail_as_defined_twice(parser);
     node->valueint = FROM_HEADER;
     return node;
 }
@@ -219,26 +206,26 @@ static cJSON *parse_header(struct toml_parser *parser, cJSON *root, struct strv 
     struct scan *scan = &parser->scan;
     const char *start = scan->at++;
     bool repeats = scan_accept(scan, "[");
-    size_t index = 0;
     strv_free(path);
-    if (!parse_key(parser, path) ||
-        !(scan_accept(scan, repeats ? "]]" : "]") || scan_fail(scan, "a ] is missing")) ||
-        !note(parser, TOML_HEADER, path, &index))
+    if (!parse_key(parser, path))
         return NULL;
+    if (!scan_accept(scan, repeats ? "]]" : "]")) {
+        scan_fail(scan, "a ] is missing");
+        return NULL;
+    }
+    size_t index = add_statement(parser, TOML_HEADER, path);
     cJSON *table = open_table(parser, root, path, repeats);
     skip_comment(scan);
-    parser->outline->items[index].whole = span_between(start, scan->at);
+    parser->statements->items[index].whole = span_between(start, scan->at);
     return table;
 }
 
-int toml_parse(struct span text, struct toml_outline *outline, struct buf *json,
+int toml_parse(struct span text, struct toml_statements *statements, struct buf *json,
                struct error *err) {
-    struct toml_parser parser = {scan_begin(text), outline, 0};
+    struct toml_parser parser = {scan_begin(text), statements, 0};
     struct scan *scan = &parser.scan;
     AUTO_STRV struct strv path = {0};
     AUTO_JTREE cJSON *root = cJSON_CreateObject();
-    if (root == NULL)
-        return error_no_memory(err);
     cJSON *table = root;
     for (skip_lines(scan); scan_peek(scan) >= 0; skip_lines(scan)) {
         bool parsed = scan_sees(scan, "[") ? (table = parse_header(&parser, root, &path)) != NULL
@@ -251,14 +238,14 @@ int toml_parse(struct span text, struct toml_outline *outline, struct buf *json,
     return json != NULL ? jtree_print(root, false, json, err) : 0;
 }
 
-void toml_outline_free(struct toml_outline *outline) {
-    for (size_t i = 0; i < outline->len; i++)
-        strv_free(&outline->items[i].path);
-    free(outline->items);
-    *outline = (struct toml_outline){0};
+void toml_statements_free(struct toml_statements *statements) {
+    for (size_t i = 0; i < statements->len; i++)
+        strv_free(&statements->items[i].path);
+    free(statements->items);
+    *statements = (struct toml_statements){0};
 }
 
 int toml_read(struct span text, struct buf *json, struct error *err) {
-    AUTO(toml_outline_free) struct toml_outline outline = {0};
-    return toml_parse(text, &outline, json, err);
+    AUTO(toml_statements_free) struct toml_statements statements = {0};
+    return toml_parse(text, &statements, json, err);
 }

@@ -122,8 +122,7 @@ bool toml_word(struct scan *scan, struct buf *json) {
         return scan_fail(scan, "a value is missing or misspelt");
     }
     struct span value;
-    struct error ignored;
-    bool is_json = json_parse(span_between(start, scan->at), &value, &ignored) == 0;
+    bool is_json = json_parse(span_between(start, scan->at), &value, NULL) == 0;
     buf_add_span(json, is_json ? value : span_of("null"));
     return true;
 }

@@ -26,6 +26,11 @@ void say(const char *format, ...) {
     say_raw(buf_view(&line));
 }
 
+void say_each(const struct strv *lines) {
+    for (size_t i = 0; i < lines->len; i++)
+        say("%s", lines->items[i]);
+}
+
 bool say_may_decorate(int fd) {
     return isatty(fd) && env_get("NO_COLOR") == NULL && strcmp(env_or("TERM", "dumb"), "dumb") != 0;
 }

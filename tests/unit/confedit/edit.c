@@ -1,5 +1,6 @@
 #include "confedit/edit.h"
 
+#include "base/canonical.h"
 #include "unit/unit.h"
 
 static const struct keys a_b = {{"a", "b"}, 2};
@@ -188,10 +189,10 @@ TEST(adding_and_removing_gives_back_every_byte) {
 }
 
 TEST(sameness_ignores_order_and_escapes_only) {
-    ck_assert(
-        edit_same(span_of("{\"a\":[\"\\u0041\"],\"b\":1}"), span_of("{\"b\":1,\"a\":[\"A\"]}")));
-    ck_assert(!edit_same(span_of("{\"a\":1}"), span_of("{\"a\":1,\"b\":1}")));
-    ck_assert(!edit_same(span_of("[1,2]"), span_of("[1]")));
-    ck_assert(!edit_same(span_of("1"), span_of("2")));
-    ck_assert(!edit_same(span_of("null"), SPAN_NONE));
+    ck_assert(canonical_equal(span_of("{\"a\":[\"\\u0041\"],\"b\":1}"),
+                              span_of("{\"b\":1,\"a\":[\"A\"]}")));
+    ck_assert(!canonical_equal(span_of("{\"a\":1}"), span_of("{\"a\":1,\"b\":1}")));
+    ck_assert(!canonical_equal(span_of("[1,2]"), span_of("[1]")));
+    ck_assert(!canonical_equal(span_of("1"), span_of("2")));
+    ck_assert(!canonical_equal(span_of("null"), SPAN_NONE));
 }

@@ -68,9 +68,8 @@ TEST(claude_codes_local_scope_is_the_main_work_tree) {
     put("bare.git/worktrees/t/gitdir", "../../../bare-tree/.git\n");
     put("bare-tree/.git", "gitdir: ../bare.git/worktrees/t\n");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct error err;
         AUTO_FREE char *folder = path_tidy(scratch_dir(), cases[i][0]);
-        AUTO_FREE char *found = main_folder_of(folder, &err);
+        AUTO_FREE char *found = main_folder_of(folder);
         assert_span(span_of(path_below(found, scratch_dir())), cases[i][1]);
     }
 }
