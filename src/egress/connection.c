@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "egress/dial.h"
 #include "egress/hello.h"
+#include "os/settings.h"
 
 #define HELLO_LIMIT_MS 60000
 /* A client that has gone looks like one that has only finished sending, so a silent peer is given
@@ -14,7 +15,7 @@
 struct connection {
     struct egress *egress;
     uint16_t id;
-    enum address_scope reach;
+    enum address_scope scope;
     struct attempt attempt;
     int64_t started_ms;
     uv_timer_t timer;
@@ -28,7 +29,7 @@ struct connection {
     bool peer_ended;
     int write_failure; /* an errno; a failed write uses up the reset that a read would have shown */
     bool box_closed;   /* its FRAME_CLOSE has come */
-    bool finished;     /* reported, and ours has gone */
+    bool finished;     /* it has been reported, and our FRAME_CLOSE sent */
 };
 
 void connection_blame_rules(const struct spec *spec, struct attempt *attempt, bool is_private) {
@@ -44,9 +45,8 @@ static void blame_fake_ip(struct attempt *attempt) {
     attempt->rule = rules_suggest(attempt->name, attempt->port, true);
     snprintf(attempt->trouble, sizeof attempt->trouble,
              "its address is in 198.18.0.0/15, which is not public; behind a proxy in fake-IP mode "
-             "(Clash, Surge, sing-box) set " FAKE_IP_SETTING
-             "=1, or else add --allow-private-host %s:%u",
-             attempt->name, attempt->port);
+             "(Clash, Surge, sing-box) set %s=1, or else add --allow-private-host %s:%u",
+             setting_name(SETTING_TRUST_FAKE_IP), attempt->name, attempt->port);
 }
 
 static void end_and_report(struct connection *connection) {
@@ -74,7 +74,8 @@ void connection_drop(struct connection *connection) {
     uv_close((uv_handle_t *)&connection->timer, on_timer_closed);
 }
 
-/* The stream stays bound until the box closes it too, as its data may be on the way. */
+/* Closes our side. The stream stays bound until the box closes it too, as its data may be on the
+ * way. */
 static void finish(struct connection *connection) {
     if (!connection->finished) {
         end_and_report(connection);
@@ -102,7 +103,8 @@ static void on_timeout(uv_timer_t *timer) {
     give_up(timer->data, false, "nothing was sent for too long");
 }
 
-static void pace(struct connection *connection) {
+/* Reads from each side only while the other keeps up, and passes on the end of the box's bytes. */
+static void update_flow(struct connection *connection) {
     struct channel *channel = connection->egress->channel;
     if (connection->peer == NULL)
         return;
@@ -121,24 +123,24 @@ static void pace(struct connection *connection) {
 }
 
 static void on_drained(void *context) {
-    pace(context);
+    update_flow(context);
 }
 
-/* What the peer sent before it stopped reading may still be there to read. */
+/* A write to the peer has failed. The connection stays until what the peer sent has been read. */
 static void on_peer_broken(void *context, int cause) {
     struct connection *connection = context;
     connection->write_failure = cause;
     if (connection->peer_ended)
         give_up(connection, false, "%s", strerror(cause));
     else
-        pace(connection);
+        update_flow(connection);
 }
 
 static void on_peer_data(void *context, struct span bytes) {
     struct connection *connection = context;
     connection->attempt.received += bytes.len;
     channel_write(connection->egress->channel, connection->id, bytes, SPAN_NONE);
-    pace(connection);
+    update_flow(connection);
 }
 
 static void on_peer_ended(void *context, int cause) {
@@ -156,8 +158,10 @@ static void send_to_peer(struct connection *connection, struct span bytes) {
 }
 
 static void on_dialled(void *context, const struct dial_result *result) {
-    static const struct stream_events events = {on_peer_data, on_peer_ended, on_drained,
-                                                on_peer_broken};
+    static const struct stream_events events = {.data = on_peer_data,
+                                                .ended = on_peer_ended,
+                                                .drained = on_drained,
+                                                .broken = on_peer_broken};
     struct connection *connection = context;
     struct attempt *attempt = &connection->attempt;
     struct error err = result->failure;
@@ -170,7 +174,7 @@ static void on_dialled(void *context, const struct dial_result *result) {
     if (connection->peer != NULL) {
         send_to_peer(connection, buf_view(&connection->early));
         buf_free(&connection->early);
-        pace(connection);
+        update_flow(connection);
     } else if (result->refused == ADDRESS_PRIVATE) {
         connection_blame_rules(connection->egress->spec, attempt, true);
         finish(connection);
@@ -193,12 +197,13 @@ static void dial(struct connection *connection) {
     connection->egress->report(connection->egress->context, &beginning);
     connection->dial =
         dial_start(connection->egress->loop, connection->attempt.name, connection->attempt.port,
-                   connection->reach, on_dialled, connection, &err);
+                   connection->scope, on_dialled, connection, &err);
     if (connection->dial == NULL)
         give_up(connection, false, "%s", err.text);
 }
 
-/* Many sites share an address, and the name in the hello chooses among them. */
+/* Many sites share an address, and the name in the TLS hello chooses among them. So that name has
+ * to be the one that the rules allowed. */
 static void check_hello(struct connection *connection) {
     char name[HOST_NAME_BYTES];
     enum hello hello = hello_read(buf_view(&connection->early), name);
@@ -221,13 +226,11 @@ static void on_box_data(void *context, struct span bytes) {
         return;
     if (connection->peer != NULL) {
         send_to_peer(connection, bytes);
-        pace(connection);
+        update_flow(connection);
         return;
     }
     buf_add_span(&connection->early, bytes);
-    if (connection->early.failed)
-        give_up(connection, false, "out of memory");
-    else if (connection->awaits_hello)
+    if (connection->awaits_hello)
         check_hello(connection);
 }
 
@@ -237,30 +240,28 @@ static void on_box_eof(void *context) {
     if (connection->awaits_hello && !connection->finished)
         check_hello(connection);
     else
-        pace(connection);
+        update_flow(connection);
 }
 
-int connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port,
-                    struct error *err) {
-    static const struct channel_stream_events events = {on_box_data, on_box_eof, on_drained};
-    struct connection *connection = calloc(1, sizeof *connection);
-    if (connection == NULL)
-        return error_no_memory(err);
+void connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port) {
+    static const struct channel_stream_events events = {
+        .data = on_box_data, .eof = on_box_eof, .drained = on_drained};
+    struct connection *connection = NEW(struct connection);
     *connection = (struct connection){.egress = egress,
                                       .id = id,
-                                      .reach = rules_judge(egress->spec, name, port),
+                                      .scope = rules_judge(egress->spec, name, port),
                                       .started_ms = clock_ms(),
                                       .awaits_hello = port == PORT_HTTPS};
     struct attempt *attempt = &connection->attempt;
     snprintf(attempt->name, sizeof attempt->name, "%s", name);
     attempt->port = port;
-    attempt->rule = rules_suggest(name, port, connection->reach == REACH_PRIVATE);
+    attempt->rule = rules_suggest(name, port, connection->scope == ADDRESS_SCOPE_PRIVATE);
     uv_timer_init(egress->loop, &connection->timer);
     connection->timer.data = connection;
     egress->connections[id - STREAM_FIRST_CONNECTION] = connection;
     channel_bind(egress->channel, id, CONNECTION_WINDOW_BYTES, &events, connection);
 
-    if (connection->reach == REACH_NONE) {
+    if (connection->scope == ADDRESS_SCOPE_NONE) {
         connection_blame_rules(egress->spec, attempt, false);
         finish(connection);
     } else if (connection->awaits_hello) {
@@ -268,7 +269,6 @@ int connection_open(struct egress *egress, uint16_t id, const char *name, uint16
     } else {
         dial(connection);
     }
-    return 0;
 }
 
 int connection_take_close(struct connection *connection, bool is_reset, struct error *err) {
@@ -278,6 +278,6 @@ int connection_take_close(struct connection *connection, bool is_reset, struct e
     if (is_reset || connection->peer == NULL)
         finish(connection);
     else
-        pace(connection);
+        update_flow(connection);
     return 0;
 }

@@ -1,12 +1,11 @@
 /* One outbound connection, from the box's request to the record of it. For egress.c. */
 #pragma once
 
-#include "egress/egress.h"
 #include "egress/rules.h"
+#include "egress/state.h"
 
-/* Takes the stream's place in `egress`, until both ends have closed it. Fails only for memory. */
-int connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port,
-                    struct error *err);
+/* Takes the stream's place in `egress`, until both ends have closed it. */
+void connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port);
 int connection_take_close(struct connection *connection, bool is_reset, struct error *err);
 /* Ends it at once, without a word to the box. */
 void connection_drop(struct connection *connection);

@@ -9,9 +9,9 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "egress/proxy.h"
+#include "egress/upstream.h"
 #include "loop/stream.h"
-#include "os/env.h"
+#include "os/settings.h"
 
 #define DIAL_LIMIT_S 30L
 #define THREADS_MAX (2 * CONNECTIONS_MAX) /* a cancelled dial may still wait for its resolver */
@@ -25,7 +25,7 @@ struct dial {
     atomic_bool finished; /* the thread no longer touches `result` */
     char url[HOST_NAME_BYTES + 32];
     const char *proxy;
-    enum address_scope reach;
+    enum address_scope scope;
     bool trusts_fake_ip;
     bool tried;
     struct dial_result result;
@@ -51,8 +51,8 @@ static curl_socket_t open_checked_socket(void *context, curlsocktype purpose,
     (void)purpose;
     struct dial *dial = context;
     enum address_class class = dial->proxy != NULL ? ADDRESS_PUBLIC : address_classify(&to->addr);
-    bool is_permitted = rules_permit_address(dial->reach, class, dial->trusts_fake_ip);
-    /* A fake-IP proxy may give a private IPv6 address as well, which explains less. */
+    bool is_permitted = rules_permit_address(dial->scope, class, dial->trusts_fake_ip);
+    /* Of several refused addresses, a fake IP is the one to report, as it has a fix of its own. */
     if (is_permitted || (!dial->tried && dial->result.refused != ADDRESS_FAKE_IP)) {
         dial->result.refused = is_permitted ? ADDRESS_PUBLIC : class;
         (void)uv_ip_name(&to->addr, dial->result.address, sizeof dial->result.address);
@@ -83,7 +83,7 @@ static bool set_options(struct dial *dial, CURL *curl) {
 }
 
 /* libcurl's own detailed message is not used: it may quote the proxy's URL, password and all. */
-static void explain(struct dial *dial, CURL *curl, CURLcode code) {
+static void describe_failure(struct dial *dial, CURL *curl, CURLcode code) {
     struct error *failure = &dial->result.failure;
     long status = 0;
     long cause = 0;
@@ -106,12 +106,14 @@ static void connect_with(struct dial *dial, CURL *curl) {
         curl != NULL && set_options(dial, curl) ? curl_easy_perform(curl) : CURLE_FAILED_INIT;
     curl_socket_t connected = CURL_SOCKET_BAD;
     char *address = NULL;
-    if (code == CURLE_OK &&
-        (code = curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connected)) == CURLE_OK &&
-        (result->fd = fcntl(connected, F_DUPFD_CLOEXEC, 0)) < 0)
+    if (code == CURLE_OK)
+        code = curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connected);
+    if (code == CURLE_OK)
+        result->fd = fcntl(connected, F_DUPFD_CLOEXEC, 0); /* libcurl closes its own */
+    if (code == CURLE_OK && result->fd < 0)
         code = CURLE_COULDNT_CONNECT;
     if (code != CURLE_OK)
-        explain(dial, curl, code);
+        describe_failure(dial, curl, code);
     else if (curl_easy_getinfo(curl, CURLINFO_PRIMARY_IP, &address) == CURLE_OK && address != NULL)
         snprintf(result->address, sizeof result->address, "%s", address);
 }
@@ -147,9 +149,9 @@ static bool start_thread(struct dial *dial) {
         return false;
     dial->holders++;
     threads++;
-    bool started = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
-                   pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES) == 0 &&
-                   pthread_create(&thread, &attributes, run_thread, dial) == 0;
+    bool is_set_up = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
+                     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES) == 0;
+    bool started = is_set_up && pthread_create(&thread, &attributes, run_thread, dial) == 0;
     pthread_attr_destroy(&attributes);
     if (!started) {
         dial->holders--;
@@ -167,7 +169,7 @@ static void raise_descriptor_limit(void) {
     (void)setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static int launch(struct dial *dial, uv_loop_t *loop, struct error *err) {
+static int begin_dial(struct dial *dial, uv_loop_t *loop, struct error *err) {
     static const struct stream_events events = {.ended = on_woken};
     int ends[2];
     /* The socket that we take over would carry TLS to the proxy, which only libcurl can speak. */
@@ -185,28 +187,24 @@ static int launch(struct dial *dial, uv_loop_t *loop, struct error *err) {
     return start_thread(dial) ? 0 : error_set(err, "too many connections are being made at once");
 }
 
-struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope reach,
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope scope,
                         dial_handler handler, void *context, struct error *err) {
     uint64_t trusts_fake_ip = 0;
-    if (env_number(FAKE_IP_SETTING, 1, &trusts_fake_ip, err) < 0)
+    if (setting_number(SETTING_TRUST_FAKE_IP, &trusts_fake_ip, err) < 0)
         return NULL;
-    struct dial *dial = calloc(1, sizeof *dial);
-    if (dial == NULL) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
+    struct dial *dial = NEW(struct dial);
     dial->holders = 1;
-    dial->reach = reach;
+    dial->scope = scope;
     dial->trusts_fake_ip = trusts_fake_ip == 1;
     dial->result.fd = dial->done_fd = -1;
     dial->handler = handler;
     dial->context = context;
-    dial->proxy = reach != REACH_LOOPBACK ? proxy_for(name, port) : NULL;
+    dial->proxy = scope != ADDRESS_SCOPE_LOOPBACK ? upstream_proxy_for(name, port) : NULL;
     dial->result.used_proxy = dial->proxy != NULL;
     /* libcurl answers "localhost" itself, with both loopback addresses. */
     snprintf(dial->url, sizeof dial->url, "http://%s:%u/",
-             reach == REACH_LOOPBACK ? "localhost" : name, port);
-    if (launch(dial, loop, err) == 0)
+             scope == ADDRESS_SCOPE_LOOPBACK ? "localhost" : name, port);
+    if (begin_dial(dial, loop, err) == 0)
         return dial;
     dial_cancel(dial);
     return NULL;

@@ -9,9 +9,6 @@
 #include "egress/address.h"
 #include "egress/rules.h"
 
-/* Set to 1, it lets any permitted name have an address of the class ADDRESS_FAKE_IP. */
-#define FAKE_IP_SETTING "MCP_BOX_TRUST_FAKE_IP"
-
 struct dial;
 
 struct dial_result {
@@ -25,7 +22,7 @@ struct dial_result {
 typedef void (*dial_handler)(void *context, const struct dial_result *result);
 
 /* The handler is called once, from the loop, and the dial is then gone. NULL on failure. */
-struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope reach,
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope scope,
                         dial_handler handler, void *context, struct error *err);
 /* The handler will not be called. Takes NULL. */
 void dial_cancel(struct dial *dial);

@@ -15,7 +15,7 @@ static void take_lookup(struct egress *egress, const struct frame *frame) {
     if (count == 0) {
         if (is_name)
             connection_blame_rules(egress->spec, &refusal, false);
-        else /* What was read of it may be part of a secret, which no mask would match. */
+        else /* The text is not logged: it may be part of a secret, which redaction would miss. */
             refusal = (struct attempt){.is_refusal = true,
                                        .name = "?",
                                        .trouble = "what it asked for is not a host's name"};
@@ -37,10 +37,12 @@ int egress_take_frame(struct egress *egress, const struct frame *frame, struct e
     bool has_number = frame_read_number(span_head(frame->payload, 4), &number);
     if (frame->type == FRAME_CLOSE && connection != NULL && has_number)
         return connection_take_close(connection, number != 0, err);
-    if (frame->type == FRAME_CONNECT && connection == NULL && has_number && number > 0 &&
-        number <= UINT16_MAX && host_name_read(span_skip(frame->payload, 4), name))
-        return connection_open(egress, frame->stream, name, (uint16_t)number, err);
-    return error_set(err, "it sent a frame out of turn");
+    bool has_port = has_number && number > 0 && number <= UINT16_MAX;
+    bool has_name = host_name_read(span_skip(frame->payload, 4), name);
+    if (frame->type != FRAME_CONNECT || connection != NULL || !has_port || !has_name)
+        return error_set(err, "it sent a frame out of turn");
+    connection_open(egress, frame->stream, name, (uint16_t)number);
+    return 0;
 }
 
 void egress_close(struct egress *egress) {

@@ -2,37 +2,7 @@
  * Each is decided here afresh, whatever the init claims to have been told before. */
 #pragma once
 
-#include <netinet/in.h>
-
-#include "box/channel.h"
-#include "spec/spec.h"
-
-/* A refusal, or a connection that is about to be made or has ended. */
-struct attempt {
-    char name[HOST_NAME_BYTES];
-    uint16_t port;                  /* 0 for a look-up */
-    char address[INET6_ADDRSTRLEN]; /* empty if it got no further than its name */
-    bool is_refusal;
-    bool is_beginning;
-    bool used_proxy;
-    struct host_rule rule; /* that permits it, or would; the name is empty if none could */
-    uint64_t sent;
-    uint64_t received;
-    uint64_t ms;
-    char trouble[512]; /* why it was refused, or failed; empty if neither */
-};
-
-struct connection;
-
-/* The owner sets the first five members; the rest start as 0. */
-struct egress {
-    uv_loop_t *loop;
-    struct channel *channel;
-    const struct spec *spec;
-    void (*report)(void *context, const struct attempt *attempt);
-    void *context;
-    struct connection *connections[CONNECTIONS_MAX];
-};
+#include "egress/state.h"
 
 /* Takes a FRAME_LOOKUP, FRAME_CONNECT or FRAME_CLOSE. -1 if the frame breaks the rules. */
 int egress_take_frame(struct egress *egress, const struct frame *frame, struct error *err);

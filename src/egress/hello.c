@@ -6,6 +6,7 @@
 #define MESSAGE_CLIENT_HELLO 1
 #define VERSION_AND_RANDOM_BYTES 34
 #define EXTENSION_SERVER_NAME 0
+#define NAME_TYPE_HOST 0
 
 static bool take_number(struct span *rest, size_t width, size_t *number) {
     *number = 0;
@@ -27,29 +28,44 @@ static bool take_vector(struct span *rest, size_t width, struct span *vector) {
     return true;
 }
 
+/* A vector behind which nothing is left. */
+static bool take_last_vector(struct span rest, size_t width, struct span *vector) {
+    return take_vector(&rest, width, vector) && rest.len == 0;
+}
+
 static bool read_name_list(struct span extension, char name[HOST_NAME_BYTES]) {
     struct span list;
     struct span host;
     size_t type;
-    return take_vector(&extension, 2, &list) && extension.len == 0 &&
-           take_number(&list, 1, &type) && type == 0 && take_vector(&list, 2, &host) &&
-           list.len == 0 && host_name_read(host, name);
+    if (!take_last_vector(extension, 2, &list))
+        return false;
+    if (!take_number(&list, 1, &type) || type != NAME_TYPE_HOST)
+        return false;
+    return take_last_vector(list, 2, &host) && host_name_read(host, name);
 }
 
-/* With two names, the server might go by the other. */
+/* A hello has to have exactly one name: with two, the server might go by the one not checked. */
 static bool read_body(struct span body, char name[HOST_NAME_BYTES]) {
+    /* The session ID, the cipher suites and the compression methods. */
+    static const size_t skipped_widths[] = {1, 2, 1};
     struct span skipped;
     struct span extensions;
     body = span_skip(body, VERSION_AND_RANDOM_BYTES);
-    if (!take_vector(&body, 1, &skipped) || !take_vector(&body, 2, &skipped) ||
-        !take_vector(&body, 1, &skipped) || !take_vector(&body, 2, &extensions) || body.len > 0)
+    for (size_t i = 0; i < COUNT_OF(skipped_widths); i++)
+        if (!take_vector(&body, skipped_widths[i], &skipped))
+            return false;
+    if (!take_last_vector(body, 2, &extensions))
         return false;
     int names = 0;
     while (extensions.len > 0) {
         size_t type;
         struct span extension;
-        if (!take_number(&extensions, 2, &type) || !take_vector(&extensions, 2, &extension) ||
-            (type == EXTENSION_SERVER_NAME && (++names > 1 || !read_name_list(extension, name))))
+        if (!take_number(&extensions, 2, &type))
+            return false;
+        if (!take_vector(&extensions, 2, &extension))
+            return false;
+        names += type == EXTENSION_SERVER_NAME;
+        if (type == EXTENSION_SERVER_NAME && !read_name_list(extension, name))
             return false;
     }
     return names == 1;
@@ -69,7 +85,7 @@ enum hello hello_read(struct span stream, char name[HOST_NAME_BYTES]) {
         struct span whole = buf_view(&message);
         struct span body;
         size_t type;
-        if (message.failed || !take_number(&whole, 1, &type) || type != MESSAGE_CLIENT_HELLO)
+        if (!take_number(&whole, 1, &type) || type != MESSAGE_CLIENT_HELLO)
             return HELLO_UNUSABLE;
         if (take_vector(&whole, 3, &body))
             return whole.len == 0 && read_body(body, name) ? HELLO_NAMED : HELLO_UNUSABLE;

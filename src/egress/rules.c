@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 
-/* 6379 and 8080 are left out: programs in the box bind those on every address, and would fail. */
+/* The box listens on these for every permitted name, so that an attempt is seen and explained.
+ * 6379 and 8080 are left out: programs in the box bind those on every address, and would fail. */
 static const uint16_t watched_ports[] = {PORT_HTTP, PORT_HTTPS, 22,   587,  993,
                                          1433,      3306,       5432, 27017};
 
@@ -21,7 +22,8 @@ static bool matches_name(const struct host_rule *rule, const char *name) {
            strcmp(name, HOST_INTERNAL) != 0;
 }
 
-/* Such names are never public. Behind an upstream proxy there is no address to tell that by. */
+/* Local names are never public. They go by their spelling, since behind an upstream proxy we never
+ * see an address. */
 static bool is_local_name(const char *name) {
     static const char *const suffixes[] = {".internal", ".local", ".localhost", ".localdomain",
                                            ".home.arpa"};
@@ -33,28 +35,28 @@ static bool is_local_name(const char *name) {
 
 enum address_scope rules_judge(const struct spec *spec, const char *name, uint16_t port) {
     if (spec->network != NETWORK_ALLOWLIST && spec->network != NETWORK_PUBLIC)
-        return REACH_NONE;
+        return ADDRESS_SCOPE_NONE;
     bool is_open = spec->network == NETWORK_PUBLIC && is_web(port) && !is_local_name(name);
-    enum address_scope reach = is_open ? REACH_PUBLIC : REACH_NONE;
+    enum address_scope scope = is_open ? ADDRESS_SCOPE_PUBLIC : ADDRESS_SCOPE_NONE;
     for (size_t i = 0; i < spec->hosts.len; i++) {
         const struct host_rule *rule = &spec->hosts.items[i];
         if (!matches_name(rule, name) || (rule->port != 0 ? rule->port != port : !is_web(port)))
             continue;
         if (strcmp(name, HOST_INTERNAL) == 0)
-            return REACH_LOOPBACK;
+            return ADDRESS_SCOPE_LOOPBACK;
         if (rule->may_be_private)
-            return REACH_PRIVATE;
-        reach = REACH_PUBLIC;
+            return ADDRESS_SCOPE_PRIVATE;
+        scope = ADDRESS_SCOPE_PUBLIC;
     }
-    return reach;
+    return scope;
 }
 
-bool rules_permit_address(enum address_scope reach, enum address_class class, bool trusts_fake_ip) {
-    if (reach == REACH_NONE || class == ADDRESS_FORBIDDEN)
+bool rules_permit_address(enum address_scope scope, enum address_class class, bool trusts_fake_ip) {
+    if (scope == ADDRESS_SCOPE_NONE || class == ADDRESS_FORBIDDEN)
         return false;
     if (class == ADDRESS_PUBLIC || (class == ADDRESS_FAKE_IP && trusts_fake_ip))
         return true;
-    return reach != REACH_PUBLIC;
+    return scope != ADDRESS_SCOPE_PUBLIC;
 }
 
 static void add_port(uint16_t ports[ANSWER_PORTS_MAX], size_t *count, uint16_t port) {
@@ -67,14 +69,14 @@ static void add_port(uint16_t ports[ANSWER_PORTS_MAX], size_t *count, uint16_t p
 
 size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANSWER_PORTS_MAX]) {
     size_t count = 0;
-    if (rules_judge(spec, name, PORT_HTTP) != REACH_NONE) {
+    if (rules_judge(spec, name, PORT_HTTP) != ADDRESS_SCOPE_NONE) {
         add_port(ports, &count, PORT_HTTP);
         add_port(ports, &count, PORT_HTTPS);
     }
     for (size_t i = 0; i < spec->hosts.len; i++) {
         uint16_t port = spec->hosts.items[i].port;
         if (port != 0 && matches_name(&spec->hosts.items[i], name) &&
-            rules_judge(spec, name, port) != REACH_NONE)
+            rules_judge(spec, name, port) != ADDRESS_SCOPE_NONE)
             add_port(ports, &count, port);
     }
     for (size_t i = 0; count > 0 && i < COUNT_OF(watched_ports); i++)

@@ -9,17 +9,17 @@
 #define PORT_HTTPS 443
 
 enum address_scope {
-    REACH_NONE,
-    REACH_PUBLIC,   /* if its address is public */
-    REACH_PRIVATE,  /* also if it is private */
-    REACH_LOOPBACK, /* it stands for the host's own loopback */
+    ADDRESS_SCOPE_NONE,
+    ADDRESS_SCOPE_PUBLIC,   /* if its address is public */
+    ADDRESS_SCOPE_PRIVATE,  /* also if it is private */
+    ADDRESS_SCOPE_LOOPBACK, /* it stands for the host's own loopback */
 };
 
 enum address_scope rules_judge(const struct spec *spec, const char *name, uint16_t port);
 
-/* Whether a name with this reach may be connected to at an address of this class. With
+/* Whether a name with this scope may be connected to at an address of this class. With
  * `trusts_fake_ip`, the user has said that a proxy answers for such addresses. */
-bool rules_permit_address(enum address_scope reach, enum address_class class, bool trusts_fake_ip);
+bool rules_permit_address(enum address_scope scope, enum address_class class, bool trusts_fake_ip);
 
 /* The ports on which the box should listen for a name: none if no port is permitted. Some common
  * ones that are not permitted are among them, so that an attempt can be seen and explained. */

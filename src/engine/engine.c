@@ -6,20 +6,19 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "engine/locate.h"
 
 #define API_OLDEST 40 /* the first with non-recursive bind mounts */
 #define API_NEWEST 47 /* what we ask of a later engine; Docker 29 accepts 44 and up */
 #define PING_LIMIT_S 10
-#define WAKE_LIMIT_S                                                                               \
-    30 /* for the first ping: Docker Desktop takes up to 10 s to leave Resource Saver */
+/* For the first ping: Docker Desktop takes up to 10 s to leave Resource Saver. */
+#define WAKE_LIMIT_S 30
 #define QUIET_LIMIT_S 60
 #define REPLY_MAX_BYTES (32 * MIB)
 
 struct engine_exchange {
     const struct engine *engine;
     struct engine_call *call;
-    struct engine *learner; /* gets what the headers say of the engine */
+    struct engine *identity; /* if set, gets the API version and name in the reply's headers */
     CURL *curl;
     struct curl_slist *headers;
     struct buf request;
@@ -73,13 +72,13 @@ static void copy_header(struct span line, const char *name, char *out, size_t ca
 
 static size_t on_header(const char *bytes, size_t size, size_t count, void *context) {
     struct engine_exchange *exchange = context;
-    struct engine *learner = exchange->learner;
+    struct engine *identity = exchange->identity;
     struct span line = {bytes, size * count};
     if (is_header(line, "X-Docker-Container-Path-Stat:"))
         exchange->call->saw_path = true;
-    if (learner != NULL) {
-        copy_header(line, "Api-Version:", learner->api, sizeof learner->api);
-        copy_header(line, "Server:", learner->server, sizeof learner->server);
+    if (identity != NULL) {
+        copy_header(line, "Api-Version:", identity->api, sizeof identity->api);
+        copy_header(line, "Server:", identity->server, sizeof identity->server);
     }
     return line.len;
 }
@@ -103,11 +102,8 @@ static int on_progress(void *context, curl_off_t to_receive, curl_off_t received
     return 1;
 }
 
-static bool add_header(struct engine_exchange *exchange, const char *header) {
-    struct curl_slist *headers = curl_slist_append(exchange->headers, header);
-    if (headers != NULL)
-        exchange->headers = headers;
-    return headers != NULL;
+static void add_header(struct engine_exchange *exchange, const char *header) {
+    exchange->headers = memory_check(curl_slist_append(exchange->headers, header));
 }
 
 #define SET(option, value) (curl_easy_setopt(exchange->curl, option, value) == CURLE_OK)
@@ -116,10 +112,7 @@ static bool set_body(struct engine_exchange *exchange) {
     const struct engine_call *call = exchange->call;
     if (call->method == NULL)
         return true;
-    if (!SET(CURLOPT_CUSTOMREQUEST, call->method) || !add_header(exchange, "Expect:") ||
-        !add_header(exchange, call->produce != NULL || call->archive.ptr != NULL
-                                  ? "Content-Type: application/x-tar"
-                                  : "Content-Type: application/json"))
+    if (!SET(CURLOPT_CUSTOMREQUEST, call->method))
         return false;
     if (call->produce != NULL)
         return SET(CURLOPT_UPLOAD, 1L) && SET(CURLOPT_READFUNCTION, on_upload) &&
@@ -129,8 +122,20 @@ static bool set_body(struct engine_exchange *exchange) {
            SET(CURLOPT_POSTFIELDS, body.ptr);
 }
 
+static void add_headers(struct engine_exchange *exchange) {
+    const struct engine_call *call = exchange->call;
+    bool sends_tar = call->produce != NULL || call->archive.ptr != NULL;
+    if (call->method != NULL) {
+        add_header(exchange, "Expect:");
+        add_header(exchange, sends_tar ? "Content-Type: application/x-tar"
+                                       : "Content-Type: application/json");
+    }
+    if (call->header != NULL)
+        add_header(exchange, call->header);
+}
+
 static bool set_options(struct engine_exchange *exchange, const char *url) {
-    const char *header = exchange->call->header;
+    add_headers(exchange);
     return SET(CURLOPT_URL, url) && SET(CURLOPT_UNIX_SOCKET_PATH, exchange->engine->socket) &&
            SET(CURLOPT_PROXY, "") && SET(CURLOPT_NOSIGNAL, 1L) && SET(CURLOPT_PATH_AS_IS, 1L) &&
            SET(CURLOPT_USERAGENT, "mcp-box/" MCP_BOX_VERSION) &&
@@ -138,15 +143,13 @@ static bool set_options(struct engine_exchange *exchange, const char *url) {
            SET(CURLOPT_HEADERFUNCTION, on_header) && SET(CURLOPT_HEADERDATA, exchange) &&
            SET(CURLOPT_XFERINFOFUNCTION, on_progress) && SET(CURLOPT_XFERINFODATA, exchange) &&
            SET(CURLOPT_NOPROGRESS, 0L) && set_body(exchange) &&
-           (header == NULL || add_header(exchange, header)) &&
+
            SET(CURLOPT_HTTPHEADER, exchange->headers);
 }
 
 static int read_reply(struct engine_exchange *exchange) {
     const struct engine_call *call = exchange->call;
     struct span body = text_trim(buf_view(&exchange->reply));
-    if (buf_check(&exchange->reply, exchange->err) < 0)
-        return -1;
     if (call->status >= HTTP_BAD_REQUEST) {
         AUTO_JTREE cJSON *refusal = cJSON_ParseWithLength(body.ptr, body.len);
         struct span message = span_of(jtree_text(refusal, "message"));
@@ -164,7 +167,8 @@ static int perform(struct engine_exchange *exchange, const char *url) {
     call->status = 0;
     if (call->json != NULL && jtree_print(call->json, false, &exchange->request, err) < 0)
         return -1;
-    if ((exchange->curl = curl_easy_init()) == NULL || !set_options(exchange, url))
+    exchange->curl = curl_easy_init();
+    if (exchange->curl == NULL || !set_options(exchange, url))
         return error_set(err, "cannot set up a request to the engine");
     exchange->last_moved_ms = clock_ms();
     CURLcode code = curl_easy_perform(exchange->curl);
@@ -187,21 +191,20 @@ int engine_call(const struct engine *engine, struct engine_call *call, struct er
     va_end(args);
     AUTO(exchange_free)
     struct engine_exchange exchange = {.engine = engine, .call = call, .err = err};
-    return buf_check(&url, err) < 0 ? -1 : perform(&exchange, buf_str(&url));
+    return perform(&exchange, buf_str(&url));
 }
 
-static int ping(const struct engine *engine, struct engine *learner, int limit_s,
+static int ping(const struct engine *engine, struct engine *identity, int limit_s,
                 struct error *err) {
     struct engine_call call = {.quiet_limit_s = limit_s};
     AUTO(exchange_free)
     struct engine_exchange exchange = {
-        .engine = engine, .call = &call, .learner = learner, .err = err};
+        .engine = engine, .call = &call, .identity = identity, .err = err};
     return perform(&exchange, "http://localhost/_ping");
 }
 
 bool engine_answers(const struct engine *engine) {
-    struct error ignored;
-    return ping(engine, NULL, PING_LIMIT_S, &ignored) == 0;
+    return ping(engine, NULL, PING_LIMIT_S, NULL) == 0;
 }
 
 bool engine_is_podman(const struct engine *engine) {
@@ -224,7 +227,7 @@ static int negotiate(struct engine *engine, struct error *err) {
     struct engine_call call = {.quiet_limit_s = PING_LIMIT_S};
     if (engine_call(&known, &call, err, "/_ping") == 0)
         *engine = known;
-    /* An engine that has dropped our newest version is spoken to in its own. */
+    /* An engine that refuses our newest version as too old is spoken to in its own. */
     return call.status == 0 ? -1 : 0;
 }
 
@@ -232,14 +235,16 @@ int engine_open(struct engine *engine, struct error *err) {
     *engine = (struct engine){0};
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return error_set(err, "cannot start libcurl");
-    if (locate_engine(engine->socket, err) < 0 || ping(engine, engine, WAKE_LIMIT_S, err) < 0)
+    if (locate_engine(engine->socket, err) < 0)
+        return -1;
+    if (ping(engine, engine, WAKE_LIMIT_S, err) < 0)
         return -1;
     return negotiate(engine, err);
 }
 
 void engine_add_escaped(struct buf *path, const char *text) {
     char *escaped = curl_easy_escape(NULL, text, 0);
-    if (escaped == NULL)
+    if (escaped == NULL) /* the text is over the limit of libcurl, which is some megabytes */
         path->failed = true;
     else
         buf_add_str(path, escaped);

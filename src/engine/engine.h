@@ -4,11 +4,8 @@
 
 #include <stdatomic.h>
 #include <sys/types.h>
-#include <sys/un.h>
 
-#include "os/jtree.h"
-
-#define SOCKET_PATH_BYTES sizeof(((struct sockaddr_un *)NULL)->sun_path)
+#include "engine/locate.h"
 
 struct engine {
     char socket[SOCKET_PATH_BYTES];

@@ -26,9 +26,12 @@ int locate_connect(const char *socket_path) {
     }
     memcpy(address.sun_path, socket_path, strlen(socket_path) + 1);
     int fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (fd >= 0 && (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 ||
-                    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) < 0 ||
-                    connect(fd, (struct sockaddr *)&address, sizeof address) < 0))
+    int result = fd >= 0 ? fcntl(fd, F_SETFD, FD_CLOEXEC) : -1;
+    if (result >= 0)
+        result = setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    if (result >= 0)
+        result = connect(fd, (struct sockaddr *)&address, sizeof address);
+    if (result < 0)
         fd_close(&fd);
     return fd;
 }

@@ -1,7 +1,11 @@
 /* Finds the engine's socket. */
 #pragma once
 
-#include "engine/engine.h"
+#include <sys/un.h>
+
+#include "os/jtree.h"
+
+#define SOCKET_PATH_BYTES sizeof(((struct sockaddr_un *)NULL)->sun_path)
 
 /* Takes DOCKER_HOST, else the current Docker context, else the first known place that accepts a
  * connection. Fails, saying why, unless we can connect. */

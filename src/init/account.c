@@ -28,7 +28,8 @@ static int make_home(struct error *err) {
                         err);
 }
 
-/* Podman mounts tables of its own where the image's links lead. Their folder can still be moved. */
+/* Our images link /etc/passwd and /etc/group into ACCOUNT_DIR, and Podman mounts files of its own
+ * there. A mounted file cannot be replaced, but its folder can be moved out of the way. */
 static void move_engines_tables(void) {
     if (access(ACCOUNT_DIR "/passwd", F_OK) == 0 || access(ACCOUNT_DIR "/group", F_OK) == 0)
         (void)rename(ACCOUNT_DIR, ACCOUNT_DIR ".engine");
@@ -50,9 +51,13 @@ int account_create(struct error *err) {
     buf_printf(&groups, "nogroup:x:%u:\n", NOBODY);
 
     move_engines_tables();
-    if (make_home(err) < 0 || make_folder(ACCOUNT_DIR, err) < 0 ||
-        write_table(ACCOUNT_DIR "/passwd", &users, err) < 0 ||
-        write_table(ACCOUNT_DIR "/group", &groups, err) < 0)
+    if (make_home(err) < 0)
+        return -1;
+    if (make_folder(ACCOUNT_DIR, err) < 0)
+        return -1;
+    if (write_table(ACCOUNT_DIR "/passwd", &users, err) < 0)
+        return -1;
+    if (write_table(ACCOUNT_DIR "/group", &groups, err) < 0)
         return -1;
     if (setenv("USER", name, 1) < 0 || setenv("LOGNAME", name, 1) < 0 ||
         setenv("HOME", ACCOUNT_HOME, 1) < 0)

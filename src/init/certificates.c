@@ -14,9 +14,8 @@ static const char *const variables[] = {"SSL_CERT_FILE",  "CURL_CA_BUNDLE",
                                         "PIP_CERT",       "NODE_EXTRA_CA_CERTS"};
 
 static bool read_bundle(const char *path, struct buf *bundle) {
-    struct error ignored;
     buf_clear(bundle);
-    return path != NULL && file_read(path, BUNDLE_MAX_BYTES, bundle, &ignored) == 0;
+    return path != NULL && file_read(path, BUNDLE_MAX_BYTES, bundle, NULL) == 0;
 }
 
 int certificates_add(const char *pem, struct error *err) {

@@ -1,4 +1,4 @@
-/* As much of DNS (RFC 1035) as a stub that answers with one address needs. Pure. */
+/* As much of DNS (RFC 1035) as a resolver that answers with one address needs. Pure. */
 #pragma once
 
 #include "base/span.h"

@@ -2,7 +2,7 @@
  * may be dead, or may not pass it on. */
 #pragma once
 
-#include "init/link.h"
+#include "init/channel.h"
 
 /* Start with {0}. */
 struct limit_watch {
@@ -15,13 +15,14 @@ struct limit_watch {
 };
 
 /* Returns a LIMIT_BIT for each limit that holds now, or has been met since the last call. */
-uint32_t limit_watch_measure(struct limit_watch *limit_watch, const struct link *link);
+uint32_t limit_watch_measure(struct limit_watch *limit_watch, const struct init_channel *channel);
 /* Tells the host of any such bits. */
-void limit_watch_report(struct link *link, uint32_t bits);
+void limit_watch_report(struct init_channel *channel, uint32_t bits);
 
 /* Does both, if it is due. Call it before the server's output is read, so that the host hears of a
  * limit ahead of the reply that it spoiled. */
-void limit_watch_tick(struct limit_watch *limit_watch, struct link *link, bool has_output);
+void limit_watch_tick(struct limit_watch *limit_watch, struct init_channel *channel,
+                      bool has_output);
 /* When it is due at the latest, by clock_ms. */
 int64_t limit_watch_deadline(const struct limit_watch *limit_watch);
 

@@ -10,13 +10,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "init/channel.h"
+#include "init/dns_resolver.h"
 #include "init/limit_watch.h"
-#include "init/link.h"
 #include "init/mounted.h"
 #include "init/probe.h"
 #include "init/self_check.h"
 #include "init/spawn.h"
-#include "init/stub.h"
 #include "wire/setup.h"
 #include "wire/status.h"
 
@@ -24,7 +24,7 @@
 #define LINGER_MS 1000         /* for what the server sent just before it ended to get out */
 #define NEVER INT64_MAX
 
-enum phase {
+enum init_phase {
     AWAITING_SETUP,
     RUNNING,
     DRAINING, /* the server has ended; its last output is on the way */
@@ -35,16 +35,16 @@ enum phase {
 enum {
     POLL_SIGNALS,
     POLL_MOUNTS,
-    POLL_STUB,
-    POLL_LINK = POLL_STUB + STUB_POLL_COUNT,
+    POLL_RESOLVER,
+    POLL_CHANNEL = POLL_RESOLVER + RESOLVER_POLL_COUNT,
 };
 
 struct init {
-    struct link link;
-    struct stub stub;
+    struct init_channel channel;
+    struct dns_resolver resolver;
     struct limit_watch limit_watch;
     struct mounted mounted;
-    enum phase phase;
+    enum init_phase phase;
     pid_t server;
     uint32_t exit;
     int next_signal; /* 0 until the server is being stopped */
@@ -67,30 +67,32 @@ static void raise_descriptor_limit(void) {
 }
 
 static int prepare(struct init *init, struct span setup, struct error *err) {
-    if (probe_confirm(setup, err) < 0 || mounted_confirm(&init->mounted, setup, err) < 0)
+    if (probe_confirm(setup, err) < 0)
         return -1;
-    return setup_get(setup, SETUP_ISOLATED) != NULL ? stub_open(&init->stub, err) : 0;
+    if (mounted_confirm(&init->mounted, setup, err) < 0)
+        return -1;
+    return setup_get(setup, SETUP_ISOLATED) != NULL ? dns_resolver_open(&init->resolver, err) : 0;
 }
 
 static void start(struct init *init, struct span setup) {
     if (setup_get(setup, SETUP_CHECK) != NULL) {
-        check_box(setup, &init->link);
+        check_box(setup, &init->channel);
         finish(init, 0);
         return;
     }
     struct error err;
     int status = prepare(init, setup, &err) < 0
                      ? STATUS_OWN_FAILURE
-                     : spawn_server(setup, &init->link, &init->server, &err);
+                     : spawn_server(setup, &init->channel, &init->server, &err);
     if (status != 0) {
         for (size_t id = STREAM_STDIN; id <= STREAM_STDERR; id++)
-            init->link.streams[id].reading = false;
-        link_send(&init->link, FRAME_FAILED, STREAM_NONE, span_of(err.text));
+            init->channel.streams[id].reading = false;
+        init_channel_send(&init->channel, FRAME_FAILED, STREAM_NONE, span_of(err.text));
         finish(init, (uint32_t)status);
         return;
     }
     raise_descriptor_limit();
-    link_send(&init->link, FRAME_READY, STREAM_NONE, SPAN_NONE);
+    init_channel_send(&init->channel, FRAME_READY, STREAM_NONE, SPAN_NONE);
     init->phase = RUNNING;
     init->deadline = NEVER;
 }
@@ -100,7 +102,7 @@ static void begin_stopping(struct init *init) {
         finish(init, STATUS_OWN_FAILURE);
     if (init->phase != RUNNING || init->next_signal != 0)
         return;
-    init->link.streams[STREAM_STDIN].eof_received = true;
+    init->channel.streams[STREAM_STDIN].eof_received = true;
     init->next_signal = SIGTERM;
     init->deadline = clock_ms() + STOP_GRACE_MS;
 }
@@ -128,30 +130,31 @@ static void on_deadline(struct init *init) {
 static void on_frame(void *context, const struct frame *frame) {
     struct init *init = context;
     uint32_t number;
-    bool is_order = init->phase == RUNNING && frame_read_number(frame->payload, &number);
+    bool is_for_server = init->phase == RUNNING && frame_read_number(frame->payload, &number);
     if (frame->type == FRAME_SETUP && init->phase == AWAITING_SETUP)
         start(init, frame->payload);
     else if (frame->type == FRAME_ANSWER)
-        stub_take_answer(&init->stub, frame);
+        dns_resolver_take_answer(&init->resolver, frame);
     else if (frame->type == FRAME_STOP)
         begin_stopping(init);
-    else if (frame->type == FRAME_SIGNAL && is_order)
+    else if (frame->type == FRAME_SIGNAL && is_for_server)
         stop_with_signal(init, (int)number);
-    else if (frame->type == FRAME_RESIZE && is_order)
-        spawn_resize(&init->link, number);
+    else if (frame->type == FRAME_RESIZE && is_for_server)
+        spawn_resize(&init->channel, number);
 }
 
-/* A kill for memory that the server outlived, or that came before we stopped it, is not blamed. */
+/* A recent kill for memory counts as the cause of the server's end, unless the server exited with 0
+ * or we were stopping it. */
 static void on_server_ended(struct init *init, int status) {
     uint32_t exit = WIFSIGNALED(status)
                         ? (uint32_t)(STATUS_SIGNAL_BASE + WTERMSIG(status)) | EXIT_SIGNALLED
                         : (uint32_t)WEXITSTATUS(status);
-    uint32_t limits_hit = limit_watch_measure(&init->limit_watch, &init->link);
+    uint32_t limits_hit = limit_watch_measure(&init->limit_watch, &init->channel);
     if (exit != 0 && init->next_signal == 0 && limit_watch_has_just_killed(&init->limit_watch)) {
         exit |= EXIT_OUT_OF_MEMORY;
         limits_hit &= ~LIMIT_BIT(LIMIT_MEMORY);
     }
-    limit_watch_report(&init->link, limits_hit);
+    limit_watch_report(&init->channel, limits_hit);
     finish(init, exit);
 }
 
@@ -189,13 +192,13 @@ static int open_signals(struct error *err) {
 }
 
 static void advance(struct init *init) {
-    struct link *link = &init->link;
+    struct init_channel *channel = &init->channel;
     if (clock_ms() >= init->deadline)
         on_deadline(init);
-    if (init->phase == DRAINING && !link->streams[STREAM_STDOUT].reading &&
-        !link->streams[STREAM_STDERR].reading &&
-        (init->deadline == NEVER || !stub_is_busy(&init->stub, link))) {
-        link_send_number(link, FRAME_EXIT, STREAM_NONE, init->exit);
+    if (init->phase == DRAINING && !channel->streams[STREAM_STDOUT].reading &&
+        !channel->streams[STREAM_STDERR].reading &&
+        (init->deadline == NEVER || !dns_resolver_is_busy(&init->resolver, channel))) {
+        init_channel_send_number(channel, FRAME_EXIT, STREAM_NONE, init->exit);
         init->phase = LEAVING;
         init->deadline = clock_ms() + LINGER_MS;
     }
@@ -204,10 +207,10 @@ static void advance(struct init *init) {
 /* The host gets time to hang up first: if it writes to a box that has ended, Podman drops the
  * output that it has not yet passed on. */
 static bool may_leave(const struct init *init) {
-    if (init->link.closed)
+    if (init->channel.closed)
         return init->phase >= DRAINING;
     return init->phase == LEAVING && init->deadline == NEVER &&
-           queue_len(&init->link.outgoing) == 0;
+           queue_len(&init->channel.outgoing) == 0;
 }
 
 static int64_t next_deadline(const struct init *init) {
@@ -216,30 +219,31 @@ static int64_t next_deadline(const struct init *init) {
 }
 
 static int serve(struct init *init, int signals, struct error *err) {
-    struct link *link = &init->link;
+    struct init_channel *channel = &init->channel;
     for (;;) {
-        struct pollfd polls[POLL_LINK + LINK_POLL_COUNT];
-        struct pollfd *link_polls = polls + POLL_LINK;
+        struct pollfd polls[POLL_CHANNEL + CHANNEL_POLL_COUNT];
+        struct pollfd *channel_polls = polls + POLL_CHANNEL;
         polls[POLL_SIGNALS] = (struct pollfd){.fd = signals, .events = POLLIN};
         polls[POLL_MOUNTS] = mounted_prepare(&init->mounted);
         advance(init);
-        size_t count = link_prepare(link, link_polls);
-        stub_prepare(&init->stub, link, polls + POLL_STUB);
-        if (link->closed)
+        size_t count = init_channel_prepare(channel, channel_polls);
+        dns_resolver_prepare(&init->resolver, channel, polls + POLL_RESOLVER);
+        if (channel->closed)
             begin_stopping(init);
         if (may_leave(init))
             return 0;
-        if (poll(polls, POLL_LINK + count, clock_left_ms(next_deadline(init))) < 0 &&
+        if (poll(polls, POLL_CHANNEL + count, clock_left_ms(next_deadline(init))) < 0 &&
             errno != EINTR)
             return error_errno(err, "cannot poll");
         if (polls[POLL_SIGNALS].revents != 0)
             take_signal(init, signals);
         if (init->phase == RUNNING) {
-            limit_watch_tick(&init->limit_watch, link, link_has_output(link_polls, count));
-            mounted_watch(&init->mounted, link, &polls[POLL_MOUNTS]);
+            limit_watch_tick(&init->limit_watch, channel,
+                             init_channel_has_output(channel_polls, count));
+            mounted_watch(&init->mounted, channel, &polls[POLL_MOUNTS]);
         }
-        link_handle(link, link_polls, count);
-        stub_handle(&init->stub, link, polls + POLL_STUB);
+        init_channel_handle(channel, channel_polls, count);
+        dns_resolver_handle(&init->resolver, channel, polls + POLL_RESOLVER);
     }
 }
 
@@ -251,16 +255,16 @@ static int run(struct init *init, struct error *err) {
     if (prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
         return error_errno(err, "cannot protect the init");
     int signals = open_signals(err);
-    if (signals < 0 || link_open(&init->link, err) < 0)
+    if (signals < 0 || init_channel_open(&init->channel, err) < 0)
         return -1;
-    link_send(&init->link, FRAME_HELLO, STREAM_NONE, SPAN_NONE);
+    init_channel_send(&init->channel, FRAME_HELLO, STREAM_NONE, SPAN_NONE);
     return serve(init, signals, err);
 }
 
 int main(void) {
     static struct init init;
-    init.link.on_frame = on_frame;
-    init.link.context = &init;
+    init.channel.on_frame = on_frame;
+    init.channel.context = &init;
     init.mounted.table = -1;
     init.deadline = clock_ms() + SETUP_TIMEOUT_MS;
     struct error err;

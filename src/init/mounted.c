@@ -8,13 +8,13 @@
 
 #define LOOK_INTERVAL_MS 1000
 
-enum access {
+enum mount_access {
     READ_ONLY,
     WRITABLE,
     UNKNOWN,
 };
 
-static enum access access_to(const char *path) {
+static enum mount_access access_to(const char *path) {
     struct statvfs status;
     if (statvfs(path, &status) < 0)
         return UNKNOWN;
@@ -48,7 +48,8 @@ struct pollfd mounted_prepare(const struct mounted *mounted) {
     return (struct pollfd){.fd = mounted->table, .events = POLLPRI};
 }
 
-void mounted_watch(struct mounted *mounted, struct link *link, const struct pollfd *table) {
+void mounted_watch(struct mounted *mounted, struct init_channel *channel,
+                   const struct pollfd *table) {
     if (table->revents == 0 && clock_ms() - mounted->looked_at < LOOK_INTERVAL_MS)
         return;
     mounted->looked_at = clock_ms();
@@ -56,7 +57,7 @@ void mounted_watch(struct mounted *mounted, struct link *link, const struct poll
         char *path = mounted->paths.items[i];
         if (path[0] == '\0' || access_to(path) == READ_ONLY)
             continue;
-        link_send(link, FRAME_UNPROTECTED, STREAM_NONE, span_of(path));
+        init_channel_send(channel, FRAME_UNPROTECTED, STREAM_NONE, span_of(path));
         path[0] = '\0';
     }
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/strv.h"
-#include "init/link.h"
+#include "init/channel.h"
 
 /* Start with {.table = -1}. */
 struct mounted {
@@ -18,4 +18,5 @@ int mounted_confirm(struct mounted *mounted, struct span setup, struct error *er
 struct pollfd mounted_prepare(const struct mounted *mounted);
 /* Tells the host of each protected path that is no longer read-only. It looks if the mount table
  * has changed, and once a second, as a shared folder finds out only when it is asked. */
-void mounted_watch(struct mounted *mounted, struct link *link, const struct pollfd *table);
+void mounted_watch(struct mounted *mounted, struct init_channel *channel,
+                   const struct pollfd *table);

@@ -128,9 +128,8 @@ int probe_confirm(struct span setup, struct error *err) {
 bool probe_read_cgroup(const char *v2_name, const char *v1_name, struct buf *text) {
     const char *names[] = {v2_name, v1_name};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        struct error ignored;
         AUTO_FREE char *path = names[i] != NULL ? text_format("/sys/fs/cgroup/%s", names[i]) : NULL;
-        if (path != NULL && file_read(path, CGROUP_FILE_MAX_BYTES, text, &ignored) == 0)
+        if (path != NULL && file_read(path, CGROUP_FILE_MAX_BYTES, text, NULL) == 0)
             return true;
     }
     return false;

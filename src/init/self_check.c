@@ -13,26 +13,29 @@
 #define UNLIMITED_FROM ((uint64_t)1 << 62) /* cgroup v1 writes no limit as a huge one */
 
 PRINTF_LIKE(4, 5)
-static void report(struct link *link, bool passed, const char *name, const char *format, ...) {
+static void report(struct init_channel *channel, bool passed, const char *name, const char *format,
+                   ...) {
     AUTO_BUF struct buf finding = {0};
     buf_printf(&finding, "%c%s%c", passed ? '+' : '-', name, '\0');
     va_list args;
     va_start(args, format);
     buf_vprintf(&finding, format, args);
     va_end(args);
-    link_send(link, FRAME_PROBE, STREAM_NONE, span_head(buf_view(&finding), FRAME_MAX_BYTES));
+    init_channel_send(channel, FRAME_PROBE, STREAM_NONE,
+                      span_head(buf_view(&finding), FRAME_MAX_BYTES));
 }
 
-static void check_control(const struct control *control, struct link *link) {
+static void check_control(const struct control *control, struct init_channel *channel) {
     bool holds = control->holds();
-    report(link, holds, control->name, "%s", holds ? control->if_so : control->otherwise);
+    report(channel, holds, control->name, "%s", holds ? control->if_so : control->otherwise);
 }
 
-static void check_user(const char *expected, struct link *link) {
+static void check_user(const char *expected, struct init_channel *channel) {
     char user[32];
     snprintf(user, sizeof user, "%u:%u", (unsigned)geteuid(), (unsigned)getegid());
     bool is_expected = span_is(span_of(expected), user);
-    report(link, is_expected, "user", "%s%s", user, is_expected ? "" : ", which is not the caller");
+    report(channel, is_expected, "user", "%s%s", user,
+           is_expected ? "" : ", which is not the caller");
 }
 
 /* The number in a cgroup file's `index`th word; 0 if it is "max", negative or missing. */
@@ -54,13 +57,13 @@ static uint64_t read_millicpus(void) {
 }
 
 static void check_limit(const char *name, const char *asked_text, uint64_t found, uint64_t per_unit,
-                        const char *unit, struct link *link) {
+                        const char *unit, struct init_channel *channel) {
     uint64_t asked = 0;
     text_to_uint(span_of(asked_text), UINT64_MAX, &asked);
     if (found == 0)
-        report(link, asked == 0, name, "no limit%s", asked == 0 ? ", as asked" : "");
+        report(channel, asked == 0, name, "no limit%s", asked == 0 ? ", as asked" : "");
     else
-        report(link, asked == 0 || found <= asked, name, "%.10g%s%s",
+        report(channel, asked == 0 || found <= asked, name, "%.10g%s%s",
                (double)found / (double)per_unit, unit,
                asked == 0 || found <= asked ? "" : ", which is more than was asked for");
 }
@@ -79,7 +82,7 @@ static bool is_mount_point(const struct buf *table, const char *path) {
     return !field.failed && strstr(buf_str(table), buf_str(&field)) != NULL;
 }
 
-static void check_mount(const struct buf *table, const char *field, struct link *link) {
+static void check_mount(const struct buf *table, const char *field, struct init_channel *channel) {
     enum setup_mode mode = (enum setup_mode)field[0];
     const char *path = field + (field[0] != '\0');
     AUTO_FREE char *label =
@@ -87,38 +90,38 @@ static void check_mount(const struct buf *table, const char *field, struct link 
     const char *name = label != NULL ? label : path;
     struct statvfs status;
     if (!is_mount_point(table, path) || statvfs(path, &status) < 0) {
-        report(link, false, name, "not mounted");
+        report(channel, false, name, "not mounted");
         return;
     }
     bool read_only = (status.f_flag & ST_RDONLY) != 0;
     bool no_exec = (status.f_flag & ST_NOEXEC) != 0;
     if (mode == MODE_PINNED)
-        report(link, true, name, "cannot be renamed");
+        report(channel, true, name, "cannot be renamed");
     else if (mode == MODE_NO_EXEC)
-        report(link, no_exec, name, "%s", no_exec ? "not executable" : "executable");
+        report(channel, no_exec, name, "%s", no_exec ? "not executable" : "executable");
     else
-        report(link, read_only == (mode != MODE_WRITABLE), name, "%s",
+        report(channel, read_only == (mode != MODE_WRITABLE), name, "%s",
                read_only ? "read-only" : "writable");
 }
 
-void check_box(struct span setup, struct link *link) {
+void check_box(struct span setup, struct init_channel *channel) {
     for (size_t i = 0; i < COUNT_OF(probe_controls); i++)
-        check_control(&probe_controls[i], link);
-    check_user(setup_get(setup, SETUP_USER), link);
+        check_control(&probe_controls[i], channel);
+    check_user(setup_get(setup, SETUP_USER), channel);
     if (setup_get(setup, SETUP_ISOLATED) != NULL)
-        check_control(&probe_isolation, link);
+        check_control(&probe_isolation, channel);
     else
-        report(link, true, probe_isolation.name, "unfiltered, as asked");
+        report(channel, true, probe_isolation.name, "unfiltered, as asked");
 
     check_limit("memory limit", setup_get(setup, SETUP_MEMORY),
-                read_number("memory.max", "memory/memory.limit_in_bytes", 0), MIB, " MiB", link);
-    check_limit("CPU limit", setup_get(setup, SETUP_MILLICPUS), read_millicpus(), 1000, "", link);
+                read_number("memory.max", "memory/memory.limit_in_bytes", 0), MIB, " MiB", channel);
+    check_limit("CPU limit", setup_get(setup, SETUP_MILLICPUS), read_millicpus(), 1000, "",
+                channel);
     check_limit("process limit", setup_get(setup, SETUP_PIDS),
-                read_number("pids.max", "pids/pids.max", 0), 1, "", link);
+                read_number("pids.max", "pids/pids.max", 0), 1, "", channel);
 
     AUTO_BUF struct buf table = {0};
-    struct error ignored;
-    (void)file_read("/proc/self/mountinfo", MOUNT_TABLE_MAX_BYTES, &table, &ignored);
+    (void)file_read("/proc/self/mountinfo", MOUNT_TABLE_MAX_BYTES, &table, NULL);
     for (const char *field; (field = setup_next(&setup, SETUP_MOUNT)) != NULL;)
-        check_mount(&table, field, link);
+        check_mount(&table, field, channel);
 }

@@ -16,66 +16,69 @@
 #include "wire/status.h"
 
 /* The server's ends of its stdin, stdout and stderr. */
-struct stdio {
+struct server_stdio {
     int fds[3];
     bool is_terminal;
 };
 
-static void stdio_close(struct stdio *stdio) {
+static void stdio_close(struct server_stdio *stdio) {
     for (size_t i = 0; i < COUNT_OF(stdio->fds); i++)
         fd_close(&stdio->fds[i]);
 }
 
-static int open_pipes(struct link *link, struct stdio *stdio, struct error *err) {
+static int open_pipes(struct init_channel *channel, struct server_stdio *stdio, struct error *err) {
     for (int i = 0; i < 3; i++) {
         int ends[2];
         if (fd_pipe(ends) < 0)
             return error_errno(err, "cannot make a pipe");
         bool is_input = i == STDIN_FILENO;
         stdio->fds[i] = ends[!is_input];
-        if (link_attach(link, (uint16_t)(STREAM_STDIN + i), ends[is_input],
-                        is_input ? POLLOUT : POLLIN, STDIO_WINDOW_BYTES, err) < 0)
+        if (init_channel_attach(channel, (uint16_t)(STREAM_STDIN + i), ends[is_input],
+                                is_input ? POLLOUT : POLLIN, STDIO_WINDOW_BYTES, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static int open_terminal(struct link *link, struct stdio *stdio, struct error *err) {
+static int open_terminal(struct init_channel *channel, struct server_stdio *stdio,
+                         struct error *err) {
     AUTO_FD int master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     const char *name = master >= 0 && unlockpt(master) == 0 ? ptsname(master) : NULL;
     for (int i = 0; i < 3; i++)
         if (name == NULL || (stdio->fds[i] = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0)
             return error_errno(err, "cannot open a terminal in the box");
     stdio->is_terminal = true;
-    if (link_attach(link, STREAM_STDIN, fcntl(master, F_DUPFD_CLOEXEC, 0), POLLOUT,
-                    STDIO_WINDOW_BYTES, err) < 0)
+    if (init_channel_attach(channel, STREAM_STDIN, fcntl(master, F_DUPFD_CLOEXEC, 0), POLLOUT,
+                            STDIO_WINDOW_BYTES, err) < 0)
         return -1;
-    return link_attach(link, STREAM_STDOUT, fcntl(master, F_DUPFD_CLOEXEC, 0), POLLIN,
-                       STDIO_WINDOW_BYTES, err);
+    return init_channel_attach(channel, STREAM_STDOUT, fcntl(master, F_DUPFD_CLOEXEC, 0), POLLIN,
+                               STDIO_WINDOW_BYTES, err);
 }
 
-void spawn_resize(const struct link *link, uint32_t size) {
+void spawn_resize(const struct init_channel *channel, uint32_t size) {
     struct winsize window = {.ws_row = (unsigned short)(size >> 16),
                              .ws_col = (unsigned short)size};
-    ioctl(link->streams[STREAM_STDOUT].fd, TIOCSWINSZ, &window);
+    ioctl(channel->streams[STREAM_STDOUT].fd, TIOCSWINSZ, &window);
 }
 
-static int open_stdio(struct span setup, struct link *link, struct stdio *stdio,
+static int open_stdio(struct span setup, struct init_channel *channel, struct server_stdio *stdio,
                       struct error *err) {
     uint64_t size;
     if (!text_to_uint(span_of(setup_get(setup, SETUP_TERMINAL)), UINT32_MAX, &size))
-        return open_pipes(link, stdio, err);
-    if (open_terminal(link, stdio, err) < 0)
+        return open_pipes(channel, stdio, err);
+    if (open_terminal(channel, stdio, err) < 0)
         return -1;
-    spawn_resize(link, (uint32_t)size);
+    spawn_resize(channel, (uint32_t)size);
     return 0;
 }
 
 /* In the child. Returns only on failure, with errno set. */
-static void become_server(struct span setup, char **argv, const struct stdio *stdio) {
+static void become_server(struct span setup, char **argv, const struct server_stdio *stdio) {
     sigset_t none;
     sigemptyset(&none);
-    if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+    if (setsid() < 0)
+        return;
+    if (sigprocmask(SIG_SETMASK, &none, NULL) < 0)
         return;
     /* A core dump holds secrets, and the host decides where it goes. This is not left to the
      * engine, as rootless Podman ignores a request's ulimits. */
@@ -93,10 +96,11 @@ static void become_server(struct span setup, char **argv, const struct stdio *st
 }
 
 /* The child reports a failure through a pipe that a successful exec closes. */
-static int fork_server(struct span setup, char **argv, const struct stdio *stdio, pid_t *pid,
+static int fork_server(struct span setup, char **argv, const struct server_stdio *stdio, pid_t *pid,
                        struct error *err) {
     int report[2];
-    if (fd_pipe(report) < 0 || (*pid = fork()) < 0) {
+    *pid = fd_pipe(report) == 0 ? fork() : -1;
+    if (*pid < 0) {
         error_format_errno(err, "cannot start a process in the box (is --pids too low?)");
         return STATUS_OWN_FAILURE;
     }
@@ -139,13 +143,23 @@ static int enter_folder(struct span setup, struct error *err) {
     return 0;
 }
 
-int spawn_server(struct span setup, struct link *link, pid_t *pid, struct error *err) {
-    AUTO_STRV struct strv argv = {0};
-    AUTO(stdio_close) struct stdio stdio = {.fds = {-1, -1, -1}};
+static int prepare_environment(struct span setup, struct error *err) {
     const char *pem = setup_get(setup, SETUP_CERTIFICATES);
-    if (read_command(setup, &argv, err) < 0 || account_create(err) < 0 ||
-        (pem != NULL && certificates_add(pem, err) < 0) || enter_folder(setup, err) < 0 ||
-        open_stdio(setup, link, &stdio, err) < 0)
+    if (account_create(err) < 0)
+        return -1;
+    if (pem != NULL && certificates_add(pem, err) < 0)
+        return -1;
+    return enter_folder(setup, err);
+}
+
+int spawn_server(struct span setup, struct init_channel *channel, pid_t *pid, struct error *err) {
+    AUTO_STRV struct strv argv = {0};
+    AUTO(stdio_close) struct server_stdio stdio = {.fds = {-1, -1, -1}};
+    if (read_command(setup, &argv, err) < 0)
+        return STATUS_OWN_FAILURE;
+    if (prepare_environment(setup, err) < 0)
+        return STATUS_OWN_FAILURE;
+    if (open_stdio(setup, channel, &stdio, err) < 0)
         return STATUS_OWN_FAILURE;
     return fork_server(setup, argv.items, &stdio, pid, err);
 }

@@ -24,8 +24,7 @@ static char *name_for(const char *path) {
 /* NULL unless the file holds an alert of our version. */
 static cJSON *read_alert(const char *file) {
     AUTO_BUF struct buf text = {0};
-    struct error ignored;
-    if (file_read(file, FILE_MAX_BYTES, &text, &ignored) < 0)
+    if (file_read(file, FILE_MAX_BYTES, &text, NULL) < 0)
         return NULL;
     cJSON *row = cJSON_ParseWithLength(buf_str(&text), text.len);
     if (jtree_number(row, "version") == VERSION && jtree_text(row, "path")[0] == '/')
@@ -60,8 +59,6 @@ static int write_alert(const char *file, const struct alert *alert, struct error
 
 int alerts_raise(const struct alert *alert, struct error *err) {
     AUTO_FREE char *name = name_for(alert->path);
-    if (name == NULL)
-        return error_no_memory(err);
     AUTO_FREE char *file = dirs_prepare(DIR_STATE, name, err);
     if (file == NULL)
         return -1;
@@ -72,9 +69,8 @@ int alerts_raise(const struct alert *alert, struct error *err) {
 }
 
 bool alerts_has(const char *path) {
-    struct error ignored;
     AUTO_FREE char *name = name_for(path);
-    AUTO_FREE char *file = name != NULL ? dirs_path(DIR_STATE, name, &ignored) : NULL;
+    AUTO_FREE char *file = dirs_path(DIR_STATE, name, NULL);
     return file != NULL && access(file, F_OK) == 0;
 }
 
@@ -85,10 +81,10 @@ static int list_files(struct strv *files, struct error *err) {
         return -1;
     for (size_t i = 0; i < names.len; i++)
         strv_addf(files, "%s/%s", folder, names.items[i]);
-    return strv_check(files, err);
+    return 0;
 }
 
-/* A path in a folder that a box has locked may still be there. */
+/* Only "no such file" counts: a box can hide a path by taking the permissions off its folder. */
 static bool is_gone(const cJSON *row) {
     struct stat status;
     return lstat(jtree_text(row, "path"), &status) < 0 && (errno == ENOENT || errno == ENOTDIR);
@@ -99,12 +95,12 @@ cJSON *alerts_list(struct error *err) {
     if (list_files(&files, err) < 0)
         return NULL;
     cJSON *rows = cJSON_CreateArray();
-    if (rows == NULL)
-        error_format(err, "out of memory");
     for (size_t i = 0; i < files.len; i++) {
         cJSON *row = read_row(files.items[i]);
-        if (is_gone(row) || !cJSON_AddItemToArray(rows, row))
+        if (is_gone(row))
             cJSON_Delete(row);
+        else
+            cJSON_AddItemToArray(rows, row);
     }
     return rows;
 }
@@ -143,5 +139,5 @@ int alerts_dismiss(const char *path, struct strv *dismissed, struct error *err) 
         if (is_named)
             strv_add(dismissed, jtree_text(row, "path"));
     }
-    return strv_check(dismissed, err);
+    return 0;
 }

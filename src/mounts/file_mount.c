@@ -21,14 +21,15 @@ static bool is_single_file(const struct mount *mount) {
            S_ISREG(status.st_mode);
 }
 
-/* Whether the file `path` + `suffix` has that many bytes. */
+/* Reads the first `count` bytes of the file `path` + `suffix`. False unless it has that many. */
 static bool read_start(const char *path, const char *suffix, char *bytes, size_t count) {
     AUTO_FREE char *name = text_format("%s%s", path, suffix);
-    AUTO_FD int fd = name != NULL ? open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    AUTO_FD int fd = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     return fd >= 0 && read(fd, bytes, count) == (ssize_t)count;
 }
 
-/* An encrypted database has no plain header, but its log has. The last bit is the byte order. */
+/* An encrypted database has no plain header, but its write-ahead log has. The last byte of the
+ * log's magic number varies with the byte order, so it is not compared. */
 static bool has_log_beside(const char *path) {
     char magic[4];
     return read_start(path, "-wal", magic, sizeof magic) && memcmp(magic, "\x37\x7F\x06", 3) == 0;

@@ -64,7 +64,8 @@ static bool is_one_of(const char *name, const char *const *names) {
     return false;
 }
 
-/* All else in a repository changes with each commit, and git runs none of it. */
+/* Whether an entry of .git is a setting or a hook. All else there changes with each commit, and git
+ * runs none of it. */
 static bool matters_to_git(const char *rest, bool is_folder) {
     static const char *const settings[] = {"config", "config.worktree", "commondir", "hooks", NULL};
     static const char *const history[] = {"objects", "refs", "logs", "lfs", "rr-cache", NULL};
@@ -74,7 +75,7 @@ static bool matters_to_git(const char *rest, bool is_folder) {
     return is_folder ? !is_one_of(name, history) : is_one_of(name, settings);
 }
 
-/* Sorted, since a copy of a folder may list the same names in another order. */
+/* Queues the names sorted, since a copy of a folder may list the same names in another order. */
 static void queue_entries(struct fingerprint_walk *walk, const char *folder) {
     AUTO_STRV struct strv paths = {0};
     DIR *listing = opendir(folder);

@@ -9,7 +9,7 @@
 /* Covers a file's bytes and whether it is executable, a link's text, or those of all that is in a
  * folder, by name. Of a `.git` folder it covers only the config files and the hooks.
  *
- * The path is hostile ground: no link in it is followed, and the work is bounded. A folder's own
+ * The path is not to be trusted: no link in it is followed, and the work is bounded. A folder's own
  * files come before its subfolders, and entries past the limit are left out. A file that is past
  * the limit on bytes, or cannot be read, counts by its size and times. */
 struct digest fingerprint_of(const char *path, bool distrusts_cache);

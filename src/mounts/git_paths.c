@@ -1,6 +1,4 @@
-/* The part of survey.h that knows where git keeps what it runs and obeys. What is read here can
- * only add protection, is never shown, and is never reached through a symlink in a mount. */
-#include "mounts/path_scan.h"
+#include "mounts/git_paths.h"
 
 #include <sys/stat.h>
 
@@ -19,10 +17,13 @@
 /* Leaves `text` empty unless `path` is a plain file that can be read. */
 static void read_git_file(struct path_scan *scan, const char *path, struct buf *text) {
     struct stat status;
-    struct error ignored;
-    if (path == NULL || !path_scan_spend(scan, FILE_COST) || stat(path, &status) < 0 ||
-        !S_ISREG(status.st_mode) || symlinks_check(scan->mounts, path, &ignored) < 0 ||
-        file_read(path, GIT_FILE_MAX_BYTES, text, &ignored) < 0)
+    if (!path_scan_spend(scan, FILE_COST))
+        return;
+    if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+        return;
+    if (symlinks_check(scan->mounts, path, NULL) < 0)
+        return;
+    if (file_read(path, GIT_FILE_MAX_BYTES, text, NULL) < 0)
         buf_clear(text);
     path_scan_spend(scan, text->len / 64);
 }
@@ -41,10 +42,12 @@ static char *read_pointer(struct path_scan *scan, const char *folder, const char
 
 static void read_config(struct path_scan *scan, const char *top, const char *base, const char *name,
                         int depth) {
-    struct error ignored;
-    AUTO_FREE char *path = path_absolute(base, name, &ignored);
+    AUTO_FREE char *path = path_absolute(base, name, NULL);
     AUTO_BUF struct buf text = {.secret = true};
-    if (path == NULL || depth > NESTING_MAX || (depth > 0 && !path_scan_add(scan, path)))
+    if (path == NULL || depth > NESTING_MAX)
+        return;
+    /* An included file needs protection of its own, and is not read if the user unprotected it. */
+    if (depth > 0 && !path_scan_add(scan, path))
         return;
     read_git_file(scan, path, &text);
 
@@ -53,9 +56,8 @@ static void read_config(struct path_scan *scan, const char *top, const char *bas
     gitconfig_values(buf_view(&text), "core", "hooksPath", &hooks);
     gitconfig_values(buf_view(&text), "include", "path", &includes);
     gitconfig_values(buf_view(&text), "includeIf", "path", &includes);
-    scan->paths.failed |= hooks.failed || includes.failed;
     for (size_t i = 0; i < hooks.len && path_scan_spend(scan, FILE_COST); i++) {
-        AUTO_FREE char *folder = path_absolute(top, hooks.items[i], &ignored);
+        AUTO_FREE char *folder = path_absolute(top, hooks.items[i], NULL);
         path_scan_add_with_links(scan, folder, HOOK_LINK_LEVELS);
     }
     path[path_parent_len(span_of(path))] = '\0';
@@ -70,14 +72,13 @@ static void add_submodules(struct path_scan *scan, const char *top, int depth) {
     AUTO_STRV struct strv paths = {0};
     read_git_file(scan, list, &text);
     gitconfig_values(buf_view(&text), "submodule", "path", &paths);
-    scan->paths.failed |= paths.failed;
     if (paths.len > 0)
         path_scan_add(scan, list);
     for (size_t i = 0; i < paths.len && depth < NESTING_MAX && path_scan_spend(scan, FILE_COST);
          i++) {
         AUTO_FREE char *folder = path_tidy(top, paths.items[i]);
-        AUTO_FREE char *entry = folder != NULL ? path_tidy(folder, ".git") : NULL;
-        if (entry == NULL || path_below(folder, top) == NULL || strcmp(folder, top) == 0)
+        AUTO_FREE char *entry = path_tidy(folder, ".git");
+        if (path_below(folder, top) == NULL || strcmp(folder, top) == 0)
             continue;
         path_scan_add(scan, entry);
         path_scan_repository(scan, folder, depth + 1);
@@ -99,7 +100,7 @@ void path_scan_git_config(struct path_scan *scan, const char *folder) {
 void path_scan_repository(struct path_scan *scan, const char *folder, int depth) {
     struct stat status;
     AUTO_FREE char *entry = path_tidy(folder, ".git");
-    if (entry == NULL || lstat(entry, &status) < 0)
+    if (lstat(entry, &status) < 0)
         return;
     AUTO_FREE char *moved = read_pointer(scan, folder, ".git", "gitdir: ");
     const char *own = moved != NULL ? moved : entry;

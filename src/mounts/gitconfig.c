@@ -85,6 +85,5 @@ void gitconfig_values(struct span text, const char *section, const char *key, st
         take_value(&text, &value);
         if (is_wanted && value.len > 0)
             strv_add(values, buf_str(&value));
-        values->failed |= value.failed;
     }
 }

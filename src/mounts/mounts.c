@@ -35,9 +35,10 @@ static int check_mount(const struct spec *spec, const struct mount *named, struc
     if (source == NULL)
         return -1;
     struct mount mount = {source, named->target, named->writable, named->role};
-    if (mount.role != MOUNT_DATA &&
-        (sensitive_check_engine(&mount, err) < 0 ||
-         (!spec->allows_sensitive_mounts && sensitive_check(&mount, err) < 0)))
+    bool is_ours = mount.role == MOUNT_DATA;
+    if (!is_ours && sensitive_check_engine(&mount, err) < 0)
+        return -1;
+    if (!is_ours && !spec->allows_sensitive_mounts && sensitive_check(&mount, err) < 0)
         return -1;
     return check_kind(&mount, err) < 0 ? -1 : mounts_put(real, &mount, err);
 }
@@ -59,7 +60,9 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
     if (spec->serves_mounts && !spec->is_command && spec->args.len == 0)
         return error_set(err, "%s has no folder to serve; add --workspace DIR or --mount DIR",
                          spec->name);
-    if (check_links(spec, real, err) < 0 || file_mount_check(real, err) < 0)
+    if (check_links(spec, real, err) < 0)
+        return -1;
+    if (file_mount_check(real, err) < 0)
         return -1;
     return spec->allows_sensitive_mounts ? 0 : sensitive_check_links(real, err);
 }
@@ -67,8 +70,9 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
 int mounts_create(const struct mounts *real, struct error *err) {
     for (size_t i = 0; i < real->len; i++) {
         const struct mount *mount = &real->items[i];
-        if ((mount->role == MOUNT_WORKSPACE && dirs_create(mount->source, 0777, true, err) < 0) ||
-            (mount->role == MOUNT_DATA && dirs_create(mount->source, 0700, true, err) < 0))
+        if (mount->role != MOUNT_WORKSPACE && mount->role != MOUNT_DATA)
+            continue;
+        if (dirs_create(mount->source, mount->role == MOUNT_DATA ? 0700 : 0777, true, err) < 0)
             return -1;
     }
     return 0;

@@ -7,13 +7,16 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "mounts/git_paths.h"
+#include "mounts/host_paths.h"
+#include "mounts/secret_paths.h"
 #include "os/caller.h"
 #include "os/client_files.h"
 #include "os/path.h"
 
 #define SETTINGS_LINK_LEVELS 2 /* as far as .claude/hooks/FILE */
 
-/* Beside those of the AI clients, which are in os/client_files.c. */
+/* The protected names, apart from those of the AI clients, which are in os/client_files.c. */
 static const char *const common_names[] = {
     ".git",        ".gitmodules",  ".husky",       ".githooks",     ".pre-commit-config.yaml",
     ".envrc",      ".direnv",      ".idea",        ".devcontainer", "mcp-box.yaml",
@@ -21,14 +24,14 @@ static const char *const common_names[] = {
 };
 
 /* The paths that are protected in any folder. Some have two parts, as .github/hooks has. */
-struct names {
+struct protected_names {
     const char
         *items[COUNT_OF(common_names) + CLIENT_KINDS * COUNT_OF(client_files[0].project_paths)];
     size_t len;
 };
 
-static struct names list_names(void) {
-    struct names names = {0};
+static struct protected_names list_names(void) {
+    struct protected_names names = {0};
     for (size_t i = 0; i < COUNT_OF(common_names); i++)
         names.items[names.len++] = common_names[i];
     for (size_t i = 0; i < CLIENT_KINDS; i++)
@@ -38,8 +41,9 @@ static struct names list_names(void) {
     return names;
 }
 
-/* A box can take the permissions off any folder of ours, and give them back when it likes. */
-static void note_if_hidden(struct path_scan *scan, const char *folder) {
+/* A folder of the user's that cannot be read fails the scan: a box can take its permissions off to
+ * hide a protected path, and give them back later. `errno` is that of the failed look. */
+static void fail_if_unreadable(struct path_scan *scan, const char *folder) {
     struct stat status;
     if (errno == EACCES &&
         (lstat(folder, &status) < 0 || status.st_uid == getuid() || access(folder, X_OK) == 0))
@@ -51,14 +55,13 @@ static void note_if_hidden(struct path_scan *scan, const char *folder) {
 
 static void add_name(struct path_scan *scan, const char *folder, const char *name) {
     AUTO_FREE char *path = path_tidy(folder, name);
-    scan->paths.failed |= path == NULL;
     /* git_paths.c knows which of the many folders in .git matter. */
     path_scan_add_with_links(scan, path, strcasecmp(name, ".git") == 0 ? 1 : SETTINGS_LINK_LEVELS);
 }
 
 /* Notes the protected paths that start with this entry of the folder. False if none does. */
-static bool add_entry(struct path_scan *scan, const struct names *names, const char *folder,
-                      const char *entry) {
+static bool add_entry(struct path_scan *scan, const struct protected_names *names,
+                      const char *folder, const char *entry) {
     size_t len = strlen(entry);
     bool has_match = false;
     for (size_t i = 0; i < names->len; i++) {
@@ -66,9 +69,7 @@ static bool add_entry(struct path_scan *scan, const struct names *names, const c
         if (strncasecmp(entry, name, len) != 0 || (name[len] != '\0' && name[len] != '/'))
             continue;
         AUTO_FREE char *spelled = text_format("%s%s", entry, name + len);
-        scan->paths.failed |= spelled == NULL;
-        if (spelled != NULL)
-            add_name(scan, folder, spelled);
+        add_name(scan, folder, spelled);
         has_match = true;
     }
     return has_match;
@@ -81,13 +82,13 @@ static bool is_real_folder(const char *path, const struct dirent *entry) {
 }
 
 /* Notes the protected names in one folder, and queues the folders in it. */
-static void scan_folder(struct path_scan *scan, const struct names *names, const char *folder,
-                        struct strv *below) {
+static void scan_folder(struct path_scan *scan, const struct protected_names *names,
+                        const char *folder, struct strv *below) {
     if (!path_scan_spend(scan, PATH_SCAN_FOLDER_COST))
         return;
     DIR *listing = opendir(folder);
     if (listing == NULL || access(folder, X_OK) < 0)
-        note_if_hidden(scan, folder);
+        fail_if_unreadable(scan, folder);
     if (listing == NULL)
         return;
     for (const struct dirent *entry;
@@ -100,21 +101,22 @@ static void scan_folder(struct path_scan *scan, const struct names *names, const
             strcmp(name, "node_modules") == 0)
             continue;
         AUTO_FREE char *path = path_tidy(folder, name);
-        if (path != NULL && is_real_folder(path, entry))
+        if (is_real_folder(path, entry))
             strv_add(below, path);
     }
     closedir(listing);
 }
 
-/* Level by level, so that a box cannot use up the budget before what is near the top is seen. */
-static void scan_tree(struct path_scan *scan, const struct names *names, const char *top) {
+/* Goes level by level, so that a box cannot use up the budget before what is near the top is seen.
+ */
+static void scan_tree(struct path_scan *scan, const struct protected_names *names,
+                      const char *top) {
     AUTO_STRV struct strv level = {0};
     strv_add(&level, top);
     for (int depth = 0; depth <= PATH_SCAN_DEPTH; depth++) {
         struct strv next = {0};
         for (size_t i = 0; i < level.len; i++)
             scan_folder(scan, names, level.items[i], depth < PATH_SCAN_DEPTH ? &next : NULL);
-        scan->paths.failed |= level.failed;
         strv_free(&level);
         level = next;
     }
@@ -122,22 +124,22 @@ static void scan_tree(struct path_scan *scan, const struct names *names, const c
 
 /* A project around the mount may keep its hooks or a submodule inside it, or link to files there.
  */
-static void look_from_above(struct path_scan *scan, const struct names *names, const char *folder) {
+static void look_from_above(struct path_scan *scan, const struct protected_names *names,
+                            const char *folder) {
     path_scan_repository(scan, folder, 0);
     /* In the home folder these names are sensitive places, which host_paths.c looks into. */
-    struct error ignored;
-    const char *home = caller_home(&ignored);
+    const char *home = caller_home(NULL);
     if (home != NULL && path_within(folder, home) && path_within(home, folder))
         return;
     for (size_t i = 0; i < names->len; i++) {
         AUTO_FREE char *path = path_tidy(folder, names->items[i]);
         struct stat status;
-        if (path == NULL || lstat(path, &status) == 0)
+        if (lstat(path, &status) == 0)
             add_name(scan, folder, names->items[i]);
     }
 }
 
-static void path_scan_top(struct path_scan *scan, const struct names *names, const char *top) {
+static void scan_top(struct path_scan *scan, const struct protected_names *names, const char *top) {
     for (size_t i = 0; i < names->len; i++)
         add_name(scan, top, names->items[i]);
     path_scan_repository(scan, top, 0);
@@ -146,28 +148,19 @@ static void path_scan_top(struct path_scan *scan, const struct names *names, con
     buf_add(&above, top, path_parent_len(span_of(top)));
     for (; above.len > 1; buf_truncate(&above, path_parent_len(buf_view(&above))))
         look_from_above(scan, names, buf_str(&above));
-    scan->paths.failed |= above.failed;
-}
-
-static int finish(struct path_scan *scan, struct error *err) {
-    strv_sort(&scan->paths);
-    if (scan->gap.text[0] != '\0')
-        return error_set(err, "%s", scan->gap.text);
-    if (scan->paths.failed || scan->excused.failed || scan->tops.failed)
-        return error_no_memory(err);
-    return 0;
 }
 
 int path_scan_projects(struct path_scan *scan, bool looks_inside, struct error *err) {
     const struct mounts *mounts = scan->mounts;
-    struct names names = list_names();
+    struct protected_names names = list_names();
     for (size_t i = 0; i < mounts->len; i++)
         if (path_scan_covers(&mounts->items[i]) && path_is_folder(mounts->items[i].source))
-            path_scan_top(scan, &names, mounts->items[i].source);
+            scan_top(scan, &names, mounts->items[i].source);
     for (size_t i = 0; looks_inside && i < mounts->len; i++)
         if (path_scan_covers(&mounts->items[i]))
             scan_tree(scan, &names, mounts->items[i].source);
-    return finish(scan, err);
+    strv_sort(&scan->paths);
+    return scan->gap.text[0] != '\0' ? error_copy(err, &scan->gap) : 0;
 }
 
 static bool covers_any(const struct mounts *mounts) {
@@ -187,6 +180,6 @@ int path_scan_run(struct path_scan *scan, struct error *err) {
 
 void path_scan_free(struct path_scan *scan) {
     strv_free(&scan->paths);
-    strv_free(&scan->excused);
+    strv_free(&scan->unprotected);
     strv_free(&scan->tops);
 }

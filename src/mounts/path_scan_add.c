@@ -1,5 +1,4 @@
-/* The part of survey.h that turns a path which the host uses into what has to be read-only. */
-#include "mounts/path_scan.h"
+#include "mounts/path_scan_add.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -17,6 +16,11 @@
 
 bool path_scan_covers(const struct mount *mount) {
     return mount->writable && (mount->role == MOUNT_PLAIN || mount->role == MOUNT_WORKSPACE);
+}
+
+void path_scan_fail(struct path_scan *scan, const struct error *why) {
+    if (scan->gap.text[0] == '\0')
+        scan->gap = *why;
 }
 
 bool path_scan_spend(struct path_scan *scan, size_t cost) {
@@ -54,22 +58,21 @@ static const char *below_top(const struct mount *mount, const char *path) {
 
 /* An `unprotect` entry is relative to a mount's top, or is a path on the host or in the box. */
 static bool is_named_by(const char *entry, const struct mount *mount, const char *rest) {
-    struct error ignored;
-    AUTO_FREE char *on_host = path_absolute(mount->source, entry, &ignored);
+    AUTO_FREE char *on_host = path_absolute(mount->source, entry, NULL);
     AUTO_FREE char *in_box = path_tidy(mount->target, entry);
     return span_is(span_of(on_host != NULL ? path_below(on_host, mount->source) : NULL), rest) ||
-           span_is(span_of(in_box != NULL ? path_below(in_box, mount->target) : NULL), rest);
+           span_is(span_of(path_below(in_box, mount->target)), rest);
 }
 
-/* Whether the user has unprotected `path`, which has a real parent. */
-static bool excuse(struct path_scan *scan, const char *path) {
+/* Whether an `unprotect` entry names `path`, which has a real parent. Notes the entry as used. */
+static bool match_unprotect(struct path_scan *scan, const char *path) {
     const struct strv *unprotect = &scan->spec->unprotect;
     for (size_t i = 0; unprotect->len > 0 && i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
         const char *rest = below_top(mount, path);
         for (size_t j = 0; rest != NULL && j < unprotect->len; j++) {
             if (is_named_by(unprotect->items[j], mount, rest)) {
-                strv_add(&scan->excused, unprotect->items[j]);
+                strv_add(&scan->unprotected, unprotect->items[j]);
                 return true;
             }
         }
@@ -77,9 +80,9 @@ static bool excuse(struct path_scan *scan, const char *path) {
     return false;
 }
 
-/* `path` has a real parent. */
-static void note(struct path_scan *scan, const char *path) {
-    if (excuse(scan, path))
+/* Adds `path`, which has a real parent, as each writable mount that holds it spells it. */
+static void add_in_mounts(struct path_scan *scan, const char *path) {
+    if (match_unprotect(scan, path))
         return;
     for (size_t i = 0; i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
@@ -88,40 +91,37 @@ static void note(struct path_scan *scan, const char *path) {
             continue;
         struct strv *list = rest[0] != '\0' ? &scan->paths : &scan->tops;
         AUTO_FREE char *spelled = path_tidy(mount->source, rest + (rest[0] == '/'));
-        scan->paths.failed |= spelled == NULL;
-        if (spelled != NULL && !strv_has(list, spelled))
+        if (!strv_has(list, spelled))
             strv_add(list, spelled);
     }
 }
 
-/* False if the path has no end, as in a loop. Its links are known all the same. */
-static bool trace(struct path_scan *scan, const char *path, struct path_trace *route) {
-    struct error ignored;
-    bool has_end = path_trace_make(path, route, &ignored) == 0;
-    scan->paths.failed |= route->links.failed || route->left.failed || route->end.failed;
-    path_scan_spend(scan, route->links.len + route->left.len);
+/* Follows the path's links. False if it has no end, as in a loop. Its links are known all the same.
+ */
+static bool trace(struct path_scan *scan, const char *path, struct path_trace *steps) {
+    bool has_end = path_trace_make(path, steps, NULL) == 0;
+    path_scan_spend(scan, steps->links.len + steps->left.len);
     return has_end;
 }
 
 /* Whether the user has unprotected the path itself, as opposed to where it leads. */
-static bool is_excused(struct path_scan *scan, const char *path) {
+static bool is_itself_unprotected(struct path_scan *scan, const char *path) {
     if (scan->spec->unprotect.len == 0)
         return false;
-    struct error ignored;
     AUTO_FREE char *parent = path_tidy(path, "..");
-    AUTO_FREE char *real_parent = parent != NULL ? path_real(parent, &ignored) : NULL;
+    AUTO_FREE char *real_parent = path_real(parent, NULL);
     AUTO_FREE char *placed = real_parent ? path_tidy(real_parent, strrchr(path, '/') + 1) : NULL;
-    return placed != NULL && excuse(scan, placed);
+    return placed != NULL && match_unprotect(scan, placed);
 }
 
 bool path_scan_add(struct path_scan *scan, const char *path) {
-    if (is_excused(scan, path))
+    if (is_itself_unprotected(scan, path))
         return false;
-    AUTO_PATH_TRACE struct path_trace route = {0};
-    if (trace(scan, path, &route))
-        note(scan, buf_str(&route.end));
-    for (size_t i = 0; i < route.links.len; i++)
-        note(scan, route.links.items[i]);
+    AUTO_PATH_TRACE struct path_trace steps = {0};
+    if (trace(scan, path, &steps))
+        add_in_mounts(scan, buf_str(&steps.end));
+    for (size_t i = 0; i < steps.links.len; i++)
+        add_in_mounts(scan, steps.links.items[i]);
     return true;
 }
 
@@ -141,8 +141,7 @@ static void walk(struct path_scan *scan, const char *folder, int levels, entry_v
             continue;
         AUTO_FREE char *path = path_tidy(folder, entry->d_name);
         struct stat status;
-        scan->paths.failed |= path == NULL;
-        if (path == NULL || lstat(path, &status) < 0)
+        if (lstat(path, &status) < 0)
             continue;
         if (S_ISDIR(status.st_mode))
             walk(scan, path, levels - 1, visit, context);
@@ -161,10 +160,9 @@ static void add_if_link(struct path_scan *scan, const char *path, const struct s
 
 /* A hook or a settings file is often a link to one among the sources. */
 bool path_scan_add_with_links(struct path_scan *scan, const char *path, int levels) {
-    struct error ignored;
     if (path == NULL || !path_scan_add(scan, path))
         return false;
-    if (path_is_folder(path) && symlinks_check(scan->mounts, path, &ignored) == 0)
+    if (path_is_folder(path) && symlinks_check(scan->mounts, path, NULL) == 0)
         walk(scan, path, levels, add_if_link, NULL);
     return true;
 }
@@ -172,7 +170,7 @@ bool path_scan_add_with_links(struct path_scan *scan, const char *path, int leve
 static void add_if_same(struct path_scan *scan, const char *path, const struct stat *status,
                         const void *wanted) {
     if (is_same_file(status, wanted))
-        note(scan, path);
+        add_in_mounts(scan, path);
 }
 
 void path_scan_add_hard_links(struct path_scan *scan, const char *path) {
@@ -192,12 +190,12 @@ void path_scan_add_hard_links(struct path_scan *scan, const char *path) {
 }
 
 /* A path that path_scan_require was given, and what the host uses it as. */
-struct use {
+struct path_use {
     const char *path;
     const char *what;
 };
 
-static void refuse(struct path_scan *scan, const struct mount *mount, struct use use,
+static void refuse(struct path_scan *scan, const struct mount *mount, struct path_use use,
                    const char *step, const char *obstacle, const char *fix) {
     if (scan->gap.text[0] != '\0')
         return;
@@ -208,7 +206,8 @@ static void refuse(struct path_scan *scan, const struct mount *mount, struct use
                  obstacle, fix);
 }
 
-/* Whether a read-only mount can cover it. What cannot be looked at counts: that fails later. */
+/* Whether a read-only mount can be put over the path. One that cannot be looked at counts, so that
+ * protect.c reports it. */
 static bool is_mountable(const char *path) {
     struct stat status;
     if (lstat(path, &status) < 0)
@@ -216,21 +215,21 @@ static bool is_mountable(const char *path) {
     return S_ISDIR(status.st_mode) || S_ISREG(status.st_mode);
 }
 
-/* Keeps one step of a route as it is, by protecting it or else the nearest folder above it. */
-static void keep_step(struct path_scan *scan, struct use use, const char *step) {
-    if (excuse(scan, step))
+/* Keeps one step on the way to a path as it is, by protecting it or else the nearest folder above
+ * it. */
+static void keep_step(struct path_scan *scan, struct path_use use, const char *step) {
+    if (match_unprotect(scan, step))
         return;
     AUTO_BUF struct buf holder = {0};
     for (buf_add_str(&holder, step); holder.len > 1 && !is_mountable(buf_str(&holder));)
         buf_truncate(&holder, path_parent_len(buf_view(&holder)));
-    scan->paths.failed |= holder.failed;
     for (size_t i = 0; i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
         const char *rest = below_top(mount, step);
         if (rest == NULL || rest[0] == '\0')
             continue;
         if (step + holder.len > rest)
-            note(scan, buf_str(&holder));
+            add_in_mounts(scan, buf_str(&holder));
         else if (path_is_link(step))
             refuse(scan, mount, use, step, "is a symlink, which cannot be made read-only",
                    "use the real path");
@@ -239,13 +238,13 @@ static void keep_step(struct path_scan *scan, struct use use, const char *step) 
     }
 }
 
-static void refuse_mounts_of(struct path_scan *scan, struct use use, const char *end,
+static void refuse_mounts_of(struct path_scan *scan, struct path_use use, const char *end,
                              enum extent extent) {
     for (size_t i = 0; i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
         const char *rest = below_top(mount, end);
         bool is_top = rest != NULL && rest[0] == '\0';
-        if (is_top && !excuse(scan, end))
+        if (is_top && !match_unprotect(scan, end))
             refuse(scan, mount, use, end, "is the mount itself", "mount the folder above");
         else if (rest == NULL && extent == EXTENT_TREE && path_scan_covers(mount) &&
                  path_within(mount->source, end))
@@ -259,15 +258,15 @@ void path_scan_require(struct path_scan *scan, const char *path, enum extent ext
         path_scan_add(scan, path);
         return;
     }
-    struct use use = {path, what};
-    AUTO_PATH_TRACE struct path_trace route = {0};
-    bool has_end = trace(scan, path, &route);
-    for (size_t i = 0; i < route.links.len; i++)
-        keep_step(scan, use, route.links.items[i]);
-    for (size_t i = 0; i < route.left.len; i++)
-        keep_step(scan, use, route.left.items[i]);
+    struct path_use use = {path, what};
+    AUTO_PATH_TRACE struct path_trace steps = {0};
+    bool has_end = trace(scan, path, &steps);
+    for (size_t i = 0; i < steps.links.len; i++)
+        keep_step(scan, use, steps.links.items[i]);
+    for (size_t i = 0; i < steps.left.len; i++)
+        keep_step(scan, use, steps.left.items[i]);
     if (!has_end)
         return;
-    keep_step(scan, use, buf_str(&route.end));
-    refuse_mounts_of(scan, use, buf_str(&route.end), extent);
+    keep_step(scan, use, buf_str(&steps.end));
+    refuse_mounts_of(scan, use, buf_str(&steps.end), extent);
 }

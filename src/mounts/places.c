@@ -131,30 +131,30 @@ static void add_made(struct strv *paths, char *path) {
 }
 
 static void list_kind(enum place_kind kind, const char *home, struct strv *paths) {
-    struct error ignored;
     if (kind == PLACE_CLIENT) {
         client_files_places(home, paths);
     } else if (kind == PLACE_OWN_SPECS) {
-        add_made(paths, dirs_path(DIR_CONFIG, "", &ignored));
-        add_made(paths, specset_system_folder(&ignored));
-        add_made(paths, dirs_path(DIR_STATE, APPROVALS_FOLDER, &ignored));
+        add_made(paths, dirs_path(DIR_CONFIG, "", NULL));
+        add_made(paths, specset_system_folder(NULL));
+        add_made(paths, dirs_path(DIR_STATE, APPROVALS_FOLDER, NULL));
     } else if (kind == PLACE_OWN_RECORDS) {
         for (enum dir dir = DIR_STATE; dir < DIR_KINDS; dir++)
-            add_made(paths, dirs_path(dir, "", &ignored));
+            add_made(paths, dirs_path(dir, "", NULL));
     } else {
         for (const char *const *listed = kinds[kind].listed; *listed != NULL; listed++)
             add_listed(home, *listed, paths);
     }
 }
 
-/* One lstat saves resolving most of the list. */
+/* Whether the path's first name below the home folder is absent. Most places are, and this one
+ * lstat saves resolving them. */
 static bool starts_with_absent_entry(const char *path, const char *home) {
     const char *rest = path_below(path, home);
     if (rest == NULL || rest[0] == '\0')
         return false;
     struct stat status;
     AUTO_FREE char *entry = text_format("%s/%.*s", home, (int)strcspn(rest + 1, "/"), rest + 1);
-    return entry != NULL && lstat(entry, &status) < 0 && errno == ENOENT;
+    return lstat(entry, &status) < 0 && errno == ENOENT;
 }
 
 static int visit_kind(enum place_kind kind, const char *home, struct strv *seen,
@@ -163,13 +163,11 @@ static int visit_kind(enum place_kind kind, const char *home, struct strv *seen,
     list_kind(kind, home, &paths);
     for (size_t i = 0; i < paths.len; i++) {
         AUTO_FREE char *path = path_tidy("/", paths.items[i]);
-        if (path == NULL)
-            return error_no_memory(err);
         if (strv_has(seen, path))
             continue;
         strv_add(seen, path);
-        if (visit(&(struct place){path, kind, starts_with_absent_entry(path, home)}, context, err) <
-            0)
+        struct place place = {path, kind, starts_with_absent_entry(path, home)};
+        if (visit(&place, context, err) < 0)
             return -1;
     }
     return paths.failed ? error_set(err, "cannot work out the sensitive places; check HOME, and "
@@ -205,24 +203,24 @@ static void find_links(const char *folder, int levels, size_t *folder_count, str
     DIR *listing = levels > 0 ? opendir(folder) : NULL;
     if (listing == NULL)
         return;
-    links->failed |= ++*folder_count > FOLDERS_MAX;
-    for (const struct dirent *entry; !links->failed && (entry = readdir(listing)) != NULL;) {
+    ++*folder_count;
+    for (const struct dirent *entry;
+         *folder_count <= FOLDERS_MAX && (entry = readdir(listing)) != NULL;) {
         const char *name = entry->d_name;
         if (entry->d_type == DT_REG || strcmp(name, ".") == 0 || strcmp(name, "..") == 0)
             continue;
         AUTO_FREE char *path = path_tidy(folder, name);
-        links->failed |= path == NULL;
-        if (path != NULL && entry->d_type != DT_DIR && path_is_link(path))
+        if (entry->d_type != DT_DIR && path_is_link(path))
             strv_add(links, path);
-        if (path != NULL && !is_bulky(name))
+        if (!is_bulky(name))
             find_links(path, levels - 1, folder_count, links);
     }
     closedir(listing);
 }
 
-size_t place_links(const struct place *place, struct strv *links) {
-    size_t folder_count = 0;
+bool place_links(const struct place *place, struct strv *links, size_t *folder_count) {
+    *folder_count = 0;
     if (!place->is_absent)
-        find_links(place->path, kinds[place->kind].link_levels, &folder_count, links);
-    return folder_count;
+        find_links(place->path, kinds[place->kind].link_levels, folder_count, links);
+    return *folder_count <= FOLDERS_MAX;
 }

@@ -28,6 +28,6 @@ int places_each(place_visitor *visit, void *context, struct error *err);
 /* For messages, such as "where credentials are kept". */
 const char *place_purpose(const struct place *place);
 
-/* Appends the symlinks in a place, such as a dotfiles manager makes. Returns how many folders it
- * looked into. */
-size_t place_links(const struct place *place, struct strv *links);
+/* Appends the symlinks in a place, such as a dotfiles manager makes, and sets *folder_count to how
+ * many folders it looked into. False if there were too many to look into them all. */
+bool place_links(const struct place *place, struct strv *links, size_t *folder_count);

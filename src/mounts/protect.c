@@ -25,12 +25,10 @@ static const struct mount *innermost(const struct mounts *mounts, const char *ta
 
 /* Mounts the first `len` bytes of `rest` over itself, unless the box sees something else there or
  * cannot write to it anyway. */
-static int cover(struct mounts *mounts, size_t outer, const char *rest, size_t len,
-                 enum mount_role role, struct error *err) {
+static int add_bind(struct mounts *mounts, size_t outer, const char *rest, size_t len,
+                    enum mount_role role, struct error *err) {
     AUTO_FREE char *source = text_format("%s%.*s", mounts->items[outer].source, (int)len, rest);
     AUTO_FREE char *target = text_format("%s%.*s", mounts->items[outer].target, (int)len, rest);
-    if (source == NULL || target == NULL)
-        return error_no_memory(err);
     const struct mount *seen = innermost(mounts, target);
     if (seen == NULL || !seen->writable || strcmp(seen->target, target) == 0 ||
         (seen != &mounts->items[outer] && seen->role != MOUNT_PINNED))
@@ -48,8 +46,9 @@ static const char *writable_part(const struct mount *mount, const char *path) {
     return rest != NULL && rest[0] != '\0' ? rest : NULL;
 }
 
-/* A mount point cannot be renamed, but the folder that holds it can, unless it is one too. */
-static int shield(struct mounts *mounts, size_t outer, const char *path, struct error *err) {
+/* Mounts the path read-only, if it exists in the mount `outer`. Each folder above it gets a mount
+ * too, since a box could otherwise rename that folder and put another in its place. */
+static int protect_path(struct mounts *mounts, size_t outer, const char *path, struct error *err) {
     const struct mount *mount = &mounts->items[outer];
     const char *rest = writable_part(mount, path);
     struct stat status;
@@ -63,9 +62,9 @@ static int shield(struct mounts *mounts, size_t outer, const char *path, struct 
     if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         return 0;
     for (const char *slash = rest; (slash = strchr(slash + 1, '/')) != NULL;)
-        if (cover(mounts, outer, rest, (size_t)(slash - rest), MOUNT_PINNED, err) < 0)
+        if (add_bind(mounts, outer, rest, (size_t)(slash - rest), MOUNT_PINNED, err) < 0)
             return -1;
-    return cover(mounts, outer, rest, strlen(rest), MOUNT_PROTECTED, err);
+    return add_bind(mounts, outer, rest, strlen(rest), MOUNT_PROTECTED, err);
 }
 
 static int note_nested(const struct mount *outer, const struct mount *inner, struct strv *nested,
@@ -82,22 +81,22 @@ static int note_nested(const struct mount *outer, const struct mount *inner, str
         return error_set(err, "%s changed while it was being checked; try again", inner->source);
     strv_addf(nested, "%llu %s", (unsigned long long)top.st_ino, outer->target);
     strv_addf(nested, "%llu %s", (unsigned long long)below.st_ino, inner->target);
-    return strv_check(nested, err);
+    return 0;
 }
 
-enum cover protect_cover_of(const struct mounts *mounts, const char *path) {
-    enum cover found = COVER_NOT_NEEDED;
+enum safeguard protect_safeguard_of(const struct mounts *mounts, const char *path) {
+    enum safeguard found = SAFEGUARD_NOT_NEEDED;
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *outer = &mounts->items[i];
         const char *rest = outer->role != MOUNT_PINNED ? writable_part(outer, path) : NULL;
         if (rest == NULL)
             continue;
         AUTO_FREE char *target = text_format("%s%s", outer->target, rest);
-        const struct mount *seen = target != NULL ? innermost(mounts, target) : NULL;
+        const struct mount *seen = innermost(mounts, target);
         if (seen == NULL || seen == outer || seen->role == MOUNT_PINNED)
-            return COVER_NONE;
+            return SAFEGUARD_NONE;
         if (!seen->writable && strcmp(seen->target, target) == 0)
-            found = COVER_OWN_MOUNT;
+            found = SAFEGUARD_OWN_MOUNT;
     }
     return found;
 }
@@ -105,7 +104,7 @@ enum cover protect_cover_of(const struct mounts *mounts, const char *path) {
 /* Whether its folder has an entry of exactly that spelling. */
 static bool is_listed(const char *path) {
     AUTO_FREE char *folder = path_tidy(path, "..");
-    DIR *listing = folder != NULL ? opendir(folder) : NULL;
+    DIR *listing = opendir(folder);
     if (listing == NULL)
         return false;
     const struct dirent *entry = readdir(listing);
@@ -118,13 +117,11 @@ static bool is_listed(const char *path) {
 
 bool protect_has_other_spellings(const char *path) {
     AUTO_FREE char *other = text_format("%s", path);
-    if (other == NULL)
-        return true;
     for (char *at = strrchr(other, '/'); *at != '\0'; at++) {
         unsigned char letter = (unsigned char)*at;
         *at = (char)(isupper(letter) ? tolower(letter) : toupper(letter));
     }
-    /* Not by inode: a file system that goes by path numbers each spelling apart. */
+    /* Inodes are not compared, as some file systems give each spelling a number of its own. */
     struct stat status;
     if (strcmp(other, path) == 0 || lstat(path, &status) < 0 || lstat(other, &status) < 0)
         return false;
@@ -142,21 +139,21 @@ static bool any_has_other_spellings(const struct mounts *mounts) {
 static void warn_of_unused(const struct path_scan *scan) {
     const struct strv *unprotect = &scan->spec->unprotect;
     for (size_t i = 0; scan->spec->protects && i < unprotect->len; i++)
-        if (!strv_has(&scan->excused, unprotect->items[i]))
+        if (!strv_has(&scan->unprotected, unprotect->items[i]))
             say("warning: --unprotect %s names no protected path; `mcp-box inspect` lists them",
                 unprotect->items[i]);
 }
 
-/* Takes over the survey's paths. */
-static int shield_all(struct path_scan *scan, struct mounts *mounts, struct protection *protection,
-                      struct error *err) {
+/* Adds the mounts for the scan's paths, and moves those to `protection`. */
+static int protect_found_paths(struct path_scan *scan, struct mounts *mounts,
+                               struct protection *protection, struct error *err) {
     size_t named = mounts->len;
     protection->paths = scan->paths;
     scan->paths = (struct strv){0};
-    /* The paths are sorted, so a folder is covered before anything in it. */
+    /* The paths are sorted, so a folder gets its mount before anything in it. */
     for (size_t i = 0; i < protection->paths.len; i++)
         for (size_t outer = 0; outer < named; outer++)
-            if (shield(mounts, outer, protection->paths.items[i], err) < 0)
+            if (protect_path(mounts, outer, protection->paths.items[i], err) < 0)
                 return -1;
     for (size_t outer = 0; outer < named; outer++)
         for (size_t inner = 0; mounts->items[outer].writable && inner < mounts->len; inner++)
@@ -173,10 +170,11 @@ int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protec
     if (path_scan_run(&scan, err) < 0)
         return -1;
     warn_of_unused(&scan);
-    return shield_all(&scan, mounts, protection, err);
+    return protect_found_paths(&scan, mounts, protection, err);
 }
 
-/* The spec was approved, and the checkpoints are taken, for the folders as they were. */
+/* Refuses a mount that now leads elsewhere. The spec was approved, and the checkpoints are taken,
+ * for the folders as they were. */
 static int check_unmoved(const struct mounts *before, const struct mounts *now, struct error *err) {
     for (size_t i = 0; i < now->len; i++) {
         const struct mount *mount = &now->items[i];
@@ -187,7 +185,8 @@ static int check_unmoved(const struct mounts *before, const struct mounts *now, 
     return 0;
 }
 
-/* Others have borrowed the paths of the spec's own mounts, which are the same in both. */
+/* Keeps the earlier strings of the spec's own mounts, which are equal to the new ones, as other
+ * modules hold pointers to them. */
 static void carry_over_paths(struct mounts *before, struct mounts *now, size_t named) {
     for (size_t i = 0; i < named; i++) {
         struct mount earlier = before->items[i];
@@ -201,10 +200,14 @@ int protect_again(const struct spec *spec, struct mounts *mounts, struct protect
     AUTO(mounts_free) struct mounts fresh = {0};
     AUTO(protection_free) struct protection renewed = {0};
     AUTO_PATH_SCAN struct path_scan scan = {.spec = spec, .mounts = &fresh};
-    if (mounts_check(spec, &fresh, err) < 0 || check_unmoved(mounts, &fresh, err) < 0)
+    if (mounts_check(spec, &fresh, err) < 0)
+        return -1;
+    if (check_unmoved(mounts, &fresh, err) < 0)
         return -1;
     size_t named = fresh.len;
-    if (path_scan_run(&scan, err) < 0 || shield_all(&scan, &fresh, &renewed, err) < 0)
+    if (path_scan_run(&scan, err) < 0)
+        return -1;
+    if (protect_found_paths(&scan, &fresh, &renewed, err) < 0)
         return -1;
     carry_over_paths(mounts, &fresh, named);
     mounts_free(mounts);

@@ -5,7 +5,7 @@
 #include "spec/spec.h"
 
 struct protection {
-    struct strv paths; /* as the survey found them; each may be absent, or a symlink */
+    struct strv paths; /* as the scan found them; each may be absent, or a symlink */
     /* For the init to confirm that the engine mounted what we looked at: see SETUP_NESTED. */
     struct strv nested;
     bool folds_case; /* whether protect_has_other_spellings holds for any that has a mount */
@@ -22,12 +22,13 @@ int protect_again(const struct spec *spec, struct mounts *mounts, struct protect
                   struct error *err);
 
 /* What keeps a box from writing to a host path. */
-enum cover {
-    COVER_NONE,
-    COVER_OWN_MOUNT,
-    COVER_NOT_NEEDED, /* it is in a read-only folder, or the user mounted something else there */
+enum safeguard {
+    SAFEGUARD_NONE,
+    SAFEGUARD_OWN_MOUNT,
+    SAFEGUARD_NOT_NEEDED, /* it is in a read-only folder, or the user mounted something else there
+                           */
 };
-enum cover protect_cover_of(const struct mounts *mounts, const char *path);
+enum safeguard protect_safeguard_of(const struct mounts *mounts, const char *path);
 
 /* Whether the path's folder ignores case. A mount covers one spelling, so a box may then be able
  * to write to the file by another. */

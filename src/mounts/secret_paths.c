@@ -1,5 +1,4 @@
-/* The part of survey.h that knows what fetching a secret reads and runs on the host. */
-#include "mounts/path_scan.h"
+#include "mounts/secret_paths.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,10 +14,10 @@
 #define SHEBANG_BYTES 256 /* as much as the kernel reads */
 #define COMMAND_FILE "which a secret's command uses"
 
-struct search {
+struct command_search {
     struct path_scan *scan;
-    struct strv
-        folders;      /* where a relative path may start: the current one, and any that is named */
+    /* Where a relative path may start: the current folder, and any that the command names. */
+    struct strv folders;
     struct strv path; /* the folders of PATH */
 };
 
@@ -31,19 +30,19 @@ static void add_interpreter(const char *script, struct strv *words) {
     wipe(start, sizeof start);
 }
 
-static void add_file(struct search *search, const char *path, struct strv *words) {
+static void add_file(struct command_search *search, const char *path, struct strv *words) {
     path_scan_require(search->scan, path, EXTENT_ENTRIES, COMMAND_FILE);
     if (words != NULL)
         add_interpreter(path, words);
 }
 
-static void add_as_path(struct search *search, const char *folder, const char *word,
+static void add_as_path(struct command_search *search, const char *folder, const char *word,
                         struct strv *words) {
-    struct error ignored;
+    struct error err;
     struct stat status;
-    AUTO_FREE char *path = path_absolute(folder, word, &ignored);
+    AUTO_FREE char *path = path_absolute(folder, word, &err);
     if (path == NULL) {
-        search->scan->paths.failed = true;
+        path_scan_fail(search->scan, &err);
     } else if (stat(path, &status) < 0) {
         /* Most words name nothing, and a relative path may be meant for another folder. */
         if (word[0] == '/' || word[0] == '~')
@@ -60,11 +59,10 @@ static void add_as_path(struct search *search, const char *folder, const char *w
 }
 
 /* A box could put a program of that name in any folder that is searched before the real one's. */
-static void add_as_program(struct search *search, const char *word, struct strv *words) {
+static void add_as_program(struct command_search *search, const char *word, struct strv *words) {
     for (size_t i = 0; i < search->path.len; i++) {
         AUTO_FREE char *program = path_tidy(search->path.items[i], word);
-        search->scan->paths.failed |= program == NULL;
-        if (program == NULL || access(program, X_OK) < 0 || path_is_folder(program))
+        if (access(program, X_OK) < 0 || path_is_folder(program))
             continue;
         for (size_t earlier = 0; earlier < i; earlier++)
             path_scan_require(search->scan, search->path.items[earlier], EXTENT_ENTRIES,
@@ -74,7 +72,8 @@ static void add_as_program(struct search *search, const char *word, struct strv 
     }
 }
 
-static void add_candidate(struct search *search, const char *word, struct strv *interpreters) {
+static void add_candidate(struct command_search *search, const char *word,
+                          struct strv *interpreters) {
     size_t count = word[0] == '/' ? 1 : search->folders.len;
     for (size_t i = 0; i < count && path_scan_spend(search->scan, WORD_COST); i++)
         add_as_path(search, search->folders.items[i], word, interpreters);
@@ -83,13 +82,13 @@ static void add_candidate(struct search *search, const char *word, struct strv *
 }
 
 static bool is_path_with_spaces(const char *word) {
-    struct error ignored;
-    AUTO_FREE char *path = strchr(word, ' ') != NULL ? path_absolute(NULL, word, &ignored) : NULL;
+    AUTO_FREE char *path = strchr(word, ' ') != NULL ? path_absolute(NULL, word, NULL) : NULL;
     return path != NULL && access(path, F_OK) == 0;
 }
 
 /* Any word may be a file or a program, and so may the value in --option=VALUE or NAME=VALUE. */
-static void add_words(struct search *search, const struct strv *words, struct strv *interpreters) {
+static void add_words(struct command_search *search, const struct strv *words,
+                      struct strv *interpreters) {
     const char *whole = ""; /* a path whose parts follow it, as if it were a command */
     for (size_t i = 0; i < words->len && path_scan_spend(search->scan, WORD_COST); i++) {
         const char *word = words->items[i];
@@ -108,41 +107,37 @@ static void add_words(struct search *search, const struct strv *words, struct st
                      SHELL_WORDS_MAX);
 }
 
-/* As in the shell, an empty entry is the current folder. */
-static void list_path(const char *here, struct strv *folders) {
+/* Lists the folders of PATH. As in the shell, an empty entry is the current folder. */
+static void list_path(struct command_search *search, const char *here) {
     AUTO_FREE char *list = text_format("%s:", env_or("PATH", "/usr/local/bin:/usr/bin:/bin"));
-    folders->failed |= list == NULL;
     struct span entry;
     for (struct span rest = span_of(list); text_split(&rest, ':', &entry);) {
-        AUTO_FREE char *name = text_format("%.*s", SPAN_ARG(entry));
-        struct error ignored;
-        AUTO_FREE char *folder = name != NULL ? path_absolute(here, name, &ignored) : NULL;
-        folders->failed |= folder == NULL;
-        if (folder != NULL && !strv_has(folders, folder))
-            strv_add(folders, folder);
+        AUTO_FREE char *name = text_copy(entry);
+        struct error err;
+        AUTO_FREE char *folder = path_absolute(here, name, &err);
+        if (folder == NULL)
+            path_scan_fail(search->scan, &err);
+        else if (!strv_has(&search->path, folder))
+            strv_add(&search->path, folder);
     }
 }
 
 static void add_command(struct path_scan *scan, const char *command) {
-    struct error ignored;
-    AUTO_FREE char *current = path_absolute(NULL, ".", &ignored);
+    AUTO_FREE char *current = path_absolute(NULL, ".", NULL);
     const char *here = current != NULL ? current : "/"; /* it has been deleted */
     AUTO_STRV struct strv words = {0};
     AUTO_STRV struct strv interpreters = {0};
     shell_split(span_of(command), &words);
-    struct search search = {.scan = scan};
+    struct command_search search = {.scan = scan};
     /* The current folder counts after a `cd` too, as a box may be able to make that fail. */
     strv_add(&search.folders, here);
-    list_path(here, &search.path);
+    list_path(&search, here);
     /* A script finds its own programs through PATH too. `sh` stands for the system's. */
     for (size_t i = 0; i < search.path.len; i++)
         path_scan_add(scan, search.path.items[i]);
     add_as_program(&search, "sh", NULL);
-    if (!search.folders.failed) {
-        add_words(&search, &words, &interpreters);
-        add_words(&search, &interpreters, NULL);
-    }
-    scan->paths.failed |= search.folders.failed || search.path.failed;
+    add_words(&search, &words, &interpreters);
+    add_words(&search, &interpreters, NULL);
     strv_free(&search.folders);
     strv_free(&search.path);
 }

@@ -10,19 +10,16 @@
 #include "os/path.h"
 #include "os/platform.h"
 
-/* 1 if the mount is or holds `path`, 0 if not, or -1. If `path` goes through a symlink, holding
+/* Whether the mount is or holds `path`. If `path` goes through a symlink, holding
  * the link counts too: the box could point it elsewhere. */
-static int holds(const struct mount *mount, const char *path, struct error *err) {
+static bool holds(const struct mount *mount, const char *path) {
     AUTO_FREE char *step = path_tidy("/", path);
-    if (step == NULL)
-        return error_no_memory(err);
     for (; strlen(step) > 1; step[path_parent_len(span_of(step))] = '\0') {
-        struct error unresolvable;
-        AUTO_FREE char *real = path_real(step, &unresolvable);
+        AUTO_FREE char *real = path_real(step, NULL);
         if (path_within(real != NULL ? real : step, mount->source))
-            return 1;
+            return true;
         if (real != NULL && strcmp(real, step) == 0)
-            return 0;
+            return false;
     }
     return strcmp(mount->source, "/") == 0;
 }
@@ -39,14 +36,12 @@ static int refuse(const struct mount *mount, const char *relation, const char *p
 
 static int check_not_held(const struct mount *mount, const char *path, const char *what,
                           struct error *err) {
-    int held = path != NULL ? holds(mount, path, err) : 0;
-    return held > 0 ? refuse(mount, "holds", path, what, err) : held;
+    return path != NULL && holds(mount, path) ? refuse(mount, "holds", path, what, err) : 0;
 }
 
 static int check_apart(const struct mount *mount, const char *path, const char *what,
                        struct error *err) {
-    struct error unresolvable;
-    AUTO_FREE char *real = path_real(path, &unresolvable);
+    AUTO_FREE char *real = path_real(path, NULL);
     if (path_within(mount->source, real != NULL ? real : path))
         return refuse(mount, "lies in", path, what, err);
     return check_not_held(mount, path, what, err);
@@ -69,8 +64,9 @@ static int check_binary(const struct mount *mount, struct error *err) {
 
 int sensitive_check(const struct mount *mount, struct error *err) {
     const char *home = caller_home(err);
-    if (home == NULL || check_not_held(mount, home, "your home folder", err) < 0 ||
-        check_not_held(mount, caller_registered_home(), "your home folder", err) < 0)
+    if (home == NULL || check_not_held(mount, home, "your home folder", err) < 0)
+        return -1;
+    if (check_not_held(mount, caller_registered_home(), "your home folder", err) < 0)
         return -1;
     struct mount checked = *mount;
     if (places_each(check_place, &checked, err) < 0)
@@ -86,8 +82,8 @@ static int check_linked_credential(const struct mounts *mounts, const char *link
         return 0;
     AUTO_FREE char *real = path_real(link, err);
     AUTO_FREE char *what = text_format("to which %s leads from where credentials are kept", link);
-    if (real == NULL || what == NULL)
-        return real == NULL ? -1 : error_no_memory(err);
+    if (real == NULL)
+        return -1;
     for (size_t i = 0; i < mounts->len; i++)
         if (mounts->items[i].role != MOUNT_DATA &&
             check_apart(&mounts->items[i], real, what, err) < 0)
@@ -100,15 +96,15 @@ static int check_links_in(const struct place *place, void *context, struct error
     if (place->kind != PLACE_CREDENTIALS || path_below(place->path, "/etc") != NULL)
         return 0;
     AUTO_STRV struct strv links = {0};
-    place_links(place, &links);
+    size_t folder_count;
+    bool has_all_links = place_links(place, &links, &folder_count);
     for (size_t i = 0; i < links.len; i++)
         if (check_linked_credential(context, links.items[i], err) < 0)
             return -1;
-    return links.failed
-               ? error_set(
-                     err, "there is too much in %s to find its links; pass --allow-sensitive-mount",
-                     place->path)
-               : 0;
+    if (has_all_links)
+        return 0;
+    return error_set(err, "there is too much in %s to find its links; pass --allow-sensitive-mount",
+                     place->path);
 }
 
 int sensitive_check_links(const struct mounts *mounts, struct error *err) {
@@ -119,15 +115,11 @@ int sensitive_check_links(const struct mounts *mounts, struct error *err) {
 int sensitive_check_engine(const struct mount *mount, struct error *err) {
     AUTO_STRV struct strv sockets = {0};
     locate_all_sockets(&sockets);
-    for (size_t i = 0; i < sockets.len; i++) {
-        int held = access(sockets.items[i], F_OK) == 0 ? holds(mount, sockets.items[i], err) : 0;
-        if (held > 0)
+    for (size_t i = 0; i < sockets.len; i++)
+        if (access(sockets.items[i], F_OK) == 0 && holds(mount, sockets.items[i]))
             return error_set(err,
                              "refusing to mount %s: the engine's socket %s would give the box the "
                              "whole host; mount a folder that does not hold it",
                              mount->source, sockets.items[i]);
-        if (held < 0)
-            return -1;
-    }
-    return strv_check(&sockets, err);
+    return 0;
 }

@@ -46,7 +46,7 @@ int symlinks_check_writable(const struct mounts *mounts, const char *path, struc
 int symlinks_stat_below(const char *top, const char *rest, struct stat *status) {
     AUTO_FD int folder = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *steps = text_format("%s", rest + (rest[0] == '/'));
-    if (folder < 0 || steps == NULL)
+    if (folder < 0)
         return -1;
     char *name = steps;
     for (char *slash; (slash = strchr(name, '/')) != NULL; name = slash + 1) {

@@ -7,7 +7,7 @@
 #include "os/path.h"
 #include "os/platform.h"
 
-#define WATCHED_PATHS_MAX 8192 /* twice what one survey can find */
+#define WATCHED_PATHS_MAX 8192 /* twice what one scan can find */
 
 /* Without a time of birth, any change to a file has to count as a new file. */
 static struct file_identity identify(const char *path) {
@@ -24,117 +24,111 @@ static bool is_same_file(struct file_identity a, struct file_identity b) {
     return a.type == b.type && a.device == b.device && a.inode == b.inode && a.born == b.born;
 }
 
-/* A folder's wire stands for all that is in it. */
-static bool is_watched(const struct watched_paths *wires, const char *path) {
-    for (size_t i = 0; i < wires->len; i++)
-        if (path_below(path, wires->items[i].path) != NULL)
+/* Watching a folder includes all that is in it. */
+static bool is_watched(const struct watched_paths *watched, const char *path) {
+    for (size_t i = 0; i < watched->len; i++)
+        if (path_below(path, watched->items[i].path) != NULL)
             return true;
     return false;
 }
 
-static int add_wire(struct watched_paths *wires, const char *path, struct error *err) {
-    enum cover cover = protect_cover_of(wires->mounts, path);
-    if (cover == COVER_NOT_NEEDED || is_watched(wires, path))
+static int add_path(struct watched_paths *watched, const char *path, struct error *err) {
+    enum safeguard safeguard = protect_safeguard_of(watched->mounts, path);
+    if (safeguard == SAFEGUARD_NOT_NEEDED || is_watched(watched, path))
         return 0;
-    if (wires->len == WATCHED_PATHS_MAX)
+    if (watched->len == WATCHED_PATHS_MAX)
         return error_set(err, "there are too many protected paths to watch them all");
-    struct watched_path *items = realloc(wires->items, (wires->len + 1) * sizeof *items);
-    if (items == NULL)
-        return error_no_memory(err);
-    wires->items = items;
-    char *copy = text_format("%s", path);
-    if (copy == NULL)
-        return error_no_memory(err);
-    items[wires->len++] = (struct watched_path){.path = copy, .cover = cover};
+    *ARRAY_ADD(watched->items, watched->len) =
+        (struct watched_path){.path = text_copy(span_of(path)), .safeguard = safeguard};
     return 0;
 }
 
 /* The paths are sorted, so a folder comes before what is in it. */
-static int add_wires(struct watched_paths *wires, const struct strv *paths, struct error *err) {
+static int add_paths(struct watched_paths *watched, const struct strv *paths, struct error *err) {
     for (size_t i = 0; i < paths->len; i++)
-        if (add_wire(wires, paths->items[i], err) < 0)
+        if (add_path(watched, paths->items[i], err) < 0)
             return -1;
     return 0;
 }
 
-int watched_paths_set(struct watched_paths *wires, const struct strv *paths, struct error *err) {
-    watched_paths_free(wires);
-    if (add_wires(wires, paths, err) < 0)
+int watched_paths_set(struct watched_paths *watched, const struct strv *paths, struct error *err) {
+    watched_paths_free(watched);
+    if (add_paths(watched, paths, err) < 0)
         return -1;
-    for (size_t i = 0; i < wires->len; i++) {
-        struct watched_path *wire = &wires->items[i];
-        wire->identity = identify(wire->path);
-        if (wire->identity.type == 0)
+    for (size_t i = 0; i < watched->len; i++) {
+        struct watched_path *item = &watched->items[i];
+        item->identity = identify(item->path);
+        if (item->identity.type == 0)
             continue;
-        wire->has_other_spellings = protect_has_other_spellings(wire->path);
-        wire->contents = fingerprint_of(wire->path, wire->has_other_spellings);
+        item->has_other_spellings = protect_has_other_spellings(item->path);
+        item->contents = fingerprint_of(item->path, item->has_other_spellings);
     }
     return 0;
 }
 
-static bool box_may_write(const struct watched_path *wire) {
-    return wire->cover == COVER_NONE || wire->has_lost_mount || wire->has_other_spellings;
+static bool box_may_write(const struct watched_path *item) {
+    return item->safeguard == SAFEGUARD_NONE || item->has_lost_mount || item->has_other_spellings;
 }
 
-static void compare_contents(struct watched_paths *wires, struct watched_path *wire) {
-    struct digest before = wire->contents;
-    wire->contents = fingerprint_of(wire->path, wire->has_other_spellings);
-    if (strcmp(before.hex, wire->contents.hex) != 0)
-        wires->changed(wires->context, wire->path, before.hex[0] == '\0');
+static void compare_contents(struct watched_paths *watched, struct watched_path *item) {
+    struct digest before = item->contents;
+    item->contents = fingerprint_of(item->path, item->has_other_spellings);
+    if (strcmp(before.hex, item->contents.hex) != 0)
+        watched->changed(watched->context, item->path, before.hex[0] == '\0');
 }
 
-static void look_at(struct watched_paths *wires, struct watched_path *wire, bool reads_all) {
-    struct file_identity before = wire->identity;
-    wire->identity = identify(wire->path);
-    bool is_replaced = !is_same_file(before, wire->identity);
-    if (is_replaced && wire->cover == COVER_OWN_MOUNT)
-        wire->has_lost_mount = true;
-    if (is_replaced && wire->cover == COVER_NONE)
-        wire->is_left_to_box = wires->box_is_working;
-    if (wire->identity.type != 0 && box_may_write(wire) && (is_replaced || reads_all))
-        compare_contents(wires, wire);
+static void look_at(struct watched_paths *watched, struct watched_path *item, bool reads_all) {
+    struct file_identity before = item->identity;
+    item->identity = identify(item->path);
+    bool is_replaced = !is_same_file(before, item->identity);
+    if (is_replaced && item->safeguard == SAFEGUARD_OWN_MOUNT)
+        item->has_lost_mount = true;
+    if (is_replaced && item->safeguard == SAFEGUARD_NONE)
+        item->is_left_to_box = watched->box_is_working;
+    if (item->identity.type != 0 && box_may_write(item) && (is_replaced || reads_all))
+        compare_contents(watched, item);
 }
 
-void watched_paths_glance(struct watched_paths *wires) {
-    for (size_t i = 0; i < wires->len; i++)
-        look_at(wires, &wires->items[i], false);
+void watched_paths_glance(struct watched_paths *watched) {
+    for (size_t i = 0; i < watched->len; i++)
+        look_at(watched, &watched->items[i], false);
 }
 
-void watched_paths_read(struct watched_paths *wires) {
-    for (size_t i = 0; i < wires->len; i++)
-        look_at(wires, &wires->items[i], true);
+void watched_paths_read(struct watched_paths *watched) {
+    for (size_t i = 0; i < watched->len; i++)
+        look_at(watched, &watched->items[i], true);
 }
 
-int watched_paths_search(struct watched_paths *wires, size_t *work, struct error *err) {
-    AUTO_PATH_SCAN struct path_scan scan = {.spec = wires->spec, .mounts = wires->mounts};
+int watched_paths_search(struct watched_paths *watched, size_t *work, struct error *err) {
+    AUTO_PATH_SCAN struct path_scan scan = {.spec = watched->spec, .mounts = watched->mounts};
     int result = path_scan_run(&scan, err);
     *work = scan.work;
-    return add_wires(wires, &scan.paths, err) < 0 ? -1 : result;
+    return add_paths(watched, &scan.paths, err) < 0 ? -1 : result;
 }
 
-void watched_paths_lose(struct watched_paths *wires, const char *path) {
-    for (size_t i = 0; i < wires->len; i++)
-        if (path_below(path, wires->items[i].path) != NULL)
-            wires->items[i].has_lost_mount = true;
+void watched_paths_lose(struct watched_paths *watched, const char *path) {
+    for (size_t i = 0; i < watched->len; i++)
+        if (path_below(path, watched->items[i].path) != NULL)
+            watched->items[i].has_lost_mount = true;
 }
 
 /* Nothing can be mounted over a link. */
-static bool needs_a_mount(const struct watched_path *wire) {
-    bool can_have_one = S_ISREG(wire->identity.type) || S_ISDIR(wire->identity.type);
-    return wire->cover == COVER_NONE && can_have_one && !wire->is_left_to_box;
+static bool needs_a_mount(const struct watched_path *item) {
+    bool can_have_one = S_ISREG(item->identity.type) || S_ISDIR(item->identity.type);
+    return item->safeguard == SAFEGUARD_NONE && can_have_one && !item->is_left_to_box;
 }
 
-const char *watched_paths_exposed(const struct watched_paths *wires) {
-    for (size_t i = 0; i < wires->len; i++)
-        if (wires->items[i].has_lost_mount || needs_a_mount(&wires->items[i]))
-            return wires->items[i].path;
+const char *watched_paths_exposed(const struct watched_paths *watched) {
+    for (size_t i = 0; i < watched->len; i++)
+        if (watched->items[i].has_lost_mount || needs_a_mount(&watched->items[i]))
+            return watched->items[i].path;
     return NULL;
 }
 
-void watched_paths_free(struct watched_paths *wires) {
-    for (size_t i = 0; i < wires->len; i++)
-        free(wires->items[i].path);
-    free(wires->items);
-    wires->items = NULL;
-    wires->len = 0;
+void watched_paths_free(struct watched_paths *watched) {
+    for (size_t i = 0; i < watched->len; i++)
+        free(watched->items[i].path);
+    free(watched->items);
+    watched->items = NULL;
+    watched->len = 0;
 }

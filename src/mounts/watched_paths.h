@@ -18,7 +18,7 @@ struct file_identity {
 
 struct watched_path {
     char *path;
-    enum cover cover; /* when the box started */
+    enum safeguard safeguard; /* when the box started */
     bool has_other_spellings;
     bool has_lost_mount;
     /* It appeared during a call, so it stays writable: `git init` is followed by `git commit`. */
@@ -39,18 +39,18 @@ struct watched_paths {
 };
 
 /* Takes the paths as they are now to be in order, and forgets any earlier ones. */
-int watched_paths_set(struct watched_paths *wires, const struct strv *paths, struct error *err);
+int watched_paths_set(struct watched_paths *watched, const struct strv *paths, struct error *err);
 
 /* Looks at which file is at each path, and reads only those that have been replaced. */
-void watched_paths_glance(struct watched_paths *wires);
+void watched_paths_glance(struct watched_paths *watched);
 /* Also reads each that the box may be able to change in place. */
-void watched_paths_read(struct watched_paths *wires);
-/* Searches the mounts for more paths, for the next look to report. Sets *work as in a survey.
+void watched_paths_read(struct watched_paths *watched);
+/* Searches the mounts for more paths, for the next look to report. Sets *work as in a scan.
  * Fails if some part could not be searched. */
-int watched_paths_search(struct watched_paths *wires, size_t *work, struct error *err);
+int watched_paths_search(struct watched_paths *watched, size_t *work, struct error *err);
 /* The box has found that this host path has lost its mount. */
-void watched_paths_lose(struct watched_paths *wires, const char *path);
+void watched_paths_lose(struct watched_paths *watched, const char *path);
 
 /* A path that needs a new box to protect it, as of the last look, or NULL. Borrowed. */
-const char *watched_paths_exposed(const struct watched_paths *wires);
-void watched_paths_free(struct watched_paths *wires);
+const char *watched_paths_exposed(const struct watched_paths *watched);
+void watched_paths_free(struct watched_paths *watched);

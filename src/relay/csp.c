@@ -21,13 +21,14 @@ struct narrowing {
 
 static bool box_reaches_port(const struct spec *spec, const struct origin *origin, uint16_t port) {
     if (!origin->subdomains && strcmp(origin->host, "localhost") == 0)
-        return rules_judge(spec, HOST_INTERNAL, port) == REACH_LOOPBACK;
+        return rules_judge(spec, HOST_INTERNAL, port) == ADDRESS_SCOPE_LOOPBACK;
     /* No rule has the label "*", so only one that covers every subdomain permits this name. */
     char name[HOST_NAME_BYTES + 2];
     snprintf(name, sizeof name, "%s%s", origin->subdomains ? "*." : "", origin->host);
-    enum address_scope reach = rules_judge(spec, name, port);
+    enum address_scope scope = rules_judge(spec, name, port);
     /* To a browser, every host includes this machine and its network, which `public` does not. */
-    return origin->host[0] != '\0' && (reach == REACH_PUBLIC || reach == REACH_PRIVATE);
+    return origin->host[0] != '\0' &&
+           (scope == ADDRESS_SCOPE_PUBLIC || scope == ADDRESS_SCOPE_PRIVATE);
 }
 
 static bool box_reaches(const struct spec *spec, const struct origin *origin) {

@@ -49,11 +49,11 @@ static void require_next(const struct buf *sent, size_t *reached, struct span by
     *reached += bytes.len;
 }
 
-struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope reach,
+struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope scope,
                         dial_handler handler, void *context, struct error *err) {
     (void)loop, (void)err;
     char hello_name[HOST_NAME_BYTES];
-    require(strcmp(name, ALLOWED) == 0 && reach == REACH_PUBLIC);
+    require(strcmp(name, ALLOWED) == 0 && scope == ADDRESS_SCOPE_PUBLIC);
     require(port == PORT_HTTP || port == PORT_HTTPS);
     require(port == PORT_HTTP ||
             (hello_read(buf_view(&current->from_box), hello_name) == HELLO_NAMED &&

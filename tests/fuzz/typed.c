@@ -1,7 +1,7 @@
 /* The small things that users type or keep: values, hosts, mounts, secrets, times, NO_PROXY, git's
  * config.
  */
-#include "egress/proxy.h"
+#include "egress/upstream.h"
 #include "fuzz/fuzz.h"
 #include "mounts/gitconfig.h"
 #include "os/timestamp.h"
@@ -31,6 +31,6 @@ FUZZ(input) {
                 (secret.from != SECRET_FROM_FILE || secret.where[0] == '/'));
     (void)value_millicpus(text, &number, &err);
     (void)timestamp_parse(text, &(int64_t){0}, &err);
-    (void)proxy_is_bypassed(text, "a.test", 443);
+    (void)upstream_is_bypassed(text, "a.test", 443);
     gitconfig_values(input, "core", "hooksPath", &values);
 }

@@ -251,10 +251,10 @@ TEST(an_open_connection_is_reported_when_the_box_ends) {
 
 TEST(a_wrong_fake_ip_setting_connects_to_nothing) {
     start();
-    ck_assert_int_eq(setenv(FAKE_IP_SETTING, "yes", 1), 0);
+    ck_assert_int_eq(setenv("MCP_BOX_TRUST_FAKE_IP", "yes", 1), 0);
     box_connect(&box, ID, span_of(HOST_INTERNAL), peer_port);
     AWAIT(seen.closes == 1);
-    assert_contains(seen.last.trouble, FAKE_IP_SETTING " is 'yes'");
+    assert_contains(seen.last.trouble, "MCP_BOX_TRUST_FAKE_IP is 'yes'");
     ck_assert_int_eq(accept(listener, NULL, NULL), -1);
     stop();
 }

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "egress/address.h"
-#include "egress/proxy.h"
+#include "egress/upstream.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 
@@ -63,15 +63,15 @@ TEST(a_carried_address_is_judged_as_itself) {
 }
 
 TEST(trusting_fake_ip_opens_that_range_and_no_other) {
-    ck_assert(!rules_permit_address(REACH_PUBLIC, ADDRESS_FAKE_IP, false));
-    ck_assert(rules_permit_address(REACH_PUBLIC, ADDRESS_FAKE_IP, true));
+    ck_assert(!rules_permit_address(ADDRESS_SCOPE_PUBLIC, ADDRESS_FAKE_IP, false));
+    ck_assert(rules_permit_address(ADDRESS_SCOPE_PUBLIC, ADDRESS_FAKE_IP, true));
     for (int trusts = 0; trusts <= 1; trusts++) {
-        ck_assert(rules_permit_address(REACH_PUBLIC, ADDRESS_PUBLIC, trusts));
-        ck_assert(!rules_permit_address(REACH_PUBLIC, ADDRESS_PRIVATE, trusts));
-        ck_assert(rules_permit_address(REACH_PRIVATE, ADDRESS_PRIVATE, trusts));
-        ck_assert(rules_permit_address(REACH_PRIVATE, ADDRESS_FAKE_IP, trusts));
-        ck_assert(!rules_permit_address(REACH_PRIVATE, ADDRESS_FORBIDDEN, trusts));
-        ck_assert(!rules_permit_address(REACH_NONE, ADDRESS_FAKE_IP, trusts));
+        ck_assert(rules_permit_address(ADDRESS_SCOPE_PUBLIC, ADDRESS_PUBLIC, trusts));
+        ck_assert(!rules_permit_address(ADDRESS_SCOPE_PUBLIC, ADDRESS_PRIVATE, trusts));
+        ck_assert(rules_permit_address(ADDRESS_SCOPE_PRIVATE, ADDRESS_PRIVATE, trusts));
+        ck_assert(rules_permit_address(ADDRESS_SCOPE_PRIVATE, ADDRESS_FAKE_IP, trusts));
+        ck_assert(!rules_permit_address(ADDRESS_SCOPE_PRIVATE, ADDRESS_FORBIDDEN, trusts));
+        ck_assert(!rules_permit_address(ADDRESS_SCOPE_NONE, ADDRESS_FAKE_IP, trusts));
     }
 }
 
@@ -79,33 +79,33 @@ TEST(names_and_ports_match_exactly) {
     static const struct {
         const char *name;
         uint16_t port;
-        enum address_scope reach;
+        enum address_scope scope;
     } cases[] = {
-        {"a.example.com", 443, REACH_PUBLIC},
-        {"a.b.example.com", 80, REACH_PUBLIC},
-        {"example.com", 443, REACH_NONE},
-        {"badexample.com", 443, REACH_NONE},
-        {"a.example.com.evil.test", 443, REACH_NONE},
-        {"a.example.com", 8443, REACH_NONE},
-        {"db.test", 5432, REACH_PRIVATE},
-        {"db.test", 443, REACH_NONE},
-        {"x.db.test", 5432, REACH_NONE},
-        {"host.internal", 81, REACH_LOOPBACK},
-        {"host.internal", 80, REACH_NONE},
+        {"a.example.com", 443, ADDRESS_SCOPE_PUBLIC},
+        {"a.b.example.com", 80, ADDRESS_SCOPE_PUBLIC},
+        {"example.com", 443, ADDRESS_SCOPE_NONE},
+        {"badexample.com", 443, ADDRESS_SCOPE_NONE},
+        {"a.example.com.evil.test", 443, ADDRESS_SCOPE_NONE},
+        {"a.example.com", 8443, ADDRESS_SCOPE_NONE},
+        {"db.test", 5432, ADDRESS_SCOPE_PRIVATE},
+        {"db.test", 443, ADDRESS_SCOPE_NONE},
+        {"x.db.test", 5432, ADDRESS_SCOPE_NONE},
+        {"host.internal", 81, ADDRESS_SCOPE_LOOPBACK},
+        {"host.internal", 80, ADDRESS_SCOPE_NONE},
     };
     AUTO_SPEC struct spec spec =
         spec_of("shell --allow-host *.Example.COM. --allow-private-host db.test:5432 "
                 "--allow-host *.internal --allow-host host.internal:81");
     for (size_t i = 0; i < COUNT_OF(cases); i++)
-        ck_assert_msg(rules_judge(&spec, cases[i].name, cases[i].port) == cases[i].reach, "%s:%u",
+        ck_assert_msg(rules_judge(&spec, cases[i].name, cases[i].port) == cases[i].scope, "%s:%u",
                       cases[i].name, cases[i].port);
 }
 
 TEST(public_is_the_web_and_no_local_name) {
     AUTO_SPEC struct spec spec = spec_of("fetch");
     uint16_t ports[ANSWER_PORTS_MAX];
-    ck_assert(rules_judge(&spec, "a.test", 443) == REACH_PUBLIC &&
-              rules_judge(&spec, "a.test", 22) == REACH_NONE);
+    ck_assert(rules_judge(&spec, "a.test", 443) == ADDRESS_SCOPE_PUBLIC &&
+              rules_judge(&spec, "a.test", 22) == ADDRESS_SCOPE_NONE);
     ck_assert_uint_eq(rules_ports(&spec, "printer.local", ports) +
                           rules_ports(&spec, "intranet", ports) +
                           rules_ports(&spec, HOST_INTERNAL, ports),
@@ -114,9 +114,13 @@ TEST(public_is_the_web_and_no_local_name) {
 
 TEST(no_proxy_covers_domains_and_ports) {
     const char *list = "a.test, .B.test,*.c.test d.test:8443,,10.0.0.0/8";
-    ck_assert(proxy_is_bypassed(list, "a.test", 80) && proxy_is_bypassed(list, "x.a.test", 80));
-    ck_assert(proxy_is_bypassed(list, "b.test", 80) && proxy_is_bypassed(list, "x.c.test", 80));
-    ck_assert(proxy_is_bypassed(list, "d.test", 8443) && !proxy_is_bypassed(list, "d.test", 443));
-    ck_assert(!proxy_is_bypassed(list, "xa.test", 80) && !proxy_is_bypassed("", "a.test", 80));
-    ck_assert(proxy_is_bypassed("*", "a.test", 80));
+    ck_assert(upstream_is_bypassed(list, "a.test", 80) &&
+              upstream_is_bypassed(list, "x.a.test", 80));
+    ck_assert(upstream_is_bypassed(list, "b.test", 80) &&
+              upstream_is_bypassed(list, "x.c.test", 80));
+    ck_assert(upstream_is_bypassed(list, "d.test", 8443) &&
+              !upstream_is_bypassed(list, "d.test", 443));
+    ck_assert(!upstream_is_bypassed(list, "xa.test", 80) &&
+              !upstream_is_bypassed("", "a.test", 80));
+    ck_assert(upstream_is_bypassed("*", "a.test", 80));
 }

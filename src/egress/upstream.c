@@ -1,4 +1,4 @@
-#include "egress/proxy.h"
+#include "egress/upstream.h"
 
 #include "base/text.h"
 #include "egress/rules.h"
@@ -11,15 +11,17 @@ static bool covers(struct span entry, const char *name, uint16_t port) {
     struct span host;
     char domain[HOST_NAME_BYTES];
     uint64_t only_port = port;
-    if (!text_split(&entry, ':', &host) || !host_name_read(host, domain) ||
-        (entry.len > 0 && !text_to_uint(entry, UINT16_MAX, &only_port)) || only_port != port ||
-        !text_ends(name, domain))
+    if (!text_split(&entry, ':', &host) || !host_name_read(host, domain))
+        return false;
+    if (entry.len > 0 && !text_to_uint(entry, UINT16_MAX, &only_port))
+        return false;
+    if (only_port != port || !text_ends(name, domain))
         return false;
     size_t extra = strlen(name) - strlen(domain);
     return extra == 0 || name[extra - 1] == '.';
 }
 
-bool proxy_is_bypassed(const char *list, const char *name, uint16_t port) {
+bool upstream_is_bypassed(const char *list, const char *name, uint16_t port) {
     for (const char *at = list; *(at += strspn(at, ", \t")) != '\0';) {
         struct span entry = {at, strcspn(at, ", \t")};
         if (covers(entry, name, port))
@@ -29,8 +31,8 @@ bool proxy_is_bypassed(const char *list, const char *name, uint16_t port) {
     return false;
 }
 
-const char *proxy_for(const char *name, uint16_t port) {
-    if (proxy_is_bypassed(env_or("no_proxy", env_or("NO_PROXY", "")), name, port))
+const char *upstream_proxy_for(const char *name, uint16_t port) {
+    if (upstream_is_bypassed(env_or("no_proxy", env_or("NO_PROXY", "")), name, port))
         return NULL;
     const char *secure = env_or("https_proxy", env_get("HTTPS_PROXY"));
     return port == PORT_HTTP ? env_or("http_proxy", env_or("HTTP_PROXY", secure)) : secure;

@@ -6,7 +6,7 @@
 #include "base/queue.h"
 #include "wire/frame.h"
 
-struct link_stream {
+struct init_stream {
     int fd; /* -1 when the stream is not in use */
     bool reading;
     bool writing;
@@ -20,35 +20,39 @@ struct link_stream {
     struct queue pending;
 };
 
-struct link {
+struct init_channel {
     bool closed; /* the host is gone: what would be sent is dropped */
     bool has_dropped_input;
     struct frame_reader reader;
     struct queue outgoing;
-    struct link_stream streams[STREAM_COUNT];
+    struct init_stream streams[STREAM_COUNT];
     /* Gets every frame that is not about a stream's bytes. */
     void (*on_frame)(void *context, const struct frame *frame);
     void *context;
 };
 
 /* The channel's two descriptors, then one for each stream. */
-#define LINK_POLL_COUNT (2 + STREAM_COUNT)
+#define CHANNEL_POLL_COUNT (2 + STREAM_COUNT)
 
 /* Takes over descriptors 0 and 1. The caller has set `on_frame` and `context`. */
-int link_open(struct link *link, struct error *err);
+int init_channel_open(struct init_channel *channel, struct error *err);
 
-void link_send(struct link *link, enum frame_type type, uint16_t stream, struct span payload);
-void link_send_number(struct link *link, enum frame_type type, uint16_t stream, uint32_t number);
+void init_channel_send(struct init_channel *channel, enum frame_type type, uint16_t stream,
+                       struct span payload);
+void init_channel_send_number(struct init_channel *channel, enum frame_type type, uint16_t stream,
+                              uint32_t number);
 
 /* Gives a stream a descriptor, which it closes when done. POLLIN in `ways` sends what the
  * descriptor yields to the host; POLLOUT writes what the host sends. */
-int link_attach(struct link *link, uint16_t id, int fd, int ways, size_t window, struct error *err);
+int init_channel_attach(struct init_channel *channel, uint16_t id, int fd, int ways, size_t window,
+                        struct error *err);
 
 /* A stream that a new connection can have, or STREAM_NONE. */
-uint16_t link_free_connection(const struct link *link);
+uint16_t init_channel_free_connection(const struct init_channel *channel);
 
-/* Around a poll. `link_prepare` also writes what it can, and returns how many entries it filled. */
-size_t link_prepare(struct link *link, struct pollfd polls[LINK_POLL_COUNT]);
-/* Whether link_handle is about to read the server's stdout. */
-bool link_has_output(const struct pollfd *polls, size_t count);
-void link_handle(struct link *link, const struct pollfd *polls, size_t count);
+/* Around a poll. `init_channel_prepare` also writes what it can, and returns how many entries it
+ * filled. */
+size_t init_channel_prepare(struct init_channel *channel, struct pollfd polls[CHANNEL_POLL_COUNT]);
+/* Whether init_channel_handle is about to read the server's stdout. */
+bool init_channel_has_output(const struct pollfd *polls, size_t count);
+void init_channel_handle(struct init_channel *channel, const struct pollfd *polls, size_t count);

@@ -1,0 +1,97 @@
+#include "init/dns_resolver.h"
+
+#include "base/text.h"
+#include "wire/paths.h"
+
+#define DNS_PORT 53
+#define PACKET_MAX_BYTES 512
+
+int dns_resolver_open(struct dns_resolver *resolver, struct error *err) {
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons(DNS_PORT),
+                                  .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    resolver->socket = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (resolver->socket < 0 ||
+        bind(resolver->socket, (struct sockaddr *)&address, sizeof address) < 0)
+        return error_errno(err, "cannot start the box's resolver");
+    resolver->is_open = listener_table_open(&resolver->listeners, err) == 0;
+    return resolver->is_open ? 0 : -1;
+}
+
+static struct lookup *free_lookup(struct dns_resolver *resolver) {
+    for (size_t i = 0; i < LOOKUPS_MAX; i++)
+        if (!resolver->lookups[i].is_waiting)
+            return &resolver->lookups[i];
+    return NULL;
+}
+
+/* A reply that cannot be sent is lost, as on any network. */
+static void reply(const struct dns_resolver *resolver, struct lookup *lookup, uint32_t address) {
+    unsigned char packet[DNS_REPLY_MAX_BYTES];
+    size_t len = dns_reply(&lookup->query, address, packet);
+    (void)sendto(resolver->socket, packet, len, 0, (struct sockaddr *)&lookup->asker,
+                 sizeof lookup->asker);
+    lookup->is_waiting = false;
+}
+
+static bool is_the_box(const char *name) {
+    return strcmp(name, "localhost") == 0 || text_ends(name, ".localhost") ||
+           strcmp(name, BOX_HOSTNAME) == 0;
+}
+
+static void take_query(struct dns_resolver *resolver, struct init_channel *channel,
+                       struct lookup *lookup) {
+    char packet[PACKET_MAX_BYTES];
+    socklen_t asker_len = sizeof lookup->asker;
+    ssize_t count = recvfrom(resolver->socket, packet, sizeof packet, 0,
+                             (struct sockaddr *)&lookup->asker, &asker_len);
+    if (count < 0 || !dns_parse((struct span){packet, (size_t)count}, &lookup->query))
+        return;
+    const char *name = lookup->query.name;
+    uint32_t address =
+        is_the_box(name) ? INADDR_LOOPBACK : listener_table_find(&resolver->listeners, name);
+    if (address != 0 || !lookup->query.wants_address || name[0] == '\0' || channel->closed) {
+        reply(resolver, lookup, address);
+        return;
+    }
+    lookup->is_waiting = true;
+    init_channel_send(channel, FRAME_LOOKUP, (uint16_t)(lookup - resolver->lookups), span_of(name));
+}
+
+void dns_resolver_take_answer(struct dns_resolver *resolver, const struct frame *answer) {
+    if (answer->stream >= LOOKUPS_MAX || !resolver->lookups[answer->stream].is_waiting)
+        return;
+    struct lookup *lookup = &resolver->lookups[answer->stream];
+    reply(resolver, lookup,
+          answer->payload.len > 0
+              ? listener_table_add(&resolver->listeners, lookup->query.name, answer->payload)
+              : 0);
+}
+
+/* What there is no room for waits in the kernel's queues. */
+void dns_resolver_prepare(struct dns_resolver *resolver, const struct init_channel *channel,
+                          struct pollfd polls[RESOLVER_POLL_COUNT]) {
+    bool takes_queries = resolver->is_open && free_lookup(resolver) != NULL;
+    bool takes_connections =
+        resolver->is_open && init_channel_free_connection(channel) != STREAM_NONE;
+    polls[0] = (struct pollfd){.fd = takes_queries ? resolver->socket : -1, .events = POLLIN};
+    polls[1] =
+        (struct pollfd){.fd = takes_connections ? resolver->listeners.epoll : -1, .events = POLLIN};
+}
+
+void dns_resolver_handle(struct dns_resolver *resolver, struct init_channel *channel,
+                         const struct pollfd polls[RESOLVER_POLL_COUNT]) {
+    struct lookup *lookup = polls[0].revents != 0 ? free_lookup(resolver) : NULL;
+    if (lookup != NULL)
+        take_query(resolver, channel, lookup);
+    if (polls[1].revents != 0)
+        listener_table_accept(&resolver->listeners, channel);
+}
+
+bool dns_resolver_is_busy(const struct dns_resolver *resolver, const struct init_channel *channel) {
+    for (size_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++)
+        if (channel->streams[id].fd >= 0 || channel->streams[id].awaits_close)
+            return true;
+    return resolver->is_open &&
+           poll(&(struct pollfd){.fd = resolver->listeners.epoll, .events = POLLIN}, 1, 0) > 0;
+}
