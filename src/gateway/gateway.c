@@ -72,7 +72,7 @@ static void fail_work(struct gateway *gateway, struct upstream *server, const ch
     for (struct call *call; (call = calls_next(server, NULL)) != NULL;)
         call_fail(call, why);
     mcp_pending_free(&server->ours);
-    waiting_fail_all(&gateway->router.for_server[server->index], &gateway->peers.client, why);
+    router_fail_waiting(&gateway->router, &gateway->router.for_server[server->index], why);
 }
 
 static void note_failure(struct gateway *gateway, struct upstream *server, const char *why) {
@@ -155,24 +155,16 @@ static const struct mcp_message *refuse(struct gateway *gateway, const struct up
 
 static void take_client_notification(struct gateway *gateway, const struct mcp_message *message) {
     struct peers *peers = &gateway->peers;
-    switch (message->method) {
-    case MCP_CANCELLED:
+    if (message->method == MCP_CANCELLED)
         router_take_cancellation(&gateway->router, message);
-        break;
-    case MCP_PROGRESS:
+    else if (message->method == MCP_PROGRESS)
         server_requests_take_progress(peers, message);
-        break;
-    case MCP_INITIALIZED:
+    else if (message->method == MCP_INITIALIZED)
         peers->client.is_initialized = peers->client.is_known;
-        break;
-    case MCP_ROOTS_CHANGED:
+    else if (message->method == MCP_ROOTS_CHANGED)
         for (size_t i = 0; i < peers->server_count; i++)
             if (peers->servers[i].state == UPSTREAM_READY && !peers->servers[i].is_modern)
                 send_notification(&peers->servers[i].sink, MCP_ROOTS_CHANGED);
-        break;
-    default:
-        break;
-    }
 }
 
 static void take_client_response(struct gateway *gateway, const struct mcp_message *message) {
@@ -241,26 +233,18 @@ static void take_server_request(struct gateway *gateway, struct upstream *server
 
 static void take_server_notification(struct gateway *gateway, struct upstream *server,
                                      const struct mcp_message *message) {
-    switch (message->method) {
-    case MCP_PROGRESS:
+    if (message->method == MCP_PROGRESS)
         calls_take_progress(server, message);
-        break;
-    case MCP_LOG_MESSAGE:
+    else if (message->method == MCP_LOG_MESSAGE)
         calls_take_log(server, message);
-        break;
-    case MCP_CANCELLED:
+    else if (message->method == MCP_CANCELLED)
         server_requests_take_cancellation(server, message);
-        break;
-    case MCP_RESOURCE_UPDATED:
+    else if (message->method == MCP_RESOURCE_UPDATED)
         subscriptions_take_update(&gateway->subscriptions, server, message->params);
-        break;
-    case MCP_ELICITATION_COMPLETE:
-        if (gateway->peers.client.is_legacy)
-            mcp_send(&gateway->peers.client.sink, message);
-        break;
-    default:
+    else if (message->method == MCP_ELICITATION_COMPLETE && gateway->peers.client.is_legacy)
+        mcp_send(&gateway->peers.client.sink, message);
+    else
         lists_take_change(&gateway->lists, server, message->method);
-    }
 }
 
 void gateway_from_server(struct gateway *gateway, size_t index, const struct mcp_message *message) {
@@ -313,7 +297,7 @@ void gateway_close(struct gateway *gateway, const char *why) {
     struct peers *peers = &gateway->peers;
     gateway->is_closed = true;
     peers->client.has_ended_input = true;
-    waiting_fail_all(&gateway->router.for_all, &peers->client, why);
+    router_fail_waiting(&gateway->router, &gateway->router.for_all, why);
     for (size_t i = 0; i < peers->server_count; i++) {
         if (is_running(&peers->servers[i]))
             stop_server(gateway, &peers->servers[i], why);

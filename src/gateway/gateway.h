@@ -4,8 +4,7 @@
  *
  * Each of its modules uses only those on later lines:
  *   gateway                          takes every event, and hands it to the module that it concerns
- *   router                           the client's requests, by a table of methods
- *   waiting                          requests that cannot be served yet
+ *   router                           the client's requests: a table of methods, and their waits
  *   bridge, subscriptions, lists     input across eras; news of changes; fetching and merging
  *   calls                            requests that have gone to a server
  *   apps, server_requests            MCP Apps; what servers ask of the client

@@ -17,6 +17,23 @@
     "\"capabilities\":{\"tools\":{\"listChanged\":true},\"prompts\":{\"listChanged\":true},"       \
     "\"resources\":{\"listChanged\":true,\"subscribe\":true},\"logging\":{},\"completions\":{}},"
 
+/* Each wait ends when every server has done its part, or has had its time for that. */
+enum wait {
+    WAIT_NOTHING,
+    WAIT_OPENINGS,  /* which bring the servers' instructions */
+    WAIT_TOOLS,     /* the first lists, or the quickest server could pass for a tool's owner */
+    WAIT_RESOURCES, /* the same for resources and templates */
+    WAIT_LIST,      /* a fresh copy of the list that the request asks for */
+};
+
+/* The data of an entry in a queue. */
+struct waiting_request {
+    struct client_request request;
+    enum wait wait;
+    int64_t since;
+    struct mcp_message *copy; /* what `request` lies in, once it is in a queue */
+};
+
 static void answer_opening(struct router *router, const struct client_request *request) {
     struct peers *peers = router->peers;
     AUTO_BUF struct buf members = {0};
@@ -141,6 +158,59 @@ static enum wait wait_of(const struct router *router, const struct client_reques
     return routes[method].wait;
 }
 
+static bool waits_for(const struct router *router, const struct upstream *server,
+                      const struct waiting_request *waiting) {
+    const struct peers *peers = router->peers;
+    const struct gateway_waits *limits = &peers->options.waits;
+    int64_t opening_ms = waiting->request.is_modern ? limits->probe_ms : limits->handshake_ms;
+    switch (waiting->wait) {
+    case WAIT_OPENINGS:
+        return upstream_is_starting(server) && server->state < UPSTREAM_OPENED &&
+               peers->now - peers->client.known_since < opening_ms;
+    case WAIT_TOOLS:
+        return lists_awaits_first(router->lists, server, MCP_LIST_TOOLS);
+    case WAIT_RESOURCES:
+        return lists_awaits_first(router->lists, server, MCP_LIST_RESOURCES) ||
+               lists_awaits_first(router->lists, server, MCP_LIST_TEMPLATES);
+    case WAIT_LIST:
+        /* The request has a limit of its own, as a server's list may never stop changing. */
+        if (peers->now - waiting->since >= limits->list_ms)
+            return lists_awaits_first(router->lists, server, waiting->request.list);
+        return lists_awaits(router->lists, server, waiting->request.list);
+    default:
+        return false;
+    }
+}
+
+static bool wait_is_over(const struct router *router, const struct waiting_request *waiting) {
+    for (size_t i = 0; i < router->peers->server_count; i++)
+        if (waits_for(router, &router->peers->servers[i], waiting))
+            return false;
+    /* Lists are long, and would pile up for a client that keeps asking and does not read. */
+    return waiting->wait != WAIT_LIST || !downstream_is_behind(&router->peers->client);
+}
+
+/* Nothing here can fail: the message has been read before, its id is that of an open request, and
+ * a queue is never longer than the client's own table. */
+static void enqueue(struct waiting_queue *queue, const struct waiting_request *waiting) {
+    struct mcp_message *copy = mcp_message_copy(waiting->request.message);
+    struct waiting_request *kept =
+        mcp_pending_add(&queue->requests, copy->id, copy->method, sizeof *kept, NULL)->data;
+    *kept = (struct waiting_request){.wait = waiting->wait, .since = waiting->since, .copy = copy};
+    (void)client_request_read(&kept->request, copy, NULL);
+    queue->bytes += copy->line.len;
+}
+
+/* Frees the request with this id, if there is one. */
+static void dequeue(struct waiting_queue *queue, struct span id) {
+    AUTO_FREE struct mcp_open_request *entry = mcp_pending_take(&queue->requests, id);
+    if (entry == NULL)
+        return;
+    struct waiting_request *waiting = entry->data;
+    queue->bytes -= waiting->copy->line.len;
+    free(waiting->copy);
+}
+
 /* A shortened name can be turned back only with the server's list. */
 static bool takes_calls(const struct router *router, const struct upstream *server) {
     return server->state == UPSTREAM_READY &&
@@ -187,7 +257,7 @@ static void serve(struct router *router, const struct waiting_request *waiting) 
     else if (router->for_server[server->index].requests.count == 0 && takes_calls(router, server))
         forward(server, request);
     else
-        waiting_add(&router->for_server[server->index], waiting);
+        enqueue(&router->for_server[server->index], waiting);
 }
 
 /* Many servers change a list without saying so, so each request for a first page fetches it. */
@@ -227,14 +297,14 @@ void router_take_request(struct router *router, const struct mcp_message *messag
     waiting.wait = wait_of(router, &waiting.request);
     if (waiting.wait == WAIT_LIST)
         refresh_list(router, &waiting.request);
-    if (waiting_is_over(router->peers, router->lists, &waiting))
+    if (wait_is_over(router, &waiting))
         serve(router, &waiting);
     else if (router->for_all.requests.count == WAITING_ALL_MAX ||
              router->for_all.bytes >= UPSTREAM_UNREAD_MAX_BYTES)
         downstream_fail(client, message->id, MCP_INTERNAL_ERROR,
                         "too many requests are waiting for the servers; try again later");
     else
-        waiting_add(&router->for_all, &waiting);
+        enqueue(&router->for_all, &waiting);
 }
 
 void router_take_cancellation(struct router *router, const struct mcp_message *message) {
@@ -247,9 +317,9 @@ void router_take_cancellation(struct router *router, const struct mcp_message *m
         return;
     }
     subscriptions_cancel(router->subscriptions, request->id);
-    waiting_remove(&router->for_all, request->id);
+    dequeue(&router->for_all, request->id);
     for (size_t i = 0; i < router->peers->server_count; i++)
-        waiting_remove(&router->for_server[i], request->id);
+        dequeue(&router->for_server[i], request->id);
 }
 
 void router_release(struct router *router) {
@@ -257,10 +327,10 @@ void router_release(struct router *router) {
     for (struct mcp_open_request *at = router->for_all.requests.oldest, *next; at != NULL;
          at = next) {
         next = at->newer;
-        if (!waiting_is_over(peers, router->lists, at->data))
+        if (!wait_is_over(router, at->data))
             continue;
         serve(router, at->data);
-        waiting_remove(&router->for_all, at->id);
+        dequeue(&router->for_all, at->id);
     }
     for (size_t i = 0; i < peers->server_count; i++) {
         struct waiting_queue *queue = &router->for_server[i];
@@ -268,9 +338,18 @@ void router_release(struct router *router) {
             const struct mcp_open_request *oldest = queue->requests.oldest;
             const struct waiting_request *waiting = oldest->data;
             forward(&peers->servers[i], &waiting->request);
-            waiting_remove(queue, oldest->id);
+            dequeue(queue, oldest->id);
         }
     }
+}
+
+void router_fail_waiting(struct router *router, struct waiting_queue *queue, const char *why) {
+    while (queue->requests.oldest != NULL) {
+        struct span id = queue->requests.oldest->id;
+        downstream_fail(&router->peers->client, id, MCP_INTERNAL_ERROR, why);
+        dequeue(queue, id);
+    }
+    mcp_pending_free(&queue->requests);
 }
 
 bool router_holds_list(const struct router *router, enum mcp_list list) {

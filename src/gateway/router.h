@@ -3,10 +3,15 @@
  */
 #pragma once
 
+#include "gateway/lists.h"
 #include "gateway/subscriptions.h"
-#include "gateway/waiting.h"
 
-/* The owner sets the first three, and empties the queues of a server that fails. */
+struct waiting_queue {
+    struct mcp_pending requests;
+    size_t bytes;
+};
+
+/* The owner sets the first three. */
 struct router {
     struct peers *peers;
     struct lists *lists;
@@ -19,5 +24,7 @@ void router_take_request(struct router *router, const struct mcp_message *messag
 void router_take_cancellation(struct router *router, const struct mcp_message *message);
 /* Serves the requests whose wait is over. Call it after every event. */
 void router_release(struct router *router);
+/* Fails every request in one of the queues, which then holds no memory. */
+void router_fail_waiting(struct router *router, struct waiting_queue *queue, const char *why);
 /* Whether a request for this list is waiting. */
 bool router_holds_list(const struct router *router, enum mcp_list list);
