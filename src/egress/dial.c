@@ -133,7 +133,7 @@ static void *run_thread(void *context) {
 static void on_woken(void *context, int cause) {
     (void)cause;
     struct dial *dial = context;
-    struct dial_result result = {.fd = -1, .failure = {"lost track of the connection"}};
+    struct dial_result result = {.fd = -1, .failure = {.text = "lost track of the connection"}};
     if (dial->finished) {
         result = dial->result;
         dial->result.fd = -1;

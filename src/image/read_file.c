@@ -7,7 +7,7 @@
 #include "engine/labels.h"
 #include "image/image.h"
 #include "os/platform.h"
-#include "wire/frame.h"
+#include "wire/paths.h"
 
 #define HEADER_MAX_BYTES (64 * KIB) /* of an archive's first entry */
 #define MANIFEST_MAX_BYTES (4 * MIB)

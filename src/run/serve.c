@@ -12,7 +12,7 @@
 #include "os/say.h"
 #include "os/settings.h"
 #include "spec/spec.h"
-#include "wire/frame.h"
+#include "wire/status.h"
 
 #define PROBE_WAIT_MS 2000 /* a client that probes gives up after about 3 s */
 #define HANDSHAKE_WAIT_MS 4000

@@ -8,8 +8,6 @@
 #pragma once
 
 #include "base/buf.h"
-#include "wire/paths.h"
-#include "wire/status.h"
 
 #define FRAME_HEADER_BYTES 8
 #define FRAME_MAX_BYTES (64 * KIB) /* of a payload, but for the set-up */

@@ -74,7 +74,7 @@ void dial_cancel(struct dial *dial) {
 static void end_dial(uint8_t choice) {
     static const enum address_class refusals[] = {ADDRESS_PUBLIC, ADDRESS_PRIVATE, ADDRESS_FAKE_IP,
                                                   ADDRESS_FORBIDDEN};
-    struct dial_result result = {.fd = -1, .failure = {"no route"}};
+    struct dial_result result = {.fd = -1, .failure = {.text = "no route"}};
     dial_handler handler = current->handler;
     if (handler == NULL)
         return;

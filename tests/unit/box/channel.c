@@ -305,7 +305,7 @@ TEST(a_discarded_backlog_and_its_end_are_never_sent) {
 
 TEST(a_stream_without_credit_holds_up_no_other) {
     start();
-    channel_write(channel, STREAM_STDIN, some_bytes(2 * WINDOW), SPAN_NONE);
+    channel_write(channel, STREAM_STDIN, some_bytes(WINDOW + 1), SPAN_NONE);
     channel_write(channel, STREAM_STDOUT, some_bytes(10), SPAN_NONE);
     settle();
     ck_assert(box.bytes[STREAM_STDIN] == WINDOW && box.bytes[STREAM_STDOUT] == 10);
@@ -314,7 +314,7 @@ TEST(a_stream_without_credit_holds_up_no_other) {
 
 static size_t total_backlog(void) {
     size_t total = 0;
-    for (uint16_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++)
+    for (uint16_t id = STREAM_FIRST_CONNECTION; id != STREAM_COUNT; id++)
         total += channel_backlog(channel, id);
     return total;
 }
@@ -323,7 +323,7 @@ static size_t total_backlog(void) {
  */
 TEST(while_a_box_does_not_read_bytes_wait_in_their_streams_and_then_all_arrive) {
     start();
-    for (uint16_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++) {
+    for (uint16_t id = STREAM_FIRST_CONNECTION; id != STREAM_COUNT; id++) {
         channel_bind(channel, id, CONNECTION_WINDOW_BYTES, &to_box, NULL);
         channel_write(channel, id, some_bytes(FRAME_MAX_BYTES), SPAN_NONE);
     }
@@ -333,7 +333,7 @@ TEST(while_a_box_does_not_read_bytes_wait_in_their_streams_and_then_all_arrive) 
     ck_assert_uint_gt(total_backlog(), 0); /* a tool call goes ahead of the connections */
     AWAIT(total_backlog() == 0);
     settle();
-    for (uint16_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++)
+    for (uint16_t id = STREAM_FIRST_CONNECTION; id != STREAM_COUNT; id++)
         ck_assert_uint_eq(box.bytes[id], FRAME_MAX_BYTES);
     stop();
 }
