@@ -36,12 +36,12 @@ struct option {
     char letter;         /* the short flag, or 0 */
     bool is_for_servers; /* a policy cannot set it */
 
+    bool grants_when_off;   /* for a switch that turns a guard on */
+    bool yields_to_ceiling; /* a ceiling lowers what it grants, rather than refusing the setting */
     /* Every row says what the option lets a server do, or GRANT_NOTHING. Rows may share a kind if
      * they fill the same part of the spec. */
     enum grant_kind grants;
-    bool grants_when_off;   /* for a switch that turns a guard on */
-    bool yields_to_ceiling; /* a ceiling lowers what it grants, rather than refusing the setting */
-    enum ceiling ceiling;   /* the one that this switch turns on */
+    enum ceiling ceiling; /* the one that this switch turns on */
 
     /* Unset for `from` and `policy`, which choose the layers and so are read before any applies. */
     setter *apply;
