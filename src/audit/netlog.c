@@ -134,7 +134,7 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     /* A peer's reset in mid-stream is the program's own business. */
     if (memory->announced.len < ANNOUNCED_MAX && (attempt->is_refusal || attempt->received == 0)) {
         strv_add(&memory->announced, line.text);
-        stderr_writer_line(netlog->recorder->stderr_writer, "mcp-box: ", span_of(line.text));
+        stderr_writer_line(netlog->recorder->errors, "mcp-box: ", span_of(line.text));
     }
     return false;
 }

@@ -7,12 +7,12 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/utf8.h"
-#include "spec/redact_args.h"
 #include "spec/describe.h"
+#include "spec/redact_args.h"
 
 #define ARGUMENTS_MAX_BYTES (4 * KIB)
 #define STDERR_LINE_MAX_BYTES (2 * KIB)
-/* More is kept until the line is masked, so that the cut does not leave part of a password. */
+/* More is kept until the line is redacted, so that the cut does not leave part of a password. */
 #define STDERR_LINE_KEPT_BYTES (2 * STDERR_LINE_MAX_BYTES)
 #define BOX_TEXT_MAX_BYTES MIB /* of log, for one box's stderr and refused messages */
 #define RECORD_OVERHEAD_BYTES 256
@@ -20,6 +20,8 @@
 
 int recorder_write(struct recorder *recorder, const char *event, const struct buf *fields,
                    struct error *err) {
+    if (recorder->log.fd < 0)
+        return 0;
     if (buf_check(fields, err) < 0)
         return -1;
     AUTO_SPLICE struct splice splice = {.original = buf_view(fields)};
@@ -29,15 +31,15 @@ int recorder_write(struct recorder *recorder, const char *event, const struct bu
          json_next_member(&at, &key, &value);)
         if (json_type(value) != JSON_NUMBER)
             redact_json(recorder->redactor, &splice, value);
-    return splice_finish(&splice, &value, err) < 0 ? -1
-                                                   : audit_write(&recorder->log, event, value, err);
+    if (splice_finish(&splice, &value, err) < 0)
+        return -1;
+    return audit_write(&recorder->log, event, value, err);
 }
 
 /* Closes the object. A record that cannot be written is counted in the next that can. */
 static void write_or_lose(struct recorder *recorder, const char *event, struct buf *fields) {
-    struct error ignored;
     buf_add_char(fields, '}');
-    (void)recorder_write(recorder, event, fields, &ignored);
+    (void)recorder_write(recorder, event, fields, NULL);
 }
 
 static void add_text(struct buf *fields, const char *name, struct span text) {
@@ -51,11 +53,27 @@ static void write_text(struct recorder *recorder, const char *event, struct span
     write_or_lose(recorder, event, &fields);
 }
 
+/* A box whose random ID already has a log gets another ID. */
 static int open_log(struct recorder *recorder, struct error *err) {
-    for (int attempt = 1; audit_open(&recorder->log, recorder->plan->id, err) < 0; attempt++)
-        if (errno != EEXIST || attempt == NAMING_ATTEMPTS || plan_name_box(recorder->plan, err) < 0)
+    for (int attempt = 1; audit_open(&recorder->log, recorder->plan->id, err) < 0; attempt++) {
+        if (errno != EEXIST || attempt == NAMING_ATTEMPTS)
             return -1;
+        if (plan_name_box(recorder->plan, err) < 0)
+            return -1;
+    }
     return 0;
+}
+
+/* cJSON copies bytes that are not UTF-8, and an argument may hold such. */
+static void replace_bad_utf8(struct buf *text) {
+    size_t at = 0;
+    while (at < text->len) {
+        uint32_t code_point;
+        size_t count = utf8_decode(span_skip(buf_view(text), at), &code_point);
+        if (count == 0)
+            text->data[at++] = '?';
+        at += count;
+    }
 }
 
 int recorder_open(struct recorder *recorder, struct error *err) {
@@ -70,24 +88,16 @@ int recorder_open(struct recorder *recorder, struct error *err) {
     cJSON_AddNumberToObject(start, "pid", getpid());
     if (jtree_print(start, false, &fields, err) < 0)
         return -1;
-    /* cJSON copies bytes that are not UTF-8, and an argument may hold such. */
-    for (size_t at = 0, count; at<fields.len; at += count> 0 ? count : 1)
-        if ((count = utf8_decode(span_skip(buf_view(&fields), at), &(uint32_t){0})) == 0)
-            fields.data[at] = '?';
-    return open_log(recorder, err) < 0 ? -1 : recorder_write(recorder, "start", &fields, err);
-}
-
-int recorder_open_checkpoints(struct recorder *recorder, struct error *err) {
-    if (checkpoint_hooks_open(recorder->plan, &recorder->tracker, err) == 0)
+    replace_bad_utf8(&fields);
+    if (open_log(recorder, err) < 0)
+        return -1;
+    if (recorder_write(recorder, "start", &fields, err) == 0)
         return 0;
-    tracker_close(recorder->tracker);
-    recorder->tracker = NULL;
-    struct box_end end = {.cause = BOX_NOT_STARTED, .status = STATUS_OWN_FAILURE, .why = *err};
-    recorder_exit(recorder, &end, NULL);
+    audit_close(&recorder->log); /* a log that lacks its start must get no other record */
     return -1;
 }
 
-/* Long arguments are masked before they are cut, or a cut could leave most of a secret. */
+/* Long arguments are redacted before they are cut, or a cut could leave most of a secret. */
 static void add_arguments(const struct recorder *recorder, struct span arguments,
                           struct buf *fields) {
     if (arguments.len == 0)
@@ -103,46 +113,44 @@ static void add_arguments(const struct recorder *recorder, struct span arguments
     buf_printf(fields, ",\"arguments_bytes\":%zu", arguments.len);
 }
 
-static void begin_call_record(const struct tool_call *call, struct buf *fields) {
-    buf_printf(fields, "{\"call\":%" PRIu64, call->number);
-    add_text(fields, "tool", span_of(call->tool));
+static void begin_call_record(uint64_t number, const char *tool, struct buf *fields) {
+    buf_printf(fields, "{\"call\":%" PRIu64, number);
+    add_text(fields, "tool", span_of(tool));
 }
 
-int recorder_call_begins(struct recorder *recorder, struct tool_call *call, struct span arguments,
+int recorder_call_begins(struct recorder *recorder, const char *tool, struct span arguments,
                          struct error *err) {
     AUTO_BUF struct buf fields = {0};
-    call->number = recorder->calls + 1;
-    if (checkpoint_hooks_call_begins(recorder->tracker, call->number, err) < 0)
+    uint64_t number = recorder->calls + 1;
+    if (checkpoint_hooks_call_begins(recorder->tracker, number, err) < 0)
         return -1;
-    call->started_ns = uv_hrtime();
-    begin_call_record(call, &fields);
+    begin_call_record(number, tool, &fields);
     add_arguments(recorder, arguments, &fields);
     buf_add_char(&fields, '}');
     if (recorder_write(recorder, "call", &fields, err) < 0) {
-        checkpoint_hooks_call_ends(recorder->tracker, recorder->stderr_writer, &fields);
+        checkpoint_hooks_call_ends(recorder->tracker, recorder->errors, &fields);
         return -1;
     }
-    recorder->calls++;
+    recorder->calls = number;
     return 0;
 }
 
 void recorder_warn(struct recorder *recorder, struct span text) {
     write_text(recorder, "warning", text);
-    stderr_writer_line(recorder->stderr_writer, "mcp-box: warning: ", text);
+    stderr_writer_line(recorder->errors, "mcp-box: warning: ", text);
 }
 
-void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
-                        const char *outcome) {
+void recorder_call_ends(struct recorder *recorder, const struct ended_call *call) {
     AUTO_BUF struct buf fields = {0};
-    uint64_t micros = (uv_hrtime() - call->started_ns) / 1000;
-    begin_call_record(call, &fields);
-    buf_printf(&fields, ",\"outcome\":\"%s\",\"ms\":%" PRIu64 ".%03" PRIu64, outcome, micros / 1000,
-               micros % 1000);
-    if (recorder->tracker != NULL && strcmp(outcome, "task") == 0) {
+    uint64_t micros = call->took_ns / 1000;
+    begin_call_record(call->number, call->tool, &fields);
+    buf_printf(&fields, ",\"outcome\":\"%s\",\"ms\":%" PRIu64 ".%03" PRIu64, call->outcome,
+               micros / 1000, micros % 1000);
+    if (recorder->tracker != NULL && call->goes_on) {
         recorder->task_call = call->number;
-        checkpoint_hooks_call_goes_on(recorder->tracker, recorder->stderr_writer, &fields);
+        checkpoint_hooks_call_goes_on(recorder->tracker, recorder->errors, &fields);
     } else {
-        checkpoint_hooks_call_ends(recorder->tracker, recorder->stderr_writer, &fields);
+        checkpoint_hooks_call_ends(recorder->tracker, recorder->errors, &fields);
     }
     write_or_lose(recorder, "result", &fields);
 }
@@ -150,18 +158,19 @@ void recorder_call_ends(struct recorder *recorder, const struct tool_call *call,
 static void end_task(struct recorder *recorder, uint64_t call) {
     AUTO_BUF struct buf fields = {0};
     buf_printf(&fields, "{\"call\":%" PRIu64, call);
-    checkpoint_hooks_call_ends(recorder->tracker, recorder->stderr_writer, &fields);
+    checkpoint_hooks_call_ends(recorder->tracker, recorder->errors, &fields);
     write_or_lose(recorder, "task", &fields);
 }
 
-void recorder_follow_tasks(struct recorder *recorder, struct span message) {
+void recorder_follow_tasks(struct recorder *recorder, const struct mcp_message *message) {
     uint64_t call = recorder->task_call;
     recorder->task_call = 0;
     if (call != 0 && recorder->tasks == NULL)
-        recorder->tasks = calloc(1, sizeof *recorder->tasks);
-    if (call != 0 && (recorder->tasks == NULL || !tasks_add(recorder->tasks, call, message)))
+        recorder->tasks = NEW(struct tasks);
+    if (call != 0 && !tasks_add(recorder->tasks, call, message->line))
         end_task(recorder, call);
-    while (recorder->tasks != NULL && (call = tasks_take_ended(recorder->tasks, message)) != 0)
+    while (recorder->tasks != NULL &&
+           (call = tasks_take_ended(recorder->tasks, message->line)) != 0)
         end_task(recorder, call);
 }
 
@@ -179,21 +188,25 @@ static bool spend_on_box(struct recorder *recorder, size_t bytes) {
     return false;
 }
 
-void recorder_denied(struct recorder *recorder, enum side from, const char *kind, const char *name,
-                     const char *rule) {
+void recorder_denied(struct recorder *recorder, bool is_from_box, const char *kind,
+                     const char *name, const char *rule) {
     AUTO_BUF struct buf fields = {0};
     add_text(&fields, "kind", span_of(kind));
     add_text(&fields, "name", span_of(name));
     add_text(&fields, "rule", span_of(rule));
-    if (from == CLIENT || spend_on_box(recorder, fields.len))
+    if (!is_from_box || spend_on_box(recorder, fields.len))
         write_or_lose(recorder, "denied", &fields);
+    if (name[0] != '\0')
+        stderr_writer_say(recorder->errors, "denied the %s %s: %s", kind, name, rule);
+    else
+        stderr_writer_say(recorder->errors, "%s", rule);
 }
 
 static void end_stderr_line(struct recorder *recorder) {
-    AUTO_BUF struct buf masked = {0};
-    redact_known(&recorder->typed_secrets, buf_view(&recorder->stderr_line), &masked);
+    AUTO_BUF struct buf redacted = {0};
+    redact_known(&recorder->typed_secrets, buf_view(&recorder->stderr_line), &redacted);
     buf_clear(&recorder->stderr_line);
-    struct span line = utf8_head(buf_view(&masked), STDERR_LINE_MAX_BYTES);
+    struct span line = utf8_head(buf_view(&redacted), STDERR_LINE_MAX_BYTES);
     if (line.len > 0 && spend_on_box(recorder, line.len))
         write_text(recorder, "stderr", line);
 }
@@ -223,7 +236,7 @@ void recorder_exit(struct recorder *recorder, const struct box_end *end, const c
     add_text(&fields, "reason", span_of(end->why.text));
     if (stopped_by != NULL)
         add_text(&fields, "stopped_by", span_of(stopped_by));
-    checkpoint_hooks_exit(recorder->tracker, recorder->plan->id, recorder->stderr_writer, &fields);
+    checkpoint_hooks_exit(recorder->tracker, recorder->plan->id, recorder->errors, &fields);
     write_or_lose(recorder, "exit", &fields);
     audit_close(&recorder->log);
 }

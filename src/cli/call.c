@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "box_client/box_client.h"
 #include "cli/output.h"
-#include "run/box_client.h"
 
 static int make_params(const struct strv *operands, struct buf *params, struct error *err) {
     AUTO_BUF struct buf typed = {0};
@@ -26,7 +26,7 @@ static int make_params(const struct strv *operands, struct buf *params, struct e
         *end = ' ';
     buf_add_str(params, "\"name\":");
     json_put_str(params, operands->items[1]);
-    buf_printf(params, ",\"arguments\":%.*s", SPAN_ARG(arguments));
+    buf_printf(params, ",\"arguments\":%.*s,", SPAN_ARG(arguments));
     return buf_check(params, err);
 }
 
@@ -57,16 +57,27 @@ static int check_tool_rules(struct box_client *client, const struct spec *spec, 
     return box_client_list_tools(client, &tools, err) == 0 || client->was_refused ? 0 : -1;
 }
 
+static int call_tool(const struct invocation *call, struct box_client *client, struct span params,
+                     struct span *result, struct error *err) {
+    const struct box_client_server server = {
+        .name = call->operands.items[0], .file = call->file, .overrides = &call->overrides};
+    AUTO_SPEC struct spec spec = {0};
+    if (invocation_spec(call, server.name, &spec, err) < 0)
+        return -1;
+    if (box_client_open(client, &server, err) < 0)
+        return -1;
+    if (check_tool_rules(client, &spec, err) < 0)
+        return -1;
+    return box_client_request(client, MCP_TOOLS_CALL, params, result, err);
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO_BUF struct buf params = {0};
     if (make_params(&call->operands, &params, err) < 0)
         return invocation_misuse(call->verb, "%s", err->text);
-    AUTO_SPEC struct spec spec = {0};
     AUTO_BOX_CLIENT struct box_client client = {0};
-    struct span result;
-    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 ||
-        box_client_open(&client, &spec, err) < 0 || check_tool_rules(&client, &spec, err) < 0 ||
-        box_client_request(&client, "tools/call", buf_view(&params), &result, err) < 0)
+    struct span result = SPAN_NONE;
+    if (call_tool(call, &client, buf_view(&params), &result, err) < 0)
         return box_client_explained(&client) ? EXIT_FAILURE : -1;
     bool wants_json = invocation_flag(call, "json") != NULL;
     if ((wants_json ? output_json(result, err) : print_content(result, err)) < 0)

@@ -1,5 +1,7 @@
 #include "cli/verb.h"
 
+#include "box_client/box_client.h"
+#include "lock/lock_file.h"
 #include "run/run.h"
 #include "wire/status.h"
 
@@ -12,7 +14,9 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     if (read_spec(call, &spec, err) < 0)
         return -1;
-    return run_server(&spec, &(struct spec_reader){read_spec, call});
+    if (spec.is_command)
+        return run_command(&spec, err);
+    return run_server(&spec, &(struct spec_reader){.read = read_spec, .context = call}, err);
 }
 
 const struct verb verb_run = {
@@ -30,4 +34,43 @@ const struct verb verb_run = {
     .takes_options = true,
     .failure_status = STATUS_OWN_FAILURE,
     .run = run,
+};
+
+static int read_spec_for_client(const struct invocation *call, struct spec *spec,
+                                struct error *err) {
+    if (invocation_flag(call, BOX_CLIENT_UNLOCKED) == NULL)
+        return read_spec(call, spec, err);
+    AUTO_BUF struct buf pin = {0};
+    AUTO_SPECSET struct specset specset = {0};
+    struct overrides overrides = call->overrides;
+    if (invocation_flag(call, BOX_CLIENT_PINNED) != NULL) {
+        if (self_read_handed(LOCK_MAX_BYTES, &pin, err) < 0)
+            return -1;
+        overrides.pin = buf_str(&pin);
+    }
+    if (invocation_specset(call, &specset, err) < 0)
+        return -1;
+    return resolve_without_lock(&specset, call->operands.items[0], &overrides, spec, err);
+}
+
+static int run_for_client(const struct invocation *call, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    if (read_spec_for_client(call, &spec, err) < 0)
+        return -1;
+    if (spec.is_command)
+        return error_set(err, "the words after -- are a command, not a server; use `mcp-box run`");
+    return run_server_once(&spec, err);
+}
+
+/* What box_client_open starts. */
+const struct verb verb_server = {
+    .name = BOX_CLIENT_VERB,
+    .operands = "SERVER",
+    .min_operands = 1,
+    .max_operands = 1,
+    .takes_options = true,
+    .failure_status = STATUS_OWN_FAILURE,
+    .flags = {{.name = BOX_CLIENT_UNLOCKED, .help = "Ignore the lock, as `lock` has to"},
+              {.name = BOX_CLIENT_PINNED, .help = "Then install the pin that is handed over"}},
+    .run = run_for_client,
 };

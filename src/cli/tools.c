@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "base/utf8.h"
+#include "box_client/box_client.h"
 #include "cli/output.h"
-#include "run/box_client.h"
 
 #define SUMMARY_MAX_BYTES 80
 
@@ -58,11 +58,14 @@ static int print_tools(struct span tools, struct error *err) {
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    AUTO_SPEC struct spec spec = {0};
+    const struct box_client_server server = {
+        .name = call->operands.items[0], .file = call->file, .overrides = &call->overrides};
     AUTO_BOX_CLIENT struct box_client client = {0};
     AUTO_BUF struct buf tools = {0};
-    if (invocation_spec(call, call->operands.items[0], &spec, err) < 0 ||
-        box_client_open(&client, &spec, err) < 0 || box_client_list_tools(&client, &tools, err) < 0)
+    int result = box_client_open(&client, &server, err);
+    if (result == 0)
+        result = box_client_list_tools(&client, &tools, err);
+    if (result < 0)
         return box_client_explained(&client) ? EXIT_FAILURE : -1;
     if (invocation_flag(call, "json") != NULL)
         return output_json(buf_view(&tools), err);

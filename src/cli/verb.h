@@ -94,6 +94,7 @@ extern const struct verb verb_prune;
 extern const struct verb verb_ps;
 extern const struct verb verb_run;
 extern const struct verb verb_serve;
+extern const struct verb verb_server;
 extern const struct verb verb_stop;
 extern const struct verb verb_tools;
 extern const struct verb verb_trust;

@@ -30,6 +30,7 @@ const struct verb *const verbs[] = {
     &verb_version,
     &verb_image_worker,
     &verb_complete,
+    &verb_server,
     &verb_manual,
     NULL,
 };

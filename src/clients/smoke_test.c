@@ -1,15 +1,10 @@
 #include "clients/smoke_test.h"
 
-#include <unistd.h>
-
-#include "base/lines.h"
 #include "base/text.h"
+#include "box_client/box_client.h"
 #include "image/get.h"
 #include "image/metadata.h"
 #include "image/pulled_source.h"
-#include "os/env.h"
-#include "os/platform.h"
-#include "os/process.h"
 #include "spec/options.h"
 
 #define SMOKE_TEST_LIMIT_S 90 /* the image is there by then, and no client waits this long */
@@ -50,53 +45,45 @@ static const char *value_of(const struct conversion *conversion, const char *nam
 
 /* The entry may come from a cloned repository, so its variables get into the box without ever
  * being set, under their own names, in a process on the host. */
-static void add_flag(const struct conversion *conversion, const struct setting *setting,
-                     struct strv *argv, struct strv *envp) {
+static int add_flag(const struct conversion *conversion, const struct setting *setting,
+                    struct layer *flags, struct strv *variables, struct error *err) {
     const struct option *option = setting->option;
-    const char *text = setting->text;
-    if (option->value == NULL) {
-        strv_addf(argv, "--%s", option->flag);
-    } else if (option->shape != SHAPE_MAP || value_of(conversion, text) == NULL) {
-        strv_addf(argv, "--%s=%s", option->flag, text);
-    } else if (strcmp(option->key, "env") == 0) {
-        strv_addf(argv, "--env=%s=%s", text, value_of(conversion, text));
-    } else {
-        strv_addf(argv, "--secret=%s=env:MCP_BOX_TRIAL_%zu", text, envp->len);
-        strv_addf(envp, "MCP_BOX_TRIAL_%zu=%s", envp->len, value_of(conversion, text));
+    const char *value = option->shape == SHAPE_MAP ? value_of(conversion, setting->text) : NULL;
+    AUTO_BUF struct buf text = {0};
+    buf_add_str(&text, setting->text);
+    if (value != NULL && strcmp(option->key, "env") == 0) {
+        buf_printf(&text, "=%s", value);
+    } else if (value != NULL) {
+        buf_printf(&text, "=env:MCP_BOX_TRIAL_%zu", variables->len);
+        strv_addf(variables, "MCP_BOX_TRIAL_%zu=%s", variables->len, value);
     }
+    return layer_add(flags, option, buf_str(&text), setting->origin, NULL, err);
 }
 
 int smoke_test_run(const struct conversion *conversion, size_t *tool_count, struct error *err) {
-    const struct overrides *overrides = &conversion->overrides;
-    AUTO(texts_wipe) struct strv argv = {0};
-    AUTO(texts_wipe) struct strv envp = {0};
-    AUTO_FREE char *binary = platform_own_path(err);
-    if (binary == NULL)
-        return -1;
-    strv_add(&argv, binary);
-    strv_add(&argv, "tools");
-    strv_add(&argv, conversion->source.text);
-    strv_add(&argv, "--json");
-    for (size_t i = 0; i < overrides->flags.len; i++)
-        add_flag(conversion, &overrides->flags.items[i], &argv, &envp);
-    strv_add(&argv, "--");
-    strv_add_all(&argv, &overrides->words);
-    for (char **variable = environ; *variable != NULL; variable++)
-        strv_add(&envp, *variable);
-    if (strv_check(&argv, err) < 0 || strv_check(&envp, err) < 0)
-        return -1;
-
-    struct process_request request = {argv.items, envp.items, .timeout_s = SMOKE_TEST_LIMIT_S};
-    AUTO_BUF struct buf output = {0};
-    struct span tools;
-    int status = process_run(&request, 2 * MESSAGE_MAX_BYTES, &output, err);
-    if (status < 0)
-        return error_wrap(err, "it did not answer in its box");
-    if (status > 0 || json_parse(buf_view(&output), &tools, err) < 0)
+    const struct layer *given = &conversion->overrides.flags;
+    AUTO(layer_free) struct layer flags = {0};
+    AUTO(texts_wipe) struct strv variables = {0};
+    for (size_t i = 0; i < given->len; i++)
+        if (add_flag(conversion, &given->items[i], &flags, &variables, err) < 0)
+            return -1;
+    const struct box_client_server server = {
+        .name = conversion->source.text,
+        .overrides = &(struct overrides){.flags = flags, .words = conversion->overrides.words},
+        .variables = &variables,
+    };
+    AUTO_BOX_CLIENT struct box_client client = {.limit_s = SMOKE_TEST_LIMIT_S};
+    AUTO_BUF struct buf tools = {0};
+    int result = box_client_open(&client, &server, err);
+    if (result == 0)
+        result = box_client_list_tools(&client, &tools, err);
+    if (result < 0 && box_client_explained(&client))
         return error_set(err, "it did not list its tools in its box (see above)");
+    if (result < 0)
+        return error_wrap(err, "it did not list its tools in its box");
     struct span tool;
     *tool_count = 0;
-    for (struct json_cursor at = json_items(tools); json_next_item(&at, &tool);)
+    for (struct json_cursor at = json_items(buf_view(&tools)); json_next_item(&at, &tool);)
         ++*tool_count;
     return 0;
 }

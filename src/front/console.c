@@ -9,13 +9,13 @@
 
 int console_open(struct console *console, uv_loop_t *loop, const struct stream_events events[3],
                  void *context, struct error *err) {
-    struct stream **ports[] = {&console->in, &console->out, &console->errors};
+    struct stream **streams[] = {&console->in, &console->out, &console->errors};
     /* All are noted first, since they may share one open file. */
     for (int fd = 0; fd < 3; fd++)
         console->was_blocking[fd] = (fcntl(fd, F_GETFL) & O_NONBLOCK) == 0;
     for (int fd = 0; fd < 3; fd++) {
-        *ports[fd] = stream_open(loop, fcntl(fd, F_DUPFD_CLOEXEC, 3), &events[fd], context, err);
-        if (*ports[fd] == NULL)
+        *streams[fd] = stream_open(loop, fcntl(fd, F_DUPFD_CLOEXEC, 3), &events[fd], context, err);
+        if (*streams[fd] == NULL)
             return -1;
     }
     return 0;
@@ -32,16 +32,12 @@ void console_close(struct console *console) {
     *console = (struct console){0};
 }
 
-void console_send(struct console *console, struct buf *lines) {
-    if (lines->failed)
-        stream_fail(console->out, ENOMEM);
-    else if (lines->len > 0)
-        stream_write(console->out, buf_view(lines), SPAN_NONE);
-    buf_free(lines);
-}
-
 bool console_reader_has_gone(int cause) {
     return cause == EPIPE || cause == ECONNRESET;
+}
+
+bool console_input_is_terminal(void) {
+    return isatty(STDIN_FILENO);
 }
 
 bool console_is_interactive(void) {

@@ -3,7 +3,6 @@
 
 #include <termios.h>
 
-#include "base/buf.h"
 #include "loop/stream.h"
 
 struct console {
@@ -20,11 +19,10 @@ int console_open(struct console *console, uv_loop_t *loop, const struct stream_e
                  void *context, struct error *err);
 void console_close(struct console *console);
 
-/* Moves `lines` to stdout. If they are incomplete for lack of memory, stdout breaks. */
-void console_send(struct console *console, struct buf *lines);
 /* Whether the errno that broke stdout means only that its reader has gone, which is no fault. */
 bool console_reader_has_gone(int cause);
 
+bool console_input_is_terminal(void);
 /* Whether a person is at both stdin and stdout. */
 bool console_is_interactive(void);
 /* As in FRAME_RESIZE. */

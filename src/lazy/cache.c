@@ -14,7 +14,7 @@
 
 #define FORMAT "1"
 #define FILTERS "2" /* raised when the relay begins to keep more out of an answer */
-#define FILE_MAX_BYTES (ANSWER_MAX_BYTES + KIB)
+#define FILE_MAX_BYTES (CACHE_ANSWER_MAX_BYTES + KIB)
 #define FOLDER_MAX_FILES 1024
 #define FOLDER_MAX_BYTES (64 * MIB)
 #define FINGERPRINT_DIGITS 4
@@ -39,11 +39,12 @@ static void put_fingerprint(struct buf *text, const struct secret_ref *secret) {
 }
 
 /* The image's tag stands for its recipe, or for the source and the lock's pin. */
-static int put_key(struct buf *text, const struct spec *spec, struct error *err) {
+static int put_folder_key(struct buf *text, const struct spec *spec, struct error *err) {
     AUTO_JTREE cJSON *described = spec_describe_exactly(spec);
     AUTO_IMAGE struct image image = {0};
-    if (image_find_source(NULL, &spec->source, &image, err) < 0 ||
-        jtree_print(described, false, text, err) < 0)
+    if (image_find_source(NULL, &spec->source, &image, err) < 0)
+        return -1;
+    if (jtree_print(described, false, text, err) < 0)
         return -1;
     buf_printf(text, "\n" FORMAT " " FILTERS " " MCP_BOX_VERSION " %s\n", image.tag);
     put_all(text, &spec->env);
@@ -54,9 +55,9 @@ static int put_key(struct buf *text, const struct spec *spec, struct error *err)
     return buf_check(text, err);
 }
 
-static char *path_of(const struct cache *cache, const struct ask *ask) {
-    return cache->folder != NULL ? text_format("%s/%.32s.%s.json", cache->folder, ask->name.hex,
-                                               topics[ask->topic].name)
+static char *path_of(const struct cache *cache, const struct cache_key *key) {
+    return cache->folder != NULL ? text_format("%s/%.32s.%s.json", cache->folder, key->digest.hex,
+                                               cache_key_topic(key))
                                  : NULL;
 }
 
@@ -65,98 +66,79 @@ static bool is_fresh(const char *path) {
     return stat(path, &status) == 0 && (int64_t)(time(NULL) - status.st_mtime) < CACHE_MAX_AGE_S;
 }
 
-static bool recall(void *context, const struct ask *ask, struct buf *storage,
-                   struct answer *answer) {
+static bool get_answer(void *context, const struct cache_key *key, struct buf *storage,
+                       struct answer *answer) {
     const struct cache *cache = context;
-    AUTO_FREE char *path = path_of(cache, ask);
-    struct error ignored;
+    AUTO_FREE char *path = path_of(cache, key);
     struct span kept;
-    if (path == NULL || !is_fresh(path) || file_read(path, FILE_MAX_BYTES, storage, &ignored) < 0 ||
-        json_parse(buf_view(storage), &kept, &ignored) < 0 || span_find(kept, '\n') != NULL ||
-        span_find(kept, '\r') != NULL || !span_is(json_get(kept, "version"), FORMAT) ||
-        (cache->image[0] != '\0' && !json_string_is(json_get(kept, "image"), cache->image)))
+    if (path == NULL || !is_fresh(path) || file_read(path, FILE_MAX_BYTES, storage, NULL) < 0)
         return false;
-    *answer = answer_of(
-        &(struct message){.result = json_get(kept, "result"), .error = json_get(kept, "error")});
-    return answer_is_lasting(ask, *answer);
-}
-
-static void each_file(const char *folder, void (*visit)(void *context, const char *path),
-                      void *context) {
-    AUTO_STRV struct strv names = {0};
-    struct error ignored;
-    (void)dirs_list(folder, "", &names, &ignored);
-    for (size_t i = 0; i < names.len; i++) {
-        AUTO_FREE char *path = text_format("%s/%s", folder, names.items[i]);
-        if (path != NULL)
-            visit(context, path);
-    }
-}
-
-struct usage {
-    size_t files;
-    uint64_t bytes;
-};
-
-static void count_file(void *context, const char *path) {
-    struct usage *usage = context;
-    struct stat status;
-    usage->files++;
-    usage->bytes += lstat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
-}
-
-static struct usage usage_of(const char *folder) {
-    struct usage usage = {0};
-    each_file(folder, count_file, &usage);
-    return usage;
-}
-
-static void remove_file(void *context, const char *path) {
-    (void)context;
-    (void)unlink(path);
+    if (json_parse(buf_view(storage), &kept, NULL) < 0)
+        return false;
+    bool is_one_line = span_find(kept, '\n') == NULL && span_find(kept, '\r') == NULL;
+    bool fits_image =
+        cache->image[0] == '\0' || json_string_is(json_get(kept, "image"), cache->image);
+    if (!is_one_line || !fits_image || !span_is(json_get(kept, "version"), FORMAT))
+        return false;
+    *answer = answer_of(&(struct mcp_message){.result = json_get(kept, "result"),
+                                              .error = json_get(kept, "error")});
+    return answer_is_lasting(key, *answer);
 }
 
 /* Each new client adds answers, as does each new cursor, so a full folder starts again. */
-static void remember(void *context, const struct ask *ask, struct answer answer) {
+static void empty_if_full(const char *folder) {
+    AUTO_STRV struct strv names = {0};
+    AUTO_STRV struct strv paths = {0};
+    uint64_t bytes = 0;
+    (void)dirs_list(folder, "", &names, NULL);
+    for (size_t i = 0; i < names.len; i++) {
+        struct stat status;
+        strv_addf(&paths, "%s/%s", folder, names.items[i]);
+        bytes += lstat(paths.items[i], &status) == 0 ? (uint64_t)status.st_size : 0;
+    }
+    if (paths.len < FOLDER_MAX_FILES && bytes < FOLDER_MAX_BYTES)
+        return;
+    for (size_t i = 0; i < paths.len; i++)
+        (void)unlink(paths.items[i]);
+}
+
+static void put_answer(void *context, const struct cache_key *key, struct answer answer) {
     const struct cache *cache = context;
-    AUTO_FREE char *path = path_of(cache, ask);
+    AUTO_FREE char *path = path_of(cache, key);
+    if (path == NULL || dirs_create(cache->folder, 0700, false, NULL) < 0)
+        return;
     AUTO_BUF struct buf text = {0};
-    struct error ignored;
     buf_add_str(&text, "{\"version\":" FORMAT ",\"image\":");
     json_put_str(&text, cache->image);
-    buf_add_char(&text, ',');
-    answer_put(&text, answer);
+    buf_add_str(&text, answer.is_error ? ",\"error\":" : ",\"result\":");
+    buf_add_span(&text, answer.value);
     buf_add_str(&text, "}\n");
-    if (path == NULL || text.failed || dirs_create(cache->folder, 0700, false, &ignored) < 0)
-        return;
-    struct usage usage = access(path, F_OK) < 0 ? usage_of(cache->folder) : (struct usage){0};
-    if (usage.files >= FOLDER_MAX_FILES || usage.bytes >= FOLDER_MAX_BYTES)
-        each_file(cache->folder, remove_file, NULL);
-    if (file_replace(path, buf_view(&text), 0600, &ignored) < 0)
+    if (access(path, F_OK) < 0)
+        empty_if_full(cache->folder);
+    if (file_replace(path, buf_view(&text), 0600, NULL) < 0)
         (void)unlink(path);
 }
 
-static void forget(void *context, const struct ask *ask) {
-    AUTO_FREE char *path = path_of(context, ask);
+static void drop_answer(void *context, const struct cache_key *key) {
+    AUTO_FREE char *path = path_of(context, key);
     if (path != NULL)
         (void)unlink(path);
 }
 
-void cache_open(struct cache *cache, const struct spec *spec) {
-    *cache = (struct cache){.memory = {recall, remember, forget, cache}};
-    cache_follow(cache, spec);
+void cache_open(struct cache *cache) {
+    *cache = (struct cache){
+        .ops = {.get = get_answer, .put = put_answer, .drop = drop_answer, .context = cache}};
 }
 
 void cache_follow(struct cache *cache, const struct spec *spec) {
     cache_close(cache);
     AUTO_BUF struct buf key = {0};
-    struct error ignored;
     char name[sizeof CACHE_FOLDER + NAME_MAX_BYTES + sizeof(struct digest)];
-    if (put_key(&key, spec, &ignored) < 0)
+    if (put_folder_key(&key, spec, NULL) < 0)
         return;
     snprintf(name, sizeof name, CACHE_FOLDER "/%s-%.32s", spec->name,
              sha256_of(buf_view(&key)).hex);
-    cache->folder = dirs_path(DIR_CACHE, name, &ignored);
+    cache->folder = dirs_path(DIR_CACHE, name, NULL);
 }
 
 bool cache_has_any(const struct cache *cache) {
@@ -175,13 +157,11 @@ int cache_prune(bool is_dry_run, struct strv *names, struct error *err) {
         return -1;
     for (size_t i = 0; i < all.len; i++) {
         AUTO_FREE char *folder = text_format("%s/%s", top, all.items[i]);
-        if (folder == NULL)
-            return error_no_memory(err);
         if (is_fresh(folder))
             continue;
         if (!is_dry_run)
             dirs_remove(folder);
         strv_add(names, all.items[i]);
     }
-    return strv_check(names, err);
+    return 0;
 }

@@ -2,21 +2,21 @@
  * replaced in one step, so any number of runs can share them. */
 #pragma once
 
-#include "lazy/ask.h"
+#include "lazy/cache_key.h"
 #include "spec/spec.h"
 
 #define CACHE_FOLDER "answers"
 #define CACHE_MAX_AGE_S ((int64_t)7 * 24 * 3600) /* since a running server last gave the answer */
 
 struct cache {
-    struct memory memory;
+    struct cache_ops ops;
     char *folder;    /* NULL if there is nowhere to keep any */
     char image[128]; /* the ID that answers have to come from; "" for any. The owner sets it */
 };
 
-/* Touches no file of the cache. It must stay where it is until cache_close. */
-void cache_open(struct cache *cache, const struct spec *spec);
-/* Moves on to the folder of another spec. */
+/* It must stay where it is until cache_close. It keeps nothing until it follows a spec. */
+void cache_open(struct cache *cache);
+/* Moves on to the folder of this spec. Touches no file of the cache. */
 void cache_follow(struct cache *cache, const struct spec *spec);
 bool cache_has_any(const struct cache *cache);
 void cache_close(struct cache *cache);

@@ -1,20 +1,14 @@
 #include "lock/observe.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "base/canonical.h"
-#include "base/file.h"
 #include "base/text.h"
+#include "box_client/box_client.h"
 #include "image/get.h"
 #include "image/metadata.h"
 #include "lock/lock_file.h"
 #include "lock/permissions.h"
 #include "mcp/message.h"
 #include "os/path.h"
-#include "run/box_client.h"
 #include "spec/resolve.h"
 
 /* Some servers offer a tool only to a client that can do these. */
@@ -60,41 +54,13 @@ static int find_pin(const struct source *source, bool update, struct buf *pin, s
     return image_keep(&engine, &pinned, &image, err);
 }
 
-/* In a child, since a process that has talked to the engine may not start a client. The child
- * writes the pin, or else why there is none. */
-static int find_pin_apart(const struct source *source, bool update, struct buf *pin,
-                          struct error *err) {
-    int ends[2];
-    if (fflush(NULL) != 0 || fd_pipe(ends) < 0)
-        return error_errno(err, "cannot make a pipe");
-    pid_t child = fork();
-    if (child == 0) {
-        fd_close(&ends[0]);
-        bool is_found = find_pin(source, update, pin, err) == 0;
-        _exit(fd_write_all(ends[1], is_found ? buf_view(pin) : span_of(error_text(err)), -1) < 0 ||
-              !is_found);
-    }
-    fd_close(&ends[1]);
-    int result = child < 0 || fd_read_all(ends[0], LOCK_MAX_BYTES, pin) < 0
-                     ? error_errno(err, "cannot get its image")
-                     : 0;
-    fd_close(&ends[0]);
-    int status = 1;
-    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    if (result == 0 && status != 0)
-        return error_set(err, "%s",
-                         WIFEXITED(status) ? buf_str(pin) : "getting its image was cut short");
-    return result;
-}
-
 /* Appends `"name":definition` for each tool, but for those that `known` has just so. */
 static int put_tools(struct buf *out, struct span tools, struct span known, struct error *err) {
     struct span tool;
     for (struct json_cursor at = json_items(tools); json_next_item(&at, &tool);) {
-        char name[MESSAGE_NAME_MAX_BYTES + 1];
+        char name[MCP_NAME_MAX_BYTES + 1];
         AUTO_BUF struct buf definition = {0};
-        if (!message_read_name(json_get(tool, "name"), name))
+        if (!mcp_read_name(json_get(tool, "name"), name))
             return error_set(err, "one of its tools has no proper name");
         if (tool.len > LOCK_TOOL_MAX_BYTES)
             return error_set(err, "the tool %s is defined in over %zu KiB; hide it with tools.deny",
@@ -136,17 +102,17 @@ static int read_offer(struct box_client *client, struct span known, struct buf *
 }
 
 /* A server of both eras may word its tools differently in each. */
-static int read_offers(const struct spec *spec, bool is_our_server, struct buf *usual,
-                       struct buf *modern, struct error *err) {
+static int read_offers(const struct box_client_server *server, bool is_our_server,
+                       struct buf *usual, struct buf *modern, struct error *err) {
     AUTO_BOX_CLIENT struct box_client first = {.capabilities = EVERY_CAPABILITY};
-    if (box_client_open(&first, spec, err) < 0 || read_offer(&first, SPAN_NONE, usual, err) < 0)
+    if (box_client_open(&first, server, err) < 0 || read_offer(&first, SPAN_NONE, usual, err) < 0)
         return -1;
     box_client_close(&first);
     if (first.is_modern || is_our_server)
         return 0;
     AUTO_BOX_CLIENT struct box_client second = {
         .capabilities = EVERY_CAPABILITY, .is_modern = true, .limit_s = PROBE_LIMIT_S};
-    if (box_client_open(&second, spec, err) < 0)
+    if (box_client_open(&second, server, err) < 0)
         return 0; /* any failure of the probe means a legacy server */
     second.limit_s = 0;
     return read_offer(&second, buf_view(usual), modern, err);
@@ -194,9 +160,16 @@ int observe_server(const struct specset *specset, const char *name, struct span 
     if (is_own_flake(specset, &spec.source) && set_pin(&spec.source, span_of("{}"), err) < 0)
         return -1;
     if ((keeps_pin && set_pin(&spec.source, json_get(former, "pin"), err) < 0) ||
-        find_pin_apart(&spec.source, update, &pin, err) < 0 ||
-        set_pin(&spec.source, buf_view(&pin), err) < 0 ||
-        read_offers(&spec, is_our_server, &usual, &modern, err) < 0)
+        find_pin(&spec.source, update, &pin, err) < 0 ||
+        set_pin(&spec.source, buf_view(&pin), err) < 0)
+        return -1;
+    const struct box_client_server server = {
+        .name = name,
+        .file = specset->is_project ? specset->spec_path : NULL,
+        .overrides = &(struct overrides){.pin = spec.source.pin},
+        .ignores_lock = true,
+    };
+    if (read_offers(&server, is_our_server, &usual, &modern, err) < 0)
         return -1;
 
     AUTO_BUF struct buf text = {0};

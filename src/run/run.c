@@ -1,88 +1,332 @@
+/* The pipe of an MCP server: front -> lazy -> relay -> box. This file joins the stages, and decides
+ * when a box starts, is replaced and stops. Every event ends in `settle`. */
 #include "run/run.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-#include "image/get.h"
+#include "base/clock.h"
+#include "launcher/open.h"
 #include "lazy/cache.h"
-#include "os/say.h"
-#include "run/doze.h"
-#include "run/session.h"
-#include "wire/status.h"
+#include "lazy/lazy.h"
+#include "run/boxed_server.h"
 
-/* Answers hold only for the image that gave them. An engine that is still starting cannot say which
- * it has, and then any will do: they are compared when the box starts. */
-static bool can_stand_in(const struct spec *spec, struct cache *cache) {
+#define REPLAY_LIMIT_MS 60000
+#define OPEN_CALLS_GRACE_MS 30000 /* half of what a client waits for the request behind them */
+
+struct server_pipe {
+    const struct spec *spec;
+    const struct spec_reader *reader; /* NULL unless the run is lazy */
+    bool is_once;                     /* see run_server_once */
+    struct front front;
+    struct cache cache;
+    struct lazy lazy;
+    struct boxed_server *server;  /* from the need of a box to its end */
+    struct boxed_server *retired; /* has ended, but cannot be freed within its own event */
+    bool has_watched_paths;       /* since the client's last read was delivered */
+    int64_t held_since;           /* when a request began to wait for a restart; or 0 */
+    int status;
+};
+
+static void settle(void *context);
+
+static void send_to_client(void *self, const struct mcp_message *message) {
+    front_send(self, message);
+}
+
+static size_t backlog_of_client(void *self) {
+    return front_backlog(self);
+}
+
+static void send_to_relay(void *self, const struct mcp_message *message) {
+    relay_from_client(((struct server_pipe *)self)->server->relay, message);
+}
+
+static void send_to_lazy(void *self, const struct mcp_message *message) {
+    lazy_from_server(self, message);
+}
+
+static bool is_running(const struct server_pipe *pipe) {
+    return pipe->server != NULL && pipe->server->managed.channel != NULL;
+}
+
+/* Whether the box is to be replaced, because a protected path is no longer read-only in it. */
+static void pause_if_exposed(struct server_pipe *pipe) {
+    if (!pipe->is_once && is_running(pipe) && lazy_can_pause(&pipe->lazy) &&
+        path_watch_needs_restart(&pipe->server->managed.paths))
+        lazy_pause(&pipe->lazy);
+}
+
+/* Any step may be the one that lets the held requests go, so the paths are looked at before each.
+ */
+static void replay(struct server_pipe *pipe) {
+    while (is_running(pipe) && lazy_can_advance(&pipe->lazy)) {
+        path_watch_tick(&pipe->server->managed.paths);
+        pause_if_exposed(pipe);
+        if (lazy_can_advance(&pipe->lazy))
+            lazy_advance(&pipe->lazy);
+    }
+    if (pipe->lazy.state != LAZY_AWAKE || !pipe->lazy.opening_has_changed)
+        return;
+    pipe->lazy.opening_has_changed = false;
+    stderr_writer_say(&pipe->front.errors,
+                      "the server's capabilities or instructions are not those that the client "
+                      "was given; it gets the new ones when it next connects");
+}
+
+static bool holds_requests(const struct server_pipe *pipe) {
+    return pipe->lazy.held.requests.count > 0;
+}
+
+/* SDK servers drop their open requests at EOF, so it is held back until those are answered. */
+static void stop_after_input(struct server_pipe *pipe) {
+    bool is_busy =
+        lazy_is_waking(&pipe->lazy) || holds_requests(pipe) || boxed_server_is_busy(pipe->server);
+    if (is_busy && !front_drain_is_over(&pipe->front))
+        return;
+    if (is_busy)
+        stderr_writer_say(&pipe->front.errors,
+                          "stdin ended %d s ago and the server has not answered; "
+                          "MCP_BOX_DRAIN_TIMEOUT sets how many seconds to wait",
+                          (int)pipe->front.drain_s);
+    managed_box_stop(&pipe->server->managed, "end-of-input", true);
+}
+
+/* Calls that are open are left to finish, but may not keep later ones waiting for ever. */
+static void restart_when_idle(struct server_pipe *pipe) {
+    if (!holds_requests(pipe))
+        pipe->held_since = 0;
+    else if (pipe->held_since == 0)
+        pipe->held_since = clock_ms();
+    bool is_overdue = pipe->held_since != 0 && clock_ms() - pipe->held_since > OPEN_CALLS_GRACE_MS;
+    if (is_overdue || !relay_owes_answers(pipe->server->relay))
+        managed_box_restart(&pipe->server->managed);
+}
+
+static void stop_or_restart(struct server_pipe *pipe) {
+    struct managed_box *managed = &pipe->server->managed;
+    if (managed->stopped_by == NULL && pipe->lazy.has_given_up)
+        managed_box_stop(managed, "handshake", false);
+    if (managed->stopped_by == NULL && pipe->front.input_has_ended)
+        stop_after_input(pipe);
+    if (managed->stopped_by == NULL && !managed->is_restarting && pipe->lazy.state == LAZY_PAUSED)
+        restart_when_idle(pipe);
+}
+
+static void on_prepared(void *context) {
+    struct server_pipe *pipe = context;
+    const struct preparation *prepared = &pipe->server->managed.prepared;
+    if (pipe->reader != NULL)
+        cache_follow(&pipe->cache, prepared->spec);
+    snprintf(pipe->cache.image, sizeof pipe->cache.image, "%s", prepared->plan.image.id);
+    front_restart_drain(&pipe->front); /* getting an image is not the server's time */
+    boxed_server_open_relay(pipe->server);
+}
+
+static void on_ready(void *context) {
+    struct server_pipe *pipe = context;
+    boxed_server_connect(pipe->server);
+    settle(pipe);
+}
+
+static void on_restarting(void *context) {
+    struct server_pipe *pipe = context;
+    boxed_server_take_last_output(pipe->server);
+    relay_server_ended(pipe->server->relay, "the server had to be restarted before it answered; "
+                                            "check what was done, and ask again");
+    lazy_start_over(&pipe->lazy);
+    pipe->held_since = 0;
+}
+
+/* The relay's failures are for the client, except during a replay, where the lazy stage would take
+ * them for the server's answers. */
+static void fail_requests(struct server_pipe *pipe, const char *why) {
+    if (lazy_is_waking(&pipe->lazy))
+        lazy_fail(&pipe->lazy, why);
+    if (pipe->server->relay != NULL)
+        relay_server_ended(pipe->server->relay, why);
+    if (pipe->lazy.state == LAZY_PAUSED)
+        lazy_fail(&pipe->lazy, why);
+}
+
+static void finish(struct server_pipe *pipe) {
+    if (pipe->lazy.has_given_up && pipe->front.signal == 0) {
+        stderr_writer_say(&pipe->front.errors, "%s", pipe->lazy.why.text);
+        pipe->status = STATUS_OWN_FAILURE;
+    }
+    front_finish(&pipe->front);
+}
+
+/* A lazy run goes back to sleep if its box failed before it was given a request. The next request
+ * tries again: the engine may have started by then. */
+static void on_ended(void *context, const struct box_end *end) {
+    struct server_pipe *pipe = context;
+    struct boxed_server *server = pipe->server;
+    if (server->relay != NULL)
+        boxed_server_take_last_output(server);
+    stderr_writer_finish(&pipe->front.errors);
+    fail_requests(pipe, end->why.text);
+    pipe->status = managed_box_conclude(&server->managed, end);
+    pipe->server = NULL;
+    pipe->retired = server;
+    bool may_try_again = pipe->reader != NULL && pipe->lazy.state == LAZY_ASLEEP &&
+                         server->managed.restarts == 0 && !end->was_stopped &&
+                         pipe->front.signal == 0;
+    if (may_try_again)
+        settle(pipe);
+    else
+        finish(pipe);
+}
+
+static void free_retired(struct server_pipe *pipe) {
+    boxed_server_free(pipe->retired);
+    pipe->retired = NULL;
+}
+
+static void start_server(struct server_pipe *pipe) {
+    static const struct managed_box_events events = {.prepared = on_prepared,
+                                                     .ready = on_ready,
+                                                     .changed = settle,
+                                                     .restarting = on_restarting,
+                                                     .ended = on_ended};
+    free_retired(pipe);
+    pipe->server = NEW(struct boxed_server);
+    pipe->server->client = (struct mcp_sink){.send = send_to_lazy, .self = &pipe->lazy};
+    struct managed_box *managed = &pipe->server->managed;
+    managed->front = &pipe->front;
+    managed->events = &events;
+    managed->context = pipe;
+    managed->prepared.spec = pipe->spec;
+    managed->prepared.reader = pipe->reader;
+    managed->prepared.awaits_engine = !pipe->is_once;
+    managed_box_start(managed);
+}
+
+static void settle_asleep(struct server_pipe *pipe) {
+    const struct front *front = &pipe->front;
+    if (front->signal != 0)
+        pipe->status = STATUS_SIGNAL_BASE + front->signal;
+    if (front->signal != 0 || front->is_abandoned || front->input_has_ended ||
+        pipe->lazy.has_given_up)
+        finish(pipe);
+    else
+        front_set_reading(&pipe->front, true);
+}
+
+/* While messages are held, the client is read on, so that its pings and cancellations are seen. */
+static bool wants_input(const struct server_pipe *pipe) {
+    if (!is_running(pipe))
+        return pipe->lazy.state != LAZY_AWAKE && !held_is_full(&pipe->lazy.held);
+    return managed_box_has_room(&pipe->server->managed) && !held_is_full(&pipe->lazy.held);
+}
+
+static void settle(void *context) {
+    struct server_pipe *pipe = context;
+    pipe->has_watched_paths = false;
+    if (pipe->lazy.state == LAZY_ASLEEP) {
+        settle_asleep(pipe);
+        return;
+    }
+    if (pipe->server == NULL)
+        start_server(pipe);
+    managed_box_follow_client(&pipe->server->managed);
+    replay(pipe);
+    if (pipe->server->managed.box != NULL)
+        stop_or_restart(pipe);
+    front_set_reading(&pipe->front, wants_input(pipe));
+    boxed_server_pace(pipe->server);
+}
+
+static void on_message(void *context, const struct mcp_message *message) {
+    struct server_pipe *pipe = context;
+    if (is_running(pipe) && !pipe->has_watched_paths) {
+        pipe->has_watched_paths = true;
+        path_watch_before_input(&pipe->server->managed.paths);
+        pause_if_exposed(pipe);
+    }
+    lazy_from_client(&pipe->lazy, message);
+}
+
+static void on_signalled(void *context, int signal) {
+    struct server_pipe *pipe = context;
+    if (pipe->server != NULL)
+        managed_box_signal(&pipe->server->managed, signal);
+}
+
+static void on_tick(void *context) {
+    struct server_pipe *pipe = context;
+    free_retired(pipe);
+    if (pipe->server == NULL)
+        return;
+    struct managed_box *managed = &pipe->server->managed;
+    managed_box_tick(managed);
+    if (!is_running(pipe))
+        return;
+    boxed_server_tick(pipe->server);
+    path_watch_tick(&managed->paths);
+    pause_if_exposed(pipe);
+    if (lazy_is_waking(&pipe->lazy) && clock_ms() - managed->ready_at > REPLAY_LIMIT_MS)
+        lazy_give_up(&pipe->lazy,
+                     "the server has started, but has not answered the handshake and the lists "
+                     "within a minute; `mcp-box logs` has what it said. For a slower server, "
+                     "drop --lazy or set `lazy: false`");
+}
+
+static struct server_pipe *pipe_new(const struct spec *spec) {
+    static const struct front_events events = {
+        .message = on_message, .signalled = on_signalled, .tick = on_tick, .changed = settle};
+    struct server_pipe *pipe = NEW(struct server_pipe);
+    pipe->spec = spec;
+    pipe->front.events = &events;
+    pipe->front.context = pipe;
+    pipe->front.parent = getppid();
+    cache_open(&pipe->cache);
+    pipe->lazy.state = LAZY_AWAKE;
+    pipe->lazy.transcript.cache = &pipe->cache.ops;
+    pipe->lazy.client = (struct mcp_sink){
+        .send = send_to_client, .backlog = backlog_of_client, .self = &pipe->front};
+    pipe->lazy.server = (struct mcp_sink){.send = send_to_relay, .self = pipe};
+    return pipe;
+}
+
+static int run_and_free(struct server_pipe *pipe, struct error *err) {
+    int status = front_run(&pipe->front, err) < 0 ? -1 : pipe->status;
+    if (pipe->front.has_write_failed)
+        status = STATUS_OWN_FAILURE;
+    free_retired(pipe);
+    lazy_free(&pipe->lazy);
+    cache_close(&pipe->cache);
+    free(pipe);
+    return status;
+}
+
+/* Cached answers hold only for the image that gave them. An engine that is still starting cannot
+ * say which it has, and then any will do: they are compared when the box starts. */
+static bool can_answer_from_cache(const struct spec *spec, struct cache *cache) {
     AUTO_IMAGE struct image image = {0};
-    struct engine engine;
-    struct error ignored;
-    if (!spec->is_lazy || !cache_has_any(cache))
+    if (!cache_has_any(cache))
         return false;
-    int found = engine_open(&engine, &ignored) < 0
-                    ? -1
-                    : image_find_source(&engine, &spec->source, &image, &ignored);
+    AUTO_LAUNCHER struct launcher *launcher = launcher_open(NULL);
+    if (launcher == NULL)
+        return true;
+    int found = launcher->ops->find_image(launcher, &spec->source, &image, NULL);
     if (found > 0)
         snprintf(cache->image, sizeof cache->image, "%s", image.id);
     return found != 0;
 }
 
-/* Days may have passed. A project's approval depends on where its links lead now, and the user may
- * have taken it back, or narrowed the spec. */
-static int read_again(struct spec *spec, struct cache *cache, const struct spec_reader *reader,
-                      struct error *err) {
-    AUTO_SPEC struct spec fresh = {0};
-    if (reader->read(reader->context, &fresh, err) < 0)
-        return -1;
-    if (fresh.is_command)
-        return error_set(err, "the words after -- are now a command, not a server's arguments");
-    spec_free(spec);
-    *spec = fresh;
-    fresh = (struct spec){0};
-    cache_follow(cache, spec);
-    return 0;
+int run_server(const struct spec *spec, const struct spec_reader *reader, struct error *err) {
+    struct server_pipe *pipe = pipe_new(spec);
+    cache_follow(&pipe->cache, spec);
+    if (spec->is_lazy && can_answer_from_cache(spec, &pipe->cache)) {
+        pipe->lazy.state = LAZY_ASLEEP;
+        pipe->reader = reader;
+    }
+    return run_and_free(pipe, err);
 }
 
-/* A box that fails before it has been given a request leaves the stand-in asleep, so the next
- * request tries again: the engine may have started by then. */
-static int run_lazily(struct session_options *order, struct spec *spec,
-                      const struct spec_reader *reader) {
-    struct standin *standin = order->standin;
-    struct error err;
-    int status = 0;
-    int is_needed;
-    while ((is_needed = doze(standin, order->parent, &status, &err)) > 0) {
-        if (read_again(spec, order->cache, reader, &err) < 0) {
-            say("%s", err.text);
-            standin_fail(standin, err.text);
-            status = STATUS_OWN_FAILURE;
-            continue;
-        }
-        status = session_run(order);
-        if (standin->state == STANDIN_AWAKE || order->was_restarted || order->was_called_off)
-            return status;
-    }
-    if (is_needed < 0 || standin->is_void)
-        say("%s", is_needed < 0 ? err.text : standin->why.text);
-    return is_needed < 0 || standin->is_void ? STATUS_OWN_FAILURE : status;
-}
-
-int run_server(struct spec *spec, const struct spec_reader *reader) {
-    struct session_options order = {.spec = spec, .parent = getppid(), .awaits_engine = true};
-    if (spec->is_command)
-        return session_run(&order);
-    AUTO(cache_close) struct cache cache;
-    cache_open(&cache, spec);
-    AUTO_FREE struct standin *standin = calloc(1, sizeof *standin);
-    if (standin == NULL) {
-        say("out of memory");
-        return STATUS_OWN_FAILURE;
-    }
-    standin->learner.memory = &cache.memory;
-    standin->state = can_stand_in(spec, &cache) ? STANDIN_ASLEEP : STANDIN_AWAKE;
-    order.standin = standin;
-    order.cache = &cache;
-    int status =
-        standin->state == STANDIN_ASLEEP ? run_lazily(&order, spec, reader) : session_run(&order);
-    standin_free(standin);
-    return status;
+int run_server_once(const struct spec *spec, struct error *err) {
+    struct server_pipe *pipe = pipe_new(spec);
+    pipe->is_once = true;
+    return run_and_free(pipe, err);
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import test from "node:test";
 import { ListRootsRequestSchema, ToolListChangedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
@@ -265,3 +266,43 @@ test("a call that is cancelled while its box starts is dropped, with no handshak
   assert.doesNotMatch(await server.text("run_command", { command: "ls" }), /made/);
   assert.deepEqual((await records()).filter(({ event }) => event === "call").map((call) => call.arguments.command), ["ls"]);
 });
+
+/** A lazy server whose box is held up by its secret's command, until `release`. */
+async function heldUp(t) {
+  const [dir, workspace] = [tempDir({ go: "" }), tempDir()];
+  const command = `(until [ -e ${dir}/go ]; do sleep 0.05; done) & echo $$ $! >${dir}/new; mv ${dir}/new ${dir}/pids; wait; echo hunter-2222`;
+  const server = await asleepRaw(t, ["shell", "-w", workspace, "--secret", `KEY=cmd:${command}`]);
+  const release = () => fs.writeFileSync(`${dir}/go`, "");
+  t.after(release);
+  for (const name of ["go", "pids"]) fs.rmSync(`${dir}/${name}`);
+  server.send(callLine("first", "run_command", { command: "touch first" }));
+  await until("the secret's command", () => fs.existsSync(`${dir}/pids`));
+  return { server, workspace, release, pids: fs.readFileSync(`${dir}/pids`, "utf8").trim().split(" ") };
+}
+
+test("a ping is answered, and a cancellation honoured, while a secret holds up the start", async (t) => {
+  const { server, workspace, release } = await heldUp(t);
+  const second = server.call("run_command", { command: "touch second" });
+  server.send('{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"first"}}');
+  assert.deepEqual((await server.request("ping")).result, {});
+  assert.deepEqual(await containers(), []);
+  release();
+  assert((await second).result);
+  assert.equal((await server.close()).status, 0);
+  assert.deepEqual(fs.readdirSync(workspace).filter((name) => !name.startsWith(".")), ["second"]);
+  assert(!server.lines.some((line) => JSON.parse(line).id === "first"));
+});
+
+for (const [name, end] of [["a signal", (child) => child.kill("SIGTERM")], ["the client's going", (child) => child.stdout.destroy()]]) {
+  test(`${name} ends a start that a secret holds up, and the secret's command too`, async (t) => {
+    const { server, pids } = await heldUp(t);
+    const before = boxCount();
+    end(server.child);
+    const { status, signal } = await server.child.ended;
+    assert.equal(signal ?? status, name === "a signal" ? "SIGTERM" : 125);
+    const isRunning = (pid) => /^[^Z]/.test(spawnSync("ps", ["-o", "stat=", "-p", pid], { encoding: "utf8" }).stdout.trim());
+    assert(isRunning(`${process.pid}`));
+    await until("the command to end", () => !pids.some(isRunning));
+    assert.deepEqual([boxCount(), await containers()], [before, []]);
+  });
+}

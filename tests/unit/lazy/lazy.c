@@ -1,4 +1,4 @@
-#include "lazy/standin.h"
+#include "lazy/lazy.h"
 
 #include <sys/time.h>
 #include <time.h>
@@ -7,7 +7,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "lazy/cache.h"
+#include "mcp/era.h"
+#include "mcp/reader.h"
 #include "os/dirs.h"
+#include "unit/mcp/as_parsed.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 
@@ -22,30 +25,38 @@
 #define LIST ASK("1", "tools/list", "")
 #define TOOLS(items) RESULT("1", "\"tools\":[" items "]")
 #define CALL ASK("2", "tools/call", "\"name\":\"a\"")
-#define MODERN "\"_meta\":{\"" META_PREFIX "protocolVersion\":\"2\"}"
-#define SUBSCRIPTION "\"_meta\":{\"" META_PREFIX "subscriptionId\":\"s\"}"
+#define MODERN "\"_meta\":{\"" MCP_META "protocolVersion\":\"2\"}"
+#define SUBSCRIPTION "\"_meta\":{\"" MCP_META "subscriptionId\":\"s\"}"
 
-/* A stand-in on a real cache. What it lets through collects in `client` and `server`. */
+/* The stage on a real cache. What it sends collects in `client` and `server`. */
 struct rig {
     struct spec spec;
     struct cache cache;
-    struct standin standin;
+    struct lazy lazy;
+    struct mcp_reader client_reader;
     bool has_box;
     struct buf client;
     struct buf server;
 };
 
-static void carry(struct rig *rig) {
-    for (struct span bytes; rig->has_box && standin_next(&rig->standin, &bytes);)
-        buf_add_span(&rig->server, bytes);
-    buf_add_span(&rig->client, buf_view(&rig->standin.to_client));
-    buf_clear(&rig->standin.to_client);
+static void collect(void *self, const struct mcp_message *message) {
+    ck_assert(message->kind == MCP_UNREADABLE || is_as_parsed(message));
+    buf_printf(self, "%.*s\n", SPAN_ARG(message->line));
+}
+
+static size_t count_collected(void *self) {
+    return ((struct buf *)self)->len;
+}
+
+static void replay(struct rig *rig) {
+    while (rig->has_box && lazy_can_advance(&rig->lazy))
+        lazy_advance(&rig->lazy);
 }
 
 static void client_writes(struct rig *rig, struct span bytes) {
-    if (!standin_take_input(&rig->standin, bytes))
-        buf_add_span(&rig->server, bytes);
-    carry(rig);
+    for (struct mcp_message message; mcp_read(&rig->client_reader, &bytes, &message);)
+        lazy_from_client(&rig->lazy, &message);
+    replay(rig);
 }
 
 static void client_says(struct rig *rig, const char *lines) {
@@ -54,28 +65,36 @@ static void client_says(struct rig *rig, const char *lines) {
 
 static void server_says(struct rig *rig, const char *lines) {
     struct span line;
-    for (struct span rest = span_of(lines); text_split(&rest, '\n', &line); carry(rig))
-        if (!standin_take_output(&rig->standin, line))
-            buf_printf(&rig->client, "%.*s\n", SPAN_ARG(line));
+    for (struct span rest = span_of(lines); text_split(&rest, '\n', &line); replay(rig)) {
+        struct mcp_message message;
+        ck_assert_int_eq(mcp_parse(line, &message, NULL), 0);
+        lazy_from_server(&rig->lazy, &message);
+    }
 }
 
 static void start_box(struct rig *rig) {
-    ck_assert_int_eq(rig->standin.state, STANDIN_WAKING);
+    ck_assert_int_eq(rig->lazy.state, LAZY_STARTING);
     rig->has_box = true;
-    carry(rig);
+    replay(rig);
 }
 
 #define assert_got(heard, expected) (assert_span(buf_view(heard), expected), buf_clear(heard))
 
-static void rig_open(struct rig *rig, const char *typed, enum standin_state state) {
+static void rig_open(struct rig *rig, const char *typed, enum lazy_state state) {
     ck_assert_int_eq(setenv("XDG_CACHE_HOME", scratch_dir(), 1), 0);
-    *rig = (struct rig){.spec = spec_of(typed), .standin.state = state};
-    cache_open(&rig->cache, &rig->spec);
-    rig->standin.learner.memory = &rig->cache.memory;
+    *rig = (struct rig){
+        .spec = spec_of(typed),
+        .lazy = {.state = state,
+                 .client = {.send = collect, .backlog = count_collected, .self = &rig->client},
+                 .server = {.send = collect, .self = &rig->server},
+                 .transcript.cache = &rig->cache.ops}};
+    cache_open(&rig->cache);
+    cache_follow(&rig->cache, &rig->spec);
 }
 
 static void rig_close(struct rig *rig) {
-    standin_free(&rig->standin);
+    lazy_free(&rig->lazy);
+    mcp_reader_free(&rig->client_reader);
     cache_close(&rig->cache);
     spec_free(&rig->spec);
     buf_free(&rig->client);
@@ -84,7 +103,7 @@ static void rig_close(struct rig *rig) {
 
 static void teach(const char *typed, const char *asked, const char *answered) {
     static struct rig rig;
-    rig_open(&rig, typed, STANDIN_AWAKE);
+    rig_open(&rig, typed, LAZY_AWAKE);
     client_says(&rig, asked);
     server_says(&rig, answered);
     assert_got(&rig.server, asked);
@@ -94,9 +113,9 @@ static void teach(const char *typed, const char *asked, const char *answered) {
 
 static bool is_answered(const char *typed, const char *asked) {
     static struct rig rig;
-    rig_open(&rig, typed, STANDIN_ASLEEP);
+    rig_open(&rig, typed, LAZY_ASLEEP);
     client_says(&rig, asked);
-    bool stayed_asleep = rig.standin.state == STANDIN_ASLEEP;
+    bool stayed_asleep = rig.lazy.state == LAZY_ASLEEP;
     rig_close(&rig);
     return stayed_asleep;
 }
@@ -104,7 +123,7 @@ static bool is_answered(const char *typed, const char *asked) {
 /* Leaves it waking, with a call held and the handshake sent to the server. */
 static void wake_legacy(struct rig *rig) {
     teach("shell", HELLO LIST, GREETING("1", "") TOOLS("1"));
-    rig_open(rig, "shell", STANDIN_ASLEEP);
+    rig_open(rig, "shell", LAZY_ASLEEP);
     client_says(rig, HELLO NOTE("initialized") LIST LIST ASK("7", "ping", "") CALL);
     assert_got(&rig->client,
                GREETING("1", "\"listChanged\":true") TOOLS("1") TOOLS("1") RESULT("7", ""));
@@ -118,10 +137,10 @@ TEST(the_server_gets_the_real_handshake_and_the_call_waits_for_the_list) {
     server_says(&rig, GREETING("1", "") ASK("0", "roots/list", ""));
     assert_got(&rig.server, NOTE("initialized") LIST);
     assert_got(&rig.client, ASK("0", "roots/list", ""));
-    client_says(&rig, RESULT("0", "") "{\"half\":");
+    client_says(&rig, RESULT("0", "") "{\"half\":\n");
     assert_got(&rig.server, RESULT("0", ""));
     server_says(&rig, TOOLS("1"));
-    assert_got(&rig.server, CALL "{\"half\":");
+    assert_got(&rig.server, CALL "{\"half\":\n");
     server_says(&rig, RESULT("2", ""));
     assert_got(&rig.client, RESULT("2", ""));
     rig_close(&rig);
@@ -135,14 +154,65 @@ TEST(a_call_that_is_cancelled_while_it_waits_is_not_made) {
     server_says(&rig, GREETING("1", ""));
     buf_clear(&rig.server);
     server_says(&rig, TOOLS("1"));
-    ck_assert_str_eq(rig.server.data + strspn(buf_str(&rig.server), " \n"),
-                     ASK("3", "tools/call", "") CANCEL("\"3\""));
+    assert_got(&rig.server, ASK("3", "tools/call", "") CANCEL("\"3\""));
     rig_close(&rig);
 
     wake_legacy(&rig);
     client_says(&rig, CANCEL("2"));
-    standin_fail(&rig.standin, "it broke");
-    assert_got(&rig.standin.to_client, "");
+    lazy_fail(&rig.lazy, "it broke");
+    assert_got(&rig.client, "");
+    rig_close(&rig);
+}
+
+TEST(pings_and_cancellations_are_taken_before_there_is_a_box) {
+    static struct rig rig;
+    teach("shell", HELLO, GREETING("1", ""));
+    rig_open(&rig, "shell", LAZY_ASLEEP);
+    client_says(&rig, HELLO CALL);
+    buf_clear(&rig.client);
+    client_says(&rig, ASK("3", "tools/call", "") ASK("4", "ping", "") CANCEL("2"));
+    assert_got(&rig.client, RESULT("4", ""));
+    start_box(&rig);
+    server_says(&rig, GREETING("1", ""));
+    assert_got(&rig.server, HELLO ASK("3", "tools/call", ""));
+    rig_close(&rig);
+}
+
+TEST(a_new_server_is_told_what_the_old_one_had_answered) {
+#define LEVEL(id, level) ASK(id, "logging/setLevel", "\"level\":\"" level "\"")
+#define WATCH(id, verb, uri) ASK(id, "resources/" verb, "\"uri\":\"" uri "\"")
+    static struct rig rig;
+    rig_open(&rig, "shell", LAZY_AWAKE);
+    client_says(&rig, HELLO NOTE("initialized") LIST LEVEL("3", "info") LEVEL("4", "debug")
+                          WATCH("5", "subscribe", "a") WATCH("6", "subscribe", "b")
+                              WATCH("7", "unsubscribe", "a") ASK("8", "prompts/list", "")
+                                  ASK("9", "resources/list", ""));
+    server_says(&rig, GREETING("1", "") TOOLS("1") RESULT("3", "") RESULT("4", "") RESULT("5", "")
+                          RESULT("6", "") RESULT("7", ""));
+    server_says(&rig, RPC("\"id\":9,\"error\":{\"code\":-32601,\"data\":{\"mcp-box\":true}}"));
+    buf_clear(&rig.server);
+    buf_clear(&rig.client);
+    lazy_pause(&rig.lazy);
+    client_says(&rig, CALL CANCEL("8"));
+    assert_got(&rig.server, CANCEL("8"));
+    lazy_start_over(&rig.lazy);
+    start_box(&rig);
+    server_says(&rig, GREETING("1", "") TOOLS("2") RESULT("4", "") RESULT("6", ""));
+    assert_got(&rig.server, HELLO NOTE("initialized") LIST LEVEL("4", "debug")
+                                WATCH("6", "subscribe", "b") CALL);
+    assert_got(&rig.client, NOTE("tools/list_changed"));
+    rig_close(&rig);
+}
+
+TEST(what_is_held_is_bounded_however_small_the_messages) {
+    static struct rig rig;
+    size_t count = 0;
+    rig_open(&rig, "shell", LAZY_ASLEEP);
+    for (; count < 100000 && !held_is_full(&rig.lazy.held); count++)
+        client_says(&rig, NOTE("other"));
+    ck_assert_uint_lt(count, 100000);
+    lazy_fail(&rig.lazy, "it broke");
+    ck_assert(!held_is_full(&rig.lazy.held));
     rig_close(&rig);
 }
 
@@ -152,7 +222,7 @@ TEST(a_list_that_differs_is_announced_and_kept) {
     server_says(&rig, GREETING("1", "") TOOLS("2"));
     assert_got(&rig.client, NOTE("tools/list_changed"));
     rig_close(&rig);
-    rig_open(&rig, "shell", STANDIN_ASLEEP);
+    rig_open(&rig, "shell", LAZY_ASLEEP);
     client_says(&rig, HELLO LIST);
     assert_contains(buf_str(&rig.client), TOOLS("2"));
     rig_close(&rig);
@@ -162,11 +232,11 @@ TEST(another_revision_ends_the_conversation) {
     static struct rig rig;
     wake_legacy(&rig);
     server_says(&rig, GREETING("9", ""));
-    ck_assert(rig.standin.is_void);
+    ck_assert(rig.lazy.has_given_up);
     assert_got(&rig.server, "");
-    standin_fail(&rig.standin, "it was stopped");
-    assert_contains(buf_str(&rig.standin.to_client), "\"id\":2,\"error\"");
-    assert_contains(buf_str(&rig.standin.to_client), "another revision: 9");
+    lazy_fail(&rig.lazy, "it was stopped");
+    assert_contains(buf_str(&rig.client), "\"id\":2,\"error\"");
+    assert_contains(buf_str(&rig.client), "another revision: 9");
     rig_close(&rig);
 }
 
@@ -175,10 +245,10 @@ TEST(a_failed_box_fails_the_calls_and_the_next_begins_again) {
     wake_legacy(&rig);
     server_says(&rig, GREETING("1", ""));
     rig.has_box = false;
-    standin_fail(&rig.standin, "it broke");
+    lazy_fail(&rig.lazy, "it broke");
     server_says(&rig, RPC("\"id\":1,\"error\":{}"));
-    assert_got(&rig.client,
-               RPC("\"id\":2,\"error\":{\"code\":-32603,\"message\":\"mcp-box: it broke\"}"));
+    assert_got(&rig.client, RPC("\"id\":2,\"error\":{\"code\":-32603,\"message\":\"mcp-box: it "
+                                "broke\",\"data\":{\"mcp-box\":true}}"));
     buf_clear(&rig.server);
     client_says(&rig, CALL);
     start_box(&rig);
@@ -193,7 +263,7 @@ TEST(a_subscription_waits_for_the_server_and_is_acknowledged_once) {
         "," WANTS "}")
     static struct rig rig;
     teach("shell", ASK("1", "tools/list", MODERN), TOOLS("1"));
-    rig_open(&rig, "shell", STANDIN_ASLEEP);
+    rig_open(&rig, "shell", LAZY_ASLEEP);
     client_says(&rig, ASK("\"s\"", "subscriptions/listen", WANTS) ASK("1", "tools/list", MODERN));
     assert_got(&rig.client, ACKNOWLEDGEMENT TOOLS("1"));
     client_says(&rig, ASK("5", "subscriptions/listen", WANTS) CANCEL("5") CALL);
@@ -213,7 +283,7 @@ TEST(a_subscription_waits_for_the_server_and_is_acknowledged_once) {
 TEST(a_subscription_outlasts_a_server_that_has_none_but_not_another_error) {
 #define REFUSAL(id, code) RPC("\"id\":" id ",\"error\":{\"code\":" code "}")
     static struct rig rig;
-    rig_open(&rig, "shell", STANDIN_ASLEEP);
+    rig_open(&rig, "shell", LAZY_ASLEEP);
     client_says(&rig, ASK("5", "subscriptions/listen", WANTS)
                           ASK("6", "subscriptions/listen", WANTS) CALL);
     start_box(&rig);
@@ -293,7 +363,8 @@ static char *only_file(char **folder) {
     AUTO_SPEC struct spec spec = spec_of("shell");
     struct cache cache;
     struct error err;
-    cache_open(&cache, &spec);
+    cache_open(&cache);
+    cache_follow(&cache, &spec);
     *folder = cache.folder;
     ck_assert(dirs_list(*folder, "", &names, &err) == 0 && names.len == 1);
     return text_format("%s/%s", *folder, names.items[0]);
@@ -331,15 +402,15 @@ TEST(a_file_that_is_damaged_old_or_of_another_version_is_passed_over) {
 /* Answers whatever has reached the server. */
 static void play_server(struct rig *rig) {
     for (const char *end; (end = strchr(buf_str(&rig->server), '\n')) != NULL;) {
-        struct message message;
+        struct mcp_message message;
         struct error err;
         AUTO_BUF struct buf heard = rig->server;
         rig->server = (struct buf){0};
         buf_add_str(&rig->server, end + 1);
-        ck_assert_int_eq(message_parse(span_between(heard.data, end), &message, &err), 0);
+        ck_assert_int_eq(mcp_parse(span_between(heard.data, end), &message, &err), 0);
         AUTO_FREE char *reply =
             text_format(RESULT("%.*s", "\"n\":%zu"), SPAN_ARG(message.id), random_below(2));
-        if (message.kind == MESSAGE_REQUEST)
+        if (message.kind == MCP_REQUEST)
             server_says(rig, reply);
     }
 }
@@ -354,18 +425,16 @@ TEST(every_request_of_a_random_conversation_is_answered_once) {
         for (size_t id = 0; id < count; id++)
             buf_printf(&said, ASK("%zu", "%s", ""), id,
                        id == 0 ? "initialize" : random_item(methods));
-        rig_open(&rig, "shell", STANDIN_ASLEEP);
-        for (struct span rest = buf_view(&said);
-             rest.len > 0 || rig.standin.state == STANDIN_WAKING;) {
+        rig_open(&rig, "shell", LAZY_ASLEEP);
+        for (struct span rest = buf_view(&said); rest.len > 0 || lazy_is_waking(&rig.lazy);) {
             size_t len = random_below(150);
             client_writes(&rig, span_head(rest, len));
             rest = span_skip(rest, len);
-            if (rig.standin.state == STANDIN_WAKING && random_below(4) == 0) {
+            if (lazy_is_waking(&rig.lazy) && random_below(4) == 0) {
                 rig.has_box = false;
                 buf_clear(&rig.server);
-                standin_fail(&rig.standin, "no");
-                carry(&rig);
-            } else if (rig.standin.state == STANDIN_WAKING && !rig.has_box) {
+                lazy_fail(&rig.lazy, "no");
+            } else if (lazy_is_waking(&rig.lazy) && !rig.has_box) {
                 start_box(&rig);
             } else {
                 play_server(&rig);

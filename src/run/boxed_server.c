@@ -1,0 +1,230 @@
+#include "run/boxed_server.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SYMPTOM_SEARCH_BYTES (4 * KIB) /* an error is short */
+#define CLOSED_STREAM_GRACE_MS 2000    /* a server that is exiting closes them too */
+/* The client's input stops far short of this, so only our replies to the server can pass it. */
+#define SERVER_BACKLOG_MAX_BYTES (MESSAGE_MAX_BYTES + 4 * MIB)
+
+static void report_change(void *context) {
+    const struct managed_box *managed = &((struct boxed_server *)context)->managed;
+    managed->events->changed(managed->context);
+}
+
+/* Many servers keep their state beside their own code, and say only that they could not. */
+static void watch_for_read_only(struct boxed_server *server, struct span text) {
+    const struct spec *spec = server->managed.prepared.spec;
+    if (server->has_explained_read_only || spec->source.kind == SOURCE_BUILTIN || spec->read_only)
+        return;
+    text = span_head(text, SYMPTOM_SEARCH_BYTES);
+    if (!span_contains(text, "EROFS") && !span_contains(text, "ead-only file system"))
+        return;
+    server->has_explained_read_only = true;
+    stderr_writer_say(&server->managed.front->errors,
+                      "the server tried to write where the box is read-only. To let it keep "
+                      "files, add --data and point it at /data with its own setting (-e "
+                      "NAME=/data/FILE, -e HOME=/data, or an argument after --); a mount is "
+                      "writable with :rw");
+}
+
+/* Such a line is refused when it ends, which may be never. */
+static void watch_for_long_line(struct boxed_server *server) {
+    if (server->has_explained_long_line || !mcp_reader_is_overflowing(&server->reader))
+        return;
+    server->has_explained_long_line = true;
+    AUTO_BUF struct buf text = {0};
+    buf_printf(&text,
+               "the server has printed over %zu MiB with no newline, which is the limit of a "
+               "message; its output is dropped until the line ends",
+               MESSAGE_MAX_BYTES / MIB);
+    recorder_warn(&server->managed.recorder, buf_view(&text));
+}
+
+static void show_errors(struct boxed_server *server, struct redact_stream *stream,
+                        struct span bytes, bool is_last) {
+    struct managed_box *managed = &server->managed;
+    AUTO_BUF struct buf redacted = {0};
+    redact_stream_feed(&managed->prepared.redactor, stream, bytes, is_last, &redacted);
+    stderr_writer_put(&managed->front->errors, buf_view(&redacted));
+    recorder_stderr(&managed->recorder, buf_view(&redacted));
+    watch_for_read_only(server, buf_view(&redacted));
+}
+
+/* Stray lines are redacted as a stream, since a secret may span several. */
+static void on_stray(void *context, struct span line) {
+    struct boxed_server *server = context;
+    if (text_trim(line).len == 0 && server->strays.held.len == 0)
+        return;
+    show_errors(server, &server->strays, line, false);
+    show_errors(server, &server->strays, span_of("\n"), false);
+}
+
+static void on_denied(void *context, enum relay_side from, const char *kind, const char *name,
+                      const char *rule) {
+    struct boxed_server *server = context;
+    recorder_denied(&server->managed.recorder, from == RELAY_SERVER, kind, name, rule);
+}
+
+static int on_call_begins(void *context, struct tool_call *call, struct span arguments,
+                          struct error *err) {
+    struct managed_box *managed = &((struct boxed_server *)context)->managed;
+    if (recorder_call_begins(&managed->recorder, call->tool, arguments, err) < 0)
+        return -1;
+    call->number = managed->recorder.calls;
+    call->started_ns = uv_hrtime();
+    path_watch_call_begins(&managed->paths);
+    return 0;
+}
+
+static void on_call_ends(void *context, const struct tool_call *call, enum call_outcome outcome) {
+    struct managed_box *managed = &((struct boxed_server *)context)->managed;
+    recorder_call_ends(&managed->recorder,
+                       &(struct ended_call){.number = call->number,
+                                            .tool = call->tool,
+                                            .outcome = outcome_name(outcome),
+                                            .took_ns = uv_hrtime() - call->started_ns,
+                                            .goes_on = outcome == OUTCOME_TASK});
+    path_watch_call_ends(&managed->paths);
+}
+
+/* An answer with no place for a note leaves the news of protected paths for the next. */
+static void on_annotate(void *context, const struct tool_call *call, bool server_failed,
+                        struct mcp_draft *answer) {
+    struct managed_box *managed = &((struct boxed_server *)context)->managed;
+    AUTO_BUF struct buf causes = {0};
+    AUTO_BUF struct buf news = {0};
+    if (server_failed) {
+        netlog_explain(&managed->netlog, call->started_ns, &causes);
+        limit_warnings_explain(&managed->limit_warnings, call->started_ns, &causes);
+        (void)outcome_add_note(answer, buf_view(&causes));
+    }
+    path_watch_put_news(&managed->paths, &news);
+    if (outcome_add_note(answer, buf_view(&news)))
+        path_watch_clear_news(&managed->paths);
+}
+
+static void on_warn(void *context, struct span text) {
+    recorder_warn(&((struct boxed_server *)context)->managed.recorder, text);
+}
+
+static void send_to_client(void *self, const struct mcp_message *message) {
+    struct boxed_server *server = self;
+    recorder_follow_tasks(&server->managed.recorder, message);
+    mcp_send(&server->client, message);
+}
+
+static void send_to_box(void *self, const struct mcp_message *message) {
+    struct channel *channel = ((struct boxed_server *)self)->managed.channel;
+    if (channel != NULL)
+        channel_write(channel, STREAM_STDIN, message->line, span_of("\n"));
+}
+
+void boxed_server_open_relay(struct boxed_server *server) {
+    static const struct relay_hooks hooks = {
+        .stray = on_stray,
+        .denied = on_denied,
+        .call_begins = on_call_begins,
+        .call_ends = on_call_ends,
+        .annotate = on_annotate,
+        .warn = on_warn,
+    };
+    const struct preparation *prepared = &server->managed.prepared;
+    server->errors.held.secret = server->strays.held.secret = true;
+    server->reader.keeps_blank_lines = true;
+    server->relay = relay_new(&(struct relay_options){
+        .spec = prepared->spec,
+        .mounts = &prepared->plan.mounts,
+        .redactor = &prepared->redactor,
+        .client = {.send = send_to_client, .self = server},
+        .server = {.send = send_to_box, .self = server},
+        .hooks = &hooks,
+        .context = server,
+    });
+}
+
+static void read_messages(struct boxed_server *server, struct span bytes) {
+    for (struct mcp_message message; mcp_read(&server->reader, &bytes, &message);) {
+        if (message.kind != MCP_UNREADABLE)
+            watch_for_read_only(server, message.line);
+        relay_from_server(server->relay, &message);
+    }
+    watch_for_long_line(server);
+}
+
+static void on_output(void *context, struct span bytes) {
+    read_messages(context, bytes);
+    report_change(context);
+}
+
+static void on_output_ended(void *context) {
+    ((struct boxed_server *)context)->has_closed_stdout = true;
+}
+
+/* A server's stderr never holds it up: the writer drops what nobody reads. */
+static void on_errors(void *context, struct span bytes) {
+    struct boxed_server *server = context;
+    show_errors(server, &server->errors, bytes, false);
+    channel_consumed(server->managed.channel, STREAM_STDERR);
+}
+
+void boxed_server_connect(struct boxed_server *server) {
+    static const struct channel_stream_events input = {.drained = report_change};
+    static const struct channel_stream_events output = {.data = on_output, .eof = on_output_ended};
+    static const struct channel_stream_events errors = {.data = on_errors};
+    struct channel *channel = server->managed.channel;
+    server->has_closed_stdout = false;
+    server->closed_at = 0;
+    channel_bind(channel, STREAM_STDIN, STDIO_WINDOW_BYTES, &input, server);
+    channel_bind(channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &output, server);
+    channel_bind(channel, STREAM_STDERR, STDIO_WINDOW_BYTES, &errors, server);
+}
+
+void boxed_server_take_last_output(struct boxed_server *server) {
+    read_messages(server, span_of("\n"));
+    show_errors(server, &server->strays, SPAN_NONE, true);
+    show_errors(server, &server->errors, SPAN_NONE, true);
+}
+
+void boxed_server_pace(struct boxed_server *server) {
+    struct channel *channel = server->managed.channel;
+    if (channel != NULL && front_backlog(server->managed.front) < BACKLOG_HIGH_BYTES &&
+        channel_backlog(channel, STREAM_STDIN) < SERVER_BACKLOG_MAX_BYTES)
+        channel_consumed(channel, STREAM_STDOUT);
+}
+
+void boxed_server_tick(struct boxed_server *server) {
+    struct managed_box *managed = &server->managed;
+    bool is_wanted =
+        managed->channel != NULL && managed->stopped_by == NULL && !managed->is_restarting;
+    if (!is_wanted || !(server->has_closed_stdout || managed->has_closed_stdin))
+        return;
+    if (server->closed_at == 0)
+        server->closed_at = clock_ms();
+    if (clock_ms() - server->closed_at < CLOSED_STREAM_GRACE_MS)
+        return;
+    struct error fault;
+    error_format(&fault,
+                 "the server closed its %s but went on running, so it was stopped; `mcp-box logs "
+                 "%s` has what it said",
+                 server->has_closed_stdout ? "stdout" : "stdin", managed->prepared.plan.id);
+    managed_box_stop_for_fault(managed, "closed-stream", &fault);
+}
+
+bool boxed_server_is_busy(const struct boxed_server *server) {
+    struct channel *channel = server->managed.channel;
+    return channel != NULL &&
+           (relay_owes_answers(server->relay) || channel_backlog(channel, STREAM_STDIN) > 0);
+}
+
+void boxed_server_free(struct boxed_server *server) {
+    if (server == NULL)
+        return;
+    relay_free(server->relay);
+    mcp_reader_free(&server->reader);
+    buf_free(&server->errors.held);
+    buf_free(&server->strays.held);
+    managed_box_free(&server->managed);
+    free(server);
+}
