@@ -6,7 +6,9 @@
 struct strv {
     char **items; /* ends in NULL once anything is added, so it serves as an argv */
     size_t len;
-    bool failed; /* only in the init (see memory.h), which calls strv_check */
+    /* Items are missing. A function that fills a list says when it sets this. strv_add does so only
+     * in the init, without memory (see memory.h); strv_check is for that. */
+    bool failed;
 };
 
 #define AUTO_STRV AUTO(strv_free)

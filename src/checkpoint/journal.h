@@ -78,7 +78,7 @@ const struct barriers *journal_barriers(const struct journal *journal,
 
 /* Appends the IDs that have a journal. Creates nothing. */
 int journal_list(struct strv *ids, struct error *err);
-/* The caller frees it. NULL when out of memory. */
+/* The caller frees it. */
 char *journal_path(const struct store *store, const char *id);
 
 bool journal_is_in_use(const struct store *store, const char *id);

@@ -14,7 +14,7 @@ struct object_head {
 };
 
 int object_encode(struct span contents, struct buf *file, struct error *err);
-/* Replaces what `contents` holds. Returns 0, OBJECT_DAMAGED, or -1 when out of memory. */
+/* Replaces what `contents` holds. Returns 0, OBJECT_DAMAGED, or -1 if zlib has no memory. */
 int object_decode(struct span file, struct buf *contents);
 /* Needs only the first kilobyte of the file. False if that is damaged. */
 bool object_decode_head(struct span file, struct object_head *head);

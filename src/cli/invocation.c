@@ -115,8 +115,6 @@ static struct typed read_flag(const char *arg, char *const **rest) {
 
 static int check_operands(const struct invocation *call, struct error *err) {
     const struct verb *verb = call->verb;
-    if (strv_check(&call->operands, err) < 0 || strv_check(&call->overrides.words, err) < 0)
-        return -1;
     if (call->operands.len < verb->min_operands)
         return error_set(err, "%s needs %s", verb->name, verb->operands);
     if (call->operands.len > verb->max_operands)

@@ -12,7 +12,7 @@ int jsonc_set(enum syntax syntax, struct span text, struct keys keys, struct spa
 int jsonc_remove(enum syntax syntax, struct span text, struct keys keys, struct buf *out,
                  struct error *err);
 
-/* For the editor, from the parser. */
+/* From the parser, for the editor. Spec files' comments are read with jsonc_skip_blank too. */
 
 struct jsonc_member {
     const char *start; /* of its key; NULL if there is no such member */

@@ -9,7 +9,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "egress/upstream.h"
+#include "egress/upstream_proxy.h"
 #include "loop/stream.h"
 #include "os/settings.h"
 

@@ -70,8 +70,6 @@ static int run(const struct strv *words, struct nix_log *log, struct error *err)
     strv_add(&argv, "--extra-experimental-features");
     strv_add(&argv, "nix-command flakes");
     strv_add_all(&argv, words);
-    if (strv_check(&argv, err) < 0)
-        return -1;
     struct process_request request = {
         .argv = argv.items, .errors = PROCESS_STDERR_MERGED, .timeout_s = NIX_LIMIT_S};
     AUTO_PROCESS struct process nix = {0};

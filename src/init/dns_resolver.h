@@ -5,7 +5,7 @@
 
 #include <netinet/in.h>
 
-#include "init/listeners.h"
+#include "init/name_listeners.h"
 
 #define RESOLVER_POLL_COUNT 2
 

@@ -42,5 +42,6 @@ extern const struct client_files client_files[CLIENT_KINDS];
 char *client_files_user_file(const struct client_files *client, struct error *err);
 
 /* Appends each tidy path where some client may keep the settings of the user with this home
- * folder: the usual places on any system, and those that variables name. */
+ * folder: the usual places on any system, and those that variables name. The list fails if one of
+ * those cannot be made absolute. */
 void client_files_places(const char *home, struct strv *places);

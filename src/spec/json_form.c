@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "confedit/jsonc.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
@@ -41,14 +42,10 @@ static size_t string_len(struct span text) {
     return min_size(len + 1, text.len);
 }
 
-/* 0 if no whole comment starts here. */
+/* `text` starts with a slash. 0 if that begins no whole comment. */
 static size_t comment_len(struct span text) {
-    if (span_starts(text, "//")) {
-        const char *end = span_find(text, '\n');
-        return end != NULL ? (size_t)(end - text.ptr) : text.len;
-    }
-    const char *end = span_starts(text, "/*") ? memmem(text.ptr + 2, text.len - 2, "*/", 2) : NULL;
-    return end != NULL ? (size_t)(end + 2 - text.ptr) : 0;
+    struct scan scan = {.at = text.ptr, .end = span_end(text)};
+    return jsonc_skip_blank(SYNTAX_JSONC, &scan) ? (size_t)(scan.at - text.ptr) : 0;
 }
 
 /* Converts the string, comment or single byte that starts `text`, and returns its length. 0 if it

@@ -6,7 +6,7 @@
 
 static jmp_buf *while_parsing;
 
-/* Gumbo's assertions fail on some input. The server survives that (see convert.h), and this
+/* Gumbo's assertions fail on some input. The server survives that (see convert_html.h), and this
  * target is about what follows the parser. */
 _Noreturn void __assert_fail(const char *test, const char *file, unsigned line, const char *name);
 _Noreturn void __assert_fail(const char *test, const char *file, unsigned line, const char *name) {

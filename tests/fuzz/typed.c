@@ -1,7 +1,7 @@
 /* The small things that users type or keep: values, hosts, mounts, secrets, times, NO_PROXY, git's
  * config.
  */
-#include "egress/upstream.h"
+#include "egress/upstream_proxy.h"
 #include "fuzz/fuzz.h"
 #include "mounts/gitconfig.h"
 #include "os/timestamp.h"

@@ -3,7 +3,7 @@
 #include "servers/core/cut.h"
 #include "servers/fetch/charset.h"
 #include "servers/fetch/content.h"
-#include "servers/fetch/convert.h"
+#include "servers/fetch/convert_html.h"
 #include "servers/fetch/http.h"
 #include "servers/fetch/robots.h"
 

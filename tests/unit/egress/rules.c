@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "egress/address.h"
-#include "egress/upstream.h"
+#include "egress/upstream_proxy.h"
 #include "unit/typed.h"
 #include "unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "servers/fetch/convert.h"
+#include "servers/fetch/convert_html.h"
 #include "servers/fetch/page.h"
 #include "unit/unit.h"
 

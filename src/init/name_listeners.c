@@ -1,4 +1,4 @@
-#include "init/listeners.h"
+#include "init/name_listeners.h"
 
 #include <errno.h>
 #include <netinet/in.h>

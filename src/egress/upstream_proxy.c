@@ -1,4 +1,4 @@
-#include "egress/upstream.h"
+#include "egress/upstream_proxy.h"
 
 #include "base/text.h"
 #include "egress/rules.h"

@@ -1,4 +1,4 @@
-#include "servers/fetch/convert.h"
+#include "servers/fetch/convert_html.h"
 
 #include <errno.h>
 #include <poll.h>
