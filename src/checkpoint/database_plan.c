@@ -62,6 +62,12 @@ static bool holds_nothing(const struct item *item) {
            (item->kind == ITEM_FILE && object_id_compare(&item->id, &empty) == 0);
 }
 
+/* SQLite makes the file when it opens it, and writes nothing until the first commit. */
+static bool is_unwritten_database(const char *path, const struct item *item) {
+    return item->kind == ITEM_FILE && holds_nothing(item) &&
+           (text_ends(path, ".db") || text_ends(path, ".sqlite") || text_ends(path, ".sqlite3"));
+}
+
 static bool same_data(const struct state *a, const struct state *b) {
     for (size_t part = 0; part < DATABASE_DATA_PARTS; part++) {
         const struct item *ours = &a->parts[part];
@@ -232,7 +238,7 @@ static bool is_open(const struct planner *planner, const struct story *story) {
 static bool has_no_place(const struct planner *planner, const struct story *story) {
     const struct changes *changes = &planner->history->changes;
     for (const char *slash = story->path; (slash = strchr(slash + 1, '/')) != NULL;) {
-        AUTO_FREE char *folder = strndup(story->path, (size_t)(slash - story->path));
+        AUTO_FREE char *folder = text_format("%.*s", (int)(slash - story->path), story->path);
         size_t count = 0;
         size_t first = folder != NULL ? changes_find(changes, folder, &count) : 0;
         if (count > 0 && item_has_contents(&changes->items[first].before))
@@ -369,7 +375,7 @@ static int find_changes(struct planner *planner, struct story *story) {
 
 /* Does nothing unless `main_path` turns out to name a database. */
 static int plan_database(struct planner *planner, struct span main_path) {
-    AUTO_FREE char *path = strndup(main_path.ptr, main_path.len);
+    AUTO_FREE char *path = text_format("%.*s", SPAN_ARG(main_path));
     if (path == NULL)
         return error_no_memory(planner->err);
     const char *slash = strrchr(path, '/');
@@ -380,6 +386,7 @@ static int plan_database(struct planner *planner, struct span main_path) {
         return is_free;
     if (read_story(planner, &story) < 0)
         return -1;
+    story.looks_like_database |= is_unwritten_database(path, &story.now.parts[PART_MAIN]);
     bool is_database = story.looks_like_database && story.has_main_file && !story.has_folder;
     if (!is_database && !story.has_damaged_listing)
         return 0;
@@ -404,8 +411,12 @@ static bool may_be_main_file(const struct vault *vault, const struct item *item)
            (head.size > 0 && head.size % PAGE_MIN_BYTES == 0);
 }
 
-/* The files that lie beside it now, which may have come since the last step. */
-static bool has_other_parts(const struct planner *planner, const char *path) {
+/* It may have become a database since the last step, or gained other parts. */
+static bool may_be_main_file_now(const struct planner *planner, const char *path) {
+    const struct node *node = node_at(&planner->history->scanner.root, path);
+    if (node != NULL && (may_be_main_file(planner->history->vault, &node->item) ||
+                         is_unwritten_database(path, &node->item)))
+        return true;
     for (size_t part = PART_WAL; part < DATABASE_PARTS; part++) {
         AUTO_FREE char *other = text_format("%s%s", path, database_suffix(part));
         if (other == NULL || node_at(&planner->history->scanner.root, other) != NULL)
@@ -422,27 +433,33 @@ static int plan_path(struct planner *planner, const struct change *own, size_t c
         return 0;
     bool may_be_main = may_be_main_file(vault, &own->before) ||
                        may_be_main_file(vault, &own[count - 1].after) ||
-                       has_other_parts(planner, own->path);
+                       may_be_main_file_now(planner, own->path);
     if (may_be_main && plan_database(planner, span_of(own->path)) < 0)
         return -1;
     return own->path[stem.len] != '\0' ? plan_database(planner, stem) : 0;
 }
 
-int database_plan(struct history *history, struct database_actions *actions,
-                  struct changes *changes, struct error *err) {
-    const struct changes *all = &history->changes;
-    AUTO_FREE bool *is_taken = calloc(all->len + 1, sizeof *is_taken);
-    if (is_taken == NULL)
-        return error_no_memory(err);
-    struct planner planner = {history, is_taken, actions, changes, err};
+static int plan_all(struct planner *planner) {
+    const struct changes *all = &planner->history->changes;
     for (size_t i = 0, count = 0; i < all->len; i += count) {
         changes_find(all, all->items[i].path, &count);
-        if (!is_taken[i] && plan_path(&planner, &all->items[i], count) < 0)
+        if (!planner->is_taken[i] && plan_path(planner, &all->items[i], count) < 0)
             return -1;
     }
     for (size_t i = 0; i < all->len; i++)
-        if (!is_taken[i] && changes_add(changes, all->items[i].path, all->items[i], err) < 0)
+        if (!planner->is_taken[i] &&
+            changes_add(planner->changes, all->items[i].path, all->items[i], planner->err) < 0)
             return -1;
-    changes_sort(changes);
+    changes_sort(planner->changes);
     return 0;
+}
+
+int database_plan(struct history *history, struct database_actions *actions,
+                  struct changes *changes, struct error *err) {
+    bool *is_taken = calloc(history->changes.len + 1, sizeof *is_taken);
+    if (is_taken == NULL)
+        return error_no_memory(err);
+    int result = plan_all(&(struct planner){history, is_taken, actions, changes, err});
+    free(is_taken);
+    return result;
 }

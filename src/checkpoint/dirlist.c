@@ -193,7 +193,7 @@ int dirlist_load_at(struct vault *vault, const struct item *tree, struct span pa
                     struct dirlist *listing, struct error *err) {
     int result = dirlist_load(vault, tree, listing, err);
     for (struct span part; result == 0 && text_split(&path, '/', &part);) {
-        AUTO_FREE char *name = strndup(part.ptr, part.len);
+        AUTO_FREE char *name = text_format("%.*s", SPAN_ARG(part));
         if (name == NULL)
             return error_no_memory(err);
         struct item folder = *dirlist_find(listing, name);

@@ -104,7 +104,7 @@ static int explain_full_disk(const struct restore *restore, const struct reversa
 int restore_all(struct history *history, const struct reversal *reversal, const char *aside,
                 struct error *err) {
     const struct database_actions *databases = &reversal->databases;
-    AUTO_FREE struct job *jobs = calloc(reversal->len + databases->len + 1, sizeof *jobs);
+    struct job *jobs = calloc(reversal->len + databases->len + 1, sizeof *jobs);
     size_t count = 0;
     if (jobs == NULL)
         return error_no_memory(err);
@@ -121,7 +121,7 @@ int restore_all(struct history *history, const struct reversal *reversal, const 
     for (size_t i = 0; i < count; i++)
         jobs[i].pass = pass_for(history, &jobs[i].swap);
     struct restore restore = {history, aside, .err = err};
-    if (run_jobs(&restore, jobs, count) < 0)
-        return -1;
-    return restore.unfit > 0 ? explain_full_disk(&restore, reversal) : 0;
+    int result = run_jobs(&restore, jobs, count);
+    free(jobs);
+    return result == 0 && restore.unfit > 0 ? explain_full_disk(&restore, reversal) : result;
 }

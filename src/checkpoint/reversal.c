@@ -1,5 +1,6 @@
 #include "checkpoint/reversal.h"
 
+#include "base/text.h"
 #include "checkpoint/array.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/draft.h"
@@ -158,7 +159,7 @@ static int plan_children(struct planner *planner, struct span path, const struct
         if (path.len > 0 && (strncmp(below, path.ptr, path.len) != 0 || below[path.len] != '/'))
             break;
         struct span child = {below, start + strcspn(below + start, "/")};
-        AUTO_FREE char *name = strndup(below + start, child.len - start);
+        AUTO_FREE char *name = text_format("%.*s", SPAN_ARG(span_skip(child, start)));
         if (name == NULL)
             return error_no_memory(planner->err);
         const struct item *item = dirlist_find(&listing, name);

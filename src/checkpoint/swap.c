@@ -314,7 +314,7 @@ int swap_perform(struct history *history, const char *aside, const struct swap *
         part->seen = node_at(&history->scanner.root, path);
         part->is_touched = !item_same(&part->now, part->want);
     }
-    if (swap->now->kind == ITEM_FOLDER && swap->want->kind == ITEM_FOLDER)
+    if (swap->parts == 1 && swap->now->kind == ITEM_FOLDER && swap->want->kind == ITEM_FOLDER)
         return set_folder_mode(&work, &work.parts[0]);
     return replace(&work);
 }

@@ -207,3 +207,56 @@ test("a box without --checkpoint stores nothing, and prune empties the store", a
   assert.match((await place.run(["prune", "--older-than", "0s"], 1)).stdout, /removed checkpoints shell-/);
   assert.equal(execFileSync("find", [store, "-type", "f"], { encoding: "utf8" }), `${store}/lock\n`);
 });
+
+test("the user's commit in a nested repository, made during a call, is not undone", async (t) => {
+  const place = setUp({ "sub/file": "old\n" });
+  const commit = "git -C sub -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m";
+  place.sh(`git init -q sub; ${commit} first`);
+  const server = await shell(t, place);
+  const call = server.call("echo new >sub/file; until [ -e go ]; do sleep 0.05; done");
+  await until("the call to begin", () => place.read("sub/file") === "new\n");
+  place.sh(`${commit} second; touch go`);
+  await call;
+  await server.close();
+  assert.match((await place.run(["undo", "shell"])).stderr, /could not write to sub\/\.git/);
+  assert.equal(place.sh("cat sub/file; git -C sub log --format=%s"), "old\nsecond\nfirst\n");
+});
+
+test("an object that is cut short is named, holds up only its own file, and is mended", async () => {
+  const text = `${"precious ".repeat(100)}\n`;
+  const place = setUp({ a: text, b: "b\n" });
+  const hash = place.sh("git hash-object a").trim();
+  const object = path.join(place.env.XDG_STATE_HOME, "mcp-box/checkpoints/objects", hash.slice(0, 2), hash.slice(2));
+  await bash("rm a b", place.flags, { env: place.env });
+  const [{ box: id }] = await place.records("exit");
+  fs.chmodSync(object, 0o600);
+  fs.truncateSync(object, 20);
+
+  assert.match((await place.run(["diff", id, "--stat"], 1)).stdout, /a \| deleted damaged in the store/);
+  assert.match((await place.run(["undo", id], 1)).stdout, /^leave +a \(.*damaged\)\nrestore b\n$/);
+  assert.deepEqual(fs.readdirSync(place.dir), ["b"]);
+  place.write("copy", text);
+  await place.run(["undo", id]);
+  assert.equal(place.read("a"), text);
+});
+
+test("a call that answers with a task keeps its step open until the task ends", async () => {
+  const place = setUp({ file: "old\n" });
+  const say = (id, result) => `echo '${JSON.stringify({ jsonrpc: "2.0", id, result })}'`;
+  const script = `read -r; ${say(1, { task: { taskId: "t", status: "working" } })}
+    read -r; echo new >/workspace/file; ${say(2, { taskId: "t", status: "completed" })}; read -r`;
+  const spec = { version: 1, servers: { slow: { from: "shell", command: ["bash", "-c", script] } } };
+  const env = { ...place.env, XDG_CONFIG_HOME: tempDir({ "mcp-box/servers.yaml": JSON.stringify(spec) }) };
+  const child = start(["run", "slow", ...place.flags], { env });
+  const ask = async (id, method, params) => {
+    child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`);
+    await until(`the answer to ${method}`, () => child.output().includes(`"id":${id}`));
+  };
+  await ask(1, "tools/call", { name: "work", task: {} });
+  await ask(2, "tasks/get", { taskId: "t" });
+  child.stdin.end();
+  await child.ended;
+  assert.deepEqual((await place.records("task"))[0].files.changed, ["file"]);
+  await place.run(["undo", "slow", "--call", "1"]);
+  assert.equal(place.read("file"), "old\n");
+});

@@ -11,10 +11,11 @@
 #define DISK_BYTES (2 * MIB)
 
 static struct program program;
+static const char *mode = "WAL";
 
 static void give(struct order order) {
     snprintf(order.path, sizeof order.path, "app.db");
-    snprintf(order.mode, sizeof order.mode, "WAL");
+    snprintf(order.mode, sizeof order.mode, "%s", mode);
     ck_assert(program_do(&program, &order));
 }
 
@@ -34,6 +35,17 @@ static void call_that_commits(unsigned row) {
     rig_begin();
     commit_row(row);
     rig_end();
+}
+
+/* In place of rig_setup. The workspace and the store share it. False if there is none to be had. */
+static bool use_a_small_disk(const char *what) {
+    if (!small_disks_begin(what))
+        return false;
+    small_disk_mount(scratch_dir(), DISK_BYTES);
+    snprintf(rig.workspace, sizeof rig.workspace, "%s/work", scratch_dir());
+    ck_assert(setenv("XDG_STATE_HOME", scratch_dir(), 1) == 0 && mkdir(rig.workspace, 0755) == 0 &&
+              chdir(rig.workspace) == 0);
+    return true;
 }
 
 TEST(a_database_over_the_limit_keeps_its_wal) {
@@ -66,6 +78,24 @@ TEST(a_later_row_in_the_wal_is_a_conflict) {
     assert_rows("app.db", 0x7);
     rig_undo(RIG_ID, OWN_STEPS, true);
     assert_rows("app.db", 0x1);
+}
+
+TEST(a_database_that_was_opened_empty_is_not_taken_from_its_program) {
+    if (!use_a_small_disk("an idle connection, which only a disk of Linux's own is sure to show"))
+        return;
+    mode = "MEMORY";
+    rig_start(RIG_ID);
+    rig_begin();
+    give((struct order){.kind = ORDER_CHECKPOINT});
+    rig_end();
+    rig_stop();
+    for (unsigned row = 0; row < 2; row++) {
+        assert_contains(rig_undo(RIG_ID, OWN_STEPS, true), "a program has open");
+        give((struct order){ORDER_INSERT, .row = row});
+    }
+    program_kill(&program);
+    assert_rows("app.db", 0x3);
+    small_disks_end();
 }
 
 TEST(a_journal_of_travels_is_no_databases) {
@@ -128,14 +158,9 @@ TEST(a_damaged_line_that_is_still_json_is_noticed) {
     ck_assert_str_eq(rig_sh("cat a sub/.git/HEAD"), "old\ntwo\n");
 }
 
-/* The workspace and the store share it. False if this machine has none to give. */
 static bool fill_a_small_disk(bool with_noise) {
-    if (!small_disks_begin("a full disk"))
+    if (!use_a_small_disk("a full disk"))
         return false;
-    small_disk_mount(scratch_dir(), DISK_BYTES);
-    snprintf(rig.workspace, sizeof rig.workspace, "%s/work", scratch_dir());
-    ck_assert(setenv("XDG_STATE_HOME", scratch_dir(), 1) == 0 && mkdir(rig.workspace, 0755) == 0 &&
-              chdir(rig.workspace) == 0);
     rig_sh("echo old >a.txt; echo old >z.log");
     rig_start(RIG_ID);
     rig_begin();

@@ -257,3 +257,17 @@ TEST(two_boxes_in_one_workspace_say_so) {
     ck_assert_str_eq(rig_sh("ls"), "");
     rig_stop();
 }
+
+TEST(calls_that_end_together_in_a_large_workspace_share_a_scan) {
+    size_t shared = 0;
+    rig_setup("i=0; while [ $((i += 1)) -le 2000 ]; do : >$i; done");
+    rig_start(RIG_ID);
+    for (int i = 0; i < 20; i++)
+        rig_begin();
+    for (int i = 1; i < 20; i++)
+        shared += strstr(rig_end(), "\"from_earlier_scan\":true") != NULL;
+    ck_assert_uint_gt(shared, 0);
+    rig_sh("echo late >1");
+    assert_contains(rig_end(), "\"changed\":[\"1\"]");
+    rig_stop();
+}
