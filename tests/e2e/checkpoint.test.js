@@ -228,15 +228,14 @@ test("an object that is cut short is named, holds up only its own file, and is m
   const hash = place.sh("git hash-object a").trim();
   const object = path.join(place.env.XDG_STATE_HOME, "mcp-box/checkpoints/objects", hash.slice(0, 2), hash.slice(2));
   await bash("rm a b", place.flags, { env: place.env });
-  const [{ box: id }] = await place.records("exit");
   fs.chmodSync(object, 0o600);
   fs.truncateSync(object, 20);
 
-  assert.match((await place.run(["diff", id, "--stat"], 1)).stdout, /a \| deleted damaged in the store/);
-  assert.match((await place.run(["undo", id], 1)).stdout, /^leave +a \(.*damaged\)\nrestore b\n$/);
+  assert.match((await place.run(["diff", "shell", "--stat"], 1)).stdout, /a \| deleted damaged in the store/);
+  assert.match((await place.run(["undo", "shell"], 1)).stdout, /^leave +a \(.*damaged\)\nrestore b\n$/);
   assert.deepEqual(fs.readdirSync(place.dir), ["b"]);
   place.write("copy", text);
-  await place.run(["undo", id]);
+  await place.run(["undo", "shell"]);
   assert.equal(place.read("a"), text);
 });
 
