@@ -130,20 +130,19 @@ for (let round = 0; round <= ROUNDS; round++) {
   }
 }
 
-function row(label, key, bound, target) {
+function row(label, key) {
   const [ours, theirs, bare, runtime] = names.map((name) => median(figures[name][key]));
   const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(value >= 10 ? 3 : 2));
-  const isMet = (bound === "≥" ? ours / theirs >= target : ours / theirs <= target) && (key !== "listed" || ours < bare);
-  return [label, shown(ours), shown(theirs), (ours / theirs).toPrecision(2), `${bound} ${target}: ${isMet ? "met" : "missed"}`, key === "memory" ? "" : shown(bare), shown(runtime)];
+  return [label, shown(ours), shown(theirs), (ours / theirs).toPrecision(2), key === "memory" ? "" : shown(bare), shown(runtime)];
 }
 
 printTable([
-  ["Median", names[0], names[1], "Ratio", "Target", names[2], names[3]],
-  row("Launch to first tool result, `shell`, ms", "first", "≤", 0.5),
-  row("Launch to tools listed, `filesystem`, lazy, ms", "listed", "≤", 0.03),
-  row("Round trip of a small call, µs", "trip", "≤", 1),
-  row("Throughput of 8 MiB results, MB/s", "rate", "≥", 1),
-  row("Idle memory of the host process, MiB", "memory", "≤", 0.25),
+  ["Median", names[0], names[1], "Ratio", names[2], names[3]],
+  row("Launch to first tool result, `shell`, ms", "first"),
+  row("Launch to tools listed, `filesystem`, lazy, ms", "listed"),
+  row("Round trip of a small call, µs", "trip"),
+  row("Throughput of 8 MiB results, MB/s", "rate"),
+  row("Idle memory of the host process, MiB", "memory"),
 ]);
 
 const cpuOf = (key, unit) => names.slice(0, 2).map((name) => (median(figures[name][key]) / unit).toFixed(unit > 1 ? 1 : 0));

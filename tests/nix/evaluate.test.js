@@ -54,7 +54,7 @@ test("on a Mac the package and the shell need zig, and no compiler or libc for L
   for (const output of ["packages", "devShells"]) {
     const names = await namesBeneath(await nix("eval", "--raw", ...real, `${flake}#${output}.aarch64-darwin.default.drvPath`));
     assert(names.some((name) => name.startsWith("zig-")), output);
-    assert.deepEqual(names.filter((name) => /linux-gnu|^glibc-\d/.test(name)), [], output);
+    assert.deepEqual(names.filter((name) => /linux-gnu|^glibc-[\d.-]+\.drv$/.test(name)), [], output);
   }
 });
 

@@ -165,7 +165,8 @@ export function standInNixpkgs(result) {
 /** A flake reference to our sources, without what has been built among them. */
 export function ownFlake() {
   const dir = tempDir();
-  for (const name of fs.readdirSync(root).filter((name) => !/^(\.|build$|tests$|result)/.test(name))) {
+  const sources = fs.readdirSync(root).filter((name) => !/^(\.|build$|tests$|result)/.test(name));
+  for (const name of [...sources, "tests/unit", "tests/samples"]) {
     fs.cpSync(`${root}/${name}`, `${dir}/${name}`, { recursive: true });
   }
   return `path:${dir}`;
