@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { box } from "./harness.js";
+import { json, records } from "./puppet.js";
 
 const size = process.env.MCP_BOX_TEST_ENDURANCE || "short";
 assert.match(size, /^(short|full)$/, "MCP_BOX_TEST_ENDURANCE takes short or full");
@@ -34,3 +35,28 @@ export async function verifiedLogs(...ids) {
 
 /** Seconds since a time of performance.now's, for a report. */
 export const secondsSince = (began) => ((performance.now() - began) / 1000).toFixed(1);
+
+/** Waits for a server to be up, and returns checks on its host process and its log. */
+export async function observe(t, server) {
+  await server.request("ping");
+  const { pid } = server.child;
+  const restKib = kibOf(pid, "VmHWM");
+  const logs = await Promise.all((await json(["ps", "--all", "--json"])).map(({ id }) => records(id)));
+  const { id } = logs.map((log) => log[0]).find((first) => first?.pid === pid);
+  return {
+    id,
+    log: () => records(id),
+    /** It was said once on stderr, and once in the log. */
+    async warned(pattern) {
+      await server.said(pattern);
+      const said = server.child.errors.split("\n").filter((line) => line.startsWith("mcp-box: warning: ") && pattern.test(line));
+      const logged = (await records(id)).filter(({ event, text }) => event === "warning" && pattern.test(text));
+      assert.deepEqual([said.length, logged.length], [1, 1]);
+    },
+    grewAtMost(mib) {
+      const peakKib = kibOf(pid, "VmHWM");
+      t.diagnostic(`the host process peaked at ${(peakKib / 1024).toFixed(1)} MiB, from ${(restKib / 1024).toFixed(1)}`);
+      if (!isSanitized) assert(peakKib - restKib < mib * 1024);
+    },
+  };
+}
