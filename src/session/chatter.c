@@ -1,5 +1,7 @@
 #include "session/chatter.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 #define BACKLOG_MAX_BYTES MIB
@@ -24,14 +26,15 @@ static void show(struct chatter *chatter, struct span text) {
     port_write(chatter->port, buf_view(&safe), SPAN_NONE);
 }
 
-/* The mark goes before the colon, as the start of the line may have been shown already. */
+/* Case and indentation make no difference. The mark goes before the colon, as the start of the line
+ * may have been shown already. */
 static void mark_lookalikes(struct chatter *chatter, struct span text, struct buf *out) {
     size_t copied = 0;
     for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == '\n') {
+        int byte = tolower((unsigned char)text.ptr[i]);
+        if (byte == '\n' || (chatter->like_ours == 0 && isblank(byte))) {
             chatter->like_ours = 0;
-        } else if (chatter->like_ours == SIZE_MAX ||
-                   text.ptr[i] != OWN_PREFIX[chatter->like_ours]) {
+        } else if (chatter->like_ours == SIZE_MAX || byte != OWN_PREFIX[chatter->like_ours]) {
             chatter->like_ours = SIZE_MAX;
         } else if (++chatter->like_ours == strlen(OWN_PREFIX)) {
             buf_add(out, text.ptr + copied, i - copied);

@@ -40,6 +40,7 @@ test("an empty cursor ends a list", async () => {
 test("a server's words cannot pass for ours", async () => {
   const { stderr } = await call("careless", "lookalike");
   assert.match(stderr, /^mcp-box \(says the server\): on stderr$/m);
+  assert.match(stderr, /^ {2}MCP-Box \(says the server\): indented$/m);
   assert.match(stderr, /^mcp-box: the server says: mcp-box: in an error$/m);
 });
 
