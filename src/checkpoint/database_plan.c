@@ -61,6 +61,12 @@ static bool holds_nothing(const struct item *item) {
            (item->kind == ITEM_FILE && object_id_compare(&item->id, &empty) == 0);
 }
 
+/* SQLite makes the file when it opens it, and writes nothing until the first commit. */
+static bool is_unwritten_database(const char *path, const struct item *item) {
+    return item->kind == ITEM_FILE && holds_nothing(item) &&
+           (text_ends(path, ".db") || text_ends(path, ".sqlite") || text_ends(path, ".sqlite3"));
+}
+
 static bool same_data(const struct database_state *a, const struct database_state *b) {
     for (size_t part = 0; part < DATABASE_DATA_PARTS; part++) {
         const struct item *ours = &a->parts[part];
@@ -376,6 +382,7 @@ static int plan_database(struct database_planner *planner, struct span main_path
         return 0;
     if (read_steps(planner, &database) < 0)
         return -1;
+    database.looks_like_database |= is_unwritten_database(path, &database.now.parts[PART_MAIN]);
     bool is_database =
         database.looks_like_database && database.has_main_file && !database.has_folder;
     if (!is_database && !database.has_damaged_listing)
@@ -402,8 +409,12 @@ static bool may_be_main_file(const struct store *store, const struct item *item)
            (head.size > 0 && head.size % PAGE_MIN_BYTES == 0);
 }
 
-/* The files that lie beside it now, which may have come since the last step. */
-static bool has_other_parts(const struct database_planner *planner, const char *path) {
+/* The file may have become a database since the last step, or gained a WAL or a journal. */
+static bool may_be_main_file_now(const struct database_planner *planner, const char *path) {
+    const struct node *node = node_at(&planner->history->scanner.root, path);
+    if (node != NULL && (may_be_main_file(planner->history->store, &node->item) ||
+                         is_unwritten_database(path, &node->item)))
+        return true;
     for (size_t part = PART_WAL; part < DATABASE_PARTS; part++) {
         AUTO_FREE char *other = text_format("%s%s", path, database_suffix(part));
         if (node_at(&planner->history->scanner.root, other) != NULL)
@@ -420,7 +431,7 @@ static int plan_path(struct database_planner *planner, const struct change *own,
         return 0;
     bool may_be_main = may_be_main_file(store, &own->before) ||
                        may_be_main_file(store, &own[count - 1].after) ||
-                       has_other_parts(planner, own->path);
+                       may_be_main_file_now(planner, own->path);
     if (may_be_main && plan_database(planner, span_of(own->path)) < 0)
         return -1;
     return own->path[stem.len] != '\0' ? plan_database(planner, stem) : 0;

@@ -1,5 +1,7 @@
 #include "loop/stderr_writer.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 #define BACKLOG_MAX_BYTES MIB
@@ -24,13 +26,14 @@ static void show(struct stderr_writer *writer, struct span text) {
     stream_write(writer->port, buf_view(&safe), SPAN_NONE);
 }
 
-/* The mark goes before the colon, as the start of the line may have been shown already. */
+/* Case and indentation make no difference. The mark goes before the colon, as the start of the line may have been shown already. */
 static void mark_lookalikes(struct stderr_writer *writer, struct span text, struct buf *out) {
     size_t copied = 0;
     for (size_t i = 0; i < text.len; i++) {
-        if (text.ptr[i] == '\n') {
+        int byte = tolower((unsigned char)text.ptr[i]);
+        if (byte == '\n' || (writer->like_ours == 0 && isblank(byte))) {
             writer->like_ours = 0;
-        } else if (writer->like_ours == SIZE_MAX || text.ptr[i] != OWN_PREFIX[writer->like_ours]) {
+        } else if (writer->like_ours == SIZE_MAX || byte != OWN_PREFIX[writer->like_ours]) {
             writer->like_ours = SIZE_MAX;
         } else if (++writer->like_ours == strlen(OWN_PREFIX)) {
             buf_add(out, text.ptr + copied, i - copied);
