@@ -167,10 +167,9 @@ void recorder_follow_tasks(struct recorder *recorder, const struct mcp_message *
     recorder->task_call = 0;
     if (call != 0 && recorder->tasks == NULL)
         recorder->tasks = NEW(struct tasks);
-    if (call != 0 && !tasks_add(recorder->tasks, call, message->line))
+    if (call != 0 && !tasks_add(recorder->tasks, call, message))
         end_task(recorder, call);
-    while (recorder->tasks != NULL &&
-           (call = tasks_take_ended(recorder->tasks, message->line)) != 0)
+    while (recorder->tasks != NULL && (call = tasks_take_ended(recorder->tasks, message)) != 0)
         end_task(recorder, call);
 }
 

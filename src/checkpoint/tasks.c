@@ -1,8 +1,8 @@
 #include "checkpoint/tasks.h"
 
-#include "base/json.h"
+#include "mcp/era.h"
 
-#define RELATED_TASK "io.modelcontextprotocol/related-task"
+#define RELATED_TASK MCP_META "related-task"
 
 /* An ID may be long, and spelled with other escapes each time. */
 static bool read_id(struct span task, struct digest *id) {
@@ -18,10 +18,9 @@ static struct span task_in(struct span result) {
     return json_type(task) == JSON_OBJECT ? task : result;
 }
 
-bool tasks_add(struct tasks *tasks, uint64_t call, struct span answer) {
+bool tasks_add(struct tasks *tasks, uint64_t call, const struct mcp_message *answer) {
     struct open_task task = {.call = call};
-    if (tasks->len == TASKS_MAX || json_parse(answer, &answer, NULL) < 0 ||
-        !read_id(task_in(json_get(answer, "result")), &task.id))
+    if (tasks->len == TASKS_MAX || !read_id(task_in(answer->result), &task.id))
         return false;
     tasks->items[tasks->len++] = task;
     return true;
@@ -60,12 +59,10 @@ static uint64_t take_from_result(struct tasks *tasks, struct span result) {
     return call;
 }
 
-uint64_t tasks_take_ended(struct tasks *tasks, struct span message) {
-    if (tasks->len == 0 || json_parse(message, &message, NULL) < 0)
+uint64_t tasks_take_ended(struct tasks *tasks, const struct mcp_message *message) {
+    if (tasks->len == 0)
         return 0;
-    struct span method = json_get(message, "method");
-    if (json_string_is(method, "notifications/tasks") ||
-        json_string_is(method, "notifications/tasks/status"))
-        return take_if_ended(tasks, json_get(message, "params"));
-    return take_from_result(tasks, json_get(message, "result"));
+    if (message->method == MCP_TASK_STATUS || message->method == MCP_TASK_UPDATE)
+        return take_if_ended(tasks, message->params);
+    return take_from_result(tasks, message->result);
 }

@@ -2,6 +2,7 @@
  * server's messages in the forms of 2025-11-25 and of the later extension. {0} is an empty list. */
 #pragma once
 
+#include "mcp/message.h"
 #include "os/sha256.h"
 
 #define TASKS_MAX 256
@@ -15,7 +16,7 @@ struct tasks {
 };
 
 /* `answer` is the response that began the task. False if it names none, or too many are open. */
-bool tasks_add(struct tasks *tasks, uint64_t call, struct span answer);
+bool tasks_add(struct tasks *tasks, uint64_t call, const struct mcp_message *answer);
 /* If `message` shows that an open task has ended, removes that task and returns its call's number.
  * Otherwise 0. A message may end several. */
-uint64_t tasks_take_ended(struct tasks *tasks, struct span message);
+uint64_t tasks_take_ended(struct tasks *tasks, const struct mcp_message *message);

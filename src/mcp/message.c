@@ -11,6 +11,11 @@ enum {
 };
 static const char *const member_names[] = {"jsonrpc", "id", "method", "params", "result", "error"};
 
+bool mcp_is_routing_key(struct span key) {
+    return json_string_is(key, member_names[VERSION]) || json_string_is(key, member_names[ID]) ||
+           json_string_is(key, member_names[METHOD]);
+}
+
 static int read_call(const struct span *members, struct mcp_message *message, struct error *err) {
     if (members[RESULT].ptr != NULL || members[ERROR].ptr != NULL)
         return error_set(err, "it is both a request and a response");

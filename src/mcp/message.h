@@ -4,7 +4,6 @@
 
 #include "mcp/id.h"
 #include "mcp/methods.h"
-#include "mcp/old_message.h"
 #include "mcp/strict.h"
 
 enum mcp_code {
@@ -45,6 +44,10 @@ struct mcp_message {
     struct mcp_fault fault;
     char method_name[MCP_NAME_MAX_BYTES + 1];
 };
+
+/* Whether the key, a JSON string, is "jsonrpc", "id" or "method", by which peers route a message.
+ */
+bool mcp_is_routing_key(struct span key);
 
 /* Returns 0, or the mcp_code to refuse the line with; the message is then unreadable, with an empty
  * `fault`. A stream is read with mcp/reader.h. */

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "mcp/message.h"
-#include "mcp/old_pending.h"
 
 #define MCP_PENDING_MAX 65536
 

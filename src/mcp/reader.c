@@ -81,10 +81,6 @@ bool mcp_read(struct mcp_reader *reader, struct span *input, struct mcp_message 
     return true;
 }
 
-size_t mcp_reader_held(const struct mcp_reader *reader) {
-    return reader->lines.delivered ? 0 : reader->lines.partial.len;
-}
-
 bool mcp_reader_is_overflowing(const struct mcp_reader *reader) {
     return reader->lines.overflowed && !reader->lines.delivered;
 }

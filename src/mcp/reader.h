@@ -28,10 +28,7 @@ struct mcp_reader {
  * call. At the end of the stream, pass one newline to collect an unfinished line. */
 bool mcp_read(struct mcp_reader *reader, struct span *input, struct mcp_message *message);
 
-/* How many bytes of an unfinished line it holds. */
-size_t mcp_reader_held(const struct mcp_reader *reader);
-/* Whether the unfinished line has passed the limit. It is refused when it ends, which may be never.
- */
+/* Whether an unfinished line is over the limit. It is refused when it ends, which may be never. */
 bool mcp_reader_is_overflowing(const struct mcp_reader *reader);
 
 /* Drops any unfinished line. The reader keeps its settings, and can start on another stream. */

@@ -46,11 +46,6 @@ static void edit_list(struct rules *rules, struct splice *splice, struct span re
     redact_json(rules->redactor, splice, span_between(span_end(tools), span_end(result)));
 }
 
-static bool is_routing_key(struct span key) {
-    return json_string_is(key, "jsonrpc") || json_string_is(key, "id") ||
-           json_string_is(key, "method");
-}
-
 /* `tools` is the list in the result, or absent. A member outside the protocol has its key redacted
  * too. */
 static void edit_members(struct rules *rules, struct splice *splice,
@@ -64,7 +59,7 @@ static void edit_members(struct rules *rules, struct splice *splice,
             edit_list(rules, splice, value, tools);
         else if (is_result || value.ptr == message->error.ptr || value.ptr == message->params.ptr)
             redact_json(rules->redactor, splice, value);
-        else if (!is_routing_key(key))
+        else if (!mcp_is_routing_key(key))
             redact_json(rules->redactor, splice, span_between(key.ptr, span_end(value)));
     }
 }

@@ -26,7 +26,7 @@ TEST(messages_come_out_the_same_however_the_stream_is_cut) {
                 buf_printf(&ids, "%.*s,", SPAN_ARG(message.id));
         }
         assert_span(buf_view(&ids), "1,2,3,");
-        ck_assert_uint_eq(mcp_reader_held(&reader), strlen("rest"));
+        assert_span(read_one(&reader, "\n").line, "rest");
     }
 }
 
