@@ -26,7 +26,8 @@ static void show(struct stderr_writer *writer, struct span text) {
     stream_write(writer->port, buf_view(&safe), SPAN_NONE);
 }
 
-/* Case and indentation make no difference. The mark goes before the colon, as the start of the line may have been shown already. */
+/* Case and indentation make no difference. The mark goes before the colon, as the start of the line
+ * may have been shown already. */
 static void mark_lookalikes(struct stderr_writer *writer, struct span text, struct buf *out) {
     size_t copied = 0;
     for (size_t i = 0; i < text.len; i++) {
