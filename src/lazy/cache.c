@@ -48,8 +48,8 @@ static int put_folder_key(struct buf *text, const struct spec *spec, struct erro
         return -1;
     buf_printf(text, "\n" FORMAT " " FILTERS " " MCP_BOX_VERSION " %s\n", image.tag);
     put_all(text, &spec->env);
-    put_all(text, &spec->approved.tools);
-    put_all(text, &spec->approved.digests);
+    put_all(text, &spec->locked.tools);
+    put_all(text, &spec->locked.digests);
     for (size_t i = 0; i < spec->secrets.len; i++)
         put_fingerprint(text, &spec->secrets.items[i]);
     return buf_check(text, err);

@@ -122,8 +122,8 @@ int lock_resolve(const struct specset *specset, const char *server,
         return -1;
     if (check_permissions(specset, own, spec, buf_view(&locked), err) < 0)
         return -1;
-    spec->approved.is_locked = true;
-    take_offer(&spec->approved, buf_view(&locked));
-    take_offer(&spec->approved, json_get(buf_view(&locked), "modern"));
+    spec->locked.is_locked = true;
+    take_offer(&spec->locked, buf_view(&locked));
+    take_offer(&spec->locked, json_get(buf_view(&locked), "modern"));
     return 0;
 }

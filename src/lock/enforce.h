@@ -5,7 +5,7 @@
 #include "spec/resolve.h"
 
 /* Makes the spec to run a server with. It is resolve_without_lock, and then takes the pin, refuses
- * permissions that the lock lacks, and fills in spec->approved. */
+ * permissions that the lock lacks, and fills in spec->locked. */
 int lock_resolve(const struct specset *specset, const char *server,
                  const struct overrides *overrides, struct spec *spec, struct error *err);
 

@@ -17,44 +17,77 @@
 
 static int make_canonical(struct buf *out, const struct buf *text, struct error *err) {
     struct span value;
-    if (buf_check(text, err) < 0 || json_parse(buf_view(text), &value, err) < 0)
+    if (buf_check(text, err) < 0)
+        return -1;
+    if (json_parse(buf_view(text), &value, err) < 0)
         return -1;
     return canonical_put(out, value, err);
 }
 
-/* A flake that holds the lock changes with it, so no hash could match. The project's own history
- * pins it. */
+/* Whether the source is a flake whose folder holds the lock. Writing the lock changes that flake,
+ * so no hash of it could ever match; the project's own history pins it instead. */
 static bool is_own_flake(const struct specset *specset, const struct source *source) {
     const char *path =
         source->package + (span_starts(span_of(source->package), "path:") ? strlen("path:") : 0);
-    AUTO_FREE char *folder = text_format("%.*s", (int)strcspn(path, "#?"), path);
-    return source->kind == SOURCE_NIX && folder != NULL && folder[0] == '/' &&
+    AUTO_FREE char *folder = text_copy((struct span){path, strcspn(path, "#?")});
+    return source->kind == SOURCE_NIX && folder[0] == '/' &&
            path_below(specset->lock_path, folder) != NULL;
 }
 
-/* The image then also answers to its pin, so that locking costs no second installation. */
-static int find_pin(const struct source *source, bool update, struct buf *pin, struct error *err) {
-    struct engine engine;
-    AUTO_IMAGE struct image image = {0};
-    enum refresh refresh =
-        update && source->kind != SOURCE_BUILTIN ? REFRESH_CACHED : REFRESH_NEVER;
-    if (engine_open(&engine, err) < 0 || image_get(&engine, source, refresh, &image, err) < 0)
-        return -1;
-    if (source->pin != NULL) {
-        buf_add_str(pin, source->pin);
-        return buf_check(pin, err);
-    }
-    AUTO_JTREE cJSON *found = image_metadata_full_pin(&engine, source, &image, err);
-    AUTO_BUF struct buf text = {0};
-    if (found == NULL || jtree_print(found, false, &text, err) < 0 ||
-        make_canonical(pin, &text, err) < 0)
-        return -1;
-    struct source pinned = *source;
-    pinned.pin = pin->data;
-    return image_keep(&engine, &pinned, &image, err);
+/* A package's pin without its `packages` would pass `lock --check`, yet hold no dependency. */
+static bool is_whole_pin(const struct source *source, struct span pin) {
+    return (source->kind != SOURCE_NPM && source->kind != SOURCE_PYPI) ||
+           json_type(json_get(pin, "packages")) == JSON_OBJECT;
 }
 
-/* Appends `"name":definition` for each tool, but for those that `known` has just so. */
+/* The pin that is settled before any image is got, for the caller to free; or NULL. `former` is the
+ * entry in the lock whose pin may be kept. */
+static char *settled_pin(const struct specset *specset, const struct entry *own,
+                         const struct source *source, struct span former) {
+    struct span pin = json_get(former, "pin");
+    if (source->kind == SOURCE_BUILTIN)
+        return NULL;
+    if (json_string_is(json_get(former, "from"), lock_from(own)) && is_whole_pin(source, pin))
+        return text_copy(pin);
+    return is_own_flake(specset, source) ? text_copy(span_of("{}")) : NULL;
+}
+
+static int read_pin(const struct engine *engine, const struct source *source, struct image *image,
+                    struct buf *pin, struct error *err) {
+    AUTO_JTREE cJSON *found = image_metadata_full_pin(engine, source, image, err);
+    AUTO_BUF struct buf text = {0};
+    if (found == NULL || jtree_print(found, false, &text, err) < 0)
+        return -1;
+    return make_canonical(pin, &text, err);
+}
+
+/* Gets the server's image, and appends its pin. An image that was got without a pin is also tagged
+ * with the new one, so that the first locked run does not install it again. */
+static int find_pin(const struct specset *specset, const struct entry *own, struct span former,
+                    bool update, struct buf *pin, struct error *err) {
+    struct server_origin origin;
+    struct engine engine;
+    AUTO_SOURCE struct source source = {0};
+    AUTO_IMAGE struct image image = {0};
+    if (resolve_source(specset, own->name, NULL, &origin, &source, err) < 0)
+        return -1;
+    source.pin = settled_pin(specset, own, &source, update ? SPAN_NONE : former);
+    enum refresh refresh = update && source.kind != SOURCE_BUILTIN ? REFRESH_CACHED : REFRESH_NEVER;
+    if (engine_open(&engine, err) < 0)
+        return -1;
+    if (image_get(&engine, &source, refresh, &image, err) < 0)
+        return -1;
+    if (source.pin != NULL) {
+        buf_add_str(pin, source.pin);
+        return 0;
+    }
+    if (read_pin(&engine, &source, &image, pin, err) < 0)
+        return -1;
+    source.pin = text_copy(buf_view(pin));
+    return image_keep(&engine, &source, &image, err);
+}
+
+/* Appends `"name":definition` for each tool, unless `known` has the same definition. */
 static int put_tools(struct buf *out, struct span tools, struct span known, struct error *err) {
     struct span tool;
     for (struct json_cursor at = json_items(tools); json_next_item(&at, &tool);) {
@@ -88,9 +121,10 @@ static int read_offer(struct box_client *client, struct span known, struct buf *
         return error_set(err, "its instructions are over %zu KiB", LOCK_TOOL_MAX_BYTES / KIB);
     if (json_type(given) == JSON_STRING && canonical_put(&instructions, given, err) < 0)
         return -1;
-    if (json_get(json_get(greeting, "capabilities"), "tools").ptr != NULL &&
-        (box_client_list_tools(client, &listed, err) < 0 ||
-         put_tools(&tools, buf_view(&listed), json_get(known, "tools"), err) < 0))
+    bool has_tools = json_get(json_get(greeting, "capabilities"), "tools").ptr != NULL;
+    if (has_tools && box_client_list_tools(client, &listed, err) < 0)
+        return -1;
+    if (has_tools && put_tools(&tools, buf_view(&listed), json_get(known, "tools"), err) < 0)
         return -1;
     AUTO_BUF struct buf text = {0};
     buf_printf(&text, "{\"tools\":{%s}", buf_str(&tools));
@@ -105,7 +139,9 @@ static int read_offer(struct box_client *client, struct span known, struct buf *
 static int read_offers(const struct box_client_server *server, bool is_our_server,
                        struct buf *usual, struct buf *modern, struct error *err) {
     AUTO_BOX_CLIENT struct box_client first = {.capabilities = EVERY_CAPABILITY};
-    if (box_client_open(&first, server, err) < 0 || read_offer(&first, SPAN_NONE, usual, err) < 0)
+    if (box_client_open(&first, server, err) < 0)
+        return -1;
+    if (read_offer(&first, SPAN_NONE, usual, err) < 0)
         return -1;
     box_client_close(&first);
     if (first.is_modern || is_our_server)
@@ -132,18 +168,6 @@ static int put_permissions(struct buf *out, const struct specset *specset, const
     return 0;
 }
 
-static int set_pin(struct source *source, struct span pin, struct error *err) {
-    free(source->pin);
-    source->pin = source->kind != SOURCE_BUILTIN ? text_format("%.*s", SPAN_ARG(pin)) : NULL;
-    return source->pin != NULL || source->kind == SOURCE_BUILTIN ? 0 : error_no_memory(err);
-}
-
-/* One without its packages would pass `lock --check` and hold no dependency. */
-static bool is_whole_pin(const struct source *source, struct span pin) {
-    return (source->kind != SOURCE_NPM && source->kind != SOURCE_PYPI) ||
-           json_type(json_get(pin, "packages")) == JSON_OBJECT;
-}
-
 int observe_server(const struct specset *specset, const char *name, struct span former, bool update,
                    struct buf *entry, struct error *err) {
     const struct entry *own = specset_find(specset, ENTRY_SERVER, name, false);
@@ -152,28 +176,22 @@ int observe_server(const struct specset *specset, const char *name, struct span 
         return -1;
     bool is_our_server =
         spec.source.kind == SOURCE_BUILTIN && layer_find(&own->layer, "command") == NULL;
-    bool keeps_pin = !update && json_string_is(json_get(former, "from"), lock_from(own)) &&
-                     is_whole_pin(&spec.source, json_get(former, "pin"));
     AUTO_BUF struct buf pin = {0};
     AUTO_BUF struct buf usual = {0};
     AUTO_BUF struct buf modern = {0};
-    if (is_own_flake(specset, &spec.source) && set_pin(&spec.source, span_of("{}"), err) < 0)
-        return -1;
-    if ((keeps_pin && set_pin(&spec.source, json_get(former, "pin"), err) < 0) ||
-        find_pin(&spec.source, update, &pin, err) < 0 ||
-        set_pin(&spec.source, buf_view(&pin), err) < 0)
+    if (find_pin(specset, own, former, update, &pin, err) < 0)
         return -1;
     const struct box_client_server server = {
         .name = name,
         .file = specset->is_project ? specset->spec_path : NULL,
-        .overrides = &(struct overrides){.pin = spec.source.pin},
+        .overrides = &(struct overrides){.pin = buf_str(&pin)},
         .ignores_lock = true,
     };
     if (read_offers(&server, is_our_server, &usual, &modern, err) < 0)
         return -1;
 
     AUTO_BUF struct buf text = {0};
-    buf_add(&text, usual.data, usual.len - 1);
+    buf_add(&text, usual.data, usual.len - 1); /* without the brace that closes it */
     buf_printf(&text, ",\"pin\":%s,\"from\":", buf_str(&pin));
     json_put_str(&text, lock_from(own));
     if (modern.len > 0 && !span_is(buf_view(&modern), "{\"tools\":{}}"))

@@ -18,7 +18,7 @@ static bool is_locked(const struct lock_filter *lock_filter, struct splice *reda
         return false;
     if (canonical_put(&canonical, text, NULL) < 0)
         return false;
-    return strv_has(&lock_filter->spec->approved.digests, sha256_of(buf_view(&canonical)).hex);
+    return strv_has(&lock_filter->spec->locked.digests, sha256_of(buf_view(&canonical)).hex);
 }
 
 static void report(struct lock_filter *lock_filter, const char *kind, const char *name,
@@ -32,8 +32,8 @@ static void report(struct lock_filter *lock_filter, const char *kind, const char
 
 int lock_filter_check_tool(const struct lock_filter *lock_filter, const char *name,
                            struct error *err) {
-    const struct locked *approved = &lock_filter->spec->approved;
-    if (approved->is_locked && !strv_has(&approved->tools, name))
+    const struct locked *locked = &lock_filter->spec->locked;
+    if (locked->is_locked && !strv_has(&locked->tools, name))
         return error_set(err, "it is not in the lock" FIX);
     if (strv_has(&lock_filter->changed, name))
         return error_set(err, "its definition has changed since it was locked" FIX);
@@ -92,7 +92,7 @@ int lock_filter_vet(struct lock_filter *lock_filter, struct splice *splice, stru
                     struct error *err) {
     static const char *const names[] = {"tools", "instructions"};
     struct span members[COUNT_OF(names)];
-    if (!lock_filter->spec->approved.is_locked || json_type(result) != JSON_OBJECT)
+    if (!lock_filter->spec->locked.is_locked || json_type(result) != JSON_OBJECT)
         return 0;
     if (mcp_pick(result, names, members, COUNT_OF(names), err) < 0)
         return -1;

@@ -129,7 +129,7 @@ static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
     cJSON_AddStringToObject(object, "from", spec->source.text);
     if (spec->source.bin != NULL)
         cJSON_AddStringToObject(object, "bin", spec->source.bin);
-    cJSON_AddBoolToObject(object, "locked", spec->approved.is_locked);
+    cJSON_AddBoolToObject(object, "locked", spec->locked.is_locked);
     add_grants(object, spec, GRANT_INSTALL_SCRIPTS);
     jtree_add_strings(object, "policy", &spec->policies);
     jtree_add_strings(object, "command", &spec->command);

@@ -4,8 +4,8 @@
 
 void spec_free(struct spec *spec) {
     source_free(&spec->source);
-    strv_free(&spec->approved.tools);
-    strv_free(&spec->approved.digests);
+    strv_free(&spec->locked.tools);
+    strv_free(&spec->locked.digests);
     free(spec->description);
     struct strv *lists[] = {&spec->policies,     &spec->command,     &spec->args,
                             &spec->env,          &spec->inherited,   &spec->unprotect,

@@ -85,7 +85,7 @@ struct spec {
     struct host_rules hosts;
 
     struct tool_rules tools;
-    struct locked approved;
+    struct locked locked;
     enum tristate prompts;
     enum tristate resources;
 
