@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "audit/log.h"
+#include "audit/log_format.h"
 #include "base/json.h"
 
 #define HEX_BYTES (sizeof(struct digest) - 1)

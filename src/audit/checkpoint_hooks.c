@@ -35,12 +35,19 @@ static void find_barriers(const struct plan *plan, struct barriers *barriers) {
     barriers_from_mounts(barriers, &plan->mounts, workspace->source);
 }
 
-static int open_tracker(const struct plan *plan, const char *workspace, struct tracker **tracker,
-                        struct error *err) {
+/* A command's whole run counts as one call. */
+static int take_first(const struct plan *plan, const char *workspace, struct tracker **tracker,
+                      struct buf *left_out, struct error *err) {
     AUTO_BARRIERS struct barriers barriers = {0};
+    if (check_out_of_reach(&plan->mounts, err) < 0)
+        return -1;
     find_barriers(plan, &barriers);
     *tracker = tracker_open(plan->id, workspace, &plan->spec->coverage, &barriers, err);
-    return *tracker != NULL ? 0 : -1;
+    if (*tracker == NULL)
+        return -1;
+    if (tracker_describe_left_out(*tracker, left_out, err) < 0)
+        return -1;
+    return plan->spec->is_command ? tracker_begin(*tracker, 1, err) : 0;
 }
 
 int checkpoint_hooks_open(const struct plan *plan, struct tracker **tracker, struct error *err) {
@@ -53,10 +60,7 @@ int checkpoint_hooks_open(const struct plan *plan, struct tracker **tracker, str
     if (workspace == NULL)
         return 0;
     AUTO_BUF struct buf left_out = {0};
-    if (check_out_of_reach(&plan->mounts, err) < 0 ||
-        open_tracker(plan, workspace->source, tracker, err) < 0 ||
-        tracker_describe_left_out(*tracker, &left_out, err) < 0 ||
-        (plan->spec->is_command && tracker_begin(*tracker, 1, err) < 0))
+    if (take_first(plan, workspace->source, tracker, &left_out, err) < 0)
         return error_wrap(err, "cannot take a checkpoint, so the box was not started");
     if (left_out.len > 0)
         say("%s", buf_str(&left_out));
@@ -80,46 +84,45 @@ int checkpoint_hooks_call_begins(struct tracker *tracker, uint64_t call, struct 
 
 /* Without this checkpoint, what the shutdown changes counts as changed between calls. */
 void checkpoint_hooks_stopping(struct tracker *tracker) {
-    struct error ignored;
     if (tracker != NULL)
-        (void)tracker_stopping(tracker, &ignored);
+        (void)tracker_stopping(tracker, NULL);
 }
 
 static void add_outcome(struct tracker *tracker,
                         int (*take)(struct tracker *, cJSON *, struct error *),
-                        struct stderr_writer *stderr_writer, struct buf *fields) {
+                        struct stderr_writer *errors, struct buf *fields) {
     AUTO_JTREE cJSON *files = cJSON_CreateObject();
     AUTO_BUF struct buf text = {0};
     struct error err;
     if (take(tracker, files, &err) < 0 || jtree_print(files, false, &text, &err) < 0) {
         buf_add_str(fields, ",\"checkpoint_error\":");
         json_put_str(fields, err.text);
-        stderr_writer_line(stderr_writer,
+        stderr_writer_line(errors,
                            "mcp-box: warning: cannot take a checkpoint: ", span_of(err.text));
     } else if (cJSON_GetArraySize(files) > 0) {
         buf_printf(fields, ",\"files\":%s", buf_str(&text));
     }
 }
 
-void checkpoint_hooks_call_ends(struct tracker *tracker, struct stderr_writer *stderr_writer,
+void checkpoint_hooks_call_ends(struct tracker *tracker, struct stderr_writer *errors,
                                 struct buf *fields) {
     if (tracker != NULL)
-        add_outcome(tracker, tracker_end, stderr_writer, fields);
+        add_outcome(tracker, tracker_end, errors, fields);
 }
 
-void checkpoint_hooks_call_goes_on(struct tracker *tracker, struct stderr_writer *stderr_writer,
+void checkpoint_hooks_call_goes_on(struct tracker *tracker, struct stderr_writer *errors,
                                    struct buf *fields) {
     if (tracker != NULL)
-        add_outcome(tracker, tracker_report, stderr_writer, fields);
+        add_outcome(tracker, tracker_report, errors, fields);
 }
 
-void checkpoint_hooks_exit(struct tracker *tracker, const char *id,
-                           struct stderr_writer *stderr_writer, struct buf *fields) {
+void checkpoint_hooks_exit(struct tracker *tracker, const char *id, struct stderr_writer *errors,
+                           struct buf *fields) {
     if (tracker == NULL)
         return;
-    add_outcome(tracker, tracker_finish, stderr_writer, fields);
+    add_outcome(tracker, tracker_finish, errors, fields);
     AUTO_BUF struct buf hint = {0};
     buf_printf(&hint, "the workspace changed; see `mcp-box diff %s`, or `mcp-box undo %s`", id, id);
     if (tracker_saw_changes(tracker))
-        stderr_writer_line(stderr_writer, "mcp-box: ", buf_view(&hint));
+        stderr_writer_line(errors, "mcp-box: ", buf_view(&hint));
 }

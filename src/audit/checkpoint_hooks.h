@@ -1,4 +1,4 @@
-/* A session's checkpoints: whether it has any, and what the user and the audit log are told. Each
+/* A box's checkpoints: whether it has any, and what the user and the audit log are told. Each
  * function but checkpoint_hooks_open takes a NULL tracker, and then does nothing. */
 #pragma once
 
@@ -19,9 +19,9 @@ int checkpoint_hooks_call_begins(struct tracker *tracker, uint64_t call, struct 
 void checkpoint_hooks_stopping(struct tracker *tracker);
 
 /* Each appends a member to the open JSON object in `fields`: "files", or "checkpoint_error". */
-void checkpoint_hooks_call_ends(struct tracker *tracker, struct stderr_writer *stderr_writer,
+void checkpoint_hooks_call_ends(struct tracker *tracker, struct stderr_writer *errors,
                                 struct buf *fields);
-void checkpoint_hooks_call_goes_on(struct tracker *tracker, struct stderr_writer *stderr_writer,
+void checkpoint_hooks_call_goes_on(struct tracker *tracker, struct stderr_writer *errors,
                                    struct buf *fields);
-void checkpoint_hooks_exit(struct tracker *tracker, const char *id,
-                           struct stderr_writer *stderr_writer, struct buf *fields);
+void checkpoint_hooks_exit(struct tracker *tracker, const char *id, struct stderr_writer *errors,
+                           struct buf *fields);

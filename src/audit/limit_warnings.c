@@ -41,26 +41,26 @@ static void describe(const struct plan *plan, enum limit_kind kind, struct buf *
                    kind == LIMIT_TMP ? "/tmp" : "/run, which has HOME,");
 }
 
-void limit_warnings_raise(struct limit_warnings *limit_warnings, uint32_t bits) {
+void limit_warnings_raise(struct limit_warnings *warnings, uint32_t bits) {
     uint64_t now_ns = uv_hrtime();
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
         if ((bits & LIMIT_BIT(kind)) == 0)
             continue;
-        if (limit_warnings->met_ns[kind] == 0 || now_ns - limit_warnings->met_ns[kind] > QUIET_NS) {
+        if (warnings->met_ns[kind] == 0 || now_ns - warnings->met_ns[kind] > QUIET_NS) {
             AUTO_BUF struct buf text = {0};
-            describe(limit_warnings->recorder->plan, kind, &text);
-            recorder_warn(limit_warnings->recorder, buf_view(&text));
+            describe(warnings->recorder->plan, kind, &text);
+            recorder_warn(warnings->recorder, buf_view(&text));
         }
-        limit_warnings->met_ns[kind] = now_ns;
+        warnings->met_ns[kind] = now_ns;
     }
 }
 
-void limit_warnings_explain(const struct limit_warnings *limit_warnings, uint64_t since_ns,
+void limit_warnings_explain(const struct limit_warnings *warnings, uint64_t since_ns,
                             struct buf *note) {
     for (enum limit_kind kind = 0; kind < LIMIT_KINDS; kind++) {
-        if (limit_warnings->met_ns[kind] < since_ns)
+        if (warnings->met_ns[kind] < since_ns)
             continue;
         buf_printf(note, "%smcp-box: ", note->len > 0 ? "\n" : "");
-        describe(limit_warnings->recorder->plan, kind, note);
+        describe(warnings->recorder->plan, kind, note);
     }
 }

@@ -10,7 +10,7 @@ struct limit_warnings {
 };
 
 /* `bits` is a FRAME_LIMIT_HIT's. A limit is announced again only after a quiet minute. */
-void limit_warnings_raise(struct limit_warnings *limit_warnings, uint32_t bits);
+void limit_warnings_raise(struct limit_warnings *warnings, uint32_t bits);
 /* Appends a line for each limit that has been met since a time of uv_hrtime's. */
-void limit_warnings_explain(const struct limit_warnings *limit_warnings, uint64_t since_ns,
+void limit_warnings_explain(const struct limit_warnings *warnings, uint64_t since_ns,
                             struct buf *note);

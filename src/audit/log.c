@@ -17,13 +17,7 @@
 
 #define COPY_BYTES (32 * KIB)
 
-struct digest audit_first_link(void) {
-    struct digest zeros = {0};
-    memset(zeros.hex, '0', sizeof zeros.hex - 1);
-    return zeros;
-}
-
-/* Under sudo with the caller's own state folder, they have to be able to read it afterwards. */
+/* Under sudo with the caller's own state folder, the caller has to be able to read the log. */
 static int give_to_folder_owner(int fd, const char *path) {
     struct caller caller = caller_identity();
     AUTO_FREE char *folder = path_tidy(path, "..");
@@ -34,6 +28,11 @@ static int give_to_folder_owner(int fd, const char *path) {
     return fchown(fd, caller.uid, caller.gid);
 }
 
+/* The lock is how others know that the log's writer is alive. */
+static int claim(int fd, const char *path) {
+    return flock(fd, LOCK_EX) < 0 ? -1 : give_to_folder_owner(fd, path);
+}
+
 int audit_open(struct audit_log *log, const char *id, struct error *err) {
     *log = (struct audit_log){.fd = -1, .id = id, .head = audit_first_link()};
     if ((log->path = log_folder_path(id, true, err)) == NULL) {
@@ -41,8 +40,7 @@ int audit_open(struct audit_log *log, const char *id, struct error *err) {
         return error_wrap(err, "cannot keep an audit log");
     }
     log->fd = open(log->path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-    if (log->fd >= 0 && flock(log->fd, LOCK_EX) == 0 &&
-        give_to_folder_owner(log->fd, log->path) == 0)
+    if (log->fd >= 0 && claim(log->fd, log->path) == 0)
         return 0;
     error_format_errno(err, "cannot create the audit log %s", log->path);
     audit_close(log);
@@ -71,7 +69,7 @@ static int append(struct audit_log *log, const struct buf *record) {
     if (log->is_torn && ftruncate(log->fd, log->size) < 0)
         return -1;
     log->is_torn = false;
-    errno = record->failed ? ENOMEM : EMSGSIZE;
+    errno = EMSGSIZE;
     if (!record->failed && record->len <= AUDIT_RECORD_MAX_BYTES &&
         fd_write_all(log->fd, buf_view(record), 0) == 0)
         return 0;
@@ -134,9 +132,7 @@ static int restart_chain(const struct audit_log *log, struct audit_log *copy) {
         text_format("{\"text\":\"this log was cut or changed while the box ran, so its chain "
                     "starts again; it had %" PRIu64 " records, with the head %s\"}",
                     log->sequence, log->head.hex);
-    errno = ENOMEM;
-    if (fields == NULL || log->first_record.failed ||
-        fd_write_all(copy->fd, buf_view(&log->first_record), 0) < 0)
+    if (fd_write_all(copy->fd, buf_view(&log->first_record), 0) < 0)
         return -1;
     copy->sequence = 1;
     copy->head = log->first_hash;
@@ -150,7 +146,19 @@ static int move_aside(const struct audit_log *log) {
     if (lstat(log->path, &status) < 0 || status.st_size == 0)
         return 0;
     AUTO_FREE char *aside = text_format("%s.found-%" PRId64, log->path, timestamp_now_ms());
-    return aside != NULL ? rename(log->path, aside) : -1;
+    return rename(log->path, aside);
+}
+
+/* Fills the file `draft`, which `copy` has open, and moves it to the log's path. -1 with errno. */
+static int fill_and_move(const struct audit_log *log, struct audit_log *copy, const char *draft,
+                         bool has_records) {
+    if (claim(copy->fd, log->path) < 0)
+        return -1;
+    if ((has_records ? copy_records(log, copy) : restart_chain(log, copy)) < 0)
+        return -1;
+    if (move_aside(log) < 0)
+        return -1;
+    return rename(draft, log->path);
 }
 
 /* Makes a new file at the log's path, in one step, and goes on in that. */
@@ -161,11 +169,9 @@ static int put_back(struct audit_log *log, bool has_records, struct error *err) 
     AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
     struct audit_log copy = *log;
     copy.is_torn = false;
-    if (draft == NULL || (copy.fd = mkostemp(draft, O_APPEND | O_CLOEXEC)) < 0)
+    if ((copy.fd = mkostemp(draft, O_APPEND | O_CLOEXEC)) < 0)
         return explain_errno(err);
-    if (flock(copy.fd, LOCK_EX) < 0 || give_to_folder_owner(copy.fd, path) < 0 ||
-        (has_records ? copy_records(log, &copy) : restart_chain(log, &copy)) < 0 ||
-        move_aside(log) < 0 || rename(draft, path) < 0) {
+    if (fill_and_move(log, &copy, draft, has_records) < 0) {
         explain_errno(err);
         fd_close(&copy.fd);
         unlink(draft);

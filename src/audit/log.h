@@ -1,17 +1,11 @@
 /* Writes a box's audit log: JSON Lines, each record chained to the one before by SHA-256.
- * docs/audit.md gives the format. The writer holds a lock on the file for as long as it lives. */
+ * The writer holds a lock on the file for as long as it lives. */
 #pragma once
 
 #include <sys/types.h>
 
+#include "audit/log_format.h"
 #include "base/buf.h"
-#include "os/sha256.h"
-
-#define AUDIT_VERSION 1
-#define AUDIT_RECORD_MAX_BYTES (4 * MIB)
-
-/* A record ends in this, 64 digits and `"}`. The hash is of all that precedes this. */
-#define AUDIT_HASH_KEY ",\"hash\":\""
 
 struct audit_log {
     int fd; /* -1 if there is no log: records are then accepted and dropped */
@@ -36,6 +30,3 @@ int audit_open(struct audit_log *log, const char *id, struct error *err);
 int audit_write(struct audit_log *log, const char *event, struct span fields, struct error *err);
 
 void audit_close(struct audit_log *log);
-
-/* What the first record has for the hash before it. */
-struct digest audit_first_link(void);

@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "audit/log.h"
+#include "audit/log_format.h"
 #include "audit/log_reader.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -20,10 +21,6 @@
 
 char *log_folder_path(const char *id, bool prepare, struct error *err) {
     AUTO_FREE char *name = text_format(FOLDER "/%s" SUFFIX, id);
-    if (name == NULL) {
-        error_format(err, "out of memory");
-        return NULL;
-    }
     return prepare ? dirs_prepare(DIR_STATE, name, err) : dirs_path(DIR_STATE, name, err);
 }
 
@@ -37,18 +34,33 @@ int log_folder_list(struct strv *ids, struct error *err) {
     return 0;
 }
 
-int log_folder_sort_by_start(struct strv *ids, struct error *err) {
-    AUTO_STRV struct strv keyed = {0};
+struct started_box {
+    char *id;
+    char time[64]; /* in a form that sorts as text; "" if the log has no start */
+};
+
+static int compare_starts(const void *left, const void *right) {
+    const struct started_box *a = left;
+    const struct started_box *b = right;
+    int order = strcmp(a->time, b->time);
+    return order != 0 ? order : strcmp(a->id, b->id);
+}
+
+void log_folder_sort_by_start(struct strv *ids) {
+    if (ids->len == 0)
+        return;
+    AUTO_FREE struct started_box *boxes = memory_alloc(ids->len, sizeof *boxes);
     for (size_t i = 0; i < ids->len; i++) {
         AUTO_BUF struct buf start = {0};
+        AUTO_BUF struct buf time = {0};
         log_folder_read_start(ids->items[i], &start);
-        strv_addf(&keyed, "%.*s/%s", SPAN_ARG(json_get(buf_view(&start), "time")), ids->items[i]);
+        json_string(json_get(buf_view(&start), "time"), &time);
+        boxes[i].id = ids->items[i];
+        snprintf(boxes[i].time, sizeof boxes[i].time, "%s", buf_str(&time));
     }
-    strv_sort(&keyed);
-    strv_free(ids);
-    for (size_t i = 0; i < keyed.len; i++)
-        strv_add(ids, strrchr(keyed.items[i], '/') + 1);
-    return strv_check(&keyed, err) < 0 ? -1 : strv_check(ids, err);
+    qsort(boxes, ids->len, sizeof *boxes, compare_starts);
+    for (size_t i = 0; i < ids->len; i++)
+        ids->items[i] = boxes[i].id;
 }
 
 const char *log_folder_match(const struct strv *ids, const char *prefix, struct error *err) {
@@ -73,8 +85,7 @@ const char *log_folder_match(const struct strv *ids, const char *prefix, struct 
 }
 
 static int open_log(const char *id) {
-    struct error ignored;
-    AUTO_FREE char *path = log_folder_path(id, false, &ignored);
+    AUTO_FREE char *path = log_folder_path(id, false, NULL);
     return path != NULL ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
 }
 
@@ -85,18 +96,16 @@ bool log_folder_is_live(const char *id) {
 
 static void add_if_event(struct span line, const char *event, struct buf *record) {
     struct span value;
-    struct error ignored;
-    if (json_parse(line, &value, &ignored) == 0 && json_string_is(json_get(value, "event"), event))
+    if (json_parse(line, &value, NULL) == 0 && json_string_is(json_get(value, "event"), event))
         buf_add_span(record, value);
 }
 
 void log_folder_read_start(const char *id, struct buf *record) {
-    struct error ignored;
     struct span line;
-    AUTO_FREE char *path = log_folder_path(id, false, &ignored);
+    AUTO_FREE char *path = log_folder_path(id, false, NULL);
     AUTO_LOG_READER struct log_reader reader = {.fd = -1};
-    if (path != NULL && log_reader_open(&reader, path, 0, &ignored) == 0 &&
-        log_reader_next(&reader, &line, &ignored) > 0)
+    if (path != NULL && log_reader_open(&reader, path, 0, NULL) == 0 &&
+        log_reader_next(&reader, &line, NULL) > 0)
         add_if_event(line, "start", record);
 }
 

@@ -10,7 +10,7 @@ char *log_folder_path(const char *id, bool prepare, struct error *err);
 /* Appends the IDs that have a log, in alphabetical order. */
 int log_folder_list(struct strv *ids, struct error *err);
 /* Puts them in the order in which the boxes started. */
-int log_folder_sort_by_start(struct strv *ids, struct error *err);
+void log_folder_sort_by_start(struct strv *ids);
 
 /* The one of `ids` that is `prefix`, or else the only one that starts so. NULL, with the reason. */
 const char *log_folder_match(const struct strv *ids, const char *prefix, struct error *err);

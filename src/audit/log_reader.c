@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "audit/log.h"
+#include "audit/log_format.h"
 #include "base/file.h"
 
 #define READ_BYTES (32 * KIB)
@@ -33,7 +33,7 @@ int log_reader_next(struct log_reader *reader, struct span *line, struct error *
         if (count <= 0)
             return count == 0 ? 0 : error_errno(err, "cannot read %s", reader->path);
         if (queue_add(&reader->held, (struct span){bytes, (size_t)count}) < 0)
-            return error_no_memory(err);
+            out_of_memory();
     }
 }
 

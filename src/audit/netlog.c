@@ -15,7 +15,7 @@
 #define ANNOUNCED_MAX 256
 #define DESTINATIONS_MAX 4096
 
-/* Like attempts that have not been recorded yet, added up. */
+/* Attempts that are alike and have not been recorded yet, added up. */
 struct tally {
     struct attempt sum;
     uint64_t count;
@@ -26,8 +26,9 @@ struct trouble {
     struct error line;
 };
 
-/* Refusals cost a box nothing, so they have their own, and cannot crowd connections out. */
-struct ledger {
+/* How many records have been written one by one, and what has been added up since they ran out.
+ * Refusals cost a box nothing, so they have their own quota, and cannot crowd connections out. */
+struct quota {
     uint64_t spent;
     size_t count;
     struct tally tallies[TALLIES_MAX];
@@ -39,7 +40,7 @@ struct netlog_memory {
     struct strv announced;
     struct strv destinations;
     struct trouble troubles[TROUBLES_MAX];
-    struct ledger ledgers[2]; /* by `is_refusal` */
+    struct quota quotas[2]; /* by `is_refusal` */
 };
 
 static void add_text(struct buf *fields, const char *name, const char *text) {
@@ -67,32 +68,32 @@ static void record(struct netlog *netlog, const struct attempt *attempt, uint64_
     add_text(&fields, attempt->rule.may_be_private ? "allow_private_host" : "allow_host",
              buf_str(&rule));
     buf_add_char(&fields, '}');
-    struct error counted_in_the_next;
+    /* A record that cannot be written is counted in the next that can. */
     (void)recorder_write(netlog->recorder,
                          attempt->is_refusal     ? "denied"
                          : attempt->is_beginning ? "contact"
                                                  : "connection",
-                         &fields, &counted_in_the_next);
+                         &fields, NULL);
 }
 
-static struct tally *tally_for(struct ledger *ledger, const struct attempt *attempt) {
-    for (size_t i = 0; i < ledger->count; i++) {
-        const struct attempt *sum = &ledger->tallies[i].sum;
+static struct tally *tally_for(struct quota *quota, const struct attempt *attempt) {
+    for (size_t i = 0; i < quota->count; i++) {
+        const struct attempt *sum = &quota->tallies[i].sum;
         if (sum->port == attempt->port && sum->is_refusal == attempt->is_refusal &&
             strcmp(sum->name, attempt->name) == 0 && strcmp(sum->address, attempt->address) == 0 &&
             strcmp(sum->trouble, attempt->trouble) == 0)
-            return &ledger->tallies[i];
+            return &quota->tallies[i];
     }
-    if (ledger->count == TALLIES_MAX)
-        return &ledger->rest;
-    struct tally *tally = &ledger->tallies[ledger->count++];
+    if (quota->count == TALLIES_MAX)
+        return &quota->rest;
+    struct tally *tally = &quota->tallies[quota->count++];
     *tally = (struct tally){.sum = *attempt};
     tally->sum.sent = tally->sum.received = tally->sum.ms = 0;
     return tally;
 }
 
-static void coalesce(struct ledger *ledger, const struct attempt *attempt) {
-    struct tally *tally = tally_for(ledger, attempt);
+static void coalesce(struct quota *quota, const struct attempt *attempt) {
+    struct tally *tally = tally_for(quota, attempt);
     tally->count++;
     tally->sum.sent += attempt->sent;
     tally->sum.received += attempt->received;
@@ -118,7 +119,7 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     char port[8] = "";
     struct error plain;
     struct error line;
-    AUTO_BUF struct buf masked = {0};
+    AUTO_BUF struct buf redacted = {0};
     if (attempt->port != 0)
         snprintf(port, sizeof port, ":%u", attempt->port);
     error_format(&plain, "%s %s%s: %s",
@@ -126,8 +127,8 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
                  : attempt->received > 0 ? "lost the connection to"
                                          : "could not connect to",
                  attempt->name, port, attempt->trouble);
-    redact_text(netlog->recorder->redactor, span_of(plain.text), true, &masked);
-    error_format(&line, "%s", buf_str(&masked));
+    redact_text(netlog->recorder->redactor, span_of(plain.text), true, &redacted);
+    error_format(&line, "%s", buf_str(&redacted));
     remember(memory, &line);
     if (strv_has(&memory->announced, line.text))
         return true;
@@ -151,63 +152,61 @@ static void note_contact(struct netlog *netlog, const struct attempt *attempt) {
     record(netlog, attempt, 1);
 }
 
-static void add_masked(struct netlog *netlog, const struct attempt *attempt) {
-    if (netlog->memory == NULL && (netlog->memory = calloc(1, sizeof *netlog->memory)) != NULL)
+static void add_redacted(struct netlog *netlog, const struct attempt *attempt) {
+    if (netlog->memory == NULL) {
+        netlog->memory = NEW(struct netlog_memory);
         netlog->memory->flushed_ms = clock_ms();
-    struct netlog_memory *memory = netlog->memory;
-    if (memory == NULL) {
-        record(netlog, attempt, 1);
-        return;
     }
+    struct netlog_memory *memory = netlog->memory;
     if (attempt->is_beginning) {
         note_contact(netlog, attempt);
         return;
     }
-    struct ledger *ledger = &memory->ledgers[attempt->is_refusal];
+    struct quota *quota = &memory->quotas[attempt->is_refusal];
     bool is_repeat = attempt->trouble[0] != '\0' && tell_user(netlog, attempt);
-    if (ledger->spent >= BURST_RECORDS || (is_repeat && attempt->is_refusal)) {
-        coalesce(ledger, attempt);
+    if (quota->spent >= BURST_RECORDS || (is_repeat && attempt->is_refusal)) {
+        coalesce(quota, attempt);
         return;
     }
-    ledger->spent++;
+    quota->spent++;
     record(netlog, attempt, 1);
 }
 
 static void redact_in_place(const struct redactor *redactor, char *text, size_t size) {
-    AUTO_BUF struct buf masked = {0};
-    redact_hosts(redactor, span_of(text), &masked);
-    snprintf(text, size, "%s", buf_str(&masked));
+    AUTO_BUF struct buf redacted = {0};
+    redact_hosts(redactor, span_of(text), &redacted);
+    snprintf(text, size, "%s", buf_str(&redacted));
 }
 
 void netlog_add(struct netlog *netlog, const struct attempt *attempt) {
     const struct redactor *redactor = netlog->recorder->redactor;
-    struct attempt masked = *attempt;
-    redact_in_place(redactor, masked.name, sizeof masked.name);
-    redact_in_place(redactor, masked.rule.name, sizeof masked.rule.name);
-    redact_in_place(redactor, masked.trouble, sizeof masked.trouble);
-    add_masked(netlog, &masked);
+    struct attempt redacted = *attempt;
+    redact_in_place(redactor, redacted.name, sizeof redacted.name);
+    redact_in_place(redactor, redacted.rule.name, sizeof redacted.rule.name);
+    redact_in_place(redactor, redacted.trouble, sizeof redacted.trouble);
+    add_redacted(netlog, &redacted);
 }
 
-static void flush_ledger(struct netlog *netlog, bool of_refusals) {
-    struct ledger *ledger = &netlog->memory->ledgers[of_refusals];
-    for (size_t i = 0; i < ledger->count; i++)
-        record(netlog, &ledger->tallies[i].sum, ledger->tallies[i].count);
-    struct attempt *sum = &ledger->rest.sum;
+static void flush_quota(struct netlog *netlog, bool of_refusals) {
+    struct quota *quota = &netlog->memory->quotas[of_refusals];
+    for (size_t i = 0; i < quota->count; i++)
+        record(netlog, &quota->tallies[i].sum, quota->tallies[i].count);
+    struct attempt *sum = &quota->rest.sum;
     sum->is_refusal = of_refusals;
     snprintf(sum->name, sizeof sum->name, "*");
     snprintf(sum->trouble, sizeof sum->trouble, "%s", of_refusals ? "too many names to list" : "");
-    if (ledger->rest.count > 0)
-        record(netlog, sum, ledger->rest.count);
-    ledger->rest = (struct tally){0};
-    ledger->count = 0;
-    ledger->spent -= ledger->spent < REFILL_RECORDS ? ledger->spent : REFILL_RECORDS;
+    if (quota->rest.count > 0)
+        record(netlog, sum, quota->rest.count);
+    quota->rest = (struct tally){0};
+    quota->count = 0;
+    quota->spent -= quota->spent < REFILL_RECORDS ? quota->spent : REFILL_RECORDS;
 }
 
 void netlog_flush(struct netlog *netlog, bool now) {
     if (netlog->memory == NULL || (!now && clock_ms() - netlog->memory->flushed_ms < INTERVAL_MS))
         return;
-    flush_ledger(netlog, false);
-    flush_ledger(netlog, true);
+    flush_quota(netlog, false);
+    flush_quota(netlog, true);
     netlog->memory->flushed_ms = clock_ms();
 }
 

@@ -99,8 +99,7 @@ static int add_new_logs(struct view *view, struct strv *known, struct error *err
     strv_free(known);
     *known = now;
     now = (struct strv){0};
-    if (log_folder_sort_by_start(&added, err) < 0)
-        return -1;
+    log_folder_sort_by_start(&added);
     add_logs(view, &added);
     return 0;
 }
@@ -170,9 +169,10 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (ids.len == 0)
         say("no box has left a log yet");
-    if (verifies)
-        return log_folder_sort_by_start(&ids, err) < 0 ? -1
-                                                       : logs_verify(&ids, view.wants_json, err);
+    if (verifies) {
+        log_folder_sort_by_start(&ids);
+        return logs_verify(&ids, view.wants_json, err);
+    }
     if (suggests)
         return logs_suggest(ids.items[0], view.wants_json, err);
     if (!view.with_ids)

@@ -5,10 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "os/env.h"
+#include "os/settings.h"
 
-#define DRAIN_DEFAULT_S 60 /* the official clients' own limit on a request */
-#define DRAIN_MAX_S 86400
 #define STDERR_FLUSH_MS 1000
 
 static void close_front(struct front *front) {
@@ -151,13 +149,12 @@ static int open_front(struct front *front, struct error *err) {
         return -1;
     if (console_open(&front->console, &front->loop, console_events, front, err) < 0)
         return -1;
-    front->errors.port = front->console.errors;
+    front->errors.stream = front->console.errors;
     return 0;
 }
 
 int front_run(struct front *front, struct error *err) {
-    front->drain_s = DRAIN_DEFAULT_S;
-    if (env_number("MCP_BOX_DRAIN_TIMEOUT", DRAIN_MAX_S, &front->drain_s, err) < 0)
+    if (setting_number(SETTING_DRAIN_TIMEOUT, &front->drain_s, err) < 0)
         return -1;
     int status = uv_loop_init(&front->loop);
     if (status < 0)
@@ -180,7 +177,8 @@ void front_set_reading(struct front *front, bool reading) {
     pace(front);
 }
 
-void front_send(struct front *front, const struct mcp_message *message) {
+static void send_to_client(void *self, const struct mcp_message *message) {
+    struct front *front = self;
     if (front->is_delivering)
         front->own_reply_bytes += message->line.len;
     if (!front->is_closed)
@@ -189,6 +187,14 @@ void front_send(struct front *front, const struct mcp_message *message) {
 
 size_t front_backlog(const struct front *front) {
     return front->is_closed ? 0 : stream_backlog(front->console.out);
+}
+
+static size_t backlog_of_client(void *self) {
+    return front_backlog(self);
+}
+
+struct mcp_sink front_sink(struct front *front) {
+    return (struct mcp_sink){.send = send_to_client, .backlog = backlog_of_client, .self = front};
 }
 
 bool front_drain_is_over(const struct front *front) {

@@ -1,5 +1,5 @@
 /* The client's end of a pipe: our stdin, stdout and stderr, the signals that we get, and the one
- * event loop that the whole pipe runs on. No other folder knows those descriptors. */
+ * event loop that the whole pipe runs on. The stages of a pipe know none of those. */
 #pragma once
 
 #include "front/console.h"
@@ -61,7 +61,8 @@ int front_run(struct front *front, struct error *err);
  * its own messages drew from us. It never waits for a server's output to be read: a client that
  * writes before it reads would deadlock. */
 void front_set_reading(struct front *front, bool reading);
-void front_send(struct front *front, const struct mcp_message *message);
+/* Takes the messages for the client. */
+struct mcp_sink front_sink(struct front *front);
 size_t front_backlog(const struct front *front);
 
 /* Whether input ended `drain_s` ago. Time spent waiting for the client to read does not count. */
@@ -72,5 +73,5 @@ void front_restart_drain(struct front *front);
 bool front_input_has_hung_up(const struct front *front);
 
 /* Closes the front once its output has been read, or at once if the client has gone or a signal has
- * come. No event follows. */
+ * come. No event follows, and the owner writes nothing more. */
 void front_finish(struct front *front);

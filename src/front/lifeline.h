@@ -7,11 +7,10 @@
 
 #define LIFELINE_TICK_MS 250
 
-/* `resized` and `tick` may be NULL. */
 struct lifeline_events {
     void (*signalled)(void *context, int signal); /* one that asks us to end */
     void (*resized)(void *context);
-    /* The parent has died, or stdout has no reader. Repeats. */
+    /* The parent has died, or stdout has no reader. It then comes in place of each tick. */
     void (*abandoned)(void *context);
     void (*tick)(void *context);
 };
@@ -21,16 +20,12 @@ struct lifeline {
     void *context;
     pid_t parent;
     uv_timer_t timer;
-    uv_async_t bell; /* rung by a signal */
+    uv_async_t signal_async; /* wakes the loop from a signal handler */
     unsigned ticks;
 };
 
-int lifeline_begin_loop(uv_loop_t *loop, struct error *err);
-/* Runs it until all on it has been closed, and frees it. */
-void lifeline_run_loop(uv_loop_t *loop);
-
 /* The caller has set `events`, `context` and `parent`. Call lifeline_close, also after a failure,
- * and keep the watch until the loop has ended. One is open at a time. */
+ * and keep it until the loop has ended. One is open at a time. */
 int lifeline_open(struct lifeline *lifeline, uv_loop_t *loop, struct error *err);
 /* A signal that has come but not been passed on takes its usual effect, which may end us. */
 void lifeline_close(struct lifeline *lifeline);

@@ -105,6 +105,9 @@ static bool take_without_server(struct lazy *lazy, const struct mcp_message *mes
         reply(lazy, message->id, (struct answer){.value = span_of("{}")});
         return true;
     }
+    /* The modern era has no ping, and asks this instead to see whether a server is alive. */
+    if (lazy->state == LAZY_STARTING && is_request(message, MCP_DISCOVER))
+        return answer_from_cache(lazy, message);
     return lazy->state == LAZY_ASLEEP && take_while_asleep(lazy, message);
 }
 

@@ -149,14 +149,12 @@ int child_start(struct child *child, uv_loop_t *loop, struct self_request reques
         close_errors(child);
         return -1;
     }
-    /* Masking and notes can make a message longer than the server's own could be. */
+    /* Redaction and notes can make a message longer than the server's own could be. */
     child->reader = (struct mcp_reader){
         .max_bytes = 2 * MESSAGE_MAX_BYTES,
         .bad_utf8 = child->mends_utf8 ? MCP_UTF8_MEND : MCP_UTF8_PASS,
     };
-    child->reaper = calloc(1, sizeof *child->reaper);
-    if (child->reaper == NULL)
-        abort();
+    child->reaper = NEW(uv_timer_t);
     uv_timer_init(loop, child->reaper);
     child->reaper->data = child;
     child->is_active = true;

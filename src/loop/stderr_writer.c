@@ -11,7 +11,7 @@
 #define SERVER_MARK " (says the server)"
 
 static bool is_full(const struct stderr_writer *writer) {
-    return stream_backlog(writer->port) > BACKLOG_MAX_BYTES;
+    return stream_backlog(writer->stream) > BACKLOG_MAX_BYTES;
 }
 
 static void show(struct stderr_writer *writer, struct span text) {
@@ -23,7 +23,7 @@ static void show(struct stderr_writer *writer, struct span text) {
     writer->dropped_bytes = text.len - shown.len;
     writer->is_mid_line = shown.len > 0 && shown.ptr[shown.len - 1] != '\n';
     text_put_safe(&safe, shown);
-    stream_write(writer->port, buf_view(&safe), SPAN_NONE);
+    stream_write(writer->stream, buf_view(&safe), SPAN_NONE);
 }
 
 /* Case and indentation make no difference. The mark goes before the colon, as the start of the line

@@ -5,9 +5,9 @@
 #include "base/buf.h"
 #include "loop/stream.h"
 
-/* Start with {.port = ...}. */
+/* Start with {.stream = ...}. */
 struct stderr_writer {
-    struct stream *port;
+    struct stream *stream;
     size_t dropped_bytes; /* that the reader has not been told of */
     size_t reserve_spent; /* on lines, since the backlog grew too long for text */
     bool is_mid_line;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/queue.h"
 
 #define READ_BYTES (128 * KIB)
@@ -70,7 +71,7 @@ static void read_once(struct stream *stream) {
     }
 }
 
-static void serve(struct stream *stream, int ready) {
+static void transfer(struct stream *stream, int ready) {
     if ((ready & UV_WRITABLE) && queue_len(&stream->backlog) > 0)
         write_backlog(stream);
     if ((ready & UV_READABLE) && stream->reading && !stream->ended && !stream->closed)
@@ -85,7 +86,7 @@ static void on_poll(uv_poll_t *poll, int status, int ready) {
         stream->polled = 0;
         ready = UV_READABLE | UV_WRITABLE;
     }
-    serve(stream, ready);
+    transfer(stream, ready);
 }
 
 static void on_idle(uv_idle_t *idle) {
@@ -94,7 +95,7 @@ static void on_idle(uv_idle_t *idle) {
     stream->unreported_cause = 0;
     if (cause != 0 && stream->events->broken != NULL)
         stream->events->broken(stream->context, cause);
-    serve(stream, stream->can_poll ? 0 : UV_READABLE | UV_WRITABLE);
+    transfer(stream, stream->can_poll ? 0 : UV_READABLE | UV_WRITABLE);
 }
 
 /* Files and devices such as /dev/null are always ready. A terminal is shared with the user's
@@ -115,12 +116,11 @@ static void start_polling(struct stream *stream, uv_loop_t *loop) {
 
 struct stream *stream_open(uv_loop_t *loop, int fd, const struct stream_events *events,
                            void *context, struct error *err) {
-    struct stream *stream = fd >= 0 ? calloc(1, sizeof *stream) : NULL;
-    if (stream == NULL) {
+    if (fd < 0) {
         error_format_errno(err, "cannot watch a descriptor");
-        fd_close(&fd);
         return NULL;
     }
+    struct stream *stream = NEW(struct stream);
     *stream = (struct stream){.fd = fd, .events = events, .context = context, .open_handles = 1};
     uv_idle_init(loop, &stream->idle);
     stream->idle.data = stream;

@@ -17,7 +17,8 @@ struct stream_events {
     void (*broken)(void *context, int cause); /* a write failed; later ones are dropped */
 };
 
-/* Takes over `fd`, also on failure. Reading starts off. */
+/* Takes over `fd`. It fails, with errno as the cause, only if that is negative. Reading starts off.
+ */
 struct stream *stream_open(uv_loop_t *loop, int fd, const struct stream_events *events,
                            void *context, struct error *err);
 void stream_set_reading(struct stream *stream, bool reading);

@@ -9,14 +9,12 @@
 #define HANDED_FD 3
 #define HAND_OVER_STALL_MS 60000 /* the copy reads it before it does anything else */
 
-/* Both lists borrow their texts, and end in NULL. The caller frees the list. */
+/* `rest` and the result end in NULL. The result borrows its texts; the caller frees the list. */
 static char **join(char *const *first, size_t first_count, char *const *rest) {
     size_t rest_count = 0;
     while (rest != NULL && rest[rest_count] != NULL)
         rest_count++;
-    char **all = calloc(first_count + rest_count + 1, sizeof *all);
-    if (all == NULL)
-        abort();
+    char **all = memory_alloc(first_count + rest_count + 1, sizeof *all);
     for (size_t i = 0; i < first_count + rest_count; i++)
         all[i] = i < first_count ? first[i] : rest[i - first_count];
     return all;

@@ -4,24 +4,24 @@
 #include "base/text.h"
 #include "mounts/alerts.h"
 
-/* In a survey's units of work, of which a millisecond does about a thousand. So calls at a model's
- * pace each get their searches, and a flood of calls gives them about 2% of its time. */
+/* In a path scan's units of work, of which a millisecond does about a thousand. So calls at a
+ * model's pace each get their searches, and a flood of calls gives them about 2% of its time. */
 #define SEARCH_BASE_COST 4000
 #define ALLOWANCE_PER_MS 20
 #define ALLOWANCE_MAX 300000
 
 #define NEWS_MAX 8      /* lines in one result */
-#define ALERTS_MAX 4096 /* from one session */
+#define ALERTS_MAX 4096 /* from one run */
 
 static bool is_command(const struct path_watch *watch) {
     return watch->recorder->plan->spec->is_command;
 }
 
-/* The box may have chosen the name. */
+/* The box may have chosen the name, so it is redacted and its escapes are defused. */
 static void put_path(const struct path_watch *watch, const char *path, struct buf *out) {
-    AUTO_BUF struct buf masked = {0};
-    redact_text(watch->recorder->redactor, span_of(path), true, &masked);
-    text_put_safe_line(out, buf_view(&masked));
+    AUTO_BUF struct buf redacted = {0};
+    redact_text(watch->recorder->redactor, span_of(path), true, &redacted);
+    text_put_safe_line(out, buf_view(&redacted));
 }
 
 static void warn(struct path_watch *watch, const char *subject, const char *rest) {
@@ -41,7 +41,7 @@ static void add_news(struct path_watch *watch, const char *line) {
 }
 
 static void raise_alert(struct path_watch *watch, const char *path, bool is_new) {
-    struct alert alert = {path, watch->recorder->plan->id, is_new, watch->wires.box_is_working};
+    struct alert alert = {path, watch->recorder->plan->id, is_new, watch->paths.box_is_working};
     struct error err;
     bool is_another = !alerts_has(path);
     if (is_another && watch->alerts == ALERTS_MAX)
@@ -51,10 +51,10 @@ static void raise_alert(struct path_watch *watch, const char *path, bool is_new)
         warn(watch, err.text, ", so `ps` and `doctor` will not show that change");
 }
 
-/* Between calls it is most often the user's editor at work, so that is said once. */
+/* A change between calls is most often the user's editor at work, so it is said once a path. */
 static void on_changed(void *context, const char *path, bool is_new) {
     struct path_watch *watch = context;
-    if (!watch->wires.box_is_working && !is_new && alerts_has(path))
+    if (!watch->paths.box_is_working && !is_new && alerts_has(path))
         return;
     AUTO_BUF struct buf text = {0};
     put_path(watch, path, &text);
@@ -69,21 +69,21 @@ static void on_changed(void *context, const char *path, bool is_new) {
 
 int path_watch_begin(struct path_watch *watch, struct error *err) {
     const struct plan *plan = watch->recorder->plan;
-    watch->wires.spec = plan->spec;
-    watch->wires.mounts = &plan->mounts;
-    watch->wires.changed = on_changed;
-    watch->wires.context = watch;
-    watch->wires.box_is_working = is_command(watch);
+    watch->paths.spec = plan->spec;
+    watch->paths.mounts = &plan->mounts;
+    watch->paths.changed = on_changed;
+    watch->paths.context = watch;
+    watch->paths.box_is_working = is_command(watch);
     buf_clear(&watch->exposed);
     watch->allowance = ALLOWANCE_MAX;
     watch->allowance_at = clock_ms();
-    return watched_paths_set(&watch->wires, &plan->protection.paths, err);
+    return watched_paths_set(&watch->paths, &plan->protection.paths, err);
 }
 
 static void search(struct path_watch *watch) {
     struct error gap;
     size_t work = 0;
-    if (watched_paths_search(&watch->wires, &work, &gap) < 0 &&
+    if (watched_paths_search(&watch->paths, &work, &gap) < 0 &&
         strcmp(gap.text, watch->gap.text) != 0) {
         watch->gap = gap;
         warn(watch, gap.text, ". The box may have hidden one there");
@@ -103,27 +103,27 @@ static void search_or_put_off(struct path_watch *watch) {
         search(watch);
 }
 
-/* A box with no writable folder has no wires, and nowhere to make a protected path. */
+/* A box with no writable folder watches no path, and nowhere to make a protected path. */
 static void look_closely(struct path_watch *watch) {
-    if (watch->wires.len == 0)
+    if (watch->paths.len == 0)
         return;
     search_or_put_off(watch);
-    watched_paths_read(&watch->wires);
+    watched_paths_read(&watch->paths);
 }
 
 /* A path that the user has looked at is theirs, and the box must not change it unseen. */
 static void take_back_dismissed(struct path_watch *watch) {
-    for (size_t i = 0; i < watch->wires.len; i++) {
-        struct watched_path *wire = &watch->wires.items[i];
-        if (wire->is_left_to_box && !alerts_has(wire->path))
-            wire->is_left_to_box = false;
+    for (size_t i = 0; i < watch->paths.len; i++) {
+        struct watched_path *watched = &watch->paths.items[i];
+        if (watched->is_left_to_box && !alerts_has(watched->path))
+            watched->is_left_to_box = false;
     }
 }
 
 void path_watch_tick(struct path_watch *watch) {
     if (watch->owes_a_search)
         search_or_put_off(watch);
-    watched_paths_glance(&watch->wires);
+    watched_paths_glance(&watch->paths);
     take_back_dismissed(watch);
 }
 
@@ -134,21 +134,21 @@ void path_watch_before_input(struct path_watch *watch) {
 
 void path_watch_call_begins(struct path_watch *watch) {
     watch->open_calls++;
-    watch->wires.box_is_working = true;
+    watch->paths.box_is_working = true;
 }
 
 void path_watch_call_ends(struct path_watch *watch) {
     look_closely(watch);
-    watch->wires.box_is_working = --watch->open_calls > 0;
+    watch->paths.box_is_working = --watch->open_calls > 0;
 }
 
 int path_watch_take_loss(struct path_watch *watch, struct span target, struct error *err) {
-    const struct mounts *mounts = watch->wires.mounts;
+    const struct mounts *mounts = watch->paths.mounts;
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
         if (mount->role != MOUNT_PROTECTED || !span_is(target, mount->target))
             continue;
-        watched_paths_lose(&watch->wires, mount->source);
+        watched_paths_lose(&watch->paths, mount->source);
         if (is_command(watch))
             warn(watch, mount->source,
                  " is no longer read-only in the box, as happens when it is replaced on the host; "
@@ -159,13 +159,13 @@ int path_watch_take_loss(struct path_watch *watch, struct span target, struct er
 }
 
 void path_watch_box_ended(struct path_watch *watch) {
-    if (watch->wires.len > 0)
+    if (watch->paths.len > 0)
         search(watch);
-    watched_paths_read(&watch->wires);
+    watched_paths_read(&watch->paths);
 }
 
 bool path_watch_needs_restart(struct path_watch *watch) {
-    const char *path = watched_paths_exposed(&watch->wires);
+    const char *path = watched_paths_exposed(&watch->paths);
     if (path != NULL && watch->exposed.len == 0)
         buf_add_str(&watch->exposed, path);
     return path != NULL || watch->exposed.len > 0;
@@ -208,7 +208,7 @@ void path_watch_clear_news(struct path_watch *watch) {
 }
 
 void path_watch_free(struct path_watch *watch) {
-    watched_paths_free(&watch->wires);
+    watched_paths_free(&watch->paths);
     buf_free(&watch->exposed);
     path_watch_clear_news(watch);
 }

@@ -1,4 +1,4 @@
-/* Decides when a session looks at its protected paths, and tells of what it finds: on stderr, in
+/* Decides when to look at a box's protected paths, and tells of what it finds: on stderr, in
  * the audit log, in a call's result, and through an alert. */
 #pragma once
 
@@ -8,14 +8,14 @@
 /* Start with {.recorder = ...}. */
 struct path_watch {
     struct recorder *recorder;
-    struct watched_paths wires;
+    struct watched_paths paths;
     size_t open_calls;
     struct buf exposed;   /* the first path that needed a restart */
-    int64_t allowance;    /* of a survey's work; a search is put off while it is negative */
+    int64_t allowance;    /* of a path scan's work; a search is put off while it is negative */
     int64_t allowance_at; /* when it was last added to */
     bool owes_a_search;
     struct error gap; /* what a search last could not look at */
-    size_t alerts;    /* that this session has raised */
+    size_t alerts;    /* that this run has raised */
     /* For the next result. */
     struct buf restart_news;
     struct strv news;

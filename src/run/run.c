@@ -30,14 +30,6 @@ struct server_pipe {
 
 static void settle(void *context);
 
-static void send_to_client(void *self, const struct mcp_message *message) {
-    front_send(self, message);
-}
-
-static size_t backlog_of_client(void *self) {
-    return front_backlog(self);
-}
-
 static void send_to_relay(void *self, const struct mcp_message *message) {
     relay_from_client(((struct server_pipe *)self)->server->relay, message);
 }
@@ -50,7 +42,7 @@ static bool is_running(const struct server_pipe *pipe) {
     return pipe->server != NULL && pipe->server->managed.channel != NULL;
 }
 
-/* Whether the box is to be replaced, because a protected path is no longer read-only in it. */
+/* Once a protected path is no longer read-only in the box, no request may reach that box. */
 static void pause_if_exposed(struct server_pipe *pipe) {
     if (!pipe->is_once && is_running(pipe) && lazy_can_pause(&pipe->lazy) &&
         path_watch_needs_restart(&pipe->server->managed.paths))
@@ -283,8 +275,7 @@ static struct server_pipe *pipe_new(const struct spec *spec) {
     cache_open(&pipe->cache);
     pipe->lazy.state = LAZY_AWAKE;
     pipe->lazy.transcript.cache = &pipe->cache.ops;
-    pipe->lazy.client = (struct mcp_sink){
-        .send = send_to_client, .backlog = backlog_of_client, .self = &pipe->front};
+    pipe->lazy.client = front_sink(&pipe->front);
     pipe->lazy.server = (struct mcp_sink){.send = send_to_relay, .self = pipe};
     return pipe;
 }

@@ -68,14 +68,6 @@ static void on_front_changed(void *context) {
     settle(context);
 }
 
-static void send_to_client(void *front, const struct mcp_message *message) {
-    front_send(front, message);
-}
-
-static size_t backlog_of_client(void *front) {
-    return front_backlog(front);
-}
-
 static void send_to_child(void *child, const struct mcp_message *message) {
     child_send(child, message);
 }
@@ -179,12 +171,11 @@ int serve_run(const struct strv *names, const struct strv *flags, struct error *
     for (size_t i = 0; i < GATEWAY_SERVERS_MAX; i++)
         serve->child_sinks[i] = (struct mcp_sink){
             .send = send_to_child, .backlog = backlog_of_child, .self = &serve->children[i]};
-    struct gateway_options options = {
-        .names = names,
-        .servers = serve->child_sinks,
-        .client = {.send = send_to_client, .backlog = backlog_of_client, .self = &serve->front},
-        .hooks = &hooks,
-        .context = serve};
+    struct gateway_options options = {.names = names,
+                                      .servers = serve->child_sinks,
+                                      .client = front_sink(&serve->front),
+                                      .hooks = &hooks,
+                                      .context = serve};
     if (read_settings(&options, err) < 0)
         return -1;
     serve->gateway = gateway_new(&options, err);

@@ -178,6 +178,19 @@ TEST(pings_and_cancellations_are_taken_before_there_is_a_box) {
     rig_close(&rig);
 }
 
+TEST(a_modern_client_can_see_that_a_starting_server_is_alive) {
+#define DISCOVER(id) ASK(id, "server/discover", MODERN)
+    static struct rig rig;
+    teach("shell", DISCOVER("1"), RESULT("1", ""));
+    rig_open(&rig, "shell", LAZY_ASLEEP);
+    client_says(&rig, DISCOVER("1") CALL DISCOVER("3"));
+    assert_got(&rig.client, RESULT("1", "") RESULT("3", ""));
+    start_box(&rig);
+    server_says(&rig, RESULT("1", ""));
+    assert_got(&rig.server, DISCOVER("1") CALL);
+    rig_close(&rig);
+}
+
 TEST(a_new_server_is_told_what_the_old_one_had_answered) {
 #define LEVEL(id, level) ASK(id, "logging/setLevel", "\"level\":\"" level "\"")
 #define WATCH(id, verb, uri) ASK(id, "resources/" verb, "\"uri\":\"" uri "\"")
