@@ -264,6 +264,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_adopt = {
     .name = "adopt",
     .operands = "CLIENT [NAME...]",
+    .offers = OFFER_CLIENTS,
     .summary = "Move a client's npx, uvx and docker servers into boxes",
     .details = "Shows a plan and asks; then tries each server in its box before it switches it.\n"
                "With NAMEs, only those servers. Options are added to each server that is moved.",

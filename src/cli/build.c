@@ -78,6 +78,8 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_build = {
     .name = "build",
     .operands = "SERVER... | --all",
+    .offers = OFFER_SERVERS,
+    .offers_for_each = true,
     .summary = "Build or refresh images",
     .details = "`run` gets a missing image by itself; building first keeps a client from waiting.\n"
                "For a source that no lock pins, it takes the newest version that matches.",

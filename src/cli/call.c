@@ -92,6 +92,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_call = {
     .name = "call",
     .operands = "SERVER TOOL [JSON]",
+    .offers = OFFER_SERVERS,
     .summary = "Call one tool and print its result",
     .details = "JSON is the object of arguments, or - to read it from stdin.\n"
                "Exits with 1 if the tool reports an error.",

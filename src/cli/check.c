@@ -83,7 +83,7 @@ static void check_spellings(const struct mounts *mounts, struct checkup *checkup
     }
 }
 
-static int print_findings(const struct checkup *checkup, struct error *err) {
+static void print_findings(const struct checkup *checkup) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
     const cJSON *finding;
@@ -92,13 +92,11 @@ static int print_findings(const struct checkup *checkup, struct error *err) {
                   (const char *[]){jtree_flag(finding, "passed") ? "pass" : "FAIL",
                                    jtree_text(finding, "check"), jtree_text(finding, "found")});
     }
-    if (table_print(&table, err) < 0)
-        return -1;
+    table_print(&table);
     if (checkup->failures > 0)
         printf("\n%zu of %zu checks failed.\n", checkup->failures, checkup->count);
     else
         printf("\nAll %zu checks passed.\n", checkup->count);
-    return 0;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -114,7 +112,9 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     check_spellings(&plan.mounts, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;
-    if ((wants_json ? output_jtree(findings, err) : print_findings(&checkup, err)) < 0)
+    if (!wants_json)
+        print_findings(&checkup);
+    else if (output_jtree(findings, err) < 0)
         return -1;
     return checkup.failures > 0 ? EXIT_FAILURE : 0;
 }
@@ -122,6 +122,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_check = {
     .name = "check",
     .operands = "SERVER",
+    .offers = OFFER_SERVERS,
     .summary = "Probe a box's boundary from inside",
     .details =
         "Starts the box that `run` would, but not its server. Exits with 1 if a check fails.",

@@ -71,6 +71,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_completion = {
     .name = "completion",
     .operands = "SHELL",
+    .offers = OFFER_SHELLS,
     .summary = "Print the completion script for bash, zsh or fish",
     .details = "`make install` puts these in place. Otherwise add to the shell's start-up file:\n"
                "  bash, zsh: eval \"$(mcp-box completion SHELL)\"\n"
@@ -116,70 +117,67 @@ static void offer_ids(const struct word *word) {
         offer(word, ids.items[i], NULL);
 }
 
-/* `kind` is how help names the value. */
-static void offer_values(const struct word *word, struct span kind) {
-    static const char *const sources[] = {"nix", "registry", "docker"};
-    for (size_t i = 0; span_is(kind, "VERB") && verbs[i] != NULL; i++)
+static void offer_values(const struct word *word, unsigned offers) {
+    static const char *const origins[] = {"nix", "registry", "docker"};
+    for (size_t i = 0; (offers & OFFER_VERBS) && verbs[i] != NULL; i++)
         if (verbs[i]->summary != NULL)
             offer(word, verbs[i]->name, verbs[i]->summary);
-    for (size_t i = 0; span_is(kind, "CLIENT") && i < client_count; i++)
+    for (size_t i = 0; (offers & OFFER_CLIENTS) && i < client_count; i++)
         offer(word, clients[i].name, clients[i].title);
-    for (size_t i = 0; span_is(kind, "SCOPE") && i < SCOPE_KINDS; i++)
+    for (size_t i = 0; (offers & OFFER_SCOPES) && i < SCOPE_KINDS; i++)
         offer(word, scope_names[i], NULL);
-    for (size_t i = 0; span_is(kind, "SHELL") && i < COUNT_OF(shells); i++)
+    for (size_t i = 0; (offers & OFFER_SHELLS) && i < COUNT_OF(shells); i++)
         offer(word, shells[i].name, NULL);
-    for (size_t i = 0; span_is(kind, "SOURCE") && i < COUNT_OF(sources); i++)
-        offer(word, sources[i], NULL);
-    for (enum network mode = NETWORK_NONE; span_is(kind, "MODE") && mode <= NETWORK_BRIDGE; mode++)
+    for (size_t i = 0; (offers & OFFER_ORIGINS) && i < COUNT_OF(origins); i++)
+        offer(word, origins[i], NULL);
+    for (enum network mode = NETWORK_NONE; (offers & OFFER_NETWORKS) && mode <= NETWORK_BRIDGE;
+         mode++)
         offer(word, network_name(mode), NULL);
-    if (span_is(kind, "SERVER") || span_is(kind, "POLICY"))
-        offer_entries(word, span_is(kind, "SERVER") ? ENTRY_SERVER : ENTRY_POLICY);
-    if (span_is(kind, "ID"))
+    if (offers & OFFER_IDS)
         offer_ids(word);
-    if (span_is(kind, "DIR") || span_is(kind, "FILE") || span_is(kind, "PATH") ||
-        span_is(kind, "SRC"))
+    if (offers & OFFER_SERVERS)
+        offer_entries(word, ENTRY_SERVER);
+    if (offers & OFFER_POLICIES)
+        offer_entries(word, ENTRY_POLICY);
+    if (offers & OFFER_PATHS)
         puts(ANSWER_PATHS);
 }
 
-static struct span first_capitals(const char *text) {
-    static const char capitals[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    text += strcspn(text, capitals);
-    return (struct span){text, strspn(text, capitals)};
+/* A flag's offers follow from what help calls its value, so a new option needs no row here. */
+static unsigned offers_for(const struct flag *flag) {
+    static const struct {
+        const char *value; /* the start of its name */
+        unsigned offers;
+    } rows[] = {
+        {"CLIENT", OFFER_CLIENTS}, {"SCOPE", OFFER_SCOPES}, {"SOURCE", OFFER_ORIGINS},
+        {"MODE", OFFER_NETWORKS},  {"DIR", OFFER_PATHS},    {"FILE", OFFER_PATHS},
+        {"PATH", OFFER_PATHS},     {"SRC", OFFER_PATHS},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (span_starts(span_of(flag->value), rows[i].value))
+            return rows[i].offers;
+    return strcmp(flag->name, "policy") == 0 ? OFFER_POLICIES : 0;
 }
 
-/* What the flag's value is called; SPAN_NONE unless `typed` is a flag that takes one. */
-static struct span value_kind(const struct verb *verb, struct span typed) {
+/* Whether `typed` is a flag that takes a value. If so, it sets the offers for that. */
+static bool takes_value(const struct verb *verb, struct span typed, unsigned *offers) {
     struct flag flag;
     for (size_t i = 0; verb_flag_at(verb, i, &flag); i++) {
         bool is_long = span_starts(typed, "--") && span_is(span_skip(typed, 2), flag.name);
         bool is_short = typed.len == 2 && typed.ptr[0] == '-' && typed.ptr[1] == flag.letter;
-        if ((is_long || is_short) && flag.value != NULL)
-            return strcmp(flag.name, "policy") == 0 ? span_of("POLICY")
-                                                    : first_capitals(flag.value);
+        if ((is_long || is_short) && flag.value != NULL) {
+            *offers = offers_for(&flag);
+            return true;
+        }
     }
-    return SPAN_NONE;
-}
-
-/* Reads help's spelling of the operands: "A B", "A | B" and "A...". */
-static void offer_operand(const struct word *word, const struct verb *verb, size_t index) {
-    size_t position = 0;
-    for (const char *rest = verb->operands; rest != NULL && index < verb->max_operands;) {
-        struct span kind = first_capitals(rest);
-        if (kind.len == 0)
-            return;
-        rest = span_end(kind);
-        if (position == index || (position < index && rest[0] == '.'))
-            offer_values(word, kind);
-        position += !span_starts(span_of(rest + strspn(rest, ".")), " |");
-    }
+    return false;
 }
 
 static void offer_flags(const struct word *word, const struct verb *verb) {
     struct flag flag;
     for (size_t i = 0; verb_flag_at(verb, i, &flag); i++) {
         AUTO_FREE char *name = text_format("--%s", flag.name);
-        if (name != NULL)
-            offer(word, name, flag.help);
+        offer(word, name, flag.help);
     }
 }
 
@@ -190,30 +188,31 @@ static int run_complete(const struct invocation *call, struct error *err) {
     /* bash makes a word of the = in --flag=value. */
     struct word word = {.typed = strcmp(words[last], "=") == 0 ? "" : words[last]};
     if (last == 0)
-        offer_values(&word, span_of("VERB"));
+        offer_values(&word, OFFER_VERBS);
     const struct verb *verb = last > 0 ? verb_find(words[0], err) : NULL;
     if (verb == NULL)
         return 0;
-    struct span awaited = SPAN_NONE;
+    bool awaits_value = false;
+    unsigned offers = 0;
     size_t operand_count = 0;
     for (size_t i = 1; i < last; i++) {
         if (strcmp(words[i], "--") == 0)
             return puts(ANSWER_PATHS) < 0;
         if (strcmp(words[i], "=") == 0)
             continue;
-        operand_count += awaited.ptr == NULL && words[i][0] != '-';
-        awaited = awaited.ptr == NULL ? value_kind(verb, span_of(words[i])) : SPAN_NONE;
+        if (!awaits_value && words[i][0] != '-')
+            operand_count++;
+        awaits_value = !awaits_value && takes_value(verb, span_of(words[i]), &offers);
     }
-    const char *equals = word.typed[0] == '-' ? strchr(word.typed, '=') : NULL;
-    if (awaited.ptr != NULL)
-        offer_values(&word, awaited);
-    else if (equals != NULL)
-        offer_values(&(struct word){span_between(word.typed, equals + 1), equals + 1},
-                     value_kind(verb, span_between(word.typed, equals)));
-    else if (word.typed[0] == '-')
+    const char *equals = strchr(word.typed, '=');
+    if (awaits_value)
+        offer_values(&word, offers);
+    else if (word.typed[0] != '-')
+        offer_values(&word, operand_count == 0 || verb->offers_for_each ? verb->offers : 0);
+    else if (equals == NULL)
         offer_flags(&word, verb);
-    else
-        offer_operand(&word, verb, operand_count);
+    else if (takes_value(verb, span_between(word.typed, equals), &offers))
+        offer_values(&(struct word){span_between(word.typed, equals + 1), equals + 1}, offers);
     return 0;
 }
 

@@ -81,9 +81,11 @@ static int add_client_entry(const struct config_job *job, const char *server,
         (source_is_meant(server) ? add_source(job, &spec->source, entry, err)
                                  : client_entry_add_word(entry, target, server, err)) < 0)
         return -1;
-    if (job->specset.is_project && (client_entry_add_word(entry, target, "-f", err) < 0 ||
-                                    client_entry_add_path(entry, target, file, file, err) < 0))
-        return -1;
+    if (job->specset.is_project) {
+        strv_add(&entry->argv, "-f");
+        if (client_entry_add_path(entry, target, file, file, err) < 0)
+            return -1;
+    }
     return client_entry_add_overrides(entry, target, &job->call->overrides, err);
 }
 
@@ -267,6 +269,8 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_config = {
     .name = "config",
     .operands = "[SERVER...]",
+    .offers = OFFER_SERVERS,
+    .offers_for_each = true,
     .summary = "Add servers to an AI client, or print the entries that do",
     .details =
         "Clients: claude-desktop, claude-code, cursor, vscode, windsurf, zed, codex, gemini,\n"

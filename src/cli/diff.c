@@ -157,6 +157,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_diff = {
     .name = "diff",
     .operands = "ID",
+    .offers = OFFER_IDS,
     .summary = "Show what a box changed in its workspace",
     .details = "The box must have run with --checkpoint. What is not covered is listed on stderr.",
     .min_operands = 1,

@@ -47,6 +47,8 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_dismiss = {
     .name = "dismiss",
     .operands = "PATH...",
+    .offers = OFFER_PATHS,
+    .offers_for_each = true,
     .summary = "Say that you have looked at a protected path that changed",
     .details = "Drops the alerts that `ps` and `doctor` show for each PATH and for all below it,\n"
                "and prints their paths. A box that made the path can no longer write to it.",

@@ -58,6 +58,7 @@ static int run_help(const struct invocation *call, struct error *err) {
 const struct verb verb_help = {
     .name = "help",
     .operands = "[VERB]",
+    .offers = OFFER_VERBS,
     .summary = "Explain a verb",
     .max_operands = 1,
     .run = run_help,

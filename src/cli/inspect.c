@@ -88,6 +88,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_inspect = {
     .name = "inspect",
     .operands = "ID | SERVER",
+    .offers = OFFER_IDS | OFFER_SERVERS,
     .summary = "Print the effective spec of a server or a box as JSON",
     .details = "For a box that still exists, `engine` holds what the engine reports of it.",
     .min_operands = 1,

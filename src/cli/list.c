@@ -45,7 +45,7 @@ static int add_server(const struct specset *specset, const struct entry *entry,
     return found < 0 ? -1 : 0;
 }
 
-static int print_servers(const cJSON *servers, struct error *err) {
+static void print_servers(const cJSON *servers) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"SERVER", "IMAGE", "DESCRIPTION"});
     const cJSON *server;
@@ -56,7 +56,7 @@ static int print_servers(const cJSON *servers, struct error *err) {
         table_add(&table, (const char *[]){jtree_text(server, "name"), state,
                                            jtree_text(server, "description")});
     }
-    return table_print(&table, err);
+    table_print(&table);
 }
 
 static void add_policy(const struct entry *entry, cJSON *policies) {
@@ -67,7 +67,7 @@ static void add_policy(const struct entry *entry, cJSON *policies) {
     cJSON_AddBoolToObject(policy, "builtin", entry->is_builtin);
 }
 
-static int print_policies(const cJSON *policies, struct error *err) {
+static void print_policies(const cJSON *policies) {
     AUTO_TABLE struct table table = {.columns = 2};
     table_add(&table, (const char *[]){"POLICY", "DESCRIPTION"});
     const cJSON *policy;
@@ -76,7 +76,7 @@ static int print_policies(const cJSON *policies, struct error *err) {
                   (const char *[]){jtree_text(policy, "name"), jtree_text(policy, "description")});
     }
     putchar('\n');
-    return table_print(&table, err);
+    table_print(&table);
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -100,7 +100,9 @@ static int run(const struct invocation *call, struct error *err) {
     }
     if (invocation_flag(call, "json") != NULL)
         return output_jtree(listing, err);
-    return print_servers(servers, err) < 0 ? -1 : print_policies(policies, err);
+    print_servers(servers);
+    print_policies(policies);
+    return 0;
 }
 
 const struct verb verb_list = {

@@ -167,6 +167,8 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_lock = {
     .name = "lock",
     .operands = "[SERVER...]",
+    .offers = OFFER_SERVERS,
+    .offers_for_each = true,
     .summary = "Pin a spec's images, tools and permissions",
     .details =
         "Runs each server, writes mcp-box.lock beside the spec, and shows what changed. From\n"

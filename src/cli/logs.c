@@ -183,6 +183,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_logs = {
     .name = "logs",
     .operands = "[ID]",
+    .offers = OFFER_IDS,
     .summary = "Print the audit log of one box, or of all",
     .details = "A TIME is an age such as 15m, 2h or 30d, or a date such as '2026-01-31 09:30'.",
     .max_operands = 1,

@@ -68,8 +68,7 @@ void table_add(struct table *table, const char *const *cells) {
     }
 }
 
-int table_print(const struct table *table, struct error *err) {
-    (void)err;
+void table_print(const struct table *table) {
     size_t widths[TABLE_COLUMNS_MAX] = {0};
     for (size_t i = 0; i < table->cells.len; i++) {
         size_t len = strlen(table->cells.items[i]);
@@ -86,7 +85,6 @@ int table_print(const struct table *table, struct error *err) {
         else
             printf("%s%s\n", table->cells.items[i], i == column && bold ? "\x1b[0m" : "");
     }
-    return 0;
 }
 
 void table_free(struct table *table) {

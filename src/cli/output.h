@@ -25,5 +25,5 @@ struct table {
 
 /* `cells` has one text for each column. They may come from a box. */
 void table_add(struct table *table, const char *const *cells);
-int table_print(const struct table *table, struct error *err);
+void table_print(const struct table *table);
 void table_free(struct table *table);

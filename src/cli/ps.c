@@ -75,14 +75,14 @@ static void say_alerts(const cJSON *alerts) {
     }
 }
 
-static int print_table(const cJSON *list, struct error *err) {
+static void print_table(const cJSON *list) {
     AUTO_TABLE struct table table = {.columns = 6};
     table_add(&table, (const char *[]){"ID", "STATE", "STARTED", "POLICY", "NETWORK", "WORKSPACE"});
     const cJSON *box;
     cJSON_ArrayForEach(box, list) {
         add_row(&table, box);
     }
-    return table_print(&table, err);
+    table_print(&table);
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -100,7 +100,10 @@ static int run(const struct invocation *call, struct error *err) {
     cJSON_ArrayForEach(box, list) {
         add_alerts(box, alerts);
     }
-    return invocation_flag(call, "json") != NULL ? output_jtree(list, err) : print_table(list, err);
+    if (invocation_flag(call, "json") != NULL)
+        return output_jtree(list, err);
+    print_table(list);
+    return 0;
 }
 
 const struct verb verb_ps = {

@@ -22,6 +22,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_run = {
     .name = "run",
     .operands = "SERVER",
+    .offers = OFFER_SERVERS,
     .summary = "Run one sandboxed server on stdio",
     .details =
         "WORDS are the server's arguments. For a built-in, a first word that does not start\n"
@@ -66,6 +67,7 @@ static int run_for_client(const struct invocation *call, struct error *err) {
 const struct verb verb_server = {
     .name = BOX_CLIENT_VERB,
     .operands = "SERVER",
+    .offers = OFFER_SERVERS,
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,

@@ -90,6 +90,8 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_stop = {
     .name = "stop",
     .operands = "ID... | --all",
+    .offers = OFFER_IDS,
+    .offers_for_each = true,
     .summary = "End boxes",
     .details =
         "A server gets TERM, and KILL 3 s later. The start of an ID serves, if it is unique.",

@@ -41,7 +41,7 @@ static void summarise(struct span description, struct buf *out) {
     }
 }
 
-static int print_tools(struct span tools, struct error *err) {
+static void print_tools(struct span tools) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"TOOL", "ARGUMENTS", "DESCRIPTION"});
     struct span tool;
@@ -54,7 +54,7 @@ static int print_tools(struct span tools, struct error *err) {
         summarise(json_get(tool, "description"), &summary);
         table_add(&table, (const char *[]){buf_str(&name), buf_str(&arguments), buf_str(&summary)});
     }
-    return table_print(&table, err);
+    table_print(&table);
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -69,12 +69,14 @@ static int run(const struct invocation *call, struct error *err) {
         return box_client_explained(&client) ? EXIT_FAILURE : -1;
     if (invocation_flag(call, "json") != NULL)
         return output_json(buf_view(&tools), err);
-    return print_tools(buf_view(&tools), err);
+    print_tools(buf_view(&tools));
+    return 0;
 }
 
 const struct verb verb_tools = {
     .name = "tools",
     .operands = "SERVER",
+    .offers = OFFER_SERVERS,
     .summary = "List a server's tools",
     .min_operands = 1,
     .max_operands = 1,

@@ -103,6 +103,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_trust = {
     .name = "trust",
     .operands = "FILE",
+    .offers = OFFER_PATHS,
     .summary = "Show what a project's spec asks for, and approve it",
     .details = "A spec that reaches beyond its own folder works with -f only once it is approved,\n"
                "and until it changes. On a terminal, this asks first; in a script it approves\n"

@@ -118,6 +118,7 @@ static int run(const struct invocation *call, struct error *err) {
 const struct verb verb_undo = {
     .name = "undo",
     .operands = "ID",
+    .offers = OFFER_IDS,
     .summary = "Take back what a box changed in its workspace",
     .details = "The box must have run with --checkpoint, and have ended. An undo prints an ID of\n"
                "its own, which `diff` and `undo` take too.",

@@ -17,6 +17,20 @@ struct flag {
     char letter;
 };
 
+/* What a shell's completion offers for a word. They can be combined. */
+enum {
+    OFFER_VERBS = 1 << 0,
+    OFFER_CLIENTS = 1 << 1,
+    OFFER_SCOPES = 1 << 2,
+    OFFER_SHELLS = 1 << 3,
+    OFFER_ORIGINS = 1 << 4,
+    OFFER_NETWORKS = 1 << 5,
+    OFFER_IDS = 1 << 6,
+    OFFER_SERVERS = 1 << 7,
+    OFFER_POLICIES = 1 << 8,
+    OFFER_PATHS = 1 << 9,
+};
+
 struct invocation;
 
 struct verb {
@@ -26,6 +40,8 @@ struct verb {
     const char *details;  /* may be NULL */
     size_t min_operands;
     size_t max_operands;
+    unsigned offers;       /* for the first operand */
+    bool offers_for_each;  /* and for the others too */
     bool takes_options;    /* a server's options, and words after "--" */
     bool takes_file;       /* -f FILE, which `takes_options` implies */
     bool starts_no_server; /* see struct overrides */
@@ -73,7 +89,6 @@ int invocation_misuse(const struct verb *verb, const char *format, ...) PRINTF_L
 
 void help_print(const struct verb *verb);
 
-extern const struct verb verb_image_worker;
 extern const struct verb verb_adopt;
 extern const struct verb verb_build;
 extern const struct verb verb_call;
@@ -85,6 +100,7 @@ extern const struct verb verb_doctor;
 extern const struct verb verb_diff;
 extern const struct verb verb_dismiss;
 extern const struct verb verb_help;
+extern const struct verb verb_image_worker;
 extern const struct verb verb_inspect;
 extern const struct verb verb_list;
 extern const struct verb verb_lock;

@@ -15,8 +15,8 @@ int smoke_test_pin(const struct engine *engine, struct conversion *conversion, s
     source->install_scripts = layer_find(&conversion->overrides.flags, "install_scripts") != NULL;
     if (image_get(engine, source, REFRESH_NEVER, &image, err) < 0)
         return -1;
-    if (pulled_source_confirm(engine, source, &image, err) ==
-        -1) /* unconfirmed: it stays unpinned */
+    /* An image that its registry does not confirm stays unpinned. */
+    if (pulled_source_confirm(engine, source, &image, err) == -1)
         return -1;
     AUTO_JTREE cJSON *pin = image_metadata_pin(source, &image);
     const char *exact = jtree_text(pin, source->kind == SOURCE_IMAGE ? "digest" : "version");
@@ -28,8 +28,6 @@ int smoke_test_pin(const struct engine *engine, struct conversion *conversion, s
     AUTO_FREE char *text =
         text_format("%s:%s%.*s%s%s", source_kind_name(source->kind), source->package, (int)kept,
                     source->version, source->kind == SOURCE_PYPI ? "==" : "@", exact);
-    if (text == NULL)
-        return error_no_memory(err);
     return source_parse(text, "/", source, err) < 0 ? -1 : image_keep(engine, source, &image, err);
 }
 

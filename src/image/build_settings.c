@@ -15,26 +15,26 @@
     "the build cannot reach a proxy or an index at a loopback address; give it another address "   \
     "of this machine"
 
-/* A build argument comes from the first of the three places that has it. */
+/* A build argument comes from our setting, else from Docker's config, else from the variables. */
 static const struct argument {
     const char *name;
     enum setting_id setting; /* SETTING_COUNT if there is none */
-    const char *docker_key;  /* under "proxies" in Docker's config.json */
-    const char *variables[2];
     bool is_url;
+    const char *docker_key; /* under "proxies" in Docker's config.json */
+    const char *variables[2];
 } arguments[] = {
-    {"BASE_DEBIAN", SETTING_BASE_DEBIAN, NULL, {NULL}, false},
-    {"BASE_NODE", SETTING_BASE_NODE, NULL, {NULL}, false},
-    {"BASE_PYTHON", SETTING_BASE_PYTHON, NULL, {NULL}, false},
-    {"PYPI_INDEX", SETTING_PYPI_INDEX, NULL, {"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}, true},
+    {"BASE_DEBIAN", SETTING_BASE_DEBIAN, false, NULL, {NULL}},
+    {"BASE_NODE", SETTING_BASE_NODE, false, NULL, {NULL}},
+    {"BASE_PYTHON", SETTING_BASE_PYTHON, false, NULL, {NULL}},
+    {"PYPI_INDEX", SETTING_PYPI_INDEX, true, NULL, {"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}},
     {"NPM_REGISTRY",
      SETTING_NPM_REGISTRY,
+     true,
      NULL,
-     {"npm_config_registry", "NPM_CONFIG_REGISTRY"},
-     true},
-    {"http_proxy", SETTING_BUILD_PROXY, "httpProxy", {"http_proxy", "HTTP_PROXY"}, true},
-    {"https_proxy", SETTING_BUILD_PROXY, "httpsProxy", {"https_proxy", "HTTPS_PROXY"}, true},
-    {"no_proxy", SETTING_COUNT, "noProxy", {"no_proxy", "NO_PROXY"}, false},
+     {"npm_config_registry", "NPM_CONFIG_REGISTRY"}},
+    {"http_proxy", SETTING_BUILD_PROXY, true, "httpProxy", {"http_proxy", "HTTP_PROXY"}},
+    {"https_proxy", SETTING_BUILD_PROXY, true, "httpsProxy", {"https_proxy", "HTTPS_PROXY"}},
+    {"no_proxy", SETTING_COUNT, false, "noProxy", {"no_proxy", "NO_PROXY"}},
 };
 
 static const char *value_of(const struct argument *argument, const cJSON *docker_proxies) {
