@@ -22,8 +22,7 @@ static int give_to_folder_owner(int fd, const char *path) {
     struct caller caller = caller_identity();
     AUTO_FREE char *folder = path_tidy(path, "..");
     struct stat status;
-    if (caller.uid == getuid() || folder == NULL || stat(folder, &status) < 0 ||
-        status.st_uid != caller.uid)
+    if (caller.uid == getuid() || stat(folder, &status) < 0 || status.st_uid != caller.uid)
         return 0;
     return fchown(fd, caller.uid, caller.gid);
 }

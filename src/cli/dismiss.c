@@ -8,7 +8,7 @@
 /* An alert names a link itself, in a real folder. */
 static char *with_real_parent(const char *path, struct error *err) {
     AUTO_FREE char *parent = path_tidy(path, "..");
-    AUTO_FREE char *real = parent != NULL ? path_real(parent, err) : NULL;
+    AUTO_FREE char *real = path_real(parent, err);
     char *placed = real != NULL ? path_tidy(real, strrchr(path, '/') + 1) : NULL;
     if (placed == NULL)
         error_format(err, "cannot find the folder of %s", path);

@@ -242,7 +242,7 @@ int engine_open(struct engine *engine, struct error *err) {
     return negotiate(engine, err);
 }
 
-void engine_add_escaped(struct buf *path, const char *text) {
+static void add_escaped(struct buf *path, const char *text) {
     char *escaped = curl_easy_escape(NULL, text, 0);
     if (escaped == NULL) /* the text is over the limit of libcurl, which is some megabytes */
         path->failed = true;
@@ -253,7 +253,7 @@ void engine_add_escaped(struct buf *path, const char *text) {
 
 void engine_add_query(struct buf *path, const char *name, const char *value) {
     buf_printf(path, "%c%s=", span_find(buf_view(path), '?') != NULL ? '&' : '?', name);
-    engine_add_escaped(path, value);
+    add_escaped(path, value);
 }
 
 int engine_add_json_query(struct buf *path, const char *name, const cJSON *value,

@@ -42,11 +42,10 @@ struct engine_call {
 };
 
 /* Returns 0 on a status below 400. Otherwise -1, with the engine's own message if it gave one.
- * Text from outside goes into the path through engine_add_query or engine_add_escaped. */
+ * Text from outside goes into the path through engine_add_query. */
 int engine_call(const struct engine *engine, struct engine_call *call, struct error *err,
                 const char *path_format, ...) PRINTF_LIKE(4, 5);
 
-void engine_add_escaped(struct buf *path, const char *text);
 /* Appends "?name=value" or "&name=value". */
 void engine_add_query(struct buf *path, const char *name, const char *value);
 int engine_add_json_query(struct buf *path, const char *name, const cJSON *value,

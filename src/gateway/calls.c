@@ -154,7 +154,7 @@ void calls_take_log(const struct upstream *server, const struct mcp_message *mes
         mcp_send(&client->sink, message);
 }
 
-void call_free(struct call *call) {
+static void call_free(struct call *call) {
     struct upstream *server = call->server;
     server_requests_withdraw(server, call);
     free(mcp_pending_take(&server->ours, call->to_server->id));

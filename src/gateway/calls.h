@@ -35,4 +35,3 @@ void call_finish(struct call *call, const struct mcp_message *response);
 void call_fail(struct call *call, const char *why);
 /* Tells the server. `reason` is JSON, or absent. */
 void call_cancel(struct call *call, struct span reason);
-void call_free(struct call *call);

@@ -56,10 +56,6 @@ static const char *find_hazard(const char *path, bool is_writable) {
     return NULL;
 }
 
-bool file_mount_needs_folder(const char *path, bool is_writable) {
-    return find_hazard(path, is_writable) != NULL;
-}
-
 /* Whether the box sees the file in its own folder, as when it is made read-only in a workspace. */
 static bool is_in_its_folder(const struct mounts *mounts, const struct mount *file) {
     const struct mount *around = NULL;

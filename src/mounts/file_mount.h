@@ -4,8 +4,6 @@
 
 #include "spec/mount.h"
 
-/* Whether it is a SQLite database that could give a wrong answer, or lose a write, when alone. */
-bool file_mount_needs_folder(const char *path, bool is_writable);
 /* Refuses such a database, unless its folder is mounted around it. */
 int file_mount_check(const struct mounts *mounts, struct error *err);
 

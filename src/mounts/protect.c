@@ -128,14 +128,6 @@ bool protect_has_other_spellings(const char *path) {
     return !is_listed(path) || !is_listed(other);
 }
 
-static bool any_has_other_spellings(const struct mounts *mounts) {
-    for (size_t i = 0; i < mounts->len; i++)
-        if (mounts->items[i].role == MOUNT_PROTECTED &&
-            protect_has_other_spellings(mounts->items[i].source))
-            return true;
-    return false;
-}
-
 static void warn_of_unused(const struct path_scan *scan) {
     const struct strv *unprotect = &scan->spec->unprotect;
     for (size_t i = 0; scan->spec->protects && i < unprotect->len; i++)
@@ -160,7 +152,6 @@ static int protect_found_paths(struct path_scan *scan, struct mounts *mounts,
             if (note_nested(&mounts->items[outer], &mounts->items[inner], &protection->nested,
                             err) < 0)
                 return -1;
-    protection->folds_case = any_has_other_spellings(mounts);
     return 0;
 }
 
@@ -222,5 +213,4 @@ int protect_again(const struct spec *spec, struct mounts *mounts, struct protect
 void protection_free(struct protection *protection) {
     strv_free(&protection->paths);
     strv_free(&protection->nested);
-    *protection = (struct protection){0};
 }

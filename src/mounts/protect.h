@@ -8,7 +8,6 @@ struct protection {
     struct strv paths; /* as the scan found them; each may be absent, or a symlink */
     /* For the init to confirm that the engine mounted what we looked at: see SETUP_NESTED. */
     struct strv nested;
-    bool folds_case; /* whether protect_has_other_spellings holds for any that has a mount */
 };
 
 /* Adds to `mounts`, which have real sources, a read-only mount for each protected path, and one

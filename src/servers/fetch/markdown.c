@@ -9,7 +9,7 @@
 #define LANGUAGE_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+#-_"
 #define LIST_START_MAX 99999999
 
-void md_render_children(struct md_writer *w, const GumboNode *node) {
+static void md_render_children(struct md_writer *w, const GumboNode *node) {
     const GumboNode *child;
     for (size_t i = 0; (child = fetch_html_child(node, i)) != NULL; i++)
         md_render(w, child);

@@ -166,7 +166,7 @@ static void follow_script(const struct page *page, const char *script) {
         if (strncmp(call, "$df(", 4) == 0) {
             struct id segment = read_argument(&script, "df(");
             AUTO_FREE char *placeholder = text_format("pl-%s", segment.text);
-            fill(page, placeholder != NULL ? placeholder : "", segment.text);
+            fill(page, placeholder, segment.text);
         } else if (call[1] == 'R' && call[2] != '\0' && strchr("CRS", call[2]) != NULL) {
             script += 2;
             struct id first = read_argument(&script, "(");
@@ -193,7 +193,7 @@ static void match_by_number(const struct page *page, const struct named *segment
     for (const char *kind = "BP"; mark != NULL && *kind != '\0'; kind++) {
         AUTO_FREE char *id =
             text_format("%.*s%c%s", SPAN_ARG(span_between(segment->id, mark)), *kind, mark + 1);
-        if (id != NULL && fetch_html_child(segment->node, 0) != NULL)
+        if (fetch_html_child(segment->node, 0) != NULL)
             fill(page, id, segment->id);
     }
 }

@@ -105,7 +105,7 @@ static int connect_reader(struct sql_db *db, const char *name, int flags) {
 static int connect_without_log(struct sql_db *db, int earlier_code) {
     AUTO_FREE char *log = text_format("%s-wal", db->path);
     AUTO_FREE char *journal = text_format("%s-journal", db->path);
-    if (log == NULL || journal == NULL || access(log, F_OK) == 0 || access(journal, F_OK) == 0)
+    if (access(log, F_OK) == 0 || access(journal, F_OK) == 0)
         return earlier_code;
     AUTO_BUF struct buf uri = {0};
     buf_add_str(&uri, "file:");
