@@ -1,14 +1,87 @@
 #include "image/builtin.h"
 
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/text.h"
-#include "image/builtin_nix.h"
 #include "image/dockerfile.h"
 #include "image/job.h"
+#include "image/load.h"
+#include "image/nix.h"
+#include "image/nix_host.h"
 #include "image/pins.h"
 #include "image/progress.h"
+#include "os/dirs.h"
+#include "os/path.h"
+#include "os/settings.h"
 
+/* The Nix package sets this to a flake reference when it is given `imageNixpkgs`. */
+#ifndef IMAGE_NIXPKGS
+#define IMAGE_NIXPKGS NULL
+#endif
+
+static int write_asset(const char *folder, const struct asset *asset, struct error *err) {
+    AUTO_FREE char *path = path_tidy(folder, asset->path);
+    AUTO_FREE char *parent = path_tidy(path, "..");
+    return dirs_create(parent, 0700, false, err) < 0 ? -1
+                                                     : file_replace(path, asset->bytes, 0600, err);
+}
+
+static int build_in(const char *folder, const struct recipe *recipe, const char *system,
+                    struct nix_result *result, struct error *err) {
+    for (size_t i = 0; i < asset_count; i++)
+        if ((recipe_includes(recipe, &assets[i]) || strcmp(assets[i].path, "flake.nix") == 0) &&
+            write_asset(folder, &assets[i], err) < 0)
+            return IMAGE_UNAVAILABLE;
+    /* Nix refuses a path with a symlink in it, which /tmp is on macOS. */
+    AUTO_FREE char *real = path_real(folder, err);
+    if (real == NULL)
+        return -1;
+    AUTO_BUF struct buf installable = {0};
+    /* A stream script is a program for the image's system. Any other host needs the tarball. */
+    buf_printf(&installable, "path:%s#packages.%s.image-%s%s", real, system, recipe->name,
+               strcmp(system, OWN_NIX_SYSTEM) == 0 ? "" : ".tarball");
+    AUTO_STRV struct strv options = {0};
+    const char *nixpkgs =
+        setting_is_set(SETTING_NIXPKGS) ? setting_text(SETTING_NIXPKGS) : IMAGE_NIXPKGS;
+    if (nixpkgs != NULL) {
+        strv_add(&options, "--override-input");
+        strv_add(&options, "nixpkgs");
+        strv_add(&options, nixpkgs);
+    }
+    progress_report(PROGRESS_STEP, "building the %s image with Nix", recipe->name);
+    return nix_build(buf_str(&installable), &options, result, err);
+}
+
+/* Has Nix build the image from the embedded flake. A Nix with no builder for the engine is tried
+ * only if the user chose it, as their binary cache may hold the image. */
 static int from_nix(const struct image_job *job, const struct recipe *recipe, struct error *err) {
-    return builtin_nix_build(job->engine, recipe, job->origin[0] != '\0', err);
+    const struct engine *engine = job->engine;
+    bool is_chosen = job->origin[0] != '\0';
+    AUTO_FREE char *nix = nix_find(err);
+    const char *system = nix != NULL ? nix_system(engine, err) : NULL;
+    if (system == NULL)
+        return IMAGE_UNAVAILABLE;
+    if (!is_chosen && nix_host_ability(system) == NIX_NO_BUILDER) {
+        error_format(err, "it has no builder for %s", system);
+        return IMAGE_UNAVAILABLE;
+    }
+    /* Not in TMPDIR or the cache: Nix's versions disagree on how to spell an odd path in a URL. */
+    char folder[] = "/tmp/mcp-box-flake-XXXXXX";
+    if (mkdtemp(folder) == NULL) {
+        error_format_errno(err, "cannot make a folder in /tmp");
+        return IMAGE_UNAVAILABLE;
+    }
+    AUTO_NIX_RESULT struct nix_result built = {0};
+    int result = build_in(folder, recipe, system, &built, err);
+    dirs_remove(folder);
+    if (result == 0 && access(built.path, R_OK) < 0) {
+        error_format_errno(err, "it built %s, but not in a store that can be read here",
+                           built.path);
+        return IMAGE_UNAVAILABLE;
+    }
+    return result < 0 ? result : load_file(engine, built.path, recipe->tag, "nix", err);
 }
 
 static int from_registry(const struct image_job *job, const struct recipe *recipe,

@@ -1,11 +1,13 @@
 #include "image/dockerfile.h"
 
 #include "base/text.h"
-#include "image/bases.h"
 #include "image/image.h"
 #include "image/progress.h"
+#include "image/pull.h"
 #include "image/upload.h"
 #include "os/ca_bundle.h"
+#include "os/settings.h"
+#include "spec/reference.h"
 
 #define STEP_SHOWN_BYTES 90
 #define CAUSE_PREFIX "mcp-box cause: " /* how our installers say why they fail */
@@ -16,6 +18,58 @@ struct build {
     struct strv stages; /* the ID of each finished stage's image */
     struct error cause; /* what a failing step said of itself */
 };
+
+/* A Dockerfile of ours names its usual base behind `line`. The setting chooses another. */
+static const struct {
+    const char *line;
+    enum setting_id setting;
+} bases[] = {
+    {"ARG BASE_DEBIAN=", SETTING_BASE_DEBIAN},
+    {"ARG BASE_NODE=", SETTING_BASE_NODE},
+    {"ARG BASE_PYTHON=", SETTING_BASE_PYTHON},
+};
+
+static int get_base(const struct engine *engine, const char *base, bool afresh, struct error *err) {
+    struct reference parts;
+    /* An engine knows more forms of name than we do, so such a one is left to its build. */
+    if (reference_parse(base, &parts, NULL) < 0)
+        return 0;
+    AUTO_IMAGE struct image image = {0};
+    int found = afresh ? 0 : image_find(engine, base, &image, err);
+    if (found != 0)
+        return found < 0 ? -1 : 0;
+    return pull_image(engine, base, NULL, err) < 0 ? -1 : 0;
+}
+
+static int get_if_declared(const struct engine *engine, struct span line, bool afresh,
+                           struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(bases); i++) {
+        if (!span_starts(line, bases[i].line))
+            continue;
+        AUTO_FREE char *usual = text_copy(span_skip(line, strlen(bases[i].line)));
+        const char *chosen = setting_text(bases[i].setting);
+        const char *base = chosen != NULL ? chosen : usual;
+        if (get_base(engine, base, afresh && chosen == NULL, err) < 0)
+            return error_wrap(err, "cannot get the base %.200s (%s names another)", base,
+                              setting_name(bases[i].setting));
+    }
+    return 0;
+}
+
+/* Pulls each base of the recipe that the engine lacks; with `afresh`, also each that the user did
+ * not choose. A build would pull them too, but never with the user's Docker login.
+ * Runs in the worker. */
+static int get_bases(const struct engine *engine, const struct recipe *recipe, bool afresh,
+                     struct error *err) {
+    const struct asset *dockerfile = asset_find(recipe->dockerfile);
+    if (dockerfile == NULL)
+        return error_set(err, "this binary has no %s", recipe->dockerfile);
+    struct span line;
+    for (struct span rest = dockerfile->bytes; text_split(&rest, '\n', &line);)
+        if (get_if_declared(engine, line, afresh, err) < 0)
+            return -1;
+    return 0;
+}
 
 static void build_free(struct build *build) {
     buf_free(&build->ca_bundle);
@@ -129,7 +183,7 @@ int dockerfile_build(const struct engine *engine, const struct dockerfile_option
     if (options->recipe != NULL) {
         if (ca_bundle_read_for_builds(&build.ca_bundle, err) < 0)
             return -1;
-        if (bases_get(engine, options->recipe, options->ignores_cache, err) < 0)
+        if (get_bases(engine, options->recipe, options->ignores_cache, err) < 0)
             return -1;
     }
     struct engine_info info;

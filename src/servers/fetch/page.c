@@ -3,9 +3,66 @@
 
 #include "base/text.h"
 #include "servers/fetch/formula.h"
-#include "servers/fetch/omitted.h"
 #include "servers/fetch/streamed.h"
 #include "servers/fetch/url.h"
+
+#define OMITTED_MIN_BYTES 64 /* a few links around a short page are not worth a notice */
+#define BARE_PAGE_MAX_BYTES 32
+#define PAGE_DATA_MIN_BYTES KIB
+
+struct omitted_tally {
+    size_t text;
+    size_t scripts;
+};
+
+static size_t count_solid(const char *text) {
+    size_t count = 0;
+    for (; text != NULL && *text != '\0'; text++)
+        count += (unsigned char)*text > ' ';
+    return count;
+}
+
+/* A formula holds the same thing in several forms, most of them hidden. */
+static bool holds_no_text(const GumboNode *node) {
+    GumboTag tag = fetch_html_tag(node);
+    return tag == GUMBO_TAG_STYLE || tag == GUMBO_TAG_TITLE || tag == GUMBO_TAG_SVG ||
+           tag == GUMBO_TAG_SELECT || tag == GUMBO_TAG_IFRAME || fetch_is_formula(node);
+}
+
+static struct omitted_tally count_under(const GumboNode *root, bool enters_clutter) {
+    struct omitted_tally tally = {0};
+    for (const GumboNode *node = root; node != NULL;) {
+        const char *text = fetch_html_text(node);
+        if (text != NULL && fetch_html_tag(node->parent) == GUMBO_TAG_SCRIPT)
+            tally.scripts += count_solid(text);
+        else
+            tally.text += count_solid(text);
+        bool skips = node != root &&
+                     (holds_no_text(node) || (!enters_clutter && fetch_html_is_clutter(node)));
+        node = skips ? fetch_html_after(node, root) : fetch_html_next_of_all(node, root);
+    }
+    return tally;
+}
+
+/* Bytes of text under the node, without white space, scripts or formulas. */
+static size_t count_shown(const GumboNode *root) {
+    return count_under(root, false).text;
+}
+
+/* Appends a notice and an empty line, if most of the page's text is not among the `shown` bytes. */
+static void put_omission(const GumboNode *root, size_t shown, struct buf *out) {
+    struct omitted_tally all = count_under(root, true);
+    size_t omitted = all.text - min_size(shown, all.text);
+    if (omitted > shown && omitted >= OMITTED_MIN_BYTES)
+        buf_printf(
+            out,
+            "[%zu%% of this page's text is left out: it is hidden, or navigation, or outside "
+            "the main part. Pass `raw` to get all of its HTML.]\n\n",
+            (size_t)((uint64_t)omitted * 100 / all.text));
+    else if (shown <= BARE_PAGE_MAX_BYTES && all.scripts >= PAGE_DATA_MIN_BYTES)
+        buf_add_str(out, "[This page has little text, and its scripts may hold more. Pass `raw` to "
+                         "get all of its HTML.]\n\n");
+}
 
 static const GumboNode *find_main(const GumboNode *root) {
     for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root))
@@ -23,7 +80,7 @@ static size_t add_part(struct md_writer *w, const GumboNode *node, struct buf *b
     buf_add_str(body, body->len > 0 && text.len > 0 ? "\n\n" : "");
     buf_add_span(body, text);
     w->out->failed |= body->failed || body->len > FETCH_MARKDOWN_MAX_BYTES;
-    return fetch_count_shown(node);
+    return count_shown(node);
 }
 
 static size_t add_content(struct md_writer *w, const GumboNode *root, struct buf *body) {
@@ -50,7 +107,7 @@ int fetch_markdown(struct fetch_html *html, const char *url, struct buf *out, st
         fetch_url_parse(&base, fetch_html_attribute(base_tag, "href"), url, err) == 0)
         w.base_url = base.text;
 
-    fetch_put_omission(root, add_content(&w, root, &body), out);
+    put_omission(root, add_content(&w, root, &body), out);
     const GumboNode *title = fetch_html_find(root, GUMBO_TAG_TITLE);
     if (!w.has_title && title != NULL)
         md_render_title(&w, title);
