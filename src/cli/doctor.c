@@ -1,6 +1,5 @@
 #include "cli/verb.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "cli/output.h"

@@ -1,7 +1,6 @@
 #include "cli/verb.h"
 
 #include "box_client/box_client.h"
-#include "lock/lock_file.h"
 #include "run/run.h"
 #include "wire/status.h"
 

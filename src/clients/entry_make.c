@@ -9,7 +9,6 @@
 #include "os/caller.h"
 #include "os/env.h"
 #include "os/path.h"
-#include "spec/options.h"
 #include "spec/redact_args.h"
 
 bool has_password(const char *value) {

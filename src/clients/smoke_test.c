@@ -5,7 +5,6 @@
 #include "image/get.h"
 #include "image/metadata.h"
 #include "image/pulled_source.h"
-#include "spec/options.h"
 
 #define SMOKE_TEST_LIMIT_S 90 /* the image is there by then, and no client waits this long */
 

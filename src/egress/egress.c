@@ -1,7 +1,5 @@
 #include "egress/egress.h"
 
-#include <stdio.h>
-
 #include "egress/connection.h"
 
 static void take_lookup(struct egress *egress, const struct frame *frame) {

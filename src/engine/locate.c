@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "os/caller.h"
 #include "os/env.h"
 #include "os/path.h"

@@ -1,10 +1,8 @@
 #include "image/builtin.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "image/dockerfile.h"
 #include "image/job.h"
 #include "image/load.h"

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "base/text.h"
 #include "image/recipe.h"
 #include "os/jtree.h"
 #include "os/path.h"

@@ -7,7 +7,6 @@
 #include "image/metadata.h"
 #include "lock/lock_file.h"
 #include "lock/permissions.h"
-#include "mcp/message.h"
 #include "os/path.h"
 #include "spec/resolve.h"
 

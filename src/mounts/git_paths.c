@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "mounts/gitconfig.h"
 #include "mounts/symlinks.h"
 #include "os/env.h"

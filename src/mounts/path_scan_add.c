@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "mounts/symlinks.h"
 #include "os/caller.h"
 #include "os/path.h"

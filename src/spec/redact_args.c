@@ -1,6 +1,5 @@
 #include "spec/redact_args.h"
 
-#include <ctype.h>
 #include <strings.h>
 
 #define DIGITS "0123456789"

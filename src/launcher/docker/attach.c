@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "engine/locate.h"
 
 #define ATTACH_LIMIT_MS 60000
