@@ -49,14 +49,14 @@ static int authorize_reader(void *context, int action, const char *first, const 
     return SQLITE_DENY;
 }
 
-static int note_engine_info(void *context, int action, const char *first, const char *second,
-                            const char *schema, const char *trigger) {
-    struct sql_traits *engine_info = context;
+static int note_traits(void *context, int action, const char *first, const char *second,
+                       const char *schema, const char *trigger) {
+    struct sql_traits *traits = context;
     (void)second, (void)schema, (void)trigger;
-    engine_info->changes |= action == SQLITE_INSERT || action == SQLITE_UPDATE ||
-                            action == SQLITE_DELETE || action == SQLITE_ALTER_TABLE;
-    engine_info->creates_table |= action == SQLITE_CREATE_TABLE || action == SQLITE_CREATE_VTABLE;
-    engine_info->begins |= action == SQLITE_TRANSACTION && strcmp(first, "BEGIN") == 0;
+    traits->changes |= action == SQLITE_INSERT || action == SQLITE_UPDATE ||
+                       action == SQLITE_DELETE || action == SQLITE_ALTER_TABLE;
+    traits->creates_table |= action == SQLITE_CREATE_TABLE || action == SQLITE_CREATE_VTABLE;
+    traits->begins |= action == SQLITE_TRANSACTION && strcmp(first, "BEGIN") == 0;
     return SQLITE_OK;
 }
 
@@ -147,7 +147,7 @@ int sql_open_writer(struct sql_db *db, const struct builtin_call *call, struct e
     if (access(db->path, F_OK) < 0)
         make_parents(db->path);
     if (connect_to(db, db->path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) != SQLITE_OK ||
-        sqlite3_set_authorizer(db->handle, note_engine_info, &db->engine_info) != SQLITE_OK)
+        sqlite3_set_authorizer(db->handle, note_traits, &db->traits) != SQLITE_OK)
         return sql_fail(db, err);
     return 0;
 }
@@ -158,7 +158,7 @@ void sql_close(struct sql_db *db) {
 }
 
 int sql_prepare(struct sql_db *db, const char **text, sqlite3_stmt **statement, struct error *err) {
-    db->engine_info = (struct sql_traits){0};
+    db->traits = (struct sql_traits){0};
     if (sqlite3_prepare_v2(db->handle, *text, -1, statement, text) != SQLITE_OK)
         return sql_fail(db, err);
     return 0;

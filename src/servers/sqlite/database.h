@@ -21,7 +21,7 @@ struct sql_db {
     int64_t deadline;
     int64_t lock_deadline;
     bool is_absent; /* there is no file yet: an empty database stands in */
-    struct sql_traits engine_info;
+    struct sql_traits traits;
 };
 
 /* Each opens the absolute path in call->settings. Close `db` whatever the outcome. */

@@ -40,19 +40,19 @@ static int step_to_end(struct script *script, sqlite3_stmt *statement, struct er
 
 static int run_statement(struct script *script, sqlite3_stmt *statement, struct error *err) {
     struct sql_db *db = &script->db;
-    struct sql_traits engine_info = db->engine_info;
+    struct sql_traits traits = db->traits;
     if (db->call->cancelled)
         return error_set(err, "the query was cancelled");
-    if (script->only_tables && !engine_info.creates_table)
+    if (script->only_tables && !traits.creates_table)
         return error_set(err, "create_table runs only CREATE TABLE; use write_query");
     if (sql_refuse_placeholders(statement, err) < 0)
         return -1;
-    if (engine_info.begins && script->owns_transaction) { /* the script takes ours over */
+    if (traits.begins && script->owns_transaction) { /* the script takes ours over */
         script->owns_transaction = false;
         return 0;
     }
     /* IMMEDIATE waits for other writers, where a read lock that has to grow would fail. */
-    if (engine_info.changes && sqlite3_get_autocommit(db->handle)) {
+    if (traits.changes && sqlite3_get_autocommit(db->handle)) {
         if (execute(db, "BEGIN IMMEDIATE", err) < 0)
             return -1;
         script->owns_transaction = true;
