@@ -242,18 +242,14 @@ int engine_open(struct engine *engine, struct error *err) {
     return negotiate(engine, err);
 }
 
-static void add_escaped(struct buf *path, const char *text) {
-    char *escaped = curl_easy_escape(NULL, text, 0);
+void engine_add_query(struct buf *path, const char *name, const char *value) {
+    buf_printf(path, "%c%s=", span_find(buf_view(path), '?') != NULL ? '&' : '?', name);
+    char *escaped = curl_easy_escape(NULL, value, 0);
     if (escaped == NULL) /* the text is over the limit of libcurl, which is some megabytes */
         path->failed = true;
     else
         buf_add_str(path, escaped);
     curl_free(escaped);
-}
-
-void engine_add_query(struct buf *path, const char *name, const char *value) {
-    buf_printf(path, "%c%s=", span_find(buf_view(path), '?') != NULL ? '&' : '?', name);
-    add_escaped(path, value);
 }
 
 int engine_add_json_query(struct buf *path, const char *name, const cJSON *value,

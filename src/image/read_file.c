@@ -26,7 +26,7 @@ static int collect(void *context, struct span bytes, struct error *err) {
     struct sample *sample = context;
     buf_add_span(&sample->archive, bytes);
     sample->is_cut = sample->archive.len > sample->max_bytes;
-    return sample->is_cut ? error_set(err, "it is too large") : buf_check(&sample->archive, err);
+    return sample->is_cut ? error_set(err, "it is too large") : 0;
 }
 
 /* The start of `path` as an archive. 1, 0 if there is no such file, or -1. */

@@ -110,8 +110,6 @@ static int extract_text(const struct builtin_call *call, const struct visit *vis
     bool converts = kind == FETCH_HTML && !call->args[RAW].flag;
     fetch_decode(buf_view(&page->body), page->content_type, kind != FETCH_TEXT,
                  converts ? &html : text);
-    if (buf_check(&html, err) < 0)
-        return -1;
     if (converts && fetch_convert(call, buf_view(&html), visit->url.text, text, err) < 0)
         return error_set(err, "cannot turn %.*s into Markdown: %.300s. Pass `raw` to get its HTML",
                          EXCERPT(visit->url.text, URL_BYTES), error_text(err));

@@ -12,7 +12,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
     struct span kept = span_head(offered, response->max_bytes - response->body.len);
     buf_add_span(&response->body, kept);
     response->is_cut |= kept.len < offered.len;
-    return response->is_cut || response->body.failed ? 0 : offered.len;
+    return response->is_cut ? 0 : offered.len;
 }
 
 int fetch_http_open(struct fetch_http *http, const struct builtin_call *call, struct error *err) {
@@ -110,8 +110,6 @@ int fetch_get(struct fetch_http *http, const struct fetch_url *url, struct fetch
         return error_set(err, "libcurl: %s", curl_multi_strerror(added));
     code = transfer(http);
     curl_multi_remove_handle(http->multi, easy);
-    if (buf_check(&response->body, err) < 0)
-        return -1;
     if (code != CURLE_OK && !response->is_cut)
         return explain(http, url->host, code, err);
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &response->status);

@@ -125,8 +125,6 @@ int fetch_robots_check(struct span robots, const char *user_agent, const char *t
             }
         }
     }
-    if (buf_check(&wanted, err) < 0 || buf_check(&pattern, err) < 0)
-        return -1;
     const struct robots_verdict *verdict = ours.has_group ? &ours : &anyone;
     if (!verdict->forbids || strcmp(target, "/robots.txt") == 0)
         return 0;

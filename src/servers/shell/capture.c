@@ -28,8 +28,7 @@ static struct span kept_tail(struct span held) {
 
 bool shell_capture_put(const struct shell_capture *capture, bool is_broken_off, struct buf *out) {
     struct span tail = buf_view(&capture->tail);
-    out->failed |= capture->head.failed || capture->tail.failed;
-    bool is_cut = !out->failed && capture->total > 2 * SHELL_KEEP_BYTES;
+    bool is_cut = capture->total > 2 * SHELL_KEEP_BYTES;
     if (is_cut) {
         struct span head = cut_head(buf_view(&capture->head), SHELL_KEEP_BYTES - 1);
         tail = kept_tail(tail);
