@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/strv.h"
-#include "os/inode.h"
 #include "os/platform.h"
 
 struct fingerprint_walk {
@@ -30,7 +29,7 @@ static bool read_file(struct fingerprint_walk *walk, const char *path, struct bu
     struct stat status;
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0 && walk->distrusts_cache)
-        inode_drop_cache(fd);
+        platform_drop_cache(fd);
     if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
         (uint64_t)status.st_size > walk->bytes_left)
         return false;

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "mounts/fingerprint.h"
 #include "mounts/path_scan.h"
-#include "os/inode.h"
 #include "os/path.h"
 #include "os/platform.h"
 
@@ -14,7 +13,7 @@ static struct file_identity identify(const char *path) {
     struct stat status;
     if (lstat(path, &status) < 0)
         return (struct file_identity){0};
-    int64_t born = inode_birth_time(path);
+    int64_t born = platform_birth_time(path);
     if (born == 0 && !S_ISDIR(status.st_mode))
         born = platform_change_time(&status);
     return (struct file_identity){status.st_mode & S_IFMT, status.st_dev, status.st_ino, born};

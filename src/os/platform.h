@@ -20,3 +20,11 @@ void platform_return_freed_memory(void);
 
 /* When the inode last changed, in nanoseconds. */
 int64_t platform_change_time(const struct stat *status);
+
+/* When the file at `path`, or the link itself, was created, in nanoseconds. 0 if there is none, or
+ * its file system does not say. It tells apart two files that had one inode number in turn. */
+int64_t platform_birth_time(const char *path);
+
+/* Makes the next read ask the file system. Linux may cache one file apart under each of its
+ * spellings, and so hide what was written under another. Best effort. */
+void platform_drop_cache(int fd);
