@@ -111,11 +111,6 @@ char *buf_take(struct buf *buf) {
         buf->data = NULL;
     }
     buf_free(buf);
-    return text;
-}
-
-char *buf_take_text(struct buf *buf) {
-    char *text = buf_take(buf);
     if (text == NULL)
         out_of_memory_unless_init();
     return text;

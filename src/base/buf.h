@@ -40,10 +40,9 @@ int buf_check(const struct buf *buf, struct error *err);
 const char *buf_str(const struct buf *buf);
 struct span buf_view(const struct buf *buf);
 
-/* Hands the text to the caller, who frees it, and empties the buffer. NULL after a failure. */
+/* Hands the text to the caller, who frees it, and empties the buffer. Taking from one that has
+ * failed counts as running out of memory, so only the init can get NULL. */
 char *buf_take(struct buf *buf);
-/* The same for a text that is far below the limit: never NULL, except in the init. */
-char *buf_take_text(struct buf *buf);
 
 /* Keeps the first `len` bytes, and the memory. */
 void buf_truncate(struct buf *buf, size_t len);

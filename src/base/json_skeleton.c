@@ -2,47 +2,47 @@
 
 #define STRING_MAX_BYTES 512
 
-static void keep(struct json_skeleton *outline, char byte) {
-    if (outline->depth <= 1 && outline->len < sizeof outline->text)
-        outline->text[outline->len++] = byte;
+static void keep(struct json_skeleton *skeleton, char byte) {
+    if (skeleton->depth <= 1 && skeleton->len < sizeof skeleton->text)
+        skeleton->text[skeleton->len++] = byte;
 }
 
-static void feed_string(struct json_skeleton *outline, char byte) {
-    if (byte == '"' && !outline->after_backslash) {
-        outline->in_string = outline->in_long_string = false;
-        keep(outline, byte);
+static void feed_string(struct json_skeleton *skeleton, char byte) {
+    if (byte == '"' && !skeleton->after_backslash) {
+        skeleton->in_string = skeleton->in_long_string = false;
+        keep(skeleton, byte);
         return;
     }
-    outline->after_backslash = byte == '\\' && !outline->after_backslash;
-    if (outline->len - outline->string_start >= STRING_MAX_BYTES) {
-        outline->len = outline->string_start;
-        outline->in_long_string = true;
+    skeleton->after_backslash = byte == '\\' && !skeleton->after_backslash;
+    if (skeleton->len - skeleton->string_start >= STRING_MAX_BYTES) {
+        skeleton->len = skeleton->string_start;
+        skeleton->in_long_string = true;
     }
-    if (!outline->in_long_string)
-        keep(outline, byte);
+    if (!skeleton->in_long_string)
+        keep(skeleton, byte);
 }
 
-static void feed_structure(struct json_skeleton *outline, char byte) {
+static void feed_structure(struct json_skeleton *skeleton, char byte) {
     if (byte == ' ' || byte == '\t' || byte == '\r')
         return;
-    if ((byte == '}' || byte == ']') && outline->depth > 0)
-        outline->depth--;
-    keep(outline, byte);
+    if ((byte == '}' || byte == ']') && skeleton->depth > 0)
+        skeleton->depth--;
+    keep(skeleton, byte);
     if (byte == '{' || byte == '[')
-        outline->depth++;
-    outline->in_string = byte == '"';
-    outline->string_start = outline->len;
+        skeleton->depth++;
+    skeleton->in_string = byte == '"';
+    skeleton->string_start = skeleton->len;
 }
 
-void json_skeleton_feed(struct json_skeleton *outline, struct span bytes) {
+void json_skeleton_feed(struct json_skeleton *skeleton, struct span bytes) {
     for (size_t i = 0; i < bytes.len; i++) {
-        if (outline->in_string)
-            feed_string(outline, bytes.ptr[i]);
+        if (skeleton->in_string)
+            feed_string(skeleton, bytes.ptr[i]);
         else
-            feed_structure(outline, bytes.ptr[i]);
+            feed_structure(skeleton, bytes.ptr[i]);
     }
 }
 
-struct span json_skeleton_view(const struct json_skeleton *outline) {
-    return (struct span){outline->text, outline->len};
+struct span json_skeleton_view(const struct json_skeleton *skeleton) {
+    return (struct span){skeleton->text, skeleton->len};
 }

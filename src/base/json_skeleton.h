@@ -16,6 +16,6 @@ struct json_skeleton {
     bool after_backslash;
 };
 
-void json_skeleton_feed(struct json_skeleton *outline, struct span bytes);
+void json_skeleton_feed(struct json_skeleton *skeleton, struct span bytes);
 /* Untrusted, and not JSON if the input was not: pass it to json_parse. */
-struct span json_skeleton_view(const struct json_skeleton *outline);
+struct span json_skeleton_view(const struct json_skeleton *skeleton);

@@ -8,11 +8,11 @@ static void hold(struct lines *lines, struct span piece) {
                 return;
         }
         lines->overflowed = true;
-        lines->outline = (struct json_skeleton){0};
-        json_skeleton_feed(&lines->outline, buf_view(&lines->partial));
+        lines->skeleton = (struct json_skeleton){0};
+        json_skeleton_feed(&lines->skeleton, buf_view(&lines->partial));
         buf_free(&lines->partial);
     }
-    json_skeleton_feed(&lines->outline, piece);
+    json_skeleton_feed(&lines->skeleton, piece);
 }
 
 enum line_kind lines_next(struct lines *lines, struct span *input, struct span *line) {
@@ -35,7 +35,7 @@ enum line_kind lines_next(struct lines *lines, struct span *input, struct span *
     if (newline == NULL)
         return LINE_NONE;
     lines->delivered = true;
-    *line = lines->overflowed ? json_skeleton_view(&lines->outline) : buf_view(&lines->partial);
+    *line = lines->overflowed ? json_skeleton_view(&lines->skeleton) : buf_view(&lines->partial);
     return lines->overflowed ? LINE_TOO_LONG : LINE_WHOLE;
 }
 

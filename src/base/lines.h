@@ -12,7 +12,7 @@ struct lines {
     struct buf partial;
     bool delivered; /* `partial` holds the line that was last handed out */
     bool overflowed;
-    struct json_skeleton outline;
+    struct json_skeleton skeleton;
 };
 
 enum line_kind {

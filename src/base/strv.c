@@ -38,7 +38,7 @@ void strv_addf(struct strv *list, const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    append(list, buf_take_text(&text));
+    append(list, buf_take(&text));
 }
 
 void strv_add_all(struct strv *list, const struct strv *more) {

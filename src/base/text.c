@@ -12,13 +12,13 @@ char *text_format(const char *format, ...) {
     va_start(args, format);
     buf_vprintf(&text, format, args);
     va_end(args);
-    return buf_take_text(&text);
+    return buf_take(&text);
 }
 
 char *text_copy(struct span text) {
     struct buf copy = {0};
     buf_add_span(&copy, text);
-    return buf_take_text(&copy);
+    return buf_take(&copy);
 }
 
 bool text_split(struct span *rest, char separator, struct span *part) {

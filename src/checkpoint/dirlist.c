@@ -127,7 +127,7 @@ int dirlist_read(struct store *store, const struct object_id *id, struct dirlist
     if (result < 0)
         return result;
     size_t len = blob.len;
-    char *text = buf_take_text(&blob);
+    char *text = buf_take(&blob);
     *ARRAY_ADD(listing->texts, listing->text_count) = text;
     return dirlist_parse((struct span){text, len}, listing, err);
 }

@@ -195,7 +195,7 @@ static int translate_words(const struct path_context *context, struct error *err
             strv_add(&conversion->notes, "the client fills in an argument; if that is a folder, "
                                          "add --mount FOLDER:rw");
         free(*word);
-        *word = buf_take_text(&inside);
+        *word = buf_take(&inside);
     }
     if (has_secret)
         strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process "
@@ -257,7 +257,7 @@ static int translate_docker_options(const struct path_context *context, struct e
         if (check_path(context, &spelled, err) < 0)
             return -1;
         free(setting->text);
-        setting->text = buf_take_text(&spelled);
+        setting->text = buf_take(&spelled);
     }
     return 0;
 }

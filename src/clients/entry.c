@@ -147,7 +147,7 @@ int client_entry_read(struct client_entry *entry, const struct client *client, s
                       struct span entry_json, struct error *err) {
     AUTO_BUF struct buf name = {0};
     json_string(key, &name);
-    entry->name = buf_take_text(&name);
+    entry->name = buf_take(&name);
     if (json_get(entry_json, "command").ptr == NULL)
         return error_set(err, "it starts no program here");
     if (!read_members(entry, client, entry_json))

@@ -175,7 +175,7 @@ enum listing_outcome listing_add(struct listing *listing, enum mcp_list list, co
     buf_add_char(&storage, '\0');
     size_t json_at = storage.len;
     buf_add_span(&storage, json);
-    char *key = buf_take_text(&storage);
+    char *key = buf_take(&storage);
     *ARRAY_ADD(listing->items, listing->len) =
         (struct listed_item){.key = key, .json = {key + json_at, json.len}};
     listing->bytes += json.len;

@@ -74,10 +74,9 @@ static struct upstream *subscribe(struct subscriptions *all,
     json_string(uri, &client_uri);
     if (!is_subscribed(own, buf_str(&server_uri)))
         tell_if_legacy(server, MCP_SUBSCRIBE, buf_str(&server_uri));
-    *ARRAY_ADD(own->items, own->len) =
-        (struct subscription){.listener = listener,
-                              .server_uri = buf_take_text(&server_uri),
-                              .client_uri = buf_take_text(&client_uri)};
+    *ARRAY_ADD(own->items, own->len) = (struct subscription){.listener = listener,
+                                                             .server_uri = buf_take(&server_uri),
+                                                             .client_uri = buf_take(&client_uri)};
     return server;
 }
 

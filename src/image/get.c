@@ -219,7 +219,7 @@ static int read_words(const struct strv *words, struct source *source, struct im
         AUTO_BUF struct buf pin = {0};
         if (file_read(pin_file, PIN_MAX_BYTES, &pin, err) < 0)
             return -1;
-        source->pin = buf_take_text(&pin);
+        source->pin = buf_take(&pin);
     }
     const char *text = words->items[WORD_SOURCE];
     if (source_is_meant(text))

@@ -1,9 +1,7 @@
-/* Settings from the environment. An empty variable counts as unset. */
+/* Variables of the environment. An empty one counts as unset. Ours are read through settings.h. */
 #pragma once
 
 #include <unistd.h>
-
-#include "base/error.h"
 
 #ifdef __APPLE__ /* elsewhere unistd.h declares it */
 extern char **environ;
@@ -11,5 +9,3 @@ extern char **environ;
 
 const char *env_get(const char *name);
 const char *env_or(const char *name, const char *fallback);
-/* Leaves *value alone when the variable is unset. */
-int env_number(const char *name, uint64_t max, uint64_t *value, struct error *err);

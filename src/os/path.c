@@ -32,7 +32,7 @@ char *path_tidy(const char *base, const char *path) {
     if (path[0] != '/')
         add_steps(&tidy, base);
     add_steps(&tidy, path);
-    return buf_take_text(&tidy);
+    return buf_take(&tidy);
 }
 
 char *path_absolute(const char *base, const char *path, struct error *err) {

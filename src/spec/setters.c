@@ -261,7 +261,7 @@ char *absolutize_secret(const struct setting *setting, struct error *err) {
         return NULL;
     buf_printf(&text, "%s=", ref.name);
     secret_source_put(&text, ref.from, ref.where);
-    return buf_take_text(&text);
+    return buf_take(&text);
 }
 
 int add_secret(struct spec *spec, const struct setting *setting, struct error *err) {

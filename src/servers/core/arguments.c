@@ -58,7 +58,7 @@ static int read_string(const struct builtin_param *param, struct span json,
                          SPAN_ARG(utf8_head(json, QUOTE_MAX_BYTES)));
     if (span_find(buf_view(&text), '\0') != NULL)
         return error_set(err, "`%s` holds a NUL character (\\u0000); leave it out", param->name);
-    value->text = buf_take_text(&text);
+    value->text = buf_take(&text);
     return 0;
 }
 

@@ -25,7 +25,7 @@ static char *join_parts(CURLU *handle, CURLUPart first, const char *between, CUR
     put_part(&text, handle, "", first);
     if (between != NULL)
         put_part(&text, handle, between, second);
-    return buf_take_text(&text);
+    return buf_take(&text);
 }
 
 /* Escapes what people leave unescaped, but for the host, where libcurl wants UTF-8. */
