@@ -96,9 +96,8 @@ static bool starts_as(const struct vault *vault, const struct item *item,
 /* A journal that is not in use is empty, or starts with zeros. */
 static bool may_be_journal(const struct vault *vault, const struct item *item) {
     struct object_head head;
-    if (item->kind != ITEM_FILE || !vault_peek(vault, &item->id, &head))
-        return item->kind != ITEM_ABSENT;
-    return head.size == 0 || head.start[0] == '\0';
+    return item->kind == ITEM_FILE &&
+           (!vault_peek(vault, &item->id, &head) || head.size == 0 || head.start[0] == '\0');
 }
 
 /* People name files "travel-journal", so that name alone is not enough. */

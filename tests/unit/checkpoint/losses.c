@@ -106,6 +106,12 @@ TEST(a_journal_of_travels_is_no_databases) {
     rig_stop();
     ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
     ck_assert_str_eq(rig_sh("cat travel-journal"), "Rome\n");
+
+    rig_start("box-000002");
+    rig_call("echo 'now too long as well' >travel-journal");
+    rig_stop();
+    rig_undo("box-000002", OWN_STEPS, false);
+    ck_assert_str_eq(rig_sh("cat travel-journal"), "Rome\n");
 }
 
 TEST(an_edit_that_a_later_call_renamed_is_a_conflict) {
