@@ -31,6 +31,9 @@ images,publish skopeo              have skopeo
 bench      bubblewrap              have bwrap
 bench,nix  ripgrep                 have rg
 bench      socat                   have socat
+casefold   exfat-fuse              have mount.exfat-fuse
+casefold   exfatprogs              have mkfs.exfat
+casefold   ntfs-3g                 have lowntfs-3g
 json       jq                      have jq
 shells     bsdutils                have script
 shells     fish                    have fish

@@ -87,20 +87,23 @@ describe("repositories and flakes", { concurrency: 2 }, () => {
     assert.match((await ends(125, ["run", `git:${empty}`], env)).stderr, /has no flake.nix, Dockerfile, package.json or pyproject.toml/);
   });
 
-  test("a Nix package runs from its closure, and its flake's settings are never accepted", async () => {
+  test("a Nix package runs from its closure, with the system's certificates and never its flake's settings", async () => {
     const marker = `${tempDir()}/ran`;
     const hook = `${withShell({ hook: `#!/bin/sh\n: > ${marker}\n` })}/hook`;
     const dir = withShell({ "flake.nix": flake("old", `nixConfig.post-build-hook = "${hook}";`), "server.sh": shellServer("$WORD") });
     // The user has accepted such settings both for every flake and for this one.
     const data = tempDir({ "nix/trusted-settings.json": JSON.stringify({ "post-build-hook": { [hook]: true } }) });
     const settings = { ...env, ...nix, XDG_DATA_HOME: data, NIX_CONFIG: `${nix.NIX_CONFIG}accept-flake-config = true\n` };
-    const { stderr } = await ends(0, ["build", `nix:${dir}`], settings);
+    const pems = tempDir({ system: "the system's\n", added: "the company's\n" });
+    const bundles = { SSL_CERT_FILE: `${pems}/system`, MCP_BOX_CA_BUNDLE: `${pems}/added` };
+    const { stderr } = await ends(0, ["build", `nix:${dir}`], { ...settings, ...bundles });
     assert.match(stderr, /closure of 3 store paths/);
     assert(!fs.existsSync(marker));
     assert.equal(await said([`nix:${dir}`]), "old left");
     assert.equal(await said([`nix:${dir}`, "--bin", "right"]), "old right");
-    const variables = await ends(0, ["run", `nix:${dir}`, "--exec", "--", "/bin/sh", "-c", "echo $SSL_CERT_FILE"]);
-    assert.equal(variables.stdout, "/etc/ssl/certs/ca-certificates.crt\n");
+    const script = 'read -r first <"$SSL_CERT_FILE"; echo "$SSL_CERT_FILE: $first"';
+    const trusted = await ends(0, ["run", `nix:${dir}`, "--exec", "--", "/bin/sh", "-c", script]);
+    assert.equal(trusted.stdout, "/etc/ssl/certs/ca-certificates.crt: the system's\n");
     assert.match((await ends(125, ["run", `nix:${dir}#bare`], settings)).stderr, /has no program of its own/);
 
     const apart = await specOf({ twins: { from: `nix:${dir}` } }, settings);

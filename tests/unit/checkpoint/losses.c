@@ -196,3 +196,16 @@ TEST(what_did_not_fit_in_the_store_outlives_the_undos_reversal) {
     ck_assert_str_eq(rig_sh("cat z.log.undo-* | cksum"), sum);
     small_disks_end();
 }
+
+TEST(so_does_what_a_later_undo_moved_aside_when_a_killed_one_is_reversed) {
+    rig_setup("echo old >a");
+    rig_start(RIG_ID);
+    rig_call("echo new >a");
+    rig_stop();
+    rig_undo(RIG_ID, OWN_STEPS, false);
+    rig_sh("set -- ../mcp-box/checkpoints/boxes/undo-*; sed '$d' $1 >../cut; cat ../cut >$1;"
+           "echo kept >z.log.undo-3f9a1c");
+    AUTO_FREE char *undo = strdup(rig.undo_id);
+    rig_undo(undo, OWN_STEPS, true);
+    ck_assert_str_eq(rig_sh("cat *"), "new\nkept\n");
+}
