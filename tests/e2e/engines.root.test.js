@@ -27,3 +27,13 @@ test("the engine accepts what a box asks for under SELinux", async (t) => {
   assert(asked.SecurityOpt.includes("label=disable"));
   assert(asked.Binds.some((bind) => bind.endsWith(":/data:rw,z")));
 });
+
+test("a folder that an engine in a VM cannot see gets both ways to mend that", async (t) => {
+  const message = 'invalid mount config for type "bind": bind source path does not exist: /x';
+  const { env } = await proxyEngine(t, {
+    intercept: ({ url }, reply) => /\/containers\/create\?name=mcp-box-shell/.test(url) && reply.writeHead(400).end(JSON.stringify({ message })),
+  });
+  const { status, stderr } = await bash("true", ["-w", tempDir()], { env });
+  assert.equal(status, 125);
+  assert.match(stderr, /add the folder to its file sharing.*restart the engine/);
+});
