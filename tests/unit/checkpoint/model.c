@@ -282,6 +282,9 @@ static void undo_until_done(struct sequence *sequence) {
         attempt = undo_box(sequence, true);
     if (attempt.has_failed && may_lack_room(sequence)) {
         make_room();
+        /* In a step with no end, that deletion counts as the box's, and is undone too. */
+        if (attempt.is_inexact)
+            small_disk_resize(sequence->disk, disks[ROOMY].bytes);
         attempt = undo_box(sequence, true);
     }
     if (attempt.has_failed && !model.is_journal_damaged)

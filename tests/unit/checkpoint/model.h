@@ -90,6 +90,7 @@ struct attempt {
     bool is_refused;
     bool has_failed;
     bool is_held_up;
+    bool is_inexact;
     struct error err;
 };
 

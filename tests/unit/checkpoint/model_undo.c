@@ -63,6 +63,7 @@ static struct attempt undo_until(const char *id, struct selection selection, boo
         return attempt;
     log_actions(&undo.reversal);
     attempt.is_held_up = undo_is_held_up(&undo);
+    attempt.is_inexact = undo.history.is_inexact;
     attempt.is_refused =
         !force && (undo.reversal.conflicts > 0 || (undo.history.is_inexact && undo.edits > 0));
     calls_until_kill = nth;
