@@ -106,6 +106,12 @@ TEST(a_journal_of_travels_is_no_databases) {
     rig_stop();
     ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
     ck_assert_str_eq(rig_sh("cat travel-journal"), "Rome\n");
+
+    rig_start("box-000002");
+    rig_call("echo 'now too long as well' >travel-journal");
+    rig_stop();
+    rig_undo("box-000002", OWN_STEPS, false);
+    ck_assert_str_eq(rig_sh("cat travel-journal"), "Rome\n");
 }
 
 TEST(an_edit_that_a_later_call_renamed_is_a_conflict) {
@@ -189,4 +195,17 @@ TEST(what_did_not_fit_in_the_store_outlives_the_undos_reversal) {
     assert_contains(rig_undo(undo, OWN_STEPS, true), "stays: an undo moved it here");
     ck_assert_str_eq(rig_sh("cat z.log.undo-* | cksum"), sum);
     small_disks_end();
+}
+
+TEST(so_does_what_a_later_undo_moved_aside_when_a_killed_one_is_reversed) {
+    rig_setup("echo old >a");
+    rig_start(RIG_ID);
+    rig_call("echo new >a");
+    rig_stop();
+    rig_undo(RIG_ID, OWN_STEPS, false);
+    rig_sh("set -- ../mcp-box/checkpoints/boxes/undo-*; sed '$d' $1 >../cut; cat ../cut >$1;"
+           "echo kept >z.log.undo-3f9a1c");
+    AUTO_FREE char *undo = strdup(rig.undo_id);
+    rig_undo(undo, OWN_STEPS, true);
+    ck_assert_str_eq(rig_sh("cat *"), "new\nkept\n");
 }
