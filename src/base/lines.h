@@ -18,7 +18,7 @@ struct lines {
 enum line_kind {
     LINE_NONE,     /* the input is used up */
     LINE_WHOLE,    /* a line, without its newline */
-    LINE_TOO_LONG, /* the outline of a line that passed the limit, or that memory could not hold */
+    LINE_TOO_LONG, /* the skeleton of a line that passed the limit */
 };
 
 /* Takes bytes off `input` up to the end of the next line. *line is borrowed until the next call.
