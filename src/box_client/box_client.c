@@ -8,17 +8,27 @@
 #include "spec/options.h"
 
 #define AFTER_ERROR_MS 10000 /* to wait for an answer after an error with no id */
+#define EXIT_LIMIT_S 3600    /* the last checkpoint of a large workspace can take minutes */
+#define UNREAD_REPLIES_MAX_BYTES MIB
 
 static void on_time_up(uv_timer_t *timer) {
     uv_stop(timer->loop);
 }
 
+/* A server that keeps asking and never reads gets no more replies, as they would pile up here. */
 static void answer_server(struct box_client *client, const struct mcp_message *request) {
     AUTO_DRAFT struct mcp_draft draft = {0};
-    child_send(&client->child, request->method == MCP_PING
-                                   ? mcp_write_result(&draft, request->id, span_of("{}"))
-                                   : mcp_write_own_error(&draft, request->id, MCP_METHOD_NOT_FOUND,
-                                                         "this client cannot do that"));
+    if (child_backlog(&client->child) == 0)
+        client->unread_reply_bytes = 0;
+    if (client->unread_reply_bytes > UNREAD_REPLIES_MAX_BYTES)
+        return;
+    if (request->method == MCP_PING)
+        mcp_write_result(&draft, request->id, span_of("{}"));
+    else
+        mcp_write_own_error(&draft, request->id, MCP_METHOD_NOT_FOUND,
+                            "this client cannot do that");
+    client->unread_reply_bytes += draft.message.line.len;
+    child_send(&client->child, &draft.message);
 }
 
 /* Such an error may be all that will come for a request which the server could not read. "Method
@@ -165,7 +175,8 @@ int box_client_open(struct box_client *client, const struct box_client_server *s
         return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
     uv_timer_init(&client->loop, &client->timer);
     client->is_open = true;
-    client->child = (struct child){.events = &events, .context = client};
+    client->child =
+        (struct child){.events = &events, .context = client, .stop_limit_s = EXIT_LIMIT_S};
 
     AUTO_STRV struct strv words = {0};
     put_words(server, &words);

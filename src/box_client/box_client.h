@@ -37,6 +37,7 @@ struct box_client {
     struct child child;
     int64_t last_id;
     struct mcp_message *response; /* to the last request, once it has come */
+    size_t unread_reply_bytes;    /* sent since the copy last had read everything */
     bool box_failed;
 };
 

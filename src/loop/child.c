@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-#define STOP_LIMIT_MS 15000 /* its own limits come to less, even with the engine stuck */
+#define STOP_LIMIT_S 15 /* its own limits come to less, even with the engine stuck */
 #define LAST_WORDS_MS 500
 #define REAP_INTERVAL_MS 2
 #define STDERR_LINE_MAX_BYTES (64 * KIB)
@@ -78,7 +78,8 @@ void child_stop(struct child *child) {
         return;
     stream_close(child->socket);
     child->socket = NULL;
-    child->deadline = clock_ms() + STOP_LIMIT_MS;
+    int limit_s = child->stop_limit_s > 0 ? child->stop_limit_s : STOP_LIMIT_S;
+    child->deadline = clock_ms() + (int64_t)limit_s * 1000;
     uv_timer_start(child->reaper, on_reaper, 0, REAP_INTERVAL_MS);
 }
 

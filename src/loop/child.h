@@ -24,6 +24,7 @@ struct child {
     const struct child_events *events;
     void *context;
     bool mends_utf8;
+    int stop_limit_s; /* how long child_stop waits; 0 for 15 s */
 
     bool is_active; /* `ended` is still to come; keep the child until then */
     int status;     /* once it has ended: what it exited with, or 0 after a signal */
@@ -46,5 +47,5 @@ int child_start(struct child *child, uv_loop_t *loop, struct self_request reques
 void child_send(struct child *child, const struct mcp_message *message);
 size_t child_backlog(const struct child *child);
 void child_set_reading(struct child *child, bool reading);
-/* Hangs up. A child that is still there 15 s later is killed. */
+/* Hangs up. A child that is still there after `stop_limit_s` is killed. */
 void child_stop(struct child *child);

@@ -4,8 +4,9 @@ import fs from "node:fs";
 import { after, test } from "node:test";
 import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { connect, sdks, textOf } from "./lib/clients.js";
+import { isSanitized, kibOf } from "./lib/endurance.js";
 import { noContainers } from "./lib/engine.js";
-import { box, tempDir, until } from "./lib/harness.js";
+import { box, start, tempDir, until } from "./lib/harness.js";
 import { defineServers, json, records, session } from "./lib/puppet.js";
 
 after(noContainers);
@@ -31,6 +32,14 @@ test("an error with no id is shown, and is not taken for the answer", async () =
   const { status, stdout, stderr } = await call("careless", "stray_error");
   assert.deepEqual([status, stdout], [0, "done\n"]);
   assert.match(stderr, /error with no id.*about something else/);
+});
+
+test("replies to a server that asks and never reads do not pile up in `call`", { skip: isSanitized && "a sanitizer holds freed memory" }, async (t) => {
+  const child = start(["call", "careless", "endless_pings"]);
+  t.after(() => (child.kill(), child.ended));
+  await until("the last ping", () => child.errors.includes("has pinged"), 120_000);
+  const kib = kibOf(child.pid, "RssAnon");
+  assert(kib < 6 * 1024, `it holds ${kib} KiB`);
 });
 
 test("an empty cursor ends a list", async () => {
