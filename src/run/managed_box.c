@@ -44,6 +44,14 @@ static int take_limits_hit(struct managed_box *managed, struct span payload, str
     return 0;
 }
 
+static int take_unprotected(struct managed_box *managed, struct span target, struct error *err) {
+    if (path_watch_take_loss(&managed->paths, target, err) < 0)
+        return -1;
+    if (managed->events->unprotected != NULL)
+        managed->events->unprotected(managed->context);
+    return 0;
+}
+
 static int on_frame(void *context, const struct frame *frame, struct error *err) {
     struct managed_box *managed = context;
     int result = 0;
@@ -52,7 +60,7 @@ static int on_frame(void *context, const struct frame *frame, struct error *err)
     if (frame->type == FRAME_LIMIT_HIT)
         result = take_limits_hit(managed, frame->payload, err);
     else if (frame->type == FRAME_UNPROTECTED)
-        result = path_watch_take_loss(&managed->paths, frame->payload, err);
+        result = take_unprotected(managed, frame->payload, err);
     else if (frame->type == FRAME_UNDELIVERED)
         managed->has_closed_stdin = true;
     else

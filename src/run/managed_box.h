@@ -16,6 +16,9 @@ struct managed_box_events {
     void (*ready)(void *context);
     /* The init has reported something that the members below or `paths` now show. */
     void (*changed)(void *context);
+    /* The init has reported that a protected path is no longer read-only. `changed` follows. May
+     * be NULL. */
+    void (*unprotected)(void *context);
     /* The container has gone, and another follows under the same ID. Only after
      * managed_box_restart. */
     void (*restarting)(void *context);

@@ -121,6 +121,10 @@ static void on_ready(void *context) {
     settle(pipe);
 }
 
+static void on_unprotected(void *context) {
+    pause_if_exposed(context);
+}
+
 static void on_restarting(void *context) {
     struct server_pipe *pipe = context;
     boxed_server_take_last_output(pipe->server);
@@ -179,6 +183,7 @@ static void start_server(struct server_pipe *pipe) {
     static const struct managed_box_events events = {.prepared = on_prepared,
                                                      .ready = on_ready,
                                                      .changed = settle,
+                                                     .unprotected = on_unprotected,
                                                      .restarting = on_restarting,
                                                      .ended = on_ended};
     free_retired(pipe);
