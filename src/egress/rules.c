@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "os/shell_word.h"
 
 /* The box listens on these for every permitted name, so that an attempt is seen and explained.
  * 6379 and 8080 are left out: programs in the box bind those on every address, and would fail. */
@@ -104,7 +105,9 @@ void rules_explain(const struct spec *spec, const struct host_rule *wanted, stru
                    spec->network == NETWORK_PUBLIC ? "--network public " : "");
     }
     buf_add_str(out, wanted->may_be_private ? "--allow-private-host " : "--allow-host ");
-    host_rule_put(out, wanted);
+    AUTO_BUF struct buf host = {0};
+    host_rule_put(&host, wanted);
+    shell_word_put(out, buf_str(&host));
     if (wanted->port == 0 && strcmp(wanted->name, HOST_INTERNAL) == 0)
         buf_add_str(out, ":PORT");
 }

@@ -39,7 +39,7 @@ int tool_policy_check_tool(const struct spec *spec, const char *name, struct err
         return error_set(err,
                          "it writes, and the box is read-only; drop the readonly policy to use it");
     if (has_denials(spec) && !is_plain(name))
-        return error_set(err, "beside --deny-tool, a name has to be ASCII with no spaces");
+        return error_set(err, "when tools are denied, a name has to be ASCII with no spaces");
     if (rules->has_allow_list && tool_rule_allowing(spec, name) == NULL)
         return error_set(err, "it is not on the allow-list; --allow-tool adds it");
     return 0;
@@ -80,7 +80,7 @@ static int check_method(const struct spec *spec, const struct mcp_message *messa
     if (starts_with(name, "completion/"))
         return prompts || resources ? 0 : error_set(err, "prompts and resources are closed");
     if (spec->tools.has_allow_list && !mcp_method_is(message->method, MCP_HOUSEKEEPING))
-        return error_set(err, "beside an allow-list of tools, only the standard methods are open");
+        return error_set(err, "when tools have an allow-list, only the standard methods are open");
     return 0;
 }
 

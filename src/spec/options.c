@@ -77,9 +77,9 @@ const struct option options[] = {
      .flag = "deny-tool", .value = "GLOB", .help = "Hide matching tools; this wins over --allow-tool"},
     {.key = "tools.writing", .grants = GRANT_NOTHING, LIST(tools.writing), .apply = add_tool_pattern},
     {.key = "prompts", .grants = GRANT_PROMPTS, FIELD(enum tristate, prompts), .apply = set_tristate,
-     .flag = "allow-prompts", .help = "Keep prompts open beside --allow-tool"},
+     .flag = "allow-prompts", .help = "Keep prompts open when there is an --allow-tool"},
     {.key = "resources", .grants = GRANT_RESOURCES, FIELD(enum tristate, resources), .apply = set_tristate,
-     .flag = "allow-resources", .help = "Keep resources open beside --allow-tool"},
+     .flag = "allow-resources", .help = "Keep resources open when there is an --allow-tool"},
 
     {.key = "lazy", .grants = GRANT_NOTHING, SWITCH(is_lazy),
      .flag = "lazy", .help = "Answer the handshake from a cache; start the box when needed"},

@@ -29,23 +29,24 @@ static struct span line_numbered(struct span text, size_t index) {
     return line;
 }
 
-static const char *hint_for(const char *problem, const char *context, struct span text,
-                            size_t index) {
+/* NULL if none is known. */
+static const char *fix_for(const char *problem, const char *context, struct span text,
+                           size_t index) {
     struct span line = line_numbered(text, index);
     if (span_starts(line, "```"))
-        return "; remove the ``` lines";
+        return "remove the ``` lines";
     if (strstr(text.ptr, ":" NO_BREAK_SPACE) != NULL ||
         strstr(text.ptr, "\n" NO_BREAK_SPACE) != NULL)
-        return "; the file has no-break spaces, as from a web page: replace them with spaces";
+        return "the file has no-break spaces, as from a web page: replace them with spaces";
     if (strstr(problem, "alias") != NULL || strstr(context, "alias") != NULL)
-        return "; put quotes around a value that starts with *";
+        return "put quotes around a value that starts with *";
     if (strstr(problem, "tab") != NULL || span_starts(span_skip(line, strspn(line.ptr, " ")), "\t"))
-        return "; indent with spaces, not tabs";
+        return "indent with spaces, not tabs";
     if (strstr(problem, "cannot start any token") != NULL)
-        return "; put quotes around a value that starts with @, % or `";
+        return "put quotes around a value that starts with @, % or `";
     if (strstr(problem, "mapping values") != NULL)
-        return "; check the indentation, and put quotes around a value that holds \": \"";
-    return strstr(problem, "escape") != NULL ? "; write \\\\ for a backslash" : "";
+        return "check the indentation, and put quotes around a value that holds \": \"";
+    return strstr(problem, "escape") != NULL ? "write \\\\ for a backslash" : NULL;
 }
 
 /* `text` ends in a NUL. */
@@ -61,7 +62,8 @@ static int syntax_error(const char *path, struct span text, const yaml_parser_t 
     if (context[0] != '\0')
         error_format(err, "%s %s from line %zu", error_text(err), context,
                      parser->context_mark.line + 1);
-    return error_set(err, "%s%s", error_text(err), hint_for(problem, context, text, index));
+    const char *fix = fix_for(problem, context, text, index);
+    return fix != NULL ? error_add_fix(err, "%s", fix) : -1;
 }
 
 struct event_counts {

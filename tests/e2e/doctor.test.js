@@ -42,6 +42,12 @@ test("doctor names each fault of the host and the clients, with its fix", async 
   assert.match((await box(["doctor"], { env })).stdout, /^problem +engine +no container.*\n +fix: start it/);
 });
 
+test("doctor gives the fix for a spec that is not YAML apart from its cause", async () => {
+  const HOME = tempDir({ ".config/mcp-box/servers.yaml": "version: 1\nservers:\n\tx: {}" });
+  const { about } = await doctor({ env: { HOME } });
+  assert.match(about("servers"), /^problem: .*not valid YAML[^;]* => indent with spaces, not tabs$/);
+});
+
 test("doctor says which limits a rootless engine lacks, and which images are missing", async (t) => {
   const info = { Architecture: "s390x", SecurityOptions: ["name=rootless", "name=selinux"], MemoryLimit: true, SwapLimit: true, PidsLimit: true };
   const engine = http.createServer(({ url }, response) =>

@@ -109,7 +109,7 @@ TEST(a_cut_names_the_flag_that_undoes_it) {
     buf_printf(&json, PAGE, "'https://*.a.example','https://*.a.example','http://localhost:3000'");
     narrow(&spec, &json, &warnings);
     ck_assert_uint_eq(warnings.len, 2);
-    assert_contains(warnings.items[0], "add --allow-host *.a.example");
+    assert_contains(warnings.items[0], "add --allow-host '*.a.example'");
     assert_contains(warnings.items[1], "add --allow-host host.internal:3000");
 }
 
