@@ -31,7 +31,9 @@ static int walk_listings(struct compare_walk *walk, const struct dirlist *old,
         buf_add_str(&walk->path, order <= 0 ? old->items[i].name : new->items[j].name);
         const struct item *before = order <= 0 ? &old->items[i++].item : &absent;
         const struct item *after = order >= 0 ? &new->items[j++].item : &absent;
-        if (buf_check(&walk->path, walk->err) < 0 || walk_items(walk, before, after) < 0)
+        if (buf_check(&walk->path, walk->err) < 0)
+            return -1;
+        if (walk_items(walk, before, after) < 0)
             return -1;
     }
     walk->depth--;

@@ -54,8 +54,9 @@ static int read_link(int parent, const char *name, struct buf *out, struct stat 
 static int read_file(int parent, const char *name, uint64_t max_bytes, struct buf *out,
                      struct stat *status) {
     AUTO_HANDLE struct handle handle = HANDLE_NONE;
-    if (handle_open(&handle, parent, name, S_IFREG, S_IRUSR) < 0 ||
-        fd_read_all(handle.fd, (size_t)max_bytes, out) < 0)
+    if (handle_open(&handle, parent, name, S_IFREG, S_IRUSR) < 0)
+        return -1;
+    if (fd_read_all(handle.fd, (size_t)max_bytes, out) < 0)
         return -1;
     return fstat(handle.fd, status);
 }

@@ -211,7 +211,9 @@ static int trim_boxes(struct sweep *sweep, const struct candidate *boxes, size_t
 
 static int trim_locked(struct sweep *sweep, const struct trim *trim) {
     AUTO_STRV struct strv ids = {0};
-    if (journal_list(&ids, sweep->err) < 0 || list_objects(sweep) < 0)
+    if (journal_list(&ids, sweep->err) < 0)
+        return -1;
+    if (list_objects(sweep) < 0)
         return -1;
     AUTO_FREE struct candidate *boxes = memory_alloc(ids.len, sizeof *boxes);
     if (rank_boxes(sweep, &ids, boxes) < 0)

@@ -103,9 +103,11 @@ static void on_idle(uv_idle_t *idle) {
 static void start_polling(struct stream *stream, uv_loop_t *loop) {
     struct stat status;
     bool is_terminal = isatty(stream->fd);
-    if (fstat(stream->fd, &status) < 0 ||
-        !(is_terminal || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)) ||
-        uv_poll_init(loop, &stream->poll, stream->fd) < 0)
+    if (fstat(stream->fd, &status) < 0)
+        return;
+    if (!is_terminal && !S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
+        return;
+    if (uv_poll_init(loop, &stream->poll, stream->fd) < 0)
         return;
     stream->poll.data = stream;
     stream->open_handles++;

@@ -4,7 +4,7 @@
 
 static const struct {
     const char *name;
-    unsigned engine_info;
+    unsigned traits;
 } methods[MCP_METHOD_COUNT] = {
     [MCP_UNKNOWN] = {"", 0},
 
@@ -60,7 +60,7 @@ const char *mcp_method_name(enum mcp_method method) {
 }
 
 bool mcp_method_is(enum mcp_method method, enum mcp_trait trait) {
-    return (methods[method].engine_info & (unsigned)trait) != 0;
+    return (methods[method].traits & (unsigned)trait) != 0;
 }
 
 bool mcp_method_is_in_era(enum mcp_method method, bool is_modern) {
