@@ -18,7 +18,7 @@
     "\"resources\":{\"listChanged\":true,\"subscribe\":true},\"logging\":{},\"completions\":{}},"
 
 /* Each wait ends when every server has done its part, or has had its time for that. */
-enum wait {
+enum wait_for {
     WAIT_NOTHING,
     WAIT_OPENINGS,  /* which bring the servers' instructions */
     WAIT_TOOLS,     /* the first lists, or the quickest server could pass for a tool's owner */
@@ -29,7 +29,7 @@ enum wait {
 /* The data of an entry in a queue. */
 struct waiting_request {
     struct client_request request;
-    enum wait wait;
+    enum wait_for wait;
     int64_t since;
     struct mcp_message *copy; /* what `request` lies in, once it is in a queue */
 };
@@ -115,7 +115,7 @@ static struct upstream *by_ref(const struct peers *peers, const struct client_re
 
 /* A method that is routed either goes to a server, or has an answer of ours. */
 static const struct route {
-    enum wait wait;
+    enum wait_for wait;
     struct upstream *(*find_server)(const struct peers *peers, const struct client_request *request,
                                     struct error *err);
     void (*answer)(struct router *router, const struct client_request *request);
@@ -146,7 +146,7 @@ static bool is_routed(enum mcp_method method, bool is_modern) {
 
 /* Two requests need less than their routes wait for. A tool's prefix names its server, and a client
  * may listen for list changes as part of connecting, which no server should hold up. */
-static enum wait wait_of(const struct router *router, const struct client_request *request) {
+static enum wait_for wait_of(const struct router *router, const struct client_request *request) {
     enum mcp_method method = request->message->method;
     if (method == MCP_TOOLS_CALL && !apps_is_bare_name(router->peers, request->name))
         return WAIT_NOTHING;
