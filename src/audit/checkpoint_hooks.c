@@ -94,7 +94,10 @@ static void add_outcome(struct tracker *tracker,
     AUTO_JTREE cJSON *files = cJSON_CreateObject();
     AUTO_BUF struct buf text = {0};
     struct error err;
-    if (take(tracker, files, &err) < 0 || jtree_print(files, false, &text, &err) < 0) {
+    int result = take(tracker, files, &err);
+    if (result >= 0)
+        result = jtree_print(files, false, &text, &err);
+    if (result < 0) {
         buf_add_str(fields, ",\"checkpoint_error\":");
         json_put_str(fields, err.text);
         stderr_writer_line(errors,

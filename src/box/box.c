@@ -45,8 +45,8 @@ struct box {
 
     enum box_phase phase;
     enum stop_request stop;
-    bool is_lost;         /* the channel has ended, or the deadline has passed */
-    struct buf complaint; /* why the init started nothing, or the rule that it broke */
+    bool is_lost;              /* the channel has ended, or the deadline has passed */
+    struct buf failure_reason; /* why the init started nothing, or the rule that it broke */
     struct buf stray_output;
     struct box_end end; /* in PHASE_EXITED */
 
@@ -65,7 +65,7 @@ static void begin_task(struct box *box, enum launcher_task task);
 static void on_all_closed(uv_handle_t *handle) {
     struct box *box = handle->data;
     buf_free(&box->setup);
-    buf_free(&box->complaint);
+    buf_free(&box->failure_reason);
     buf_free(&box->stray_output);
     free(box);
 }
@@ -95,8 +95,8 @@ static void on_end_check(uv_idle_t *end_check) {
 
 static void on_lost(void *context, const char *violation) {
     struct box *box = context;
-    if (violation != NULL && box->complaint.len == 0)
-        buf_add_str(&box->complaint, violation);
+    if (violation != NULL && box->failure_reason.len == 0)
+        buf_add_str(&box->failure_reason, violation);
     if (box->phase == PHASE_STARTING)
         box->phase = PHASE_FAILED;
     box->is_lost = true;
@@ -147,7 +147,7 @@ static int take_ready(struct box *box, const struct frame *frame, struct error *
 static int take_failure(struct box *box, const struct frame *frame, struct error *err) {
     (void)err;
     box->phase = PHASE_FAILED;
-    buf_add_span(&box->complaint, span_head(frame->payload, KIB));
+    buf_add_span(&box->failure_reason, span_head(frame->payload, KIB));
     return 0;
 }
 
@@ -155,7 +155,7 @@ static int take_exit(struct box *box, const struct frame *frame, struct error *e
     uint32_t exit;
     if (!frame_read_number(frame->payload, &exit))
         return refuse_frame(err);
-    const char *refusal = box->phase == PHASE_RUNNING ? NULL : buf_str(&box->complaint);
+    const char *refusal = box->phase == PHASE_RUNNING ? NULL : buf_str(&box->failure_reason);
     box->end = box_end_from_exit(box->plan, exit, refusal);
     box->phase = PHASE_EXITED;
     uv_idle_start(&box->end_check, on_end_check);
@@ -212,7 +212,7 @@ static void after_failure(struct box *box) {
     box->phase = PHASE_CREATING;
     box->is_lost = false;
     buf_clear(&box->stray_output);
-    buf_clear(&box->complaint);
+    buf_clear(&box->failure_reason);
     box->instance.attempt++;
     begin_task(box, TASK_CREATE);
 }
@@ -234,7 +234,7 @@ static void after_start(struct box *box) {
 static void after_reap(struct box *box) {
     struct box_loss loss = {.info = box->exit_info,
                             .init_had_started = box->phase != PHASE_AWAITING_HELLO,
-                            .violation = buf_str(&box->complaint),
+                            .violation = buf_str(&box->failure_reason),
                             .stray_output = buf_view(&box->stray_output)};
     struct box_end end = box_end_from_loss(box->plan, &loss);
     finish(box, &end);

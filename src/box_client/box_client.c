@@ -157,11 +157,11 @@ static void put_words(const struct box_client_server *server, struct strv *words
     if (overrides->exec)
         strv_add(words, "--exec");
     for (size_t i = 0; i < overrides->flags.len; i++) {
-        const struct setting *setting = &overrides->flags.items[i];
-        if (setting->option->value == NULL)
-            strv_addf(words, "--%s", setting->option->flag);
+        const struct choice *choice = &overrides->flags.items[i];
+        if (choice->option->value == NULL)
+            strv_addf(words, "--%s", choice->option->flag);
         else
-            strv_addf(words, "--%s=%s", setting->option->flag, setting->text);
+            strv_addf(words, "--%s=%s", choice->option->flag, choice->text);
     }
     strv_add(words, "--");
     strv_add_all(words, &overrides->words);

@@ -289,8 +289,9 @@ static int replace(struct work *work) {
 
 static int set_folder_mode(struct work *work, const struct part *part) {
     AUTO_HANDLE struct handle handle = HANDLE_NONE;
-    if (handle_open(&handle, work->folder, part->name.text, S_IFDIR, S_IRUSR) < 0 ||
-        fchmod(handle.fd, part->want->mode) < 0)
+    if (handle_open(&handle, work->folder, part->name.text, S_IFDIR, S_IRUSR) < 0)
+        return fail(work, "cannot set its mode");
+    if (fchmod(handle.fd, part->want->mode) < 0)
         return fail(work, "cannot set its mode");
     handle.mode_to_restore = -1;
     return 0;

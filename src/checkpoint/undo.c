@@ -79,8 +79,10 @@ int undo_perform(struct undo *undo, struct error *err) {
     int result = restore_all(history, &undo->undo_plan, aside, err);
 
     struct error later;
-    if (history_look(history, &later) < 0 ||
-        journal_mark(journal, &(struct mark){history->now, .next = STEP_NONE}, &later) < 0)
+    int recorded = history_look(history, &later);
+    if (recorded == 0)
+        recorded = journal_mark(journal, &(struct mark){history->now, .next = STEP_NONE}, &later);
+    if (recorded < 0)
         strv_addf(&history->notes, "cannot record the workspace after the undo: %s", later.text);
     scanner_remember(&history->scanner);
     if (result < 0)

@@ -97,8 +97,8 @@ static void print_plan(const struct conversion *conversion, const struct spec *s
 static int add_options(const struct invocation *call, struct conversion *conversion,
                        struct error *err) {
     for (size_t i = 0; i < call->overrides.flags.len; i++) {
-        const struct setting *setting = &call->overrides.flags.items[i];
-        if (layer_add(&conversion->overrides.flags, setting->option, setting->text, setting->origin,
+        const struct choice *choice = &call->overrides.flags.items[i];
+        if (layer_add(&conversion->overrides.flags, choice->option, choice->text, choice->origin,
                       NULL, err) < 0)
             return -1;
     }
@@ -178,8 +178,10 @@ static int carry_out(struct adopt_job *job, struct error *err) {
         struct conversion *conversion = &job->planned[i];
         size_t tools = 0;
         say("trying '%s'", conversion->old.name);
-        if (smoke_test_pin(&engine, conversion, err) < 0 ||
-            smoke_test_run(conversion, &tools, err) < 0) {
+        int result = smoke_test_pin(&engine, conversion, err);
+        if (result == 0)
+            result = smoke_test_run(conversion, &tools, err);
+        if (result < 0) {
             say("'%s' stays as it is: %s", conversion->old.name, err->text);
             continue;
         }

@@ -103,7 +103,7 @@ static void offer_entries(const struct word *word, enum entry_kind kind) {
     if (specset_load(&specset, NULL) < 0)
         return;
     for (const struct entry *entry = specset.items; entry < specset.items + specset.len; entry++) {
-        const struct setting *description = layer_find(&entry->layer, "description");
+        const struct choice *description = layer_find(&entry->layer, "description");
         if (entry->kind == kind && specset_require(&specset, kind, entry->name, NULL) == entry)
             offer(word, entry->name, description != NULL ? description->text : NULL);
     }

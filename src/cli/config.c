@@ -163,8 +163,9 @@ static int print(const struct invocation *call, const struct target *target,
 static int prepare(const struct config_job *job, const char *server, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     AUTO_PLAN struct plan plan = {0};
-    if (lock_resolve(&job->specset, server, &job->call->overrides, &spec, err) < 0 ||
-        plan_prepare(&plan, &spec, err) < 0)
+    if (lock_resolve(&job->specset, server, &job->call->overrides, &spec, err) < 0)
+        return error_wrap(err, "nothing was installed");
+    if (plan_prepare(&plan, &spec, err) < 0)
         return error_wrap(err, "nothing was installed");
     return 0;
 }

@@ -60,7 +60,7 @@ static int take_option(struct invocation *call, const struct option *option, str
     snprintf(origin, sizeof origin, "--%s", option->flag);
     if (take_value(typed, option->value, "true", err) < 0)
         return -1;
-    const struct setting *earlier = layer_find(&call->overrides.flags, option->key);
+    const struct choice *earlier = layer_find(&call->overrides.flags, option->key);
     if (option->shape == SHAPE_ONE && earlier != NULL && strcmp(earlier->text, typed->value) != 0)
         return error_set(err, "%s is given twice; keep one", origin);
     return layer_add(&call->overrides.flags, option, typed->value, origin, NULL, err);

@@ -9,7 +9,7 @@
 #include "os/say.h"
 
 static const char *description_of(const struct entry *entry) {
-    const struct setting *description = layer_find(&entry->layer, "description");
+    const struct choice *description = layer_find(&entry->layer, "description");
     return description != NULL ? description->text : NULL;
 }
 

@@ -41,7 +41,9 @@ static int perform(const struct verb *verb, char *const *args) {
 }
 
 int main(int argc, char **argv) {
-    if (fill_closed_stdio() < 0 || signal(SIGPIPE, SIG_IGN) == SIG_ERR)
+    if (fill_closed_stdio() < 0)
+        return EXIT_FAILURE;
+    if (signal(SIGPIPE, SIG_IGN) == SIG_ERR)
         return EXIT_FAILURE;
     jtree_setup();
     if (argc < 2) {

@@ -126,8 +126,10 @@ static int back_up(const struct client_config *config, struct error *err) {
     size_t len = strftime(name, sizeof name, "%Y%m%dT%H%M%S", &calendar);
     snprintf(name + len, sizeof name - len, ".%06ldZ" BACKUP_SUFFIX, now.tv_nsec / 1000);
     AUTO_STRV struct strv names = {0};
-    if (client_config_keep(config, name, buf_view(&config->before), err) < 0 ||
-        dirs_list(config->records, BACKUP_SUFFIX, &names, err) < 0)
+    int result = client_config_keep(config, name, buf_view(&config->before), err);
+    if (result == 0)
+        result = dirs_list(config->records, BACKUP_SUFFIX, &names, err);
+    if (result < 0)
         return error_wrap(err, "nothing was changed, for want of a backup");
     for (size_t i = 1; i + BACKUPS_KEPT - 1 < names.len; i++)
         forget(config, names.items[i]);

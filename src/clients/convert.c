@@ -245,19 +245,19 @@ static int translate_variable(const struct path_context *context, const char *va
 static int translate_docker_options(const struct path_context *context, struct error *err) {
     struct layer *flags = &context->conversion->overrides.flags;
     for (size_t i = 0; i < flags->len; i++) {
-        struct setting *setting = &flags->items[i];
+        struct choice *choice = &flags->items[i];
         AUTO_BUF struct buf spelled = {0};
-        const char *value = strchr(setting->text, '=');
-        if (strcmp(setting->option->key, "env") == 0 && value != NULL)
-            note_localhost(context->conversion, setting->text, value);
-        if (strcmp(setting->option->key, "mounts") != 0)
+        const char *value = strchr(choice->text, '=');
+        if (strcmp(choice->option->key, "env") == 0 && value != NULL)
+            note_localhost(context->conversion, choice->text, value);
+        if (strcmp(choice->option->key, "mounts") != 0)
             continue;
-        if (!spell_path(context->target->client, setting->text, &spelled))
-            return error_set(err, "only the client knows what %s stands for", setting->text);
+        if (!spell_path(context->target->client, choice->text, &spelled))
+            return error_set(err, "only the client knows what %s stands for", choice->text);
         if (check_path(context, &spelled, err) < 0)
             return -1;
-        free(setting->text);
-        setting->text = buf_take(&spelled);
+        free(choice->text);
+        choice->text = buf_take(&spelled);
     }
     return 0;
 }

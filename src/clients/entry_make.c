@@ -123,9 +123,9 @@ static const char *path_in(const struct option *option, const char *text) {
 }
 
 static int add_value(struct client_entry *entry, const struct target *target,
-                     const struct setting *setting, struct error *err) {
-    const struct option *option = setting->option;
-    const char *text = setting->text;
+                     const struct choice *choice, struct error *err) {
+    const struct option *option = choice->option;
+    const char *text = choice->text;
     bool is_shared = target->scope == SCOPE_PROJECT;
     if (is_shared && strcmp(option->key, "env") == 0 && strchr(text, '=') && looks_secret(text))
         return error_set(err,
@@ -134,7 +134,7 @@ static int add_value(struct client_entry *entry, const struct target *target,
     const char *typed = option->absolutize != NULL ? path_in(option, text) : NULL;
     if (typed == NULL || (is_shared && span_starts(span_of(typed), "~/")))
         return client_entry_add_word(entry, target, text, err);
-    AUTO_FREE char *absolute = option->absolutize(setting, err);
+    AUTO_FREE char *absolute = option->absolutize(choice, err);
     if (absolute == NULL)
         return -1;
     return client_entry_add_path(entry, target, absolute, absolute + (typed - text), err);
@@ -143,9 +143,9 @@ static int add_value(struct client_entry *entry, const struct target *target,
 int client_entry_add_overrides(struct client_entry *entry, const struct target *target,
                                const struct overrides *overrides, struct error *err) {
     for (size_t i = 0; i < overrides->flags.len; i++) {
-        const struct setting *setting = &overrides->flags.items[i];
-        strv_addf(&entry->argv, "--%s", setting->option->flag);
-        if (setting->option->value != NULL && add_value(entry, target, setting, err) < 0)
+        const struct choice *choice = &overrides->flags.items[i];
+        strv_addf(&entry->argv, "--%s", choice->option->flag);
+        if (choice->option->value != NULL && add_value(entry, target, choice, err) < 0)
             return -1;
     }
     if (overrides->exec)

@@ -42,19 +42,19 @@ static const char *value_of(const struct conversion *conversion, const char *nam
 
 /* The entry may come from a cloned repository, so its variables get into the box without ever
  * being set, under their own names, in a process on the host. */
-static int add_flag(const struct conversion *conversion, const struct setting *setting,
+static int add_flag(const struct conversion *conversion, const struct choice *choice,
                     struct layer *flags, struct strv *variables, struct error *err) {
-    const struct option *option = setting->option;
-    const char *value = option->shape == SHAPE_MAP ? value_of(conversion, setting->text) : NULL;
+    const struct option *option = choice->option;
+    const char *value = option->shape == SHAPE_MAP ? value_of(conversion, choice->text) : NULL;
     AUTO_BUF struct buf text = {0};
-    buf_add_str(&text, setting->text);
+    buf_add_str(&text, choice->text);
     if (value != NULL && strcmp(option->key, "env") == 0) {
         buf_printf(&text, "=%s", value);
     } else if (value != NULL) {
         buf_printf(&text, "=env:MCP_BOX_TRIAL_%zu", variables->len);
         strv_addf(variables, "MCP_BOX_TRIAL_%zu=%s", variables->len, value);
     }
-    return layer_add(flags, option, buf_str(&text), setting->origin, NULL, err);
+    return layer_add(flags, option, buf_str(&text), choice->origin, NULL, err);
 }
 
 int smoke_test_run(const struct conversion *conversion, size_t *tool_count, struct error *err) {

@@ -102,17 +102,17 @@ cJSON *locate_read_docker_file(const char *name) {
 }
 
 /* Where the user has pointed Docker. */
-struct engine_choice {
+struct engine_address {
     struct buf address; /* empty if nowhere */
     struct buf origin;
 };
 
-static void choice_free(struct engine_choice *choice) {
-    buf_free(&choice->address);
-    buf_free(&choice->origin);
+static void address_free(struct engine_address *named) {
+    buf_free(&named->address);
+    buf_free(&named->origin);
 }
 
-static int read_context(struct engine_choice *choice, struct error *err) {
+static int read_context(struct engine_address *named, struct error *err) {
     AUTO_JTREE cJSON *config = locate_read_docker_file("config.json");
     const char *name = env_or("DOCKER_CONTEXT", jtree_text(config, "currentContext"));
     if (name[0] == '\0' || strcmp(name, "default") == 0)
@@ -126,35 +126,35 @@ static int read_context(struct engine_choice *choice, struct error *err) {
                          "cannot read the Docker context '%s'; choose another with "
                          "`docker context use`, or set DOCKER_HOST",
                          name);
-    buf_add_str(&choice->address, host);
-    buf_printf(&choice->origin, "the Docker context '%s'", name);
+    buf_add_str(&named->address, host);
+    buf_printf(&named->origin, "the Docker context '%s'", name);
     return 0;
 }
 
-/* Leaves a socket's path in choice->address, or nothing. */
-static int read_choice(struct engine_choice *choice, struct error *err) {
+/* Leaves a socket's path in named->address, or nothing. */
+static int read_named_address(struct engine_address *named, struct error *err) {
     static const char scheme[] = "unix://";
-    buf_add_str(&choice->address, env_or("DOCKER_HOST", ""));
-    if (choice->address.len > 0)
-        buf_add_str(&choice->origin, "DOCKER_HOST");
-    else if (read_context(choice, err) < 0)
+    buf_add_str(&named->address, env_or("DOCKER_HOST", ""));
+    if (named->address.len > 0)
+        buf_add_str(&named->origin, "DOCKER_HOST");
+    else if (read_context(named, err) < 0)
         return -1;
-    if (choice->address.len == 0)
+    if (named->address.len == 0)
         return 0;
-    char *address = choice->address.data;
+    char *address = named->address.data;
     const char *scheme_end = strstr(address, "://");
     if (scheme_end == NULL)
         return error_set(err, "%s is '%s', which has no scheme; write unix:///path/to/docker.sock",
-                         buf_str(&choice->origin), address);
+                         buf_str(&named->origin), address);
     if (!span_starts(span_of(address), scheme))
         return error_set(err,
                          "%s uses %.*s://, which is not supported: a box mounts this machine's "
                          "folders, so it needs a local engine; use unix:///path/to/docker.sock",
-                         buf_str(&choice->origin), SPAN_ARG(span_between(address, scheme_end)));
-    size_t len = choice->address.len - strlen(scheme);
+                         buf_str(&named->origin), SPAN_ARG(span_between(address, scheme_end)));
+    size_t len = named->address.len - strlen(scheme);
     memmove(address, address + strlen(scheme), len);
-    buf_truncate(&choice->address, len);
-    return len > 0 ? 0 : error_set(err, "%s names no socket", buf_str(&choice->origin));
+    buf_truncate(&named->address, len);
+    return len > 0 ? 0 : error_set(err, "%s names no socket", buf_str(&named->origin));
 }
 
 static bool take_if_listening(const char *path, char socket[SOCKET_PATH_BYTES]) {
@@ -190,10 +190,10 @@ static int search_known_places(char socket[SOCKET_PATH_BYTES], struct error *err
 }
 
 int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err) {
-    AUTO(choice_free) struct engine_choice choice = {0};
-    if (read_choice(&choice, err) < 0)
+    AUTO(address_free) struct engine_address named = {0};
+    if (read_named_address(&named, err) < 0)
         return -1;
-    const char *path = buf_str(&choice.address);
+    const char *path = buf_str(&named.address);
     if (path[0] == '\0')
         return search_known_places(socket, err);
     if (take_if_listening(path, socket))
@@ -201,13 +201,13 @@ int locate_engine(char socket[SOCKET_PATH_BYTES], struct error *err) {
     if (errno == EACCES)
         return no_permission(path, err);
     return error_set(err, "no container engine is running at %s (%s); start it, or change %s", path,
-                     strerror(errno), buf_str(&choice.origin));
+                     strerror(errno), buf_str(&named.origin));
 }
 
 void locate_all_sockets(struct strv *paths) {
-    AUTO(choice_free) struct engine_choice choice = {0};
-    if (read_choice(&choice, NULL) == 0 && choice.address.len > 0)
-        strv_add(paths, buf_str(&choice.address));
+    AUTO(address_free) struct engine_address named = {0};
+    if (read_named_address(&named, NULL) == 0 && named.address.len > 0)
+        strv_add(paths, buf_str(&named.address));
     add_known_places(paths);
     strv_add(paths, "/run/containerd/containerd.sock");
 }

@@ -102,6 +102,6 @@ int lock_entry(const struct specset *specset, const char *name, struct buf *entr
 }
 
 const char *lock_from(const struct entry *server) {
-    const struct setting *from = layer_find(&server->layer, "from");
+    const struct choice *from = layer_find(&server->layer, "from");
     return from != NULL ? from->text : server->name;
 }

@@ -39,10 +39,10 @@ static bool is_whole_pin(const struct source *source, struct span pin) {
            json_type(json_get(pin, "packages")) == JSON_OBJECT;
 }
 
-/* The pin that is settled before any image is got, for the caller to free; or NULL. `former` is the
+/* The pin that is known before any image is got, for the caller to free; or NULL. `former` is the
  * entry in the lock whose pin may be kept. */
-static char *settled_pin(const struct specset *specset, const struct entry *own,
-                         const struct source *source, struct span former) {
+static char *known_pin(const struct specset *specset, const struct entry *own,
+                       const struct source *source, struct span former) {
     struct span pin = json_get(former, "pin");
     if (source->kind == SOURCE_BUILTIN)
         return NULL;
@@ -70,7 +70,7 @@ static int find_pin(const struct specset *specset, const struct entry *own, stru
     AUTO_IMAGE struct image image = {0};
     if (resolve_source(specset, own->name, NULL, &origin, &source, err) < 0)
         return -1;
-    source.pin = settled_pin(specset, own, &source, update ? SPAN_NONE : former);
+    source.pin = known_pin(specset, own, &source, update ? SPAN_NONE : former);
     enum refresh refresh = update && source.kind != SOURCE_BUILTIN ? REFRESH_CACHED : REFRESH_NEVER;
     if (engine_open(&engine, err) < 0)
         return -1;

@@ -52,14 +52,14 @@ struct path_bases {
 /* How the entry first spells `path`, or an absent span. */
 static struct span find_typed_path(const struct entry *entry, const char *path) {
     for (size_t i = 0; i < entry->layer.len; i++) {
-        const struct setting *setting = &entry->layer.items[i];
-        if (setting->option->absolutize == NULL || setting->text == NULL)
+        const struct choice *choice = &entry->layer.items[i];
+        if (choice->option->absolutize == NULL || choice->text == NULL)
             continue;
-        const char *secret_file = secret_ref_typed_path(setting->text);
-        const char *start = secret_file != NULL ? secret_file : setting->text;
+        const char *secret_file = secret_ref_typed_path(choice->text);
+        const char *start = secret_file != NULL ? secret_file : choice->text;
         struct span typed = {start, strcspn(start, ":")};
         AUTO_FREE char *copy = text_copy(typed);
-        AUTO_FREE char *meant = path_absolute(setting->base, copy, NULL);
+        AUTO_FREE char *meant = path_absolute(choice->base, copy, NULL);
         if (meant != NULL && strcmp(meant, path) == 0)
             return typed;
     }

@@ -13,7 +13,7 @@ struct command_pipe {
     int status;
 };
 
-static void settle(void *context) {
+static void act_on_state(void *context) {
     struct command_pipe *pipe = context;
     struct channel *channel = pipe->managed.channel;
     if (!pipe->has_begun)
@@ -56,13 +56,13 @@ static void on_tick(void *context) {
 static void on_output(void *context, struct span bytes) {
     struct command_pipe *pipe = context;
     stream_write(pipe->front.console.out, bytes, SPAN_NONE);
-    settle(pipe);
+    act_on_state(pipe);
 }
 
 static void on_errors(void *context, struct span bytes) {
     struct command_pipe *pipe = context;
     stream_write(pipe->front.console.errors, bytes, SPAN_NONE);
-    settle(pipe);
+    act_on_state(pipe);
 }
 
 static void on_prepared(void *context) {
@@ -74,7 +74,7 @@ static void on_prepared(void *context) {
 }
 
 static void on_ready(void *context) {
-    static const struct channel_stream_events input = {.drained = settle};
+    static const struct channel_stream_events input = {.drained = act_on_state};
     static const struct channel_stream_events output = {.data = on_output};
     static const struct channel_stream_events errors = {.data = on_errors};
     struct command_pipe *pipe = context;
@@ -83,7 +83,7 @@ static void on_ready(void *context) {
     channel_bind(channel, STREAM_STDIN, STDIO_WINDOW_BYTES, &input, pipe);
     channel_bind(channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &output, pipe);
     channel_bind(channel, STREAM_STDERR, STDIO_WINDOW_BYTES, &errors, pipe);
-    settle(pipe);
+    act_on_state(pipe);
 }
 
 static void on_ended(void *context, const struct box_end *end) {
@@ -99,9 +99,9 @@ int run_command(const struct spec *spec, struct error *err) {
                                                      .signalled = on_signalled,
                                                      .resized = on_resized,
                                                      .tick = on_tick,
-                                                     .changed = settle};
+                                                     .changed = act_on_state};
     static const struct managed_box_events box_events = {
-        .prepared = on_prepared, .ready = on_ready, .changed = settle, .ended = on_ended};
+        .prepared = on_prepared, .ready = on_ready, .changed = act_on_state, .ended = on_ended};
     AUTO_FREE struct command_pipe *pipe = NEW(struct command_pipe);
     pipe->has_terminal = console_is_interactive();
     pipe->front.events = &front_events;

@@ -1,5 +1,5 @@
 /* The pipe of an MCP server: front -> lazy -> relay -> box. This file joins the stages, and decides
- * when a box starts, is replaced and stops. Every event ends in `settle`. */
+ * when a box starts, is replaced and stops. Every event ends in `act_on_state`. */
 #include "run/run.h"
 
 #include <stdio.h>
@@ -28,7 +28,7 @@ struct server_pipe {
     int status;
 };
 
-static void settle(void *context);
+static void act_on_state(void *context);
 
 static void send_to_relay(void *self, const struct mcp_message *message) {
     relay_from_client(((struct server_pipe *)self)->server->relay, message);
@@ -118,7 +118,7 @@ static void on_prepared(void *context) {
 static void on_ready(void *context) {
     struct server_pipe *pipe = context;
     boxed_server_connect(pipe->server);
-    settle(pipe);
+    act_on_state(pipe);
 }
 
 static void on_unprotected(void *context) {
@@ -169,7 +169,7 @@ static void on_ended(void *context, const struct box_end *end) {
                          server->managed.restarts == 0 && !end->was_stopped &&
                          pipe->front.signal == 0;
     if (may_try_again)
-        settle(pipe);
+        act_on_state(pipe);
     else
         finish(pipe);
 }
@@ -182,7 +182,7 @@ static void free_retired(struct server_pipe *pipe) {
 static void start_server(struct server_pipe *pipe) {
     static const struct managed_box_events events = {.prepared = on_prepared,
                                                      .ready = on_ready,
-                                                     .changed = settle,
+                                                     .changed = act_on_state,
                                                      .unprotected = on_unprotected,
                                                      .restarting = on_restarting,
                                                      .ended = on_ended};
@@ -199,7 +199,7 @@ static void start_server(struct server_pipe *pipe) {
     managed_box_start(managed);
 }
 
-static void settle_asleep(struct server_pipe *pipe) {
+static void act_while_asleep(struct server_pipe *pipe) {
     const struct front *front = &pipe->front;
     if (front->signal != 0)
         pipe->status = STATUS_SIGNAL_BASE + front->signal;
@@ -217,11 +217,11 @@ static bool wants_input(const struct server_pipe *pipe) {
     return managed_box_has_room(&pipe->server->managed) && !held_is_full(&pipe->lazy.held);
 }
 
-static void settle(void *context) {
+static void act_on_state(void *context) {
     struct server_pipe *pipe = context;
     pipe->has_watched_paths = false;
     if (pipe->lazy.state == LAZY_ASLEEP) {
-        settle_asleep(pipe);
+        act_while_asleep(pipe);
         return;
     }
     if (pipe->server == NULL)
@@ -271,7 +271,7 @@ static void on_tick(void *context) {
 
 static struct server_pipe *pipe_new(const struct spec *spec) {
     static const struct front_events events = {
-        .message = on_message, .signalled = on_signalled, .tick = on_tick, .changed = settle};
+        .message = on_message, .signalled = on_signalled, .tick = on_tick, .changed = act_on_state};
     struct server_pipe *pipe = NEW(struct server_pipe);
     pipe->spec = spec;
     pipe->front.events = &events;

@@ -36,7 +36,7 @@ static void stop(struct serve *serve, const char *why) {
 }
 
 /* Follows every event. Servers are read only as fast as the client reads us. */
-static void settle(struct serve *serve) {
+static void act_on_state(struct serve *serve) {
     struct front *front = &serve->front;
     if (front->is_abandoned || front->signal != 0)
         stop(serve, "the gateway was told to stop");
@@ -65,7 +65,7 @@ static void on_input_ended(void *context) {
 
 static void on_front_changed(void *context) {
     gateway_tick(((struct serve *)context)->gateway);
-    settle(context);
+    act_on_state(context);
 }
 
 static void send_to_child(void *child, const struct mcp_message *message) {
@@ -83,7 +83,7 @@ static size_t index_of(const struct child *child) {
 static void on_child_message(struct child *child, const struct mcp_message *message) {
     struct serve *serve = child->context;
     gateway_from_server(serve->gateway, index_of(child), message);
-    settle(serve);
+    act_on_state(serve);
 }
 
 static void on_child_said(struct child *child, struct span line) {
@@ -96,7 +96,7 @@ static void on_child_said(struct child *child, struct span line) {
 static void on_child_ended(struct child *child, const char *why) {
     struct serve *serve = child->context;
     gateway_server_ended(serve->gateway, index_of(child), why);
-    settle(serve);
+    act_on_state(serve);
 }
 
 static int start_child(void *context, size_t index, struct error *err) {

@@ -5,13 +5,13 @@
 #include "spec/options.h"
 
 struct found_setting {
-    const struct setting *setting; /* NULL if none was found */
+    const struct choice *choice; /* NULL if none was found */
     const struct ranked_layer *in;
 };
 
-/* Which settings to look for. Each test reads the fields that it needs. */
+/* Which choices to look for. Each test reads the fields that it needs. */
 struct setting_search {
-    bool (*test)(const struct setting *setting, const struct setting_search *search);
+    bool (*test)(const struct choice *choice, const struct setting_search *search);
     enum rank lowest;
     enum grant_kind kind;
     enum ceiling ceiling;
@@ -24,12 +24,12 @@ static struct found_setting find_last(const struct layer_stack *stack,
     for (const struct ranked_layer *in = stack->items; in < stack->items + stack->len; in++)
         for (size_t i = 0; in->rank >= search.lowest && i < in->layer->len; i++)
             if (search.test(&in->layer->items[i], &search))
-                found = (struct found_setting){.setting = &in->layer->items[i], .in = in};
+                found = (struct found_setting){.choice = &in->layer->items[i], .in = in};
     return found;
 }
 
-static bool declares_kind(const struct setting *setting, const struct setting_search *search) {
-    return setting->option->grants == search->kind;
+static bool declares_kind(const struct choice *choice, const struct setting_search *search) {
+    return choice->option->grants == search->kind;
 }
 
 static struct found_setting find_last_of_kind(const struct layer_stack *stack, enum rank lowest,
@@ -38,10 +38,10 @@ static struct found_setting find_last_of_kind(const struct layer_stack *stack, e
         stack, (struct setting_search){.test = declares_kind, .lowest = lowest, .kind = kind});
 }
 
-static bool turns_ceiling_on(const struct setting *setting, const struct setting_search *search) {
+static bool turns_ceiling_on(const struct choice *choice, const struct setting_search *search) {
     bool is_on = false;
-    if (setting->option->ceiling == search->ceiling)
-        (void)text_to_bool(setting->text, &is_on);
+    if (choice->option->ceiling == search->ceiling)
+        (void)text_to_bool(choice->text, &is_on);
     return is_on;
 }
 
@@ -52,30 +52,29 @@ static const struct grant *first_forbidden(enum ceiling ceiling, const struct gr
     return NULL;
 }
 
-/* Whether the setting turns the ceiling off, or by itself grants what the ceiling forbids. It
- * counts even if a later setting takes it back: the two are still not meant to go together. */
-static bool exceeds_ceiling(const struct setting *setting, const struct setting_search *search) {
-    const struct option *option = setting->option;
+/* Whether the choice turns the ceiling off, or by itself grants what the ceiling forbids. It
+ * counts even if a later choice takes it back: the two are still not meant to go together. */
+static bool exceeds_ceiling(const struct choice *choice, const struct setting_search *search) {
+    const struct option *option = choice->option;
     if (option->ceiling == search->ceiling)
-        return !turns_ceiling_on(setting, search);
+        return !turns_ceiling_on(choice, search);
     if (option->grants == GRANT_NOTHING || option->yields_to_ceiling)
         return false;
     AUTO_SPEC struct spec alone = {.is_preview = true, .source.kind = search->spec->source.kind};
     AUTO_GRANTS struct grants grants = {0};
     if (option->grants == GRANT_TOOL)
         strv_add_all(&alone.tools.writing, &search->spec->tools.writing);
-    if (setting_apply(setting, &alone, NULL) < 0)
+    if (setting_apply(choice, &alone, NULL) < 0)
         return true;
     grants_list_kind(&alone, option->grants, &grants);
     return first_forbidden(search->ceiling, &grants) != NULL;
 }
 
 static char *describe_setting(struct found_setting found) {
-    const char *text = found.setting->text != NULL ? found.setting->text : "[]";
+    const char *text = found.choice->text != NULL ? found.choice->text : "[]";
     if (found.in->policy == NULL)
-        return text_format("%s %s", found.setting->origin, text);
-    return text_format("the policy %s (%s: %s)", found.in->policy, found.setting->option->key,
-                       text);
+        return text_format("%s %s", found.choice->origin, text);
+    return text_format("the policy %s (%s: %s)", found.in->policy, found.choice->option->key, text);
 }
 
 static int conflict(struct found_setting more, struct found_setting less, const char *other_fix,
@@ -90,7 +89,7 @@ static int conflict(struct found_setting more, struct found_setting less, const 
 static int lower_network(const struct layer_stack *stack, struct found_setting ceiling,
                          struct spec *spec, struct error *err) {
     struct found_setting mode = find_last_of_kind(stack, RANK_POLICY, GRANT_NETWORK);
-    if (mode.setting != NULL && spec->network != NETWORK_NONE)
+    if (mode.choice != NULL && spec->network != NETWORK_NONE)
         return conflict(mode, ceiling,
                         mode.in->rank == RANK_POLICY ? ", or add --network none" : "", err);
     spec->network = NETWORK_NONE;
@@ -107,7 +106,7 @@ static void lower_mounts(struct spec *spec) {
 static int check_lowered(struct found_setting ceiling, const struct spec *spec, struct error *err) {
     AUTO_GRANTS struct grants grants = {0};
     grants_list(spec, &grants);
-    const struct grant *left = first_forbidden(ceiling.setting->option->ceiling, &grants);
+    const struct grant *left = first_forbidden(ceiling.choice->option->ceiling, &grants);
     if (left == NULL)
         return 0;
     AUTO_FREE char *limiting = describe_setting(ceiling);
@@ -119,12 +118,12 @@ static int apply_ceiling(const struct layer_stack *stack, enum ceiling ceiling, 
                          struct error *err) {
     struct found_setting limit =
         find_last(stack, (struct setting_search){.test = turns_ceiling_on, .ceiling = ceiling});
-    if (limit.setting == NULL)
+    if (limit.choice == NULL)
         return 0;
     struct setting_search search = {
         .test = exceeds_ceiling, .lowest = RANK_POLICY, .ceiling = ceiling, .spec = spec};
     struct found_setting excess = find_last(stack, search);
-    if (excess.setting != NULL)
+    if (excess.choice != NULL)
         return conflict(excess, limit, "", err);
     if (ceiling == CEILING_OFFLINE && lower_network(stack, limit, spec, err) < 0)
         return -1;
@@ -138,15 +137,15 @@ static int apply_ceiling(const struct layer_stack *stack, enum ceiling ceiling, 
 static int choose_network(const struct layer_stack *stack, struct spec *spec, struct error *err) {
     struct found_setting mode = find_last_of_kind(stack, RANK_PROFILE, GRANT_NETWORK);
     struct found_setting hosts = find_last_of_kind(stack, RANK_PROFILE, GRANT_HOST);
-    if (hosts.setting == NULL || (mode.setting != NULL && mode.in->rank > hosts.in->rank))
+    if (hosts.choice == NULL || (mode.choice != NULL && mode.in->rank > hosts.in->rank))
         return 0;
-    if (mode.setting == NULL || mode.in->rank != RANK_EXPLICIT)
+    if (mode.choice == NULL || mode.in->rank != RANK_EXPLICIT)
         spec->network = NETWORK_ALLOWLIST;
     else if (spec->network == NETWORK_NONE && spec->hosts.len > 0)
         return conflict(hosts, mode, "", err);
     else if (spec->network == NETWORK_BRIDGE)
         return error_set(err, "%s bridge is unfiltered, so %s would not limit it; drop one of them",
-                         mode.setting->origin, hosts.setting->origin);
+                         mode.choice->origin, hosts.choice->origin);
     return 0;
 }
 

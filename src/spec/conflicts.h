@@ -25,5 +25,5 @@ struct layer_stack {
     size_t len;
 };
 
-/* `spec` is what applying the stack has made. An error names the settings on both sides. */
+/* `spec` is what applying the stack has made. An error names the choices on both sides. */
 int resolve_conflicts(const struct layer_stack *stack, struct spec *spec, struct error *err);

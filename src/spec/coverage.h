@@ -6,7 +6,7 @@
 #define COVERAGE_FILE_DEFAULT_BYTES (32 * MIB)
 #define COVERAGE_FILE_MAX_BYTES (256 * MIB) /* a file is held in memory while it is stored */
 #define COVERAGE_TOTAL_DEFAULT_BYTES ((uint64_t)2048 * MIB)
-#define COVERAGE_TOTAL_MAX_BYTES ((uint64_t)1 << 44) /* the most that a setting can say */
+#define COVERAGE_TOTAL_MAX_BYTES ((uint64_t)1 << 44) /* the most that an option can say */
 
 /* {0} is the default. A pattern is a glob on a name, or on the whole path if it has a slash before
  * its end; a slash at its end restricts it to folders. */

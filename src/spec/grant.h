@@ -59,7 +59,7 @@ void grants_free(struct grants *grants);
 /* Whether the list has this grant, or a wider one that includes it. */
 bool grants_cover(const struct grants *held, const struct grant *wanted);
 
-/* A setting that limits all the others. These are bits. */
+/* An option that limits all the others. These are bits. */
 enum ceiling {
     CEILING_NONE = 0,
     CEILING_READ_ONLY = 1,

@@ -12,16 +12,16 @@ int layer_add(struct layer *layer, const struct option *option, const char *text
               const char *origin, const char *base, struct error *err) {
     if (layer->len == SETTINGS_MAX)
         return error_set(err, "%s: a server takes at most %d settings", origin, SETTINGS_MAX);
-    struct setting setting = {.option = option,
-                              .text = copy_unless_null(text),
-                              .origin = copy_unless_null(origin),
-                              .base = copy_unless_null(base),
-                              .is_first = layer_find(layer, option->key) == NULL};
-    *ARRAY_ADD(layer->items, layer->len) = setting;
+    struct choice choice = {.option = option,
+                            .text = copy_unless_null(text),
+                            .origin = copy_unless_null(origin),
+                            .base = copy_unless_null(base),
+                            .is_first = layer_find(layer, option->key) == NULL};
+    *ARRAY_ADD(layer->items, layer->len) = choice;
     return 0;
 }
 
-const struct setting *layer_find(const struct layer *layer, const char *key) {
+const struct choice *layer_find(const struct layer *layer, const char *key) {
     for (size_t i = layer->len; i > 0; i--)
         if (strcmp(layer->items[i - 1].option->key, key) == 0)
             return &layer->items[i - 1];
@@ -38,15 +38,15 @@ void layer_free(struct layer *layer) {
     *layer = (struct layer){0};
 }
 
-int setting_apply(const struct setting *setting, struct spec *spec, struct error *err) {
-    const struct option *option = setting->option;
-    if (setting->text == NULL && option->clear != NULL)
-        option->clear(spec, setting);
-    if (setting->text == NULL || option->apply == NULL)
+int setting_apply(const struct choice *choice, struct spec *spec, struct error *err) {
+    const struct option *option = choice->option;
+    if (choice->text == NULL && option->clear != NULL)
+        option->clear(spec, choice);
+    if (choice->text == NULL || option->apply == NULL)
         return 0;
-    if (option->apply(spec, setting, err) < 0)
-        return error_wrap(err, "%s", setting->origin);
+    if (option->apply(spec, choice, err) < 0)
+        return error_wrap(err, "%s", choice->origin);
     if (option->check_source != NULL)
-        return option->check_source(&spec->source, setting->origin, err);
+        return option->check_source(&spec->source, choice->origin, err);
     return 0;
 }

@@ -2,7 +2,7 @@
  * flags, help, the arguments that `config` prints, and the list of grants. */
 #pragma once
 
-#include "spec/setting.h"
+#include "spec/option.h"
 
 extern const struct option options[];
 extern const size_t option_count;

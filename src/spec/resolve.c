@@ -79,15 +79,15 @@ static void push(struct layer_stack *stack, const struct layer *layer, enum rank
 static int push_policies(const struct specset *specset, const struct layer *naming,
                          struct layer_stack *stack, struct spec *spec, struct error *err) {
     for (size_t i = 0; i < naming->len; i++) {
-        const struct setting *setting = &naming->items[i];
-        if (strcmp(setting->option->key, "policy") != 0 || setting->text == NULL ||
-            strv_has(&spec->policies, setting->text))
+        const struct choice *choice = &naming->items[i];
+        if (strcmp(choice->option->key, "policy") != 0 || choice->text == NULL ||
+            strv_has(&spec->policies, choice->text))
             continue;
         if (spec->policies.len == POLICIES_MAX)
             return error_set(err, "a server takes at most %d policies", POLICIES_MAX);
-        const struct entry *policy = specset_require(specset, ENTRY_POLICY, setting->text, err);
+        const struct entry *policy = specset_require(specset, ENTRY_POLICY, choice->text, err);
         if (policy == NULL)
-            return error_wrap(err, "%s", setting->origin);
+            return error_wrap(err, "%s", choice->origin);
         strv_add(&spec->policies, policy->name);
         push(stack, &policy->layer, RANK_POLICY, policy->name);
     }
@@ -182,8 +182,8 @@ int resolve_source(const struct specset *specset, const char *server, const stru
                                     flags != NULL ? flags : &no_settings};
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         for (size_t j = 0; j < layers[i]->len; j++) {
-            const struct setting *setting = &layers[i]->items[j];
-            if (setting->option->check_source != NULL && setting_apply(setting, &spec, err) < 0)
+            const struct choice *choice = &layers[i]->items[j];
+            if (choice->option->check_source != NULL && setting_apply(choice, &spec, err) < 0)
                 return -1;
         }
     }

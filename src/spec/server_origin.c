@@ -4,14 +4,14 @@
 
 _Static_assert(SOURCE_NAME_BYTES <= NAME_MAX_BYTES + 1, "a source's name is a server's name");
 
-static int read_from(const struct setting *from, struct source *source, struct error *err) {
+static int read_from(const struct choice *from, struct source *source, struct error *err) {
     if (source_parse(from->text, from->base, source, err) < 0)
         return error_wrap(err, "%s", from->origin);
     return 0;
 }
 
 static int read_profile(const struct entry *profile, struct source *source, struct error *err) {
-    const struct setting *from = layer_find(&profile->layer, "from");
+    const struct choice *from = layer_find(&profile->layer, "from");
     if (from != NULL)
         return read_from(from, source, err);
     source_set_builtin(source, profile->name);
@@ -35,7 +35,7 @@ static int match_profile(const struct specset *specset, const struct source *sou
 
 static int trace_entry(const struct specset *specset, const struct entry *entry,
                        struct server_origin *origin, struct source *source, struct error *err) {
-    const struct setting *from = entry->is_builtin ? NULL : layer_find(&entry->layer, "from");
+    const struct choice *from = entry->is_builtin ? NULL : layer_find(&entry->layer, "from");
     memcpy(origin->name, entry->name, sizeof origin->name);
     origin->entry = entry->is_builtin ? NULL : entry;
     if (from != NULL && source_is_meant(from->text)) {

@@ -4,88 +4,88 @@
 #include "os/path.h"
 #include "spec/values.h"
 
-static void *field_of(struct spec *spec, const struct setting *setting) {
-    return (char *)spec + setting->option->field;
+static void *field_of(struct spec *spec, const struct choice *choice) {
+    return (char *)spec + choice->option->field;
 }
 
-int set_switch(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_bool(setting->text, field_of(spec, setting), err);
+int set_switch(struct spec *spec, const struct choice *choice, struct error *err) {
+    return value_bool(choice->text, field_of(spec, choice), err);
 }
 
-int set_tristate(struct spec *spec, const struct setting *setting, struct error *err) {
-    enum tristate *state = field_of(spec, setting);
+int set_tristate(struct spec *spec, const struct choice *choice, struct error *err) {
+    enum tristate *state = field_of(spec, choice);
     bool is_on;
-    if (value_bool(setting->text, &is_on, err) < 0)
+    if (value_bool(choice->text, &is_on, err) < 0)
         return -1;
     *state = is_on ? TRISTATE_ON : TRISTATE_OFF;
     return 0;
 }
 
-int set_text(struct spec *spec, const struct setting *setting, struct error *err) {
+int set_text(struct spec *spec, const struct choice *choice, struct error *err) {
     (void)err;
-    char **text = field_of(spec, setting);
+    char **text = field_of(spec, choice);
     free(*text);
-    *text = text_copy(span_of(setting->text));
+    *text = text_copy(span_of(choice->text));
     return 0;
 }
 
-int set_ceiling(struct spec *spec, const struct setting *setting, struct error *err) {
-    bool *holds = field_of(spec, setting);
+int set_ceiling(struct spec *spec, const struct choice *choice, struct error *err) {
+    bool *holds = field_of(spec, choice);
     bool is_on;
-    if (value_bool(setting->text, &is_on, err) < 0)
+    if (value_bool(choice->text, &is_on, err) < 0)
         return -1;
     *holds |= is_on;
     return 0;
 }
 
-int replace_list(struct spec *spec, const struct setting *setting, struct error *err) {
+int replace_list(struct spec *spec, const struct choice *choice, struct error *err) {
     (void)err;
-    if (setting->is_first)
-        clear_list(spec, setting);
-    strv_add(field_of(spec, setting), setting->text);
+    if (choice->is_first)
+        clear_list(spec, choice);
+    strv_add(field_of(spec, choice), choice->text);
     return 0;
 }
 
-int add_item(struct spec *spec, const struct setting *setting, struct error *err) {
-    struct strv *list = field_of(spec, setting);
-    if (setting->text[0] == '\0')
+int add_item(struct spec *spec, const struct choice *choice, struct error *err) {
+    struct strv *list = field_of(spec, choice);
+    if (choice->text[0] == '\0')
         return error_set(err, "the value is empty");
-    if (!strv_has(list, setting->text))
-        strv_add(list, setting->text);
+    if (!strv_has(list, choice->text))
+        strv_add(list, choice->text);
     return 0;
 }
 
 /* "a,b" as one pattern would match nothing, and so deny nothing. */
-int add_tool_pattern(struct spec *spec, const struct setting *setting, struct error *err) {
-    if (strchr(setting->text, ',') != NULL)
-        return error_set(err, "'%s' has a comma; give each pattern by itself", setting->text);
-    return add_item(spec, setting, err);
+int add_tool_pattern(struct spec *spec, const struct choice *choice, struct error *err) {
+    if (strchr(choice->text, ',') != NULL)
+        return error_set(err, "'%s' has a comma; give each pattern by itself", choice->text);
+    return add_item(spec, choice, err);
 }
 
-int add_path_pattern(struct spec *spec, const struct setting *setting, struct error *err) {
-    return coverage_add_pattern(field_of(spec, setting), setting->text, err);
+int add_path_pattern(struct spec *spec, const struct choice *choice, struct error *err) {
+    return coverage_add_pattern(field_of(spec, choice), choice->text, err);
 }
 
-void clear_list(struct spec *spec, const struct setting *setting) {
-    strv_free(field_of(spec, setting));
+void clear_list(struct spec *spec, const struct choice *choice) {
+    strv_free(field_of(spec, choice));
 }
 
 /* A profile's `serves_mounts` describes the profile's own command, so another command ends it. */
-void clear_command(struct spec *spec, const struct setting *setting) {
+void clear_command(struct spec *spec, const struct choice *choice) {
     spec->serves_mounts = false;
-    clear_list(spec, setting);
+    clear_list(spec, choice);
 }
 
-int set_command(struct spec *spec, const struct setting *setting, struct error *err) {
-    if (setting->is_first)
-        clear_command(spec, setting);
-    return replace_list(spec, setting, err);
+int set_command(struct spec *spec, const struct choice *choice, struct error *err) {
+    if (choice->is_first)
+        clear_command(spec, choice);
+    return replace_list(spec, choice, err);
 }
 
-int set_bin(struct spec *spec, const struct setting *setting, struct error *err) {
-    if (setting->text[0] == '\0')
+int set_bin(struct spec *spec, const struct choice *choice, struct error *err) {
+    if (choice->text[0] == '\0')
         return error_set(err, "the program's name is empty");
-    return set_text(spec, setting, err);
+    return set_text(spec, choice, err);
 }
 
 int check_bin(const struct source *source, const char *origin, struct error *err) {
@@ -103,15 +103,15 @@ int check_install_scripts(const struct source *source, const char *origin, struc
     return error_set(err, "%s is for npm:, pypi: and git: sources; drop it", origin);
 }
 
-char *absolutize_workspace(const struct setting *setting, struct error *err) {
-    if (setting->text[0] != '\0')
-        return path_absolute(setting->base, setting->text, err);
+char *absolutize_workspace(const struct choice *choice, struct error *err) {
+    if (choice->text[0] != '\0')
+        return path_absolute(choice->base, choice->text, err);
     error_format(err, "the folder's name is empty");
     return NULL;
 }
 
-int set_workspace(struct spec *spec, const struct setting *setting, struct error *err) {
-    AUTO_FREE char *source = absolutize_workspace(setting, err);
+int set_workspace(struct spec *spec, const struct choice *choice, struct error *err) {
+    AUTO_FREE char *source = absolutize_workspace(choice, err);
     if (source == NULL)
         return -1;
     struct mount mount = {.source = source,
@@ -121,9 +121,9 @@ int set_workspace(struct spec *spec, const struct setting *setting, struct error
     return mounts_put(&spec->mounts, &mount, err);
 }
 
-char *absolutize_mount(const struct setting *setting, struct error *err) {
+char *absolutize_mount(const struct choice *choice, struct error *err) {
     AUTO(mount_free) struct mount mount = {0};
-    if (mount_parse(setting->text, setting->base, &mount, err) < 0)
+    if (mount_parse(choice->text, choice->base, &mount, err) < 0)
         return NULL;
     const char *mode = mount.writable ? "rw" : "ro";
     if (strcmp(mount.source, mount.target) == 0)
@@ -131,9 +131,9 @@ char *absolutize_mount(const struct setting *setting, struct error *err) {
     return text_format("%s:%s:%s", mount.source, mount.target, mode);
 }
 
-int add_mount(struct spec *spec, const struct setting *setting, struct error *err) {
+int add_mount(struct spec *spec, const struct choice *choice, struct error *err) {
     AUTO(mount_free) struct mount mount = {0};
-    if (mount_parse(setting->text, setting->base, &mount, err) < 0)
+    if (mount_parse(choice->text, choice->base, &mount, err) < 0)
         return -1;
     const struct mount *rival = mounts_with_target(&spec->mounts, mount.target);
     if (rival != NULL && strcmp(rival->source, mount.source) != 0)
@@ -142,8 +142,8 @@ int add_mount(struct spec *spec, const struct setting *setting, struct error *er
     return mounts_put(&spec->mounts, &mount, err);
 }
 
-void clear_mounts(struct spec *spec, const struct setting *setting) {
-    (void)setting;
+void clear_mounts(struct spec *spec, const struct choice *choice) {
+    (void)choice;
     struct mounts *mounts = &spec->mounts;
     size_t kept = 0;
     for (size_t i = 0; i < mounts->len; i++) {
@@ -155,27 +155,27 @@ void clear_mounts(struct spec *spec, const struct setting *setting) {
     mounts->len = kept;
 }
 
-int set_data(struct spec *spec, const struct setting *setting, struct error *err) {
+int set_data(struct spec *spec, const struct choice *choice, struct error *err) {
     bool is_on = false;
-    if (strcmp(setting->text, "without-workspace") == 0) {
+    if (strcmp(choice->text, "without-workspace") == 0) {
         spec->data = DATA_WITHOUT_WORKSPACE;
         return 0;
     }
-    if (value_bool(setting->text, &is_on, err) < 0)
+    if (value_bool(choice->text, &is_on, err) < 0)
         return -1;
     spec->data = is_on ? DATA_ON : DATA_OFF;
     return 0;
 }
 
-int set_network(struct spec *spec, const struct setting *setting, struct error *err) {
+int set_network(struct spec *spec, const struct choice *choice, struct error *err) {
     for (enum network network = NETWORK_NONE; network <= NETWORK_BRIDGE; network++) {
-        if (strcmp(setting->text, network_name(network)) == 0) {
+        if (strcmp(choice->text, network_name(network)) == 0) {
             spec->network = network;
             return 0;
         }
     }
     return error_set(err, "'%s' is not a network mode; use none, allowlist, public or bridge",
-                     setting->text);
+                     choice->text);
 }
 
 static int add_host_rule(struct spec *spec, const char *text, bool may_be_private,
@@ -186,12 +186,12 @@ static int add_host_rule(struct spec *spec, const char *text, bool may_be_privat
     return host_rules_add(&spec->hosts, &rule, err);
 }
 
-int add_host(struct spec *spec, const struct setting *setting, struct error *err) {
-    return add_host_rule(spec, setting->text, false, err);
+int add_host(struct spec *spec, const struct choice *choice, struct error *err) {
+    return add_host_rule(spec, choice->text, false, err);
 }
 
-int add_private_host(struct spec *spec, const struct setting *setting, struct error *err) {
-    return add_host_rule(spec, setting->text, true, err);
+int add_private_host(struct spec *spec, const struct choice *choice, struct error *err) {
+    return add_host_rule(spec, choice->text, true, err);
 }
 
 static void drop_hosts(struct host_rules *rules, bool may_be_private) {
@@ -202,13 +202,13 @@ static void drop_hosts(struct host_rules *rules, bool may_be_private) {
     rules->len = kept;
 }
 
-void clear_hosts(struct spec *spec, const struct setting *setting) {
-    (void)setting;
+void clear_hosts(struct spec *spec, const struct choice *choice) {
+    (void)choice;
     drop_hosts(&spec->hosts, false);
 }
 
-void clear_private_hosts(struct spec *spec, const struct setting *setting) {
-    (void)setting;
+void clear_private_hosts(struct spec *spec, const struct choice *choice) {
+    (void)choice;
     drop_hosts(&spec->hosts, true);
 }
 
@@ -225,23 +225,23 @@ static void assign(struct strv *env, struct span name, const char *value) {
     strv_add(env, assignment);
 }
 
-int add_env(struct spec *spec, const struct setting *setting, struct error *err) {
+int add_env(struct spec *spec, const struct choice *choice, struct error *err) {
     struct span name;
     const char *value;
-    if (value_assignment(setting->text, &name, &value, err) < 0)
+    if (value_assignment(choice->text, &name, &value, err) < 0)
         return -1;
     if (value == NULL) {
-        value = spec->is_preview ? "" : getenv(setting->text);
-        strv_add(&spec->inherited, setting->text);
+        value = spec->is_preview ? "" : getenv(choice->text);
+        strv_add(&spec->inherited, choice->text);
     }
     if (value == NULL)
-        return error_set(err, "%s is not set here; export it, or write %s=VALUE", setting->text,
-                         setting->text);
+        return error_set(err, "%s is not set here; export it, or write %s=VALUE", choice->text,
+                         choice->text);
     assign(&spec->env, name, value);
     return 0;
 }
 
-void clear_inherited(struct spec *spec, const struct setting *setting) {
+void clear_inherited(struct spec *spec, const struct choice *choice) {
     struct strv fixed = {0};
     for (size_t i = 0; i < spec->env.len; i++) {
         const char *assignment = spec->env.items[i];
@@ -251,67 +251,67 @@ void clear_inherited(struct spec *spec, const struct setting *setting) {
     }
     strv_free(&spec->env);
     spec->env = fixed;
-    clear_list(spec, setting);
+    clear_list(spec, choice);
 }
 
-char *absolutize_secret(const struct setting *setting, struct error *err) {
+char *absolutize_secret(const struct choice *choice, struct error *err) {
     AUTO(secret_ref_free) struct secret_ref ref = {0};
     AUTO_BUF struct buf text = {0};
-    if (secret_ref_parse(setting->text, setting->base, &ref, err) < 0)
+    if (secret_ref_parse(choice->text, choice->base, &ref, err) < 0)
         return NULL;
     buf_printf(&text, "%s=", ref.name);
     secret_source_put(&text, ref.from, ref.where);
     return buf_take(&text);
 }
 
-int add_secret(struct spec *spec, const struct setting *setting, struct error *err) {
+int add_secret(struct spec *spec, const struct choice *choice, struct error *err) {
     AUTO(secret_ref_free) struct secret_ref ref = {0};
-    if (secret_ref_parse(setting->text, setting->base, &ref, err) < 0)
+    if (secret_ref_parse(choice->text, choice->base, &ref, err) < 0)
         return -1;
     secret_refs_put(&spec->secrets, &ref);
     return 0;
 }
 
-void clear_secrets(struct spec *spec, const struct setting *setting) {
-    (void)setting;
+void clear_secrets(struct spec *spec, const struct choice *choice) {
+    (void)choice;
     secret_refs_free(&spec->secrets);
 }
 
-int add_allowed_tool(struct spec *spec, const struct setting *setting, struct error *err) {
+int add_allowed_tool(struct spec *spec, const struct choice *choice, struct error *err) {
     spec->tools.has_allow_list = true;
-    return add_tool_pattern(spec, setting, err);
+    return add_tool_pattern(spec, choice, err);
 }
 
-void clear_allowed_tools(struct spec *spec, const struct setting *setting) {
+void clear_allowed_tools(struct spec *spec, const struct choice *choice) {
     spec->tools.has_allow_list = true;
-    clear_list(spec, setting);
+    clear_list(spec, choice);
 }
 
-int set_checkpoint_max_file(struct spec *spec, const struct setting *setting, struct error *err) {
-    uint64_t bytes = value_size(setting->text);
+int set_checkpoint_max_file(struct spec *spec, const struct choice *choice, struct error *err) {
+    uint64_t bytes = value_size(choice->text);
     if (bytes == 0 || bytes > COVERAGE_FILE_MAX_BYTES)
         return error_set(err, "'%s' is not a size up to 256m; write it like 500k or 64m",
-                         setting->text);
+                         choice->text);
     spec->coverage.max_file_bytes = bytes;
     return 0;
 }
 
-int set_checkpoint_max_total(struct spec *spec, const struct setting *setting, struct error *err) {
-    uint64_t bytes = value_size(setting->text);
+int set_checkpoint_max_total(struct spec *spec, const struct choice *choice, struct error *err) {
+    uint64_t bytes = value_size(choice->text);
     if (bytes == 0)
-        return error_set(err, "'%s' is not a size; write it like 500m or 8g", setting->text);
+        return error_set(err, "'%s' is not a size; write it like 500m or 8g", choice->text);
     spec->coverage.max_total_bytes = bytes;
     return 0;
 }
 
-int set_memory(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_memory(setting->text, &spec->limits.memory_bytes, err);
+int set_memory(struct spec *spec, const struct choice *choice, struct error *err) {
+    return value_memory(choice->text, &spec->limits.memory_bytes, err);
 }
 
-int set_cpus(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_millicpus(setting->text, &spec->limits.millicpus, err);
+int set_cpus(struct spec *spec, const struct choice *choice, struct error *err) {
+    return value_millicpus(choice->text, &spec->limits.millicpus, err);
 }
 
-int set_pids(struct spec *spec, const struct setting *setting, struct error *err) {
-    return value_pids(setting->text, &spec->limits.pids, err);
+int set_pids(struct spec *spec, const struct choice *choice, struct error *err) {
+    return value_pids(choice->text, &spec->limits.pids, err);
 }

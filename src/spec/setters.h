@@ -1,11 +1,11 @@
-/* What a setting does to a spec: the functions that the table in options.c names. */
+/* What a choice does to a spec: the functions that the table in options.c names. */
 #pragma once
 
-#include "spec/setting.h"
+#include "spec/option.h"
 
 /* These work on whichever field the option's row names. */
 setter set_switch, set_tristate, set_text;
-setter set_ceiling;  /* a switch that no later setting turns off */
+setter set_ceiling;  /* a switch that no later choice turns off */
 setter replace_list; /* a later layer's items replace an earlier one's */
 setter add_item, add_tool_pattern, add_path_pattern;
 clearer clear_list;

@@ -123,9 +123,9 @@ char *specset_project_path(const char *file, struct error *err) {
 }
 
 /* A secret that is written wrongly is passed over: its own server reports it. */
-static void note_secret(struct specset *specset, const struct setting *setting) {
+static void note_secret(struct specset *specset, const struct choice *choice) {
     AUTO(secret_ref_free) struct secret_ref ref = {0};
-    if (secret_ref_parse(setting->text, setting->base, &ref, NULL) == 0)
+    if (secret_ref_parse(choice->text, choice->base, &ref, NULL) == 0)
         secret_refs_add_source(&specset->known_secrets, &ref);
 }
 

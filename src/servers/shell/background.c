@@ -41,7 +41,7 @@ static void discard(int fd) {
     pthread_mutex_unlock(&lock);
 }
 
-static void *tend(void *unused) {
+static void *drain_outputs(void *unused) {
     for (;;) {
         struct epoll_event event;
         if (epoll_wait(poller, &event, 1, PRUNE_MS) == 1)
@@ -54,7 +54,7 @@ static void *tend(void *unused) {
 static void start(void) {
     pthread_t thread;
     poller = epoll_create1(EPOLL_CLOEXEC);
-    if (poller >= 0 && pthread_create(&thread, NULL, tend, NULL) != 0)
+    if (poller >= 0 && pthread_create(&thread, NULL, drain_outputs, NULL) != 0)
         fd_close(&poller);
 }
 

@@ -178,7 +178,7 @@ static enum shell_ending await_exit(const struct shell_command *command, struct 
 }
 
 /* Reads on until the shell and its streams are done, or for `limit_ms`. */
-static void settle(struct shell_child *child, struct shell_outcome *outcome, int limit_ms) {
+static void await_end(struct shell_child *child, struct shell_outcome *outcome, int limit_ms) {
     int64_t deadline = clock_ms() + limit_ms;
     for (int left_ms = limit_ms; left_ms > 0 && (!child->exited || has_open_stream(child));) {
         left_ms = clock_left_ms(deadline);
@@ -202,10 +202,10 @@ int shell_run(const struct shell_command *command, struct shell_outcome *outcome
     outcome->ending = await_exit(command, &child, outcome);
     if (outcome->ending != SHELL_FINISHED) {
         kill(-child.pid, SIGTERM);
-        settle(&child, outcome, TERM_MS);
+        await_end(&child, outcome, TERM_MS);
         kill(-child.pid, SIGKILL);
     }
-    settle(&child, outcome, LINGER_MS);
+    await_end(&child, outcome, LINGER_MS);
     reap(&child, outcome);
     outcome->left_output = has_open_stream(&child);
     shell_background_track(child.pid);

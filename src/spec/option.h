@@ -1,10 +1,10 @@
-/* An option is something that can be set on a server: a row of the table in options.c. A setting
- * is an option with a value, from a spec file or a flag. */
+/* An option is something that can be set on a server: a row of the table in options.c. A
+ * choice is an option with a value, from a spec file or a flag. */
 #pragma once
 
 #include "spec/grant.h"
 
-struct setting {
+struct choice {
     const struct option *option;
     char *text;    /* NULL for an empty list */
     char *origin;  /* for messages: "--mount", or "FILE:LINE: mounts" */
@@ -13,11 +13,11 @@ struct setting {
 };
 
 /* Applies one value, or one item of a list. */
-typedef int setter(struct spec *spec, const struct setting *setting, struct error *err);
+typedef int setter(struct spec *spec, const struct choice *choice, struct error *err);
 /* Applies an empty list, which takes back what earlier layers gave under the same key. */
-typedef void clearer(struct spec *spec, const struct setting *setting);
-/* The setting's text in a form that means the same from any folder; the caller frees it. */
-typedef char *absolutizer(const struct setting *setting, struct error *err);
+typedef void clearer(struct spec *spec, const struct choice *choice);
+/* The choice's text in a form that means the same from any folder; the caller frees it. */
+typedef char *absolutizer(const struct choice *choice, struct error *err);
 /* Fails if the option, once applied, does not suit this kind of source. */
 typedef int source_check(const struct source *source, const char *origin, struct error *err);
 
@@ -37,7 +37,8 @@ struct option {
     bool is_for_servers; /* a policy cannot set it */
 
     bool grants_when_off;   /* for a switch that turns a guard on */
-    bool yields_to_ceiling; /* a ceiling lowers what it grants, rather than refusing the setting */
+    bool yields_to_ceiling; /* a ceiling lowers what it grants, rather than refusing the choice
+                             */
     /* Every row says what the option lets a server do, or GRANT_NOTHING. Rows may share a kind if
      * they fill the same part of the spec. */
     enum grant_kind grants;
