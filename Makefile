@@ -58,8 +58,10 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
 HOST_CFLAGS := $(call package_cflags,$(HOST_PACKAGES))
 HOST_LIBS ?= $(call package_libs,$(HOST_PACKAGES))
-TEST_CFLAGS = -Itests $(call package_cflags,check $(SERVER_PACKAGES))
-TEST_LIBS = $(HOST_LIBS) $(call package_libs,$(SERVER_PACKAGES))
+# The checkpoints' tests use SQLite, also where the servers are not built.
+TEST_PACKAGES := $(sort sqlite3 $(SERVER_PACKAGES))
+TEST_CFLAGS = -Itests $(call package_cflags,check $(TEST_PACKAGES))
+TEST_LIBS = $(HOST_LIBS) $(call package_libs,$(TEST_PACKAGES))
 
 BASE_SOURCES := $(wildcard src/base/*.c)
 INIT_SOURCES := $(wildcard src/init/*.c src/wire/*.c) $(BASE_SOURCES)
