@@ -147,10 +147,11 @@ test("a download that fails Nix's hash check is an error, and no other source is
 });
 
 test("a local flake is pinned by its files, also by a Nix whose metadata has no hash", async () => {
+  // cp closes its output before it exits, and Nix kills a builder that does that. So a shell stays around it.
   const folder = tempDir({
     "image.tar": imageSaying("local"),
     "flake.nix": `{ outputs = { self }: { packages.${system}.default = derivation {
-      name = "image.tar"; system = "${system}"; builder = "/bin/cp"; args = [ ./image.tar (placeholder "out") ]; }; }; }`,
+      name = "image.tar"; system = "${system}"; builder = "/bin/sh"; args = [ "-c" "/bin/cp \${./image.tar} $out; exit" ]; }; }; }`,
   });
   const spec = `${tempDir({ "mcp-box.yaml": `version: 1\nservers:\n  local: { from: "nix:${folder}", command: [mcp-box-shell] }\n` })}/mcp-box.yaml`;
   const lockFile = spec.replace(".yaml", ".lock");

@@ -61,7 +61,8 @@ test("it resolves a name, finds the host's CA bundle and speaks TLS 1.3; it refu
   const { host, asked, port, build } = await hostWithServer(t);
   await assert.rejects(build(`https://git.test:${port}`), /certificate/);
   fs.copyFileSync(`${host}/cert`, `${host}/${SYSTEM_BUNDLE}`);
-  await assert.rejects(build(`https://127.0.0.1:${port}`), /hostname does not match/);
+  // libgit2 sometimes replaces its own error with one from closing the connection.
+  await assert.rejects(build(`https://127.0.0.1:${port}`), /hostname does not match|SSL error/);
   assert.deepEqual(asked, []);
   await assert.rejects(build(`https://git.test:${port}`), WANTS_LOGIN);
   assert.match(asked[0], /^TLSv1\.3 \/server\.git\/info\/refs/);
