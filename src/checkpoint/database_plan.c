@@ -99,12 +99,21 @@ static bool may_be_journal(const struct store *store, const struct item *item) {
            (!store_peek(store, &item->id, &head) || head.size == 0 || head.start[0] == '\0');
 }
 
+/* During its first transaction a database has pages, but not yet the first one with the header. */
+static bool may_lack_its_header(const struct store *store, const struct item *item) {
+    struct object_head head;
+    return item->kind == ITEM_FILE && store_peek(store, &item->id, &head) && head.size > 0 &&
+           head.size % PAGE_MIN_BYTES == 0 && head.start[0] == '\0';
+}
+
 /* People name files "travel-journal", so that name alone is not enough. */
 static bool looks_like_database(const struct store *store, const struct database_state *state) {
     const struct item *parts = state->parts;
     if (parts[PART_WAL].kind != ITEM_ABSENT || parts[PART_SHM].kind != ITEM_ABSENT)
         return true;
     if (item_is_left_out(&parts[PART_MAIN]) && may_be_journal(store, &parts[PART_JOURNAL]))
+        return true;
+    if (parts[PART_JOURNAL].kind != ITEM_ABSENT && may_lack_its_header(store, &parts[PART_MAIN]))
         return true;
     return starts_as(store, &parts[PART_MAIN], database_is_main_file) ||
            starts_as(store, &parts[PART_JOURNAL], database_is_journal);
@@ -224,12 +233,23 @@ static const char *find_conflict(const struct database *database) {
                : "belongs to a database that has changed since";
 }
 
-static bool is_open(const struct database_planner *planner, const struct database *database) {
+static bool is_open(const struct history *history, const char *path) {
     AUTO_HANDLE struct handle folder = HANDLE_NONE;
     const char *name = NULL;
-    return handle_open_folder_of(&folder, planner->history->journal.workspace, database->path, 0,
-                                 &name) == 0 &&
+    return handle_open_folder_of(&folder, history->journal.workspace, path, 0, &name) == 0 &&
            database_is_open(folder.fd, name);
+}
+
+bool database_is_open_below(const struct history *history, const char *path) {
+    const struct node *folder = node_at(&history->scanner.root, path);
+    for (size_t i = 0; folder != NULL && i < folder->count; i++) {
+        const struct node *child = &folder->children[i];
+        AUTO_FREE char *below = text_format("%s/%s", path, child->name);
+        bool may_be_database = child->is_database || is_unwritten_database(below, &child->item);
+        if (may_be_database ? is_open(history, below) : database_is_open_below(history, below))
+            return true;
+    }
+    return false;
 }
 
 /* Whether the undo turns a folder above the database back into a file. */
@@ -324,7 +344,7 @@ static int restore(struct database_planner *planner, struct database *database) 
 /* The data is as it should be. An index or an empty WAL is put right only if that is harmless. */
 static int tidy_index(struct database_planner *planner, struct database *database) {
     if (database->was_read_only || any_data_part(&database->want, item_is_left_out) ||
-        is_open(planner, database))
+        is_open(planner->history, database->path))
         return 0;
     int stored = check_stored(planner, &database->want, DATABASE_DATA_PARTS);
     return stored == 0 ? restore(planner, database) : stored == OBJECT_DAMAGED ? 0 : -1;
@@ -355,7 +375,8 @@ static int decide(struct database_planner *planner, struct database *database) {
         stored = check_stored(planner, &database->now, DATABASE_DATA_PARTS);
     if (stored < 0)
         return stored == OBJECT_DAMAGED ? leave_damaged(planner, database) : -1;
-    return is_open(planner, database) ? leave_open(planner, database) : restore(planner, database);
+    return is_open(planner->history, database->path) ? leave_open(planner, database)
+                                                     : restore(planner, database);
 }
 
 /* False if one of the parts' changes already belongs to another database. */

@@ -18,6 +18,9 @@ struct database_actions {
 
 void database_actions_free(struct database_actions *actions);
 
+/* Whether a program has a database open anywhere in this folder of the workspace. */
+bool database_is_open_below(const struct history *history, const char *path);
+
 /* Appends the databases that are to be restored, and fills `changes` with the history's, in which
  * those of databases have been replaced by verdicts. */
 int database_plan(struct history *history, struct database_actions *actions,

@@ -11,7 +11,7 @@
 struct planner {
     struct undo_plan *undo_plan;
     struct store *store;
-    const struct journal *journal;
+    const struct history *history;
     const struct change *next;
     const struct change *end;
     struct error *err;
@@ -98,6 +98,19 @@ static int spare_damaged(struct planner *planner, struct action *action) {
     return 0;
 }
 
+/* A folder that gives way to a file is moved aside. SQLite would then look for an open database's
+ * journal in the wrong place. */
+static void spare_open_databases(const struct planner *planner, const char *path,
+                                 struct action *action) {
+    if (action->now.kind != ITEM_FOLDER || !item_has_contents(&action->want) ||
+        !database_is_open_below(planner->history, path))
+        return;
+    leave(action, "holds a database that a program has open");
+    action->conflict =
+        "holds a database that a program has open; close it, as even --force leaves it";
+    action->is_obstacle = true;
+}
+
 /* `own` is the path's changes, of which it has at least one. */
 static int decide(struct planner *planner, const struct plan_path *place, const struct change *own,
                   size_t count, struct action *action) {
@@ -115,9 +128,10 @@ static int decide(struct planner *planner, const struct plan_path *place, const 
         action->conflict = "was added between calls, in a folder that has to go";
     }
     spare_left_out(action);
+    spare_open_databases(planner, own->path, action);
     /* The store may have had room for it since, but its old path cannot be restored. */
     if (action->now.kind == ITEM_FILE && action->want.kind == ITEM_ABSENT &&
-        draft_is_aside(planner->journal, own->path))
+        draft_is_aside(&planner->history->journal, own->path))
         leave(action, REMARK_KEPT_ASIDE);
     if (spare_damaged(planner, action) < 0)
         return -1;
@@ -163,8 +177,8 @@ static int plan_children(struct planner *planner, struct span path, const struct
         struct plan_path place = {child, item, .must_go = must_go};
         if (item->kind == ITEM_ABSENT)
             place.was_cleared =
-                dirlist_find(&listing, draft_name_for(planner->journal, name).text)->kind !=
-                ITEM_ABSENT;
+                dirlist_find(&listing, draft_name_for(&planner->history->journal, name).text)
+                    ->kind != ITEM_ABSENT;
         bool is_present = false;
         planned += item->kind != ITEM_ABSENT;
         if (plan_path(planner, &place, &is_present) < 0)
@@ -233,7 +247,7 @@ int undo_plan_make(struct undo_plan *undo_plan, struct history *history, struct 
         return 0;
     struct planner planner = {.undo_plan = undo_plan,
                               .store = history->store,
-                              .journal = &history->journal,
+                              .history = history,
                               .next = changes.items,
                               .end = changes.items + changes.len,
                               .err = err};

@@ -80,6 +80,20 @@ TEST(a_later_row_in_the_wal_is_a_conflict) {
     assert_rows("app.db", 0x1);
 }
 
+TEST(a_folder_with_an_open_database_does_not_give_way_to_a_file) {
+    rig_setup("echo old >place");
+    rig_start(RIG_ID);
+    rig_call("rm place && mkdir -p place/inner");
+    rig_stop();
+    ck_assert(program_do(
+        &program, &(struct order){ORDER_INSERT, .path = "place/inner/app.db", .mode = "WAL"}));
+    assert_contains(rig_undo(RIG_ID, OWN_STEPS, true), "holds a database that a program has open");
+    ck_assert_int_eq(access("place/inner/app.db", F_OK), 0);
+    program_kill(&program);
+    rig_undo(RIG_ID, OWN_STEPS, true);
+    ck_assert_str_eq(rig_sh("cat place"), "old\n");
+}
+
 TEST(a_database_that_was_opened_empty_is_not_taken_from_its_program) {
     if (!use_a_small_disk("an idle connection, which only a disk of Linux's own is sure to show"))
         return;
@@ -112,6 +126,17 @@ TEST(a_journal_of_travels_is_no_databases) {
     rig_stop();
     rig_undo("box-000002", OWN_STEPS, false);
     ck_assert_str_eq(rig_sh("cat travel-journal"), "Rome\n");
+}
+
+TEST(a_database_in_its_first_transaction_is_not_restored_without_its_journal) {
+    rig_setup("head -c 8192 /dev/zero >app.db; printf journal >app.db-journal");
+    rig_start(RIG_ID);
+    rig_call("rm app.db app.db-journal");
+    rig_stop();
+    /* The journal's object. */
+    rig_sh("rm -f ../mcp-box/checkpoints/objects/42/4442cbd2a14a5eb1c61058c2d078a015704800");
+    assert_contains(rig_undo(RIG_ID, OWN_STEPS, false), "copy of the database is damaged");
+    ck_assert_str_eq(rig_sh("ls"), "");
 }
 
 TEST(an_edit_that_a_later_call_renamed_is_a_conflict) {

@@ -108,13 +108,26 @@ void rule_databases_are_in_noted_states(const struct snapshot *snapshot) {
     }
 }
 
+/* A WAL's index is over the size limit, so it stays where it is, and with it a folder that an undo
+ * has moved aside. */
+static bool is_kept_by_an_index(const struct entry *folder, const struct snapshot *snapshot) {
+    if (strstr(folder->path, ".undo-") == NULL)
+        return false;
+    for (size_t i = 0; i < snapshot->len; i++)
+        if (span_starts(span_of(snapshot->entries[i].path), folder->path) &&
+            text_ends(snapshot->entries[i].path, "-shm"))
+            return folder->contents.hex[0] == '\0';
+    return false;
+}
+
 /* A WAL's index holds no data, and may be left as it is. */
 static void require_in(const struct snapshot *snapshot, const struct snapshot *wanted,
                        const char *prefix) {
     for (size_t i = 0; i < wanted->len; i++) {
         const struct entry *entry = &wanted->entries[i];
         const struct entry *found = find(snapshot, entry->path);
-        if (!span_starts(span_of(entry->path), prefix) || text_ends(entry->path, "-shm"))
+        if (!span_starts(span_of(entry->path), prefix) || text_ends(entry->path, "-shm") ||
+            is_kept_by_an_index(entry, wanted))
             continue;
         if (found == NULL || strcmp(found->contents.hex, entry->contents.hex) != 0)
             model_fail("%s should be as it was, and is not", entry->path);
