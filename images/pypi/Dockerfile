@@ -9,7 +9,8 @@ RUN python3 -I /build/images/pypi/install.py
 
 FROM ${BASE_PYTHON}
 # The official base has no bytecode, and a box's read-only root would have Python compile its
-# library at every start. All packages share this layer. A file that fails only stays slow.
+# library at every start. Packages share this layer if the engine still has it.
+# A file that fails only stays slow.
 RUN python3 -I -m compileall -qq -j 0 -x site-packages \
     "$(python3 -I -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" || true
 COPY --from=fetched /out/ /

@@ -174,8 +174,9 @@ describe("npm and Python packages", { concurrency: 2 }, () => {
       layers.push((await engine("GET", `/images/${tag}/json`)).RootFS.Layers);
     }
     const compiled = (await engine("GET", `/images/${base}/json`)).RootFS.Layers.length;
-    // Podman is told to keep no layer of a build.
-    if (!isPodman) assert.equal(layers[0][compiled], layers[1][compiled]);
+    // Podman is told to keep no layer of a build, and the containerd store forgets the steps of a draft.
+    const usesContainerd = JSON.stringify((await engine("GET", "/info")).DriverStatus).includes("io.containerd.snapshotter");
+    if (!isPodman && !usesContainerd) assert.equal(layers[0][compiled], layers[1][compiled]);
   });
 
   test("no package's code runs unasked, even if it is named by URL", async () => {
