@@ -117,9 +117,14 @@ int client_entry_add_path(struct client_entry *entry, const struct target *targe
 }
 
 /* Where the host's path starts in the value of an option that has one: at once, or behind
- * "NAME=file:". NULL if there is none. */
-static const char *path_in(const struct option *option, const char *text) {
-    return option->shape == SHAPE_MAP ? secret_ref_typed_path(text) : text;
+ * "NAME=file:". -1 if there is none. */
+static ptrdiff_t path_start(const struct option *option, const char *text) {
+    if (option->absolutize == NULL)
+        return -1;
+    if (option->shape != SHAPE_MAP)
+        return 0;
+    const char *path = secret_ref_typed_path(text);
+    return path != NULL ? path - text : -1;
 }
 
 static int add_value(struct client_entry *entry, const struct target *target,
@@ -131,13 +136,13 @@ static int add_value(struct client_entry *entry, const struct target *target,
         return error_set(err,
                          "%.*s looks like a secret, and this file gets committed; use --secret",
                          (int)strcspn(text, "="), text);
-    const char *typed = option->absolutize != NULL ? path_in(option, text) : NULL;
-    if (typed == NULL || (is_shared && span_starts(span_of(typed), "~/")))
+    ptrdiff_t start = path_start(option, text);
+    if (start < 0 || (is_shared && strncmp(text + start, "~/", 2) == 0))
         return client_entry_add_word(entry, target, text, err);
     AUTO_FREE char *absolute = option->absolutize(choice, err);
     if (absolute == NULL)
         return -1;
-    return client_entry_add_path(entry, target, absolute, absolute + (typed - text), err);
+    return client_entry_add_path(entry, target, absolute, absolute + start, err);
 }
 
 int client_entry_add_overrides(struct client_entry *entry, const struct target *target,
