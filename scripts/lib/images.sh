@@ -126,7 +126,7 @@ build_images() {
             if grep -q "^ARG BASE_$base=" "$ROOT/images/$name/Dockerfile"; then get_base "$base"; fi
         done
         say "building the $name image (log: $log)"
-        if ! MCP_BOX_BUILD_NETWORK=host mcp_box build "$name" &>"$log"; then
+        if ! mcp_box build "$name" &>"$log"; then
             tail -n 30 "$log" >&2
             die "could not build the $name image"
         fi
