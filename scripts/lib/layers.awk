@@ -19,6 +19,7 @@ BEGIN {
     layer("image secret")
     layer("mounts")
     layer("engine spec")
+    layer("http")
     layer("loop confedit")
     layer("os")
     # These run in a box too, so they use nothing of the host's.
