@@ -173,7 +173,8 @@ static bool covers_any(const struct mounts *mounts) {
 int path_scan_run(struct path_scan *scan, struct error *err) {
     if (!scan->spec->protects || !covers_any(scan->mounts))
         return 0;
-    path_scan_host(scan);
+    if (!scan->skips_host)
+        path_scan_host(scan);
     path_scan_secrets(scan);
     return path_scan_projects(scan, true, err);
 }

@@ -9,9 +9,10 @@
 struct path_scan {
     const struct spec *spec;
     const struct mounts *mounts; /* with real sources */
-    struct strv paths;           /* on the host; each may be absent, or a symlink */
-    struct strv unprotected;     /* the `unprotect` entries that matched something */
-    struct strv tops;            /* the mounts' sources that are protected paths themselves */
+    bool skips_host;   /* the host's own files, which no box can change, and which take longest */
+    struct strv paths; /* on the host; each may be absent, or a symlink */
+    struct strv unprotected; /* the `unprotect` entries that matched something */
+    struct strv tops;        /* the mounts' sources that are protected paths themselves */
     size_t work;
     struct error gap; /* why something could not be looked at, or protected; empty if all was */
 };

@@ -39,6 +39,7 @@ static int add_path(struct watched_paths *watched, const char *path, struct erro
         return error_set(err, "there are too many protected paths to watch them all");
     *ARRAY_ADD(watched->items, watched->len) =
         (struct watched_path){.path = text_copy(span_of(path)), .safeguard = safeguard};
+    folder_stamps_add_parent(&watched->parents, path);
     return 0;
 }
 
@@ -98,8 +99,17 @@ void watched_paths_read(struct watched_paths *watched) {
         look_at(watched, &watched->items[i], true);
 }
 
-int watched_paths_search(struct watched_paths *watched, size_t *work, struct error *err) {
-    AUTO_PATH_SCAN struct path_scan scan = {.spec = watched->spec, .mounts = watched->mounts};
+void watched_paths_read_quickly(struct watched_paths *watched) {
+    bool has_other_names = folder_stamps_renew(&watched->parents);
+    for (size_t i = 0; i < watched->len; i++)
+        if (has_other_names || watched->items[i].identity.type != 0)
+            look_at(watched, &watched->items[i], true);
+}
+
+int watched_paths_search(struct watched_paths *watched, bool includes_host, size_t *work,
+                         struct error *err) {
+    AUTO_PATH_SCAN struct path_scan scan = {
+        .spec = watched->spec, .mounts = watched->mounts, .skips_host = !includes_host};
     int result = path_scan_run(&scan, err);
     *work = scan.work;
     return add_paths(watched, &scan.paths, err) < 0 ? -1 : result;
@@ -130,4 +140,5 @@ void watched_paths_free(struct watched_paths *watched) {
     free(watched->items);
     watched->items = NULL;
     watched->len = 0;
+    folder_stamps_free(&watched->parents);
 }

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 
+#include "mounts/folder_stamps.h"
 #include "mounts/protect.h"
 #include "os/sha256.h"
 
@@ -36,6 +37,7 @@ struct watched_paths {
     bool box_is_working; /* the owner keeps this up to date */
     struct watched_path *items;
     size_t len;
+    struct folder_stamps parents; /* of the items */
 };
 
 /* Takes the paths as they are now to be in order, and forgets any earlier ones. */
@@ -45,9 +47,13 @@ int watched_paths_set(struct watched_paths *watched, const struct strv *paths, s
 void watched_paths_glance(struct watched_paths *watched);
 /* Also reads each that the box may be able to change in place. */
 void watched_paths_read(struct watched_paths *watched);
-/* Searches the mounts for more paths, for the next look to report. Sets *work as in a scan.
- * Fails if some part could not be searched. */
-int watched_paths_search(struct watched_paths *watched, size_t *work, struct error *err);
+/* The same at a fraction of the cost, on a file system that keeps folders' change times. */
+void watched_paths_read_quickly(struct watched_paths *watched);
+/* Searches the mounts for more paths, for the next look to report. With `includes_host`, it also
+ * follows the host's own files into them. Sets *work as in a scan. Fails if some part could not be
+ * searched. */
+int watched_paths_search(struct watched_paths *watched, bool includes_host, size_t *work,
+                         struct error *err);
 /* The box has found that this host path has lost its mount. */
 void watched_paths_lose(struct watched_paths *watched, const char *path);
 

@@ -9,6 +9,8 @@
 #define SEARCH_BASE_COST 4000
 #define ALLOWANCE_PER_MS 20
 #define ALLOWANCE_MAX 300000
+/* Only the user changes the host's own files, so a burst of messages searches them once. */
+#define HOST_SEARCH_GAP_MS 500
 
 #define NEWS_MAX 8      /* lines in one result */
 #define ALERTS_MAX 4096 /* from one run */
@@ -76,39 +78,50 @@ int path_watch_begin(struct path_watch *watch, struct error *err) {
     watch->paths.box_is_working = is_command(watch);
     buf_clear(&watch->exposed);
     watch->allowance = ALLOWANCE_MAX;
-    watch->allowance_at = clock_ms();
+    watch->allowance_at = watch->host_searched_at = clock_ms();
     return watched_paths_set(&watch->paths, &plan->protection.paths, err);
 }
 
 static void search(struct path_watch *watch) {
     struct error gap;
     size_t work = 0;
-    if (watched_paths_search(&watch->paths, &work, &gap) < 0 &&
+    bool includes_host =
+        watch->owes_the_host && clock_ms() - watch->host_searched_at >= HOST_SEARCH_GAP_MS;
+    if (watched_paths_search(&watch->paths, includes_host, &work, &gap) < 0 &&
         strcmp(gap.text, watch->gap.text) != 0) {
         watch->gap = gap;
         warn(watch, gap.text, ". The box may have hidden one there");
     }
     watch->allowance -= SEARCH_BASE_COST + (int64_t)work;
-    watch->owes_a_search = false;
+    if (includes_host) {
+        watch->host_searched_at = clock_ms();
+        watch->owes_the_host = false;
+    }
+    watch->owes_a_search = watch->owes_the_host;
 }
 
-static void search_or_put_off(struct path_watch *watch) {
+/* Whether it searched. */
+static bool search_or_put_off(struct path_watch *watch) {
     int64_t now = clock_ms();
     watch->allowance += (now - watch->allowance_at) * ALLOWANCE_PER_MS;
     watch->allowance_at = now;
     if (watch->allowance > ALLOWANCE_MAX)
         watch->allowance = ALLOWANCE_MAX;
     watch->owes_a_search = true;
-    if (watch->allowance >= 0)
-        search(watch);
+    if (watch->allowance < 0)
+        return false;
+    search(watch);
+    return true;
 }
 
 /* A box with no writable folder watches no path, and nowhere to make a protected path. */
 static void look_closely(struct path_watch *watch) {
     if (watch->paths.len == 0)
         return;
-    search_or_put_off(watch);
-    watched_paths_read(&watch->paths);
+    if (search_or_put_off(watch))
+        watched_paths_read(&watch->paths);
+    else
+        watched_paths_read_quickly(&watch->paths);
 }
 
 /* A path that the user has looked at is theirs, and the box must not change it unseen. */
@@ -128,6 +141,7 @@ void path_watch_tick(struct path_watch *watch) {
 }
 
 void path_watch_before_input(struct path_watch *watch) {
+    watch->owes_the_host = true;
     look_closely(watch);
     take_back_dismissed(watch);
 }

@@ -14,6 +14,8 @@ struct path_watch {
     int64_t allowance;    /* of a path scan's work; a search is put off while it is negative */
     int64_t allowance_at; /* when it was last added to */
     bool owes_a_search;
+    bool owes_the_host; /* that search is to include the host's own files */
+    int64_t host_searched_at;
     struct error gap; /* what a search last could not look at */
     size_t alerts;    /* that this run has raised */
     /* For the next result. */
