@@ -63,6 +63,7 @@ let
     network = unset (types.enum [ "none" "allowlist" "public" "bridge" ]) "The network mode.";
     allowHosts = unset strings "HOST[:PORT] names that it may reach.";
     allowPrivateHosts = unset strings "HOST:PORT names that may have a private address.";
+    telemetryHosts = unset strings "Names whose refusal is only logged.";
     offline = unset types.bool "Refuse any network.";
     env = unset (types.attrsOf (types.nullOr types.str))
       "Variables; null passes on the client's. The values go in the Nix store.";

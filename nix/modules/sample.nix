@@ -49,6 +49,7 @@
     network = "allowlist";
     allowHosts = [ "api.example.com" ];
     allowPrivateHosts = [ "db.example.com:5432" ];
+    telemetryHosts = [ "stats.example.com" ];
     env.HOME = null;
     secrets.FROM_FILE.file = "/run/secrets/notes";
     secrets.FROM_COMMAND.command = "pass show notes";

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/json.h"
+#include "egress/symptom.h"
 #include "secret/redact_hosts.h"
 
 #define BURST_RECORDS 500 /* written one by one before coalescing begins */
@@ -23,6 +24,7 @@ struct tally {
 
 struct trouble {
     uint64_t at_ns;
+    char name[HOST_NAME_BYTES];
     struct error line;
 };
 
@@ -64,6 +66,8 @@ static void record(struct netlog *netlog, const struct attempt *attempt, uint64_
     if (count > 1)
         buf_printf(&fields, ",\"count\":%" PRIu64, count);
     add_text(&fields, attempt->is_refusal ? "rule" : "failure", attempt->trouble);
+    if (attempt->is_telemetry)
+        buf_add_str(&fields, ",\"telemetry\":true");
     host_rule_put(&rule, &attempt->rule);
     add_text(&fields, attempt->rule.may_be_private ? "allow_private_host" : "allow_host",
              buf_str(&rule));
@@ -100,7 +104,7 @@ static void coalesce(struct quota *quota, const struct attempt *attempt) {
     tally->sum.ms += attempt->ms;
 }
 
-static void remember(struct netlog_memory *memory, const struct error *line) {
+static void remember(struct netlog_memory *memory, const char *name, const struct error *line) {
     struct trouble *slot = memory->troubles;
     for (struct trouble *at = memory->troubles; at < memory->troubles + TROUBLES_MAX; at++) {
         if (strcmp(at->line.text, line->text) == 0) {
@@ -110,7 +114,8 @@ static void remember(struct netlog_memory *memory, const struct error *line) {
         if (at->at_ns < slot->at_ns)
             slot = at;
     }
-    *slot = (struct trouble){uv_hrtime(), *line};
+    *slot = (struct trouble){.at_ns = uv_hrtime(), .line = *line};
+    snprintf(slot->name, sizeof slot->name, "%s", name);
 }
 
 /* Returns whether this very trouble has been seen before. */
@@ -129,13 +134,15 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
                  attempt->name, port, attempt->trouble);
     redact_text(netlog->recorder->redactor, span_of(plain.text), true, &redacted);
     error_format(&line, "%s", buf_str(&redacted));
-    remember(memory, &line);
+    if (!attempt->is_telemetry)
+        remember(memory, attempt->name, &line);
     if (strv_has(&memory->announced, line.text))
         return true;
     /* A peer's reset in mid-stream is the program's own business. */
     if (memory->announced.len < ANNOUNCED_MAX && (attempt->is_refusal || attempt->received == 0)) {
         strv_add(&memory->announced, line.text);
-        stderr_writer_line(netlog->recorder->errors, "mcp-box: ", span_of(line.text));
+        if (!attempt->is_telemetry)
+            stderr_writer_line(netlog->recorder->errors, "mcp-box: ", span_of(line.text));
     }
     return false;
 }
@@ -210,12 +217,22 @@ void netlog_flush(struct netlog *netlog, bool now) {
     netlog->memory->flushed_ms = clock_ms();
 }
 
-void netlog_explain(const struct netlog *netlog, uint64_t since_ns, struct buf *note) {
-    for (size_t i = 0; netlog->memory != NULL && i < TROUBLES_MAX; i++) {
-        const struct trouble *trouble = &netlog->memory->troubles[i];
-        if (trouble->at_ns >= since_ns)
-            buf_printf(note, "%smcp-box: %s", note->len > 0 ? "\n" : "", trouble->line.text);
+void netlog_explain(const struct netlog *netlog, uint64_t since_ns, struct span failure,
+                    struct buf *note) {
+    if (netlog->memory == NULL)
+        return;
+    const struct trouble *troubles = netlog->memory->troubles;
+    bool is_named[TROUBLES_MAX];
+    bool names_any = false;
+    for (size_t i = 0; i < TROUBLES_MAX; i++) {
+        is_named[i] =
+            troubles[i].at_ns >= since_ns && symptom_names_host(failure, troubles[i].name);
+        names_any |= is_named[i];
     }
+    bool fits_all = !names_any && symptom_is_of_network(failure);
+    for (size_t i = 0; i < TROUBLES_MAX; i++)
+        if (is_named[i] || (fits_all && troubles[i].at_ns >= since_ns))
+            buf_printf(note, "%smcp-box: %s", note->len > 0 ? "\n" : "", troubles[i].line.text);
 }
 
 void netlog_free(struct netlog *netlog) {

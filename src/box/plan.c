@@ -102,6 +102,13 @@ static void warn_of_limits(const struct plan *plan) {
     warn_unless_enforced(plan->limits.memory_bytes, info->limits_swap, "swap");
 }
 
+static void tell_of_narrowed_network(const struct spec *spec) {
+    if (spec->narrowed_policy != NULL)
+        say("the box reaches only the hosts that are listed, not the network of the policy %s; add "
+            "--network public for the public internet as well, or --network allowlist to confirm",
+            spec->narrowed_policy);
+}
+
 int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err) {
     if (plan_make(plan, spec, err) < 0)
         return -1;
@@ -114,6 +121,7 @@ int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err) 
         return -1;
     file_mount_warn(&plan->mounts);
     warn_of_limits(plan);
+    tell_of_narrowed_network(spec);
     return 0;
 }
 

@@ -9,6 +9,17 @@ static void add_each(struct buf *setup, enum setup_tag tag, const struct strv *t
         setup_add(setup, tag, texts->items[i]);
 }
 
+static void put_localhost_ports(const struct host_rules *rules, struct buf *setup) {
+    for (size_t i = 0; i < rules->len; i++) {
+        uint16_t port = rules->items[i].port;
+        if (!host_rule_is_localhost(&rules->items[i]))
+            continue;
+        setup_addf(setup, SETUP_LOCALHOST, "%u", port != 0 ? port : PORT_HTTP);
+        if (port == 0)
+            setup_addf(setup, SETUP_LOCALHOST, "%u", PORT_HTTPS);
+    }
+}
+
 static void put_common_fields(const struct plan *plan, struct buf *setup) {
     add_each(setup, SETUP_ARGUMENT, &plan->command);
     add_each(setup, SETUP_VARIABLE, &plan->spec->env);
@@ -21,6 +32,7 @@ static void put_common_fields(const struct plan *plan, struct buf *setup) {
         setup_add(setup, SETUP_FOLDER, WORKSPACE_TARGET);
     if (plan->spec->network != NETWORK_BRIDGE)
         setup_add(setup, SETUP_ISOLATED, "");
+    put_localhost_ports(&plan->spec->hosts, setup);
 }
 
 void plan_put_setup(const struct plan *plan, const struct secrets *secrets, struct buf *setup) {

@@ -26,6 +26,8 @@ static void consider(struct span record, struct suggestions *found) {
     struct span host = json_get(record, "allow_host");
     bool is_private = host.ptr == NULL;
     struct host_rule rule;
+    if (json_is_true(json_get(record, "telemetry")))
+        return;
     if (!json_string(is_private ? json_get(record, "allow_private_host") : host, &entry) ||
         host_rule_parse(buf_str(&entry), is_private, &rule, NULL) < 0)
         return;

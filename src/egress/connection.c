@@ -35,6 +35,7 @@ struct connection {
 void connection_blame_rules(const struct spec *spec, struct attempt *attempt, bool is_private) {
     AUTO_BUF struct buf text = {0};
     attempt->is_refusal = true;
+    attempt->is_telemetry = rules_is_telemetry(spec, attempt->name);
     attempt->rule = rules_suggest(attempt->name, attempt->port, is_private);
     rules_explain(spec, &attempt->rule, &text);
     snprintf(attempt->trouble, sizeof attempt->trouble, "%s", buf_str(&text));
@@ -251,7 +252,7 @@ void connection_open(struct egress *egress, uint16_t id, const char *name, uint1
                                       .id = id,
                                       .scope = rules_judge(egress->spec, name, port),
                                       .started_ms = clock_ms(),
-                                      .awaits_hello = port == PORT_HTTPS};
+                                      .awaits_hello = rules_need_hello(name, port)};
     struct attempt *attempt = &connection->attempt;
     snprintf(attempt->name, sizeof attempt->name, "%s", name);
     attempt->port = port;

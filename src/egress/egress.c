@@ -11,6 +11,9 @@ static void take_lookup(struct egress *egress, const struct frame *frame) {
     for (size_t i = 0; i < count; i++)
         frame_number(payload + 4 * i, ports[i]);
     if (count == 0) {
+        /* A look-up has no port, and a rule for this machine needs one. */
+        if (is_name && strcmp(refusal.name, HOST_DOCKER_INTERNAL) == 0)
+            refusal.port = egress->named_port;
         if (is_name)
             connection_blame_rules(egress->spec, &refusal, false);
         else /* The text is not logged: it may be part of a secret, which redaction would miss. */

@@ -14,15 +14,6 @@ static bool is_web(uint16_t port) {
     return port == PORT_HTTP || port == PORT_HTTPS;
 }
 
-static bool matches_name(const struct host_rule *rule, const char *name) {
-    if (!rule->subdomains)
-        return strcmp(rule->name, name) == 0;
-    size_t len = strlen(name);
-    size_t rule_len = strlen(rule->name);
-    return len > rule_len + 1 && name[len - rule_len - 1] == '.' && text_ends(name, rule->name) &&
-           strcmp(name, HOST_INTERNAL) != 0;
-}
-
 /* Local names are never public. They go by their spelling, since behind an upstream proxy we never
  * see an address. */
 static bool is_local_name(const char *name) {
@@ -41,15 +32,27 @@ enum address_scope rules_judge(const struct spec *spec, const char *name, uint16
     enum address_scope scope = is_open ? ADDRESS_SCOPE_PUBLIC : ADDRESS_SCOPE_NONE;
     for (size_t i = 0; i < spec->hosts.len; i++) {
         const struct host_rule *rule = &spec->hosts.items[i];
-        if (!matches_name(rule, name) || (rule->port != 0 ? rule->port != port : !is_web(port)))
+        if (!host_rule_matches(rule, name) ||
+            (rule->port != 0 ? rule->port != port : !is_web(port)))
             continue;
-        if (strcmp(name, HOST_INTERNAL) == 0)
+        if (host_rule_is_this_machine(rule))
             return ADDRESS_SCOPE_LOOPBACK;
         if (rule->may_be_private)
             return ADDRESS_SCOPE_PRIVATE;
         scope = ADDRESS_SCOPE_PUBLIC;
     }
     return scope;
+}
+
+bool rules_need_hello(const char *name, uint16_t port) {
+    return port == PORT_HTTPS && strcmp(name, HOST_LOCALHOST) != 0;
+}
+
+bool rules_is_telemetry(const struct spec *spec, const char *name) {
+    for (size_t i = 0; i < spec->telemetry_hosts.len; i++)
+        if (host_rule_matches(&spec->telemetry_hosts.items[i], name))
+            return true;
+    return false;
 }
 
 bool rules_permit_address(enum address_scope scope, enum address_class class, bool trusts_fake_ip) {
@@ -76,7 +79,7 @@ size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANS
     }
     for (size_t i = 0; i < spec->hosts.len; i++) {
         uint16_t port = spec->hosts.items[i].port;
-        if (port != 0 && matches_name(&spec->hosts.items[i], name) &&
+        if (port != 0 && host_rule_matches(&spec->hosts.items[i], name) &&
             rules_judge(spec, name, port) != ADDRESS_SCOPE_NONE)
             add_port(ports, &count, port);
     }
@@ -86,28 +89,34 @@ size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANS
 }
 
 struct host_rule rules_suggest(const char *name, uint16_t port, bool is_private) {
-    struct host_rule rule = {.may_be_private = is_private,
-                             .port = is_private || !is_web(port) ? port : 0};
+    struct host_rule rule = {.may_be_private = is_private};
     snprintf(rule.name, sizeof rule.name, "%s", name);
+    if (host_rule_is_localhost(&rule))
+        return (struct host_rule){.name = HOST_LOCALHOST, .port = port};
+    rule.port = is_private || !is_web(port) ? port : 0;
     return rule;
 }
 
-void rules_explain(const struct spec *spec, const struct host_rule *wanted, struct buf *out) {
-    if (spec->is_offline) {
-        buf_add_str(out, "a policy has turned the network off; drop that policy, and add ");
-    } else if (wanted->may_be_private) {
-        buf_add_str(out, "its address is not public; to allow it, add ");
-    } else {
-        buf_add_str(out, spec->network == NETWORK_NONE ? "the box has no network"
-                                                       : "it is not among the allowed hosts");
-        /* A listed host alone would turn a default of `public` into an allow-list. */
-        buf_printf(out, "; to allow it, add %s",
-                   spec->network == NETWORK_PUBLIC ? "--network public " : "");
-    }
+void rules_put_flags(const struct spec *spec, const struct host_rule *wanted, struct buf *out) {
+    /* A listed host alone would turn a default of `public` into an allow-list. */
+    if (spec->network == NETWORK_PUBLIC && !wanted->may_be_private)
+        buf_add_str(out, "--network public ");
     buf_add_str(out, wanted->may_be_private ? "--allow-private-host " : "--allow-host ");
     AUTO_BUF struct buf host = {0};
     host_rule_put(&host, wanted);
     shell_word_put(out, buf_str(&host));
-    if (wanted->port == 0 && strcmp(wanted->name, HOST_INTERNAL) == 0)
+    if (wanted->port == 0 && host_rule_is_this_machine(wanted))
         buf_add_str(out, ":PORT");
+}
+
+void rules_explain(const struct spec *spec, const struct host_rule *wanted, struct buf *out) {
+    if (spec->is_offline)
+        buf_add_str(out, "a policy has turned the network off; drop that policy, and add ");
+    else if (wanted->may_be_private)
+        buf_add_str(out, "its address is not public; to allow it, add ");
+    else if (spec->network == NETWORK_NONE)
+        buf_add_str(out, "the box has no network; to allow it, add ");
+    else
+        buf_add_str(out, "it is not among the allowed hosts; to allow it, add ");
+    rules_put_flags(spec, wanted, out);
 }

@@ -5,9 +5,6 @@
 #include "spec/spec.h"
 #include "wire/frame.h"
 
-#define PORT_HTTP 80
-#define PORT_HTTPS 443
-
 enum address_scope {
     ADDRESS_SCOPE_NONE,
     ADDRESS_SCOPE_PUBLIC,   /* if its address is public */
@@ -16,6 +13,13 @@ enum address_scope {
 };
 
 enum address_scope rules_judge(const struct spec *spec, const char *name, uint16_t port);
+
+/* Whether the connection has to begin with a TLS hello that names the host. A client of localhost
+ * may have dialled an address, and then its hello names nothing. */
+bool rules_need_hello(const char *name, uint16_t port);
+
+/* Whether the spec knows the name as one that its server reports to, and works without. */
+bool rules_is_telemetry(const struct spec *spec, const char *name);
 
 /* Whether a name with this scope may be connected to at an address of this class. With
  * `trusts_fake_ip`, the user has said that a proxy answers for such addresses. */
@@ -28,5 +32,7 @@ size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANS
 /* The rule that would permit this; `port` is 0 if it is not known. */
 struct host_rule rules_suggest(const char *name, uint16_t port, bool is_private);
 
+/* Appends the flags that add `wanted` to what the spec permits. */
+void rules_put_flags(const struct spec *spec, const struct host_rule *wanted, struct buf *out);
 /* Appends why the spec does not permit what `wanted` would, and what changes that. */
 void rules_explain(const struct spec *spec, const struct host_rule *wanted, struct buf *out);

@@ -14,6 +14,7 @@ struct attempt {
     bool is_refusal;
     bool is_beginning;
     bool used_proxy;
+    bool is_telemetry;     /* a refusal that nobody needs to hear of */
     struct host_rule rule; /* that permits it, or would; the name is empty if none could */
     uint64_t sent;
     uint64_t received;
@@ -23,11 +24,12 @@ struct attempt {
 
 struct connection;
 
-/* The owner sets the first five members; the rest start as 0. */
+/* The owner sets the members up to `context`; the rest start as 0. */
 struct egress {
     uv_loop_t *loop;
     struct channel *channel;
     const struct spec *spec;
+    uint16_t named_port; /* see localhost_port_in_settings */
     void (*report)(void *context, const struct attempt *attempt);
     void *context;
     struct connection *connections[CONNECTIONS_MAX];

@@ -2,11 +2,20 @@
 
 #include "base/text.h"
 #include "wire/paths.h"
+#include "wire/setup.h"
 
 #define DNS_PORT 53
 #define PACKET_MAX_BYTES 512
 
-int dns_resolver_open(struct dns_resolver *resolver, struct error *err) {
+static int open_localhost(struct listener_table *table, struct span setup, struct error *err) {
+    uint64_t port;
+    while (text_to_uint(span_of(setup_next(&setup, SETUP_LOCALHOST)), UINT16_MAX, &port))
+        if (listener_table_add_localhost(table, (uint16_t)port, err) < 0)
+            return -1;
+    return 0;
+}
+
+int dns_resolver_open(struct dns_resolver *resolver, struct span setup, struct error *err) {
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons(DNS_PORT),
                                   .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
@@ -15,7 +24,7 @@ int dns_resolver_open(struct dns_resolver *resolver, struct error *err) {
         bind(resolver->socket, (struct sockaddr *)&address, sizeof address) < 0)
         return error_errno(err, "cannot start the box's resolver");
     resolver->is_open = listener_table_open(&resolver->listeners, err) == 0;
-    return resolver->is_open ? 0 : -1;
+    return resolver->is_open ? open_localhost(&resolver->listeners, setup, err) : -1;
 }
 
 static struct lookup *free_lookup(struct dns_resolver *resolver) {

@@ -23,7 +23,8 @@ struct dns_resolver {
     struct listener_table listeners;
 };
 
-int dns_resolver_open(struct dns_resolver *resolver, struct error *err);
+/* Also listens on the ports of localhost that the set-up names. */
+int dns_resolver_open(struct dns_resolver *resolver, struct span setup, struct error *err);
 
 /* Around a poll. */
 void dns_resolver_prepare(struct dns_resolver *resolver, const struct init_channel *channel,

@@ -71,7 +71,8 @@ static int prepare(struct init *init, struct span setup, struct error *err) {
         return -1;
     if (mounted_confirm(&init->mounted, setup, err) < 0)
         return -1;
-    return setup_get(setup, SETUP_ISOLATED) != NULL ? dns_resolver_open(&init->resolver, err) : 0;
+    return setup_get(setup, SETUP_ISOLATED) != NULL ? dns_resolver_open(&init->resolver, setup, err)
+                                                    : 0;
 }
 
 static void start(struct init *init, struct span setup) {

@@ -30,18 +30,17 @@ uint32_t listener_table_find(struct listener_table *table, const char *name) {
     return 0;
 }
 
-/* A port that cannot be had, as when the server has taken it on every address, is left closed. */
-static void listen_on(struct listener_table *table, struct listened_name *entry, uint16_t port) {
-    struct sockaddr_in address = {
-        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(entry->address)};
+/* 0, or -1 with errno. */
+static int listen_at(struct listener_table *table, struct listened_name *entry,
+                     const struct sockaddr *address, socklen_t address_len, uint16_t port) {
     /* The event carries the entry's index, the listener's index and the port, for accept_one. */
     struct epoll_event event = {.events = EPOLLIN,
                                 .data.u64 = (uint64_t)(entry - table->all) << 32 |
                                             entry->listener_count << 16 | port};
-    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     int result = fd >= 0 ? setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) : -1;
     if (result == 0)
-        result = bind(fd, (struct sockaddr *)&address, sizeof address);
+        result = bind(fd, address, address_len);
     if (result == 0)
         result = listen(fd, SOMAXCONN);
     if (result == 0)
@@ -50,6 +49,28 @@ static void listen_on(struct listener_table *table, struct listened_name *entry,
         entry->listeners[entry->listener_count++] = fd;
     else
         fd_close(&fd);
+    return result;
+}
+
+static int listen_on(struct listener_table *table, struct listened_name *entry, uint16_t port) {
+    struct sockaddr_in address = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(entry->address)};
+    return listen_at(table, entry, (struct sockaddr *)&address, sizeof address, port);
+}
+
+int listener_table_add_localhost(struct listener_table *table, uint16_t port, struct error *err) {
+    struct listened_name *entry = &table->all[LISTENED_NAMES_MAX];
+    struct sockaddr_in6 ipv6 = {
+        .sin6_family = AF_INET6, .sin6_port = htons(port), .sin6_addr = IN6ADDR_LOOPBACK_INIT};
+    snprintf(entry->name, sizeof entry->name, "localhost");
+    entry->address = INADDR_LOOPBACK;
+    if (entry->listener_count + 2 > LISTENERS_MAX)
+        return error_set(err, "too many ports of localhost are allowed");
+    /* Nothing else runs yet, so a port that is in use has been named twice. */
+    if (listen_on(table, entry, port) < 0 && errno != EADDRINUSE)
+        return error_errno(err, "cannot listen on localhost:%u in the box", port);
+    (void)listen_at(table, entry, (struct sockaddr *)&ipv6, sizeof ipv6, port);
+    return 0;
 }
 
 /* An unused entry, or else the one that was used longest ago, with its listeners closed. */
@@ -73,10 +94,11 @@ uint32_t listener_table_add(struct listener_table *table, const char *name, stru
     snprintf(entry->name, sizeof entry->name, "%s", name);
     entry->address = FIRST_ADDRESS + table->opened++ % ADDRESS_COUNT;
     entry->last_used = ++table->uses;
+    /* A port that cannot be had, as when the server has it on every address, is left closed. */
     for (uint32_t port;
          entry->listener_count < ANSWER_PORTS_MAX && frame_read_number(span_head(ports, 4), &port);
          ports = span_skip(ports, 4))
-        listen_on(table, entry, (uint16_t)port);
+        (void)listen_on(table, entry, (uint16_t)port);
     return entry->address;
 }
 

@@ -3,30 +3,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define SYMPTOM_SEARCH_BYTES (4 * KIB) /* an error is short */
-#define CLOSED_STREAM_GRACE_MS 2000    /* a server that is exiting closes them too */
+#define UNMARKED_FAILURE_MAX_BYTES (4 * KIB) /* an error is short */
+#define CLOSED_STREAM_GRACE_MS 2000          /* a server that is exiting closes them too */
 /* The client's input stops far short of this, so only our replies to the server can pass it. */
 #define SERVER_BACKLOG_MAX_BYTES (MESSAGE_MAX_BYTES + 4 * MIB)
 
 static void report_change(void *context) {
     const struct managed_box *managed = &((struct boxed_server *)context)->managed;
     managed->events->changed(managed->context);
-}
-
-/* Many servers keep their state beside their own code, and say only that they could not. */
-static void watch_for_read_only(struct boxed_server *server, struct span text) {
-    const struct spec *spec = server->managed.prepared.spec;
-    if (server->has_explained_read_only || spec->source.kind == SOURCE_BUILTIN || spec->read_only)
-        return;
-    text = span_head(text, SYMPTOM_SEARCH_BYTES);
-    if (!span_contains(text, "EROFS") && !span_contains(text, "ead-only file system"))
-        return;
-    server->has_explained_read_only = true;
-    stderr_writer_say(&server->managed.front->errors,
-                      "the server tried to write where the box is read-only. To let it keep "
-                      "files, add --data and point it at /data with its own setting (-e "
-                      "NAME=/data/FILE, -e HOME=/data, or an argument after --); a mount is "
-                      "writable with :rw");
 }
 
 /* Such a line is refused when it ends, which may be never. */
@@ -49,7 +33,9 @@ static void show_errors(struct boxed_server *server, struct redact_stream *strea
     redact_stream_feed(&managed->prepared.redactor, stream, bytes, is_last, &redacted);
     stderr_writer_put(&managed->front->errors, buf_view(&redacted));
     recorder_stderr(&managed->recorder, buf_view(&redacted));
-    watch_for_read_only(server, buf_view(&redacted));
+    hints_read_stream(&managed->hints, buf_view(&redacted));
+    if (is_last)
+        hints_read_stream(&managed->hints, span_of("\n"));
 }
 
 /* Stray lines are redacted as a stream, since a secret may span several. */
@@ -89,17 +75,41 @@ static void on_call_ends(void *context, const struct tool_call *call, enum call_
     path_watch_call_ends(&managed->paths);
 }
 
+static void explain_failure(struct managed_box *managed, const struct tool_call *call,
+                            struct mcp_draft *answer) {
+    AUTO_BUF struct buf text = {0};
+    AUTO_BUF struct buf causes = {0};
+    hints_put_answer_text(&answer->message, &text);
+    netlog_explain(&managed->netlog, call->started_ns, buf_view(&text), &causes);
+    if (causes.len == 0) { /* what we saw ourselves is surer than what the text suggests */
+        hints_read(&managed->hints, buf_view(&text));
+        hints_explain(&managed->hints, call->started_ns, &causes);
+    }
+    limit_warnings_explain(&managed->limit_warnings, call->started_ns, &causes);
+    (void)outcome_add_note(answer, buf_view(&causes));
+}
+
+/* Some servers report a failure as an ordinary result. That is passed on as it is, and the hint
+ * goes only to stderr. */
+static void watch_for_unmarked_failure(struct managed_box *managed,
+                                       const struct mcp_message *answer) {
+    if (answer->line.len > UNMARKED_FAILURE_MAX_BYTES)
+        return;
+    AUTO_BUF struct buf text = {0};
+    hints_put_answer_text(answer, &text);
+    if (span_starts(buf_view(&text), "Error") || span_starts(buf_view(&text), "Failed"))
+        hints_read(&managed->hints, buf_view(&text));
+}
+
 /* An answer with no place for a note leaves the news of protected paths for the next. */
 static void on_annotate(void *context, const struct tool_call *call, bool server_failed,
                         struct mcp_draft *answer) {
     struct managed_box *managed = &((struct boxed_server *)context)->managed;
-    AUTO_BUF struct buf causes = {0};
     AUTO_BUF struct buf news = {0};
-    if (server_failed) {
-        netlog_explain(&managed->netlog, call->started_ns, &causes);
-        limit_warnings_explain(&managed->limit_warnings, call->started_ns, &causes);
-        (void)outcome_add_note(answer, buf_view(&causes));
-    }
+    if (server_failed)
+        explain_failure(managed, call, answer);
+    else
+        watch_for_unmarked_failure(managed, &answer->message);
     path_watch_put_news(&managed->paths, &news);
     if (outcome_add_note(answer, buf_view(&news)))
         path_watch_clear_news(&managed->paths);
@@ -145,11 +155,8 @@ void boxed_server_open_relay(struct boxed_server *server) {
 }
 
 static void read_messages(struct boxed_server *server, struct span bytes) {
-    for (struct mcp_message message; mcp_read(&server->reader, &bytes, &message);) {
-        if (message.kind != MCP_UNREADABLE)
-            watch_for_read_only(server, message.line);
+    for (struct mcp_message message; mcp_read(&server->reader, &bytes, &message);)
         relay_from_server(server->relay, &message);
-    }
     watch_for_long_line(server);
 }
 

@@ -17,7 +17,6 @@ struct boxed_server {
     struct redact_stream strays;
     bool has_closed_stdout;
     int64_t closed_at; /* when it was first seen to have closed stdin or stdout; or 0 */
-    bool has_explained_read_only;
     bool has_explained_long_line;
 };
 

@@ -1,9 +1,11 @@
 /* The pipe of a raw command: front -> box. Its bytes pass untouched, and each direction is slowed
- * to the pace of its reader. */
+ * to the pace of its reader. If it fails, the end of its stderr is searched for hints. */
 #include "run/run.h"
 
 #include "run/managed_box.h"
 #include "wire/setup.h"
+
+#define LAST_ERRORS_BYTES (4 * KIB)
 
 struct command_pipe {
     struct front front;
@@ -11,6 +13,7 @@ struct command_pipe {
     bool has_begun;
     bool has_terminal;
     int status;
+    struct queue last_errors;
 };
 
 static void act_on_state(void *context) {
@@ -53,15 +56,25 @@ static void on_tick(void *context) {
     managed_box_tick(&((struct command_pipe *)context)->managed);
 }
 
+static void keep_last_errors(struct command_pipe *pipe, struct span bytes) {
+    struct queue *last = &pipe->last_errors;
+    (void)queue_add(last, span_skip(bytes, bytes.len - min_size(bytes.len, LAST_ERRORS_BYTES)));
+    if (queue_len(last) > LAST_ERRORS_BYTES)
+        queue_drop(last, queue_len(last) - LAST_ERRORS_BYTES);
+}
+
 static void on_output(void *context, struct span bytes) {
     struct command_pipe *pipe = context;
     stream_write(pipe->front.console.out, bytes, SPAN_NONE);
+    if (pipe->has_terminal) /* which carries stderr too */
+        keep_last_errors(pipe, bytes);
     act_on_state(pipe);
 }
 
 static void on_errors(void *context, struct span bytes) {
     struct command_pipe *pipe = context;
     stream_write(pipe->front.console.errors, bytes, SPAN_NONE);
+    keep_last_errors(pipe, bytes);
     act_on_state(pipe);
 }
 
@@ -89,6 +102,8 @@ static void on_ready(void *context) {
 static void on_ended(void *context, const struct box_end *end) {
     struct command_pipe *pipe = context;
     console_set_raw(&pipe->front.console, false);
+    if (end->cause == BOX_EXITED && end->status != 0)
+        hints_read(&pipe->managed.hints, queue_view(&pipe->last_errors));
     pipe->status = managed_box_conclude(&pipe->managed, end);
     front_finish(&pipe->front);
 }
@@ -112,6 +127,7 @@ int run_command(const struct spec *spec, struct error *err) {
     pipe->managed.prepared.awaits_engine = true;
     int result = front_run(&pipe->front, err);
     managed_box_free(&pipe->managed);
+    queue_free(&pipe->last_errors);
     if (result < 0)
         return -1;
     return pipe->front.has_write_failed ? STATUS_OWN_FAILURE : pipe->status;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "box/setup.h"
+#include "egress/localhost.h"
 #include "os/process.h"
 
 #define STEADY_MS 5000 /* of running, after which a restart no longer counts as one in a row */
@@ -25,6 +26,8 @@ static void on_ready(void *context, struct channel *channel) {
     managed->egress = (struct egress){.loop = &managed->front->loop,
                                       .channel = channel,
                                       .spec = managed->prepared.spec,
+                                      .named_port = localhost_port_in_settings(
+                                          managed->prepared.spec, &managed->prepared.secrets),
                                       .report = on_attempt,
                                       .context = managed};
     managed->events->ready(managed->context);
@@ -170,6 +173,7 @@ void managed_box_start(struct managed_box *managed) {
     *recorder = (struct recorder){.errors = &managed->front->errors, .log.fd = -1};
     managed->netlog.recorder = managed->limit_warnings.recorder = recorder;
     managed->paths.recorder = recorder;
+    managed->hints = (struct hints){.prepared = &managed->prepared, .errors = recorder->errors};
     preparation_begin(&managed->prepared, &managed->front->loop, recorder, on_prepared, managed);
 }
 
@@ -268,6 +272,7 @@ int managed_box_conclude(struct managed_box *managed, const struct box_end *end)
 
 void managed_box_free(struct managed_box *managed) {
     netlog_free(&managed->netlog);
+    hints_free(&managed->hints);
     path_watch_free(&managed->paths);
     if (managed->recorder.plan != NULL)
         recorder_close(&managed->recorder);

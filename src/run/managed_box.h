@@ -5,6 +5,7 @@
 #include "audit/limit_warnings.h"
 #include "audit/netlog.h"
 #include "front/front.h"
+#include "run/hints.h"
 #include "run/path_watch.h"
 #include "run/prepare.h"
 
@@ -44,6 +45,7 @@ struct managed_box {
     bool has_closed_stdin;
     struct recorder recorder;
     struct netlog netlog;
+    struct hints hints;
     struct limit_warnings limit_warnings;
     struct path_watch paths;
 

@@ -139,6 +139,9 @@ static int choose_network(const struct layer_stack *stack, struct spec *spec, st
     struct found_setting hosts = find_last_of_kind(stack, RANK_PROFILE, GRANT_HOST);
     if (hosts.choice == NULL || (mode.choice != NULL && mode.in->rank > hosts.in->rank))
         return 0;
+    bool is_wider = spec->network == NETWORK_PUBLIC || spec->network == NETWORK_BRIDGE;
+    if (mode.choice != NULL && mode.in->rank == RANK_POLICY && is_wider && spec->hosts.len > 0)
+        spec->narrowed_policy = text_copy(span_of(mode.in->policy));
     if (mode.choice == NULL || mode.in->rank != RANK_EXPLICIT)
         spec->network = NETWORK_ALLOWLIST;
     else if (spec->network == NETWORK_NONE && spec->hosts.len > 0)

@@ -21,7 +21,7 @@ void grants_free(struct grants *grants) {
 
 /* Neither mode reaches the host's loopback, and public has only ports 80 and 443. */
 static bool network_reaches(enum network network, const struct host_rule *host) {
-    if (!host->subdomains && strcmp(host->name, HOST_INTERNAL) == 0)
+    if (host_rule_is_this_machine(host))
         return false;
     return network == NETWORK_BRIDGE ||
            (network == NETWORK_PUBLIC && host->port == 0 && !host->may_be_private);

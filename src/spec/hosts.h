@@ -3,9 +3,18 @@
 
 #include "base/buf.h"
 
-#define HOST_NAME_BYTES 254           /* 253 and a NUL */
-#define HOST_INTERNAL "host.internal" /* stands for the host's own loopback */
+#define HOST_NAME_BYTES 254 /* 253 and a NUL */
 #define HOST_RULES_MAX 1024
+#define LOCALHOST_RULES_MAX 60
+
+#define PORT_HTTP 80
+#define PORT_HTTPS 443
+
+/* Names for the host's own loopback. A rule for either of the first two opens that port of the
+ * box's loopback, and holds for all three names. A rule for the last holds for that name alone. */
+#define HOST_LOCALHOST "localhost"
+#define HOST_DOCKER_INTERNAL "host.docker.internal"
+#define HOST_INTERNAL "host.internal"
 
 struct host_rule {
     char name[HOST_NAME_BYTES]; /* canonical, and without the "*." */
@@ -28,6 +37,14 @@ int host_rule_parse(const char *text, bool may_be_private, struct host_rule *rul
                     struct error *err);
 /* Appends the rule as host_rule_parse reads it. */
 void host_rule_put(struct buf *out, const struct host_rule *rule);
+
+/* Whether the rule is for this name, on whichever port. */
+bool host_rule_matches(const struct host_rule *rule, const char *name);
+bool host_is_this_machine(const char *name);
+/* Whether the rule makes its port of the box's loopback lead to the host's. */
+bool host_rule_is_localhost(const struct host_rule *rule);
+/* Whether the rule leads to the host's loopback, by any name. */
+bool host_rule_is_this_machine(const struct host_rule *rule);
 
 int host_rules_add(struct host_rules *rules, const struct host_rule *rule, struct error *err);
 void host_rules_free(struct host_rules *rules);

@@ -178,20 +178,29 @@ int set_network(struct spec *spec, const struct choice *choice, struct error *er
                      choice->text);
 }
 
-static int add_host_rule(struct spec *spec, const char *text, bool may_be_private,
+static int add_host_rule(struct host_rules *rules, const char *text, bool may_be_private,
                          struct error *err) {
     struct host_rule rule;
     if (host_rule_parse(text, may_be_private, &rule, err) < 0)
         return -1;
-    return host_rules_add(&spec->hosts, &rule, err);
+    return host_rules_add(rules, &rule, err);
 }
 
 int add_host(struct spec *spec, const struct choice *choice, struct error *err) {
-    return add_host_rule(spec, choice->text, false, err);
+    return add_host_rule(&spec->hosts, choice->text, false, err);
 }
 
 int add_private_host(struct spec *spec, const struct choice *choice, struct error *err) {
-    return add_host_rule(spec, choice->text, true, err);
+    return add_host_rule(&spec->hosts, choice->text, true, err);
+}
+
+int add_telemetry_host(struct spec *spec, const struct choice *choice, struct error *err) {
+    return add_host_rule(&spec->telemetry_hosts, choice->text, false, err);
+}
+
+void clear_telemetry_hosts(struct spec *spec, const struct choice *choice) {
+    (void)choice;
+    host_rules_free(&spec->telemetry_hosts);
 }
 
 static void drop_hosts(struct host_rules *rules, bool may_be_private) {

@@ -16,6 +16,8 @@ void spec_free(struct spec *spec) {
     secret_refs_free(&spec->secrets);
     secret_refs_free(&spec->known_secrets);
     host_rules_free(&spec->hosts);
+    host_rules_free(&spec->telemetry_hosts);
+    free(spec->narrowed_policy);
     coverage_free(&spec->coverage);
     mounts_free(&spec->mounts);
     *spec = (struct spec){0};

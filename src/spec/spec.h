@@ -83,6 +83,8 @@ struct spec {
     enum network network;
     bool is_offline; /* by a ceiling */
     struct host_rules hosts;
+    struct host_rules telemetry_hosts; /* refused like any other, but without a word */
+    char *narrowed_policy; /* whose wider network a list of hosts has replaced; or NULL */
 
     struct tool_rules tools;
     struct locked locked;

@@ -42,7 +42,7 @@ static bool is_harmless(const struct grant *grant) {
     case GRANT_NETWORK:
         return grant->network == NETWORK_PUBLIC;
     case GRANT_HOST:
-        return !grant->host.may_be_private && strcmp(grant->host.name, HOST_INTERNAL) != 0;
+        return !grant->host.may_be_private && !host_rule_is_this_machine(&grant->host);
     case GRANT_EXEC_TMP:
     case GRANT_TOOL:
     case GRANT_PROMPTS:

@@ -9,6 +9,7 @@ enum setup_tag {
     SETUP_FOLDER = 'd',       /* where to start; the home folder if absent */
     SETUP_TERMINAL = 't',     /* use a terminal; its size as in FRAME_RESIZE, in decimal */
     SETUP_ISOLATED = 'i',     /* the box should have no network device but loopback */
+    SETUP_LOCALHOST = 'L',    /* a port of the box's loopback that leads to the host's */
     SETUP_CERTIFICATES = 'k', /* extra ones to trust, as PEM */
     /* "INODE PATH", in pairs: a writable mount, and a mount whose source lies in it. */
     SETUP_NESTED = 'n',

@@ -1,5 +1,5 @@
 /* Connections as a box drives them, to a peer that listens on loopback. Only `host.internal` and
- * `localhost` are ever dialled, and libcurl answers both without a resolver. */
+ * `a.localhost` are ever dialled, and libcurl answers both without a resolver. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
@@ -207,9 +207,9 @@ TEST(a_refused_stream_is_not_dialled_and_is_free_once_the_box_closes_it) {
 
 TEST(a_public_name_with_a_private_address_is_not_connected_to) {
     start();
-    snprintf(spec.hosts.items[0].name, HOST_NAME_BYTES, "localhost");
+    snprintf(spec.hosts.items[0].name, HOST_NAME_BYTES, "a.localhost");
     spec.hosts.items[0].port = peer_port;
-    box_connect(&box, ID, span_of("localhost"), peer_port);
+    box_connect(&box, ID, span_of("a.localhost"), peer_port);
     AWAIT(seen.closes == 1);
     ck_assert(seen.last.is_refusal && seen.last.rule.may_be_private);
     ck_assert_int_eq(accept(listener, NULL, NULL), -1);

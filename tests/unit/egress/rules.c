@@ -101,6 +101,32 @@ TEST(names_and_ports_match_exactly) {
                       cases[i].name, cases[i].port);
 }
 
+TEST(a_port_of_localhost_is_the_same_under_each_name) {
+    static const char *const typed[] = {"localhost", "LocalHost.", "127.0.0.1",
+                                        "[::1]",     "::1",        HOST_DOCKER_INTERNAL};
+    static const char *const asked[] = {HOST_LOCALHOST, HOST_DOCKER_INTERNAL, HOST_INTERNAL};
+    for (size_t i = 0; i < COUNT_OF(typed); i++) {
+        AUTO_FREE char *line = text_format("shell -n public --allow-host %s:3000", typed[i]);
+        AUTO_SPEC struct spec spec = spec_of(line);
+        for (size_t j = 0; j < COUNT_OF(asked); j++) {
+            ck_assert(rules_judge(&spec, asked[j], 3000) == ADDRESS_SCOPE_LOOPBACK);
+            ck_assert(rules_judge(&spec, asked[j], 80) == ADDRESS_SCOPE_NONE);
+        }
+        ck_assert(rules_judge(&spec, "a.test", 443) == ADDRESS_SCOPE_PUBLIC);
+        ck_assert(rules_judge(&spec, "a.test", 3000) == ADDRESS_SCOPE_NONE);
+    }
+}
+
+TEST(no_other_rule_opens_localhost) {
+    AUTO_SPEC struct spec spec =
+        spec_of("shell --allow-host host.internal:1 --allow-host *.internal:2 --allow-host "
+                "*.docker.internal:2 --allow-private-host host.docker.internal:3");
+    for (uint16_t port = 1; port <= 3; port++)
+        ck_assert(rules_judge(&spec, HOST_LOCALHOST, port) == ADDRESS_SCOPE_NONE);
+    ck_assert(rules_judge(&spec, HOST_DOCKER_INTERNAL, 2) == ADDRESS_SCOPE_NONE);
+    ck_assert(rules_judge(&spec, HOST_DOCKER_INTERNAL, 3) == ADDRESS_SCOPE_PRIVATE);
+}
+
 TEST(public_is_the_web_and_no_local_name) {
     AUTO_SPEC struct spec spec = spec_of("fetch");
     uint16_t ports[ANSWER_PORTS_MAX];

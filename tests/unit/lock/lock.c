@@ -138,6 +138,7 @@ TEST(only_a_wider_grant_covers_another) {
         {"network public", "reaches example.com:22"},
         {"network public", "reaches host.internal"},
         {"network bridge", "reaches host.internal:80"},
+        {"network bridge", "reaches localhost:80"},
         {"limit pids 512", "limit cpus 1"},
         {"reads ./a", "reads ./a at /a"},
         {"reaches a.test:22", "reaches a.test:22 (private)"},

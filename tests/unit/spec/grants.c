@@ -40,6 +40,7 @@ static const struct option_sample {
     {"network", .value = "bridge", .refused_by = CEILING_OFFLINE},
     {"allow_hosts", .value = "'host.internal:80'", .refused_by = CEILING_OFFLINE},
     {"allow_private_hosts", .value = "'nas.test:1'", .refused_by = CEILING_OFFLINE},
+    {"telemetry_hosts", .value = "stats.test"},
     {"offline", .value = "false"},
     {"env", .value = "[HOME]"},
     {"secrets", .value = "[KEY]"},

@@ -90,6 +90,8 @@ TEST(every_way_out_of_the_folder_is_found) {
         {SHELL("secrets: {A: , B: \"env:C\", D: \"file:link/file\", E: \"cmd:touch x\"}"),
          "s variable A;s variable C;s file /out/file;s command touch x;"},
         {SHELL("allow_hosts: [\"HOST.internal.:80\"]"), "s host host.internal:80;"},
+        {SHELL("allow_hosts: [\"127.0.0.1:80\"]"), "s host localhost:80;"},
+        {SHELL("allow_hosts: [host.docker.internal]"), "s host host.docker.internal;"},
         {SHELL("allow_private_hosts: [\"nas.lan:80\"]"), "s host nas.lan:80;"},
         {SHELL("policy: trusted"), "s bridge ;s unprotect ;"},
         {SHELL("policy: mine"), "s variable MINE;"},
