@@ -51,7 +51,8 @@ let
   # Each is a spec key in camel case.
   policyOptions = {
     description = unset types.str "What `mcp-box list` says about it.";
-    workspace = unset hostPath "Mounted at /workspace, writable.";
+    workspace = unset hostPath "Mounted at /workspace and at its real path, writable.";
+    project = unset types.bool "Make the folder that the client starts it in the workspace.";
     mounts = unset (types.listOf (types.coercedTo hostPath (source: { inherit source; }) mount))
       "Further folders and files, read-only by default.";
     allowSensitiveMount = unset types.bool "Permit mounts that hold credentials or a home folder.";

@@ -33,6 +33,7 @@
     args = [ "--quiet" ];
     servesMounts = true;
     workspace = "~/notes";
+    project = false;
     mounts = [
       "/usr/share"
       {

@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "box/workspace.h"
 #include "image/metadata.h"
+#include "image/places.h"
 #include "launcher/open.h"
 #include "mounts/file_mount.h"
 #include "mounts/mounts.h"
@@ -83,6 +85,7 @@ static int plan_make(struct plan *plan, const struct spec *spec, struct error *e
 static int plan_get_image(struct plan *plan, struct error *err) {
     if (plan->launcher->ops->get_image(plan->launcher, &plan->spec->source, &plan->image, err) < 0)
         return -1;
+    image_find_places(&plan->image, &plan->image_places);
     return image_metadata_command(plan->spec, &plan->image, &plan->command, &plan->folder, err);
 }
 
@@ -109,6 +112,17 @@ static void tell_of_narrowed_network(const struct spec *spec) {
             spec->narrowed_policy);
 }
 
+/* What follows the protected paths' mounts, at the first start and at each restart. */
+static int finish_mounts(struct plan *plan, struct error *err) {
+    return real_path_add(&plan->mounts, &plan->protection, &plan->image_places, err);
+}
+
+int plan_renew_mounts(struct plan *plan, struct error *err) {
+    if (protect_again(plan->spec, &plan->mounts, &plan->protection, err) < 0)
+        return -1;
+    return finish_mounts(plan, err);
+}
+
 int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err) {
     if (plan_make(plan, spec, err) < 0)
         return -1;
@@ -119,6 +133,10 @@ int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err) 
     /* Last, as getting an image can take minutes, during which the folders may change. */
     if (protect_mounts(spec, &plan->mounts, &plan->protection, err) < 0)
         return -1;
+    if (finish_mounts(plan, err) < 0)
+        return -1;
+    workspace_serve_real_path(spec, &plan->mounts, &plan->command);
+    workspace_say_what_is_missing(spec, &plan->mounts, &plan->image_places);
     file_mount_warn(&plan->mounts);
     warn_of_limits(plan);
     tell_of_narrowed_network(spec);
@@ -160,5 +178,6 @@ void plan_free(struct plan *plan) {
     strv_free(&plan->command);
     mounts_free(&plan->mounts);
     protection_free(&plan->protection);
+    image_places_free(&plan->image_places);
     buf_free(&plan->certificates);
 }

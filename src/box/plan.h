@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launcher/launcher.h"
-#include "mounts/protect.h"
+#include "mounts/real_path.h"
 #include "os/timestamp.h"
 
 struct plan {
@@ -21,6 +21,7 @@ struct plan {
     const char *folder;  /* where the image wants it started; NULL to leave that to us */
 
     struct protection protection;
+    struct image_places image_places; /* which the real path must not cover */
 };
 
 #define AUTO_PLAN AUTO(plan_free)
@@ -29,6 +30,9 @@ struct plan {
  * warns of what will not hold. It blocks, and uses no event loop. The caller frees the plan, also
  * after a failure. */
 int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err);
+
+/* Makes the mounts again for the folders as they are now, as protect_again does. */
+int plan_renew_mounts(struct plan *plan, struct error *err);
 
 /* Gives the box a new random ID. */
 int plan_name_box(struct plan *plan, struct error *err);

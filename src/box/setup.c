@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "box/workspace.h"
 #include "wire/setup.h"
 
 static void add_each(struct buf *setup, enum setup_tag tag, const struct strv *texts) {
@@ -26,10 +27,9 @@ static void put_common_fields(const struct plan *plan, struct buf *setup) {
     add_each(setup, SETUP_NESTED, &plan->protection.nested);
     if (plan->certificates.len > 0)
         setup_add(setup, SETUP_CERTIFICATES, buf_str(&plan->certificates));
-    if (plan->folder != NULL)
-        setup_add(setup, SETUP_FOLDER, plan->folder);
-    else if (mounts_with_target(&plan->mounts, WORKSPACE_TARGET) != NULL)
-        setup_add(setup, SETUP_FOLDER, WORKSPACE_TARGET);
+    const char *folder = workspace_start_folder(plan->spec, &plan->mounts, plan->folder);
+    if (folder != NULL)
+        setup_add(setup, SETUP_FOLDER, folder);
     if (plan->spec->network != NETWORK_BRIDGE)
         setup_add(setup, SETUP_ISOLATED, "");
     put_localhost_ports(&plan->spec->hosts, setup);
@@ -66,7 +66,9 @@ void plan_put_check_setup(const struct plan *plan, struct buf *setup) {
     setup_addf(setup, SETUP_PIDS, "%" PRIu64, asked->pids);
     if (!plan->spec->exec_tmp)
         setup_addf(setup, SETUP_MOUNT, "%c/tmp", MODE_NO_EXEC);
-    for (size_t i = 0; i < plan->mounts.len; i++)
-        setup_addf(setup, SETUP_MOUNT, "%c%s", mode_of(&plan->mounts.items[i]),
-                   plan->mounts.items[i].target);
+    for (size_t i = 0; i < plan->mounts.len; i++) {
+        const struct mount *mount = &plan->mounts.items[i];
+        if (spec_shows_mount(plan->spec, mount))
+            setup_addf(setup, SETUP_MOUNT, "%c%s", mode_of(mount), mount->target);
+    }
 }

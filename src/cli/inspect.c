@@ -6,6 +6,7 @@
 #include "image/get.h"
 #include "mounts/mounts.h"
 #include "mounts/protect.h"
+#include "mounts/real_path.h"
 #include "spec/describe.h"
 
 /* Needs no engine, builds nothing and creates nothing. */
@@ -19,6 +20,8 @@ static int inspect_server(const struct invocation *call, struct error *err) {
     if (mounts_check(&spec, &mounts, err) < 0)
         return -1;
     if (protect_mounts(&spec, &mounts, &protection, err) < 0)
+        return -1;
+    if (real_path_add(&mounts, &protection, &(struct image_places){0}, err) < 0)
         return -1;
     if (image_find_source(NULL, &spec.source, &image, err) < 0)
         return -1;

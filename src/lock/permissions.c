@@ -23,6 +23,8 @@ static const struct stored_form {
     {"runs install scripts", .kind = GRANT_INSTALL_SCRIPTS},
     {"gets the secret ", .kind = GRANT_SECRET, .has_details = true},
     {"gets the variable ", .kind = GRANT_VARIABLE, .has_details = true},
+    {"reads the folder that it is started in", .kind = GRANT_PROJECT},
+    {"writes the folder that it is started in", .kind = GRANT_PROJECT, .writes = true},
     {"reads its data folder at /data", .kind = GRANT_DATA},
     {"writes its data folder at /data", .kind = GRANT_DATA, .writes = true},
     {"reads ", .kind = GRANT_MOUNT, .has_details = true},

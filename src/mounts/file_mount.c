@@ -100,7 +100,7 @@ int file_mount_check(const struct mounts *mounts, struct error *err) {
 void file_mount_warn(const struct mounts *mounts) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        if (!mount->writable || !is_single_file(mount))
+        if (!mount->writable || mount->is_copy || !is_single_file(mount))
             continue;
         AUTO_BUF struct buf option = {0};
         put_folder_option(&option, mount);

@@ -8,6 +8,7 @@
 #include "mounts/symlinks.h"
 #include "os/dirs.h"
 #include "os/path.h"
+#include "os/say.h"
 
 static int check_kind(const struct mount *mount, struct error *err) {
     struct stat status;
@@ -34,7 +35,8 @@ static int check_mount(const struct spec *spec, const struct mount *named, struc
     AUTO_FREE char *source = path_real(named->source, err);
     if (source == NULL)
         return -1;
-    struct mount mount = {source, named->target, named->writable, named->role};
+    struct mount mount = *named;
+    mount.source = source;
     bool is_ours = mount.role == MOUNT_DATA;
     if (!is_ours && sensitive_check_engine(&mount, err) < 0)
         return -1;
@@ -57,7 +59,7 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
     for (size_t i = 0; i < spec->mounts.len; i++)
         if (check_mount(spec, &spec->mounts.items[i], real, err) < 0)
             return -1;
-    if (spec->serves_mounts && !spec->is_command && spec->args.len == 0)
+    if (spec->serves_mounts && !spec->is_command && spec->args.len == 0 && !spec->follows_project)
         return error_set(err, "%s has no folder to serve; add --workspace DIR or --mount DIR",
                          spec->name);
     if (check_links(spec, real, err) < 0)
@@ -72,8 +74,11 @@ int mounts_create(const struct mounts *real, struct error *err) {
         const struct mount *mount = &real->items[i];
         if (mount->role != MOUNT_WORKSPACE && mount->role != MOUNT_DATA)
             continue;
+        bool is_new_workspace = mount->role == MOUNT_WORKSPACE && !path_is_folder(mount->source);
         if (dirs_create(mount->source, mount->role == MOUNT_DATA ? 0700 : 0777, true, err) < 0)
             return -1;
+        if (is_new_workspace)
+            say("made the folder %s for the workspace, as it did not exist", mount->source);
     }
     return 0;
 }

@@ -14,7 +14,8 @@
 #define HARD_LINK_LEVELS 64
 
 bool path_scan_covers(const struct mount *mount) {
-    return mount->writable && (mount->role == MOUNT_PLAIN || mount->role == MOUNT_WORKSPACE);
+    return mount->writable && !mount->is_copy &&
+           (mount->role == MOUNT_PLAIN || mount->role == MOUNT_WORKSPACE);
 }
 
 void path_scan_fail(struct path_scan *scan, const struct error *why) {

@@ -33,7 +33,9 @@ static int add_bind(struct mounts *mounts, size_t outer, const char *rest, size_
     if (seen == NULL || !seen->writable || strcmp(seen->target, target) == 0 ||
         (seen != &mounts->items[outer] && seen->role != MOUNT_PINNED))
         return 0;
-    if (mounts_put(mounts, &(struct mount){source, target, role == MOUNT_PINNED, role}, err) == 0)
+    struct mount bind = {
+        .source = source, .target = target, .writable = role == MOUNT_PINNED, .role = role};
+    if (mounts_put(mounts, &bind, err) == 0)
         return 0;
     return error_set(err, "cannot protect %s: %s; mount a narrower folder", source,
                      error_text(err));

@@ -5,12 +5,14 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "mounts/real_path.h"
 #include "os/path.h"
 
 #define URI_MAX_BYTES ((size_t)3 * PATH_MAX)
 #define KEPT_MAX 1024 /* roots that add_served_folders looks at */
 
 struct translation {
+    const struct spec *spec;
     const struct mounts *mounts;
     struct buf uri;   /* of the root at hand, in the box; empty if it is the same there */
     struct strv kept; /* the roots' paths in the box */
@@ -48,11 +50,18 @@ static char *path_in_box(const struct mounts *mounts, const char *tidy) {
     const struct mount *best = NULL;
     for (size_t i = 0; real != NULL && i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        if (path_below(real, mount->source) != NULL &&
+        if (!mount->is_copy && path_below(real, mount->source) != NULL &&
             (best == NULL || strlen(mount->source) > strlen(best->source)))
             best = mount;
     }
     return best != NULL ? text_format("%s%s", best->target, path_below(real, best->source)) : NULL;
+}
+
+/* A server that starts at the workspace's real path is given that path. The caller frees it. */
+static char *path_for_server(const struct translation *translation, const char *target) {
+    char *real =
+        translation->spec->starts_at_real_path ? real_path_for(translation->mounts, target) : NULL;
+    return real != NULL ? real : text_copy(span_of(target));
 }
 
 static bool keep_root(void *context, struct span root) {
@@ -65,9 +74,10 @@ static bool keep_root(void *context, struct span root) {
     if (!decode_uri(buf_view(&uri), &path))
         return false;
     AUTO_FREE char *tidy = path_tidy("/", buf_str(&path));
-    AUTO_FREE char *inside = path_in_box(translation->mounts, tidy);
-    if (inside == NULL)
+    AUTO_FREE char *target = path_in_box(translation->mounts, tidy);
+    if (target == NULL)
         return false;
+    AUTO_FREE char *inside = path_for_server(translation, target);
     buf_clear(&translation->uri);
     if (strcmp(inside, buf_str(&path)) != 0)
         encode_uri(inside, &translation->uri);
@@ -90,27 +100,43 @@ static bool holds_a_root(const char *folder, const struct strv *roots) {
     return false;
 }
 
-static void add_served_folders(struct splice *splice, struct span roots, const struct strv *folders,
-                               const struct strv *kept) {
-    bool needs_comma = kept->len > 0;
+/* The served folders that no root concerns, and the real path of each root in /workspace. */
+static void list_added_roots(const struct translation *translation, struct strv *added) {
+    const struct strv *folders = &translation->spec->args;
     for (size_t i = 0; i < folders->len; i++) {
-        if (folders->items[i][0] != '/' || holds_a_root(folders->items[i], kept))
-            continue;
+        AUTO_FREE char *folder = path_for_server(translation, folders->items[i]);
+        if (folder[0] == '/' && !holds_a_root(folder, &translation->kept))
+            strv_add(added, folder);
+    }
+    AUTO_STRV struct strv all = {0};
+    strv_add_all(&all, &translation->kept);
+    strv_add_all(&all, added);
+    for (size_t i = 0; i < all.len; i++) {
+        AUTO_FREE char *real = real_path_for(translation->mounts, all.items[i]);
+        if (real != NULL && !strv_has(&all, real))
+            strv_add(added, real);
+    }
+}
+
+static void add_served_folders(struct splice *splice, struct span roots,
+                               const struct translation *translation) {
+    AUTO_STRV struct strv added = {0};
+    list_added_roots(translation, &added);
+    for (size_t i = 0; i < added.len; i++) {
         struct buf *out = splice_cut(splice, (struct span){span_end(roots) - 1, 0});
-        buf_printf(out, "%s{\"uri\":\"", needs_comma ? "," : "");
-        encode_uri(folders->items[i], out);
+        buf_printf(out, "%s{\"uri\":\"", i > 0 || translation->kept.len > 0 ? "," : "");
+        encode_uri(added.items[i], out);
         buf_add_str(out, "\"}");
-        needs_comma = true;
     }
 }
 
 void roots_translate(struct splice *splice, struct span answer, const struct spec *spec,
                      const struct mounts *mounts) {
-    struct translation translation = {.mounts = mounts};
+    struct translation translation = {.spec = spec, .mounts = mounts};
     struct span roots = json_get(answer, "roots");
     splice_filter(splice, roots, keep_root, edit_root, &translation);
     if (spec->serves_mounts && json_type(roots) == JSON_ARRAY)
-        add_served_folders(splice, roots, &spec->args, &translation.kept);
+        add_served_folders(splice, roots, &translation);
     buf_free(&translation.uri);
     strv_free(&translation.kept);
 }

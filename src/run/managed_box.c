@@ -103,7 +103,7 @@ static int renew_protection(struct managed_box *managed, struct error *err) {
     if (managed->restarts > RESTARTS_IN_A_ROW_MAX)
         return error_set(err, "its protected paths keep being replaced; start the server again "
                               "once they are left alone");
-    if (protect_again(plan->spec, &plan->mounts, &plan->protection, err) < 0)
+    if (plan_renew_mounts(plan, err) < 0)
         return -1;
     return checkpoint_hooks_mounts_changed(managed->recorder.tracker, plan, err);
 }

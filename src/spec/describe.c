@@ -33,7 +33,7 @@ static void add_remaining_grants(cJSON *object, const struct spec *spec) {
     }
 }
 
-static void add_mounts(cJSON *object, const struct mounts *mounts) {
+static void add_mounts(cJSON *object, const struct spec *spec, const struct mounts *mounts) {
     static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
                                         [MOUNT_WORKSPACE] = "workspace",
                                         [MOUNT_DATA] = "data",
@@ -41,6 +41,8 @@ static void add_mounts(cJSON *object, const struct mounts *mounts) {
                                         [MOUNT_PINNED] = "pinned"};
     cJSON *list = cJSON_AddArrayToObject(object, "mounts");
     for (size_t i = 0; i < mounts->len; i++) {
+        if (!spec_shows_mount(spec, &mounts->items[i]))
+            continue;
         cJSON *mount = jtree_append_object(list);
         cJSON_AddStringToObject(mount, "source", mounts->items[i].source);
         cJSON_AddStringToObject(mount, "target", mounts->items[i].target);
@@ -137,7 +139,7 @@ static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
     cJSON_AddBoolToObject(object, "exec", spec->is_command);
     add_variables(object, spec);
     add_secrets(object, spec);
-    add_mounts(object, mounts);
+    add_mounts(object, spec, mounts);
     add_grants(object, spec, GRANT_SENSITIVE_MOUNTS);
     cJSON_AddBoolToObject(object, "read_only", spec->read_only);
     add_grants(object, spec, GRANT_UNPROTECT_ALL);

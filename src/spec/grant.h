@@ -13,6 +13,7 @@ enum grant_kind {
     GRANT_SECRET,   /* the variable, file or command that the secret comes from */
     GRANT_VARIABLE, /* the name of a variable that is passed on from the host */
     GRANT_MOUNT,    /* the host's path */
+    GRANT_PROJECT,
     GRANT_DATA,
     GRANT_NETWORK, /* the mode public or bridge; an allow-list grants only its hosts */
     GRANT_HOST,    /* HOST[:PORT] */

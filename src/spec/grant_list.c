@@ -61,12 +61,19 @@ static void list_mounts(const struct spec *spec, const struct option *option,
                         struct grants *grants) {
     for (size_t i = 0; i < spec->mounts.len; i++) {
         const struct mount *mount = &spec->mounts.items[i];
-        if (mount->role == MOUNT_DATA)
+        if (mount->role == MOUNT_DATA || (mount->role == MOUNT_WORKSPACE && spec->follows_project))
             continue;
         struct grant *grant =
             grants_add(grants, option->grants, span_of(mount->source), span_of(mount->target));
         grant->writes = mount->writable;
     }
+}
+
+/* It names no folder, so that a lock or an approval holds wherever the client starts us. */
+static void list_project(const struct spec *spec, const struct option *option,
+                         struct grants *grants) {
+    if (spec->follows_project)
+        add(grants, option, "")->writes = !spec->read_only;
 }
 
 static void list_data(const struct spec *spec, const struct option *option, struct grants *grants) {
@@ -111,6 +118,7 @@ static const struct {
     [GRANT_SECRET] = {.list = list_secrets, .allowed_under = EVERY_CEILING},
     [GRANT_VARIABLE] = {.list = list_items, .allowed_under = EVERY_CEILING},
     [GRANT_MOUNT] = {.list = list_mounts, .allowed_under = EVERY_CEILING},
+    [GRANT_PROJECT] = {.list = list_project, .allowed_under = EVERY_CEILING},
     [GRANT_DATA] = {.list = list_data, .allowed_under = EVERY_CEILING},
     [GRANT_NETWORK] = {.list = list_network, .allowed_under = CEILING_READ_ONLY},
     [GRANT_HOST] = {.list = list_hosts, .allowed_under = CEILING_READ_ONLY},

@@ -26,7 +26,7 @@ static const char *split_target(char *text, const char *base) {
     return NULL;
 }
 
-static int check_target(const char *target, struct error *err) {
+int mount_check_target(const char *target, struct error *err) {
     static const char *const trees[] = {"/proc", "/sys", "/dev", INIT_DIR};
     static const char *const places[] = {"/", "/tmp", "/run", "/run/home", "/run/mcp-box"};
     bool taken = false;
@@ -56,7 +56,7 @@ int mount_parse(const char *text, const char *base, struct mount *mount, struct 
     if (mount->source == NULL)
         return -1;
     mount->target = path_tidy("/", target != NULL ? target : mount->source);
-    return check_target(mount->target, err);
+    return mount_check_target(mount->target, err);
 }
 
 void mount_free(struct mount *mount) {
@@ -98,6 +98,17 @@ const struct mount *mounts_with_target(const struct mounts *mounts, const char *
         if (strcmp(mounts->items[i].target, target) == 0)
             return &mounts->items[i];
     return NULL;
+}
+
+void mounts_drop_role(struct mounts *mounts, enum mount_role role) {
+    size_t kept = 0;
+    for (size_t i = 0; i < mounts->len; i++) {
+        if (mounts->items[i].role == role)
+            mount_free(&mounts->items[i]);
+        else
+            mounts->items[kept++] = mounts->items[i];
+    }
+    mounts->len = kept;
 }
 
 void mounts_free(struct mounts *mounts) {

@@ -21,6 +21,7 @@ struct mount {
     char *target;
     bool writable;
     enum mount_role role;
+    bool is_copy; /* of a mount at or in /workspace, under the workspace's real path */
 };
 
 struct mounts {
@@ -32,9 +33,12 @@ struct mounts {
  * A SRC that exists may hold colons. The caller frees the result, also after a failure. */
 int mount_parse(const char *text, const char *base, struct mount *mount, struct error *err);
 void mount_free(struct mount *mount);
+/* Refuses a place in the box that the sandbox itself uses. */
+int mount_check_target(const char *target, struct error *err);
 
 /* Adds a copy, in place of any mount with the same target. */
 int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *err);
 const struct mount *mounts_with_role(const struct mounts *mounts, enum mount_role role);
 const struct mount *mounts_with_target(const struct mounts *mounts, const char *target);
+void mounts_drop_role(struct mounts *mounts, enum mount_role role);
 void mounts_free(struct mounts *mounts);

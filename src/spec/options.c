@@ -1,5 +1,6 @@
 #include "spec/options.h"
 
+#include "spec/project.h"
 #include "spec/setters.h"
 
 /* clang-format off */
@@ -31,7 +32,9 @@ const struct option options[] = {
     {.key = "workspace", .grants = GRANT_MOUNT, .yields_to_ceiling = true,
      .apply = set_workspace, .absolutize = absolutize_workspace,
      .flag = "workspace", .letter = 'w', .value = "DIR",
-     .help = "Mount DIR at /workspace, writable; created if missing"},
+     .help = "Mount DIR, writable, at /workspace and at its real path"},
+    {.key = "project", .grants = GRANT_PROJECT, .yields_to_ceiling = true, .apply = set_project,
+     .flag = "project", .help = "Make the current folder the workspace, and start at its real path"},
     {.key = "mounts", .grants = GRANT_MOUNT, .shape = SHAPE_LIST,
      .apply = add_mount, .clear = clear_mounts, .absolutize = absolutize_mount,
      .flag = "mount", .value = "SRC[:DST][:ro|rw]",

@@ -5,6 +5,7 @@
 #include "os/path.h"
 #include "os/settings.h"
 #include "spec/conflicts.h"
+#include "spec/project.h"
 
 static const struct limits default_limits = {
     .memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
@@ -95,6 +96,8 @@ static int push_policies(const struct specset *specset, const struct layer *nami
 }
 
 static int apply_layer(const struct layer *layer, struct spec *spec, struct error *err) {
+    if (project_check_layer(layer, err) < 0)
+        return -1;
     for (size_t i = 0; i < layer->len; i++)
         if (setting_apply(&layer->items[i], spec, err) < 0)
             return -1;
@@ -114,6 +117,8 @@ static int apply_layers(const struct specset *specset, const struct server_origi
     for (size_t i = 0; i < stack.len; i++)
         if (apply_layer(stack.items[i].layer, spec, err) < 0)
             return -1;
+    if (project_add_workspace(spec, err) < 0)
+        return -1;
     if (add_data_mount(spec, origin->entry != NULL, err) < 0)
         return -1;
     return resolve_conflicts(&stack, spec, err);

@@ -103,11 +103,27 @@ int check_install_scripts(const struct source *source, const char *origin, struc
     return error_set(err, "%s is for npm:, pypi: and git: sources; drop it", origin);
 }
 
+/* As in `docker run -v .:/app`. */
+static bool looks_like_a_mount(const char *text) {
+    return strstr(text, ":/") != NULL || text_ends(text, ":ro") || text_ends(text, ":rw");
+}
+
 char *absolutize_workspace(const struct choice *choice, struct error *err) {
-    if (choice->text[0] != '\0')
-        return path_absolute(choice->base, choice->text, err);
-    error_format(err, "the folder's name is empty");
-    return NULL;
+    if (choice->text[0] == '\0') {
+        error_format(err, "the folder's name is empty");
+        return NULL;
+    }
+    AUTO_FREE char *folder = path_absolute(choice->base, choice->text, err);
+    if (folder == NULL)
+        return NULL;
+    if (looks_like_a_mount(choice->text) && !path_is_folder(folder)) {
+        error_format(err,
+                     "'%s' is not a folder; the workspace takes only DIR, and is writable at "
+                     "/workspace. For another place or mode, use --mount SRC[:DST][:ro|rw]",
+                     choice->text);
+        return NULL;
+    }
+    return text_copy(span_of(folder));
 }
 
 int set_workspace(struct spec *spec, const struct choice *choice, struct error *err) {
@@ -144,15 +160,7 @@ int add_mount(struct spec *spec, const struct choice *choice, struct error *err)
 
 void clear_mounts(struct spec *spec, const struct choice *choice) {
     (void)choice;
-    struct mounts *mounts = &spec->mounts;
-    size_t kept = 0;
-    for (size_t i = 0; i < mounts->len; i++) {
-        if (mounts->items[i].role == MOUNT_PLAIN)
-            mount_free(&mounts->items[i]);
-        else
-            mounts->items[kept++] = mounts->items[i];
-    }
-    mounts->len = kept;
+    mounts_drop_role(&spec->mounts, MOUNT_PLAIN);
 }
 
 int set_data(struct spec *spec, const struct choice *choice, struct error *err) {

@@ -35,6 +35,10 @@ bool spec_is_open(const struct spec *spec, enum tristate state) {
     return state == TRISTATE_ON || (state == TRISTATE_UNSET && !spec->tools.has_allow_list);
 }
 
+bool spec_shows_mount(const struct spec *spec, const struct mount *mount) {
+    return !mount->is_copy || spec->starts_at_real_path;
+}
+
 bool spec_is_name(const char *name) {
     size_t len = 0;
     while (isalnum((unsigned char)name[len]) || (len > 0 && (name[len] == '-' || name[len] == '_')))

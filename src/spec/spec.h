@@ -69,6 +69,8 @@ struct spec {
     struct secret_refs secrets;
 
     struct mounts mounts;
+    bool follows_project;     /* the workspace, if there is one, is the current folder */
+    bool starts_at_real_path; /* rather than at /workspace */
     enum data data;
     bool allows_sensitive_mounts;
     bool read_only;
@@ -107,6 +109,10 @@ void spec_free(struct spec *spec);
 const char *network_name(enum network network);
 /* `state` is the spec's `prompts` or `resources`. */
 bool spec_is_open(const struct spec *spec, enum tristate state);
+
+/* Whether reports list the mount. They have the copies at the real path only for a server that
+ * starts there. */
+bool spec_shows_mount(const struct spec *spec, const struct mount *mount);
 
 /* Whether it can name a server or a policy: it ends up in file and container names. */
 bool spec_is_name(const char *name);

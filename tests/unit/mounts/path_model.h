@@ -224,7 +224,10 @@ static enum model_outcome model_run(const char *root, struct span script, struct
     model_set_variables(root);
     secret_refs_put(&spec.secrets, &(struct secret_ref){(char[]){"A"}, SECRET_FROM_COMMAND,
                                                         (char[]){"~/token.sh"}});
-    struct mount mount = {workspace, (char[]){WORKSPACE_TARGET}, true, MOUNT_WORKSPACE};
+    struct mount mount = {.source = workspace,
+                          .target = (char[]){WORKSPACE_TARGET},
+                          .writable = true,
+                          .role = MOUNT_WORKSPACE};
     if (dirs_create(workspace, 0700, false, err) < 0 || mounts_put(&spec.mounts, &mount, err) < 0)
         return MODEL_BROKEN;
     for (int steps = 0; model.script.len > 0 && steps < MODEL_STEPS_MAX; steps++)

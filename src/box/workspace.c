@@ -1,0 +1,48 @@
+#include "box/workspace.h"
+
+#include "os/path.h"
+#include "os/say.h"
+
+const char *workspace_start_folder(const struct spec *spec, const struct mounts *mounts,
+                                   const char *image_folder) {
+    const char *real_path = spec->starts_at_real_path ? real_path_of_workspace(mounts) : NULL;
+    /* An image with a folder of its own may name its program by a relative path. */
+    bool image_has_folder = image_folder != NULL && strcmp(image_folder, "/") != 0;
+    if (real_path != NULL && !image_has_folder)
+        return real_path;
+    if (image_folder != NULL)
+        return image_folder;
+    return mounts_with_target(mounts, WORKSPACE_TARGET) != NULL ? WORKSPACE_TARGET : NULL;
+}
+
+void workspace_serve_real_path(const struct spec *spec, const struct mounts *mounts,
+                               struct strv *command) {
+    if (!spec->serves_mounts || spec->is_command)
+        return;
+    for (size_t i = command->len - spec->args.len, end = command->len; i < end; i++) {
+        AUTO_FREE char *real = real_path_for(mounts, command->items[i]);
+        if (real == NULL || strv_has(&spec->args, real))
+            continue;
+        if (spec->starts_at_real_path) {
+            char *earlier = command->items[i];
+            command->items[i] = real;
+            real = earlier;
+        } else {
+            strv_add(command, real);
+        }
+    }
+}
+
+void workspace_say_what_is_missing(const struct spec *spec, const struct mounts *mounts,
+                                   const struct image_places *places) {
+    const struct mount *workspace = mounts_with_role(mounts, MOUNT_WORKSPACE);
+    if (workspace == NULL && spec->follows_project) {
+        AUTO_FREE char *folder = path_absolute(NULL, ".", NULL);
+        say("%s has no workspace, as it was started in %s, which is not a project; start the "
+            "client in a project's folder, or name one with --workspace DIR",
+            spec->name, folder != NULL ? folder : "/");
+    }
+    if (workspace != NULL && spec->starts_at_real_path && real_path_of_workspace(mounts) == NULL)
+        say("warning: the workspace is only at " WORKSPACE_TARGET ", and not at %s, as %s",
+            workspace->source, real_path_obstacle(mounts, places));
+}
