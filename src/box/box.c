@@ -10,10 +10,11 @@
 enum box_phase {
     PHASE_CREATING = 1 << 0, /* there is no channel yet */
     PHASE_AWAITING_HELLO = 1 << 1,
-    PHASE_STARTING = 1 << 2, /* the init has its set-up */
-    PHASE_FAILED = 1 << 3,   /* the server will not start */
-    PHASE_RUNNING = 1 << 4,
-    PHASE_EXITED = 1 << 5,
+    PHASE_OFFERED = 1 << 2,  /* the init has been offered a direct socket */
+    PHASE_STARTING = 1 << 3, /* the init has its set-up */
+    PHASE_FAILED = 1 << 4,   /* the server will not start */
+    PHASE_RUNNING = 1 << 5,
+    PHASE_EXITED = 1 << 6,
     PHASES_WITH_INIT = PHASE_STARTING | PHASE_FAILED | PHASE_RUNNING,
 };
 
@@ -124,14 +125,28 @@ static int refuse_frame(struct error *err) {
     return error_set(err, "it sent a frame out of turn");
 }
 
-static int take_hello(struct box *box, const struct frame *frame, struct error *err) {
-    (void)frame, (void)err;
+static void send_setup(struct box *box) {
     box->phase = box->is_lost ? PHASE_FAILED : PHASE_STARTING;
     if (box->stop != STOP_NOT_ASKED || box->is_lost)
         channel_send(box->channel, FRAME_STOP, STREAM_NONE, SPAN_NONE);
     else
         channel_send_secret(box->channel, FRAME_SETUP, buf_view(&box->setup));
     buf_free(&box->setup);
+}
+
+static int take_hello(struct box *box, const struct frame *frame, struct error *err) {
+    (void)frame, (void)err;
+    if (channel_offer_socket(box->channel))
+        box->phase = PHASE_OFFERED;
+    else
+        send_setup(box);
+    return 0;
+}
+
+static int take_offer_answer(struct box *box, const struct frame *frame, struct error *err) {
+    if (channel_take_offer_answer(box->channel, frame->payload, err) < 0)
+        return -1;
+    send_setup(box);
     return 0;
 }
 
@@ -175,9 +190,10 @@ static const struct {
     int (*take)(struct box *box, const struct frame *frame, struct error *err);
 } frames_from_box[FRAME_TYPE_END] = {
     [FRAME_HELLO] = {PHASE_AWAITING_HELLO, take_hello},
+    [FRAME_OFFER_ANSWER] = {PHASE_OFFERED, take_offer_answer},
     [FRAME_READY] = {PHASE_STARTING, take_ready},
     [FRAME_FAILED] = {PHASE_STARTING, take_failure},
-    [FRAME_EXIT] = {PHASE_AWAITING_HELLO | PHASES_WITH_INIT, take_exit},
+    [FRAME_EXIT] = {PHASE_AWAITING_HELLO | PHASE_OFFERED | PHASES_WITH_INIT, take_exit},
     [FRAME_PROBE] = {PHASE_STARTING, pass_to_owner},
     [FRAME_LOOKUP] = {PHASE_RUNNING, pass_to_owner},
     [FRAME_CONNECT] = {PHASE_RUNNING, pass_to_owner},

@@ -1,5 +1,7 @@
 #include "box/channel.h"
 
+#include <sys/socket.h>
+
 /* Streams wait while this much is unsent, so that a tool call never queues far back. */
 #define BUSY_BYTES (256 * KIB)
 /* An honest init always reads, so only a hostile one lets this much pile up. */
@@ -17,7 +19,9 @@ struct channel_stream {
 };
 
 struct channel {
-    struct stream *transport; /* to the launcher; not one of `streams` */
+    uv_loop_t *loop;
+    struct stream *attached;  /* to the launcher */
+    struct stream *transport; /* what the frames go over: that, or the direct socket */
     const struct channel_events *events;
     void *context;
     bool ended;
@@ -159,12 +163,15 @@ static int take_input(struct channel *channel, struct span input, struct error *
             return error_set(err, "the engine's stream is malformed");
         if (kind == OUTPUT_STRAY)
             channel->events->stray_output(channel->context, piece);
+        else if (channel->transport != channel->attached)
+            return error_set(err, "it sent a frame out of turn");
         else if (take_frames(channel, piece, err) < 0)
             return -1;
     }
 }
 
 static void end(struct channel *channel, const char *violation) {
+    stream_set_reading(channel->attached, false);
     stream_set_reading(channel->transport, false);
     if (channel->ended)
         return;
@@ -172,15 +179,32 @@ static void end(struct channel *channel, const char *violation) {
     channel->events->ended(channel->context, violation);
 }
 
-static void on_data(void *context, struct span bytes) {
+static void on_attached_data(void *context, struct span bytes) {
     struct error err;
     if (take_input(context, bytes, &err) < 0)
         end(context, err.text);
 }
 
-static void on_ended(void *context, int cause) {
+static void on_direct_data(void *context, struct span bytes) {
+    struct error err;
+    if (take_frames(context, bytes, &err) < 0)
+        end(context, err.text);
+}
+
+static void on_direct_ended(void *context, int cause) {
     (void)cause;
     end(context, NULL);
+}
+
+/* Either the box has ended, and its last frames may still be in the direct socket, or the engine
+ * has, and the box is to end too. A shutdown serves both: what has arrived can still be read. */
+static void on_attached_ended(void *context, int cause) {
+    (void)cause;
+    struct channel *channel = context;
+    if (channel->transport == channel->attached)
+        end(channel, NULL);
+    else
+        (void)shutdown(stream_fd(channel->transport), SHUT_RDWR);
 }
 
 /* ENOMEM means that a queue has passed the limit on a buffer's size. After any other failed write
@@ -200,11 +224,14 @@ static void on_drained(void *context) {
 
 struct channel *channel_open(uv_loop_t *loop, struct attachment attachment,
                              const struct channel_events *events, void *context) {
-    static const struct stream_events transport_events = {
-        .data = on_data, .ended = on_ended, .drained = on_drained, .broken = on_broken};
+    static const struct stream_events attached_events = {.data = on_attached_data,
+                                                         .ended = on_attached_ended,
+                                                         .drained = on_drained,
+                                                         .broken = on_broken};
     struct channel *channel = NEW(struct channel);
-    channel->transport =
-        memory_check(stream_open(loop, attachment.fd, &transport_events, channel, NULL));
+    channel->loop = loop;
+    channel->transport = channel->attached =
+        memory_check(stream_open(loop, attachment.fd, &attached_events, channel, NULL));
     channel->attachment = attachment;
     channel->events = events;
     channel->context = context;
@@ -213,10 +240,43 @@ struct channel *channel_open(uv_loop_t *loop, struct attachment attachment,
     return channel;
 }
 
+bool channel_offer_socket(struct channel *channel) {
+    const struct direct_socket *direct = channel->attachment.direct;
+    if (direct != NULL)
+        channel_send(channel, FRAME_OFFER, STREAM_NONE,
+                     (struct span){direct->token, sizeof direct->token});
+    return direct != NULL;
+}
+
+static int move_to_socket(struct channel *channel, struct error *err) {
+    static const struct stream_events events = {.data = on_direct_data,
+                                                .ended = on_direct_ended,
+                                                .drained = on_drained,
+                                                .broken = on_broken};
+    int fd = direct_socket_accept(channel->attachment.direct);
+    if (fd < 0)
+        return error_set(err, "it did not connect to the private socket, though it said so");
+    channel->transport = memory_check(stream_open(channel->loop, fd, &events, channel, NULL));
+    stream_set_reading(channel->transport, true);
+    return 0;
+}
+
+int channel_take_offer_answer(struct channel *channel, struct span answer, struct error *err) {
+    uint32_t has_connected;
+    if (channel->attachment.direct == NULL || !frame_read_number(answer, &has_connected))
+        return error_set(err, "it sent a frame out of turn");
+    int result = has_connected ? move_to_socket(channel, err) : 0;
+    direct_socket_close(&channel->attachment.direct);
+    return result;
+}
+
 void channel_close(struct channel *channel) {
     if (channel == NULL)
         return;
-    stream_close(channel->transport);
+    if (channel->transport != channel->attached)
+        stream_close(channel->transport);
+    stream_close(channel->attached);
+    direct_socket_close(&channel->attachment.direct);
     free(channel->attachment.state);
     frame_reader_free(&channel->reader);
     for (size_t id = 0; id < STREAM_COUNT; id++)

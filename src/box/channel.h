@@ -33,6 +33,11 @@ struct channel *channel_open(uv_loop_t *loop, struct attachment attachment,
 /* Not from within one of its own events. Takes NULL. */
 void channel_close(struct channel *channel);
 
+/* Sends a FRAME_OFFER, if the attachment has a direct socket. */
+bool channel_offer_socket(struct channel *channel);
+/* Takes the payload of the FRAME_OFFER_ANSWER, and moves to the socket if the init has. */
+int channel_take_offer_answer(struct channel *channel, struct span answer, struct error *err);
+
 void channel_send(struct channel *channel, enum frame_type type, uint16_t id, struct span payload);
 void channel_send_number(struct channel *channel, enum frame_type type, uint16_t id,
                          uint32_t number);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -9,15 +10,17 @@
 #include "os/dirs.h"
 
 #define CACHE_FILE "engine.json"
-#define CACHE_VERSION 3
+#define CACHE_VERSION 4
 #define CACHE_MAX_BYTES (16 * KIB)
 #define CACHE_LIFE_S 3600
+#define SOCKET_REFUSED "SocketRefused" /* a member of our own */
 
 /* The only members that are cached, as /info also holds proxy settings, which may have passwords in
  * them. */
-static const char *const cached_members[] = {
-    "Architecture", "NCPU",      "SecurityOptions", "MemoryLimit",   "SwapLimit",
-    "CpuCfsQuota",  "PidsLimit", "Rootless",        "CgroupVersion", "OperatingSystem"};
+static const char *const cached_members[] = {"Architecture",    "NCPU",          "SecurityOptions",
+                                             "MemoryLimit",     "SwapLimit",     "CpuCfsQuota",
+                                             "PidsLimit",       "Rootless",      "CgroupVersion",
+                                             "OperatingSystem", "KernelVersion", SOCKET_REFUSED};
 
 #ifdef __linux__
 #define HOST_IS_LINUX true
@@ -32,6 +35,11 @@ static bool has_security_option(const cJSON *document, const char *part) {
             return true;
     }
     return false;
+}
+
+static bool runs_on_our_kernel(const cJSON *document) {
+    struct utsname ours;
+    return uname(&ours) == 0 && strcmp(jtree_text(document, "KernelVersion"), ours.release) == 0;
 }
 
 void engine_info_parse(const struct engine *engine, const cJSON *document,
@@ -56,6 +64,9 @@ void engine_info_parse(const struct engine *engine, const cJSON *document,
     /* Only its socket tells Docker Desktop for Linux from that for Windows, as seen in WSL. */
     bool is_desktop_for_linux = is_desktop && text_ends(engine->socket, "/desktop/docker.sock");
     info->root_is_caller = is_desktop_for_linux || (info->is_rootless && !info->is_podman);
+    /* SELinux lets no container connect to a process of the user's. */
+    info->can_reach_our_sockets = runs_on_our_kernel(document) && !info->is_in_vm &&
+                                  !info->has_selinux && !jtree_flag(document, SOCKET_REFUSED);
     info->quirks = (struct engine_quirks){
         .needs_keep_id = info->is_podman && info->is_rootless,
         .ignores_volume_options = info->is_podman,
@@ -162,4 +173,14 @@ int engine_info_read(const struct engine *engine, struct engine_info *info, stru
     }
     engine_info_parse(engine, document, info);
     return 0;
+}
+
+void engine_info_note_socket_refused(const struct engine *engine) {
+    AUTO_FREE char *key = cache_key(engine);
+    AUTO_FREE char *path = key != NULL ? dirs_path(DIR_CACHE, CACHE_FILE, NULL) : NULL;
+    AUTO_JTREE cJSON *document = path != NULL ? read_cache(path, key) : NULL;
+    if (document == NULL)
+        return;
+    set_flag(document, SOCKET_REFUSED, true);
+    write_cache(path, key, document);
 }

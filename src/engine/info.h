@@ -19,10 +19,11 @@ struct engine_info {
     int cpus;
     bool is_podman;
     bool is_rootless;
-    bool is_in_vm;           /* so its loopback is not this machine's */
-    bool root_is_caller;     /* it shows the caller's files to a box as root's */
-    bool remaps_users;       /* userns-remap */
-    bool seccomp_is_default; /* otherwise a box has to ask for the filter */
+    bool is_in_vm;              /* so its loopback is not this machine's */
+    bool can_reach_our_sockets; /* as far as is known, a box can connect to a Unix socket here */
+    bool root_is_caller;        /* it shows the caller's files to a box as root's */
+    bool remaps_users;          /* userns-remap */
+    bool seccomp_is_default;    /* otherwise a box has to ask for the filter */
     bool has_selinux;
     bool has_cgroup_v2;
     bool limits_memory;
@@ -37,6 +38,9 @@ int engine_info_ask(const struct engine *engine, struct engine_info *info, struc
 /* The same through a cache, which holds for as long as the same socket is in place, up to an hour.
  * No control rests on the answer: the init checks those itself. */
 int engine_info_read(const struct engine *engine, struct engine_info *info, struct error *err);
+
+/* Notes in the cache that the engine would not mount a socket's folder. */
+void engine_info_note_socket_refused(const struct engine *engine);
 
 /* Corrects the limits in Podman's /info document from the "host" of its /libpod/info. */
 void engine_info_amend(cJSON *document, const cJSON *podman_host);

@@ -19,6 +19,8 @@ static void widen_pipe(int fd) {
 }
 
 int init_channel_open(struct init_channel *channel, struct error *err) {
+    channel->input = STDIN_FILENO;
+    channel->output = STDOUT_FILENO;
     channel->reader = (struct frame_reader){.max_bytes = SETUP_MAX_BYTES, .held.secret = true};
     for (size_t id = 0; id < STREAM_COUNT; id++)
         channel->streams[id].fd = -1;
@@ -171,7 +173,7 @@ static void take_frame(struct init_channel *channel, const struct frame *frame) 
 
 static void read_channel(struct init_channel *channel) {
     char bytes[FRAME_MAX_BYTES];
-    ssize_t count = read(STDIN_FILENO, bytes, sizeof bytes);
+    ssize_t count = read(channel->input, bytes, sizeof bytes);
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     struct span input = {bytes, count > 0 ? (size_t)count : 0};
@@ -203,10 +205,10 @@ size_t init_channel_prepare(struct init_channel *channel, struct pollfd polls[CH
         if (channel->streams[id].fd >= 0)
             count = 2 + id + 1;
     }
-    if (queue_write(&channel->outgoing, STDOUT_FILENO) < 0)
+    if (queue_write(&channel->outgoing, channel->output) < 0)
         mark_closed(channel);
-    polls[0] = poll_entry(STDIN_FILENO, !channel->closed, false);
-    polls[1] = poll_entry(STDOUT_FILENO, false, queue_len(&channel->outgoing) > 0);
+    polls[0] = poll_entry(channel->input, !channel->closed, false);
+    polls[1] = poll_entry(channel->output, false, queue_len(&channel->outgoing) > 0);
     bool has_room = queue_len(&channel->outgoing) < OUTGOING_MAX_BYTES;
     for (size_t id = 0; 2 + id < count; id++) {
         const struct init_stream *stream = &channel->streams[id];

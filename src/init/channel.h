@@ -21,7 +21,8 @@ struct init_stream {
 };
 
 struct init_channel {
-    bool closed; /* the host is gone: what would be sent is dropped */
+    int input, output; /* to the host */
+    bool closed;       /* the host is gone: what would be sent is dropped */
     bool has_dropped_input;
     struct frame_reader reader;
     struct queue outgoing;
@@ -34,7 +35,7 @@ struct init_channel {
 /* The channel's two descriptors, then one for each stream. */
 #define CHANNEL_POLL_COUNT (2 + STREAM_COUNT)
 
-/* Takes over descriptors 0 and 1. The caller has set `on_frame` and `context`. */
+/* Starts on descriptors 0 and 1. The caller has set `on_frame` and `context`. */
 int init_channel_open(struct init_channel *channel, struct error *err);
 
 void init_channel_send(struct init_channel *channel, enum frame_type type, uint16_t stream,

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "init/channel.h"
+#include "init/direct_socket.h"
 #include "init/dns_resolver.h"
 #include "init/limit_watch.h"
 #include "init/mounted.h"
@@ -134,6 +135,8 @@ static void on_frame(void *context, const struct frame *frame) {
     bool is_for_server = init->phase == RUNNING && frame_read_number(frame->payload, &number);
     if (frame->type == FRAME_SETUP && init->phase == AWAITING_SETUP)
         start(init, frame->payload);
+    else if (frame->type == FRAME_OFFER && init->phase == AWAITING_SETUP)
+        direct_socket_take_offer(&init->channel, frame->payload);
     else if (frame->type == FRAME_ANSWER)
         dns_resolver_take_answer(&init->resolver, frame);
     else if (frame->type == FRAME_STOP)

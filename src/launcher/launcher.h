@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 
 #include "image/image.h"
+#include "launcher/direct_socket.h"
 #include "os/assets.h"
 #include "os/caller.h"
 #include "spec/spec.h"
@@ -45,7 +46,8 @@ struct box_config {
     struct limits limits;
     uint64_t scratch_bytes; /* the size of /tmp, and of each folder like it; 0 for no limit */
     bool tmp_is_executable;
-    bool has_network; /* a network device of its own; otherwise it has only loopback */
+    bool has_network;          /* a network device of its own; otherwise it has only loopback */
+    const char *socket_folder; /* of a direct socket, which the launcher itself adds; or NULL */
 };
 
 /* One box, as its launcher knows it. */
@@ -69,6 +71,8 @@ struct attachment {
     int fd;
     enum output_kind (*unwrap)(void *state, struct span *input, struct span *piece);
     void *state; /* the attachment's holder frees it */
+    /* A shorter way, to be offered to the init; or NULL. The attachment's holder closes it. */
+    struct direct_socket *direct;
 };
 
 /* What a launcher knows of a box whose init did not report its own end. */

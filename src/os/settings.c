@@ -13,6 +13,7 @@
 
 const struct setting_row setting_rows[SETTING_COUNT] = {
     ROW(ENGINE_WAIT, "Seconds that run waits for the engine to start", .max = HOUR_S),
+    ROW(DIRECT_SOCKET, "false makes a box's messages go through the engine, not a private socket"),
     ROW(LAZY, "Whether a server starts lazily, unless its spec says: true or false"),
     /* The official clients give up on a request after 60 s. */
     ROW(DRAIN_TIMEOUT, "Seconds that run and serve wait for open requests once stdin has ended",

@@ -71,6 +71,8 @@ static void on_changed(void *context, const char *path, bool is_new) {
 
 int path_watch_begin(struct path_watch *watch, struct error *err) {
     const struct plan *plan = watch->recorder->plan;
+    /* A checkout that caused a restart may have written the file since the last box ended. */
+    watched_paths_read(&watch->paths);
     watch->paths.spec = plan->spec;
     watch->paths.mounts = &plan->mounts;
     watch->paths.changed = on_changed;

@@ -1,4 +1,5 @@
-/* The channel between the host and the init: frames over the container's stdin and stdout.
+/* The channel between the host and the init: frames over the container's stdin and stdout or,
+ * once the init has taken the host's offer of one, over a private socket.
  *
  * A frame is a type (1 byte), a zero, a stream (2), a length (4) and a payload, big-endian. Both
  * ends come from one build, so the format has no version and may change freely.
@@ -15,29 +16,32 @@
 #define STDIO_WINDOW_BYTES MIB
 #define CONNECTION_WINDOW_BYTES (256 * KIB)
 #define CONNECTIONS_MAX 256 /* at once; more wait their turn */
+#define SOCKET_TOKEN_BYTES 32
 #define LOOKUPS_MAX 32
 #define ANSWER_PORTS_MAX 64 /* of one name */
 
 enum frame_type {
-    FRAME_HELLO = 1,   /* init: running, and waiting for the set-up */
-    FRAME_SETUP,       /* host: see setup.h */
-    FRAME_READY,       /* init: the server has started */
-    FRAME_FAILED,      /* init: why nothing was started; FRAME_EXIT follows */
-    FRAME_EXIT,        /* init, last: a number made of the EXIT_ parts in status.h */
-    FRAME_SIGNAL,      /* host: a number; as FRAME_STOP, after that signal to the server's group */
-    FRAME_STOP,        /* host: end the server, with TERM and KILL if need be */
-    FRAME_RESIZE,      /* host: a number, rows << 16 | columns */
-    FRAME_DATA,        /* either: bytes of a stream */
-    FRAME_EOF,         /* either: no more bytes follow. Proxies lose a real half-close */
-    FRAME_CREDIT,      /* either: a number; that many bytes have been passed on */
-    FRAME_PROBE,       /* init: "+" or "-", what was probed, a NUL, and what was found */
-    FRAME_LOOKUP,      /* init: a name; the stream is a number for the answer to repeat */
-    FRAME_ANSWER,      /* host: a number for each port to listen on; none if the name is refused */
-    FRAME_CONNECT,     /* init: a number (the port) and a name; opens the stream */
-    FRAME_CLOSE,       /* each end, once for a connection: a number, 0 unless it is a reset */
-    FRAME_LIMIT_HIT,   /* init: a number; a LIMIT_BIT for each limit that the box has met */
-    FRAME_UNPROTECTED, /* init: a protected path that is no longer read-only; once for each */
-    FRAME_UNDELIVERED, /* init, once: input was dropped, as the server has closed its stdin */
+    FRAME_HELLO = 1,    /* init: running, and waiting for the set-up */
+    FRAME_SETUP,        /* host: see setup.h */
+    FRAME_READY,        /* init: the server has started */
+    FRAME_FAILED,       /* init: why nothing was started; FRAME_EXIT follows */
+    FRAME_EXIT,         /* init, last: a number made of the EXIT_ parts in status.h */
+    FRAME_SIGNAL,       /* host: a number; as FRAME_STOP, after that signal to the server's group */
+    FRAME_STOP,         /* host: end the server, with TERM and KILL if need be */
+    FRAME_RESIZE,       /* host: a number, rows << 16 | columns */
+    FRAME_DATA,         /* either: bytes of a stream */
+    FRAME_EOF,          /* either: no more bytes follow. Proxies lose a real half-close */
+    FRAME_CREDIT,       /* either: a number; that many bytes have been passed on */
+    FRAME_PROBE,        /* init: "+" or "-", what was probed, a NUL, and what was found */
+    FRAME_LOOKUP,       /* init: a name; the stream is a number for the answer to repeat */
+    FRAME_ANSWER,       /* host: a number for each port to listen on; none if the name is refused */
+    FRAME_CONNECT,      /* init: a number (the port) and a name; opens the stream */
+    FRAME_CLOSE,        /* each end, once for a connection: a number, 0 unless it is a reset */
+    FRAME_LIMIT_HIT,    /* init: a number; a LIMIT_BIT for each limit that the box has met */
+    FRAME_UNPROTECTED,  /* init: a protected path that is no longer read-only; once for each */
+    FRAME_UNDELIVERED,  /* init, once: input was dropped, as the server has closed its stdin */
+    FRAME_OFFER,        /* host, before the set-up: a token to send on the socket in SOCKET_DIR */
+    FRAME_OFFER_ANSWER, /* init: a number, 1 if it has; all later frames then go over the socket */
     FRAME_TYPE_END,
 };
 

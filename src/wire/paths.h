@@ -6,3 +6,7 @@
 /* Where the launcher puts the init. */
 #define INIT_DIR "/.mcp-box"
 #define INIT_PATH INIT_DIR "/init"
+
+/* Where the launcher may put the host's private socket. It has gone before the server starts. */
+#define SOCKET_DIR "/dev/mcp-box"
+#define SOCKET_NAME "socket"

@@ -12,6 +12,15 @@ const script = serverSaying("here").replace("case $line in", "$&\n  *'\"hang\"'*
 const STOPPED = /the box was stopped from outside: by `mcp-box stop`, or as the engine shut down|lost the engine at/;
 const LOST = /lost the engine at \S+; start it again/;
 
+/** With the engine down, nothing may be there to reap a process. */
+function isAlive(pid) {
+  try {
+    return !/^State:\s+Z/m.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
 /** One box under `run` and one under `serve`, each in the middle of a call. */
 async function hangCalls(t, env) {
   const folders = [tempDir(), tempDir()];
@@ -41,6 +50,7 @@ async function restart(t, engine, bringDown, cause) {
   const { status, stderr } = await run.child.ended;
   assert.match(stderr, cause);
   assert.notEqual(status, 0);
+  if (process.env.MCP_BOX_DIRECT_SOCKET !== "false") await until("the boxes to end with no engine", () => !inits.some(isAlive));
 
   await engine.start();
   const { id } = (await json(["ps", "--all", "--json"], { env })).find((one) => one.id.startsWith("alone"));

@@ -15,7 +15,7 @@ int container_create(const struct engine *engine, const cJSON *request, const ch
     AUTO_JTREE cJSON *reply = NULL;
     struct engine_call call = {.method = "POST", .json = request, .reply = &reply};
     if (engine_call(engine, &call, err, "/containers/create?name=" CONTAINER_PREFIX "%s", name) < 0)
-        return -1;
+        return call.status == 0 ? error_mark(err, ERROR_UNAVAILABLE) : -1;
     const char *id = jtree_text(reply, "Id");
     size_t len = strspn(id, "0123456789abcdef");
     if (len == 0 || len >= HANDLE_BYTES || id[len] != '\0')

@@ -10,6 +10,7 @@
 #include "launcher/docker/containers.h"
 #include "launcher/docker/init_volume.h"
 #include "launcher/docker/request.h"
+#include "os/settings.h"
 #include "wire/paths.h"
 #include "wire/status.h"
 
@@ -39,6 +40,7 @@ int docker_classify_refusal(const char *step, struct error *err) {
     };
     /* The init's volume exists but is empty, as when an earlier run was killed while filling it. */
     bool lacks_init = strstr(error_text(err), INIT_PATH) != NULL;
+    bool is_about_socket = strstr(error_text(err), SOCKET_DIR) != NULL;
     const char *fix = NULL;
     for (size_t i = 0; fix == NULL && i < COUNT_OF(known); i++)
         if (strstr(error_text(err), known[i].words) != NULL)
@@ -46,7 +48,7 @@ int docker_classify_refusal(const char *step, struct error *err) {
     if (fix != NULL)
         error_format_fix(err, "%s", fix);
     error_format_context(err, "cannot %s the box", step);
-    return lacks_init ? error_mark(err, ERROR_TRY_AGAIN) : -1;
+    return lacks_init || is_about_socket ? error_mark(err, ERROR_TRY_AGAIN) : -1;
 }
 
 static int fail_to_start(const struct engine *engine, const struct instance *instance,
@@ -68,24 +70,56 @@ int docker_await_removal(struct launcher *launcher, struct instance *instance, s
     return error_set(err, "the engine has not removed the earlier container; restart the engine");
 }
 
+static int create_container(const struct docker *docker, struct instance *instance,
+                            const struct direct_socket *direct, struct error *err) {
+    struct box_config config = instance->config;
+    config.socket_folder = direct != NULL ? direct->folder : NULL;
+    AUTO_JTREE cJSON *request = request_for_box(docker, &config, err);
+    if (request == NULL)
+        return -1;
+    /* After a failed start, the engine may still be removing the container of our usual name. */
+    AUTO_FREE char *name = instance->attempt > 0
+                               ? text_format("%s-%d", config.id, instance->attempt)
+                               : text_format("%s", config.id);
+    if (container_create(&docker->engine, request, name, instance->handle, err) < 0)
+        return docker_classify_refusal("create", err);
+    return 0;
+}
+
+/* An engine in another mount namespace cannot see the socket's folder, and a plug-in may forbid it.
+ * The container is then made without, and *direct is closed. */
+static int create_with_socket(const struct docker *docker, struct instance *instance,
+                              struct direct_socket **direct, struct error *err) {
+    int result = create_container(docker, instance, *direct, err);
+    if (result == 0 || *direct == NULL)
+        return result;
+    direct_socket_close(direct);
+    if (err != NULL && err->kind == ERROR_UNAVAILABLE)
+        return -1;
+    if (create_container(docker, instance, NULL, err) < 0)
+        return -1;
+    engine_info_note_socket_refused(&docker->engine);
+    return 0;
+}
+
 int docker_create(struct launcher *launcher, struct instance *instance,
                   struct attachment *attachment, struct error *err) {
     struct docker docker = docker_for(launcher, instance);
-    const struct box_config *config = &instance->config;
     bool is_retry = instance->attempt > 0;
-    AUTO_JTREE cJSON *request = request_for_box(&docker, config, err);
-    if (request == NULL)
+    bool wants_socket = docker.info.can_reach_our_sockets && !is_retry;
+    if (wants_socket && setting_bool(SETTING_DIRECT_SOCKET, &wants_socket, err) < 0)
         return -1;
-    if (init_volume_ensure(&docker, config, is_retry, err) < 0)
+    if (init_volume_ensure(&docker, &instance->config, is_retry, err) < 0)
         return -1;
-    /* After a failed start, the engine may still be removing the container of our usual name. */
-    AUTO_FREE char *name = is_retry ? text_format("%s-%d", config->id, instance->attempt)
-                                    : text_format("%s", config->id);
-    if (container_create(&docker.engine, request, name, instance->handle, err) < 0)
-        return docker_classify_refusal("create", err);
+    AUTO(direct_socket_close)
+    struct direct_socket *direct = wants_socket ? direct_socket_open() : NULL;
+    if (create_with_socket(&docker, instance, &direct, err) < 0)
+        return -1;
     /* Podman sets a container up when it is attached to, so a failure to start can show here. */
     if (attach_open(&docker.engine, instance->handle, attachment, err) < 0)
         return fail_to_start(&docker.engine, instance, err);
+    attachment->direct = direct;
+    direct = NULL;
     return 0;
 }
 

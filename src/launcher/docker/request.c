@@ -161,7 +161,8 @@ static int add_mounts(const struct container_request *request, struct error *err
     for (size_t i = 0; i < config->mounts->len; i++)
         if (add_bind(request, &config->mounts->items[i], err) < 0)
             return -1;
-    return 0;
+    struct mount socket = {.source = (char *)config->socket_folder, .target = (char *)SOCKET_DIR};
+    return socket.source != NULL ? add_bind(request, &socket, err) : 0;
 }
 
 static void add_tmpfs(const struct container_request *request, cJSON *tmpfs, const char *target,

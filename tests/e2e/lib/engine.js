@@ -45,7 +45,8 @@ export const runningContainer = () =>
 /**
  * Forwards to the real engine for the length of test `t`.
  * `intercept(request, response)` may answer instead, and then returns true; `create` edits a box's
- * create request; `splice(client, engine)` replaces the plain piping of an attach stream.
+ * create request; `splice(client, engine)` replaces the plain piping of an attach stream, which
+ * boxes are then told to keep to.
  */
 export async function proxyEngine(t, { intercept, create, splice } = {}) {
   const path = `${tempDir()}/proxy.sock`;
@@ -79,7 +80,7 @@ export async function proxyEngine(t, { intercept, create, splice } = {}) {
   await new Promise((resolve) => server.listen(path, resolve));
   const die = () => (server.close(), sockets.forEach((socket) => socket.destroy()));
   t.after(die);
-  return { path, env: { DOCKER_HOST: `unix://${path}` }, die };
+  return { path, env: { DOCKER_HOST: `unix://${path}`, ...(splice && { MCP_BOX_DIRECT_SOCKET: "false" }) }, die };
 }
 
 /** Bytes as the engine sends a container's stdout (1) or stderr (2). */

@@ -34,7 +34,7 @@ export const home = tempDir();
 
 /** As little as a desktop client passes on: no PATH, and a home of this test file's own. */
 export function environment(extra = {}) {
-  const kept = Object.entries(process.env).filter(([name]) => /^(DOCKER_HOST|MCP_BOX_SOURCE|\w+SAN_\w+)$/.test(name));
+  const kept = Object.entries(process.env).filter(([name]) => /^(DOCKER_HOST|MCP_BOX_SOURCE|MCP_BOX_DIRECT_SOCKET|\w+SAN_\w+)$/.test(name));
   return { ...Object.fromEntries(kept), HOME: home, ...extra };
 }
 

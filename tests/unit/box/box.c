@@ -2,8 +2,11 @@
  * reads how long the timer has to run, and makes it fire. */
 #include "box/box.h"
 
+#include "base/text.h"
+#include "engine/locate.h"
 #include "unit/box/fake_launcher.h"
 #include "unit/unit.h"
+#include "wire/paths.h"
 
 #define SETUP "the set-up"
 #define HANDSHAKE_MS 60000
@@ -30,6 +33,7 @@ static struct {
 
 /* What the init has been told, as words. */
 static struct buf told;
+static struct buf token; /* that it was offered */
 
 static void turn(void) {
     clock_sleep_ms(1);
@@ -40,6 +44,8 @@ static void note_frame(const struct frame *frame) {
     uint32_t signal;
     if (frame->type == FRAME_SETUP)
         buf_printf(&told, "%.*s;", SPAN_ARG(frame->payload));
+    else if (frame->type == FRAME_OFFER)
+        buf_add_span(&token, frame->payload);
     else if (frame->type == FRAME_SIGNAL && frame_read_number(frame->payload, &signal))
         buf_printf(&told, "signal %u;", (unsigned)signal);
     else
@@ -163,6 +169,7 @@ static void expect_end(enum box_cause cause, int status, const char *why) {
     fake_close(&fake);
     buf_free(&owner.output);
     buf_free(&told);
+    buf_free(&token);
 }
 
 static void expect_told(const char *words) {
@@ -477,4 +484,91 @@ TEST(nothing_after_an_exit_counts) {
     init_send(init, FRAME_LOOKUP, 0, span_of("a.test"));
     expect_end(BOX_EXITED, 1, "status 1");
     ck_assert_uint_eq(owner.frames, 0);
+}
+
+/* Plays the init as far as the offer. Gives the socket's path. */
+static char *reach_offer(void) {
+    ck_assert_int_eq(setenv("XDG_CACHE_HOME", scratch_dir(), 1), 0);
+    prepare();
+    fake.attachments[0].direct = direct_socket_open();
+    ck_assert_ptr_nonnull(fake.attachments[0].direct);
+    char *path = text_format("%s/" SOCKET_NAME, fake.attachments[0].direct->folder);
+    launch();
+    say_plain(FRAME_HELLO);
+    AWAIT(token.len == SOCKET_TOKEN_BYTES);
+    ck_assert_uint_eq(told.len, 0);
+    return path;
+}
+
+static int connect_and_send(const char *path, struct span bytes) {
+    int fd = locate_connect(path);
+    ck_assert(fd >= 0 && fd_write_all(fd, bytes, 0) == 0);
+    return fd;
+}
+
+static void write_frame(int fd, enum frame_type type, uint16_t stream, struct span payload) {
+    char header[FRAME_HEADER_BYTES];
+    frame_header(header, type, stream, payload.len);
+    ck_assert_int_eq(fd_write_all(fd, (struct span){header, sizeof header}, 0), 0);
+    ck_assert_int_eq(fd_write_all(fd, payload, 0), 0);
+}
+
+/* Takes the offer, and waits for the set-up on the socket. */
+static struct init_end take_offer(const char *path) {
+    struct init_end direct = {.fd = connect_and_send(path, buf_view(&token)),
+                              .reader.max_bytes = SETUP_MAX_BYTES,
+                              .on_frame = note_frame};
+    ck_assert_int_eq(fd_set_nonblocking(direct.fd, true), 0);
+    init_send_number(init, FRAME_OFFER_ANSWER, STREAM_NONE, 1);
+    for (; told.len == 0; init_receive(&direct)) {
+        turn();
+        ck_assert_msg(told.len == 0, "the set-up went through the engine");
+    }
+    return direct;
+}
+
+TEST(only_the_holder_of_the_token_gets_the_socket_and_nobody_can_follow) {
+    AUTO_FREE char *path = reach_offer();
+    char wrong[SOCKET_TOKEN_BYTES] = {0};
+    AUTO_FD int stranger = connect_and_send(path, (struct span){wrong, sizeof wrong});
+    AUTO_FD int silent = connect_and_send(path, SPAN_NONE);
+    struct init_end direct = take_offer(path);
+    expect_told(SETUP ";");
+    ck_assert(read(stranger, wrong, 1) == 0 && read(silent, wrong, 1) == 0);
+    *strrchr(path, '/') = '\0';
+    ck_assert_int_eq(access(path, F_OK), -1);
+    init_close(&direct);
+    expect_end(BOX_LOST, STATUS_OWN_FAILURE, "");
+}
+
+TEST(the_last_frames_on_the_socket_outlast_the_engines_hang_up) {
+    AUTO_FREE char *path = reach_offer();
+    struct init_end direct = take_offer(path);
+    char status[4];
+    init_close(init);
+    write_frame(direct.fd, FRAME_READY, STREAM_NONE, SPAN_NONE);
+    write_frame(direct.fd, FRAME_DATA, STREAM_STDOUT, span_of("hello"));
+    write_frame(direct.fd, FRAME_EXIT, STREAM_NONE, frame_number(status, 3));
+    AWAIT(owner.ends > 0);
+    assert_span(buf_view(&owner.output), "hello");
+    expect_end(BOX_EXITED, 3, "status 3");
+    init_close(&direct);
+}
+
+TEST(an_init_that_cannot_connect_keeps_the_engines_stream) {
+    AUTO_FREE char *path = reach_offer();
+    init_send_number(init, FRAME_OFFER_ANSWER, STREAM_NONE, 0);
+    expect_told(SETUP ";");
+    ck_assert_int_eq(access(path, F_OK), -1);
+    say_plain(FRAME_READY);
+    say_exit(0);
+    expect_end(BOX_EXITED, 0, "status 0");
+}
+
+TEST(an_init_that_only_says_that_it_connected_gets_no_setup) {
+    AUTO_FREE char *path = reach_offer();
+    init_send_number(init, FRAME_OFFER_ANSWER, STREAM_NONE, 1);
+    AWAIT(owner.ends > 0);
+    ck_assert_uint_eq(told.len, 0);
+    expect_end(BOX_LOST, STATUS_OWN_FAILURE, "did not connect");
 }
