@@ -5,10 +5,12 @@ ARG BASE_NODE=node:22-trixie-slim
 FROM ${BASE_NODE} AS fetched
 # First, so that no two builds share a layer of this stage, which each removes when it is done.
 COPY . /build/
+USER 0
 ARG NPM_REGISTRY
 RUN node /build/images/npm/install.mjs fetch
 
 FROM ${BASE_NODE}
+USER 0
 COPY --from=fetched /out/ /
 RUN node /build/install.mjs finish && sh /build/finish.sh
 COPY images/node/rename.cjs /opt/mcp-box/

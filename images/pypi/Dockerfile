@@ -4,10 +4,12 @@ ARG BASE_PYTHON=python:3.13-slim-trixie
 FROM ${BASE_PYTHON} AS fetched
 # First, so that no two builds share a layer of this stage, which each removes when it is done.
 COPY . /build/
+USER 0
 ARG PYPI_INDEX
 RUN python3 -I /build/images/pypi/install.py
 
 FROM ${BASE_PYTHON}
+USER 0
 # The official base has no bytecode, and a box's read-only root would have Python compile its
 # library at every start. Packages share this layer if the engine still has it.
 # A file that fails only stays slow.

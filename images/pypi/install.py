@@ -17,6 +17,7 @@ from pathlib import Path
 
 HOME = Path("/opt/server")
 BUILD = Path("/build")
+CERTIFICATES = Path("/etc/ssl/certs/ca-certificates.crt")
 ARCHITECTURES = ("x86_64", "aarch64")
 OLDEST_GLIBC_MINOR = 17
 # pip builds a dependency that is named by URL even when it is told to take only wheels. It also takes
@@ -37,7 +38,7 @@ request = json.loads((BUILD / "request.json").read_text())
 
 def pip_environment():
     env = dict(os.environ, PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_NO_CACHE_DIR="1", PIP_NO_INPUT="1",
-               PIP_ROOT_USER_ACTION="ignore", PIP_PROGRESS_BAR="off", PIP_RETRIES="2")
+               PIP_ROOT_USER_ACTION="ignore", PIP_PROGRESS_BAR="off", PIP_RETRIES="2", PYTHONUNBUFFERED="1")
     if env.get("PYPI_INDEX"):
         env["PIP_INDEX_URL"] = env["PYPI_INDEX"]
     if not request["install_scripts"]:
@@ -55,18 +56,22 @@ def fail(message):
     sys.exit(1)
 
 
-def try_install(*words, into=("--python", HOME / "bin/python")):
+def try_install(*words, into=("--python", HOME / "bin/python"), shows_progress=True):
     """Returns pip's report of what it installed, or None; and what it printed."""
     report = BUILD / "report.json"
     command = [sys.executable, "-I", "-m", "pip", *into, "install", "--report", report, *words]
-    done = subprocess.run(command, env=pip_environment(), cwd="/", check=False, text=True, errors="replace",
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    return json.loads(report.read_text())["install"] if done.returncode == 0 else None, done.stdout
+    lines = []
+    with subprocess.Popen(command, env=pip_environment(), cwd="/", text=True, errors="replace",
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as pip:
+        for line in pip.stdout:
+            lines.append(line)
+            if shows_progress:
+                print(line, end="", flush=True)
+    return json.loads(report.read_text())["install"] if pip.returncode == 0 else None, "".join(lines)
 
 
 def install(*words):
     installed, output = try_install(*words)
-    print(output)
     if installed is not None:
         return installed
     errors = re.findall(r"^(?:ERROR|error): (.*)", output, re.MULTILINE) or ["no reason given"]
@@ -98,7 +103,7 @@ def foreign_hashes(item):
         # Not with the environment's Python, which would run the installed packages' .pth files.
         others, _ = try_install("--dry-run", "--no-deps", "--only-binary=:all:", "--target", BUILD / "unused",
                              *(f"--platform={tag}_{machine}" for tag in tags),
-                             f"{name_of(item)}=={item['metadata']['version']}", into=())
+                             f"{name_of(item)}=={item['metadata']['version']}", into=(), shows_progress=False)
         found.update(*map(hashes_of, others or []))
     return found
 
@@ -120,7 +125,23 @@ def programs_of(name, folder):
     return own.version, {file.name: str(file) for file in sorted(files) if file.parent == HOME / "bin"}
 
 
+def check_python():
+    wanted = request.get("python")
+    if wanted and not f"{platform.python_version()}.".startswith(f"{wanted}."):
+        fail(f"--python asks for {wanted}, but the base that was chosen has {platform.python_version()}; "
+             f"use --base python:{wanted}-slim")
+
+
+def add_certificates(out):
+    """Gives a base that has no roots those which pip carries."""
+    if not CERTIFICATES.exists():
+        from pip._vendor import certifi
+        (out / CERTIFICATES.parent.relative_to("/")).mkdir(parents=True)
+        shutil.copy(certifi.where(), out / CERTIFICATES.relative_to("/"))
+
+
 def main():
+    check_python()
     venv.create(HOME, symlinks=True)
     [folder] = HOME.glob("lib/python*/site-packages")
     guard = folder / "mcp-box-guard.pth"
@@ -129,7 +150,7 @@ def main():
     wanted = BUILD / "source" if request["package"] is None else request["package"] + request["version"]
     packages = (request["pin"] or {}).get("packages")
     if packages is None:
-        installed = install(wanted)
+        installed = install(wanted, *request["with"])
         packages = {name_of(item): {"version": item["metadata"]["version"],
                                     "hashes": sorted(hashes_of(item) | foreign_hashes(item))}
                     for item in sorted(installed, key=name_of) if "dir_info" not in item["download_info"]}
@@ -142,6 +163,7 @@ def main():
     out = Path("/out")
     (out / "opt").mkdir(parents=True)
     (out / "build").mkdir()
+    add_certificates(out)
     shutil.move(HOME, out / "opt")
     shutil.copy(BUILD / "images/common/finish.sh", out / "build")
     manifest = {"version": version, "programs": programs, "main": name, "packages": packages}

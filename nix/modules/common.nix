@@ -92,6 +92,11 @@ let
     args = unset strings "The server's arguments.";
     bin = unset types.str "Which of a package's programs to run.";
     installScripts = unset types.bool "Let packages run their own code as they are installed.";
+    packages = unset strings "Debian packages, or nix:INSTALLABLE, to add to the image.";
+    base = unset types.str "The image to install the server on.";
+    "with" = unset strings "Further npm or Python packages to install beside the server.";
+    python = unset types.str "The version of Python for a Python package, such as 3.12.";
+    buildFrom = unset types.str "The file to build a git: source from, such as api/pyproject.toml.";
     servesMounts = unset types.bool "Pass the mounted folders to the server as arguments.";
     policy = unset strings "The policies to apply, in order.";
   };

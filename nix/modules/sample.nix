@@ -26,6 +26,15 @@
     tools.allow = [ ];
   };
 
+  servers.tracker = {
+    from = "git:https://example.org/tracker.git";
+    buildFrom = "server/pyproject.toml";
+    packages = [ "git" ];
+    base = "python:3.12";
+    python = "3.12";
+    "with" = [ "httpx" ];
+  };
+
   servers.notes = {
     from = "npm:example-notes@1.2.3";
     bin = "notes";

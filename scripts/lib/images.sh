@@ -64,9 +64,10 @@ build_stand_in() {
 make_stand_in_NODE() {
     local context=$RUN_DIR/node
     have_image "$(stand_in DEBIAN)" || make_stand_in_DEBIAN
-    mkdir -p "$context"/local/{bin,lib/node_modules}
+    mkdir -p "$context"/local/{bin,include,lib/node_modules}
     if have node && have npm; then
         cp "$(node -p process.execPath)" "$context/local/bin/node"
+        cp -R "$(dirname "$(node -p process.execPath)")/../include/node" "$context/local/include" 2>/dev/null || true
         cp -R "$(dirname "$(realpath "$(command -v npm)")")/.." "$context/local/lib/node_modules/npm"
         ln -s ../lib/node_modules/npm/bin/npm-cli.js "$context/local/bin/npm"
         ln -s ../lib/node_modules/npm/bin/npx-cli.js "$context/local/bin/npx"

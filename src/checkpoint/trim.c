@@ -203,9 +203,12 @@ static int trim_boxes(struct sweep *sweep, const struct candidate *boxes, size_t
         return -1;
     for (size_t i = sweep->box; i < count; i++)
         strv_add(removed, boxes[i].id);
-    for (size_t i = 0; i < sweep->count; i++)
-        if (sweep->objects[i].needed_by >= sweep->box)
-            sweep->outcome->objects++;
+    for (size_t i = 0; i < sweep->count; i++) {
+        if (sweep->objects[i].needed_by < sweep->box)
+            continue;
+        sweep->outcome->objects++;
+        sweep->outcome->bytes += sweep->objects[i].bytes;
+    }
     return 0;
 }
 

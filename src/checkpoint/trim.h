@@ -13,6 +13,7 @@ struct trim {
 struct trimmed {
     struct strv boxes; /* the IDs of those that lose their checkpoints */
     size_t objects;
+    uint64_t bytes;     /* of those objects */
     struct strv damage; /* a sentence for each listing that could not be read */
 };
 

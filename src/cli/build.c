@@ -6,7 +6,6 @@
 #include "image/worker.h"
 #include "lock/enforce.h"
 #include "os/say.h"
-#include "spec/options.h"
 
 static void choose_servers(const struct invocation *call, const struct specset *specset,
                            struct strv *servers) {
@@ -22,15 +21,10 @@ static void choose_servers(const struct invocation *call, const struct specset *
 /* With no engine, it only checks the name. `done` has the tags that this call has built. */
 static int build(const struct invocation *call, const struct specset *specset, const char *server,
                  const struct engine *engine, struct strv *done, struct error *err) {
-    const struct option *scripts = option_find("install_scripts");
-    AUTO(layer_free) struct layer flags = {0};
-    if (invocation_flag(call, "install-scripts") != NULL &&
-        layer_add(&flags, scripts, "true", "--install-scripts", NULL, err) < 0)
-        return -1;
     struct server_origin server_origin;
     AUTO_SOURCE struct source source = {0};
     AUTO_IMAGE struct image image = {0};
-    if (resolve_source(specset, server, &flags, &server_origin, &source, err) < 0)
+    if (resolve_source(specset, server, &call->overrides.flags, &server_origin, &source, err) < 0)
         return -1;
     if (lock_pin(specset, server, &source, err) < 0)
         return -1;
@@ -85,9 +79,9 @@ const struct verb verb_build = {
                "For a source that no lock pins, it takes the newest version that matches.",
     .max_operands = SIZE_MAX,
     .takes_file = true,
+    .takes_image_options = true,
     .flags = {{"all", NULL, "Every built-in server", 0},
               {"source", "SOURCE", "Use only nix, registry or docker (the Dockerfile)", 0},
-              {"install-scripts", NULL, "Build what `run --install-scripts` uses", 0},
               {"no-cache", NULL, "Reuse no layers, so as to get newer packages", 0}},
     .run = run,
 };

@@ -45,8 +45,8 @@ static int unknown_flag(const struct verb *verb, const struct typed *typed, stru
     struct suggestion near = {.word = typed->name + strspn(typed->name, "-")};
     for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
         suggestion_consider(&near, verb->flags[i].name);
-    for (size_t i = 0; verb->takes_options && i < option_count; i++)
-        if (options[i].flag != NULL)
+    for (size_t i = 0; i < option_count; i++)
+        if (verb_takes_option(verb, &options[i]))
             suggestion_consider(&near, options[i].flag);
     if (near.best != NULL)
         return error_set(err, "unknown flag %s; did you mean --%s?", typed->name, near.best);
@@ -98,8 +98,9 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
         call->overrides.is_lazy_by_default = true;
         return take_value(typed, NULL, "", err);
     }
-    for (size_t i = 0; verb->takes_options && i < option_count; i++)
-        if (is_typed_as(typed, options[i].flag, options[i].letter))
+    for (size_t i = 0; i < option_count; i++)
+        if (verb_takes_option(verb, &options[i]) &&
+            is_typed_as(typed, options[i].flag, options[i].letter))
             return take_option(call, &options[i], typed, err);
     return unknown_flag(verb, typed, err);
 }

@@ -2,9 +2,12 @@
 
 #include <stdio.h>
 
+#include "base/text.h"
 #include "cli/output.h"
+#include "image/catalog.h"
 #include "image/get.h"
 #include "image/metadata.h"
+#include "image/recipe.h"
 #include "lock/enforce.h"
 #include "os/say.h"
 
@@ -59,6 +62,64 @@ static void print_servers(const cJSON *servers) {
     table_print(&table);
 }
 
+/* Of localhost/mcp-box/KIND/NAME:HASH, KIND/NAME. Plain built-ins and additions have no KIND. */
+static struct span source_part_of(const char *tag) {
+    const char *start = tag + strlen(IMAGE_REPOSITORY);
+    struct span part = {start, strcspn(start, ":")};
+    return span_find(part, '/') != NULL && !text_ends(tag, "-draft") ? part : SPAN_NONE;
+}
+
+/* An image of release 0.1.0, or one that was pulled, does not say its source. */
+static void add_image(const struct listed_image *listed, cJSON *images) {
+    struct span part = listed->tags.len > 0 ? source_part_of(listed->tags.items[0]) : SPAN_NONE;
+    if (part.len == 0)
+        return;
+    const char *from = jtree_text(listed->metadata, "from");
+    const cJSON *pin = jtree_get(listed->metadata, "pin");
+    AUTO_FREE char *name = text_copy(from[0] != '\0' ? span_of(from) : part);
+    AUTO_STRV struct strv packages = {0};
+    jtree_read_strings(jtree_get(listed->metadata, "packages"), &packages);
+    cJSON *image = jtree_append_object(images);
+    cJSON_AddStringToObject(image, "from", name);
+    cJSON_AddStringToObject(image, "version",
+                            jtree_text(pin, jtree_get(pin, "commit") ? "commit" : "version"));
+    cJSON_AddStringToObject(image, "base", jtree_text(listed->metadata, "base"));
+    jtree_add_strings(image, "packages", &packages);
+    cJSON_AddNumberToObject(image, "bytes", (double)listed->bytes);
+    jtree_add_strings(image, "tags", &listed->tags);
+}
+
+static int add_images(const struct engine *engine, cJSON *images, struct error *err) {
+    AUTO_CATALOG struct catalog catalog = {0};
+    if (catalog_read(engine, &catalog, err) < 0)
+        return -1;
+    for (size_t i = 0; i < catalog.len; i++)
+        add_image(&catalog.items[i], images);
+    return 0;
+}
+
+static void print_images(const cJSON *images) {
+    if (cJSON_GetArraySize(images) == 0)
+        return;
+    AUTO_TABLE struct table table = {.columns = 4};
+    table_add(&table, (const char *[]){"INSTALLED", "VERSION", "SIZE", "WITH"});
+    const cJSON *image;
+    cJSON_ArrayForEach(image, images) {
+        AUTO_STRV struct strv added = {0};
+        AUTO_BUF struct buf with = {0};
+        if (jtree_text(image, "base")[0] != '\0')
+            strv_addf(&added, "base %s", jtree_text(image, "base"));
+        jtree_read_strings(jtree_get(image, "packages"), &added);
+        strv_join(&added, ", ", &with);
+        AUTO_FREE char *version = text_format("%.16s", jtree_text(image, "version"));
+        struct size_text size = output_size((uint64_t)jtree_number(image, "bytes"));
+        table_add(&table,
+                  (const char *[]){jtree_text(image, "from"), version, size.text, buf_str(&with)});
+    }
+    putchar('\n');
+    table_print(&table);
+}
+
 static void add_policy(const struct entry *entry, cJSON *policies) {
     const char *description = description_of(entry);
     cJSON *policy = jtree_append_object(policies);
@@ -98,16 +159,20 @@ static int run(const struct invocation *call, struct error *err) {
                  add_server(&specset, entry, has_engine ? &engine : NULL, servers, err) < 0)
             return -1;
     }
+    cJSON *images = cJSON_AddArrayToObject(listing, "images");
+    if (has_engine && add_images(&engine, images, err) < 0)
+        return -1;
     if (invocation_flag(call, "json") != NULL)
         return output_jtree(listing, err);
     print_servers(servers);
     print_policies(policies);
+    print_images(images);
     return 0;
 }
 
 const struct verb verb_list = {
     .name = "list",
-    .summary = "Show the servers and policies, and whether each image is ready",
+    .summary = "Show the servers, policies and installed images",
     .takes_file = true,
     .flags = {FLAG_JSON},
     .run = run,

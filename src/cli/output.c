@@ -60,6 +60,17 @@ int output_jtree(const cJSON *document, struct error *err) {
     return jtree_print(document, true, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
 }
 
+struct size_text output_size(uint64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
+    struct size_text size;
+    double amount = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; amount >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        amount /= 1024;
+    snprintf(size.text, sizeof size.text, "%.*f %s", amount < 10 ? 1 : 0, amount, units[unit]);
+    return size;
+}
+
 void table_add(struct table *table, const char *const *cells) {
     for (size_t i = 0; i < table->columns; i++) {
         AUTO_BUF struct buf safe = {0};

@@ -14,6 +14,12 @@ bool output_confirm(const char *question);
 int output_json(struct span json, struct error *err);
 int output_jtree(const cJSON *document, struct error *err);
 
+/* A size for a person, such as "1.5 GiB". */
+struct size_text {
+    char text[32];
+};
+struct size_text output_size(uint64_t bytes);
+
 /* Start with {.columns = ...}. The first row is the heading. */
 struct table {
     size_t columns;

@@ -21,6 +21,8 @@ struct pruning {
     int64_t cutoff_ms; /* what was last written before this is old */
     cJSON *removed;
     bool has_failed;
+    uint64_t file_bytes;  /* of logs and checkpoints */
+    uint64_t image_bytes; /* not known under a dry run */
 };
 
 /* Notes that something was removed, or under a dry run would be. `failure` is NULL on success. */
@@ -51,6 +53,8 @@ static int prune_logs(struct pruning *pruning, struct error *err) {
             continue;
         int result = pruning->is_dry_run || unlink(path) == 0 ? 0 : error_errno(err, "%s", path);
         note_removal(pruning, "log", ids.items[i], result < 0 ? err : NULL);
+        if (result == 0)
+            pruning->file_bytes += (uint64_t)status.st_size;
     }
     return 0;
 }
@@ -60,6 +64,7 @@ static void prune_checkpoints(struct pruning *pruning, uint64_t max_bytes, struc
     struct trim trim = {pruning->cutoff_ms, max_bytes, pruning->is_dry_run};
     if (trim_checkpoints(&trim, &outcome, err) < 0)
         note_removal(pruning, "checkpoints", "that are due", err);
+    pruning->file_bytes += outcome.bytes;
     for (size_t i = 0; i < outcome.damage.len; i++)
         say("warning: %s; `diff` names the folder that it listed", outcome.damage.items[i]);
     for (size_t i = 0; i < outcome.boxes.len; i++)
@@ -77,8 +82,10 @@ static void prune_answers(struct pruning *pruning, struct error *err) {
 }
 
 static int prune_launcher(struct pruning *pruning, struct error *err) {
-    struct prune_options options = {
-        .is_dry_run = pruning->is_dry_run, .note = note_removal, .context = pruning};
+    struct prune_options options = {.is_dry_run = pruning->is_dry_run,
+                                    .note = note_removal,
+                                    .context = pruning,
+                                    .freed_bytes = &pruning->image_bytes};
     AUTO_LAUNCHER struct launcher *launcher = launcher_open(err);
     return launcher != NULL ? launcher->ops->prune(launcher, &options, err) : -1;
 }
@@ -93,6 +100,12 @@ static void print_removed(const struct pruning *pruning) {
     }
     if (cJSON_GetArraySize(pruning->removed) == 0 && !pruning->has_failed)
         puts("nothing to remove");
+    const char *outcome = pruning->is_dry_run ? "would free" : "freed";
+    if (pruning->file_bytes > 0)
+        output_line("%s %s of logs and checkpoints", outcome,
+                    output_size(pruning->file_bytes).text);
+    if (pruning->image_bytes > 0)
+        output_line("%s about %s of images", outcome, output_size(pruning->image_bytes).text);
 }
 
 static int run(const struct invocation *call, struct error *err) {

@@ -40,12 +40,13 @@ struct verb {
     const char *details;  /* may be NULL */
     size_t min_operands;
     size_t max_operands;
-    unsigned offers;       /* for the first operand */
-    bool offers_for_each;  /* and for the others too */
-    bool takes_options;    /* a server's options, and words after "--" */
-    bool takes_file;       /* -f FILE, which `takes_options` implies */
-    bool starts_no_server; /* see struct overrides */
-    int failure_status;    /* for every failure, usage too; 0 for the usual ones */
+    unsigned offers;          /* for the first operand */
+    bool offers_for_each;     /* and for the others too */
+    bool takes_options;       /* a server's options, and words after "--" */
+    bool takes_image_options; /* of those options, the ones that change the image */
+    bool takes_file;          /* -f FILE, which `takes_options` implies */
+    bool starts_no_server;    /* see struct overrides */
+    int failure_status;       /* for every failure, usage too; 0 for the usual ones */
     struct flag flags[VERB_FLAGS_MAX];
     /* Returns the exit status, or -1 with `err` filled in. */
     int (*run)(const struct invocation *call, struct error *err);
@@ -69,6 +70,8 @@ extern const struct flag flag_file;
 extern const struct verb *const verbs[];
 /* NULL, with a suggestion in `err`. */
 const struct verb *verb_find(const char *name, struct error *err);
+/* Whether the verb has a flag for this option of a server. */
+bool verb_takes_option(const struct verb *verb, const struct option *option);
 /* Counts through every flag that the verb takes, in the order of help. False past the last. */
 bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag);
 
@@ -108,6 +111,7 @@ extern const struct verb verb_logs;
 extern const struct verb verb_manual;
 extern const struct verb verb_prune;
 extern const struct verb verb_ps;
+extern const struct verb verb_rm;
 extern const struct verb verb_run;
 extern const struct verb verb_serve;
 extern const struct verb verb_server;

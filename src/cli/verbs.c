@@ -21,6 +21,7 @@ const struct verb *const verbs[] = {
     &verb_undo,
     &verb_dismiss,
     &verb_build,
+    &verb_rm,
     &verb_prune,
     &verb_lock,
     &verb_trust,
@@ -51,6 +52,11 @@ const struct verb *verb_find(const char *name, struct error *err) {
     return NULL;
 }
 
+bool verb_takes_option(const struct verb *verb, const struct option *option) {
+    return option->flag != NULL &&
+           (verb->takes_options || (verb->takes_image_options && option->check_source != NULL));
+}
+
 bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
     for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++) {
         *flag = verb->flags[i];
@@ -60,10 +66,10 @@ bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
     *flag = flag_file;
     if ((verb->takes_options || verb->takes_file) && index-- == 0)
         return true;
-    for (size_t i = 0; verb->takes_options && i < option_count; i++) {
+    for (size_t i = 0; i < option_count; i++) {
         *flag =
             (struct flag){options[i].flag, options[i].value, options[i].help, options[i].letter};
-        if (flag->name != NULL && index-- == 0)
+        if (verb_takes_option(verb, &options[i]) && index-- == 0)
             return true;
     }
     *flag = (struct flag){"exec", NULL, "WORDS are a command, whatever the server", 0};

@@ -19,8 +19,8 @@ int smoke_test_pin(const struct engine *engine, struct conversion *conversion, s
         return -1;
     AUTO_JTREE cJSON *pin = image_metadata_pin(source, &image);
     const char *exact = jtree_text(pin, source->kind == SOURCE_IMAGE ? "digest" : "version");
-    if (exact[0] == '\0')
-        return 0; /* an image that was built here is in no registry */
+    if (exact[0] == '\0' || source_is_tarball(source))
+        return 0; /* a tarball, and an image that was built here, are in no registry */
     size_t kept = source->kind == SOURCE_IMAGE ? strcspn(source->version, "@")
                   : source->version[0] == '['  ? strcspn(source->version, "]") + 1
                                                : 0;

@@ -23,9 +23,6 @@ static const struct argument {
     const char *docker_key; /* under "proxies" in Docker's config.json */
     const char *variables[2];
 } arguments[] = {
-    {"BASE_DEBIAN", SETTING_BASE_DEBIAN, false, NULL, {NULL}},
-    {"BASE_NODE", SETTING_BASE_NODE, false, NULL, {NULL}},
-    {"BASE_PYTHON", SETTING_BASE_PYTHON, false, NULL, {NULL}},
     {"PYPI_INDEX", SETTING_PYPI_INDEX, true, NULL, {"PIP_INDEX_URL", "UV_DEFAULT_INDEX"}},
     {"NPM_REGISTRY",
      SETTING_NPM_REGISTRY,

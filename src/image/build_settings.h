@@ -1,5 +1,5 @@
-/* What a build in the engine is told of the user's settings: proxies, package indexes, bases and
- * the network. */
+/* What a build in the engine is told of the user's settings: proxies, package indexes and the
+ * network. */
 #pragma once
 
 #include "engine/info.h"

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "image/additions.h"
+#include "image/base.h"
 #include "image/dockerfile.h"
 #include "image/job.h"
 #include "image/load.h"
@@ -13,6 +15,7 @@
 #include "os/dirs.h"
 #include "os/path.h"
 #include "os/settings.h"
+#include "spec/image_options.h"
 
 /* The Nix package sets this to a flake reference when it is given `imageNixpkgs`. */
 #ifndef IMAGE_NIXPKGS
@@ -87,17 +90,25 @@ static int from_registry(const struct image_job *job, const struct recipe *recip
     return pins_pull(job->engine, recipe, err);
 }
 
-static int from_dockerfile(const struct image_job *job, const struct recipe *recipe,
-                           struct error *err) {
+/* `base` may be NULL for the usual one. */
+static int build_dockerfile(const struct image_job *job, const struct recipe *recipe,
+                            const char *base, const char *tag, struct error *err) {
     AUTO_JTREE cJSON *labels = cJSON_CreateObject();
     cJSON_AddStringToObject(labels, LABEL_RECIPE, recipe->name);
     cJSON_AddStringToObject(labels, LABEL_SOURCE, "docker");
     struct dockerfile_options options = {.recipe = recipe,
-                                         .tag = recipe->tag,
+                                         .base = base,
+                                         .tag = tag,
                                          .labels = labels,
+                                         .kind = base != NULL ? BUILD_SCRIPTS : BUILD_OURS,
                                          .ignores_cache = job->refresh == REFRESH_AFRESH};
     progress_report(PROGRESS_STEP, "building the %s image from its Dockerfile", recipe->name);
     return dockerfile_build(job->engine, &options, err);
+}
+
+static int from_dockerfile(const struct image_job *job, const struct recipe *recipe,
+                           struct error *err) {
+    return build_dockerfile(job, recipe, NULL, recipe->tag, err);
 }
 
 static const struct origin_row {
@@ -141,4 +152,42 @@ int builtin_make(struct image_job *job, struct error *err) {
                         recipe.name, error_text(err));
     }
     return last->get(job, &recipe, err);
+}
+
+static bool wants_debian_packages(const struct source *source) {
+    for (size_t i = 0; i < source->packages.len; i++)
+        if (!span_starts(span_of(source->packages.items[i]), NIX_PACKAGE_PREFIX))
+            return true;
+    return false;
+}
+
+/* Gives the draft's name to the image that the packages go on top of. That is the built-in's own
+ * if it will do. Only one from the Dockerfile is known to have apt. */
+static int make_parent(struct image_job *job, const struct recipe *recipe, struct error *err) {
+    const struct source *source = job->source;
+    if (source->base != NULL) {
+        AUTO_FREE char *base = base_get(job->engine, recipe, source, false, err);
+        return base != NULL ? build_dockerfile(job, recipe, base, job->draft, err) : -1;
+    }
+    AUTO_IMAGE struct image plain = {0};
+    int found =
+        job->refresh == REFRESH_AFRESH ? 0 : image_find(job->engine, recipe->tag, &plain, err);
+    if (found < 0)
+        return -1;
+    if (wants_debian_packages(source) && strcmp(plain.source, "docker") != 0)
+        return build_dockerfile(job, recipe, NULL, job->draft, err);
+    if (found == 0 && builtin_make(job, err) < 0)
+        return -1;
+    return image_tag(job->engine, recipe->tag, job->draft, err);
+}
+
+int builtin_make_with_additions(struct image_job *job, struct error *err) {
+    struct recipe recipe;
+    if (recipe_open(job->source->package, &recipe, err) < 0)
+        return -1;
+    cJSON_AddStringToObject(job->metadata, "recipe", recipe.tag);
+    if (make_parent(job, &recipe, err) < 0)
+        return -1;
+    AUTO_FREE char *whole = additions_add_packages(job, job->draft, err);
+    return whole != NULL ? image_tag(job->engine, whole, job->draft, err) : -1;
 }

@@ -189,6 +189,15 @@ void clone_close(struct clone *clone) {
     *clone = (struct clone){0};
 }
 
+int clone_enter(struct clone *clone, const char *folder, struct error *err) {
+    git_object *found;
+    if (git_object_lookup_bypath(&found, (git_object *)clone->tree, folder, GIT_OBJECT_TREE) < 0)
+        return error_set(err, "the commit has no folder %s", folder);
+    git_tree_free(clone->tree);
+    clone->tree = (git_tree *)found;
+    return 0;
+}
+
 bool clone_has(const struct clone *clone, const char *name) {
     return git_tree_entry_byname(clone->tree, name) != NULL;
 }

@@ -19,6 +19,8 @@ struct clone {
 int clone_open(struct clone *clone, const char *address, const char *revision, struct error *err);
 void clone_close(struct clone *clone);
 
+/* Makes a folder of the commit the top folder. */
+int clone_enter(struct clone *clone, const char *folder, struct error *err);
 /* Whether the top folder has it. */
 bool clone_has(const struct clone *clone, const char *name);
 /* Adds the commit's files under `prefix`, which is "" or ends in a slash. */

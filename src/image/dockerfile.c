@@ -1,16 +1,14 @@
 #include "image/dockerfile.h"
 
 #include "base/text.h"
-#include "image/image.h"
+#include "image/base.h"
 #include "image/progress.h"
-#include "image/pull.h"
 #include "image/upload.h"
 #include "os/ca_bundle.h"
-#include "os/settings.h"
-#include "spec/reference.h"
 
 #define STEP_SHOWN_BYTES 90
 #define CAUSE_PREFIX "mcp-box cause: " /* how our installers say why they fail */
+#define STEP_PREFIX "mcp-box step: "   /* and that they begin something slow */
 
 struct build {
     const struct dockerfile_options *options;
@@ -18,58 +16,6 @@ struct build {
     struct strv stages; /* the ID of each finished stage's image */
     struct error cause; /* what a failing step said of itself */
 };
-
-/* A Dockerfile of ours names its usual base behind `line`. The setting chooses another. */
-static const struct {
-    const char *line;
-    enum setting_id setting;
-} bases[] = {
-    {"ARG BASE_DEBIAN=", SETTING_BASE_DEBIAN},
-    {"ARG BASE_NODE=", SETTING_BASE_NODE},
-    {"ARG BASE_PYTHON=", SETTING_BASE_PYTHON},
-};
-
-static int get_base(const struct engine *engine, const char *base, bool afresh, struct error *err) {
-    struct reference parts;
-    /* An engine knows more forms of name than we do, so such a one is left to its build. */
-    if (reference_parse(base, &parts, NULL) < 0)
-        return 0;
-    AUTO_IMAGE struct image image = {0};
-    int found = afresh ? 0 : image_find(engine, base, &image, err);
-    if (found != 0)
-        return found < 0 ? -1 : 0;
-    return pull_image(engine, base, NULL, err) < 0 ? -1 : 0;
-}
-
-static int get_if_declared(const struct engine *engine, struct span line, bool afresh,
-                           struct error *err) {
-    for (size_t i = 0; i < COUNT_OF(bases); i++) {
-        if (!span_starts(line, bases[i].line))
-            continue;
-        AUTO_FREE char *usual = text_copy(span_skip(line, strlen(bases[i].line)));
-        const char *chosen = setting_text(bases[i].setting);
-        const char *base = chosen != NULL ? chosen : usual;
-        if (get_base(engine, base, afresh && chosen == NULL, err) < 0)
-            return error_wrap(err, "cannot get the base %.200s (%s names another)", base,
-                              setting_name(bases[i].setting));
-    }
-    return 0;
-}
-
-/* Pulls each base of the recipe that the engine lacks; with `afresh`, also each that the user did
- * not choose. A build would pull them too, but never with the user's Docker login.
- * Runs in the worker. */
-static int get_bases(const struct engine *engine, const struct recipe *recipe, bool afresh,
-                     struct error *err) {
-    const struct asset *dockerfile = asset_find(recipe->dockerfile);
-    if (dockerfile == NULL)
-        return error_set(err, "this binary has no %s", recipe->dockerfile);
-    struct span line;
-    for (struct span rest = dockerfile->bytes; text_split(&rest, '\n', &line);)
-        if (get_if_declared(engine, line, afresh, err) < 0)
-            return -1;
-    return 0;
-}
 
 static void build_free(struct build *build) {
     buf_free(&build->ca_bundle);
@@ -138,6 +84,9 @@ static void on_event(void *context, const cJSON *event) {
         line = text_trim(line);
         if (span_starts(line, CAUSE_PREFIX))
             error_format(&build->cause, "%.*s", SPAN_ARG(span_skip(line, strlen(CAUSE_PREFIX))));
+        else if (span_starts(line, STEP_PREFIX))
+            progress_report(PROGRESS_STEP, "  %.*s",
+                            SPAN_ARG(span_skip(line, strlen(STEP_PREFIX))));
         else if (is_slow_step(line) && !build->options->is_quiet)
             progress_report(PROGRESS_STEP, "  %.*s", SPAN_ARG(span_head(line, STEP_SHOWN_BYTES)));
         else if (line.len > 0)
@@ -177,20 +126,31 @@ static int send_context(const struct engine *engine, const struct build_settings
     return error_copy(err, &failure);
 }
 
+static int add_arguments(const struct engine *engine, const struct dockerfile_options *options,
+                         cJSON *arguments, struct error *err) {
+    AUTO_FREE char *base = options->base != NULL ? text_copy(span_of(options->base))
+                                                 : base_get(engine, options->recipe, NULL,
+                                                            options->ignores_cache, err);
+    if (base == NULL)
+        return -1;
+    cJSON_AddStringToObject(arguments, base_argument(options->recipe), base);
+    if (options->folder != NULL)
+        cJSON_AddStringToObject(arguments, "FOLDER", options->folder);
+    return 0;
+}
+
 int dockerfile_build(const struct engine *engine, const struct dockerfile_options *options,
                      struct error *err) {
     AUTO(build_free) struct build build = {.options = options};
-    if (options->recipe != NULL) {
-        if (ca_bundle_read_for_builds(&build.ca_bundle, err) < 0)
-            return -1;
-        if (get_bases(engine, options->recipe, options->ignores_cache, err) < 0)
-            return -1;
-    }
+    if (options->recipe != NULL && ca_bundle_read_for_builds(&build.ca_bundle, err) < 0)
+        return -1;
     struct engine_info info;
     if (engine_info_read(engine, &info, err) < 0)
         return -1;
     AUTO_BUILD_SETTINGS struct build_settings settings = {0};
     build_settings_read(engine, &info, options->kind, &settings);
+    if (options->recipe != NULL && add_arguments(engine, options, settings.arguments, err) < 0)
+        return -1;
     int result = send_context(engine, &settings, &build, err);
     size_t kept = result == 0 ? 1 : 0; /* the last stage is the image itself */
     for (size_t i = 0; options->drops_stages && i + kept < build.stages.len; i++)

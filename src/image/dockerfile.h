@@ -6,9 +6,11 @@
 #include "os/tar.h"
 
 struct dockerfile_options {
-    /* One of ours: its files and the user's extra certificates go into the build's context, and its
-     * bases are pulled first. If it is NULL, `add_files` has to add a Dockerfile. */
+    /* One of ours: its files and the user's extra certificates go into the build's context.
+     * If it is NULL, `add_files` has to add a Dockerfile. */
     const struct recipe *recipe;
+    const char *base;     /* for the recipe; if NULL, the one that base_get chooses */
+    const char *folder;   /* the recipe's argument FOLDER; may be NULL */
     tar_filler add_files; /* may be NULL */
     const void *files;    /* the context of `add_files` */
 

@@ -11,67 +11,38 @@
 #include "image/progress.h"
 #include "image/pulled_source.h"
 #include "image/read_file.h"
+#include "image/tag.h"
 #include "image/worker.h"
 #include "os/dirs.h"
 #include "os/settings.h"
+#include "spec/image_options.h"
 
-#define FORMAT "1" /* of the images and their metadata; part of every tag */
 #define PIN_MAX_BYTES (4 * MIB)
-#define TAG_BYTES 160
 #define METADATA_MAX_BYTES (60 * KIB) /* a label has to fit in a Dockerfile's line */
 
-static const struct {
-    int (*make)(struct image_job *job, struct error *err);
-    const char *recipes[2]; /* those that it may use, whose hashes go into its tag */
-} kinds[] = {
-    [SOURCE_BUILTIN] = {.make = builtin_make},
-    [SOURCE_NPM] = {.make = package_source_make, .recipes = {"npm"}},
-    [SOURCE_PYPI] = {.make = package_source_make, .recipes = {"pypi"}},
-    [SOURCE_IMAGE] = {.make = pulled_source_make},
-    [SOURCE_GIT] = {.make = git_source_make, .recipes = {"npm", "pypi"}},
-    [SOURCE_NIX] = {.make = nix_source_make},
+static int (*const makers[])(struct image_job *job, struct error *err) = {
+    [SOURCE_BUILTIN] = builtin_make_with_additions,
+    [SOURCE_NPM] = package_source_make,
+    [SOURCE_PYPI] = package_source_make,
+    [SOURCE_IMAGE] = pulled_source_make,
+    [SOURCE_GIT] = git_source_make,
+    [SOURCE_NIX] = nix_source_make,
 };
 
-/* The worker's arguments. */
+/* The worker's arguments. An option that is not set is "". */
 enum {
     WORD_SOURCE,
     WORD_REFRESH,
     WORD_SCRIPTS,
     WORD_PIN_FILE,
     WORD_ORIGIN,
+    WORD_BASE,
+    WORD_PYTHON,
+    WORD_BUILD_FROM,
+    WORD_PACKAGES, /* one a line, as the next */
+    WORD_WITH,
     WORD_COUNT
 };
-
-static void hash_text(struct sha256 *hash, const char *text) {
-    sha256_add(hash, (struct span){text, strlen(text) + 1});
-}
-
-static int make_tag(const struct source *source, char tag[TAG_BYTES], struct error *err) {
-    enum source_kind kind = source->kind;
-    struct recipe recipe;
-    if (kind == SOURCE_BUILTIN) {
-        if (recipe_open(source->package, &recipe, err) < 0)
-            return -1;
-        snprintf(tag, TAG_BYTES, "%s", recipe.tag);
-        return 0;
-    }
-    struct sha256 hash = sha256_begin();
-    hash_text(&hash, FORMAT);
-    hash_text(&hash, source->text);
-    hash_text(&hash, source->install_scripts ? "scripts" : "");
-    hash_text(&hash, source->pin != NULL ? source->pin : "");
-    const char *const *recipes = kinds[kind].recipes;
-    for (size_t i = 0; i < COUNT_OF(kinds[kind].recipes) && recipes[i] != NULL; i++) {
-        if (recipe_open(recipes[i], &recipe, err) < 0)
-            return -1;
-        hash_text(&hash, recipe.hash.hex);
-    }
-    char name[SOURCE_NAME_BYTES];
-    source_name(source, name);
-    snprintf(tag, TAG_BYTES, IMAGE_REPOSITORY "%s/%s:%.32s", source_kind_name(kind), name,
-             sha256_end(&hash).hex);
-    return 0;
-}
 
 /* An image that was built here has no digest to hold on to, so it is followed by its name. */
 static int is_outdated(const struct engine *engine, const struct source *source,
@@ -84,13 +55,25 @@ static int is_outdated(const struct engine *engine, const struct source *source,
     return found <= 0 ? found : strcmp(current.id, image->id) != 0;
 }
 
+static int find_fallback(const struct engine *engine, const struct source *source,
+                         struct image *image, struct error *err) {
+    AUTO_STRV struct strv tags = {0};
+    int found = tag_fallbacks(source, &tags, err);
+    for (size_t i = 0; found == 0 && i < tags.len; i++)
+        found = image_find(engine, tags.items[i], image, err);
+    return found;
+}
+
 int image_find_source(const struct engine *engine, const struct source *source, struct image *image,
                       struct error *err) {
     char tag[TAG_BYTES];
-    if (make_tag(source, tag, err) < 0)
+    if (tag_of_source(source, tag, err) < 0)
         return -1;
     int found = engine != NULL ? image_find(engine, tag, image, err) : 0;
-    snprintf(image->tag, sizeof image->tag, "%s", tag);
+    if (found == 0 && engine != NULL)
+        found = find_fallback(engine, source, image, err);
+    if (found <= 0)
+        snprintf(image->tag, sizeof image->tag, "%s", tag);
     int outdated = found > 0 ? is_outdated(engine, source, image, err) : 0;
     return outdated < 0 ? -1 : outdated > 0 ? 0 : found;
 }
@@ -106,6 +89,12 @@ static char *save_pin(const char *pin, struct error *err) {
     return NULL;
 }
 
+static void add_lines(struct strv *words, const struct strv *items) {
+    AUTO_BUF struct buf lines = {0};
+    strv_join(items, "\n", &lines);
+    strv_add(words, buf_str(&lines));
+}
+
 static int run_worker(const struct engine *engine, const struct source *source,
                       enum refresh refresh, const char *origin, const char *tag,
                       struct error *err) {
@@ -118,6 +107,11 @@ static int run_worker(const struct engine *engine, const struct source *source,
     strv_addf(&words, "%d", (int)source->install_scripts);
     strv_add(&words, pin_file != NULL ? pin_file : "");
     strv_add(&words, origin);
+    strv_add(&words, source->base != NULL ? source->base : "");
+    strv_add(&words, source->python != NULL ? source->python : "");
+    strv_add(&words, source->build_from != NULL ? source->build_from : "");
+    add_lines(&words, &source->packages);
+    add_lines(&words, &source->with);
     /* Whoever has chosen an origin must not be handed the work of a worker that uses another. */
     AUTO_FREE char *name_of_work = text_format("%s%s", tag, origin);
     return worker_run_shared(engine, name_of_work, &words, err);
@@ -151,12 +145,22 @@ int image_get(const struct engine *engine, const struct source *source, enum ref
     return image_get_from(engine, source, refresh, NULL, image, err);
 }
 
+static int add_alias(const struct engine *engine, const struct source *source, const char *tag,
+                     struct error *err) {
+    char alias[TAG_BYTES];
+    if (tag_alias(source, alias, err) < 0)
+        return -1;
+    return alias[0] != '\0' ? image_tag(engine, tag, alias, err) : 0;
+}
+
 int image_keep(const struct engine *engine, const struct source *pinned, const struct image *image,
                struct error *err) {
     char tag[TAG_BYTES];
-    if (make_tag(pinned, tag, err) < 0)
+    if (tag_of_source(pinned, tag, err) < 0)
         return -1;
-    return strcmp(tag, image->tag) == 0 ? 0 : image_tag(engine, image->tag, tag, err);
+    if (strcmp(tag, image->tag) == 0)
+        return 0;
+    return image_tag(engine, image->tag, tag, err) < 0 ? -1 : add_alias(engine, pinned, tag, err);
 }
 
 static int add_relabelling_dockerfile(struct tar *tar, const void *base, struct error *err) {
@@ -178,9 +182,23 @@ static int tag_with_label(const struct image_job *job, const char *tag, struct e
     return dockerfile_build(job->engine, &options, err);
 }
 
+static void note_source(struct image_job *job) {
+    const struct source *source = job->source;
+    AUTO_BUF struct buf choices = {0};
+    source_put_choices(source, &choices);
+    if (choices.len > 0)
+        cJSON_AddStringToObject(job->pin, PIN_CHOICES, buf_str(&choices));
+    cJSON_AddStringToObject(job->metadata, "from", source->text);
+    cJSON_AddArrayToObject(job->metadata, "additions");
+    jtree_add_strings(job->metadata, "packages", &source->packages);
+    if (source->base != NULL)
+        cJSON_AddStringToObject(job->metadata, "base", source->base);
+}
+
 /* Only a whole, vetted image gets the tag that runs look for. */
 static int make_and_tag(struct image_job *job, const char *tag, struct error *err) {
-    if (kinds[job->source->kind].make(job, err) < 0)
+    note_source(job);
+    if (makers[job->source->kind](job, err) < 0)
         return -1;
     if (image_vet(job->engine, job->draft, err) < 0)
         return -1;
@@ -188,7 +206,7 @@ static int make_and_tag(struct image_job *job, const char *tag, struct error *er
                                : tag_with_label(job, tag, err);
 }
 
-/* For an image that holds other people's files, which is any but a built-in's. */
+/* For an image that holds other people's files, which is any but a plain built-in's. */
 static int make_through_draft(struct image_job job, const char *tag, struct error *err) {
     const struct source *source = job.source;
     AUTO_JTREE cJSON *wanted = source->pin != NULL ? cJSON_Parse(source->pin) : NULL;
@@ -202,7 +220,18 @@ static int make_through_draft(struct image_job job, const char *tag, struct erro
     job.pin = cJSON_AddObjectToObject(metadata, "pin");
     int result = make_and_tag(&job, tag, err);
     image_untag(job.engine, draft);
-    return result;
+    return result < 0 ? -1 : add_alias(job.engine, source, tag, err);
+}
+
+static char *copy_unless_empty(const char *word) {
+    return word[0] != '\0' ? text_copy(span_of(word)) : NULL;
+}
+
+static void read_lines(const char *word, struct strv *items) {
+    struct span line;
+    for (struct span rest = span_of(word); text_split(&rest, '\n', &line);)
+        if (line.len > 0)
+            strv_add_span(items, line);
 }
 
 static int read_words(const struct strv *words, struct source *source, struct image_job *job,
@@ -214,6 +243,11 @@ static int read_words(const struct strv *words, struct source *source, struct im
     job->refresh = (enum refresh)refresh;
     job->origin = words->items[WORD_ORIGIN];
     source->install_scripts = strcmp(words->items[WORD_SCRIPTS], "1") == 0;
+    source->base = copy_unless_empty(words->items[WORD_BASE]);
+    source->python = copy_unless_empty(words->items[WORD_PYTHON]);
+    source->build_from = copy_unless_empty(words->items[WORD_BUILD_FROM]);
+    read_lines(words->items[WORD_PACKAGES], &source->packages);
+    read_lines(words->items[WORD_WITH], &source->with);
     const char *pin_file = words->items[WORD_PIN_FILE];
     if (pin_file[0] != '\0') {
         AUTO_BUF struct buf pin = {0};
@@ -242,8 +276,8 @@ int image_get_as_worker(const struct strv *words, struct error *err) {
         image_find_source(job.refresh == REFRESH_NEVER ? &engine : NULL, &source, &image, err);
     if (found != 0)
         return found < 0 ? -1 : 0;
-    if (source.kind == SOURCE_BUILTIN)
-        return kinds[SOURCE_BUILTIN].make(&job, err);
+    if (source.kind == SOURCE_BUILTIN && !source_has_additions(&source))
+        return builtin_make(&job, err);
     if (make_through_draft(job, image.tag, err) < 0)
         return -1;
     if (image_find_source(&engine, &source, &image, err) < 0)

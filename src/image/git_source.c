@@ -11,6 +11,7 @@
 #include "image/metadata.h"
 #include "image/nix.h"
 #include "image/progress.h"
+#include "spec/image_options.h"
 
 #define DOCKERFILE_MAX_BYTES MIB /* a larger one goes to the engine unread */
 
@@ -96,20 +97,46 @@ static const struct {
     const char *file;
     /* Returns 0, IMAGE_UNAVAILABLE to let the next way be tried, or -1. */
     int (*build)(struct image_job *job, const struct clone *clone, struct error *err);
+    bool is_installed; /* by our recipe, which takes packages and a base */
 } ways[] = {
-    {"flake.nix", from_flake},
-    {"Dockerfile", from_dockerfile},
-    {"package.json", from_package_json},
-    {"pyproject.toml", from_pyproject},
+    {"flake.nix", from_flake, false},
+    {"Dockerfile", from_dockerfile, false},
+    {"package.json", from_package_json, true},
+    {"pyproject.toml", from_pyproject, true},
 };
 
+/* The one file that a lock or `build_from` lets it be built from, or NULL. */
+static const char *chosen_file(const struct image_job *job) {
+    const char *path = job->source->build_from;
+    if (job->wanted != NULL)
+        return jtree_text(job->wanted, "build");
+    const char *slash = path != NULL ? strrchr(path, '/') : NULL;
+    return slash != NULL ? slash + 1 : path;
+}
+
+static int refuse_repository(const char *chosen, bool has_to_be_installed, struct error *err) {
+    if (has_to_be_installed)
+        return error_set(err,
+                         "--package, --base, --with and --python need a build from package.json "
+                         "or pyproject.toml, and %s",
+                         chosen != NULL ? "the file that --build-from or the lock names is none "
+                                          "that it has"
+                                        : "the repository's top folder has neither");
+    return error_set(err, "the repository's top folder has no %s to build it from",
+                     chosen != NULL ? chosen
+                                    : "flake.nix, Dockerfile, package.json or pyproject.toml");
+}
+
 static int build(struct image_job *job, const struct clone *clone, struct error *err) {
-    const char *locked_way = jtree_text(job->wanted, "build");
+    const struct source *source = job->source;
+    const char *chosen = chosen_file(job);
+    bool has_to_be_installed =
+        source_has_additions(source) || source->with.len > 0 || source->python != NULL;
     int result = IMAGE_UNAVAILABLE;
     const char *tried = NULL;
     for (size_t i = 0; result == IMAGE_UNAVAILABLE && i < COUNT_OF(ways); i++) {
-        if (!clone_has(clone, ways[i].file) ||
-            (job->wanted != NULL && strcmp(locked_way, ways[i].file) != 0))
+        if (!clone_has(clone, ways[i].file) || (has_to_be_installed && !ways[i].is_installed) ||
+            (chosen != NULL && strcmp(chosen, ways[i].file) != 0))
             continue;
         if (tried != NULL)
             progress_report(PROGRESS_STEP, "cannot use its %s: %s", tried, error_text(err));
@@ -119,11 +146,7 @@ static int build(struct image_job *job, const struct clone *clone, struct error 
         cJSON_AddStringToObject(job->pin, "build", tried);
         result = ways[i].build(job, clone, err);
     }
-    if (tried != NULL)
-        return result;
-    return error_set(err, "the repository's top folder has no %s to build it from",
-                     job->wanted != NULL ? locked_way
-                                         : "flake.nix, Dockerfile, package.json or pyproject.toml");
+    return tried != NULL ? result : refuse_repository(chosen, has_to_be_installed, err);
 }
 
 int git_source_make(struct image_job *job, struct error *err) {
@@ -135,5 +158,10 @@ int git_source_make(struct image_job *job, struct error *err) {
     if (is_locked && strcmp(clone.commit, revision) != 0)
         return error_set(err, "'%s' in the lock is not a commit's full hash", revision);
     cJSON_AddStringToObject(job->pin, "commit", clone.commit);
+    const char *path = job->source->build_from;
+    const char *slash = path != NULL ? strrchr(path, '/') : NULL;
+    AUTO_FREE char *folder = slash != NULL ? text_copy(span_between(path, slash)) : NULL;
+    if (folder != NULL && clone_enter(&clone, folder, err) < 0)
+        return -1;
     return build(job, &clone, err);
 }

@@ -1,9 +1,10 @@
-/* The making of one image, in the worker. get.c has the table of the kinds of source. A built-in
- * gets its recipe's tag at once. Each other kind leaves an image under the name `draft`, and fills
- * in its metadata (see metadata.h). */
+/* The making of one image, in the worker. get.c has the table of the kinds of source. A plain
+ * built-in gets its recipe's tag at once. Anything else leaves an image under the name `draft`, and
+ * fills in its metadata (see metadata.h). */
 #pragma once
 
 #include "image/image.h"
+#include "image/nix.h"
 #include "os/tar.h"
 #include "spec/source.h"
 
@@ -20,6 +21,7 @@ struct image_job {
 };
 
 int builtin_make(struct image_job *job, struct error *err);
+int builtin_make_with_additions(struct image_job *job, struct error *err);
 int package_source_make(struct image_job *job, struct error *err);
 int pulled_source_make(struct image_job *job, struct error *err);
 int git_source_make(struct image_job *job, struct error *err);
@@ -30,9 +32,20 @@ int nix_source_make(struct image_job *job, struct error *err);
 /* Installs the source's package with the recipe "npm" or "pypi". If `add_project` is given, it
  * installs instead the files which that adds under "source/".
  * The installer reads /build/request.json: {package (null for a project, which is in
- * /build/source), version, install_scripts, pin, nonce}. It writes MANIFEST_PATH: {version,
- * programs, main, skipped (the packages whose scripts were not run), packages}. */
+ * /build/source), version, with, python, install_scripts, pin, nonce}. It writes MANIFEST_PATH:
+ * {version, programs, main, skipped (the packages whose scripts were not run), packages}. */
 int package_source_install(struct image_job *job, const char *recipe_name, tar_filler add_project,
                            const void *project, struct error *err);
 /* Builds an installable, and makes an image of its closure. Returns as nix_build does. */
 int nix_source_build(struct image_job *job, const char *installable, struct error *err);
+
+/* What a source's nix: packages are built to. Start with {0}. */
+struct nix_packages {
+    struct nix_result *results;
+    size_t len;
+    struct strv closure; /* of them all, each path once */
+};
+
+int nix_packages_build(const struct image_job *job, const struct strv *installables,
+                       struct nix_packages *packages, struct error *err);
+void nix_packages_free(struct nix_packages *packages);

@@ -2,6 +2,7 @@
 
 #include "image/pulled_source.h"
 #include "image/read_file.h"
+#include "spec/image_options.h"
 
 #define LISTED_MAX_BYTES 500 /* of programs' names in a message */
 
@@ -120,6 +121,7 @@ cJSON *image_metadata_pin(const struct source *source, const struct image *image
 void image_metadata_put_version(const struct source *source, const struct image *image,
                                 struct buf *out) {
     AUTO_JTREE cJSON *pin = image_metadata_pin(source, image);
+    cJSON_DeleteItemFromObjectCaseSensitive(pin, PIN_CHOICES);
     const cJSON *first = cJSON_GetArrayItem(pin, 0);
     if (cJSON_IsString(first) && first->string != NULL)
         buf_printf(out, "%s %s", first->string, first->valuestring);

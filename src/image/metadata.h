@@ -9,6 +9,9 @@
  *   pin       what a lock records, but for `packages`, which are too many for a label
  *   programs  name -> path; absent if the image's entry point is the server
  *   main      the program to prefer among several
+ *   from, packages, base  the source, and what it asked for under those keys
+ *   additions the tags of the images beneath it that it shares (see additions.h)
+ *   recipe    for a built-in, the tag of its plain image
  *   has_packages  whether an installer left a manifest in it */
 #define LABEL_METADATA "mcp-box.facts"
 

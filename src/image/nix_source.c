@@ -193,6 +193,40 @@ int nix_source_build(struct image_job *job, const char *installable, struct erro
     return import_root(&closure, err);
 }
 
+static int add_package(const struct image_job *job, const char *installable,
+                       struct nix_packages *packages, struct error *err) {
+    AUTO_CLOSURE struct closure closure = {.job = job};
+    progress_report(PROGRESS_STEP, "building %s with Nix", installable);
+    if (closure_begin(&closure, err) < 0)
+        return -1;
+    if (build(&closure, installable, err) < 0)
+        return -1;
+    if (nix_list_closure(closure.result.path, &closure.paths, err) < 0)
+        return -1;
+    for (size_t i = 0; i < closure.paths.len; i++)
+        if (!strv_has(&packages->closure, closure.paths.items[i]))
+            strv_add(&packages->closure, closure.paths.items[i]);
+    *ARRAY_ADD(packages->results, packages->len) = closure.result;
+    closure.result = (struct nix_result){0};
+    return 0;
+}
+
+int nix_packages_build(const struct image_job *job, const struct strv *installables,
+                       struct nix_packages *packages, struct error *err) {
+    for (size_t i = 0; i < installables->len; i++)
+        if (add_package(job, installables->items[i], packages, err) < 0)
+            return error_wrap(err, "the package nix:%.200s", installables->items[i]);
+    return 0;
+}
+
+void nix_packages_free(struct nix_packages *packages) {
+    for (size_t i = 0; i < packages->len; i++)
+        nix_result_free(&packages->results[i]);
+    free(packages->results);
+    strv_free(&packages->closure);
+    *packages = (struct nix_packages){0};
+}
+
 /* Its address holds a path of this machine, so only the hash of its contents can be pinned. */
 static bool is_local(const char *flake) {
     return flake[0] == '/' || span_starts(span_of(flake), "path:") ||

@@ -2,6 +2,7 @@
 #include "image/job.h"
 
 #include "base/text.h"
+#include "image/additions.h"
 #include "image/dockerfile.h"
 #include "image/progress.h"
 #include "image/read_file.h"
@@ -39,6 +40,9 @@ static int write_request(const struct image_job *job, struct installation *insta
     else
         cJSON_AddStringToObject(request, "package", job->source->package);
     cJSON_AddStringToObject(request, "version", job->source->version);
+    jtree_add_strings(request, "with", &job->source->with);
+    if (job->source->python != NULL)
+        cJSON_AddStringToObject(request, "python", job->source->python);
     cJSON_AddBoolToObject(request, "install_scripts", job->source->install_scripts);
     cJSON_AddRawToObject(request, "pin", job->source->pin != NULL ? job->source->pin : "null");
     if (add_nonce(request, err) < 0)
@@ -87,10 +91,15 @@ int package_source_install(struct image_job *job, const char *recipe_name, tar_f
     struct installation installation = {.add_project = add_project, .project = project};
     if (write_request(job, &installation, err) < 0)
         return -1;
+    AUTO_FREE char *base = additions_prepare_base(job, &recipe, err);
+    if (base == NULL)
+        return -1;
     progress_report(PROGRESS_STEP, "installing %s into an image, with install scripts %s",
                     job->source->text, job->source->install_scripts ? "on" : "off");
-    bool runs_scripts = add_project != NULL || job->source->install_scripts;
+    bool runs_scripts =
+        add_project != NULL || job->source->install_scripts || job->source->base != NULL;
     struct dockerfile_options options = {.recipe = &recipe,
+                                         .base = base,
                                          .add_files = add_files,
                                          .files = &installation,
                                          .tag = job->draft,

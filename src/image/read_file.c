@@ -101,6 +101,11 @@ int image_vet(const struct engine *engine, const char *image, struct error *err)
                           "replace the box's init; use another image");
 }
 
+bool image_lacks_file(const struct engine *engine, const char *image, const char *path) {
+    AUTO(sample_free) struct sample sample = {.max_bytes = HEADER_MAX_BYTES};
+    return take_sample(engine, image, path, &sample, NULL) == 0;
+}
+
 cJSON *image_read_manifest(const struct engine *engine, const char *image, struct error *err) {
     AUTO(sample_free) struct sample sample = {.max_bytes = MANIFEST_MAX_BYTES};
     AUTO_BUF struct buf text = {0};

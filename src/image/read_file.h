@@ -12,3 +12,6 @@ int image_vet(const struct engine *engine, const char *image, struct error *err)
 
 /* What an installer left at MANIFEST_PATH; the caller deletes it. NULL on failure. */
 cJSON *image_read_manifest(const struct engine *engine, const char *image, struct error *err);
+
+/* False also if that cannot be found out. */
+bool image_lacks_file(const struct engine *engine, const char *image, const char *path);

@@ -101,6 +101,7 @@ struct prune_options {
     /* Is told of each thing that is removed, or would be. `failure` is NULL on success. */
     void (*note)(void *context, const char *kind, const char *name, const struct error *failure);
     void *context;
+    uint64_t *freed_bytes; /* grows by about the size of the images that are removed */
 };
 
 struct launcher_ops {

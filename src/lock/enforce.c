@@ -5,6 +5,7 @@
 #include "lock/lock_file.h"
 #include "lock/permissions.h"
 #include "os/shell_word.h"
+#include "spec/image_options.h"
 
 #define REFUSED_SHOWN_BYTES 500 /* so that the fix still fits in the error */
 #define PERMISSIONS_MAX                                                                            \
@@ -40,6 +41,13 @@ static int take_pin(const struct specset *specset, const struct entry *own, stru
     if (!json_string_is(from, lock_from(own))) {
         error_format(err, "refusing to run '%s': it is now from %s, and was locked from %.*s",
                      own->name, lock_from(own), SPAN_ARG(json_string_inside(from)));
+        return ask_to_lock(specset, err);
+    }
+    if (!source_suits_pin(source, json_get(buf_view(locked), "pin"))) {
+        error_format(err,
+                     "refusing to run '%s': its `with`, `python` or `build_from` is not what it "
+                     "was locked with",
+                     own->name);
         return ask_to_lock(specset, err);
     }
     if (source->kind != SOURCE_BUILTIN)

@@ -8,6 +8,7 @@
 #include "lock/lock_file.h"
 #include "lock/permissions.h"
 #include "os/path.h"
+#include "spec/image_options.h"
 #include "spec/resolve.h"
 
 /* Some servers offer a tool only to a client that can do these. */
@@ -46,7 +47,8 @@ static char *known_pin(const struct specset *specset, const struct entry *own,
     struct span pin = json_get(former, "pin");
     if (source->kind == SOURCE_BUILTIN)
         return NULL;
-    if (json_string_is(json_get(former, "from"), lock_from(own)) && is_whole_pin(source, pin))
+    if (json_string_is(json_get(former, "from"), lock_from(own)) && is_whole_pin(source, pin) &&
+        source_suits_pin(source, pin))
         return text_copy(pin);
     return is_own_flake(specset, source) ? text_copy(span_of("{}")) : NULL;
 }

@@ -21,6 +21,8 @@ static const struct stored_form {
     enum network network;
 } forms[] = {
     {"runs install scripts", .kind = GRANT_INSTALL_SCRIPTS},
+    {"has the package ", .kind = GRANT_PACKAGE, .has_details = true},
+    {"is installed on ", .kind = GRANT_BASE, .has_details = true},
     {"gets the secret ", .kind = GRANT_SECRET, .has_details = true},
     {"gets the variable ", .kind = GRANT_VARIABLE, .has_details = true},
     {"reads the folder that it is started in", .kind = GRANT_PROJECT},
@@ -105,6 +107,21 @@ static void put_secret(struct buf *out, const struct path_bases *bases, const st
     secret_source_put(out, grant->secret_from, buf_str(&where));
 }
 
+/* A flake on this machine is spelled as any other path. */
+static void put_package(struct buf *out, const struct path_bases *bases, const char *package) {
+    size_t start = strcspn(package, "/");
+    struct span scheme = {package, start};
+    if (!span_is(scheme, "nix:") && !span_is(scheme, "nix:path:")) {
+        buf_add_str(out, package);
+        return;
+    }
+    AUTO_FREE char *folder =
+        text_copy((struct span){package + start, strcspn(package + start, "#?")});
+    buf_add_span(out, scheme);
+    put_path(out, bases, folder);
+    buf_add_str(out, package + start + strlen(folder));
+}
+
 static void put_details(struct buf *out, const struct path_bases *bases,
                         const struct grant *grant) {
     switch (grant->kind) {
@@ -115,6 +132,9 @@ static void put_details(struct buf *out, const struct path_bases *bases,
         put_path(out, bases, grant->subject);
         if (strcmp(grant->subject, grant->target) != 0)
             buf_printf(out, AT "%s", grant->target);
+        break;
+    case GRANT_PACKAGE:
+        put_package(out, bases, grant->subject);
         break;
     case GRANT_HOST:
         buf_printf(out, "%s%s", grant->subject, grant->host.may_be_private ? PRIVATE : "");

@@ -28,7 +28,9 @@ static void add_remaining_grants(cJSON *object, const struct spec *spec) {
         const char *key = option_that_grants(kind)->key;
         AUTO_FREE char *group = text_copy((struct span){key, strcspn(key, ".")});
         bool is_in_mounts = kind == GRANT_MOUNT || kind == GRANT_DATA;
-        if (!is_in_mounts && jtree_get(object, group) == NULL)
+        AUTO_GRANTS struct grants grants = {0};
+        grants_list_kind(spec, kind, &grants);
+        if (!is_in_mounts && grants.len > 0 && jtree_get(object, group) == NULL)
             add_grants(object, spec, kind);
     }
 }
@@ -123,6 +125,15 @@ static void add_checkpoints(cJSON *object, const struct spec *spec) {
     cJSON_AddNumberToObject(object, "checkpoint_max_total", (double)coverage_max_total(coverage));
 }
 
+static void add_install_choices(cJSON *object, const struct source *source) {
+    if (source->with.len > 0)
+        jtree_add_strings(object, "with", &source->with);
+    if (source->python != NULL)
+        cJSON_AddStringToObject(object, "python", source->python);
+    if (source->build_from != NULL)
+        cJSON_AddStringToObject(object, "build_from", source->build_from);
+}
+
 /* The lazy cache's key is made of this text, so a change here costs each server one eager start. */
 static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
                        const struct limits *limits) {
@@ -133,6 +144,7 @@ static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
         cJSON_AddStringToObject(object, "bin", spec->source.bin);
     cJSON_AddBoolToObject(object, "locked", spec->locked.is_locked);
     add_grants(object, spec, GRANT_INSTALL_SCRIPTS);
+    add_install_choices(object, &spec->source);
     jtree_add_strings(object, "policy", &spec->policies);
     jtree_add_strings(object, "command", &spec->command);
     jtree_add_strings(object, "args", &spec->args);

@@ -10,6 +10,8 @@ enum grant_kind {
     GRANT_NOTHING,    /* a row that lets a server do nothing more */
     GRANT_SOURCE,     /* where code that is not ours comes from, such as npm:left-pad */
     GRANT_INSTALL_SCRIPTS,
+    GRANT_PACKAGE,  /* a Debian package, or nix:INSTALLABLE */
+    GRANT_BASE,     /* the image that the server is installed on */
     GRANT_SECRET,   /* the variable, file or command that the secret comes from */
     GRANT_VARIABLE, /* the name of a variable that is passed on from the host */
     GRANT_MOUNT,    /* the host's path */

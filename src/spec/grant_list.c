@@ -47,6 +47,11 @@ static void list_source(const struct spec *spec, const struct option *option,
         add(grants, option, spec->source.text)->source = spec->source.kind;
 }
 
+static void list_base(const struct spec *spec, const struct option *option, struct grants *grants) {
+    if (spec->source.base != NULL)
+        add(grants, option, spec->source.base);
+}
+
 static void list_secrets(const struct spec *spec, const struct option *option,
                          struct grants *grants) {
     for (size_t i = 0; i < spec->secrets.len; i++) {
@@ -115,6 +120,8 @@ static const struct {
 } kinds[GRANT_KIND_COUNT] = {
     [GRANT_SOURCE] = {.list = list_source, .allowed_under = EVERY_CEILING},
     [GRANT_INSTALL_SCRIPTS] = {.list = list_switch, .allowed_under = EVERY_CEILING},
+    [GRANT_PACKAGE] = {.list = list_items, .allowed_under = EVERY_CEILING},
+    [GRANT_BASE] = {.list = list_base, .allowed_under = EVERY_CEILING},
     [GRANT_SECRET] = {.list = list_secrets, .allowed_under = EVERY_CEILING},
     [GRANT_VARIABLE] = {.list = list_items, .allowed_under = EVERY_CEILING},
     [GRANT_MOUNT] = {.list = list_mounts, .allowed_under = EVERY_CEILING},

@@ -1,5 +1,6 @@
 #include "spec/options.h"
 
+#include "spec/image_options.h"
 #include "spec/project.h"
 #include "spec/setters.h"
 
@@ -28,6 +29,23 @@ const struct option options[] = {
     {.key = "install_scripts", .grants = GRANT_INSTALL_SCRIPTS, .is_for_servers = true,
      SWITCH(source.install_scripts), .check_source = check_install_scripts,
      .flag = "install-scripts", .help = "Let packages run their own code as they are installed"},
+    {.key = "packages", .grants = GRANT_PACKAGE, .is_for_servers = true,
+     LIST(source.packages), .apply = add_package, .clear = clear_list,
+     .absolutize = absolutize_package, .check_source = check_installable,
+     .flag = "package", .value = "NAME", .help = "Add a Debian package, or nix:INSTALLABLE, to the image"},
+    {.key = "base", .grants = GRANT_BASE, .is_for_servers = true,
+     FIELD(char *, source.base), .apply = set_base, .check_source = check_installable,
+     .flag = "base", .value = "IMAGE", .help = "Install the server on this image"},
+    /* These three choose code, as `from` does, so a lock holds them in its pin. */
+    {.key = "with", .grants = GRANT_NOTHING, .is_for_servers = true,
+     LIST(source.with), .apply = add_with, .clear = clear_list, .check_source = check_with,
+     .flag = "with", .value = "PKG", .help = "Install a further npm or Python package beside the server"},
+    {.key = "python", .grants = GRANT_NOTHING, .is_for_servers = true,
+     FIELD(char *, source.python), .apply = set_python, .check_source = check_python,
+     .flag = "python", .value = "VERSION", .help = "Run a Python package on this version, such as 3.12"},
+    {.key = "build_from", .grants = GRANT_NOTHING, .is_for_servers = true,
+     FIELD(char *, source.build_from), .apply = set_build_from, .check_source = check_build_from,
+     .flag = "build-from", .value = "FILE", .help = "Build a git: source from this file, such as api/pyproject.toml"},
 
     {.key = "workspace", .grants = GRANT_MOUNT, .yields_to_ceiling = true,
      .apply = set_workspace, .absolutize = absolutize_workspace,

@@ -40,8 +40,51 @@ static bool is_word(struct span text, const char *allowed) {
     return text.len > 0 && isalnum((unsigned char)text.ptr[0]) && is_made_of(text, allowed);
 }
 
+/* A password in a source's URL would be shown in messages, and written to logs and locks. */
+static int refuse_password(struct span url, struct error *err) {
+    const char *scheme_end = memmem(url.ptr, url.len, "://", 3);
+    if (scheme_end == NULL)
+        return 0;
+    struct span rest = span_between(scheme_end + 3, span_end(url));
+    struct span authority = SPAN_NONE;
+    text_split(&rest, '/', &authority);
+    const char *at = span_find(authority, '@');
+    bool is_ssh = span_starts(url, "ssh:") || span_starts(url, "git+ssh:");
+    if (at != NULL && (!is_ssh || span_find(span_between(authority.ptr, at), ':') != NULL))
+        return error_set(err, "its credentials would end up in logs; use SSH, or a local clone");
+    return 0;
+}
+
+static bool is_web_address(const char *text) {
+    return span_starts(span_of(text), "https://") || span_starts(span_of(text), "http://");
+}
+
+/* A query is refused since it is where a token would be. */
+static int parse_tarball(const char *url, struct parts *parts, struct error *err) {
+    struct span rest = span_of(strstr(url, "://") + strlen("://"));
+    if (refuse_password(span_of(url), err) < 0)
+        return -1;
+    if (rest.len == 0 || !is_made_of(rest, ALNUM "._~:/@%+,=-[]"))
+        return error_set(err, "a tarball's URL has a host and a path, and no query");
+    buf_add_str(&parts->package, url);
+    return 0;
+}
+
+/* As npx and uvx take a repository. */
+static bool is_git_spec(const char *text) {
+    static const char *const starts[] = {"git+", "git:", "github:", "gitlab:", "bitbucket:"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (span_starts(span_of(text), starts[i]))
+            return true;
+    return text_ends(text, ".git") && strchr(text, '/') != NULL;
+}
+
 static int parse_npm(const char *text, const char *base, struct parts *parts, struct error *err) {
     (void)base;
+    if (is_git_spec(text))
+        return error_set(err, "a repository is git:URL[#REVISION] --build-from package.json");
+    if (is_web_address(text))
+        return parse_tarball(text, parts, err);
     const char *slash = text[0] == '@' ? strchr(text, '/') : NULL;
     const char *name = slash != NULL ? slash + 1 : text;
     const char *end = name + strcspn(name, "@");
@@ -61,6 +104,8 @@ static int parse_npm(const char *text, const char *base, struct parts *parts, st
 
 static int parse_pypi(const char *text, const char *base, struct parts *parts, struct error *err) {
     (void)base;
+    if (is_git_spec(text))
+        return error_set(err, "a repository is git:URL[#REVISION] --build-from pyproject.toml");
     size_t len = strspn(text, ALNUM "._-");
     if (!is_word((struct span){text, len}, ALNUM "._-") || !isalnum((unsigned char)text[len - 1]))
         return error_set(err, "that is no package's name");
@@ -124,21 +169,6 @@ static int add_folder(struct span folder, const char *base, struct buf *out, str
     if (strpbrk(path, "#?") != NULL)
         return error_set(err, "the folder's path holds # or ?; move or link it elsewhere");
     buf_add_str(out, path);
-    return 0;
-}
-
-/* A password in a source's URL would be shown in messages, and written to logs and locks. */
-static int refuse_password(struct span url, struct error *err) {
-    const char *scheme_end = memmem(url.ptr, url.len, "://", 3);
-    if (scheme_end == NULL)
-        return 0;
-    struct span rest = span_between(scheme_end + 3, span_end(url));
-    struct span authority = SPAN_NONE;
-    text_split(&rest, '/', &authority);
-    const char *at = span_find(authority, '@');
-    bool is_ssh = span_starts(url, "ssh:") || span_starts(url, "git+ssh:");
-    if (at != NULL && (!is_ssh || span_find(span_between(authority.ptr, at), ':') != NULL))
-        return error_set(err, "its credentials would end up in logs; use SSH, or a local clone");
     return 0;
 }
 
@@ -247,6 +277,10 @@ const char *source_kind_name(enum source_kind kind) {
     return kinds[kind].name;
 }
 
+bool source_is_tarball(const struct source *source) {
+    return source->kind == SOURCE_NPM && is_web_address(source->package);
+}
+
 bool source_same_package(const struct source *a, const struct source *b) {
     return a->kind == b->kind && strcmp(a->package, b->package) == 0;
 }
@@ -272,6 +306,11 @@ void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
 }
 
 void source_free(struct source *source) {
+    strv_free(&source->packages);
+    strv_free(&source->with);
+    free(source->base);
+    free(source->python);
+    free(source->build_from);
     free(source->bin);
     free(source->pin);
     *source = (struct source){0};

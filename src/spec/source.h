@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/span.h"
+#include "base/strv.h"
 
 #define SOURCE_MAX_BYTES 1024
 
@@ -25,8 +25,13 @@ struct source {
      * or both (image), a revision (git). */
     char version[SOURCE_MAX_BYTES + 1];
     bool install_scripts;
-    char *bin; /* the program to run; NULL to let the package say */
-    char *pin; /* a lock's JSON object, which says exactly what to install; or NULL */
+    struct strv packages; /* sorted: Debian's NAME[=VERSION], and nix:INSTALLABLE */
+    struct strv with;     /* sorted: further npm or Python packages */
+    char *base;           /* the image to install on; NULL for the usual one */
+    char *python;         /* a version such as 3.12, or NULL */
+    char *build_from;     /* [FOLDER/]FILE in a repository; NULL for the first that it has */
+    char *bin;            /* the program to run; NULL to let the package say */
+    char *pin;            /* a lock's JSON object, which says exactly what to install; or NULL */
 };
 
 #define AUTO_SOURCE AUTO(source_free)
@@ -40,6 +45,8 @@ void source_set_builtin(struct source *source, const char *name);
 
 /* "npm", "pypi" and so on. */
 const char *source_kind_name(enum source_kind kind);
+/* Whether it is npm:URL, which has no versions. */
+bool source_is_tarball(const struct source *source);
 bool source_same_package(const struct source *a, const struct source *b);
 /* A repository's name without the parts that engines add by default. */
 struct span source_short_repository(struct span repository);

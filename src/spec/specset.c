@@ -65,8 +65,15 @@ const struct entry *specset_require(const struct specset *specset, enum entry_ki
     for (size_t i = 0; i < specset->len; i++)
         if (specset->items[i].kind == kind)
             suggestion_consider(&near, specset->items[i].name);
-    if (near.best != NULL)
+    if (kind == ENTRY_SERVER && name[0] == '@' && strchr(name, '/') != NULL)
+        error_format(err, "unknown server '%s'; for the npm package, write npm:%s", name, name);
+    else if (near.best != NULL)
         error_format(err, "unknown %s '%s'; did you mean '%s'?", kind_names[kind], name, near.best);
+    else if (kind == ENTRY_SERVER)
+        error_format(err,
+                     "unknown server '%s'; `mcp-box list` shows them all, and a package is "
+                     "written npm:NAME or pypi:NAME",
+                     name);
     else
         error_format(err, "unknown %s '%s'; `mcp-box list` shows them all", kind_names[kind], name);
     return NULL;

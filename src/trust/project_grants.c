@@ -37,8 +37,9 @@ static void add(struct judge *judge, const char *kind, const char *wording, cons
 static bool is_harmless(const struct grant *grant) {
     switch (grant->kind) {
     case GRANT_SOURCE: /* any other is built with the engine's network, which reaches the user's */
-        return grant->source == SOURCE_NPM || grant->source == SOURCE_PYPI ||
-               grant->source == SOURCE_IMAGE;
+        if (grant->source == SOURCE_NPM)
+            return strstr(grant->subject, "://") == NULL; /* a tarball may be at any address */
+        return grant->source == SOURCE_PYPI || grant->source == SOURCE_IMAGE;
     case GRANT_NETWORK:
         return grant->network == NETWORK_PUBLIC;
     case GRANT_HOST:
@@ -64,6 +65,8 @@ static const struct {
     [GRANT_SOURCE] = {"build", "is fetched and built on your machine from"},
     [GRANT_INSTALL_SCRIPTS] = {"scripts",
                                "runs install scripts, in a container that reaches your network"},
+    [GRANT_PACKAGE] = {"package", "installs, in a build that reaches your network, the package"},
+    [GRANT_BASE] = {"base", "is built, with your network and package index, on the image"},
     [GRANT_VARIABLE] = {"variable", "gets your variable"},
     [GRANT_PROJECT] = {"project", "gets whichever folder it is started in as its workspace"},
     [GRANT_DATA] = {"data", "keeps a data folder outside the project"},

@@ -1,8 +1,13 @@
 #include "launcher/docker/prune.h"
 
+#include <time.h>
+
+#include "image/catalog.h"
 #include "image/metadata.h"
 #include "image/recipe.h"
 #include "launcher/docker/containers.h"
+
+#define ADDITION_GRACE_S (4 * 3600) /* a server may still be being installed on a newer one */
 
 /* One pass over the engine, with all that it listed beforehand. */
 struct prune_pass {
@@ -12,6 +17,7 @@ struct prune_pass {
     cJSON *builtin_images;
     cJSON *package_images;
     cJSON *volumes;
+    struct catalog catalog;
 };
 
 static void prune_pass_free(struct prune_pass *pass) {
@@ -19,6 +25,7 @@ static void prune_pass_free(struct prune_pass *pass) {
     cJSON_Delete(pass->builtin_images);
     cJSON_Delete(pass->package_images);
     cJSON_Delete(pass->volumes);
+    catalog_free(&pass->catalog);
 }
 
 static int list_all(struct prune_pass *pass, struct error *err) {
@@ -28,6 +35,8 @@ static int list_all(struct prune_pass *pass, struct error *err) {
     if (list_with_label(engine, "images/json", LABEL_RECIPE, &pass->builtin_images, err) < 0)
         return -1;
     if (list_with_label(engine, "images/json", LABEL_METADATA, &pass->package_images, err) < 0)
+        return -1;
+    if (catalog_read(engine, &pass->catalog, err) < 0)
         return -1;
     return list_with_label(engine, "volumes", LABEL_INIT, &pass->volumes, err);
 }
@@ -62,15 +71,26 @@ static void prune_container(const struct prune_pass *pass, const cJSON *containe
 }
 
 /* Never forced: the engine keeps what somebody else's container or image still needs. */
-static void remove_unused(const struct prune_pass *pass, const char *kind, const char *name) {
+static void remove_image(const struct prune_pass *pass, const char *name) {
+    const struct prune_options *options = pass->options;
+    struct error failure;
+    int removed = 1;
+    if (!options->is_dry_run)
+        removed =
+            catalog_remove(pass->engine, &pass->catalog, name, options->freed_bytes, &failure);
+    if (removed != 0)
+        options->note(options->context, "image", name, removed < 0 ? &failure : NULL);
+}
+
+static void remove_volume(const struct prune_pass *pass, const char *name) {
     const struct prune_options *options = pass->options;
     struct engine_call call = {.method = "DELETE"};
     struct error failure;
     int result = 0;
     if (!options->is_dry_run)
-        result = engine_call(pass->engine, &call, &failure, "/%ss/%s", kind, name);
+        result = engine_call(pass->engine, &call, &failure, "/volumes/%s", name);
     if (call.status != HTTP_CONFLICT && call.status != HTTP_NOT_FOUND)
-        options->note(options->context, kind, name, result < 0 ? &failure : NULL);
+        options->note(options->context, "volume", name, result < 0 ? &failure : NULL);
 }
 
 /* Our builds end by setting our labels, so anything built on top has another last step. */
@@ -92,13 +112,26 @@ static void prune_image(const struct prune_pass *pass, const cJSON *image) {
     AUTO_STRV struct strv tags = {0};
     (void)recipe_open(listed_label(image, LABEL_RECIPE), &current, NULL);
     jtree_read_strings(jtree_get(image, "RepoTags"), &tags);
-    for (size_t i = 0; i < tags.len; i++)
-        if (span_starts(span_of(tags.items[i]), IMAGE_REPOSITORY) && current.tag[0] != '\0' &&
-            strcmp(tags.items[i], current.tag) != 0)
-            remove_unused(pass, "image", tags.items[i]);
+    AUTO_JTREE cJSON *metadata = cJSON_Parse(listed_label(image, LABEL_METADATA));
+    bool has_current_recipe =
+        current.tag[0] == '\0' || strcmp(jtree_text(metadata, "recipe"), current.tag) == 0;
+    for (size_t i = 0; !has_current_recipe && i < tags.len; i++)
+        if (span_starts(span_of(tags.items[i]), IMAGE_REPOSITORY) &&
+            !catalog_is_addition(tags.items[i]) && strcmp(tags.items[i], current.tag) != 0)
+            remove_image(pass, tags.items[i]);
     bool is_untagged = tags.len == 0 || strv_has(&tags, "<none>:<none>");
     if (is_untagged && was_built_by_us(pass->engine, id))
-        remove_unused(pass, "image", id);
+        remove_image(pass, id);
+}
+
+static void prune_additions(const struct prune_pass *pass, const struct listed_image *image) {
+    if (image->created_s > (int64_t)time(NULL) - ADDITION_GRACE_S)
+        return;
+    for (size_t i = 0; i < image->tags.len; i++) {
+        const char *tag = image->tags.items[i];
+        if (catalog_is_addition(tag) && !catalog_needs_addition(&pass->catalog, tag))
+            remove_image(pass, tag);
+    }
 }
 
 static void prune_init_volume(const struct prune_pass *pass, const cJSON *volume) {
@@ -106,7 +139,7 @@ static void prune_init_volume(const struct prune_pass *pass, const cJSON *volume
         if (strcmp(assets[i].sha256, listed_label(volume, LABEL_INIT)) == 0)
             return;
     if (!is_used(pass, jtree_text(volume, "Name")))
-        remove_unused(pass, "volume", jtree_text(volume, "Name"));
+        remove_volume(pass, jtree_text(volume, "Name"));
 }
 
 int docker_prune(struct launcher *launcher, const struct prune_options *options,
@@ -126,6 +159,10 @@ int docker_prune(struct launcher *launcher, const struct prune_options *options,
         if (listed_label(item, LABEL_RECIPE)[0] == '\0') /* or it was in the list above */
             prune_image(&pass, item);
     }
+    if (catalog_read(pass.engine, &pass.catalog, err) < 0) /* without those that have just gone */
+        return -1;
+    for (size_t i = 0; i < pass.catalog.len; i++)
+        prune_additions(&pass, &pass.catalog.items[i]);
     cJSON_ArrayForEach(item, jtree_get(pass.volumes, "Volumes")) {
         prune_init_volume(&pass, item);
     }

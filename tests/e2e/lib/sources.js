@@ -77,7 +77,7 @@ export async function moved(spec, env) {
   return there;
 }
 
-async function listen(answer) {
+export async function listen(answer) {
   const index = { requests: [] };
   const server = http.createServer((request, response) => {
     index.requests.push(request.url);

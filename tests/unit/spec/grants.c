@@ -17,6 +17,7 @@
 static const struct option_sample {
     const char *key;
     const char *value;
+    const char *from; /* a source that takes the option, if npm:a does not */
     bool needs_no_trust;
     bool is_pinned;      /* the lock holds it outside its permissions */
     unsigned refused_by; /* the ceilings that refuse it; any other allows or lowers it */
@@ -29,6 +30,11 @@ static const struct option_sample {
     {"policy", .value = "[least, readonly]"},
     {"bin", .value = "other"},
     {"install_scripts", .value = "true"},
+    {"packages", .value = "git"},
+    {"base", .value = "'node:22'"},
+    {"with", .value = "httpx"},
+    {"python", .value = "3.12", .from = "pypi:a"},
+    {"build_from", .value = "pyproject.toml", .from = "git:/srv/x"},
     {"workspace", .value = "/srv"},
     {"project", .value = "true"},
     {"mounts", .value = "'/srv:rw'", .refused_by = CEILING_READ_ONLY},
@@ -100,16 +106,22 @@ static int try_spec(const char *text, struct tried_server *server) {
 /* Resolves a server that is granted as little as can be, but for the sample, which may be NULL. */
 static int try_sample(const struct option_sample *sample, const char *ceiling,
                       struct tried_server *server) {
-    AUTO_FREE char *text =
-        text_format("version: 1\npolicies: {least: {prompts: false, resources: false, %s}}\n"
-                    "servers: {s: {<<: {from: 'npm:a', policy: least}, %s: %s}}",
-                    ceiling, sample != NULL ? sample->key : "description",
-                    sample != NULL ? sample->value : "x");
+    AUTO_FREE char *text = text_format(
+        "version: 1\npolicies: {least: {prompts: false, resources: false, %s}}\n"
+        "servers: {s: {<<: {from: '%s', policy: least}, %s: %s}}",
+        ceiling, sample != NULL && sample->from != NULL ? sample->from : "npm:a",
+        sample != NULL ? sample->key : "description", sample != NULL ? sample->value : "x");
     return try_spec(text, server);
 }
 
 static void resolve_sample(const struct option_sample *sample, struct tried_server *server) {
     ck_assert_msg(try_sample(sample, "", server) == 0, "%s", server->err.text);
+}
+
+/* The server that the option's sample is compared with. */
+static void resolve_without(const struct option *option, struct tried_server *server) {
+    const struct option_sample nothing = {"description", "x", .from = sample_of(option)->from};
+    resolve_sample(&nothing, server);
 }
 
 TEST(every_option_declares_a_grant_or_none) {
@@ -136,11 +148,11 @@ static size_t count_new(const struct grants *before, const struct grants *after,
 }
 
 TEST(an_option_grants_what_it_declares_and_no_more) {
-    AUTO_SERVER struct tried_server least = {0};
-    AUTO_GRANTS struct grants before = {0};
-    resolve_sample(NULL, &least);
-    grants_list(&least.spec, &before);
     for (const struct option *option = options; option < options + option_count; option++) {
+        AUTO_SERVER struct tried_server least = {0};
+        AUTO_GRANTS struct grants before = {0};
+        resolve_without(option, &least);
+        grants_list(&least.spec, &before);
         AUTO_SERVER struct tried_server server = {0};
         AUTO_GRANTS struct grants after = {0};
         resolve_sample(sample_of(option), &server);
@@ -169,12 +181,14 @@ static cJSON *inspect(const struct tried_server *server) {
 }
 
 TEST(trust_the_lock_and_inspect_see_every_grant) {
-    AUTO_SERVER struct tried_server least = {0};
-    AUTO_GRANTS struct grants locked = {0};
-    resolve_sample(NULL, &least);
-    read_back_permissions(&least, &locked);
-    AUTO_JTREE cJSON *shown_before = inspect(&least);
     for (const struct option *option = options; option < options + option_count; option++) {
+        AUTO_SERVER struct tried_server least = {0};
+        AUTO_GRANTS struct grants locked = {0};
+        AUTO_PROJECT_GRANTS struct project_grants needed_before = {0};
+        resolve_without(option, &least);
+        read_back_permissions(&least, &locked);
+        ck_assert_int_eq(project_grants_find(&least.specset, &needed_before, NULL), 0);
+        AUTO_JTREE cJSON *shown_before = inspect(&least);
         const struct option_sample *sample = sample_of(option);
         AUTO_SERVER struct tried_server server = {0};
         AUTO_PROJECT_GRANTS struct project_grants needed = {0};
@@ -182,8 +196,8 @@ TEST(trust_the_lock_and_inspect_see_every_grant) {
         bool grants = option->grants != GRANT_NOTHING;
         resolve_sample(sample, &server);
         ck_assert_int_eq(project_grants_find(&server.specset, &needed, NULL), 0);
-        ck_assert_msg((needed.len > 0) == (grants && !sample->needs_no_trust), "trust: %s",
-                      option->key);
+        ck_assert_msg((needed.len > needed_before.len) == (grants && !sample->needs_no_trust),
+                      "trust: %s", option->key);
         read_back_permissions(&server, &asked);
         ck_assert_msg((count_new(&locked, &asked, option) > 0) == (grants && !sample->is_pinned),
                       "lock: %s", option->key);

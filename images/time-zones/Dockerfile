@@ -1,0 +1,4 @@
+ARG BASE
+FROM ${BASE}
+ARG FOLDER
+COPY ${FOLDER} /usr/share/zoneinfo

@@ -1,0 +1,261 @@
+#include "cli/verb.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "engine/labels.h"
+#include "image/catalog.h"
+#include "image/get.h"
+#include "image/recipe.h"
+#include "image/tag.h"
+#include "launcher/docker/containers.h"
+#include "lock/enforce.h"
+#include "os/dirs.h"
+#include "os/path.h"
+#include "os/say.h"
+#include "spec/options.h"
+
+/* All that will go is found first, so that a refusal leaves everything as it was. */
+struct removal {
+    const struct invocation *call;
+    struct specset specset;
+    struct engine engine;
+    struct catalog catalog;
+    cJSON *containers;
+    struct strv kept_ids; /* the images of the spec's other servers */
+    struct strv tags;
+    struct strv additions; /* beneath those images */
+    struct strv folders;
+    uint64_t freed_bytes;
+};
+
+static void removal_free(struct removal *removal) {
+    specset_free(&removal->specset);
+    catalog_free(&removal->catalog);
+    cJSON_Delete(removal->containers);
+    strv_free(&removal->kept_ids);
+    strv_free(&removal->tags);
+    strv_free(&removal->additions);
+    strv_free(&removal->folders);
+}
+
+/* A server, and the image that it runs now; that has no ID if there is none. */
+struct target {
+    struct server_origin origin;
+    struct source source;
+    struct image image;
+};
+
+static void target_free(struct target *target) {
+    source_free(&target->source);
+    image_free(&target->image);
+}
+
+static int find_target(const struct removal *removal, const char *server, struct target *target,
+                       struct error *err) {
+    if (resolve_source(&removal->specset, server, NULL, &target->origin, &target->source, err) < 0)
+        return -1;
+    (void)lock_pin(&removal->specset, server, &target->source, NULL); /* it need not be runnable */
+    return image_find_source(&removal->engine, &target->source, &target->image, err) < 0 ? -1 : 0;
+}
+
+static int note_other_servers(struct removal *removal, struct error *err) {
+    for (size_t i = 0; i < removal->specset.len; i++) {
+        const struct entry *entry = &removal->specset.items[i];
+        AUTO(target_free) struct target other = {0};
+        if (entry->kind != ENTRY_SERVER || entry->is_builtin ||
+            strv_has(&removal->call->operands, entry->name))
+            continue;
+        if (find_target(removal, entry->name, &other, err) < 0)
+            return -1;
+        strv_add(&removal->kept_ids, other.image.id);
+    }
+    return 0;
+}
+
+static bool is_in_repository(const char *tag, const char *repository) {
+    return span_starts(span_of(tag), repository) && tag[strlen(repository)] == ':';
+}
+
+/* A built-in, a profile or a package with no version stands for all its images. An entry or a
+ * version stands for those that were asked for in its own words. */
+static bool is_targets_tag(const struct target *target, const struct listed_image *image,
+                           const char *tag) {
+    const struct source *source = &target->source;
+    bool is_entry = target->origin.entry != NULL;
+    bool is_current = strcmp(image->id, target->image.id) == 0;
+    AUTO_FREE char *repository = tag_repository(source);
+    if (source->kind == SOURCE_BUILTIN && is_entry)
+        return is_current && is_in_repository(tag, repository);
+    if (source->kind == SOURCE_BUILTIN) {
+        AUTO_FREE char *plain = text_format(IMAGE_REPOSITORY "%s", source->package);
+        return is_in_repository(tag, plain) || is_in_repository(tag, repository);
+    }
+    bool takes_all = !is_entry && source->version[0] == '\0';
+    return is_in_repository(tag, repository) &&
+           (takes_all || is_current ||
+            strcmp(jtree_text(image->metadata, "from"), source->text) == 0);
+}
+
+/* Fails if a live box has the image with this ID, or mounts the folder at this path. */
+static int refuse_if_in_use(const struct removal *removal, const char *server, const char *name,
+                            struct error *err) {
+    const cJSON *container;
+    const cJSON *mount;
+    cJSON_ArrayForEach(container, removal->containers) {
+        bool uses_it = strcmp(jtree_text(container, "ImageID"), name) == 0;
+        cJSON_ArrayForEach(mount, jtree_get(container, "Mounts")) {
+            uses_it |= text_ends(jtree_text(mount, "Source"), name); /* a VM adds a prefix */
+        }
+        const char *id = listed_label(container, LABEL_ID);
+        if (uses_it && !container_is_dead(container))
+            return error_set(err, "%s is in use, so nothing was removed; `mcp-box stop %s` first",
+                             server, id);
+    }
+    return 0;
+}
+
+static int note_image(struct removal *removal, const char *server, const struct target *target,
+                      const struct listed_image *image, struct error *err) {
+    AUTO_STRV struct strv tags = {0};
+    for (size_t i = 0; i < image->tags.len; i++)
+        if (is_targets_tag(target, image, image->tags.items[i]))
+            strv_add(&tags, image->tags.items[i]);
+    if (tags.len == 0)
+        return 0;
+    if (strv_has(&removal->kept_ids, image->id)) {
+        say("keeping %s, which another server of %s runs", tags.items[0],
+            removal->specset.spec_path);
+        return 0;
+    }
+    strv_add_all(&removal->tags, &tags);
+    jtree_read_strings(jtree_get(image->metadata, "additions"), &removal->additions);
+    return refuse_if_in_use(removal, server, image->id, err);
+}
+
+static int note_data_folder(struct removal *removal, const char *server, struct error *err) {
+    AUTO(layer_free) struct layer flags = {0};
+    AUTO_SPEC struct spec spec = {0};
+    if (layer_add(&flags, option_find("data"), "true", "--data", NULL, err) < 0)
+        return -1;
+    const struct overrides overrides = {.flags = flags, .is_preview = true};
+    if (resolve_without_lock(&removal->specset, server, &overrides, &spec, err) < 0)
+        return -1;
+    const struct mount *data = mounts_with_role(&spec.mounts, MOUNT_DATA);
+    if (data == NULL || !path_is_folder(data->source) || strv_has(&removal->folders, data->source))
+        return 0;
+    strv_add(&removal->folders, data->source);
+    AUTO_FREE char *real = path_real(data->source, err);
+    return real != NULL ? refuse_if_in_use(removal, server, real, err) : -1;
+}
+
+static int note_server(struct removal *removal, const char *server, struct error *err) {
+    AUTO(target_free) struct target target = {0};
+    if (find_target(removal, server, &target, err) < 0)
+        return -1;
+    for (size_t i = 0; i < removal->catalog.len; i++)
+        if (note_image(removal, server, &target, &removal->catalog.items[i], err) < 0)
+            return -1;
+    if (invocation_flag(removal->call, "data") == NULL)
+        return 0;
+    return note_data_folder(removal, server, err);
+}
+
+static int find_all(struct removal *removal, struct error *err) {
+    if (invocation_specset(removal->call, &removal->specset, err) < 0)
+        return -1;
+    if (engine_open(&removal->engine, err) < 0)
+        return -1;
+    if (catalog_read(&removal->engine, &removal->catalog, err) < 0)
+        return -1;
+    if (containers_list(&removal->engine, &removal->containers, err) < 0)
+        return -1;
+    if (note_other_servers(removal, err) < 0)
+        return -1;
+    for (size_t i = 0; i < removal->call->operands.len; i++)
+        if (note_server(removal, removal->call->operands.items[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static bool is_confirmed(const struct removal *removal) {
+    if (removal->folders.len == 0 || invocation_flag(removal->call, "yes") != NULL)
+        return true;
+    for (size_t i = 0; i < removal->folders.len; i++)
+        output_line("data folder %s", removal->folders.items[i]);
+    return output_confirm("Delete this data for good?");
+}
+
+static int remove_image(struct removal *removal, const char *tag, struct error *err) {
+    int removed =
+        catalog_remove(&removal->engine, &removal->catalog, tag, &removal->freed_bytes, err);
+    if (removed > 0)
+        output_line("removed image %s", tag);
+    AUTO_IMAGE struct image image = {0};
+    if (removed == 0 && image_find(&removal->engine, tag, &image, NULL) > 0)
+        return error_set(err, "a container still has the image %s; `mcp-box prune` removes ours",
+                         tag);
+    return removed < 0 ? -1 : 0;
+}
+
+/* They were noted from the lowest up, and each frees room only once those above it have gone. */
+static int remove_unneeded_additions(struct removal *removal, struct error *err) {
+    if (catalog_read(&removal->engine, &removal->catalog, err) < 0)
+        return -1;
+    for (size_t i = removal->additions.len; i > 0; i--) {
+        const char *tag = removal->additions.items[i - 1];
+        bool is_ours = catalog_is_addition(tag) && strpbrk(tag, "?#% ") == NULL &&
+                       strstr(tag, "..") == NULL; /* a label may be anybody's word */
+        if (is_ours && !catalog_needs_addition(&removal->catalog, tag) &&
+            catalog_remove(&removal->engine, &removal->catalog, tag, &removal->freed_bytes, err) <
+                0)
+            return -1;
+    }
+    return 0;
+}
+
+static int remove_folder(const char *folder, struct error *err) {
+    dirs_remove(folder);
+    if (access(folder, F_OK) == 0)
+        return error_set(err, "cannot remove all of %s; look at what is left there", folder);
+    output_line("removed data folder %s", folder);
+    return 0;
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    AUTO(removal_free) struct removal removal = {.call = call};
+    if (find_all(&removal, err) < 0)
+        return -1;
+    if (!is_confirmed(&removal))
+        return error_set(err, "nothing was removed; --yes answers for a script");
+    for (size_t i = 0; i < removal.tags.len; i++)
+        if (remove_image(&removal, removal.tags.items[i], err) < 0)
+            return -1;
+    if (remove_unneeded_additions(&removal, err) < 0)
+        return -1;
+    for (size_t i = 0; i < removal.folders.len; i++)
+        if (remove_folder(removal.folders.items[i], err) < 0)
+            return -1;
+    if (removal.tags.len == 0 && removal.folders.len == 0)
+        output_line("nothing to remove");
+    if (removal.freed_bytes > 0)
+        output_line("freed about %s of images", output_size(removal.freed_bytes).text);
+    return 0;
+}
+
+const struct verb verb_rm = {
+    .name = "rm",
+    .operands = "SERVER...",
+    .offers = OFFER_SERVERS,
+    .offers_for_each = true,
+    .summary = "Remove a server's images, and with --data its data",
+    .details = "A package with no version stands for all of its images. Specs, locks, logs and\n"
+               "clients' entries stay, so the next run installs the server again.",
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .takes_file = true,
+    .flags = {{"data", NULL, "Delete its data folder too, after asking", 0},
+              {"yes", NULL, "Do not ask", 'y'}},
+    .run = run,
+};
