@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "engine/locate.h"
+#include "os/base64.h"
 #include "os/process.h"
 #include "os/program.h"
 #include "os/settings.h"
@@ -129,16 +130,6 @@ static int find_login(const char *server, struct buf *login, struct error *err) 
                            : read_stored(json_get(config, "auths"), server, login, err);
 }
 
-static void put_base64url(struct buf *out, struct span bytes) {
-    char *room = memory_check(buf_reserve(out, bytes.len / 3 * 4 + 5));
-    int len =
-        EVP_EncodeBlock((unsigned char *)room, (const unsigned char *)bytes.ptr, (int)bytes.len);
-    for (int i = 0; i < len; i++)
-        if (room[i] == '+' || room[i] == '/')
-            room[i] = room[i] == '+' ? '-' : '_';
-    buf_grew(out, (size_t)len);
-}
-
 int docker_login_header(const char *host, struct buf *header, struct error *err) {
     bool is_hub = strcmp(host, DOCKER_HUB) == 0 || strcmp(host, "index." DOCKER_HUB) == 0;
     const char *server = is_hub ? HUB_SERVER : host;
@@ -151,6 +142,6 @@ int docker_login_header(const char *host, struct buf *header, struct error *err)
     json_put_str(&login, server);
     buf_add_char(&login, '}');
     buf_add_str(header, "X-Registry-Auth: ");
-    put_base64url(header, buf_view(&login));
+    base64_put_for_url(header, buf_view(&login), true);
     return 1;
 }

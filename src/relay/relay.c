@@ -361,6 +361,19 @@ bool relay_owes_answers(const struct relay *relay) {
     return mcp_pending_awaits_answers(&relay->requests[RELAY_CLIENT]);
 }
 
+void relay_request_failed(struct relay *relay, struct span id, const char *why) {
+    AUTO_FREE struct mcp_open_request *request =
+        mcp_pending_take(&relay->requests[RELAY_CLIENT], id);
+    AUTO_BUF struct buf redacted = {0};
+    redact_hosts(relay->options.redactor, span_of(why), &redacted);
+    if (request != NULL)
+        fail_request(relay, RELAY_CLIENT, request, OUTCOME_UNANSWERED, buf_str(&redacted));
+}
+
+void relay_warn(struct relay *relay, const char *text) {
+    warn(relay, span_of(text));
+}
+
 void relay_server_ended(struct relay *relay, const char *why) {
     struct mcp_open_request *request;
     while ((request = mcp_pending_take_oldest(&relay->requests[RELAY_CLIENT])) != NULL) {

@@ -64,6 +64,10 @@ void relay_from_server(struct relay *relay, const struct mcp_message *message);
 
 /* Whether the client still waits for an answer. Subscriptions do not count. */
 bool relay_owes_answers(const struct relay *relay);
+/* Fails one request of the client's, if it is open. `why` may quote the server, and is redacted. */
+void relay_request_failed(struct relay *relay, struct span id, const char *why);
+/* Says a line that may quote the server, redacted, and only once. */
+void relay_warn(struct relay *relay, const char *text);
 /* Fails the client's open requests with this reason, and forgets the server's. The relay can then
  * serve another server. */
 void relay_server_ended(struct relay *relay, const char *why);

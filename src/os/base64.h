@@ -1,0 +1,8 @@
+/* Base64, as RFC 4648 has it. */
+#pragma once
+
+#include "base/buf.h"
+
+void base64_put(struct buf *out, struct span bytes);
+/* With "-" and "_" in place of "+" and "/". */
+void base64_put_for_url(struct buf *out, struct span bytes, bool is_padded);
