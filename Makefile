@@ -71,7 +71,8 @@ LIBRARY_SOURCES := $(filter-out %/main.c $(NOT_HERE),$(wildcard src/*/*.c src/*/
 UNIT_SOURCES := $(filter-out $(NOT_HERE),$(wildcard tests/unit/*.c tests/unit/*/*.c tests/unit/*/*/*.c))
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/*.c))
 
-LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ -pthread
+SYSTEM_LIBS := -pthread -lresolv
+LINK = $(CC) $(CFLAGS) $(HARDENING) $(LDFLAGS) -o $@ $^ $(SYSTEM_LIBS)
 
 .PHONY: all unit servers fuzzers dist install uninstall lint-flags clean FORCE
 .DELETE_ON_ERROR:
@@ -158,7 +159,7 @@ $(BUILD)/dist/libraries/flags: scripts/dist-libraries Makefile
 DIST_SOURCES := $(HOST_SOURCES) $(filter-out $(NOT_HERE),dist/standalone.c)
 $(OUT)/dist/mcp-box: $(BUILD)/dist/libraries/flags $(call objects,$(DIST_SOURCES)) $(OUT)/assets.o
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) -pthread $$(cat $<)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(SYSTEM_LIBS) $$(cat $<)
 
 # The binary writes its own man page and completions, as FILE=WORDS with commas for spaces.
 # SHARED= leaves them out, for a binary that cannot run here.

@@ -52,6 +52,14 @@ static void add_text(struct buf *fields, const char *name, const char *text) {
     json_put_str(fields, text);
 }
 
+static const char *event_of(const struct attempt *attempt) {
+    if (attempt->is_refusal)
+        return "denied";
+    if (attempt->is_inbound)
+        return "inbound";
+    return attempt->is_beginning ? "contact" : "connection";
+}
+
 static void record(struct netlog *netlog, const struct attempt *attempt, uint64_t count) {
     AUTO_BUF struct buf fields = {0};
     AUTO_BUF struct buf rule = {0};
@@ -73,17 +81,13 @@ static void record(struct netlog *netlog, const struct attempt *attempt, uint64_
              buf_str(&rule));
     buf_add_char(&fields, '}');
     /* A record that cannot be written is counted in the next that can. */
-    (void)recorder_write(netlog->recorder,
-                         attempt->is_refusal     ? "denied"
-                         : attempt->is_beginning ? "contact"
-                                                 : "connection",
-                         &fields, NULL);
+    (void)recorder_write(netlog->recorder, event_of(attempt), &fields, NULL);
 }
 
 static struct tally *tally_for(struct quota *quota, const struct attempt *attempt) {
     for (size_t i = 0; i < quota->count; i++) {
         const struct attempt *sum = &quota->tallies[i].sum;
-        if (sum->port == attempt->port && sum->is_refusal == attempt->is_refusal &&
+        if (sum->port == attempt->port && sum->is_inbound == attempt->is_inbound &&
             strcmp(sum->name, attempt->name) == 0 && strcmp(sum->address, attempt->address) == 0 &&
             strcmp(sum->trouble, attempt->trouble) == 0)
             return &quota->tallies[i];
@@ -170,7 +174,8 @@ static void add_redacted(struct netlog *netlog, const struct attempt *attempt) {
         return;
     }
     struct quota *quota = &memory->quotas[attempt->is_refusal];
-    bool is_repeat = attempt->trouble[0] != '\0' && tell_user(netlog, attempt);
+    bool is_repeat =
+        attempt->trouble[0] != '\0' && !attempt->is_inbound && tell_user(netlog, attempt);
     if (quota->spent >= BURST_RECORDS || (is_repeat && attempt->is_refusal)) {
         coalesce(quota, attempt);
         return;

@@ -21,10 +21,12 @@ static const struct {
     {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
     {"task", "#{call}: its task ended" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
-    {"contact", "{name}:{port}"},
+    {"contact", "{name}[:{port}]"},
     {"connection", "{name}:{port}[ at {address}][ through the proxy at {proxy}][ ({count} times)]: "
                    "{sent} bytes out, {received} in, "
                    "{ms} ms[; {failure}]"},
+    {"inbound",
+     "port {port}[ ({count} times)]: {received} bytes in, {sent} out, {ms} ms[; {failure}]"},
     {"warning", "{text}"},
     {"stderr", "{text}"},
     {"exit", "status {status}: {reason}[; stopped by {stopped_by}]" FILES},

@@ -198,6 +198,8 @@ static const struct {
     [FRAME_LOOKUP] = {PHASE_RUNNING, pass_to_owner},
     [FRAME_CONNECT] = {PHASE_RUNNING, pass_to_owner},
     [FRAME_CLOSE] = {PHASE_RUNNING, pass_to_owner},
+    [FRAME_QUERY] = {PHASE_RUNNING, pass_to_owner},
+    [FRAME_PORTS] = {PHASE_RUNNING, pass_to_owner},
     [FRAME_LIMIT_HIT] = {PHASE_RUNNING, pass_to_owner},
     [FRAME_UNPROTECTED] = {PHASE_RUNNING, pass_to_owner},
     [FRAME_UNDELIVERED] = {PHASE_RUNNING, pass_to_owner},

@@ -218,8 +218,9 @@ static void on_drained(void *context) {
     struct channel *channel = context;
     stream_set_secret(channel->transport, false);
     resume(channel, STREAM_STDIN);
-    for (size_t i = 0; i < CONNECTIONS_MAX && stream_backlog(channel->transport) < BUSY_BYTES; i++)
-        resume(channel, (uint16_t)(STREAM_FIRST_CONNECTION + channel->turn++ % CONNECTIONS_MAX));
+    for (size_t i = 0; i < CONNECTION_STREAMS && stream_backlog(channel->transport) < BUSY_BYTES;
+         i++)
+        resume(channel, (uint16_t)(STREAM_FIRST_CONNECTION + channel->turn++ % CONNECTION_STREAMS));
 }
 
 struct channel *channel_open(uv_loop_t *loop, struct attachment attachment,

@@ -1,6 +1,7 @@
 #include "egress/connection.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "egress/dial.h"
@@ -11,6 +12,7 @@
 /* A client that has gone looks like one that has only finished sending, so a silent peer is given
  * up on in the end. */
 #define HALF_CLOSED_LIMIT_MS 300000
+#define DESCRIPTORS_WANTED 4096
 
 struct connection {
     struct egress *egress;
@@ -32,11 +34,12 @@ struct connection {
     bool finished;     /* it has been reported, and our FRAME_CLOSE sent */
 };
 
-void connection_blame_rules(const struct spec *spec, struct attempt *attempt, bool is_private) {
+void connection_blame_rules(const struct spec *spec, struct attempt *attempt,
+                            struct host_rule wanted) {
     AUTO_BUF struct buf text = {0};
     attempt->is_refusal = true;
     attempt->is_telemetry = rules_is_telemetry(spec, attempt->name);
-    attempt->rule = rules_suggest(attempt->name, attempt->port, is_private);
+    attempt->rule = wanted;
     rules_explain(spec, &attempt->rule, &text);
     snprintf(attempt->trouble, sizeof attempt->trouble, "%s", buf_str(&text));
 }
@@ -81,7 +84,7 @@ static void finish(struct connection *connection) {
     if (!connection->finished) {
         end_and_report(connection);
         channel_discard(connection->egress->channel, connection->id);
-        channel_send_number(connection->egress->channel, FRAME_CLOSE, connection->id, 1);
+        channel_send_number(connection->egress->channel, FRAME_CLOSE, connection->id, CLOSE_RESET);
     }
     if (connection->box_closed)
         connection_drop(connection);
@@ -158,11 +161,10 @@ static void send_to_peer(struct connection *connection, struct span bytes) {
     stream_write(connection->peer, bytes, SPAN_NONE);
 }
 
+static const struct stream_events peer_events = {
+    .data = on_peer_data, .ended = on_peer_ended, .drained = on_drained, .broken = on_peer_broken};
+
 static void on_dialled(void *context, const struct dial_result *result) {
-    static const struct stream_events events = {.data = on_peer_data,
-                                                .ended = on_peer_ended,
-                                                .drained = on_drained,
-                                                .broken = on_peer_broken};
     struct connection *connection = context;
     struct attempt *attempt = &connection->attempt;
     struct error err = result->failure;
@@ -171,13 +173,14 @@ static void on_dialled(void *context, const struct dial_result *result) {
     attempt->used_proxy = result->used_proxy;
     if (result->fd >= 0)
         connection->peer =
-            stream_open(connection->egress->loop, result->fd, &events, connection, &err);
+            stream_open(connection->egress->loop, result->fd, &peer_events, connection, &err);
     if (connection->peer != NULL) {
         send_to_peer(connection, buf_view(&connection->early));
         buf_free(&connection->early);
         update_flow(connection);
     } else if (result->refused == ADDRESS_PRIVATE) {
-        connection_blame_rules(connection->egress->spec, attempt, true);
+        connection_blame_rules(connection->egress->spec, attempt,
+                               rules_suggest(attempt->name, attempt->port, true));
         finish(connection);
     } else if (result->refused == ADDRESS_FAKE_IP) {
         blame_fake_ip(attempt);
@@ -244,26 +247,47 @@ static void on_box_eof(void *context) {
         update_flow(connection);
 }
 
-void connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port) {
+/* A connection holds several descriptors, and macOS starts a process with a limit of 256. */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= DESCRIPTORS_WANTED)
+        return;
+    limit.rlim_cur = limit.rlim_max < DESCRIPTORS_WANTED ? limit.rlim_max : DESCRIPTORS_WANTED;
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static struct connection *connection_new(struct egress *egress, uint16_t id, uint16_t port) {
     static const struct channel_stream_events events = {
         .data = on_box_data, .eof = on_box_eof, .drained = on_drained};
     struct connection *connection = NEW(struct connection);
-    *connection = (struct connection){.egress = egress,
-                                      .id = id,
-                                      .scope = rules_judge(egress->spec, name, port),
-                                      .started_ms = clock_ms(),
-                                      .awaits_hello = rules_need_hello(name, port)};
-    struct attempt *attempt = &connection->attempt;
-    snprintf(attempt->name, sizeof attempt->name, "%s", name);
-    attempt->port = port;
-    attempt->rule = rules_suggest(name, port, connection->scope == ADDRESS_SCOPE_PRIVATE);
+    *connection = (struct connection){
+        .egress = egress, .id = id, .started_ms = clock_ms(), .attempt.port = port};
+    raise_descriptor_limit();
     uv_timer_init(egress->loop, &connection->timer);
     connection->timer.data = connection;
     egress->connections[id - STREAM_FIRST_CONNECTION] = connection;
     channel_bind(egress->channel, id, CONNECTION_WINDOW_BYTES, &events, connection);
+    return connection;
+}
 
+void connection_open_inbound(struct egress *egress, uint16_t id, int fd, uint16_t port) {
+    struct connection *connection = connection_new(egress, id, port);
+    connection->attempt.is_inbound = true;
+    snprintf(connection->attempt.name, sizeof connection->attempt.name, HOST_LOCALHOST);
+    connection->peer = memory_check(stream_open(egress->loop, fd, &peer_events, connection, NULL));
+    channel_send_number(egress->channel, FRAME_DIAL, id, port);
+    update_flow(connection);
+}
+
+void connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port) {
+    struct connection *connection = connection_new(egress, id, port);
+    struct attempt *attempt = &connection->attempt;
+    connection->scope = rules_judge(egress->spec, name, port);
+    connection->awaits_hello = rules_need_hello(name, port);
+    snprintf(attempt->name, sizeof attempt->name, "%s", name);
+    attempt->rule = rules_suggest(name, port, connection->scope == ADDRESS_SCOPE_PRIVATE);
     if (connection->scope == ADDRESS_SCOPE_NONE) {
-        connection_blame_rules(egress->spec, attempt, false);
+        connection_blame_rules(egress->spec, attempt, attempt->rule);
         finish(connection);
     } else if (connection->awaits_hello) {
         uv_timer_start(&connection->timer, on_timeout, HELLO_LIMIT_MS, 0);
@@ -272,11 +296,13 @@ void connection_open(struct egress *egress, uint16_t id, const char *name, uint1
     }
 }
 
-int connection_take_close(struct connection *connection, bool is_reset, struct error *err) {
+int connection_take_close(struct connection *connection, uint32_t cause, struct error *err) {
     if (connection->box_closed)
         return error_set(err, "it closed a connection twice");
     connection->box_closed = connection->box_ended = true;
-    if (is_reset || connection->peer == NULL)
+    if (cause == CLOSE_REFUSED && connection->attempt.is_inbound)
+        connection->attempt.found_no_listener = true;
+    if (cause != CLOSE_ORDERLY || connection->peer == NULL)
         finish(connection);
     else
         update_flow(connection);

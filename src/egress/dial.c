@@ -2,47 +2,33 @@
 
 #include <curl/curl.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <strings.h>
-#include <sys/resource.h>
 
 #include "base/file.h"
+#include "egress/job.h"
 #include "egress/upstream_proxy.h"
-#include "loop/stream.h"
 #include "os/settings.h"
 
 #define DIAL_LIMIT_S 30L
-#define THREADS_MAX (2 * CONNECTIONS_MAX) /* a cancelled dial may still wait for its resolver */
-#define THREAD_STACK_BYTES (512 * KIB)
-#define DESCRIPTORS_WANTED 4096
 
-/* The loop and the thread each hold it, and the last to let go frees it. */
 struct dial {
-    atomic_int holders;
+    struct job *job;
     atomic_bool cancelled;
-    atomic_bool finished; /* the thread no longer touches `result` */
     char url[HOST_NAME_BYTES + 32];
     const char *proxy;
     enum address_scope scope;
     bool trusts_fake_ip;
     bool tried;
     struct dial_result result;
-    int done_fd; /* the thread closes it to wake the loop */
-
-    struct stream *waker;
     dial_handler handler;
     void *context;
 };
 
-static atomic_int threads;
-
-static void release(struct dial *dial) {
-    if (--dial->holders > 0)
-        return;
+static void release(void *data) {
+    struct dial *dial = data;
     fd_close(&dial->result.fd);
-    fd_close(&dial->done_fd);
     free(dial);
 }
 
@@ -118,102 +104,57 @@ static void connect_with(struct dial *dial, CURL *curl) {
         snprintf(result->address, sizeof result->address, "%s", address);
 }
 
-static void *run_thread(void *context) {
-    struct dial *dial = context;
+static void work(void *data) {
     CURL *curl = curl_easy_init();
-    connect_with(dial, curl);
+    connect_with(data, curl);
     curl_easy_cleanup(curl);
-    dial->finished = true;
-    fd_close(&dial->done_fd);
-    release(dial);
-    threads--;
-    return NULL;
 }
 
-static void on_woken(void *context, int cause) {
-    (void)cause;
-    struct dial *dial = context;
+static void on_done(void *data, bool has_worked) {
+    struct dial *dial = data;
     struct dial_result result = {.fd = -1, .failure = {.text = "lost track of the connection"}};
-    if (dial->finished) {
+    if (has_worked) {
         result = dial->result;
         dial->result.fd = -1;
     }
     dial->handler(dial->context, &result);
-    dial_cancel(dial);
-}
-
-static bool start_thread(struct dial *dial) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    if (threads >= THREADS_MAX || pthread_attr_init(&attributes) != 0)
-        return false;
-    dial->holders++;
-    threads++;
-    bool is_set_up = pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
-                     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES) == 0;
-    bool started = is_set_up && pthread_create(&thread, &attributes, run_thread, dial) == 0;
-    pthread_attr_destroy(&attributes);
-    if (!started) {
-        dial->holders--;
-        threads--;
-    }
-    return started;
-}
-
-/* A dial holds several descriptors, and macOS starts a process with a limit of 256. */
-static void raise_descriptor_limit(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= DESCRIPTORS_WANTED)
-        return;
-    limit.rlim_cur = limit.rlim_max < DESCRIPTORS_WANTED ? limit.rlim_max : DESCRIPTORS_WANTED;
-    (void)setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-static int begin_dial(struct dial *dial, uv_loop_t *loop, struct error *err) {
-    static const struct stream_events events = {.ended = on_woken};
-    int ends[2];
-    /* The socket that we take over would carry TLS to the proxy, which only libcurl can speak. */
-    if (dial->proxy != NULL && strncasecmp(dial->proxy, "https://", strlen("https://")) == 0)
-        return error_set(
-            err,
-            "an https:// proxy is not supported; set HTTPS_PROXY to an http:// or socks5h:// one");
-    raise_descriptor_limit();
-    if (fd_pipe(ends) < 0)
-        return error_errno(err, "cannot make a pipe");
-    dial->done_fd = ends[1];
-    if ((dial->waker = stream_open(loop, ends[0], &events, dial, err)) == NULL)
-        return -1;
-    stream_set_reading(dial->waker, true);
-    return start_thread(dial) ? 0 : error_set(err, "too many connections are being made at once");
 }
 
 struct dial *dial_start(uv_loop_t *loop, const char *name, uint16_t port, enum address_scope scope,
                         dial_handler handler, void *context, struct error *err) {
+    static const struct job_ops ops = {.work = work, .done = on_done, .release = release};
+    const char *proxy = scope != ADDRESS_SCOPE_LOOPBACK ? upstream_proxy_for(name, port) : NULL;
+    /* The socket that we take over would carry TLS to the proxy, which only libcurl can speak. */
+    if (proxy != NULL && strncasecmp(proxy, "https://", strlen("https://")) == 0) {
+        error_format(
+            err,
+            "an https:// proxy is not supported; set HTTPS_PROXY to an http:// or socks5h:// one");
+        return NULL;
+    }
     uint64_t trusts_fake_ip = 0;
     if (setting_number(SETTING_TRUST_FAKE_IP, &trusts_fake_ip, err) < 0)
         return NULL;
     struct dial *dial = NEW(struct dial);
-    dial->holders = 1;
     dial->scope = scope;
     dial->trusts_fake_ip = trusts_fake_ip == 1;
-    dial->result.fd = dial->done_fd = -1;
+    dial->result.fd = -1;
     dial->handler = handler;
     dial->context = context;
-    dial->proxy = scope != ADDRESS_SCOPE_LOOPBACK ? upstream_proxy_for(name, port) : NULL;
+    dial->proxy = proxy;
     dial->result.used_proxy = dial->proxy != NULL;
     /* libcurl answers "localhost" itself, with both loopback addresses. */
     snprintf(dial->url, sizeof dial->url, "http://%s:%u/",
              scope == ADDRESS_SCOPE_LOOPBACK ? "localhost" : name, port);
-    if (begin_dial(dial, loop, err) == 0)
-        return dial;
-    dial_cancel(dial);
-    return NULL;
+    struct job *job = job_start(loop, &ops, dial, err);
+    if (job == NULL)
+        return NULL;
+    dial->job = job;
+    return dial;
 }
 
 void dial_cancel(struct dial *dial) {
     if (dial == NULL)
         return;
     dial->cancelled = true;
-    stream_close(dial->waker);
-    release(dial);
+    job_cancel(dial->job);
 }

@@ -1,6 +1,6 @@
 /* Resolves a permitted name and connects to it, directly or through the upstream proxy. Each
  * address is checked as the socket for it is made, so a name that changes its answer gains nothing.
- * Each dial has a thread, so that one slow resolver or peer delays no other. */
+ */
 #pragma once
 
 #include <netinet/in.h>

@@ -1,6 +1,8 @@
 #include "egress/egress.h"
 
+#include "base/file.h"
 #include "egress/connection.h"
+#include "egress/records.h"
 
 static void take_lookup(struct egress *egress, const struct frame *frame) {
     struct attempt refusal = {.is_refusal = true};
@@ -15,7 +17,8 @@ static void take_lookup(struct egress *egress, const struct frame *frame) {
         if (is_name && strcmp(refusal.name, HOST_DOCKER_INTERNAL) == 0)
             refusal.port = egress->named_port;
         if (is_name)
-            connection_blame_rules(egress->spec, &refusal, false);
+            connection_blame_rules(egress->spec, &refusal,
+                                   rules_suggest(refusal.name, refusal.port, false));
         else /* The text is not logged: it may be part of a secret, which redaction would miss. */
             refusal = (struct attempt){.is_refusal = true,
                                        .name = "?",
@@ -30,6 +33,8 @@ int egress_take_frame(struct egress *egress, const struct frame *frame, struct e
         take_lookup(egress, frame);
         return 0;
     }
+    if (frame->type == FRAME_QUERY)
+        return records_take_query(egress, frame, err);
     if (frame->stream < STREAM_FIRST_CONNECTION || frame->stream >= STREAM_COUNT)
         return error_set(err, "it named a connection that cannot exist");
     struct connection *connection = egress->connections[frame->stream - STREAM_FIRST_CONNECTION];
@@ -37,17 +42,36 @@ int egress_take_frame(struct egress *egress, const struct frame *frame, struct e
     char name[HOST_NAME_BYTES];
     bool has_number = frame_read_number(span_head(frame->payload, 4), &number);
     if (frame->type == FRAME_CLOSE && connection != NULL && has_number)
-        return connection_take_close(connection, number != 0, err);
+        return connection_take_close(connection, number, err);
     bool has_port = has_number && number > 0 && number <= UINT16_MAX;
     bool has_name = host_name_read(span_skip(frame->payload, 4), name);
-    if (frame->type != FRAME_CONNECT || connection != NULL || !has_port || !has_name)
+    bool is_free = connection == NULL && frame->stream < STREAM_FIRST_INBOUND;
+    if (frame->type != FRAME_CONNECT || !is_free || !has_port || !has_name)
         return error_set(err, "it sent a frame out of turn");
     connection_open(egress, frame->stream, name, (uint16_t)number);
     return 0;
 }
 
+size_t egress_inbound_room(const struct egress *egress) {
+    size_t room = 0;
+    for (size_t i = CONNECTIONS_MAX; i < CONNECTION_STREAMS; i++)
+        room += egress->connections[i] == NULL;
+    return room;
+}
+
+void egress_open_inbound(struct egress *egress, int fd, uint16_t port) {
+    size_t at = CONNECTIONS_MAX;
+    while (at < CONNECTION_STREAMS && egress->connections[at] != NULL)
+        at++;
+    if (at < CONNECTION_STREAMS)
+        connection_open_inbound(egress, (uint16_t)(STREAM_FIRST_CONNECTION + at), fd, port);
+    else
+        fd_close(&fd);
+}
+
 void egress_close(struct egress *egress) {
-    for (size_t i = 0; i < CONNECTIONS_MAX; i++)
+    records_cancel(egress);
+    for (size_t i = 0; i < CONNECTION_STREAMS; i++)
         if (egress->connections[i] != NULL)
             connection_drop(egress->connections[i]);
 }

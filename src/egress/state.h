@@ -13,6 +13,8 @@ struct attempt {
     char address[INET6_ADDRSTRLEN]; /* empty if it got no further than its name */
     bool is_refusal;
     bool is_beginning;
+    bool is_inbound;        /* to this port of the box; `sent` is still what the box sent */
+    bool found_no_listener; /* on that port */
     bool used_proxy;
     bool is_telemetry;     /* a refusal that nobody needs to hear of */
     struct host_rule rule; /* that permits it, or would; the name is empty if none could */
@@ -23,6 +25,7 @@ struct attempt {
 };
 
 struct connection;
+struct job;
 
 /* The owner sets the members up to `context`; the rest start as 0. */
 struct egress {
@@ -32,5 +35,6 @@ struct egress {
     uint16_t named_port; /* see localhost_port_in_settings */
     void (*report)(void *context, const struct attempt *attempt);
     void *context;
-    struct connection *connections[CONNECTIONS_MAX];
+    struct connection *connections[CONNECTION_STREAMS];
+    struct job *queries[LOOKUPS_MAX];
 };

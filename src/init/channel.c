@@ -73,7 +73,7 @@ int init_channel_attach(struct init_channel *channel, uint16_t id, int fd, int w
 }
 
 uint16_t init_channel_free_connection(const struct init_channel *channel) {
-    for (size_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++)
+    for (size_t id = STREAM_FIRST_CONNECTION; id < STREAM_FIRST_INBOUND; id++)
         if (channel->streams[id].fd < 0 && !channel->streams[id].awaits_close)
             return (uint16_t)id;
     return STREAM_NONE;
@@ -92,7 +92,7 @@ static void release(struct init_channel *channel, uint16_t id, bool is_reset) {
     if (id < STREAM_FIRST_CONNECTION)
         return;
     stream->awaits_close = !stream->close_received && !channel->closed;
-    init_channel_send_number(channel, FRAME_CLOSE, id, is_reset);
+    init_channel_send_number(channel, FRAME_CLOSE, id, is_reset ? CLOSE_RESET : CLOSE_ORDERLY);
 }
 
 static void drop_input(struct init_channel *channel) {

@@ -6,6 +6,8 @@
 #define LABEL_MAX_BYTES 63
 #define WIRE_NAME_MAX_BYTES 255
 #define TTL_S 30
+#define TYPE_AND_CLASS_BYTES 4
+#define CLASS_INTERNET 1
 
 enum {
     FLAG_RESPONSE = 0x80, /* in the header's third byte */
@@ -13,7 +15,7 @@ enum {
     FLAG_AUTHORITATIVE = 0x04,
     FLAG_RECURSION_DESIRED = 0x01,
     FLAG_RECURSION_AVAILABLE = 0x80, /* in its fourth */
-    CODE_NO_SUCH_NAME = 3,
+    MASK_CODE = 0x0F,
 };
 
 /* Returns where the name ends, or 0. A question has nothing before it to be compressed against. */
@@ -39,38 +41,58 @@ static size_t read_name(struct span packet, char name[DNS_NAME_BYTES]) {
 }
 
 bool dns_parse(struct span packet, struct dns_query *query) {
-    static const char address_in_internet[] = {0, 1, 0, 1};
     if (packet.len <= HEADER_BYTES || (packet.ptr[2] & (FLAG_RESPONSE | MASK_OPCODE)) != 0 ||
         packet.ptr[4] != 0 || packet.ptr[5] != 1)
         return false;
     size_t end = read_name(packet, query->name);
-    if (end == 0 || packet.len - end < sizeof address_in_internet)
+    uint32_t type_and_class;
+    if (end == 0 || !frame_read_number(span_head(span_skip(packet, end), TYPE_AND_CLASS_BYTES),
+                                       &type_and_class))
         return false;
-    query->wants_address =
-        memcmp(packet.ptr + end, address_in_internet, sizeof address_in_internet) == 0;
-    query->head_len = end + sizeof address_in_internet;
+    query->type = (uint16_t)type_and_class == CLASS_INTERNET ? (uint16_t)(type_and_class >> 16) : 0;
+    query->head_len = end + TYPE_AND_CLASS_BYTES;
     memcpy(query->head, packet.ptr, query->head_len);
     return true;
+}
+
+/* Writes the header and the question, and returns their length. */
+static size_t begin_reply(const struct dns_query *query, unsigned code, uint16_t record_count,
+                          unsigned char *out) {
+    memcpy(out, query->head, query->head_len);
+    out[2] =
+        (unsigned char)(FLAG_RESPONSE | FLAG_AUTHORITATIVE | (out[2] & FLAG_RECURSION_DESIRED));
+    out[3] = (unsigned char)(FLAG_RECURSION_AVAILABLE | (code & MASK_CODE));
+    memset(out + 6, 0, HEADER_BYTES - 6);
+    out[6] = (unsigned char)(record_count >> 8);
+    out[7] = (unsigned char)record_count;
+    return query->head_len;
 }
 
 size_t dns_reply(const struct dns_query *query, uint32_t address,
                  unsigned char out[DNS_REPLY_MAX_BYTES]) {
     /* The question's name, type A, class IN, the time to live, and four bytes of address. */
     static const unsigned char record[] = {0xC0, HEADER_BYTES, 0, 1, 0, 1, 0, 0, 0, TTL_S, 0, 4};
-    bool has_answer = query->wants_address && address != 0;
-    size_t len = query->head_len;
-    memcpy(out, query->head, len);
-    out[2] =
-        (unsigned char)(FLAG_RESPONSE | FLAG_AUTHORITATIVE | (out[2] & FLAG_RECURSION_DESIRED));
-    out[3] =
-        FLAG_RECURSION_AVAILABLE | (query->wants_address && !has_answer ? CODE_NO_SUCH_NAME : 0);
-    memset(out + 6, 0, HEADER_BYTES - 6);
-    if (!has_answer)
-        return len;
-    out[7] = 1;
+    if (query->type != RECORD_A)
+        return begin_reply(query, DNS_OK, 0, out);
+    if (address == 0)
+        return begin_reply(query, DNS_NO_SUCH_NAME, 0, out);
+    size_t len = begin_reply(query, DNS_OK, 1, out);
     memcpy(out + len, record, sizeof record);
     len += sizeof record;
     for (int shift = 24; shift >= 0; shift -= 8)
         out[len++] = (unsigned char)(address >> shift);
     return len;
+}
+
+/* The records may point back into the question, which is as long here as it was on the host. */
+size_t dns_reply_with_records(const struct dns_query *query, struct span payload,
+                              unsigned char out[DNS_REPLY_MAX_BYTES]) {
+    uint32_t code_and_count;
+    struct span records = span_skip(payload, 4);
+    if (!frame_read_number(span_head(payload, 4), &code_and_count) ||
+        records.len > RECORDS_MAX_BYTES)
+        return begin_reply(query, DNS_FAILED, 0, out);
+    size_t len = begin_reply(query, code_and_count >> 16, (uint16_t)code_and_count, out);
+    memcpy(out + len, records.ptr, records.len);
+    return len + records.len;
 }

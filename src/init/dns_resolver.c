@@ -35,12 +35,37 @@ static struct lookup *free_lookup(struct dns_resolver *resolver) {
 }
 
 /* A reply that cannot be sent is lost, as on any network. */
-static void reply(const struct dns_resolver *resolver, struct lookup *lookup, uint32_t address) {
-    unsigned char packet[DNS_REPLY_MAX_BYTES];
-    size_t len = dns_reply(&lookup->query, address, packet);
+static void send_reply(const struct dns_resolver *resolver, struct lookup *lookup,
+                       const unsigned char *packet, size_t len) {
     (void)sendto(resolver->socket, packet, len, 0, (struct sockaddr *)&lookup->asker,
                  sizeof lookup->asker);
     lookup->is_waiting = false;
+}
+
+static void reply(const struct dns_resolver *resolver, struct lookup *lookup, uint32_t address) {
+    unsigned char packet[DNS_REPLY_MAX_BYTES];
+    send_reply(resolver, lookup, packet, dns_reply(&lookup->query, address, packet));
+}
+
+static void reply_with_records(const struct dns_resolver *resolver, struct lookup *lookup,
+                               struct span payload) {
+    unsigned char packet[DNS_REPLY_MAX_BYTES];
+    send_reply(resolver, lookup, packet, dns_reply_with_records(&lookup->query, payload, packet));
+}
+
+static void ask_host(struct dns_resolver *resolver, struct init_channel *channel,
+                     struct lookup *lookup) {
+    char payload[4 + DNS_NAME_BYTES];
+    struct span name = span_of(lookup->query.name);
+    uint16_t slot = (uint16_t)(lookup - resolver->lookups);
+    lookup->is_waiting = true;
+    if (lookup->query.type == RECORD_A) {
+        init_channel_send(channel, FRAME_LOOKUP, slot, name);
+        return;
+    }
+    frame_number(payload, lookup->query.type);
+    memcpy(payload + 4, name.ptr, name.len);
+    init_channel_send(channel, FRAME_QUERY, slot, (struct span){payload, 4 + name.len});
 }
 
 static bool is_the_box(const char *name) {
@@ -59,22 +84,27 @@ static void take_query(struct dns_resolver *resolver, struct init_channel *chann
     const char *name = lookup->query.name;
     uint32_t address =
         is_the_box(name) ? INADDR_LOOPBACK : listener_table_find(&resolver->listeners, name);
-    if (address != 0 || !lookup->query.wants_address || name[0] == '\0' || channel->closed) {
+    uint16_t type = lookup->query.type;
+    bool is_for_host = type == RECORD_A
+                           ? address == 0
+                           : (type == RECORD_SRV || type == RECORD_TXT) && !is_the_box(name);
+    if (is_for_host && name[0] != '\0' && !channel->closed)
+        ask_host(resolver, channel, lookup);
+    else
         reply(resolver, lookup, address);
-        return;
-    }
-    lookup->is_waiting = true;
-    init_channel_send(channel, FRAME_LOOKUP, (uint16_t)(lookup - resolver->lookups), span_of(name));
 }
 
 void dns_resolver_take_answer(struct dns_resolver *resolver, const struct frame *answer) {
     if (answer->stream >= LOOKUPS_MAX || !resolver->lookups[answer->stream].is_waiting)
         return;
     struct lookup *lookup = &resolver->lookups[answer->stream];
-    reply(resolver, lookup,
-          answer->payload.len > 0
-              ? listener_table_add(&resolver->listeners, lookup->query.name, answer->payload)
-              : 0);
+    if (answer->type == FRAME_RECORDS)
+        reply_with_records(resolver, lookup, answer->payload);
+    else if (answer->payload.len == 0)
+        reply(resolver, lookup, 0);
+    else
+        reply(resolver, lookup,
+              listener_table_add(&resolver->listeners, lookup->query.name, answer->payload));
 }
 
 /* What there is no room for waits in the kernel's queues. */
@@ -98,8 +128,11 @@ void dns_resolver_handle(struct dns_resolver *resolver, struct init_channel *cha
 }
 
 bool dns_resolver_is_busy(const struct dns_resolver *resolver, const struct init_channel *channel) {
-    for (size_t id = STREAM_FIRST_CONNECTION; id < STREAM_COUNT; id++)
+    for (size_t id = STREAM_FIRST_CONNECTION; id < STREAM_FIRST_INBOUND; id++)
         if (channel->streams[id].fd >= 0 || channel->streams[id].awaits_close)
+            return true;
+    for (size_t id = STREAM_FIRST_INBOUND; id < STREAM_COUNT; id++)
+        if (channel->streams[id].reading)
             return true;
     return resolver->is_open &&
            poll(&(struct pollfd){.fd = resolver->listeners.epoll, .events = POLLIN}, 1, 0) > 0;

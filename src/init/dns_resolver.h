@@ -1,6 +1,6 @@
 /* The box's resolver, on 127.0.0.1, where programs look when resolv.conf is empty. It resolves
  * nothing: it asks the host whether a name is permitted, and answers with the address of that
- * name's listeners. */
+ * name's listeners. SRV and TXT records come from the host. */
 #pragma once
 
 #include <netinet/in.h>
@@ -32,7 +32,8 @@ void dns_resolver_prepare(struct dns_resolver *resolver, const struct init_chann
 void dns_resolver_handle(struct dns_resolver *resolver, struct init_channel *channel,
                          const struct pollfd polls[RESOLVER_POLL_COUNT]);
 
+/* Takes a FRAME_ANSWER or a FRAME_RECORDS. */
 void dns_resolver_take_answer(struct dns_resolver *resolver, const struct frame *answer);
 
-/* Whether a connection is open, or waits to be accepted. */
+/* Whether a connection may still have something for the host, or waits to be accepted. */
 bool dns_resolver_is_busy(const struct dns_resolver *resolver, const struct init_channel *channel);

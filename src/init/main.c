@@ -13,6 +13,7 @@
 #include "init/channel.h"
 #include "init/direct_socket.h"
 #include "init/dns_resolver.h"
+#include "init/inbound.h"
 #include "init/limit_watch.h"
 #include "init/mounted.h"
 #include "init/probe.h"
@@ -137,8 +138,12 @@ static void on_frame(void *context, const struct frame *frame) {
         start(init, frame->payload);
     else if (frame->type == FRAME_OFFER && init->phase == AWAITING_SETUP)
         direct_socket_take_offer(&init->channel, frame->payload);
-    else if (frame->type == FRAME_ANSWER)
+    else if (frame->type == FRAME_ANSWER || frame->type == FRAME_RECORDS)
         dns_resolver_take_answer(&init->resolver, frame);
+    else if (frame->type == FRAME_DIAL && init->phase == RUNNING)
+        inbound_dial(&init->channel, frame);
+    else if (frame->type == FRAME_LIST_PORTS && init->phase == RUNNING)
+        inbound_list_ports(&init->channel);
     else if (frame->type == FRAME_STOP)
         begin_stopping(init);
     else if (frame->type == FRAME_SIGNAL && is_for_server)

@@ -19,6 +19,10 @@ int listener_table_open(struct listener_table *table, struct error *err) {
     return table->epoll >= 0 ? 0 : error_errno(err, "cannot set up the box's network");
 }
 
+bool listener_table_owns(uint32_t address) {
+    return address - FIRST_ADDRESS < ADDRESS_COUNT;
+}
+
 uint32_t listener_table_find(struct listener_table *table, const char *name) {
     for (struct listened_name *entry = table->all;
          entry < table->all + min_size(table->opened, LISTENED_NAMES_MAX); entry++) {

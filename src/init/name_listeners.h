@@ -24,6 +24,8 @@ struct listener_table {
 };
 
 int listener_table_open(struct listener_table *table, struct error *err);
+/* Whether the address, in host order, is of the kind that names are given. */
+bool listener_table_owns(uint32_t address);
 /* The address of a name that has listeners, or 0. */
 uint32_t listener_table_find(struct listener_table *table, const char *name);
 /* `ports` is a FRAME_ANSWER's payload. Returns the name's address. */

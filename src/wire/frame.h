@@ -16,9 +16,12 @@
 #define STDIO_WINDOW_BYTES MIB
 #define CONNECTION_WINDOW_BYTES (256 * KIB)
 #define CONNECTIONS_MAX 256 /* at once; more wait their turn */
+#define INBOUND_MAX 256     /* connections into the box, at once */
 #define SOCKET_TOKEN_BYTES 32
 #define LOOKUPS_MAX 32
 #define ANSWER_PORTS_MAX 64 /* of one name */
+#define RECORDS_MAX_BYTES (4 * KIB)
+#define LISTENING_PORTS_MAX 128 /* with room for those of localhost, which the init has */
 
 enum frame_type {
     FRAME_HELLO = 1,    /* init: running, and waiting for the set-up */
@@ -36,13 +39,37 @@ enum frame_type {
     FRAME_LOOKUP,       /* init: a name; the stream is a number for the answer to repeat */
     FRAME_ANSWER,       /* host: a number for each port to listen on; none if the name is refused */
     FRAME_CONNECT,      /* init: a number (the port) and a name; opens the stream */
-    FRAME_CLOSE,        /* each end, once for a connection: a number, 0 unless it is a reset */
+    FRAME_CLOSE,        /* each end, once for a connection: a number, a close_cause */
     FRAME_LIMIT_HIT,    /* init: a number; a LIMIT_BIT for each limit that the box has met */
     FRAME_UNPROTECTED,  /* init: a protected path that is no longer read-only; once for each */
     FRAME_UNDELIVERED,  /* init, once: input was dropped, as the server has closed its stdin */
     FRAME_OFFER,        /* host, before the set-up: a token to send on the socket in SOCKET_DIR */
     FRAME_OFFER_ANSWER, /* init: a number, 1 if it has; all later frames then go over the socket */
+    FRAME_QUERY,        /* init: a number (a record_type) and a name; the stream is a look-up's */
+    FRAME_RECORDS,      /* host: a number, dns_code << 16 | count, and records as DNS has them */
+    FRAME_DIAL,         /* host: a number, a port of the box's loopback; opens an inbound stream */
+    FRAME_LIST_PORTS,   /* host: asks for a FRAME_PORTS */
+    FRAME_PORTS,        /* init: a number, 1 if stdin has unread input; one for each open port */
     FRAME_TYPE_END,
+};
+
+enum close_cause {
+    CLOSE_ORDERLY,
+    CLOSE_RESET,
+    CLOSE_REFUSED, /* nothing listens on the port of a FRAME_DIAL */
+};
+
+/* DNS's numbers. */
+enum record_type {
+    RECORD_A = 1,
+    RECORD_TXT = 16,
+    RECORD_SRV = 33,
+};
+
+enum dns_code {
+    DNS_OK = 0,
+    DNS_FAILED = 2,
+    DNS_NO_SUCH_NAME = 3,
 };
 
 enum limit_kind {
@@ -63,8 +90,11 @@ enum {
     STREAM_STDOUT,
     STREAM_STDERR,
     STREAM_FIRST_CONNECTION,
-    STREAM_COUNT = STREAM_FIRST_CONNECTION + CONNECTIONS_MAX,
+    STREAM_FIRST_INBOUND = STREAM_FIRST_CONNECTION + CONNECTIONS_MAX, /* the host opens these */
+    STREAM_COUNT = STREAM_FIRST_INBOUND + INBOUND_MAX,
 };
+
+#define CONNECTION_STREAMS (CONNECTIONS_MAX + INBOUND_MAX)
 
 struct frame {
     enum frame_type type;

@@ -107,6 +107,24 @@ test("a fake-IP proxy's addresses are refused with the setting's name, and the s
   assert.equal(insideConnections, 0);
 });
 
+test("SRV and TXT are answered for permitted names, whose targets have to be permitted too", async () => {
+  addresses["_mongodb._tcp.db.site.test"] = { SRV: [{ name: "api.site.test", port: 27017 }, { name: "other.test", port: 80 }] };
+  addresses["db.site.test"] = { TXT: ["replicaSet=a"] };
+  asked.length = 0;
+  const script = `const dns = require("dns").promises;
+    const show = (promise) => promise.catch((error) => error.code).then((value) => console.log(JSON.stringify(value)));
+    (async () => {
+      await show(dns.resolveSrv("_mongodb._tcp.db.site.test").then((all) => all.map(({ name, port }) => name + ":" + port)));
+      for (const name of ["db.site.test", "api.site.test", "no.site.test", "other.test"]) await show(dns.resolveTxt(name));
+      await show(dns.resolveSrv("_mongodb._tcp.db.other.test"));
+      await show(dns.lookup("other.test"));
+    })()`;
+  const { stdout, stderr } = await box(["run", "filesystem", ...allow("*.site.test:27017"), "--", "node", "-e", script]);
+  assert.deepEqual(stdout.trim().split("\n").map(JSON.parse), [["api.site.test:27017", "other.test:80"], [["replicaSet=a"]], "ENODATA", "ENOTFOUND", "ENOTFOUND", "ENOTFOUND", "ENOTFOUND"]);
+  assert.deepEqual(asked, ["_mongodb._tcp.db.site.test", "db.site.test", "api.site.test", "no.site.test"]);
+  assert.deepEqual(stderr.match(/--allow-host .*/g), ["--allow-host other.test", "--allow-host '*.other.test:27017'"]);
+});
+
 test("a name that changes its answer gains nothing", async (t) => {
   const server = session(t, ["shell", ...allow("moving.test")]);
   assert.match(await server.text("run_command", { command: "curl -s moving.test" }), /hello/);

@@ -12,6 +12,14 @@ import { must } from "./images.js";
 export const PUBLIC = "192.31.196.77";
 const RESOLVER = "127.0.0.53";
 
+const TYPES = { 1: "A", 16: "TXT", 33: "SRV" };
+const counted = (text) => [text.length, ...Buffer.from(text)];
+const recordData = {
+  A: (address) => address.split(".").map(Number),
+  TXT: counted,
+  SRV: ({ name, port }) => [0, 0, 0, 0, port >> 8, port & 255, ...name.split(".").flatMap(counted), 0],
+};
+
 async function startResolver(addresses, asked) {
   const socket = dgram.createSocket("udp4", (query, from) => {
     const labels = [];
@@ -19,16 +27,20 @@ async function startResolver(addresses, asked) {
     for (; query[at] > 0; at += query[at] + 1) labels.push(query.toString("latin1", at + 1, at + 1 + query[at]));
     const name = labels.join(".");
     asked.push(name);
-    const address = query.readUInt16BE(at + 1) === 1 && addresses[name];
-    const header = Buffer.from([query[0], query[1], 0x85, addresses[name] ? 0x80 : 0x83, 0, 1, 0, address ? 1 : 0, 0, 0, 0, 0]);
-    const record = address ? [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4, ...address.split(".").map(Number)] : [];
-    socket.send(Buffer.concat([header, query.subarray(12, at + 5), Buffer.from(record)]), from.port, from.address);
+    const type = query.readUInt16BE(at + 1);
+    const known = typeof addresses[name] === "string" ? { A: [addresses[name]] } : addresses[name];
+    const records = (known?.[TYPES[type]] ?? []).map((value) => {
+      const data = recordData[TYPES[type]](value);
+      return Buffer.from([0xc0, 12, 0, type, 0, 1, 0, 0, 0, 0, 0, data.length, ...data]);
+    });
+    const header = Buffer.from([query[0], query[1], 0x85, known ? 0x80 : 0x83, 0, 1, 0, records.length, 0, 0, 0, 0]);
+    socket.send(Buffer.concat([header, query.subarray(12, at + 5), ...records]), from.port, from.address);
   });
   await new Promise((resolve) => socket.bind(53, RESOLVER, resolve));
   return socket;
 }
 
-/** `addresses` maps names to addresses, and may be changed later. `respond` serves ports 80 and 443. */
+/** `addresses` maps each name to an address or to { A, TXT, SRV } lists, and may be changed later. `respond` serves ports 80 and 443. */
 export async function startInternet(addresses, respond) {
   assert.equal(await must("ip", ["route", "show", "default"]), "", "these tests run only in a sealed namespace");
   const dir = tempDir({ "resolv.conf": `nameserver ${RESOLVER}\n` });

@@ -442,7 +442,8 @@ static bool is_for_the_owner(enum stage stage, enum frame_type type) {
     if (stage != RUNNING)
         return stage == BEFORE_READY && type == FRAME_PROBE;
     return type == FRAME_LOOKUP || type == FRAME_CONNECT || type == FRAME_CLOSE ||
-           type == FRAME_LIMIT_HIT || type == FRAME_UNPROTECTED || type == FRAME_UNDELIVERED;
+           type == FRAME_QUERY || type == FRAME_PORTS || type == FRAME_LIMIT_HIT ||
+           type == FRAME_UNPROTECTED || type == FRAME_UNDELIVERED;
 }
 
 static bool is_next_in_handshake(enum stage stage, enum frame_type type) {

@@ -1,0 +1,24 @@
+/* Which ports the programs in a box listen on, as its init last reported. */
+#pragma once
+
+#include "box/channel.h"
+#include "spec/spec.h"
+
+/* {0} knows of none. */
+struct port_watch {
+    bool is_asking;
+    bool has_unread_input; /* on the server's stdin */
+    uint16_t ports[LISTENING_PORTS_MAX];
+    size_t count;
+    int64_t listening_since; /* a time of clock_ms's, while there are any */
+};
+
+/* Asks the init, unless its last answer is still to come. */
+void port_watch_ask(struct port_watch *watch, struct channel *channel);
+/* Takes a FRAME_PORTS, and leaves out the ports that lead to the host. -1 if it breaks the rules.
+ */
+int port_watch_take(struct port_watch *watch, const struct spec *spec, struct span payload,
+                    struct error *err);
+bool port_watch_has(const struct port_watch *watch, uint16_t port);
+/* How long something has been listening; 0 if nothing is. */
+int64_t port_watch_listening_ms(const struct port_watch *watch);
