@@ -59,6 +59,7 @@ let
     data = unset types.bool "Mount a private folder at /data that outlives the box.";
     protect = unset types.bool "Keep paths such as .git read-only in writable mounts.";
     unprotect = unset strings "Protected paths to make writable.";
+    git = unset types.bool "Let the box commit under your name; hooks and config stay out of its reach.";
     readOnly = unset types.bool "Make every mount read-only, and hide the tools that write.";
     execTmp = unset types.bool "Let programs in /tmp run.";
     network = unset (types.enum [ "none" "allowlist" "public" "bridge" ]) "The network mode.";

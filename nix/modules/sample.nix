@@ -55,6 +55,7 @@
     data = true;
     protect = true;
     unprotect = [ ".git" ];
+    git = true;
     execTmp = true;
     network = "allowlist";
     allowHosts = [ "api.example.com" ];

@@ -17,7 +17,7 @@ BEGIN {
     layer("egress checkpoint")
     layer("box")
     layer("launcher")
-    layer("image secret")
+    layer("image secret git")
     layer("mounts")
     layer("engine spec")
     layer("http")

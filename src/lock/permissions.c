@@ -37,6 +37,7 @@ static const struct stored_form {
     {"may mount sensitive folders", .kind = GRANT_SENSITIVE_MOUNTS},
     {"protects nothing", .kind = GRANT_UNPROTECT_ALL},
     {"unprotects ", .kind = GRANT_UNPROTECT, .has_details = true},
+    {"commits with git", .kind = GRANT_GIT},
     {"keeps no audit log", .kind = GRANT_NO_AUDIT},
     {"executes from /tmp", .kind = GRANT_EXEC_TMP},
     {"offers prompts", .kind = GRANT_PROMPTS},

@@ -61,6 +61,7 @@ static int on_call_begins(void *context, struct tool_call *call, struct span arg
     call->number = managed->recorder.calls;
     call->started_ns = uv_hrtime();
     path_watch_call_begins(&managed->paths);
+    git_watch_sync(&managed->git, GIT_MOMENT_IDLE);
     return 0;
 }
 
@@ -73,6 +74,7 @@ static void on_call_ends(void *context, const struct tool_call *call, enum call_
                                             .took_ns = uv_hrtime() - call->started_ns,
                                             .goes_on = outcome == OUTCOME_TASK});
     path_watch_call_ends(&managed->paths);
+    git_watch_sync(&managed->git, GIT_MOMENT_CALL);
 }
 
 static void explain_failure(struct managed_box *managed, const struct tool_call *call,
@@ -113,6 +115,8 @@ static void on_annotate(void *context, const struct tool_call *call, bool server
     path_watch_put_news(&managed->paths, &news);
     if (outcome_add_note(answer, buf_view(&news)))
         path_watch_clear_news(&managed->paths);
+    if (outcome_add_note(answer, buf_view(&managed->git.news)))
+        buf_clear(&managed->git.news);
 }
 
 static void on_warn(void *context, struct span text) {

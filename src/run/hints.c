@@ -8,6 +8,7 @@
 
 static hint_finder *const finders[] = {
     hint_localhost,
+    hint_git,
 };
 
 /* Many servers keep their state beside their own code, and say only that they could not. */

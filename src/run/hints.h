@@ -15,6 +15,7 @@ struct failure {
 typedef void hint_finder(const struct failure *failure, struct buf *hint);
 
 hint_finder hint_localhost;
+hint_finder hint_git;
 
 #define HINTS_RECENT_MAX 8
 

@@ -86,9 +86,9 @@ static void on_ended(void *context, const struct box_end *end);
 static int start_container(struct managed_box *managed, struct error *err) {
     static const struct box_events events = {
         .ready = on_ready, .frame = on_frame, .ended = on_ended};
-    const struct plan *plan = &managed->prepared.plan;
+    const struct plan *plan = git_watch_begin(&managed->git, err);
     uv_loop_t *loop = &managed->front->loop;
-    if (path_watch_begin(&managed->paths, err) < 0)
+    if (plan == NULL || path_watch_begin(&managed->paths, err) < 0)
         return -1;
     AUTO_BUF struct buf setup = {.secret = true};
     buf_add_span(&setup, buf_view(&managed->extra_setup));
@@ -173,6 +173,7 @@ void managed_box_start(struct managed_box *managed) {
     *recorder = (struct recorder){.errors = &managed->front->errors, .log.fd = -1};
     managed->netlog.recorder = managed->limit_warnings.recorder = recorder;
     managed->paths.recorder = recorder;
+    managed->git = (struct git_watch){.recorder = recorder, .session = &managed->prepared.git};
     managed->hints = (struct hints){.prepared = &managed->prepared, .errors = recorder->errors};
     preparation_begin(&managed->prepared, &managed->front->loop, recorder, on_prepared, managed);
 }
@@ -221,6 +222,7 @@ void managed_box_tick(struct managed_box *managed) {
     if (managed->box == NULL)
         return;
     netlog_flush(&managed->netlog, false);
+    git_watch_sync(&managed->git, GIT_MOMENT_IDLE);
     if (front_backlog(managed->front) > 0)
         managed->quiet_since = clock_ms();
     if (managed->stopped_by != NULL &&
@@ -262,6 +264,7 @@ int managed_box_conclude(struct managed_box *managed, const struct box_end *end)
     struct front *front = managed->front;
     bool is_from_outside = managed->stopped_by == NULL && end->was_stopped;
     path_watch_box_ended(&managed->paths);
+    git_watch_sync(&managed->git, GIT_MOMENT_END);
     recorder_exit(&managed->recorder, end, is_from_outside ? "stop" : managed->stopped_by);
     if (is_worth_saying(managed, end))
         stderr_writer_say(&front->errors, "%s", end->why.text);
@@ -274,6 +277,7 @@ void managed_box_free(struct managed_box *managed) {
     netlog_free(&managed->netlog);
     hints_free(&managed->hints);
     path_watch_free(&managed->paths);
+    git_watch_free(&managed->git);
     if (managed->recorder.plan != NULL)
         recorder_close(&managed->recorder);
     preparation_free(&managed->prepared);

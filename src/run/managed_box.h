@@ -5,6 +5,7 @@
 #include "audit/limit_warnings.h"
 #include "audit/netlog.h"
 #include "front/front.h"
+#include "run/git_watch.h"
 #include "run/hints.h"
 #include "run/path_watch.h"
 #include "run/prepare.h"
@@ -48,6 +49,7 @@ struct managed_box {
     struct hints hints;
     struct limit_warnings limit_warnings;
     struct path_watch paths;
+    struct git_watch git;
 
     struct egress egress;
     struct error fault;     /* what the server did to be stopped, if that is why */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "audit/recorder.h"
+#include "git/session.h"
 #include "secret/secrets.h"
 
 /* Fills a spec that is {0}, which the caller frees, also after a failure. */
@@ -23,6 +24,7 @@ struct preparation {
     struct plan plan;
     struct secrets secrets;
     struct redactor redactor;
+    struct git_session git;
 
     struct spec fresh_spec;
     struct tracker *tracker;

@@ -100,6 +100,7 @@ static int lower_network(const struct layer_stack *stack, struct found_setting c
 static void lower_mounts(struct spec *spec) {
     for (size_t i = 0; i < spec->mounts.len; i++)
         spec->mounts.items[i].writable = false;
+    spec->commits = false;
 }
 
 /* A profile's defaults are lowered, not refused. This catches one that we know no way to lower. */

@@ -22,6 +22,7 @@ enum grant_kind {
     GRANT_SENSITIVE_MOUNTS,
     GRANT_UNPROTECT_ALL,
     GRANT_UNPROTECT, /* the path, as it was typed */
+    GRANT_GIT,
     GRANT_NO_AUDIT,
     GRANT_EXEC_TMP,
     GRANT_TOOL, /* a pattern of the allow-list */

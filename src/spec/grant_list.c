@@ -132,6 +132,7 @@ static const struct {
     [GRANT_SENSITIVE_MOUNTS] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_UNPROTECT_ALL] = {.list = list_switch, .allowed_under = CEILING_OFFLINE},
     [GRANT_UNPROTECT] = {.list = list_items, .allowed_under = CEILING_OFFLINE},
+    [GRANT_GIT] = {.list = list_switch, .allowed_under = CEILING_OFFLINE},
     [GRANT_NO_AUDIT] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_EXEC_TMP] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_TOOL] = {.list = list_tools, .allowed_under = EVERY_CEILING},

@@ -81,6 +81,7 @@ struct spec {
      * secret is read from, or runs, has to be protected from this box as well. */
     struct secret_refs known_secrets;
     bool exec_tmp;
+    bool commits; /* --git */
 
     enum network network;
     bool is_offline; /* by a ceiling */

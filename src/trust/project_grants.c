@@ -75,6 +75,7 @@ static const struct {
     [GRANT_SENSITIVE_MOUNTS] = {"sensitive", "may mount folders that hold credentials"},
     [GRANT_UNPROTECT_ALL] = {"unprotect", "can change every protected path, such as .git"},
     [GRANT_UNPROTECT] = {"unprotect", "can change the protected path"},
+    [GRANT_GIT] = {"git", "can commit under your name, and move your branches"},
     [GRANT_NO_AUDIT] = {"audit", "keeps no audit log"},
 };
 

@@ -42,6 +42,7 @@ static const struct option_sample {
     {"data", .value = "true"},
     {"unprotect", .value = ".git", .refused_by = CEILING_READ_ONLY},
     {"protect", .value = "false", .refused_by = CEILING_READ_ONLY},
+    {"git", .value = "true", .refused_by = CEILING_READ_ONLY},
     {"read_only", .value = "false"},
     {"exec_tmp", .value = "true", .needs_no_trust = true},
     {"network", .value = "bridge", .refused_by = CEILING_OFFLINE},

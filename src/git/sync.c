@@ -1,0 +1,234 @@
+#include "git/sync.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "git/cross_index.h"
+#include "git/cross_refs.h"
+#include "git/files.h"
+#include "os/sha256.h"
+
+#define RETRY_MS 20
+#define INDEX_LOCK "index.lock"
+
+static void state_free(struct git_state *state) {
+    refs_free(&state->refs);
+    index_file_free(&state->index);
+}
+
+static void crossing_free(struct crossing *crossing) {
+    state_free(&crossing->box);
+    state_free(&crossing->host);
+    import_free(&crossing->import);
+}
+
+static struct git_folders box_folders(const struct sync *sync) {
+    return (struct git_folders){sync->folder->git_fd, sync->folder->git_fd};
+}
+
+static int read_state(struct git_folders folders, struct git_state *state, struct stamps *stamps,
+                      struct error *err) {
+    state_free(state);
+    if (refs_read(folders, &state->refs, stamps, err) < 0)
+        return -1;
+    return index_file_read(&state->index, folders.own, "index", err);
+}
+
+static int parse_index(const struct sync *sync, struct index_file *index, struct error *err) {
+    AUTO_FREE char *scratch = text_format("%s/scratch-index", sync->folder->path);
+    return index_file_parse(index, scratch, err);
+}
+
+static bool have_same_bytes(const struct index_file *a, const struct index_file *b) {
+    return span_equals(buf_view(&a->bytes), buf_view(&b->bytes));
+}
+
+/* Returns 1 if the two have other entries, and 0 if they have the same. */
+static int compare_indexes(const struct sync *sync, struct index_file *a, struct index_file *b,
+                           struct error *err) {
+    if (have_same_bytes(a, b))
+        return 0;
+    if (parse_index(sync, a, err) < 0 || parse_index(sync, b, err) < 0)
+        return -1;
+    return !index_files_equal(a, b);
+}
+
+/* What is wrong with the host's side is never a reason to give up the box's work. */
+static int read_host(const struct sync *sync, struct crossing *crossing, struct stamps *stamps,
+                     struct error *err) {
+    if (read_state(sync->repository->folders, &crossing->host, stamps, err) < 0)
+        return error_mark(err, ERROR_OTHER);
+    return 0;
+}
+
+static int parse_host_index(const struct sync *sync, struct crossing *crossing, struct error *err) {
+    if (parse_index(sync, &crossing->host.index, err) == 0)
+        return 0;
+    error_mark(err, ERROR_OTHER);
+    return error_add_fix(err,
+                         "if it is split or sparse, run `git update-index --no-split-index` or "
+                         "`git sparse-checkout reapply --no-sparse-index`");
+}
+
+/* Returns 1 if the box has staged something. An index that is missing or damaged stands for no
+ * change, and is left empty in `crossing`, so that the box gets a new one. */
+static int find_staged(const struct sync *sync, struct crossing *crossing, struct error *err) {
+    struct index_file *index = &crossing->box.index;
+    struct error why;
+    int result =
+        index->bytes.len > 0 ? compare_indexes(sync, index, &crossing->base->index, &why) : 0;
+    if (result >= 0)
+        return result;
+    if (why.kind != ERROR_TAMPERED)
+        return error_copy(err, &why);
+    strv_addf(sync->news, "what the box had staged was not passed on: %s", why.text);
+    index_file_free(index);
+    return 0;
+}
+
+static char *lock_owner(const struct sync *sync) {
+    return text_format("mcp-box %s\n", private_folder_box(sync->folder));
+}
+
+void sync_break_lock(const struct sync *sync) {
+    AUTO_FREE char *owner = lock_owner(sync);
+    lock_file_break(sync->repository->folders.own, INDEX_LOCK, owner);
+}
+
+static int lock_host(const struct sync *sync, struct lock_file *lock, struct error *err) {
+    AUTO_FREE char *owner = lock_owner(sync);
+    const char *folder = sync->repository->own_path;
+    if (lock_file_take(lock, sync->repository->folders.own, INDEX_LOCK, owner, 0) == 0)
+        return 0;
+    if (errno != EEXIST)
+        return error_errno(err, "cannot create %s/" INDEX_LOCK, folder);
+    return error_set_kind(err, ERROR_TRY_AGAIN,
+                          "%s/" INDEX_LOCK
+                          " exists; let that git command end, or remove the file if none runs",
+                          folder);
+}
+
+/* The index stays locked while the refs move. A commit of the person's between the two would take
+ * the box's changes back. */
+static int cross(const struct sync *sync, struct crossing *crossing, bool has_staged,
+                 struct error *err) {
+    AUTO_LOCK_FILE struct lock_file lock = {0};
+    if (cross_refs_prepare(crossing, err) < 0)
+        return -1;
+    if (has_staged && cross_index_prepare(crossing, err) < 0)
+        return -1;
+    if (lock_host(sync, &lock, err) < 0)
+        return -1;
+    if (read_host(sync, crossing, NULL, err) < 0 || parse_host_index(sync, crossing, err) < 0)
+        return -1;
+    if (cross_refs(crossing, err) < 0)
+        return -1;
+    return has_staged ? cross_index(crossing, err) : 0;
+}
+
+/* Moves `state` into the base. */
+static int set_base(const struct sync *sync, struct git_state *state, bool with_index,
+                    struct error *err) {
+    struct git_state *base = &sync->folder->base;
+    refs_free(&base->refs);
+    base->refs = state->refs;
+    state->refs = (struct refs){0};
+    if (with_index) {
+        index_file_free(&base->index);
+        base->index = state->index;
+        state->index = (struct index_file){0};
+    }
+    return private_folder_save_base(sync->folder, with_index, err);
+}
+
+/* Whether the box's folder is as it was when this crossing read it. */
+static bool is_box_unchanged(const struct sync *sync, const struct crossing *crossing,
+                             const struct digest *index_digest) {
+    AUTO(state_free) struct git_state now = {0};
+    return read_state(box_folders(sync), &now, NULL, NULL) == 0 &&
+           refs_equal(&now.refs, &crossing->base->refs) &&
+           strcmp(sha256_of(buf_view(&now.index.bytes)).hex, index_digest->hex) == 0;
+}
+
+/* A box whose git is at work is left alone, and its stamps show when that is over. */
+static int give_to_box(const struct sync *sync, struct crossing *crossing,
+                       const struct digest *index_digest, struct error *err) {
+    int folder = sync->folder->git_fd;
+    AUTO_LOCK_FILE struct lock_file index_lock = {0};
+    AUTO_LOCK_FILE struct lock_file head_lock = {0};
+    AUTO_LOCK_FILE struct lock_file refs_lock = {0};
+    bool is_locked = lock_file_take(&index_lock, folder, INDEX_LOCK, "", 0) == 0 &&
+                     lock_file_take(&head_lock, folder, "HEAD.lock", "", 0) == 0 &&
+                     lock_file_take(&refs_lock, folder, "packed-refs.lock", "", 0) == 0;
+    if (!is_locked || !is_box_unchanged(sync, crossing, index_digest))
+        return 0;
+    if (refs_write(folder, &crossing->base->refs, &crossing->host.refs, sync->repository->folders,
+                   err) < 0)
+        return error_mark(err, ERROR_TAMPERED);
+    if (index_file_write(&crossing->host.index, folder, "index", err) < 0)
+        return error_mark(err, ERROR_TAMPERED);
+    return set_base(sync, &crossing->host, true, err);
+}
+
+/* Returns 1 if the box lacks something of the host's. By now the base is what the box has. */
+static int is_box_behind(const struct sync *sync, struct crossing *crossing, bool has_index,
+                         struct error *err) {
+    struct index_file *host = &crossing->host.index;
+    if (!have_same_bytes(host, &crossing->base->index) && parse_host_index(sync, crossing, err) < 0)
+        return -1;
+    if (!refs_equal(&crossing->host.refs, &crossing->base->refs) ||
+        (!has_index && host->bytes.len > 0))
+        return 1;
+    return compare_indexes(sync, host, &crossing->base->index, err);
+}
+
+static int run_once(const struct sync *sync, struct error *err) {
+    struct stamps *stamps = &sync->folder->stamps;
+    AUTO_FREE char *scratch = text_format("%s/scratch-objects", sync->folder->path);
+    AUTO_FREE char *reason = text_format("mcp-box: from %s", private_folder_box(sync->folder));
+    AUTO(crossing_free)
+    struct crossing crossing = {.repository = sync->repository,
+                                .protected_paths = sync->protected_paths,
+                                .reason = reason,
+                                .news = sync->news,
+                                .base = &sync->folder->base,
+                                .import = {.host = sync->repository->objects,
+                                           .box = sync->folder->git_fd,
+                                           .scratch = scratch}};
+    stamps_free(stamps);
+    if (read_state(box_folders(sync), &crossing.box, stamps, err) < 0)
+        return -1;
+    struct digest index_digest = sha256_of(buf_view(&crossing.box.index.bytes));
+    int staged = find_staged(sync, &crossing, err);
+    bool has_index = crossing.box.index.bytes.len > 0;
+    if (staged < 0)
+        return -1;
+    if ((staged || cross_refs_is_needed(&crossing)) && cross(sync, &crossing, staged, err) < 0)
+        return -1;
+    if ((staged || !refs_equal(&crossing.box.refs, &crossing.base->refs)) &&
+        set_base(sync, &crossing.box, has_index, err) < 0)
+        return -1;
+    if (sync->is_last)
+        return 0;
+    int behind = read_host(sync, &crossing, stamps, err) < 0
+                     ? -1
+                     : is_box_behind(sync, &crossing, has_index, err);
+    return behind > 0 ? give_to_box(sync, &crossing, &index_digest, err) : behind;
+}
+
+int sync_run(const struct sync *sync, struct error *err) {
+    if (!sync->is_last && !stamps_have_changed(&sync->folder->stamps))
+        return 0;
+    int64_t deadline = clock_ms() + sync->wait_ms;
+    struct error why;
+    while (run_once(sync, &why) < 0) {
+        /* What the box has spoilt is not looked at again until it changes. */
+        if (why.kind != ERROR_TAMPERED)
+            stamps_free(&sync->folder->stamps);
+        if (why.kind != ERROR_TRY_AGAIN || clock_left_ms(deadline) == 0)
+            return error_copy(err, &why);
+        clock_sleep_ms(RETRY_MS);
+    }
+    return 0;
+}
