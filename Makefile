@@ -27,7 +27,7 @@ CFLAGS := -O1 -g -fno-omit-frame-pointer
 HARDENING := -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
 endif
 
-HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libcrypto libgit2 zlib
+HOST_PACKAGES := libcurl libarchive libcjson libuv yaml-0.1 libssl libcrypto libgit2 zlib
 # What each built-in server links, as PACKAGES_<name>.
 PACKAGES_fetch := libcurl gumbo
 PACKAGES_sqlite := sqlite3

@@ -6,6 +6,7 @@ BEGIN {
     # Top to bottom. Folders on one line do not include each other.
     layer("cli")
     layer("run")
+    layer("endpoint")
     layer("front")
     layer("gateway clients")
     layer("lazy")

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/utf8.h"
+#include "os/settings.h"
 #include "spec/describe.h"
 #include "spec/redact_args.h"
 
@@ -86,6 +87,8 @@ int recorder_open(struct recorder *recorder, struct error *err) {
     AUTO_BUF struct buf fields = {0};
     cJSON_AddStringToObject(start, "mcp_box", MCP_BOX_VERSION);
     cJSON_AddNumberToObject(start, "pid", getpid());
+    if (setting_is_set(SETTING_CALLER))
+        cJSON_AddStringToObject(start, "caller", setting_text(SETTING_CALLER));
     if (jtree_print(start, false, &fields, err) < 0)
         return -1;
     replace_bad_utf8(&fields);
@@ -125,6 +128,8 @@ int recorder_call_begins(struct recorder *recorder, const char *tool, struct spa
     if (checkpoint_hooks_call_begins(recorder->tracker, number, err) < 0)
         return -1;
     begin_call_record(number, tool, &fields);
+    if (setting_is_set(SETTING_CALLER))
+        add_text(&fields, "caller", span_of(setting_text(SETTING_CALLER)));
     add_arguments(recorder, arguments, &fields);
     buf_add_char(&fields, '}');
     if (recorder_write(recorder, "call", &fields, err) < 0) {

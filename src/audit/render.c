@@ -16,8 +16,9 @@ static const struct {
     const char *template;
 } templates[] = {
     {"start", "{spec.name}[ with policy {spec.policy}], network {spec.network}, image {image.tag}"
-              "[ from {image.source}]"},
-    {"call", "#{call} {tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
+              "[ from {image.source}][, for {caller}]"},
+    {"call",
+     "#{call} [{caller}: ]{tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
     {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
     {"task", "#{call}: its task ended" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "box/plan.h"
+#include "cli/config_http.h"
 #include "cli/output.h"
 #include "clients/binary.h"
 #include "clients/install.h"
@@ -139,24 +140,46 @@ static void say_claude_line(const struct target *target, const struct client_ent
     say("or run:\nclaude mcp add%s", buf_str(&line));
 }
 
+static int print_settings(const struct invocation *call, const struct client *client,
+                          struct span text, struct error *err) {
+    AUTO_BUF struct buf json = {0};
+    if (client->syntax != SYNTAX_TOML)
+        return output_json(text_trim(text), err);
+    if (invocation_flag(call, "json") != NULL)
+        return edit_read(SYNTAX_TOML, text, &json, err) < 0 ? -1
+                                                            : output_json(buf_view(&json), err);
+    output_text(text);
+    return 0;
+}
+
 static int print(const struct invocation *call, const struct target *target,
                  const struct client_entries *entries, struct error *err) {
     AUTO_BUF struct buf text = {0};
-    AUTO_BUF struct buf json = {0};
     if (install_preview(target, entries, &text, err) < 0)
         return -1;
     if (target->path != NULL)
         say("this goes in %s; --install puts it there", target->path);
     for (size_t i = 0; strcmp(target->client->name, "claude-code") == 0 && i < entries->len; i++)
         say_claude_line(target, &entries->items[i]);
-    if (target->client->syntax != SYNTAX_TOML)
-        return output_json(text_trim(buf_view(&text)), err);
-    if (invocation_flag(call, "json") != NULL)
-        return edit_read(SYNTAX_TOML, buf_view(&text), &json, err) < 0
-                   ? -1
-                   : output_json(buf_view(&json), err);
-    output_text(buf_view(&text));
-    return 0;
+    return print_settings(call, target->client, buf_view(&text), err);
+}
+
+static int print_http_entry(const struct config_job *job, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    AUTO_BUF struct buf text = {.secret = true};
+    const struct invocation *call = job->call;
+    const char *name = invocation_flag(call, "name");
+    if (!job->is_gateway &&
+        lock_resolve(&job->specset, job->servers.items[0], &call->overrides, &spec, err) < 0)
+        return -1;
+    if (name == NULL)
+        name = job->is_gateway ? GATEWAY_NAME : spec.name;
+    if (config_http_preview(call, &job->target, name, &text, err) < 0)
+        return -1;
+    if (job->target.path != NULL)
+        say("this goes in %s", job->target.path);
+    say("it works while `mcp-box %s` runs with the same --http", job->is_gateway ? "serve" : "run");
+    return print_settings(call, job->target.client, buf_view(&text), err);
 }
 
 /* A client gives up on a server that takes long to start. */
@@ -243,7 +266,7 @@ static const char *find_misuse(const struct invocation *call, bool is_gateway) {
         return "--name is for one server at a time";
     if (name != NULL && !spec_is_name(name))
         return "--name takes a short word of letters, digits and hyphens";
-    return NULL;
+    return invocation_has_http(call) ? config_http_misuse(call) : NULL;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -264,6 +287,8 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (call->operands.len == 0 && specset_own_servers(&job.specset, &job.servers, err) < 0)
         return -1;
+    if (invocation_has_http(call))
+        return print_http_entry(&job, err);
     return removes ? remove_entries(&job, err) : add_entries(&job, err);
 }
 
@@ -276,9 +301,11 @@ const struct verb verb_config = {
     .details =
         "Clients: claude-desktop, claude-code, cursor, vscode, windsurf, zed, codex, gemini,\n"
         "opencode and openclaw. Installing changes no other byte of the client's file.\n"
-        "With -f FILE and no SERVER, there is an entry for each of the file's servers.",
+        "With -f FILE and no SERVER, there is an entry for each of the file's servers.\n"
+        "With --http, it prints the entry for an endpoint that has the same flags.",
     .max_operands = SIZE_MAX,
     .takes_options = true,
+    .takes_http = true,
     .flags = {{"client", "CLIENT", "Use this client's format and file", 0},
               {"install", NULL, "Get the image ready, and write the entry", 0},
               {"yes", NULL, "Do not ask before an entry loses arguments", 'y'},

@@ -45,6 +45,8 @@ static int unknown_flag(const struct verb *verb, const struct typed *typed, stru
     struct suggestion near = {.word = typed->name + strspn(typed->name, "-")};
     for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
         suggestion_consider(&near, verb->flags[i].name);
+    for (size_t i = 0; verb->takes_http && i < ENDPOINT_FLAG_COUNT; i++)
+        suggestion_consider(&near, endpoint_flags[i].name);
     for (size_t i = 0; i < option_count; i++)
         if (verb_takes_option(verb, &options[i]))
             suggestion_consider(&near, options[i].flag);
@@ -105,6 +107,19 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
     return unknown_flag(verb, typed, err);
 }
 
+/* Returns 1 if it is one of the endpoint's flags, 0 if it is not, or -1. */
+static int take_http_flag(struct invocation *call, struct typed *typed, struct error *err) {
+    for (enum endpoint_flag flag = 0; call->verb->takes_http && flag < ENDPOINT_FLAG_COUNT;
+         flag++) {
+        if (!is_typed_as(typed, endpoint_flags[flag].name, 0))
+            continue;
+        if (take_value(typed, endpoint_flags[flag].value, "", err) < 0)
+            return -1;
+        return endpoint_options_add(&call->http, flag, typed->value, err) < 0 ? -1 : 1;
+    }
+    return 0;
+}
+
 static struct typed read_flag(const char *arg, char *const **rest) {
     struct typed typed = {.rest = rest};
     size_t len = arg[1] == '-' ? strcspn(arg, "=") : 2;
@@ -125,28 +140,50 @@ static int check_operands(const struct invocation *call, struct error *err) {
     return 0;
 }
 
-int invocation_parse(struct invocation *call, const struct verb *verb, char *const *args,
-                     struct error *err) {
-    *call = (struct invocation){.verb = verb, .overrides.starts_no_server = verb->starts_no_server};
-    while (*args != NULL && strcmp(*args, "--") != 0) {
-        const char *arg = *args++;
-        if (arg[0] != '-' || arg[1] == '\0') {
-            strv_add(&call->operands, arg);
-            continue;
-        }
-        struct typed typed = read_flag(arg, &args);
+/* Takes an operand, or a flag with its value, off `*args`. */
+static int take_argument(struct invocation *call, char *const **args, struct error *err) {
+    char *const *first = (*args)++;
+    if ((*first)[0] != '-' || (*first)[1] == '\0') {
+        strv_add(&call->operands, *first);
+    } else {
+        struct typed typed = read_flag(*first, args);
+        int taken = take_http_flag(call, &typed, err);
+        if (taken != 0)
+            return taken < 0 ? -1 : 0;
         if (take_flag(call, &typed, err) < 0)
             return -1;
     }
+    for (; first < *args; first++)
+        strv_add(&call->stdio_words, *first);
+    return 0;
+}
+
+int invocation_parse(struct invocation *call, const struct verb *verb, char *const *args,
+                     struct error *err) {
+    *call = (struct invocation){.verb = verb, .overrides.starts_no_server = verb->starts_no_server};
+    strv_add(&call->stdio_words, verb->name);
+    while (*args != NULL && strcmp(*args, "--") != 0)
+        if (take_argument(call, &args, err) < 0)
+            return -1;
+    for (char *const *word = args; *word != NULL; word++)
+        strv_add(&call->stdio_words, *word);
     for (args += *args != NULL; *args != NULL; args++)
         strv_add(verb->takes_options ? &call->overrides.words : &call->operands, *args);
-    return call->wants_help ? 0 : check_operands(call, err);
+    if (call->wants_help)
+        return 0;
+    return check_operands(call, err) < 0 ? -1 : endpoint_options_check(&call->http, err);
 }
 
 void invocation_free(struct invocation *call) {
     strv_free(&call->operands);
     strv_free(&call->overrides.words);
     layer_free(&call->overrides.flags);
+    endpoint_options_free(&call->http);
+    strv_free(&call->stdio_words);
+}
+
+bool invocation_has_http(const struct invocation *call) {
+    return endpoint_option(&call->http, ENDPOINT_HTTP) != NULL;
 }
 
 const char *invocation_flag(const struct invocation *call, const char *name) {

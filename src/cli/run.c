@@ -1,6 +1,8 @@
 #include "cli/verb.h"
 
 #include "box_client/box_client.h"
+#include "endpoint/endpoint.h"
+#include "mounts/mounts.h"
 #include "run/run.h"
 #include "wire/status.h"
 
@@ -9,10 +11,22 @@ static int read_spec(const void *context, struct spec *spec, struct error *err) 
     return invocation_spec(call, call->operands.items[0], spec, err);
 }
 
+/* What every session would fail on is refused now. */
+static int run_endpoint(const struct invocation *call, const struct spec *spec, struct error *err) {
+    AUTO(mounts_free) struct mounts checked = {0};
+    if (spec->is_command)
+        return error_set(err, "the words after -- are a command, not a server; drop --http");
+    if (mounts_check(spec, &checked, err) < 0)
+        return -1;
+    return endpoint_run(&call->http, &call->stdio_words, err);
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     if (read_spec(call, &spec, err) < 0)
         return -1;
+    if (invocation_has_http(call))
+        return run_endpoint(call, &spec, err);
     if (spec.is_command)
         return run_command(&spec, err);
     return run_server(&spec, &(struct spec_reader){.read = read_spec, .context = call}, err);
@@ -22,7 +36,7 @@ const struct verb verb_run = {
     .name = "run",
     .operands = "SERVER",
     .offers = OFFER_SERVERS,
-    .summary = "Run one sandboxed server on stdio",
+    .summary = "Run one sandboxed server, on stdio or over HTTP",
     .details =
         "WORDS are the server's arguments. For a built-in, a first word that does not start\n"
         "with - is a command to run in the same box instead, except that filesystem takes\n"
@@ -32,6 +46,7 @@ const struct verb verb_run = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
+    .takes_http = true,
     .failure_status = STATUS_OWN_FAILURE,
     .run = run,
 };

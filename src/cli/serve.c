@@ -1,5 +1,6 @@
 #include "cli/verb.h"
 
+#include "endpoint/endpoint.h"
 #include "run/serve.h"
 
 static int run(const struct invocation *call, struct error *err) {
@@ -10,6 +11,8 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (specset_own_servers(&specset, &names, err) < 0)
         return -1;
+    if (invocation_has_http(call))
+        return endpoint_run(&call->http, &call->stdio_words, err);
     strv_add(&flags, "--" FLAG_LAZY_BY_DEFAULT);
     /* Each child reads the file again, and judges for itself what it has read. */
     if (specset.is_project)
@@ -19,10 +22,11 @@ static int run(const struct invocation *call, struct error *err) {
 
 const struct verb verb_serve = {
     .name = "serve",
-    .summary = "Run all of a spec's servers behind one stdio endpoint",
+    .summary = "Run all of a spec's servers behind one endpoint",
     .details = "Each server has its own box, policy and log. Tools and prompts are called\n"
                "SERVER__NAME. A server that crashes or hangs fails only its own calls, and is\n"
                "restarted. A server that has run before starts at its first call.",
     .takes_file = true,
+    .takes_http = true,
     .run = run,
 };

@@ -1,6 +1,7 @@
 /* The verbs. Each is a row that parsing and help are driven by, defined in a file of its own. */
 #pragma once
 
+#include "endpoint/options.h"
 #include "spec/resolve.h"
 
 #define VERB_FLAGS_MAX 8
@@ -45,6 +46,7 @@ struct verb {
     bool takes_options;       /* a server's options, and words after "--" */
     bool takes_image_options; /* of those options, the ones that change the image */
     bool takes_file;          /* -f FILE, which `takes_options` implies */
+    bool takes_http;          /* --http, and the flags that go with it */
     bool starts_no_server;    /* see struct overrides */
     int failure_status;       /* for every failure, usage too; 0 for the usual ones */
     struct flag flags[VERB_FLAGS_MAX];
@@ -59,6 +61,8 @@ struct invocation {
     const char *file; /* of -f, or NULL */
     const char *flag_values[VERB_FLAGS_MAX];
     bool wants_help;
+    struct endpoint_options http;
+    struct strv stdio_words; /* the verb and its arguments as typed, without those of `http` */
 };
 
 #define FLAG_JSON                                                                                  \
@@ -82,6 +86,8 @@ void invocation_free(struct invocation *call);
 
 /* The value of one of the verb's own flags: "" for a switch, NULL if it was not given. */
 const char *invocation_flag(const struct invocation *call, const char *name);
+/* Whether --http was given. */
+bool invocation_has_http(const struct invocation *call);
 /* The servers and policies that can be named, with those of -f FILE if the user trusts it. */
 int invocation_specset(const struct invocation *call, struct specset *specset, struct error *err);
 /* The spec of the server called `server`, with the options given. */

@@ -63,6 +63,12 @@ bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
         if (index-- == 0)
             return true;
     }
+    for (size_t i = 0; verb->takes_http && i < ENDPOINT_FLAG_COUNT; i++) {
+        const struct endpoint_flag_row *row = &endpoint_flags[i];
+        *flag = (struct flag){row->name, row->value, row->help, 0};
+        if (index-- == 0)
+            return true;
+    }
     *flag = flag_file;
     if ((verb->takes_options || verb->takes_file) && index-- == 0)
         return true;

@@ -1,10 +1,8 @@
 #include "mcp/listen.h"
 
 #include "base/json_build.h"
-#include "mcp/era.h"
 
 #define URIS_KEY "resourceSubscriptions"
-#define ID_KEY MCP_META "subscriptionId"
 
 static bool is_known_key(struct span key) {
     for (enum mcp_list list = 0; list < MCP_LIST_COUNT; list++)
@@ -46,7 +44,7 @@ struct buf *mcp_begin_for_listener(struct mcp_draft *draft, struct span id,
                                    enum mcp_method method) {
     struct buf *params = mcp_begin_notification(draft, method);
     if (id.ptr != NULL)
-        buf_printf(params, "\"_meta\":{\"" ID_KEY "\":%.*s},", SPAN_ARG(id));
+        buf_printf(params, "\"_meta\":{\"" MCP_LISTENER_KEY "\":%.*s},", SPAN_ARG(id));
     return params;
 }
 
@@ -57,5 +55,5 @@ const struct mcp_message *mcp_write_acknowledgement(struct mcp_draft *draft, str
 }
 
 struct span mcp_listener_id(const struct mcp_message *notification) {
-    return json_get(json_get(notification->params, "_meta"), ID_KEY);
+    return json_get(json_get(notification->params, "_meta"), MCP_LISTENER_KEY);
 }

@@ -3,7 +3,10 @@
  * each notification with the request's id. */
 #pragma once
 
+#include "mcp/era.h"
 #include "mcp/write.h"
+
+#define MCP_LISTENER_KEY MCP_META "subscriptionId" /* that mark, in `_meta` */
 
 struct mcp_filter {
     bool lists[MCP_LIST_COUNT]; /* changes to these */

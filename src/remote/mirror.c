@@ -144,23 +144,29 @@ void mirror_learn(struct mirror *mirror, struct mcp_draft *response, struct strv
 
 /* Writing headers. */
 
+bool mirror_looks_encoded(struct span text) {
+    return span_starts(text, ENCODED_START) &&
+           span_is(span_skip(text, text.len - strlen(ENCODED_END)), ENCODED_END);
+}
+
 static bool can_go_as_it_is(struct span text) {
     for (size_t i = 0; i < text.len; i++)
         if ((unsigned char)text.ptr[i] < ' ' || (unsigned char)text.ptr[i] > '~')
             return false;
-    bool looks_encoded = span_starts(text, ENCODED_START) &&
-                         span_is(span_skip(text, text.len - strlen(ENCODED_END)), ENCODED_END);
-    return !looks_encoded && text_trim(text).len == text.len;
+    return !mirror_looks_encoded(text) && text_trim(text).len == text.len;
 }
 
-void mirror_put_value(struct buf *out, struct span text) {
-    if (can_go_as_it_is(text)) {
-        buf_add_span(out, text);
-        return;
-    }
+void mirror_put_encoded(struct buf *out, struct span text) {
     buf_add_str(out, ENCODED_START);
     base64_put(out, text);
     buf_add_str(out, ENCODED_END);
+}
+
+void mirror_put_value(struct buf *out, struct span text) {
+    if (can_go_as_it_is(text))
+        buf_add_span(out, text);
+    else
+        mirror_put_encoded(out, text);
 }
 
 static void put_header(struct buf *headers, const char *name, struct span value) {

@@ -21,5 +21,8 @@ void mirror_put_headers(const struct mirror *mirror, const struct mcp_message *m
                         struct buf *headers);
 /* Appends a header's value: the text itself, or =?base64?...?= if it could not be sent as it is. */
 void mirror_put_value(struct buf *out, struct span text);
+/* The same, always as =?base64?...?=. */
+void mirror_put_encoded(struct buf *out, struct span text);
+bool mirror_looks_encoded(struct span text);
 
 void mirror_free(struct mirror *mirror);

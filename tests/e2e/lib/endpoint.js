@@ -1,0 +1,68 @@
+// Starts `--http`, and talks to it without an SDK.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { start, tempDir, until } from "./harness.js";
+
+const script = fs.readFileSync(new URL("../fixtures/conformance-server.cjs", import.meta.url));
+/** An entry for servers.yaml. */
+export const fixtureEntry = {
+  from: "filesystem",
+  command: ["node", "/fixture/server.cjs"],
+  mounts: [`${tempDir({ "server.cjs": script })}:/fixture`],
+};
+
+/** Runs `mcp-box ARGS --http 0` until the end of test `t`. */
+export async function endpoint(t, args, options) {
+  const child = start([...args, "--http", "0"], { stdio: ["ignore", "pipe", "pipe"], ...options });
+  t.after(() => (child.kill(), child.ended));
+  const url = await until("the endpoint to listen", () => {
+    assert.equal(child.exitCode, null, child.errors);
+    return /listening at (\S+)\n/.exec(child.errors)?.[1];
+  });
+  return { child, url, port: Number(new URL(url).port) };
+}
+
+export const bearer = (token) => ({ authorization: `Bearer ${token}` });
+
+export function post(url, message, headers = {}, signal = undefined) {
+  return fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", accept: "application/json, text/event-stream", ...headers },
+    body: typeof message === "string" ? message : JSON.stringify({ jsonrpc: "2.0", ...message }),
+    signal,
+  });
+}
+
+/** Every message of an answer, whether that is JSON or a stream. */
+export async function messagesOf(response) {
+  const body = await response.text();
+  if (response.headers.get("content-type") !== "text/event-stream") return [JSON.parse(body)];
+  return [...body.matchAll(/^data: (.*)$/gm)].map((match) => JSON.parse(match[1]));
+}
+
+export const initialize = {
+  id: 0,
+  method: "initialize",
+  params: { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "1" } },
+};
+
+/** Opens a legacy session, and returns the headers for its later requests. */
+export async function openSession(url, headers = {}) {
+  const response = await post(url, initialize, headers);
+  const [answer] = await messagesOf(response);
+  assert(answer.result, JSON.stringify(answer));
+  const session = { ...headers, "mcp-session-id": response.headers.get("mcp-session-id") };
+  assert.equal((await post(url, { method: "notifications/initialized" }, session)).status, 202);
+  return session;
+}
+
+/** A tool call in the sessionless era, always with the id 1. */
+export function callModern(url, name, args, { headers, meta, signal } = {}) {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+    ...meta,
+  };
+  const mirrored = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": name };
+  return post(url, { id: 1, method: "tools/call", params: { name, arguments: args, _meta } }, { ...mirrored, ...headers }, signal);
+}
