@@ -61,7 +61,7 @@ let
     unprotect = unset strings "Protected paths to make writable.";
     git = unset types.bool "Let the box commit under your name; hooks and config stay out of its reach.";
     readOnly = unset types.bool "Make every mount read-only, and hide the tools that write.";
-    execTmp = unset types.bool "Let programs in /tmp run.";
+    execTmp = unset types.bool "Let programs in /tmp and HOME run.";
     network = unset (types.enum [ "none" "allowlist" "public" "bridge" ]) "The network mode.";
     allowHosts = unset strings "HOST[:PORT] names that it may reach.";
     allowPrivateHosts = unset strings "HOST:PORT names that may have a private address.";

@@ -11,7 +11,6 @@
 #include "spec/image_options.h"
 #include "spec/reference.h"
 
-#define ZONES_PATH "/usr/share/zoneinfo"
 #define TURN_TIMEOUT_MS (3600 * 1000) /* as long as another worker's installation may take */
 
 struct addition {
@@ -80,9 +79,13 @@ static int add_folder(struct tar *tar, const void *path, struct error *err) {
     return tar_add_disk(tar, path, err);
 }
 
+char *additions_find_zones(void) {
+    return path_is_folder(ZONES_PATH) ? path_real(ZONES_PATH, NULL) : NULL;
+}
+
 /* A base that has no time zones gets this machine's, which takes no network. */
 static char *add_zones(const struct image_job *job, const char *parent, struct error *err) {
-    AUTO_FREE char *zones = path_is_folder(ZONES_PATH) ? path_real(ZONES_PATH, NULL) : NULL;
+    AUTO_FREE char *zones = additions_find_zones();
     if (zones == NULL || !image_lacks_file(job->engine, parent, ZONES_PATH "/UTC"))
         return text_copy(span_of(parent));
     const struct addition addition = {.recipe = "time-zones",
@@ -186,6 +189,8 @@ char *additions_prepare_base(const struct image_job *job, const struct recipe *r
                              struct error *err) {
     AUTO_FREE char *base =
         base_get(job->engine, recipe, job->source, job->refresh == REFRESH_AFRESH, err);
+    if (base != NULL && job->source->base == NULL && base_from_setting(recipe) != NULL)
+        cJSON_AddStringToObject(job->metadata, "base", base);
     AUTO_FREE char *with_zones = base != NULL ? add_zones(job, base, err) : NULL;
     return with_zones != NULL ? additions_add_packages(job, with_zones, err) : NULL;
 }

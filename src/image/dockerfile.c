@@ -9,11 +9,13 @@
 #define STEP_SHOWN_BYTES 90
 #define CAUSE_PREFIX "mcp-box cause: " /* how our installers say why they fail */
 #define STEP_PREFIX "mcp-box step: "   /* and that they begin something slow */
+#define OWN_STEPS_MAX 8                /* a package's script can print that prefix too */
 
 struct build {
     const struct dockerfile_options *options;
     struct buf ca_bundle;
     struct strv stages; /* the ID of each finished stage's image */
+    size_t own_steps;
     struct error cause; /* what a failing step said of itself */
 };
 
@@ -84,7 +86,7 @@ static void on_event(void *context, const cJSON *event) {
         line = text_trim(line);
         if (span_starts(line, CAUSE_PREFIX))
             error_format(&build->cause, "%.*s", SPAN_ARG(span_skip(line, strlen(CAUSE_PREFIX))));
-        else if (span_starts(line, STEP_PREFIX))
+        else if (span_starts(line, STEP_PREFIX) && build->own_steps++ < OWN_STEPS_MAX)
             progress_report(PROGRESS_STEP, "  %.*s",
                             SPAN_ARG(span_skip(line, strlen(STEP_PREFIX))));
         else if (is_slow_step(line) && !build->options->is_quiet)

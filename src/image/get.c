@@ -262,6 +262,22 @@ static int read_words(const struct strv *words, struct source *source, struct im
     return 0;
 }
 
+/* A setting chooses the base only where it is set, which is easy to miss. */
+static void report_base(const struct source *source, const struct image *former,
+                        const struct image *image) {
+    AUTO_FREE char *former_base = image_metadata_base(source, former);
+    AUTO_FREE char *base = image_metadata_base(source, image);
+    if (source->base == NULL && base[0] != '\0')
+        progress_report(PROGRESS_STEP,
+                        "a setting chose the base %.200s; unlike --base, it holds only for builds "
+                        "that have the setting",
+                        base);
+    else if (former_base[0] != '\0' && base[0] == '\0')
+        progress_report(PROGRESS_STEP,
+                        "it is now on the usual base; to have %.200s again, add --base %.200s",
+                        former_base, former_base);
+}
+
 int image_get_as_worker(const struct strv *words, struct error *err) {
     AUTO_SOURCE struct source source = {0};
     struct engine engine;
@@ -278,10 +294,14 @@ int image_get_as_worker(const struct strv *words, struct error *err) {
         return found < 0 ? -1 : 0;
     if (source.kind == SOURCE_BUILTIN && !source_has_additions(&source))
         return builtin_make(&job, err);
+    AUTO_IMAGE struct image former = {0};
+    if (job.refresh != REFRESH_NEVER && image_find_source(&engine, &source, &former, err) < 0)
+        return -1;
     if (make_through_draft(job, image.tag, err) < 0)
         return -1;
     if (image_find_source(&engine, &source, &image, err) < 0)
         return -1;
+    report_base(&source, &former, &image);
     AUTO_BUF struct buf version = {0};
     image_metadata_put_version(&source, &image, &version);
     progress_report(PROGRESS_STEP, "got %s (%s)", source.text, buf_str(&version));

@@ -1,5 +1,6 @@
 #include "image/metadata.h"
 
+#include "base/text.h"
 #include "image/pulled_source.h"
 #include "image/read_file.h"
 #include "spec/image_options.h"
@@ -104,6 +105,17 @@ int image_metadata_command(const struct spec *spec, const struct image *image, s
     }
     strv_add_all(command, &spec->args);
     return 0;
+}
+
+char *image_metadata_base(const struct source *source, const struct image *image) {
+    AUTO_JTREE cJSON *metadata = read_metadata(source, image);
+    return text_copy(span_of(jtree_text(metadata, "base")));
+}
+
+void image_metadata_read_skipped(const struct source *source, const struct image *image,
+                                 struct strv *names) {
+    AUTO_JTREE cJSON *metadata = read_metadata(source, image);
+    jtree_read_strings(jtree_get(metadata, "skipped"), names);
 }
 
 cJSON *image_metadata_pin(const struct source *source, const struct image *image) {

@@ -12,6 +12,7 @@
  *   from, packages, base  the source, and what it asked for under those keys
  *   additions the tags of the images beneath it that it shares (see additions.h)
  *   recipe    for a built-in, the tag of its plain image
+ *   skipped   the first few packages whose install scripts were not run
  *   has_packages  whether an installer left a manifest in it */
 #define LABEL_METADATA "mcp-box.facts"
 
@@ -23,6 +24,12 @@ cJSON *image_metadata_labels(const cJSON *metadata);
  * choose. */
 int image_metadata_command(const struct spec *spec, const struct image *image, struct strv *command,
                            const char **folder, struct error *err);
+
+/* The base that was chosen for it, or "" for the usual one. The caller frees it. */
+char *image_metadata_base(const struct source *source, const struct image *image);
+/* Appends the first few packages whose install scripts were not run. */
+void image_metadata_read_skipped(const struct source *source, const struct image *image,
+                                 struct strv *names);
 
 /* The exact version, digest or commit, as a JSON object that the caller deletes. */
 cJSON *image_metadata_pin(const struct source *source, const struct image *image);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "image/additions.h"
 #include "image/load.h"
 #include "image/nix.h"
 #include "image/nix_host.h"
@@ -133,14 +134,25 @@ static int add_etc(struct tar *tar, struct error *err) {
     return tar_add_link(tar, "etc/group", "/run/mcp-box/group", err);
 }
 
+static int add_zones(struct tar *tar, struct error *err) {
+    AUTO_FREE char *zones = additions_find_zones();
+    if (zones == NULL)
+        return 0;
+    if (strcmp(zones, ZONES_PATH) != 0 && tar_add_link(tar, &ZONES_PATH[1], zones, err) < 0)
+        return -1;
+    return tar_add_disk(tar, zones, err);
+}
+
 static int fill_root(struct tar *tar, const void *context, struct error *err) {
-    static const char *const folders[] = {"bin",           "etc", "etc/ssl",
-                                          "etc/ssl/certs", "usr", "usr/bin"};
+    static const char *const folders[] = {"bin", "etc",     "etc/ssl",  "etc/ssl/certs",
+                                          "usr", "usr/bin", "usr/share"};
     const struct closure *closure = context;
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (tar_add_folder(tar, folders[i], err) < 0)
             return -1;
     if (add_etc(tar, err) < 0)
+        return -1;
+    if (add_zones(tar, err) < 0)
         return -1;
     if (link_if_present(tar, closure, "usr/bin/env", "env", err) < 0)
         return -1;

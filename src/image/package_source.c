@@ -8,6 +8,8 @@
 #include "image/read_file.h"
 #include "os/platform.h"
 
+#define SKIPPED_NOTED_MAX 5 /* for a hint to name */
+
 /* What goes into the build's context, beside the recipe. */
 struct installation {
     struct buf request;
@@ -59,11 +61,14 @@ static int add_files(struct tar *tar, const void *context, struct error *err) {
     return installation->add_project(tar, installation->project, err);
 }
 
-static void report_skipped(const cJSON *manifest) {
+static void report_skipped(const cJSON *manifest, cJSON *metadata) {
     AUTO_STRV struct strv names = {0};
     AUTO_BUF struct buf list = {0};
     jtree_read_strings(jtree_get(manifest, "skipped"), &names);
     strv_join(&names, ", ", &list);
+    cJSON *noted = cJSON_AddArrayToObject(metadata, "skipped");
+    for (size_t i = 0; i < min_size(names.len, SKIPPED_NOTED_MAX); i++)
+        jtree_append_string(noted, names.items[i]);
     if (names.len > 0)
         progress_report(PROGRESS_STEP,
                         "did not run the install scripts of %.500s; if the server needs them, "
@@ -112,7 +117,7 @@ int package_source_install(struct image_job *job, const char *recipe_name, tar_f
     AUTO_JTREE cJSON *manifest = image_read_manifest(job->engine, job->draft, err);
     if (manifest == NULL)
         return -1;
-    report_skipped(manifest);
+    report_skipped(manifest, job->metadata);
     if (add_project == NULL)
         cJSON_AddStringToObject(job->pin, "version", jtree_text(manifest, "version"));
     note_programs(manifest, job->metadata);

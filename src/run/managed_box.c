@@ -268,6 +268,8 @@ int managed_box_conclude(struct managed_box *managed, const struct box_end *end)
     recorder_exit(&managed->recorder, end, is_from_outside ? "stop" : managed->stopped_by);
     if (is_worth_saying(managed, end))
         stderr_writer_say(&front->errors, "%s", end->why.text);
+    if (end->cause == BOX_NOT_STARTED && end->status == STATUS_NOT_FOUND)
+        hints_read(&managed->hints, span_of(end->why.text));
     if (front->signal != 0 && end->cause == BOX_NOT_STARTED)
         return STATUS_SIGNAL_BASE + front->signal;
     return end->status;

@@ -76,7 +76,7 @@ static bool is_git_spec(const char *text) {
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (span_starts(span_of(text), starts[i]))
             return true;
-    return text_ends(text, ".git") && strchr(text, '/') != NULL;
+    return text_ends(text, ".git") && strstr(text, "://") != NULL;
 }
 
 static int parse_npm(const char *text, const char *base, struct parts *parts, struct error *err) {

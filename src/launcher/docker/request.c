@@ -193,7 +193,7 @@ static int add_scratch(const struct container_request *request, struct error *er
     const struct box_config *config = request->config;
     cJSON *tmpfs = cJSON_AddObjectToObject(request->host, "Tmpfs");
     add_tmpfs(request, tmpfs, "/tmp", "1777", config->tmp_is_executable);
-    add_tmpfs(request, tmpfs, "/run", "755", false);
+    add_tmpfs(request, tmpfs, "/run", "755", config->tmp_is_executable); /* HOME is here */
     if (request->quirks->adds_var_tmp && mounts_with_target(config->mounts, "/var/tmp") == NULL)
         add_tmpfs(request, tmpfs, "/var/tmp", "1777", config->tmp_is_executable);
     for (size_t i = 0; i < config->image->volumes.len; i++) {
