@@ -57,6 +57,7 @@ let
       "Further folders and files, read-only by default.";
     allowSensitiveMount = unset types.bool "Permit mounts that hold credentials or a home folder.";
     data = unset types.bool "Mount a private folder at /data that outlives the box.";
+    home = unset types.bool "Give it a private HOME that outlives the box.";
     protect = unset types.bool "Keep paths such as .git read-only in writable mounts.";
     unprotect = unset strings "Protected paths to make writable.";
     git = unset types.bool "Let the box commit under your name; hooks and config stay out of its reach.";

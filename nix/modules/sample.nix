@@ -53,6 +53,7 @@
     ];
     allowSensitiveMount = false;
     data = true;
+    home = true;
     protect = true;
     unprotect = [ ".git" ];
     git = true;

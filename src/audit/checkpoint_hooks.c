@@ -24,7 +24,7 @@ static int check_out_of_reach(const struct mounts *mounts, struct error *err) {
 static void say_other_mounts(const struct mounts *mounts, const struct mount *workspace) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        if (mount->writable && !mount->is_copy &&
+        if (mount->writable && !mount->is_copy && mount->role != MOUNT_HOME &&
             (workspace == NULL || !path_within(mount->source, workspace->source)))
             say("checkpoints cover only a --workspace, and not %s", mount->target);
     }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "box/time_zone.h"
 #include "box/workspace.h"
 #include "image/metadata.h"
 #include "image/places.h"
@@ -14,6 +15,7 @@
 #include "os/platform.h"
 #include "os/say.h"
 #include "os/settings.h"
+#include "spec/argument_secrets.h"
 #include "spec/describe.h"
 #include "wire/frame.h"
 
@@ -74,6 +76,8 @@ static int plan_make(struct plan *plan, const struct spec *spec, struct error *e
         return -1;
     if (read_certificates(plan, err) < 0)
         return error_wrap(err, "%s", setting_name(SETTING_CA_BUNDLE));
+    argument_secrets_warn(spec);
+    box_time_zone_choose(spec, &plan->zone);
     if (plan_name_box(plan, err) < 0)
         return -1;
     if (open_launcher(plan, err) < 0)
@@ -155,6 +159,7 @@ struct box_config plan_box_config(const struct plan *plan) {
          * ENOSPC instead of getting the server killed. */
         .scratch_bytes = plan->spec->limits.memory_bytes / 2,
         .tmp_is_executable = plan->spec->exec_tmp,
+        .needs_zone_folder = box_time_zone_needs_folder(&plan->zone, &plan->mounts),
         .has_network = plan->spec->network == NETWORK_BRIDGE,
     };
 }
@@ -179,5 +184,6 @@ void plan_free(struct plan *plan) {
     mounts_free(&plan->mounts);
     protection_free(&plan->protection);
     image_places_free(&plan->image_places);
+    time_zone_free(&plan->zone);
     buf_free(&plan->certificates);
 }

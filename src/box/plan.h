@@ -3,6 +3,7 @@
 
 #include "launcher/launcher.h"
 #include "mounts/real_path.h"
+#include "os/time_zone.h"
 #include "os/timestamp.h"
 
 struct plan {
@@ -15,6 +16,7 @@ struct plan {
     struct mounts mounts;    /* with real sources, and the mounts that protect paths */
     struct buf certificates; /* extra ones for the box to trust */
     struct limits limits;    /* those that the launcher can enforce */
+    struct time_zone zone;
 
     struct image image;
     struct strv command; /* with its arguments */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "box/time_zone.h"
 #include "box/workspace.h"
 #include "wire/setup.h"
 
@@ -27,6 +28,7 @@ static void put_common_fields(const struct plan *plan, struct buf *setup) {
     add_each(setup, SETUP_NESTED, &plan->protection.nested);
     if (plan->certificates.len > 0)
         setup_add(setup, SETUP_CERTIFICATES, buf_str(&plan->certificates));
+    box_time_zone_put_setup(&plan->zone, setup);
     const char *folder = workspace_start_folder(plan->spec, &plan->mounts, plan->folder);
     if (folder != NULL)
         setup_add(setup, SETUP_FOLDER, folder);

@@ -7,6 +7,7 @@
 #include "mounts/mounts.h"
 #include "mounts/protect.h"
 #include "mounts/real_path.h"
+#include "spec/argument_secrets.h"
 #include "spec/describe.h"
 
 /* Needs no engine, builds nothing and creates nothing. */
@@ -17,6 +18,7 @@ static int inspect_server(const struct invocation *call, struct error *err) {
     AUTO_IMAGE struct image image = {0};
     if (invocation_spec(call, call->operands.items[0], &spec, err) < 0)
         return -1;
+    argument_secrets_warn(&spec);
     if (mounts_check(&spec, &mounts, err) < 0)
         return -1;
     if (protect_mounts(&spec, &mounts, &protection, err) < 0)

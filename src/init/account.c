@@ -20,10 +20,14 @@ static int write_table(const char *path, const struct buf *table, struct error *
 }
 
 /* Docker Desktop can show a mounted folder as root's, and git then refuses the repository in it.
- * That check protects one user from another, and a box has only one. */
+ * That check protects one user from another, and a box has only one. A home that outlives
+ * the box may have a .gitconfig already, or be read-only. */
 static int make_home(struct error *err) {
     if (make_folder(ACCOUNT_HOME, err) < 0)
         return -1;
+    struct stat status;
+    if (lstat(ACCOUNT_HOME "/.gitconfig", &status) == 0 || access(ACCOUNT_HOME, W_OK) < 0)
+        return 0;
     return file_replace(ACCOUNT_HOME "/.gitconfig", span_of("[safe]\n\tdirectory = *\n"), 0644,
                         err);
 }

@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/secret_mark.h"
 #include "base/strv.h"
 #include "base/text.h"
 #include "init/account.h"
+#include "init/time_zone.h"
 #include "wire/setup.h"
 #include "wire/status.h"
 
@@ -153,9 +155,26 @@ static int fork_server(struct span setup, char **argv, const struct server_stdio
     return STATUS_CANNOT_EXECUTE;
 }
 
+/* A secret is the last variable of its name in the set-up. */
+static struct span find_secret(const void *setup, struct span name) {
+    struct span rest = *(const struct span *)setup;
+    struct span value = SPAN_NONE;
+    for (const char *variable; (variable = setup_next(&rest, SETUP_VARIABLE)) != NULL;)
+        if (strncmp(variable, name.ptr, name.len) == 0 && variable[name.len] == '=')
+            value = span_of(variable + name.len + 1);
+    return value;
+}
+
+/* The program's own name is not filled in, as messages quote it. */
 static int read_command(struct span setup, struct strv *argv, struct error *err) {
-    for (const char *word; (word = setup_next(&setup, SETUP_ARGUMENT)) != NULL;)
-        strv_add(argv, word);
+    struct span rest = setup;
+    for (const char *word; (word = setup_next(&rest, SETUP_ARGUMENT)) != NULL;) {
+        AUTO_BUF struct buf filled = {.secret = true};
+        if (argv->len > 0 &&
+            secret_marks_fill(span_of(word), find_secret, &setup, &filled, err) < 0)
+            return -1;
+        strv_add(argv, argv->len > 0 ? buf_str(&filled) : word);
+    }
     if (strv_check(argv, err) < 0)
         return -1;
     return argv->len > 0 ? 0 : error_set(err, "there is no command to run");
@@ -178,6 +197,8 @@ static int prepare_environment(struct span setup, struct error *err) {
     if (account_create(err) < 0)
         return -1;
     if (pem != NULL && add_certificates(pem, err) < 0)
+        return -1;
+    if (time_zone_install(setup, err) < 0)
         return -1;
     return enter_folder(setup, err);
 }

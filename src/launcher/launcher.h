@@ -46,6 +46,7 @@ struct box_config {
     struct limits limits;
     uint64_t scratch_bytes; /* the size of /tmp, and of each folder like it; 0 for no limit */
     bool tmp_is_executable;
+    bool needs_zone_folder;    /* scratch space at ZONE_DIR; the init makes do without */
     bool has_network;          /* a network device of its own; otherwise it has only loopback */
     const char *socket_folder; /* of a direct socket, which the launcher itself adds; or NULL */
 };

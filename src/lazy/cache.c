@@ -10,6 +10,7 @@
 #include "image/get.h"
 #include "os/dirs.h"
 #include "os/env.h"
+#include "os/time_zone.h"
 #include "spec/describe.h"
 
 #define FORMAT "1"
@@ -48,6 +49,9 @@ static int put_folder_key(struct buf *text, const struct spec *spec, struct erro
         return -1;
     buf_printf(text, "\n" FORMAT " " FILTERS " " MCP_BOX_VERSION " %s\n", image.tag);
     put_all(text, &spec->env);
+    AUTO(time_zone_free) struct time_zone zone = {0}; /* a tool's description may name it */
+    time_zone_of_host(&zone);
+    buf_add_span(text, span_of(zone.name));
     put_all(text, &spec->locked.tools);
     put_all(text, &spec->locked.digests);
     for (size_t i = 0; i < spec->secrets.len; i++)

@@ -29,6 +29,8 @@ static const struct stored_form {
     {"writes the folder that it is started in", .kind = GRANT_PROJECT, .writes = true},
     {"reads its data folder at /data", .kind = GRANT_DATA},
     {"writes its data folder at /data", .kind = GRANT_DATA, .writes = true},
+    {"reads a home that outlives the box", .kind = GRANT_HOME},
+    {"writes a home that outlives the box", .kind = GRANT_HOME, .writes = true},
     {"reads ", .kind = GRANT_MOUNT, .has_details = true},
     {"writes ", .kind = GRANT_MOUNT, .has_details = true, .writes = true},
     {"network public", .kind = GRANT_NETWORK, .network = NETWORK_PUBLIC},

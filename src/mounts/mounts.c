@@ -37,7 +37,7 @@ static int check_mount(const struct spec *spec, const struct mount *named, struc
         return -1;
     struct mount mount = *named;
     mount.source = source;
-    bool is_ours = mount.role == MOUNT_DATA;
+    bool is_ours = mount_is_private(&mount);
     if (!is_ours && sensitive_check_engine(&mount, err) < 0)
         return -1;
     if (!is_ours && !spec->allows_sensitive_mounts && sensitive_check(&mount, err) < 0)
@@ -72,10 +72,10 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
 int mounts_create(const struct mounts *real, struct error *err) {
     for (size_t i = 0; i < real->len; i++) {
         const struct mount *mount = &real->items[i];
-        if (mount->role != MOUNT_WORKSPACE && mount->role != MOUNT_DATA)
+        if (mount->role != MOUNT_WORKSPACE && !mount_is_private(mount))
             continue;
         bool is_new_workspace = mount->role == MOUNT_WORKSPACE && !path_is_folder(mount->source);
-        if (dirs_create(mount->source, mount->role == MOUNT_DATA ? 0700 : 0777, true, err) < 0)
+        if (dirs_create(mount->source, mount_is_private(mount) ? 0700 : 0777, true, err) < 0)
             return -1;
         if (is_new_workspace)
             say("made the folder %s for the workspace, as it did not exist", mount->source);

@@ -44,7 +44,7 @@ static int add_bind(struct mounts *mounts, size_t outer, const char *rest, size_
 /* The rest of a host path that lies inside a writable mount of the user's, or NULL. */
 static const char *writable_part(const struct mount *mount, const char *path) {
     const char *rest =
-        mount->writable && mount->role != MOUNT_DATA ? path_below(path, mount->source) : NULL;
+        mount->writable && !mount_is_private(mount) ? path_below(path, mount->source) : NULL;
     return rest != NULL && rest[0] != '\0' ? rest : NULL;
 }
 

@@ -7,7 +7,7 @@
 static const char *const system_trees[] = {
     "/bin",      "/sbin",     "/lib",         "/lib32",         "/lib64",       "/libx32",
     "/usr",      "/etc",      "/nix",         "/opt/server",    "/opt/mcp-box", "/var/run",
-    "/var/lock", "/run/home", "/run/mcp-box", WORKSPACE_TARGET,
+    "/var/lock", HOME_TARGET, "/run/mcp-box", WORKSPACE_TARGET,
 };
 /* People keep projects in these parts of those trees. */
 static const char *const source_folders[] = {"/usr/src", "/usr/local/src"};

@@ -85,7 +85,7 @@ static int check_linked_credential(const struct mounts *mounts, const char *link
     if (real == NULL)
         return -1;
     for (size_t i = 0; i < mounts->len; i++)
-        if (mounts->items[i].role != MOUNT_DATA &&
+        if (!mount_is_private(&mounts->items[i]) &&
             check_apart(&mounts->items[i], real, what, err) < 0)
             return -1;
     return 0;

@@ -36,11 +36,9 @@ static void add_remaining_grants(cJSON *object, const struct spec *spec) {
 }
 
 static void add_mounts(cJSON *object, const struct spec *spec, const struct mounts *mounts) {
-    static const char *const roles[] = {[MOUNT_PLAIN] = "mount",
-                                        [MOUNT_WORKSPACE] = "workspace",
-                                        [MOUNT_DATA] = "data",
-                                        [MOUNT_PROTECTED] = "protected",
-                                        [MOUNT_PINNED] = "pinned"};
+    static const char *const roles[] = {
+        [MOUNT_PLAIN] = "mount", [MOUNT_WORKSPACE] = "workspace", [MOUNT_DATA] = "data",
+        [MOUNT_HOME] = "home",   [MOUNT_PROTECTED] = "protected", [MOUNT_PINNED] = "pinned"};
     cJSON *list = cJSON_AddArrayToObject(object, "mounts");
     for (size_t i = 0; i < mounts->len; i++) {
         if (!spec_shows_mount(spec, &mounts->items[i]))

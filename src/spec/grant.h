@@ -17,6 +17,7 @@ enum grant_kind {
     GRANT_MOUNT,    /* the host's path */
     GRANT_PROJECT,
     GRANT_DATA,
+    GRANT_HOME,
     GRANT_NETWORK, /* the mode public or bridge; an allow-list grants only its hosts */
     GRANT_HOST,    /* HOST[:PORT] */
     GRANT_SENSITIVE_MOUNTS,

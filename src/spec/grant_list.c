@@ -66,7 +66,7 @@ static void list_mounts(const struct spec *spec, const struct option *option,
                         struct grants *grants) {
     for (size_t i = 0; i < spec->mounts.len; i++) {
         const struct mount *mount = &spec->mounts.items[i];
-        if (mount->role == MOUNT_DATA || (mount->role == MOUNT_WORKSPACE && spec->follows_project))
+        if (mount_is_private(mount) || (mount->role == MOUNT_WORKSPACE && spec->follows_project))
             continue;
         struct grant *grant =
             grants_add(grants, option->grants, span_of(mount->source), span_of(mount->target));
@@ -81,10 +81,12 @@ static void list_project(const struct spec *spec, const struct option *option,
         add(grants, option, "")->writes = !spec->read_only;
 }
 
-static void list_data(const struct spec *spec, const struct option *option, struct grants *grants) {
-    const struct mount *data = mounts_with_role(&spec->mounts, MOUNT_DATA);
-    if (data != NULL)
-        add(grants, option, "")->writes = data->writable;
+static void list_private_folder(const struct spec *spec, const struct option *option,
+                                struct grants *grants) {
+    const struct mount *folder =
+        mounts_with_role(&spec->mounts, option->grants == GRANT_HOME ? MOUNT_HOME : MOUNT_DATA);
+    if (folder != NULL)
+        add(grants, option, "")->writes = folder->writable;
 }
 
 static void list_network(const struct spec *spec, const struct option *option,
@@ -126,7 +128,8 @@ static const struct {
     [GRANT_VARIABLE] = {.list = list_items, .allowed_under = EVERY_CEILING},
     [GRANT_MOUNT] = {.list = list_mounts, .allowed_under = EVERY_CEILING},
     [GRANT_PROJECT] = {.list = list_project, .allowed_under = EVERY_CEILING},
-    [GRANT_DATA] = {.list = list_data, .allowed_under = EVERY_CEILING},
+    [GRANT_DATA] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
+    [GRANT_HOME] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
     [GRANT_NETWORK] = {.list = list_network, .allowed_under = CEILING_READ_ONLY},
     [GRANT_HOST] = {.list = list_hosts, .allowed_under = CEILING_READ_ONLY},
     [GRANT_SENSITIVE_MOUNTS] = {.list = list_switch, .allowed_under = EVERY_CEILING},

@@ -28,7 +28,7 @@ static const char *split_target(char *text, const char *base) {
 
 int mount_check_target(const char *target, struct error *err) {
     static const char *const trees[] = {"/proc", "/sys", "/dev", INIT_DIR};
-    static const char *const places[] = {"/", "/tmp", "/run", "/run/home", "/run/mcp-box"};
+    static const char *const places[] = {"/", "/tmp", "/run", HOME_TARGET, "/run/mcp-box"};
     bool taken = false;
     for (size_t i = 0; i < COUNT_OF(trees); i++)
         taken |= path_below(target, trees[i]) != NULL;
@@ -63,6 +63,10 @@ void mount_free(struct mount *mount) {
     free(mount->source);
     free(mount->target);
     *mount = (struct mount){0};
+}
+
+bool mount_is_private(const struct mount *mount) {
+    return mount->role == MOUNT_DATA || mount->role == MOUNT_HOME;
 }
 
 static struct mount *slot_for(struct mounts *mounts, const char *target) {

@@ -5,12 +5,14 @@
 
 #define WORKSPACE_TARGET "/workspace"
 #define DATA_TARGET "/data"
+#define HOME_TARGET "/run/home"
 #define MOUNTS_MAX 1024
 
 enum mount_role {
     MOUNT_PLAIN,
     MOUNT_WORKSPACE,
     MOUNT_DATA,
+    MOUNT_HOME,
     MOUNT_PROTECTED, /* a read-only part of a writable mount */
     MOUNT_PINNED,    /* a folder above one of those, mounted so that it cannot be renamed */
 };
@@ -33,6 +35,8 @@ struct mounts {
  * A SRC that exists may hold colons. The caller frees the result, also after a failure. */
 int mount_parse(const char *text, const char *base, struct mount *mount, struct error *err);
 void mount_free(struct mount *mount);
+/* Whether it is a server's data folder or home, which no program on the host uses. */
+bool mount_is_private(const struct mount *mount);
 /* Refuses a place in the box that the sandbox itself uses. */
 int mount_check_target(const char *target, struct error *err);
 

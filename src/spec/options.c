@@ -63,6 +63,8 @@ const struct option options[] = {
      .flag = "data", .help = "Mount a private folder at /data that outlives the box"},
     {.key = "git", .grants = GRANT_GIT, SWITCH(commits),
      .flag = "git", .help = "Let it commit under your name; hooks and config stay out of reach"},
+    {.key = "home", .grants = GRANT_HOME, .yields_to_ceiling = true, SWITCH(keeps_home),
+     .flag = "home", .help = "Give it a private HOME that outlives the box"},
     {.key = "unprotect", .grants = GRANT_UNPROTECT, LIST(unprotect), .apply = add_item, .clear = clear_list,
      .flag = "unprotect", .value = "PATH", .help = "Make one protected path, such as .git, writable"},
     {.key = "protect", .grants = GRANT_UNPROTECT_ALL, .grants_when_off = true, SWITCH(protects)},

@@ -1,10 +1,11 @@
 #include "spec/resolve.h"
 
 #include "base/text.h"
-#include "os/dirs.h"
 #include "os/path.h"
 #include "os/settings.h"
+#include "spec/argument_secrets.h"
 #include "spec/conflicts.h"
+#include "spec/private_folders.h"
 #include "spec/project.h"
 
 static const struct limits default_limits = {
@@ -29,37 +30,14 @@ static int take_words(const struct overrides *overrides, struct spec *spec, bool
     return 0;
 }
 
-static int add_data_mount(struct spec *spec, bool has_entry, struct error *err) {
-    bool has_workspace = mounts_with_target(&spec->mounts, WORKSPACE_TARGET) != NULL;
-    const struct mount *rival = mounts_with_target(&spec->mounts, DATA_TARGET);
-    if (spec->data == DATA_OFF ||
-        (spec->data == DATA_WITHOUT_WORKSPACE && (has_workspace || rival != NULL)))
-        return 0;
-    if (rival != NULL)
-        return error_set(err, "--data needs " DATA_TARGET ", where %s is mounted; move that",
-                         rival->source);
-    /* A package has one folder, whether it is named as a source or by its profile. */
-    char owner[sizeof spec->name];
-    memcpy(owner, spec->name, sizeof owner);
-    if (!has_entry && spec->source.kind != SOURCE_BUILTIN)
-        source_name(&spec->source, owner);
-    /* A project chooses its servers' names, and must not get at another's data by that. */
-    AUTO_FREE char *name = spec->project[0] != '\0'
-                               ? text_format("projects/%s/%s", spec->project, owner)
-                               : text_format("servers/%s", owner);
-    AUTO_FREE char *source = dirs_path(DIR_DATA, name, err);
-    struct mount mount = {
-        .source = source, .target = (char[]){DATA_TARGET}, .writable = true, .role = MOUNT_DATA};
-    return source != NULL ? mounts_put(&spec->mounts, &mount, err) : -1;
-}
-
 /* Adds the mounted folders to the server's arguments. If the user has named folders there, those
  * stand in for the workspace and the data folder. Any other mount is there only to be served. */
 static void serve_mounts(struct spec *spec) {
     bool has_own_folders = spec->args.len > 0;
     for (size_t i = 0; i < spec->mounts.len; i++) {
         const struct mount *mount = &spec->mounts.items[i];
-        bool served = mount->role == MOUNT_PLAIN ? path_is_folder(mount->source) : !has_own_folders;
+        bool served = mount->role == MOUNT_PLAIN ? path_is_folder(mount->source)
+                                                 : !has_own_folders && mount->role != MOUNT_HOME;
         if (served && !strv_has(&spec->args, mount->target))
             strv_add(&spec->args, mount->target);
     }
@@ -119,7 +97,7 @@ static int apply_layers(const struct specset *specset, const struct server_origi
             return -1;
     if (project_add_workspace(spec, err) < 0)
         return -1;
-    if (add_data_mount(spec, origin->entry != NULL, err) < 0)
+    if (private_folders_add(spec, origin->entry != NULL, err) < 0)
         return -1;
     return resolve_conflicts(&stack, spec, err);
 }
@@ -153,7 +131,7 @@ static int choose_command(const struct server_origin *origin, const struct overr
         serve_mounts(spec);
     if (overrides->starts_no_server)
         spec->serves_mounts = false;
-    return 0;
+    return argument_secrets_check(spec, err);
 }
 
 int resolve_without_lock(const struct specset *specset, const char *server,
@@ -202,5 +180,5 @@ int resolve_policy(const struct entry *policy, struct spec *spec, struct error *
     memcpy(spec->name, policy->name, sizeof spec->name);
     if (apply_layer(&policy->layer, spec, err) < 0)
         return -1;
-    return add_data_mount(spec, true, err);
+    return private_folders_add(spec, true, err);
 }

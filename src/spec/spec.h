@@ -72,6 +72,7 @@ struct spec {
     bool follows_project;     /* the workspace, if there is one, is the current folder */
     bool starts_at_real_path; /* rather than at /workspace */
     enum data data;
+    bool keeps_home;
     bool allows_sensitive_mounts;
     bool read_only;
     bool protects;

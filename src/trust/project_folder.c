@@ -19,7 +19,7 @@ int project_folder_open(struct project_folder *folder, const char *spec_path, st
 int project_folder_add_mounts(struct project_folder *folder, const struct mounts *mounts,
                               struct error *err) {
     for (size_t i = 0; i < mounts->len; i++) {
-        if (!mounts->items[i].writable || mounts->items[i].role == MOUNT_DATA)
+        if (!mounts->items[i].writable || mount_is_private(&mounts->items[i]))
             continue;
         AUTO_FREE char *real = path_real(mounts->items[i].source, err);
         if (real == NULL)

@@ -70,6 +70,7 @@ static const struct {
     [GRANT_VARIABLE] = {"variable", "gets your variable"},
     [GRANT_PROJECT] = {"project", "gets whichever folder it is started in as its workspace"},
     [GRANT_DATA] = {"data", "keeps a data folder outside the project"},
+    [GRANT_HOME] = {"home", "keeps a home folder outside the project"},
     [GRANT_NETWORK] = {"bridge", "has an unfiltered network, which reaches your own"},
     [GRANT_HOST] = {"host", "can connect to your machine or network at"},
     [GRANT_SENSITIVE_MOUNTS] = {"sensitive", "may mount folders that hold credentials"},

@@ -4,13 +4,15 @@
 #include "base/buf.h"
 
 enum setup_tag {
-    SETUP_ARGUMENT = 'a',     /* one for each word of the command */
+    SETUP_ARGUMENT = 'a',     /* one for each word of the command; may hold [secret:NAME] */
     SETUP_VARIABLE = 'e',     /* NAME=VALUE; may be a secret */
     SETUP_FOLDER = 'd',       /* where to start; the home folder if absent */
     SETUP_TERMINAL = 't',     /* use a terminal; its size as in FRAME_RESIZE, in decimal */
     SETUP_ISOLATED = 'i',     /* the box should have no network device but loopback */
     SETUP_LOCALHOST = 'L',    /* a port of the box's loopback that leads to the host's */
     SETUP_CERTIFICATES = 'k', /* extra ones to trust, as PEM */
+    SETUP_ZONE = 'z',         /* the time zone, as TZ takes it */
+    SETUP_ZONE_RULES = 'Z',   /* its TZif file, in hexadecimal */
     /* "INODE PATH", in pairs: a writable mount, and a mount whose source lies in it. */
     SETUP_NESTED = 'n',
     SETUP_PROTECTED = 'p', /* a protected path in the box, which has to stay read-only */

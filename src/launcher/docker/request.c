@@ -29,9 +29,9 @@ static bool has_any_of(const struct mount *mount, const char *characters) {
 }
 
 /* SELinux keeps a container from a folder that is not labelled for containers. The engine may give
- * that label to the data folder, which is ours, and never to one of the user's. */
+ * that label to the data folder or home, which are ours, and never to one of the user's. */
 static bool can_relabel(const struct mount *mount) {
-    return mount->role == MOUNT_DATA && mount->writable && !has_any_of(mount, ":");
+    return mount_is_private(mount) && mount->writable && !has_any_of(mount, ":");
 }
 
 static bool can_relabel_all(const struct mounts *mounts) {
@@ -196,6 +196,8 @@ static int add_scratch(const struct container_request *request, struct error *er
     add_tmpfs(request, tmpfs, "/run", "755", config->tmp_is_executable); /* HOME is here */
     if (request->quirks->adds_var_tmp && mounts_with_target(config->mounts, "/var/tmp") == NULL)
         add_tmpfs(request, tmpfs, "/var/tmp", "1777", config->tmp_is_executable);
+    if (config->needs_zone_folder)
+        add_tmpfs(request, tmpfs, ZONE_DIR, "755", false);
     for (size_t i = 0; i < config->image->volumes.len; i++) {
         const char *volume = config->image->volumes.items[i];
         AUTO_FREE char *target = path_tidy("/", volume);

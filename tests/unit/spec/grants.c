@@ -40,6 +40,7 @@ static const struct option_sample {
     {"mounts", .value = "'/srv:rw'", .refused_by = CEILING_READ_ONLY},
     {"allow_sensitive_mount", .value = "true"},
     {"data", .value = "true"},
+    {"home", .value = "true"},
     {"unprotect", .value = ".git", .refused_by = CEILING_READ_ONLY},
     {"protect", .value = "false", .refused_by = CEILING_READ_ONLY},
     {"git", .value = "true", .refused_by = CEILING_READ_ONLY},
