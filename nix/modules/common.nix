@@ -55,6 +55,7 @@ let
     project = unset types.bool "Make the folder that the client starts it in the workspace.";
     mounts = unset (types.listOf (types.coercedTo hostPath (source: { inherit source; }) mount))
       "Further folders and files, read-only by default.";
+    hide = unset strings "Patterns of paths in the mounts that cannot be read.";
     allowSensitiveMount = unset types.bool "Permit mounts that hold credentials or a home folder.";
     data = unset types.bool "Mount a private folder at /data that outlives the box.";
     home = unset types.bool "Give it a private HOME that outlives the box.";

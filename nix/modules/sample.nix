@@ -51,6 +51,7 @@
         writable = true;
       }
     ];
+    hide = [ ".env" ];
     allowSensitiveMount = false;
     data = true;
     home = true;

@@ -46,6 +46,7 @@ engine     docker.io               have dockerd
 engine     iproute2                have ip
 engine     iptables                have iptables
 engine     procps                  have pkill
+engine     tzdata                  test -e /usr/share/zoneinfo/Asia/Tokyo
 engine     util-linux              have setpriv
 podman     netavark                test -e /usr/lib/podman/netavark -o -e /usr/libexec/podman/netavark
 podman     podman                  have podman

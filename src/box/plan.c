@@ -9,6 +9,7 @@
 #include "image/places.h"
 #include "launcher/open.h"
 #include "mounts/file_mount.h"
+#include "mounts/hide.h"
 #include "mounts/mounts.h"
 #include "mounts/symlinks.h"
 #include "os/path.h"
@@ -118,6 +119,8 @@ static void tell_of_narrowed_network(const struct spec *spec) {
 
 /* What follows the protected paths' mounts, at the first start and at each restart. */
 static int finish_mounts(struct plan *plan, struct error *err) {
+    if (hide_create_covers(&plan->mounts, err) < 0)
+        return -1;
     return real_path_add(&plan->mounts, &plan->protection, &plan->image_places, err);
 }
 

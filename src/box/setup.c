@@ -51,6 +51,8 @@ void plan_put_setup(const struct plan *plan, const struct secrets *secrets, stru
 static enum setup_mode mode_of(const struct mount *mount) {
     if (mount->role == MOUNT_PROTECTED)
         return MODE_PROTECTED;
+    if (mount->role == MOUNT_HIDDEN)
+        return MODE_HIDDEN;
     if (mount->role == MOUNT_PINNED)
         return MODE_PINNED;
     return mount->writable ? MODE_WRITABLE : MODE_READ_ONLY;

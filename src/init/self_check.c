@@ -82,11 +82,20 @@ static bool is_mount_point(const struct buf *table, const char *path) {
     return !field.failed && strstr(buf_str(table), buf_str(&field)) != NULL;
 }
 
+/* Some shared folders ignore a cover's mode. It is empty all the same. */
+static void check_hidden(const char *name, const char *path, bool read_only,
+                         struct init_channel *channel) {
+    const char *found = access(path, R_OK) < 0 ? "cannot be read" : "covered";
+    report(channel, read_only, name, "%s", read_only ? found : "writable");
+}
+
 static void check_mount(const struct buf *table, const char *field, struct init_channel *channel) {
     enum setup_mode mode = (enum setup_mode)field[0];
     const char *path = field + (field[0] != '\0');
-    AUTO_FREE char *label =
-        text_format("%s %s", mode == MODE_PROTECTED ? "protected" : "mount", path);
+    const char *kind = mode == MODE_PROTECTED ? "protected"
+                       : mode == MODE_HIDDEN  ? "hidden"
+                                              : "mount";
+    AUTO_FREE char *label = text_format("%s %s", kind, path);
     const char *name = label != NULL ? label : path;
     struct statvfs status;
     if (!is_mount_point(table, path) || statvfs(path, &status) < 0) {
@@ -97,6 +106,8 @@ static void check_mount(const struct buf *table, const char *field, struct init_
     bool no_exec = (status.f_flag & ST_NOEXEC) != 0;
     if (mode == MODE_PINNED)
         report(channel, true, name, "cannot be renamed");
+    else if (mode == MODE_HIDDEN)
+        check_hidden(name, path, read_only, channel);
     else if (mode == MODE_NO_EXEC)
         report(channel, no_exec, name, "%s", no_exec ? "not executable" : "executable");
     else

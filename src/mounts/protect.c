@@ -5,41 +5,13 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "mounts/hide.h"
+#include "mounts/inner_mounts.h"
 #include "mounts/mounts.h"
 #include "mounts/path_scan.h"
 #include "mounts/symlinks.h"
 #include "os/path.h"
 #include "os/say.h"
-
-/* The mount through which the box sees `target`. */
-static const struct mount *innermost(const struct mounts *mounts, const char *target) {
-    const struct mount *found = NULL;
-    for (size_t i = 0; i < mounts->len; i++) {
-        const struct mount *mount = &mounts->items[i];
-        if (path_below(target, mount->target) != NULL &&
-            (found == NULL || strlen(mount->target) > strlen(found->target)))
-            found = mount;
-    }
-    return found;
-}
-
-/* Mounts the first `len` bytes of `rest` over itself, unless the box sees something else there or
- * cannot write to it anyway. */
-static int add_bind(struct mounts *mounts, size_t outer, const char *rest, size_t len,
-                    enum mount_role role, struct error *err) {
-    AUTO_FREE char *source = text_format("%s%.*s", mounts->items[outer].source, (int)len, rest);
-    AUTO_FREE char *target = text_format("%s%.*s", mounts->items[outer].target, (int)len, rest);
-    const struct mount *seen = innermost(mounts, target);
-    if (seen == NULL || !seen->writable || strcmp(seen->target, target) == 0 ||
-        (seen != &mounts->items[outer] && seen->role != MOUNT_PINNED))
-        return 0;
-    struct mount bind = {
-        .source = source, .target = target, .writable = role == MOUNT_PINNED, .role = role};
-    if (mounts_put(mounts, &bind, err) == 0)
-        return 0;
-    return error_set(err, "cannot protect %s: %s; mount a narrower folder", source,
-                     error_text(err));
-}
 
 /* The rest of a host path that lies inside a writable mount of the user's, or NULL. */
 static const char *writable_part(const struct mount *mount, const char *path) {
@@ -63,10 +35,9 @@ static int protect_path(struct mounts *mounts, size_t outer, const char *path, s
                                path, strerror(errno));
     if (!S_ISDIR(status.st_mode) && !S_ISREG(status.st_mode))
         return 0;
-    for (const char *slash = rest; (slash = strchr(slash + 1, '/')) != NULL;)
-        if (add_bind(mounts, outer, rest, (size_t)(slash - rest), MOUNT_PINNED, err) < 0)
-            return -1;
-    return add_bind(mounts, outer, rest, strlen(rest), MOUNT_PROTECTED, err);
+    if (inner_mounts_pin(mounts, outer, rest, err) < 0)
+        return -1;
+    return inner_mounts_protect(mounts, outer, rest, err);
 }
 
 static int note_nested(const struct mount *outer, const struct mount *inner, struct strv *nested,
@@ -94,7 +65,7 @@ enum safeguard protect_safeguard_of(const struct mounts *mounts, const char *pat
         if (rest == NULL)
             continue;
         AUTO_FREE char *target = text_format("%s%s", outer->target, rest);
-        const struct mount *seen = innermost(mounts, target);
+        const struct mount *seen = inner_mounts_at(mounts, target);
         if (seen == NULL || seen == outer || seen->role == MOUNT_PINNED)
             return SAFEGUARD_NONE;
         if (!seen->writable && strcmp(seen->target, target) == 0)
@@ -138,7 +109,7 @@ static void warn_of_unused(const struct path_scan *scan) {
                 unprotect->items[i]);
 }
 
-/* Adds the mounts for the scan's paths, and moves those to `protection`. */
+/* Adds the mounts for the scan's paths and for the hidden ones, and moves both to `protection`. */
 static int protect_found_paths(struct path_scan *scan, struct mounts *mounts,
                                struct protection *protection, struct error *err) {
     size_t named = mounts->len;
@@ -149,6 +120,8 @@ static int protect_found_paths(struct path_scan *scan, struct mounts *mounts,
         for (size_t outer = 0; outer < named; outer++)
             if (protect_path(mounts, outer, protection->paths.items[i], err) < 0)
                 return -1;
+    if (hide_add_mounts(&scan->spec->hide, mounts, &protection->hidden, err) < 0)
+        return -1;
     for (size_t outer = 0; outer < named; outer++)
         for (size_t inner = 0; mounts->items[outer].writable && inner < mounts->len; inner++)
             if (note_nested(&mounts->items[outer], &mounts->items[inner], &protection->nested,
@@ -214,5 +187,6 @@ int protect_again(const struct spec *spec, struct mounts *mounts, struct protect
 
 void protection_free(struct protection *protection) {
     strv_free(&protection->paths);
+    strv_free(&protection->hidden);
     strv_free(&protection->nested);
 }

@@ -5,13 +5,15 @@
 #include "spec/spec.h"
 
 struct protection {
-    struct strv paths; /* as the scan found them; each may be absent, or a symlink */
+    struct strv paths;  /* as the scan found them; each may be absent, or a symlink */
+    struct strv hidden; /* the host paths that hide.h covers */
     /* For the init to confirm that the engine mounted what we looked at: see SETUP_NESTED. */
     struct strv nested;
 };
 
-/* Adds to `mounts`, which have real sources, a read-only mount for each protected path, and one
- * for each folder above it. Creates nothing. Free the protection, also after a failure. */
+/* Adds to `mounts`, which have real sources, a read-only mount for each protected path, a cover for
+ * each hidden one, and a mount for each folder above those. Creates nothing. Free the protection,
+ * also after a failure. */
 int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protection *protection,
                    struct error *err);
 /* Replaces what protect_mounts gave by what the folders call for now. Fails, and changes nothing,

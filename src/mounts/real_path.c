@@ -45,8 +45,8 @@ static bool covers_image(const char *path, const struct image_places *places) {
 static bool meets_another_folder(const struct mounts *mounts, const char *path) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        bool is_named = mount->role != MOUNT_PROTECTED && mount->role != MOUNT_PINNED;
-        if (is_named && overlap(path, mount->target) && strcmp(mount->source, mount->target) != 0)
+        if (!mount_is_derived(mount) && overlap(path, mount->target) &&
+            strcmp(mount->source, mount->target) != 0)
             return true;
     }
     return false;

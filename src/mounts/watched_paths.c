@@ -1,27 +1,13 @@
 #include "mounts/watched_paths.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "mounts/fingerprint.h"
 #include "mounts/path_scan.h"
 #include "os/path.h"
-#include "os/platform.h"
 
 #define WATCHED_PATHS_MAX 8192 /* twice what one scan can find */
-
-/* Without a time of birth, any change to a file has to count as a new file. */
-static struct file_identity identify(const char *path) {
-    struct stat status;
-    if (lstat(path, &status) < 0)
-        return (struct file_identity){0};
-    int64_t born = platform_birth_time(path);
-    if (born == 0 && !S_ISDIR(status.st_mode))
-        born = platform_change_time(&status);
-    return (struct file_identity){status.st_mode & S_IFMT, status.st_dev, status.st_ino, born};
-}
-
-static bool is_same_file(struct file_identity a, struct file_identity b) {
-    return a.type == b.type && a.device == b.device && a.inode == b.inode && a.born == b.born;
-}
 
 /* Watching a folder includes all that is in it. */
 static bool is_watched(const struct watched_paths *watched, const char *path) {
@@ -57,7 +43,7 @@ int watched_paths_set(struct watched_paths *watched, const struct strv *paths, s
         return -1;
     for (size_t i = 0; i < watched->len; i++) {
         struct watched_path *item = &watched->items[i];
-        item->identity = identify(item->path);
+        item->identity = file_identity_of(item->path);
         if (item->identity.type == 0)
             continue;
         item->has_other_spellings = protect_has_other_spellings(item->path);
@@ -79,8 +65,8 @@ static void compare_contents(struct watched_paths *watched, struct watched_path 
 
 static void look_at(struct watched_paths *watched, struct watched_path *item, bool reads_all) {
     struct file_identity before = item->identity;
-    item->identity = identify(item->path);
-    bool is_replaced = !is_same_file(before, item->identity);
+    item->identity = file_identity_of(item->path);
+    bool is_replaced = !file_identity_equals(before, item->identity);
     if (is_replaced && item->safeguard == SAFEGUARD_OWN_MOUNT)
         item->has_lost_mount = true;
     if (is_replaced && item->safeguard == SAFEGUARD_NONE)

@@ -3,19 +3,10 @@
  * replaces the file under it, and none can be added to a running box. */
 #pragma once
 
-#include <sys/types.h>
-
+#include "mounts/file_identity.h"
 #include "mounts/folder_stamps.h"
 #include "mounts/protect.h"
 #include "os/sha256.h"
-
-/* Which file is at a path. {0} for none. */
-struct file_identity {
-    mode_t type;
-    dev_t device;
-    ino_t inode;
-    int64_t born; /* since a new file often gets the inode number of the one that it replaces */
-};
 
 struct watched_path {
     char *path;

@@ -81,6 +81,7 @@ int path_watch_begin(struct path_watch *watch, struct error *err) {
     buf_clear(&watch->exposed);
     watch->allowance = ALLOWANCE_MAX;
     watch->allowance_at = watch->host_searched_at = clock_ms();
+    hidden_watch_begin(&watch->hidden, &plan->spec->hide, &plan->mounts, &plan->protection.hidden);
     return watched_paths_set(&watch->paths, &plan->protection.paths, err);
 }
 
@@ -126,6 +127,25 @@ static void look_closely(struct path_watch *watch) {
         watched_paths_read_quickly(&watch->paths);
 }
 
+static void look_for_hidden(struct path_watch *watch) {
+    struct error gap;
+    if (hidden_watch_look(&watch->hidden, watch->paths.box_is_working, &gap) == 0 ||
+        strcmp(gap.text, watch->hidden_gap.text) == 0)
+        return;
+    watch->hidden_gap = gap;
+    warn(watch, gap.text, ". Until then, a new file there may not be hidden");
+}
+
+static void glance_at_hidden(struct path_watch *watch) {
+    hidden_watch_glance(&watch->hidden);
+    if (!is_command(watch) || watch->hidden.exposed == NULL || watch->has_told_of_hidden)
+        return;
+    watch->has_told_of_hidden = true;
+    warn(
+        watch, watch->hidden.exposed,
+        " is no longer hidden, as it was replaced on the host; start the command again to hide it");
+}
+
 /* A path that the user has looked at is theirs, and the box must not change it unseen. */
 static void take_back_dismissed(struct path_watch *watch) {
     for (size_t i = 0; i < watch->paths.len; i++) {
@@ -139,12 +159,14 @@ void path_watch_tick(struct path_watch *watch) {
     if (watch->owes_a_search)
         search_or_put_off(watch);
     watched_paths_glance(&watch->paths);
+    glance_at_hidden(watch);
     take_back_dismissed(watch);
 }
 
 void path_watch_before_input(struct path_watch *watch) {
     watch->owes_the_host = true;
     look_closely(watch);
+    look_for_hidden(watch);
     take_back_dismissed(watch);
 }
 
@@ -155,6 +177,7 @@ void path_watch_call_begins(struct path_watch *watch) {
 
 void path_watch_call_ends(struct path_watch *watch) {
     look_closely(watch);
+    look_for_hidden(watch);
     watch->paths.box_is_working = --watch->open_calls > 0;
 }
 
@@ -184,16 +207,19 @@ bool path_watch_needs_restart(struct path_watch *watch) {
     const char *path = watched_paths_exposed(&watch->paths);
     if (path != NULL && watch->exposed.len == 0)
         buf_add_str(&watch->exposed, path);
-    return path != NULL || watch->exposed.len > 0;
+    return watch->exposed.len > 0 || watch->hidden.exposed != NULL;
 }
 
 void path_watch_tell_of_restart(struct path_watch *watch) {
     struct buf *text = &watch->restart_news;
     buf_clear(text);
-    buf_add_str(text, "the server was restarted to protect ");
-    put_path(watch, buf_str(&watch->exposed), text);
-    buf_add_str(text, ", which was not read-only in its box; its processes, and what it "
-                      "kept in memory or in /tmp, are gone");
+    bool is_to_hide = watch->hidden.exposed != NULL;
+    buf_printf(text, "the server was restarted to %s ", is_to_hide ? "hide" : "protect");
+    put_path(watch, is_to_hide ? watch->hidden.exposed : buf_str(&watch->exposed), text);
+    buf_printf(text,
+               ", which was not %s in its box; its processes, and what it kept in memory or in "
+               "/tmp, are gone",
+               is_to_hide ? "hidden" : "read-only");
     recorder_warn(watch->recorder, buf_view(text));
 }
 
@@ -225,6 +251,7 @@ void path_watch_clear_news(struct path_watch *watch) {
 
 void path_watch_free(struct path_watch *watch) {
     watched_paths_free(&watch->paths);
+    hidden_watch_free(&watch->hidden);
     buf_free(&watch->exposed);
     path_watch_clear_news(watch);
 }

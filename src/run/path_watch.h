@@ -1,14 +1,17 @@
-/* Decides when to look at a box's protected paths, and tells of what it finds: on stderr, in
- * the audit log, in a call's result, and through an alert. */
+/* Decides when to look at a box's protected and hidden paths, and tells of what it finds: on
+ * stderr, in the audit log, in a call's result, and through an alert. */
 #pragma once
 
 #include "audit/recorder.h"
+#include "mounts/hidden_watch.h"
 #include "mounts/watched_paths.h"
 
 /* Start with {.recorder = ...}. */
 struct path_watch {
     struct recorder *recorder;
     struct watched_paths paths;
+    struct hidden_watch hidden;
+    bool has_told_of_hidden; /* a command, which is not restarted */
     size_t open_calls;
     struct buf exposed;   /* the first path that needed a restart */
     int64_t allowance;    /* of a path scan's work; a search is put off while it is negative */
@@ -17,7 +20,8 @@ struct path_watch {
     bool owes_the_host; /* that search is to include the host's own files */
     int64_t host_searched_at;
     struct error gap; /* what a search last could not look at */
-    size_t alerts;    /* that this run has raised */
+    struct error hidden_gap;
+    size_t alerts; /* that this run has raised */
     /* For the next result. */
     struct buf restart_news;
     struct strv news;

@@ -37,8 +37,9 @@ static void add_remaining_grants(cJSON *object, const struct spec *spec) {
 
 static void add_mounts(cJSON *object, const struct spec *spec, const struct mounts *mounts) {
     static const char *const roles[] = {
-        [MOUNT_PLAIN] = "mount", [MOUNT_WORKSPACE] = "workspace", [MOUNT_DATA] = "data",
-        [MOUNT_HOME] = "home",   [MOUNT_PROTECTED] = "protected", [MOUNT_PINNED] = "pinned"};
+        [MOUNT_PLAIN] = "mount",  [MOUNT_WORKSPACE] = "workspace", [MOUNT_DATA] = "data",
+        [MOUNT_HOME] = "home",    [MOUNT_PROTECTED] = "protected", [MOUNT_HIDDEN] = "hidden",
+        [MOUNT_PINNED] = "pinned"};
     cJSON *list = cJSON_AddArrayToObject(object, "mounts");
     for (size_t i = 0; i < mounts->len; i++) {
         if (!spec_shows_mount(spec, &mounts->items[i]))
@@ -112,6 +113,12 @@ static void add_tools(cJSON *object, const struct spec *spec) {
     jtree_add_strings(tools, "deny", &denied);
 }
 
+static void add_hide(cJSON *object, const struct hide_rules *rules) {
+    cJSON *list = rules->len > 0 ? cJSON_AddArrayToObject(object, "hide") : NULL;
+    for (size_t i = 0; i < rules->len; i++)
+        jtree_append_string(list, rules->items[i].text);
+}
+
 static void add_checkpoints(cJSON *object, const struct spec *spec) {
     const struct coverage *coverage = &spec->coverage;
     cJSON_AddBoolToObject(object, "checkpoint", spec->checkpoints);
@@ -163,6 +170,7 @@ static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
     add_grants(object, spec, GRANT_NO_AUDIT);
     cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
     add_checkpoints(object, spec);
+    add_hide(object, &spec->hide);
     add_remaining_grants(object, spec);
     return object;
 }

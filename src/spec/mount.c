@@ -69,6 +69,11 @@ bool mount_is_private(const struct mount *mount) {
     return mount->role == MOUNT_DATA || mount->role == MOUNT_HOME;
 }
 
+bool mount_is_derived(const struct mount *mount) {
+    return mount->role == MOUNT_PROTECTED || mount->role == MOUNT_HIDDEN ||
+           mount->role == MOUNT_PINNED;
+}
+
 static struct mount *slot_for(struct mounts *mounts, const char *target) {
     const struct mount *same = mounts_with_target(mounts, target);
     if (same != NULL)
@@ -104,15 +109,16 @@ const struct mount *mounts_with_target(const struct mounts *mounts, const char *
     return NULL;
 }
 
+void mounts_remove(struct mounts *mounts, size_t index) {
+    struct mount *removed = &mounts->items[index];
+    mount_free(removed);
+    memmove(removed, removed + 1, (--mounts->len - index) * sizeof *removed);
+}
+
 void mounts_drop_role(struct mounts *mounts, enum mount_role role) {
-    size_t kept = 0;
-    for (size_t i = 0; i < mounts->len; i++) {
+    for (size_t i = mounts->len; i-- > 0;)
         if (mounts->items[i].role == role)
-            mount_free(&mounts->items[i]);
-        else
-            mounts->items[kept++] = mounts->items[i];
-    }
-    mounts->len = kept;
+            mounts_remove(mounts, i);
 }
 
 void mounts_free(struct mounts *mounts) {

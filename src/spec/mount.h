@@ -14,6 +14,7 @@ enum mount_role {
     MOUNT_DATA,
     MOUNT_HOME,
     MOUNT_PROTECTED, /* a read-only part of a writable mount */
+    MOUNT_HIDDEN,    /* an empty cover over a part of a mount; its source is the cover */
     MOUNT_PINNED,    /* a folder above one of those, mounted so that it cannot be renamed */
 };
 
@@ -37,6 +38,8 @@ int mount_parse(const char *text, const char *base, struct mount *mount, struct 
 void mount_free(struct mount *mount);
 /* Whether it is a server's data folder or home, which no program on the host uses. */
 bool mount_is_private(const struct mount *mount);
+/* Whether it is one that we add, to close a part of another. */
+bool mount_is_derived(const struct mount *mount);
 /* Refuses a place in the box that the sandbox itself uses. */
 int mount_check_target(const char *target, struct error *err);
 
@@ -44,5 +47,7 @@ int mount_check_target(const char *target, struct error *err);
 int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *err);
 const struct mount *mounts_with_role(const struct mounts *mounts, enum mount_role role);
 const struct mount *mounts_with_target(const struct mounts *mounts, const char *target);
+/* The later ones move up. */
+void mounts_remove(struct mounts *mounts, size_t index);
 void mounts_drop_role(struct mounts *mounts, enum mount_role role);
 void mounts_free(struct mounts *mounts);

@@ -57,6 +57,8 @@ const struct option options[] = {
      .apply = add_mount, .clear = clear_mounts, .absolutize = absolutize_mount,
      .flag = "mount", .value = "SRC[:DST][:ro|rw]",
      .help = "Mount a folder or file; read-only, at its own path, by default"},
+    {.key = "hide", .grants = GRANT_NOTHING, .shape = SHAPE_LIST, .apply = add_hidden,
+     .flag = "hide", .value = "GLOB", .help = "Keep matching paths in the mounts from being read"},
     {.key = "allow_sensitive_mount", .grants = GRANT_SENSITIVE_MOUNTS, SWITCH(allows_sensitive_mounts),
      .flag = "allow-sensitive-mount", .help = "Permit mounts that hold credentials or your home folder"},
     {.key = "data", .grants = GRANT_DATA, .yields_to_ceiling = true, .apply = set_data,

@@ -163,6 +163,10 @@ void clear_mounts(struct spec *spec, const struct choice *choice) {
     mounts_drop_role(&spec->mounts, MOUNT_PLAIN);
 }
 
+int add_hidden(struct spec *spec, const struct choice *choice, struct error *err) {
+    return hide_rules_add(&spec->hide, choice->text, choice->base, choice->is_first, err);
+}
+
 int set_data(struct spec *spec, const struct choice *choice, struct error *err) {
     bool is_on = false;
     if (strcmp(choice->text, "without-workspace") == 0) {

@@ -11,7 +11,7 @@ setter add_item, add_tool_pattern, add_path_pattern;
 clearer clear_list;
 
 setter set_command, set_bin;
-setter set_workspace, add_mount, set_data;
+setter set_workspace, add_mount, add_hidden, set_data;
 setter set_network, add_host, add_private_host, add_telemetry_host;
 setter add_env, add_secret, add_allowed_tool;
 setter set_checkpoint_max_file, set_checkpoint_max_total;

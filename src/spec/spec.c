@@ -19,6 +19,7 @@ void spec_free(struct spec *spec) {
     host_rules_free(&spec->telemetry_hosts);
     free(spec->narrowed_policy);
     coverage_free(&spec->coverage);
+    hide_rules_free(&spec->hide);
     mounts_free(&spec->mounts);
     *spec = (struct spec){0};
 }

@@ -4,6 +4,7 @@
 
 #include "base/strv.h"
 #include "spec/coverage.h"
+#include "spec/hide_rules.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
 #include "spec/secret_ref.h"
@@ -76,6 +77,7 @@ struct spec {
     bool allows_sensitive_mounts;
     bool read_only;
     bool protects;
+    struct hide_rules hide;
     struct strv unprotect; /* as typed */
     struct strv own_files; /* a project's spec and lock, to be protected too; absolute */
     /* The source of each secret in the specs that were read or approved. What another server's

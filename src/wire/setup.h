@@ -29,6 +29,7 @@ enum setup_mode {
     MODE_WRITABLE = 'w',
     MODE_READ_ONLY = 'r',
     MODE_PROTECTED = 'p',
+    MODE_HIDDEN = 'h',
     MODE_PINNED = 'k',
     MODE_NO_EXEC = 'x',
 };

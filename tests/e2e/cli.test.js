@@ -46,7 +46,7 @@ test("help covers every verb, and version prints one", async () => {
 test("list shows servers and policies, with or without an engine", async () => {
   const { servers, policies } = await json(["list", "--json"]);
   assert.equal(servers.find((server) => server.name === "shell").ready, true);
-  assert.deepEqual(policies.map((policy) => policy.name), ["dev", "internet-off", "internet-on", "readonly", "trusted"]);
+  assert.deepEqual(policies.map((policy) => policy.name), ["dev", "hide-secrets", "internet-off", "internet-on", "readonly", "trusted"]);
   const without = await box(["list"], { env: { DOCKER_HOST: `unix://${tempDir()}/none.sock` } });
   assert.match(without.stdout, /^shell +unknown /m);
 });

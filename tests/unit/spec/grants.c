@@ -38,6 +38,7 @@ static const struct option_sample {
     {"workspace", .value = "/srv"},
     {"project", .value = "true"},
     {"mounts", .value = "'/srv:rw'", .refused_by = CEILING_READ_ONLY},
+    {"hide", .value = ".env"},
     {"allow_sensitive_mount", .value = "true"},
     {"data", .value = "true"},
     {"home", .value = "true"},
