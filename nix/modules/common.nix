@@ -92,6 +92,8 @@ let
   serverOptions = policyOptions // {
     from = unset types.str "A built-in or a source such as npm:PKG@VERSION; by default, its own name.";
     command = unset strings "What to run in the box, in place of the server's own program.";
+    headers = unset (types.attrsOf types.str)
+      "Headers for a remote server. Write a key as [secret:NAME], since values go in the Nix store.";
     args = unset strings "The server's arguments.";
     bin = unset types.str "Which of a package's programs to run.";
     installScripts = unset types.bool "Let packages run their own code as they are installed.";

@@ -35,6 +35,11 @@
     "with" = [ "httpx" ];
   };
 
+  servers.tracker = {
+    from = "https://tracker.example/mcp";
+    headers.Authorization = "Bearer [secret:TRACKER_KEY]";
+    secrets.TRACKER_KEY.file = "/run/secrets/tracker";
+  };
   servers.notes = {
     from = "npm:example-notes@1.2.3";
     bin = "notes";

@@ -15,7 +15,7 @@ static const struct {
     const char *event;
     const char *template;
 } templates[] = {
-    {"start", "{spec.name}[ with policy {spec.policy}], network {spec.network}, image {image.tag}"
+    {"start", "{spec.name}[ with policy {spec.policy}], network {spec.network}[, image {image.tag}]"
               "[ from {image.source}][, for {caller}]"},
     {"call",
      "#{call} [{caller}: ]{tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},

@@ -18,6 +18,7 @@
 #include "os/settings.h"
 #include "spec/argument_secrets.h"
 #include "spec/describe.h"
+#include "spec/remote_spec.h"
 #include "wire/frame.h"
 
 int plan_name_box(struct plan *plan, struct error *err) {
@@ -131,6 +132,10 @@ int plan_renew_mounts(struct plan *plan, struct error *err) {
 }
 
 int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err) {
+    if (spec_is_remote(spec)) {
+        *plan = (struct plan){.spec = spec, .started = timestamp_now()};
+        return plan_name_box(plan, err);
+    }
     if (plan_make(plan, spec, err) < 0)
         return -1;
     if (plan_get_image(plan, err) < 0)
@@ -170,6 +175,11 @@ struct box_config plan_box_config(const struct plan *plan) {
 cJSON *plan_describe(const struct plan *plan) {
     cJSON *described = cJSON_CreateObject();
     jtree_attach(described, "spec", spec_describe(plan->spec, &plan->mounts, &plan->limits));
+    if (spec_is_remote(plan->spec)) {
+        /* With the process ID, it tells `stop` which process this is. */
+        cJSON_AddStringToObject(described, "process_space", platform_process_space());
+        return described;
+    }
     cJSON *image = cJSON_AddObjectToObject(described, "image");
     cJSON_AddStringToObject(image, "tag", plan->image.tag);
     cJSON_AddStringToObject(image, "id", plan->image.id);

@@ -1,4 +1,5 @@
-/* A spec, made concrete for one box on one launcher. */
+/* A spec, made concrete for one box on one launcher. A remote server's has only its first three
+ * members. */
 #pragma once
 
 #include "launcher/launcher.h"

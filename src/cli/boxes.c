@@ -2,6 +2,7 @@
 
 #include "audit/log_folder.h"
 #include "launcher/open.h"
+#include "os/platform.h"
 #include "os/say.h"
 
 static int ask_launcher(struct boxes *boxes, struct error *err) {
@@ -11,10 +12,39 @@ static int ask_launcher(struct boxes *boxes, struct error *err) {
     return boxes->launcher->ops->list(boxes->launcher, &boxes->listed, err);
 }
 
+static bool is_remote(const cJSON *start) {
+    return cJSON_IsFalse(jtree_get(jtree_get(start, "spec"), "boxed"));
+}
+
+/* A remote server has no container, so only its log shows that it runs. */
+static void add_running_remotes(struct strv *ids) {
+    AUTO_STRV struct strv logged = {0};
+    (void)log_folder_list(&logged, NULL);
+    for (size_t i = 0; i < logged.len; i++) {
+        if (!log_folder_is_live(logged.items[i]))
+            continue;
+        AUTO_JTREE cJSON *start = boxes_record(logged.items[i], log_folder_read_start);
+        if (is_remote(start))
+            strv_add(ids, logged.items[i]);
+    }
+}
+
+pid_t boxes_remote_process(const char *id) {
+    AUTO_JTREE cJSON *start = boxes_record(id, log_folder_read_start);
+    int64_t pid = jtree_number(start, "pid");
+    bool is_here = strcmp(jtree_text(start, "process_space"), platform_process_space()) == 0;
+    return is_remote(start) && is_here && pid > 1 && pid <= INT32_MAX && log_folder_is_live(id)
+               ? (pid_t)pid
+               : 0;
+}
+
 int boxes_load(struct boxes *boxes, bool ended_too, struct error *err) {
     *boxes = (struct boxes){0};
+    if (!ended_too)
+        add_running_remotes(&boxes->ids);
     if (ask_launcher(boxes, err) < 0) {
-        if (!ended_too)
+        launcher_close(&boxes->launcher);
+        if (!ended_too && boxes->ids.len == 0)
             return -1;
         say("%s", err->text);
     }
@@ -39,9 +69,12 @@ cJSON *boxes_record(const char *id, void (*read)(const char *id, struct buf *rec
 }
 
 /* A box whose mcp-box was killed has no exit record. */
-static const char *state_of(const char *id, const struct listed_box *listed, const cJSON *exit) {
+static const char *state_of(const char *id, const struct listed_box *listed, const cJSON *start,
+                            const cJSON *exit) {
     if (exit != NULL)
         return "exited";
+    if (is_remote(start))
+        return log_folder_is_live(id) ? "running" : "killed";
     if (listed == NULL)
         return log_folder_is_live(id) ? "starting" : "killed";
     if (listed->is_running)
@@ -65,7 +98,7 @@ cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
     cJSON *box = cJSON_CreateObject();
     cJSON_AddStringToObject(box, "id", id);
     cJSON_AddStringToObject(box, "server", buf_str(&server));
-    cJSON_AddStringToObject(box, "state", state_of(id, listed, exit));
+    cJSON_AddStringToObject(box, "state", state_of(id, listed, start, exit));
     const char *launched = listed != NULL ? listed->started : "";
     cJSON_AddStringToObject(box, "started", start != NULL ? jtree_text(start, "time") : launched);
     copy_member(box, "ended", exit, "time");

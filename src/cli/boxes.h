@@ -13,6 +13,8 @@ struct boxes {
 
 /* With `ended_too`, the logs count as well, and a missing launcher is only remarked on. */
 int boxes_load(struct boxes *boxes, bool ended_too, struct error *err);
+/* The process that runs this remote server. 0 for a box, and for one that has ended. */
+pid_t boxes_remote_process(const char *id);
 void boxes_free(struct boxes *boxes);
 
 /* A box's row in `ps --json`, for the caller to delete. */

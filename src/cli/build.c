@@ -30,7 +30,9 @@ static int build(const struct invocation *call, const struct specset *specset, c
         return -1;
     if (image_find_source(NULL, &source, &image, err) < 0)
         return -1;
-    if (engine == NULL || strv_has(done, image.tag))
+    if (source.kind == SOURCE_REMOTE && engine == NULL)
+        say("%s is a remote server, which needs no image", server_origin.name);
+    if (engine == NULL || source.kind == SOURCE_REMOTE || strv_has(done, image.tag))
         return 0;
     enum refresh refresh = invocation_flag(call, "no-cache") ? REFRESH_AFRESH : REFRESH_CACHED;
     if (image_get_from(engine, &source, refresh, invocation_flag(call, "source"), &image, err) < 0)

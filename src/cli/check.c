@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "box/box.h"
 #include "box/setup.h"
+#include "box_client/box_client.h"
 #include "cli/output.h"
+#include "os/say.h"
+#include "spec/remote_spec.h"
 
 #define FINDINGS_MAX (MOUNTS_MAX + 32)
 
@@ -83,6 +86,17 @@ static void check_spellings(const struct mounts *mounts, struct checkup *checkup
     }
 }
 
+/* There is no boundary to probe, so this checks that the server can be reached and used. */
+static void check_remote(const struct invocation *call, struct checkup *checkup) {
+    const struct box_client_server server = {
+        .name = call->operands.items[0], .file = call->file, .overrides = &call->overrides};
+    AUTO_BOX_CLIENT struct box_client client = {0};
+    struct error why;
+    say(REMOTE_HAS_NO_BOX);
+    bool has_answered = box_client_open(&client, &server, &why) == 0;
+    add_finding(checkup, "handshake", has_answered, has_answered ? "the server answers" : why.text);
+}
+
 static void print_findings(const struct checkup *checkup) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
@@ -108,7 +122,9 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (plan_prepare(&plan, &spec, err) < 0)
         return -1;
-    if (probe(&plan, &checkup, err) < 0)
+    if (spec_is_remote(&spec))
+        check_remote(call, &checkup);
+    else if (probe(&plan, &checkup, err) < 0)
         return -1;
     check_spellings(&plan.mounts, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;

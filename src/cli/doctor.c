@@ -169,6 +169,8 @@ static void check_servers(struct launcher *launcher, cJSON *findings) {
         if (found < 0) {
             error_format_context(&err, "%s", entry->name);
             add_error(findings, "servers", &err);
+        } else if (spec.source.kind == SOURCE_REMOTE) {
+            continue;
         } else if (found > 0 || !entry->is_builtin || spec.source.kind == SOURCE_BUILTIN) {
             buf_printf(found > 0 ? &ready : &missing, " %s", entry->name);
         }

@@ -9,6 +9,7 @@
 #include "mounts/real_path.h"
 #include "spec/argument_secrets.h"
 #include "spec/describe.h"
+#include "spec/remote_spec.h"
 
 /* Needs no engine, builds nothing and creates nothing. */
 static int inspect_server(const struct invocation *call, struct error *err) {
@@ -29,7 +30,10 @@ static int inspect_server(const struct invocation *call, struct error *err) {
         return -1;
     AUTO_JTREE cJSON *report = cJSON_CreateObject();
     jtree_attach(report, "spec", spec_describe(&spec, &mounts, &spec.limits));
-    cJSON_AddStringToObject(cJSON_AddObjectToObject(report, "image"), "tag", image.tag);
+    if (spec_is_remote(&spec))
+        cJSON_AddStringToObject(report, "note", REMOTE_HAS_NO_BOX);
+    else
+        cJSON_AddStringToObject(cJSON_AddObjectToObject(report, "image"), "tag", image.tag);
     return output_jtree(report, err);
 }
 

@@ -41,8 +41,8 @@ static int add_server(const struct specset *specset, const struct entry *entry,
         cJSON_AddItemToObject(server, "pin", image_metadata_pin(&source, &image));
     if (found > 0)
         cJSON_AddStringToObject(server, "image_source", image.source);
-    if (engine != NULL)
-        cJSON_AddBoolToObject(server, "ready", found > 0);
+    if (engine != NULL || source.kind == SOURCE_REMOTE)
+        cJSON_AddBoolToObject(server, "ready", found > 0 || source.kind == SOURCE_REMOTE);
     else
         cJSON_AddNullToObject(server, "ready");
     return found < 0 ? -1 : 0;
@@ -53,9 +53,10 @@ static void print_servers(const cJSON *servers) {
     table_add(&table, (const char *[]){"SERVER", "IMAGE", "DESCRIPTION"});
     const cJSON *server;
     cJSON_ArrayForEach(server, servers) {
-        const char *state = cJSON_IsNull(jtree_get(server, "ready")) ? "unknown"
-                            : jtree_flag(server, "ready")            ? "ready"
-                                                                     : "on first use";
+        const char *state = jtree_text(server, "image")[0] == '\0'     ? "remote"
+                            : cJSON_IsNull(jtree_get(server, "ready")) ? "unknown"
+                            : jtree_flag(server, "ready")              ? "ready"
+                                                                       : "on first use";
         table_add(&table, (const char *[]){jtree_text(server, "name"), state,
                                            jtree_text(server, "description")});
     }

@@ -154,6 +154,11 @@ static int note_server(struct removal *removal, const char *server, struct error
     AUTO(target_free) struct target target = {0};
     if (find_target(removal, server, &target, err) < 0)
         return -1;
+    if (target.source.kind == SOURCE_REMOTE)
+        return error_set(err,
+                         "'%s' is a remote server, which has no image or data; `mcp-box "
+                         "logout` removes its login",
+                         target.origin.name);
     for (size_t i = 0; i < removal->catalog.len; i++)
         if (note_image(removal, server, &target, &removal->catalog.items[i], err) < 0)
             return -1;

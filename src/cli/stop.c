@@ -1,5 +1,8 @@
 #include "cli/verb.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include "audit/log_folder.h"
 #include "base/clock.h"
 #include "cli/boxes.h"
@@ -71,6 +74,19 @@ static int stop_and_wait(struct launcher *launcher, const struct strv *chosen, s
     }
 }
 
+static int stop_remotes(const struct strv *chosen, struct error *err) {
+    for (size_t i = 0; i < chosen->len; i++) {
+        const char *id = chosen->items[i];
+        pid_t pid = boxes_remote_process(id);
+        if (pid != 0 && kill(pid, SIGTERM) < 0 && errno != ESRCH)
+            return error_errno(err, "cannot stop %s", id);
+        for (int64_t began = clock_ms(); boxes_remote_process(id) != 0; clock_sleep_ms(POLL_MS))
+            if (clock_ms() - began > LIMIT_MS)
+                return error_set(err, "%s has not ended; kill the process %d", id, (int)pid);
+    }
+    return 0;
+}
+
 static int run(const struct invocation *call, struct error *err) {
     if ((invocation_flag(call, "all") != NULL) == (call->operands.len > 0))
         return invocation_misuse(call->verb, "name the boxes to stop, or pass --all");
@@ -80,7 +96,9 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (choose(call, &boxes, &chosen, err) < 0)
         return -1;
-    if (stop_and_wait(boxes.launcher, &chosen, err) < 0)
+    if (stop_remotes(&chosen, err) < 0)
+        return -1;
+    if (boxes.launcher != NULL && stop_and_wait(boxes.launcher, &chosen, err) < 0)
         return -1;
     for (size_t i = 0; i < chosen.len; i++)
         say("stopped %s", chosen.items[i]);

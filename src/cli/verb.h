@@ -113,6 +113,8 @@ extern const struct verb verb_image_worker;
 extern const struct verb verb_inspect;
 extern const struct verb verb_list;
 extern const struct verb verb_lock;
+extern const struct verb verb_login;
+extern const struct verb verb_logout;
 extern const struct verb verb_logs;
 extern const struct verb verb_manual;
 extern const struct verb verb_prune;

@@ -12,6 +12,8 @@ const struct verb *const verbs[] = {
     &verb_list,
     &verb_tools,
     &verb_call,
+    &verb_login,
+    &verb_logout,
     &verb_check,
     &verb_ps,
     &verb_logs,

@@ -67,6 +67,8 @@ static int find_fallback(const struct engine *engine, const struct source *sourc
 int image_find_source(const struct engine *engine, const struct source *source, struct image *image,
                       struct error *err) {
     char tag[TAG_BYTES];
+    if (source->kind == SOURCE_REMOTE)
+        return 0;
     if (tag_of_source(source, tag, err) < 0)
         return -1;
     int found = engine != NULL ? image_find(engine, tag, image, err) : 0;

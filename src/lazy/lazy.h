@@ -11,6 +11,10 @@
 #include "lazy/listens.h"
 #include "lazy/transcript.h"
 
+#define LAZY_OPENING_HAS_CHANGED                                                                   \
+    "the server's capabilities or instructions are not those that the client was given; it gets "  \
+    "the new ones when it next connects"
+
 enum lazy_state {
     LAZY_ASLEEP,
     LAZY_STARTING,  /* the owner starts a box, and calls lazy_advance once its server runs */

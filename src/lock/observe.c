@@ -72,6 +72,10 @@ static int find_pin(const struct specset *specset, const struct entry *own, stru
     AUTO_IMAGE struct image image = {0};
     if (resolve_source(specset, own->name, NULL, &origin, &source, err) < 0)
         return -1;
+    if (source.kind == SOURCE_REMOTE) {
+        buf_add_str(pin, "{}"); /* nothing holds its operator to any code */
+        return 0;
+    }
     source.pin = known_pin(specset, own, &source, update ? SPAN_NONE : former);
     enum refresh refresh = update && source.kind != SOURCE_BUILTIN ? REFRESH_CACHED : REFRESH_NEVER;
     if (engine_open(&engine, err) < 0)

@@ -27,6 +27,7 @@ static const struct stored_form {
     {"gets the variable ", .kind = GRANT_VARIABLE, .has_details = true},
     {"reads the folder that it is started in", .kind = GRANT_PROJECT},
     {"writes the folder that it is started in", .kind = GRANT_PROJECT, .writes = true},
+    {"is sent the header ", .kind = GRANT_HEADER, .has_details = true},
     {"reads its data folder at /data", .kind = GRANT_DATA},
     {"writes its data folder at /data", .kind = GRANT_DATA, .writes = true},
     {"reads a home that outlives the box", .kind = GRANT_HOME},

@@ -6,6 +6,8 @@
 
 #include "base/strv.h"
 
+#define LOGINS_FOLDER "logins" /* in DIR_STATE: OAuth tokens, which no box may see */
+
 enum dir {
     DIR_CONFIG,
     DIR_STATE,

@@ -40,6 +40,7 @@ const struct setting_row setting_rows[SETTING_COUNT] = {
     ROW(TRUST_FAKE_IP, "1 accepts the addresses of a proxy in fake-IP mode", .fallback = "0",
         .max = 1),
     ROW(CA_BUNDLE, "A PEM file of certificates to trust as well as the usual ones"),
+    ROW(CLIENT_METADATA_URL, "The URL of an OAuth client metadata document, for login"),
     ROW(SOURCE, "The only way to get a built-in's image: nix, registry or docker"),
     ROW(NIX, "The path of nix"),
     ROW(NIXPKGS, "A flake reference to use as nixpkgs"),

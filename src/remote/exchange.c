@@ -34,6 +34,7 @@ static void fail_with_status(struct exchange *exchange, int status) {
     else
         error_format(&why, "%s answered HTTP %d%s", exchange->remote->url.origin, status,
                      buf_str(&said));
+    error_mark(&why, status == 404 || status == 405 ? ERROR_NOT_FOUND : ERROR_OTHER);
     state_fail(exchange, &why);
 }
 

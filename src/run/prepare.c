@@ -2,6 +2,7 @@
 
 #include "front/console.h"
 #include "launcher/open.h"
+#include "spec/remote_spec.h"
 
 /* Days may have passed since a lazy run began. A project's approval depends on where its links lead
  * now, and the user may have taken it back, or narrowed the spec. */
@@ -11,6 +12,8 @@ static int read_spec_again(struct preparation *preparation, struct error *err) {
         return -1;
     if (preparation->fresh_spec.is_command)
         return error_set(err, "the words after -- are now a command, not a server's arguments");
+    if (spec_is_remote(&preparation->fresh_spec) != spec_is_remote(preparation->spec))
+        return error_set(err, "the server has moved between a box and a URL; connect to it again");
     preparation->spec = &preparation->fresh_spec;
     return 0;
 }

@@ -10,6 +10,8 @@
 #include "lazy/cache.h"
 #include "lazy/lazy.h"
 #include "run/boxed_server.h"
+#include "run/remote_pipe.h"
+#include "spec/remote_spec.h"
 
 #define REPLAY_LIMIT_MS 60000
 #define OPEN_CALLS_GRACE_MS 30000 /* half of what a client waits for the request behind them */
@@ -61,9 +63,7 @@ static void replay(struct server_pipe *pipe) {
     if (pipe->lazy.state != LAZY_AWAKE || !pipe->lazy.opening_has_changed)
         return;
     pipe->lazy.opening_has_changed = false;
-    stderr_writer_say(&pipe->front.errors,
-                      "the server's capabilities or instructions are not those that the client "
-                      "was given; it gets the new ones when it next connects");
+    stderr_writer_say(&pipe->front.errors, LAZY_OPENING_HAS_CHANGED);
 }
 
 static bool holds_requests(const struct server_pipe *pipe) {
@@ -312,6 +312,8 @@ static bool can_answer_from_cache(const struct spec *spec, struct cache *cache) 
 }
 
 int run_server(const struct spec *spec, const struct spec_reader *reader, struct error *err) {
+    if (spec_is_remote(spec))
+        return run_remote(spec, reader, err);
     struct server_pipe *pipe = pipe_new(spec);
     cache_follow(&pipe->cache, spec);
     if (spec->is_lazy && can_answer_from_cache(spec, &pipe->cache)) {
@@ -322,6 +324,8 @@ int run_server(const struct spec *spec, const struct spec_reader *reader, struct
 }
 
 int run_server_once(const struct spec *spec, struct error *err) {
+    if (spec_is_remote(spec))
+        return run_remote(spec, NULL, err);
     struct server_pipe *pipe = pipe_new(spec);
     pipe->is_once = true;
     return run_and_free(pipe, err);

@@ -1,9 +1,11 @@
 #include "spec/describe.h"
 
+#include "base/secret_mark.h"
 #include "base/text.h"
 #include "spec/grant_list.h"
 #include "spec/options.h"
 #include "spec/redact_args.h"
+#include "spec/remote_spec.h"
 
 /* Shows the grants of one kind under their option's key: as a list of their subjects, or as the one
  * subject, or else as the switch's position. */
@@ -25,6 +27,8 @@ static void add_grants(cJSON *object, const struct spec *spec, enum grant_kind k
 /* A kind of grant that `describe` gives no place of its own comes last, so that none is hidden. */
 static void add_remaining_grants(cJSON *object, const struct spec *spec) {
     for (enum grant_kind kind = GRANT_NOTHING + 1; kind < GRANT_KIND_COUNT; kind++) {
+        if (kind == GRANT_HEADER)
+            continue; /* a box has none */
         const char *key = option_that_grants(kind)->key;
         AUTO_FREE char *group = text_copy((struct span){key, strcspn(key, ".")});
         bool is_in_mounts = kind == GRANT_MOUNT || kind == GRANT_DATA;
@@ -139,12 +143,35 @@ static void add_install_choices(cJSON *object, const struct source *source) {
         cJSON_AddStringToObject(object, "build_from", source->build_from);
 }
 
+static void describe_remote(cJSON *object, const struct spec *spec) {
+    cJSON_AddBoolToObject(object, "boxed", false);
+    cJSON_AddBoolToObject(object, "locked", spec->locked.is_locked);
+    jtree_add_strings(object, "policy", &spec->policies);
+    cJSON *headers = cJSON_AddObjectToObject(object, "headers");
+    for (size_t i = 0; i < spec->headers.len; i++) {
+        AUTO_FREE char *name = text_copy(header_name(spec->headers.items[i]));
+        cJSON_AddStringToObject(headers, name, header_value(spec->headers.items[i]));
+    }
+    add_secrets(object, spec);
+    add_network(object, spec);
+    cJSON_ReplaceItemInObjectCaseSensitive(object, "network", cJSON_CreateString("remote"));
+    add_tools(object, spec);
+    add_grants(object, spec, GRANT_PROMPTS);
+    add_grants(object, spec, GRANT_RESOURCES);
+    add_grants(object, spec, GRANT_NO_AUDIT);
+    cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
+}
+
 /* The lazy cache's key is made of this text, so a change here costs each server one eager start. */
 static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
                        const struct limits *limits) {
     cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "name", spec->name);
     cJSON_AddStringToObject(object, "from", spec->source.text);
+    if (spec_is_remote(spec)) {
+        describe_remote(object, spec);
+        return object;
+    }
     if (spec->source.bin != NULL)
         cJSON_AddStringToObject(object, "bin", spec->source.bin);
     cJSON_AddBoolToObject(object, "locked", spec->locked.is_locked);
@@ -216,6 +243,15 @@ static void redact_described(cJSON *described, struct strv *found) {
         if (cJSON_IsString(member))
             redact_member(member, span_of(member->string), found);
     }
+    cJSON_ArrayForEach(member, jtree_get(described, "headers")) {
+        struct span value = span_of(cJSON_GetStringValue(member));
+        struct span name;
+        if (value.ptr != NULL && !secret_mark_next(&value, &name))
+            redact_member(member, span_of(member->string), found);
+    }
+    member = cJSON_GetObjectItemCaseSensitive(described, "from");
+    if (cJSON_IsString(member) && span_starts(span_of(member->valuestring), "http"))
+        redact_member(member, SPAN_NONE, found);
     cJSON_ArrayForEach(member, jtree_get(described, "secrets")) {
         if (is_command_source(member))
             redact_member(member, SPAN_NONE, found);

@@ -14,6 +14,7 @@ enum grant_kind {
     GRANT_BASE,     /* the image that the server is installed on */
     GRANT_SECRET,   /* the variable, file or command that the secret comes from */
     GRANT_VARIABLE, /* the name of a variable that is passed on from the host */
+    GRANT_HEADER,   /* the name of a header that a remote server is sent */
     GRANT_MOUNT,    /* the host's path */
     GRANT_PROJECT,
     GRANT_DATA,

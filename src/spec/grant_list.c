@@ -1,6 +1,7 @@
 #include "spec/grant_list.h"
 
 #include "spec/options.h"
+#include "spec/remote_spec.h"
 
 /* Appends the grants of the kind that `option` declares. */
 typedef void grant_lister(const struct spec *spec, const struct option *option,
@@ -60,6 +61,12 @@ static void list_secrets(const struct spec *spec, const struct option *option,
             grants_add(grants, option->grants, span_of(secret->where), span_of(secret->name));
         grant->secret_from = secret->from;
     }
+}
+
+static void list_headers(const struct spec *spec, const struct option *option,
+                         struct grants *grants) {
+    for (size_t i = 0; i < spec->headers.len; i++)
+        grants_add(grants, option->grants, header_name(spec->headers.items[i]), span_of(""));
 }
 
 static void list_mounts(const struct spec *spec, const struct option *option,
@@ -126,6 +133,7 @@ static const struct {
     [GRANT_BASE] = {.list = list_base, .allowed_under = EVERY_CEILING},
     [GRANT_SECRET] = {.list = list_secrets, .allowed_under = EVERY_CEILING},
     [GRANT_VARIABLE] = {.list = list_items, .allowed_under = EVERY_CEILING},
+    [GRANT_HEADER] = {.list = list_headers, .allowed_under = EVERY_CEILING},
     [GRANT_MOUNT] = {.list = list_mounts, .allowed_under = EVERY_CEILING},
     [GRANT_PROJECT] = {.list = list_project, .allowed_under = EVERY_CEILING},
     [GRANT_DATA] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
@@ -147,7 +155,7 @@ static const struct {
 };
 
 void grants_list_kind(const struct spec *spec, enum grant_kind kind, struct grants *grants) {
-    if (kind > GRANT_NOTHING)
+    if (kind > GRANT_NOTHING && (!spec_is_remote(spec) || remote_spec_grants(kind)))
         kinds[kind].list(spec, option_that_grants(kind), grants);
 }
 

@@ -2,6 +2,7 @@
 
 #include "spec/image_options.h"
 #include "spec/project.h"
+#include "spec/remote_spec.h"
 #include "spec/setters.h"
 
 /* clang-format off */
@@ -97,6 +98,10 @@ const struct option options[] = {
      .apply = add_secret, .clear = clear_secrets, .absolutize = absolutize_secret,
      .flag = "secret", .value = "NAME[=SOURCE]",
      .help = "Pass a masked variable from env:VAR, file:PATH or cmd:COMMAND"},
+    {.key = "headers", .grants = GRANT_HEADER, .is_for_servers = true, .shape = SHAPE_MAP,
+     FIELD(struct strv, headers), .apply = add_header, .clear = clear_list,
+     .flag = "header", .value = "'NAME: VALUE'",
+     .help = "Send it to a remote server; VALUE may hold [secret:NAME]"},
 
     {.key = "tools.allow", .grants = GRANT_TOOL,
      LIST(tools.allow), .apply = add_allowed_tool, .clear = clear_allowed_tools,

@@ -7,6 +7,7 @@
 #include "spec/conflicts.h"
 #include "spec/private_folders.h"
 #include "spec/project.h"
+#include "spec/remote_spec.h"
 
 static const struct limits default_limits = {
     .memory_bytes = 1024 * MIB, .millicpus = 2000, .pids = 512};
@@ -82,6 +83,23 @@ static int apply_layer(const struct layer *layer, struct spec *spec, struct erro
     return 0;
 }
 
+/* A policy may be meant for boxes too, so what it says of a box is passed over. */
+static int apply_to_remote(const struct layer_stack *stack, struct spec *spec, struct error *err) {
+    for (const struct ranked_layer *in = stack->items; in < stack->items + stack->len; in++) {
+        for (size_t i = 0; i < in->layer->len; i++) {
+            const struct choice *choice = &in->layer->items[i];
+            if (remote_spec_takes(choice->option) && setting_apply(choice, spec, err) < 0)
+                return -1;
+            if (!remote_spec_takes(choice->option) && in->rank == RANK_EXPLICIT)
+                return error_set(err,
+                                 "%s is for a server in a box, and a remote server has none; "
+                                 "drop it",
+                                 choice->origin);
+        }
+    }
+    return 0;
+}
+
 static int apply_layers(const struct specset *specset, const struct server_origin *origin,
                         const struct layer *flags, struct spec *spec, struct error *err) {
     const struct layer *naming[] = {layer_of(origin->profile), layer_of(origin->entry), flags};
@@ -92,6 +110,8 @@ static int apply_layers(const struct specset *specset, const struct server_origi
             return -1;
     push(&stack, layer_of(origin->entry), RANK_EXPLICIT, NULL);
     push(&stack, flags, RANK_EXPLICIT, NULL);
+    if (spec_is_remote(spec))
+        return apply_to_remote(&stack, spec, err);
     for (size_t i = 0; i < stack.len; i++)
         if (apply_layer(stack.items[i].layer, spec, err) < 0)
             return -1;
@@ -122,6 +142,8 @@ static int choose_command(const struct server_origin *origin, const struct overr
     bool is_builtin = spec->source.kind == SOURCE_BUILTIN;
     bool has_own_command = layer_find(layer_of(origin->entry), "command") != NULL;
     if (take_words(overrides, spec, is_builtin && !has_own_command, err) < 0)
+        return -1;
+    if (remote_spec_check(spec, err) < 0)
         return -1;
     if (spec->source.bin != NULL && spec->command.len > 0 && !spec->is_command)
         return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);

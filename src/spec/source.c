@@ -2,11 +2,13 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/text.h"
 #include "base/utf8.h"
 #include "os/path.h"
 #include "os/sha256.h"
+#include "os/url.h"
 #include "spec/reference.h"
 
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
@@ -219,6 +221,7 @@ static const struct {
     int (*parse)(const char *text, const char *base, struct parts *parts, struct error *err);
 } kinds[] = {
     [SOURCE_BUILTIN] = {"built-in", NULL, NULL},
+    [SOURCE_REMOTE] = {"remote", NULL, NULL},
     [SOURCE_NPM] = {"npm", "PKG[@VERSION]", parse_npm},
     [SOURCE_PYPI] = {"pypi", "PKG[==VERSION]", parse_pypi},
     [SOURCE_IMAGE] = {"image", "NAME[:TAG][@DIGEST]", parse_image},
@@ -253,7 +256,28 @@ static int parse_as(enum source_kind kind, const char *text, const char *base,
     return 0;
 }
 
+static int parse_remote(const char *text, struct source *source, struct error *err) {
+    AUTO_URL struct url url = {0};
+    if (url_parse(span_of(text), NULL, &url, err) < 0)
+        return error_wrap(err, "cannot read the server's URL");
+    if (!url.is_https && !url_is_loopback(&url))
+        return error_set(err,
+                         "%s has no TLS, which only a server on loopback may do without; use "
+                         "https://, or a tunnel to a port of localhost",
+                         url.origin);
+    if (strlen(url.text) > SOURCE_MAX_BYTES)
+        return error_set(err, "a server's URL is at most %d bytes", SOURCE_MAX_BYTES);
+    source->kind = SOURCE_REMOTE;
+    snprintf(source->text, sizeof source->text, "%s", url.text);
+    snprintf(source->package, sizeof source->package, "%s", url.text);
+    source->version[0] = '\0';
+    return 0;
+}
+
 int source_parse(const char *text, const char *base, struct source *source, struct error *err) {
+    if (strncasecmp(text, "https:", strlen("https:")) == 0 ||
+        strncasecmp(text, "http:", strlen("http:")) == 0)
+        return parse_remote(text, source, err);
     struct span prefix = {text, strcspn(text, ":")};
     for (enum source_kind kind = SOURCE_NPM; kind <= SOURCE_NIX; kind++)
         if (span_is(prefix, kinds[kind].name) && text[prefix.len] == ':')
@@ -290,6 +314,9 @@ void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
     for (const char *at = last; *at != '\0'; at++)
         if (strchr("/#", *at) != NULL && at[1] != '\0')
             last = at + 1;
+    AUTO_URL struct url url = {0}; /* its path is usually /mcp, and may hold a key */
+    if (source->kind == SOURCE_REMOTE && url_parse(span_of(source->text), NULL, &url, NULL) == 0)
+        last = url.host + (span_starts(span_of(url.host), "mcp.") ? strlen("mcp.") : 0);
     size_t last_len = strlen(last) - (text_ends(last, ".git") ? strlen(".git") : 0);
     size_t len = 0;
     for (size_t i = 0; i < last_len && len < SLUG_MAX_BYTES; i++)

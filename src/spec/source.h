@@ -13,6 +13,7 @@ enum source_kind {
     SOURCE_IMAGE,
     SOURCE_GIT,
     SOURCE_NIX,
+    SOURCE_REMOTE, /* a URL. It has no image and no box */
 };
 
 struct source {

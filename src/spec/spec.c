@@ -13,6 +13,7 @@ void spec_free(struct spec *spec) {
                             &spec->tools.writing};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strv_free(lists[i]);
+    strv_free(&spec->headers);
     secret_refs_free(&spec->secrets);
     secret_refs_free(&spec->known_secrets);
     host_rules_free(&spec->hosts);

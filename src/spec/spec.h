@@ -68,6 +68,7 @@ struct spec {
     struct strv env;       /* NAME=VALUE, each name once */
     struct strv inherited; /* the names in `env` whose values are the host's */
     struct secret_refs secrets;
+    struct strv headers; /* "NAME: VALUE", each name once, for a remote server */
 
     struct mounts mounts;
     bool follows_project;     /* the workspace, if there is one, is the current folder */

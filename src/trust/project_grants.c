@@ -69,6 +69,7 @@ static const struct {
     [GRANT_BASE] = {"base", "is built, with your network and package index, on the image"},
     [GRANT_VARIABLE] = {"variable", "gets your variable"},
     [GRANT_PROJECT] = {"project", "gets whichever folder it is started in as its workspace"},
+    [GRANT_HEADER] = {"header", "is sent the header"},
     [GRANT_DATA] = {"data", "keeps a data folder outside the project"},
     [GRANT_HOME] = {"home", "keeps a home folder outside the project"},
     [GRANT_NETWORK] = {"bridge", "has an unfiltered network, which reaches your own"},
@@ -131,7 +132,10 @@ static int judge_grant(struct judge *judge, const struct grant *grant, struct er
         return judge_secret(judge, grant, err);
     if (grant->kind == GRANT_MOUNT)
         return judge_mount(judge, grant, err);
-    if (!is_harmless(grant))
+    if (grant->kind == GRANT_SOURCE && grant->source == SOURCE_REMOTE)
+        add(judge, "remote", "has no box, and sends its calls, its secrets and your login to",
+            grant->subject);
+    else if (!is_harmless(grant))
         add_in_terms(judge, grant->kind, grant->subject);
     return 0;
 }
@@ -145,7 +149,7 @@ static int judge_pin(struct judge *judge, struct error *err) {
         return 0; /* a policy */
     if (server_origin_trace(judge->specset, judge->who, &origin, &source, err) < 0)
         return -1;
-    if (source.kind == SOURCE_BUILTIN)
+    if (source.kind == SOURCE_BUILTIN || source.kind == SOURCE_REMOTE)
         return 0;
     if (lock_entry(judge->specset, judge->who, &entry, err) < 0)
         return -1;
