@@ -68,6 +68,7 @@ let
     allowHosts = unset strings "HOST[:PORT] names that it may reach.";
     allowPrivateHosts = unset strings "HOST:PORT names that may have a private address.";
     telemetryHosts = unset strings "Names whose refusal is only logged.";
+    publish = unset strings "[HOST_PORT:]PORT, for ports to open on this machine's localhost.";
     offline = unset types.bool "Refuse any network.";
     env = unset (types.attrsOf (types.nullOr types.str))
       "Variables; null passes on the client's. The values go in the Nix store.";
@@ -103,6 +104,7 @@ let
     python = unset types.str "The version of Python for a Python package, such as 3.12.";
     buildFrom = unset types.str "The file to build a git: source from, such as api/pyproject.toml.";
     servesMounts = unset types.bool "Pass the mounted folders to the server as arguments.";
+    serverHttp = unset types.str "PORT[/PATH], if the server speaks HTTP in its box and not stdio.";
     policy = unset strings "The policies to apply, in order.";
   };
 

@@ -46,6 +46,7 @@
     installScripts = false;
     args = [ "--quiet" ];
     servesMounts = true;
+    serverHttp = "3000/mcp";
     workspace = "~/notes";
     project = false;
     mounts = [
@@ -68,6 +69,7 @@
     allowHosts = [ "api.example.com" ];
     allowPrivateHosts = [ "db.example.com:5432" ];
     telemetryHosts = [ "stats.example.com" ];
+    publish = [ "8080:3000" ];
     env.HOME = null;
     secrets.FROM_FILE.file = "/run/secrets/notes";
     secrets.FROM_COMMAND.command = "pass show notes";

@@ -151,6 +151,18 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     return false;
 }
 
+static void tell_of_closed_port(struct netlog *netlog, uint16_t port) {
+    struct error line;
+    error_format(&line,
+                 "a connection came for port %u of the box, where nothing listens; start the "
+                 "program on that port, or publish the one that it uses",
+                 port);
+    if (strv_has(&netlog->memory->announced, line.text))
+        return;
+    strv_add(&netlog->memory->announced, line.text);
+    stderr_writer_line(netlog->recorder->errors, "mcp-box: ", span_of(line.text));
+}
+
 /* A connection is recorded when it ends, which may be long after, or after we are killed. So the
  * first to each destination is also recorded before it is made. */
 static void note_contact(struct netlog *netlog, const struct attempt *attempt) {
@@ -173,6 +185,8 @@ static void add_redacted(struct netlog *netlog, const struct attempt *attempt) {
         note_contact(netlog, attempt);
         return;
     }
+    if (attempt->found_no_listener)
+        tell_of_closed_port(netlog, attempt->port);
     struct quota *quota = &memory->quotas[attempt->is_refusal];
     bool is_repeat =
         attempt->trouble[0] != '\0' && !attempt->is_inbound && tell_user(netlog, attempt);

@@ -300,8 +300,11 @@ int connection_take_close(struct connection *connection, uint32_t cause, struct 
     if (connection->box_closed)
         return error_set(err, "it closed a connection twice");
     connection->box_closed = connection->box_ended = true;
-    if (cause == CLOSE_REFUSED && connection->attempt.is_inbound)
+    if (cause == CLOSE_REFUSED && connection->attempt.is_inbound) {
         connection->attempt.found_no_listener = true;
+        snprintf(connection->attempt.trouble, sizeof connection->attempt.trouble,
+                 "nothing listens there");
+    }
     if (cause != CLOSE_ORDERLY || connection->peer == NULL)
         finish(connection);
     else

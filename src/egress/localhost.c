@@ -63,7 +63,8 @@ uint16_t localhost_next_port(struct span *rest) {
 }
 
 bool localhost_port_is_known(const struct spec *spec, uint16_t port) {
-    return rules_judge(spec, HOST_LOCALHOST, port) != ADDRESS_SCOPE_NONE;
+    return rules_judge(spec, HOST_LOCALHOST, port) != ADDRESS_SCOPE_NONE ||
+           published_ports_have(&spec->published, port) || spec->server_http.port == port;
 }
 
 /* For a URL such as postgres://me@localhost/db. */

@@ -5,6 +5,7 @@
 
 #define UNMARKED_FAILURE_MAX_BYTES (4 * KIB) /* an error is short */
 #define CLOSED_STREAM_GRACE_MS 2000          /* a server that is exiting closes them too */
+#define SILENT_START_MS 1000 /* after which we look whether the server listens on a port */
 /* The client's input stops far short of this, so only our replies to the server can pass it. */
 #define SERVER_BACKLOG_MAX_BYTES (MESSAGE_MAX_BYTES + 4 * MIB)
 
@@ -130,9 +131,11 @@ static void send_to_client(void *self, const struct mcp_message *message) {
 }
 
 static void send_to_box(void *self, const struct mcp_message *message) {
-    struct channel *channel = ((struct boxed_server *)self)->managed.channel;
-    if (channel != NULL)
-        channel_write(channel, STREAM_STDIN, message->line, span_of("\n"));
+    struct boxed_server *server = self;
+    if (server->http != NULL)
+        remote_send(server->http->remote, message);
+    else if (server->managed.channel != NULL)
+        channel_write(server->managed.channel, STREAM_STDIN, message->line, span_of("\n"));
 }
 
 void boxed_server_open_relay(struct boxed_server *server) {
@@ -158,9 +161,15 @@ void boxed_server_open_relay(struct boxed_server *server) {
     });
 }
 
+static void take_message(void *context, const struct mcp_message *message) {
+    struct boxed_server *server = context;
+    server->has_spoken |= message->kind != MCP_UNREADABLE;
+    relay_from_server(server->relay, message);
+}
+
 static void read_messages(struct boxed_server *server, struct span bytes) {
     for (struct mcp_message message; mcp_read(&server->reader, &bytes, &message);)
-        relay_from_server(server->relay, &message);
+        take_message(server, &message);
     watch_for_long_line(server);
 }
 
@@ -180,6 +189,34 @@ static void on_errors(void *context, struct span bytes) {
     channel_consumed(server->managed.channel, STREAM_STDERR);
 }
 
+/* The stdout of a server that speaks HTTP is a log, as its stderr is. */
+static void on_log(void *context, struct span bytes) {
+    struct boxed_server *server = context;
+    show_errors(server, &server->strays, bytes, false);
+    channel_consumed(server->managed.channel, STREAM_STDOUT);
+}
+
+static void on_request_failed(void *context, struct span id, const struct error *why) {
+    relay_request_failed(((struct boxed_server *)context)->relay, id, why->text);
+}
+
+static void on_http_warning(void *context, const char *text) {
+    relay_warn(((struct boxed_server *)context)->relay, text);
+}
+
+static void connect_http(struct boxed_server *server) {
+    static const struct channel_stream_events log = {.data = on_log};
+    static const struct remote_events events = {.message = take_message,
+                                                .failed = on_request_failed,
+                                                .warn = on_http_warning,
+                                                .changed = report_change};
+    struct error err;
+    channel_bind(server->managed.channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &log, server);
+    server->http = boxed_http_open(&server->managed, &events, server, &err);
+    if (server->http == NULL)
+        managed_box_stop_for_fault(&server->managed, "port", &err);
+}
+
 void boxed_server_connect(struct boxed_server *server) {
     static const struct channel_stream_events input = {.drained = report_change};
     static const struct channel_stream_events output = {.data = on_output, .eof = on_output_ended};
@@ -187,30 +224,71 @@ void boxed_server_connect(struct boxed_server *server) {
     struct channel *channel = server->managed.channel;
     server->has_closed_stdout = false;
     server->closed_at = 0;
+    server->has_spoken = false;
     channel_bind(channel, STREAM_STDIN, STDIO_WINDOW_BYTES, &input, server);
     channel_bind(channel, STREAM_STDOUT, STDIO_WINDOW_BYTES, &output, server);
     channel_bind(channel, STREAM_STDERR, STDIO_WINDOW_BYTES, &errors, server);
+    if (server->managed.prepared.spec->server_http.port != 0)
+        connect_http(server);
 }
 
 void boxed_server_take_last_output(struct boxed_server *server) {
+    boxed_http_close(server->http);
+    server->http = NULL;
     read_messages(server, span_of("\n"));
     show_errors(server, &server->strays, SPAN_NONE, true);
     show_errors(server, &server->errors, SPAN_NONE, true);
 }
 
-void boxed_server_pace(struct boxed_server *server) {
-    struct channel *channel = server->managed.channel;
-    if (channel != NULL && front_backlog(server->managed.front) < BACKLOG_HIGH_BYTES &&
-        channel_backlog(channel, STREAM_STDIN) < SERVER_BACKLOG_MAX_BYTES)
-        channel_consumed(channel, STREAM_STDOUT);
+/* The bytes of the messages that the server has yet to take. */
+static size_t server_backlog(const struct boxed_server *server) {
+    return server->http != NULL ? remote_backlog(server->http->remote)
+                                : channel_backlog(server->managed.channel, STREAM_STDIN);
 }
 
-void boxed_server_tick(struct boxed_server *server) {
-    struct managed_box *managed = &server->managed;
-    bool is_wanted =
-        managed->channel != NULL && managed->stopped_by == NULL && !managed->is_restarting;
-    if (!is_wanted || !(server->has_closed_stdout || managed->has_closed_stdin))
+bool boxed_server_has_room(const struct boxed_server *server) {
+    if (server->http != NULL)
+        return server_backlog(server) < BACKLOG_HIGH_BYTES;
+    return managed_box_has_room(&server->managed);
+}
+
+void boxed_server_pace(struct boxed_server *server) {
+    if (server->managed.channel == NULL)
         return;
+    bool has_room = front_backlog(server->managed.front) < BACKLOG_HIGH_BYTES &&
+                    server_backlog(server) < SERVER_BACKLOG_MAX_BYTES;
+    if (server->http != NULL)
+        remote_set_reading(server->http->remote, has_room);
+    else if (has_room)
+        channel_consumed(server->managed.channel, STREAM_STDOUT);
+}
+
+/* A server that waits for a login on a published port, or is only slow, is left to go on. */
+static void watch_for_port(struct boxed_server *server) {
+    struct managed_box *managed = &server->managed;
+    if (server->has_spoken || !relay_owes_answers(server->relay) ||
+        clock_ms() - managed->ready_at < SILENT_START_MS)
+        return;
+    port_watch_ask(&managed->ports, managed->channel);
+    uint16_t port = port_watch_first_unpublished(&managed->ports, managed->prepared.spec);
+    int64_t listening_ms = port_watch_listening_ms(&managed->ports);
+    if (port == 0 || listening_ms < SILENT_START_MS)
+        return;
+    struct error hint;
+    error_format(&hint,
+                 "the server listens on port %u and has not answered on stdio; if it speaks MCP "
+                 "there, add --server-http %u (or %u/PATH, if that is not /mcp), and if that is a "
+                 "page for you to open, add --publish %u",
+                 port, port, port, port);
+    if (!server->has_explained_port)
+        stderr_writer_say(&managed->front->errors, "%s", hint.text);
+    server->has_explained_port = true;
+    if (managed->ports.has_unread_input && listening_ms > WRONG_PORT_LIMIT_MS)
+        managed_box_stop_for_fault(managed, "port", &hint);
+}
+
+static void watch_for_closed_stream(struct boxed_server *server) {
+    struct managed_box *managed = &server->managed;
     if (server->closed_at == 0)
         server->closed_at = clock_ms();
     if (clock_ms() - server->closed_at < CLOSED_STREAM_GRACE_MS)
@@ -223,10 +301,23 @@ void boxed_server_tick(struct boxed_server *server) {
     managed_box_stop_for_fault(managed, "closed-stream", &fault);
 }
 
+void boxed_server_tick(struct boxed_server *server) {
+    const struct managed_box *managed = &server->managed;
+    bool is_wanted =
+        managed->channel != NULL && managed->stopped_by == NULL && !managed->is_restarting;
+    if (!is_wanted || server->http != NULL)
+        return;
+    if (server->has_closed_stdout || managed->has_closed_stdin)
+        watch_for_closed_stream(server);
+    else
+        watch_for_port(server);
+}
+
 bool boxed_server_is_busy(const struct boxed_server *server) {
-    struct channel *channel = server->managed.channel;
-    return channel != NULL &&
-           (relay_owes_answers(server->relay) || channel_backlog(channel, STREAM_STDIN) > 0);
+    if (server->managed.channel == NULL)
+        return false;
+    bool is_sending = server->http != NULL && remote_is_sending(server->http->remote);
+    return relay_owes_answers(server->relay) || server_backlog(server) > 0 || is_sending;
 }
 
 void boxed_server_free(struct boxed_server *server) {

@@ -1,8 +1,9 @@
-/* The end of `run`'s pipe: relay -> box. It reads the server's stdout into messages, shows its
- * stderr, and joins the relay's hooks to the audit log. */
+/* The end of `run`'s pipe: relay -> box. It reads the server's stdout or its HTTP responses into
+ * messages, shows its stderr, and joins the relay's hooks to the audit log. */
 #pragma once
 
 #include "relay/relay.h"
+#include "run/boxed_http.h"
 #include "run/managed_box.h"
 
 struct boxed_server {
@@ -13,6 +14,9 @@ struct boxed_server {
 
     struct relay *relay; /* NULL until the box is prepared */
     struct mcp_reader reader;
+    struct boxed_http *http; /* while a server that speaks HTTP runs */
+    bool has_spoken;         /* it has sent a message */
+    bool has_explained_port;
     struct redact_stream errors;
     struct redact_stream strays;
     bool has_closed_stdout;
@@ -26,9 +30,12 @@ void boxed_server_connect(struct boxed_server *server);
 /* The client's open requests are left for the owner to fail, with relay_server_ended. */
 void boxed_server_take_last_output(struct boxed_server *server);
 
+/* Whether to read more of the client's input for it. */
+bool boxed_server_has_room(const struct boxed_server *server);
 /* Lets the box send more, if the client keeps up with it. */
 void boxed_server_pace(struct boxed_server *server);
-/* Stops a server that has closed its stdin or stdout and goes on running. */
+/* Stops a server that has closed its stdin or stdout and goes on running, or that listens on a port
+ * and never reads its stdin. */
 void boxed_server_tick(struct boxed_server *server);
 /* Whether the client still waits for an answer, or the box has yet to take all input. */
 bool boxed_server_is_busy(const struct boxed_server *server);

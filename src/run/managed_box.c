@@ -15,8 +15,16 @@ static bool is_command(const struct managed_box *managed) {
     return managed->prepared.spec->is_command;
 }
 
+static bool speaks_http(const struct managed_box *managed) {
+    return managed->prepared.spec->server_http.port != 0 && !is_command(managed);
+}
+
+/* Our own connections to a server that speaks HTTP are left out, as the log has their calls. */
 static void on_attempt(void *context, const struct attempt *attempt) {
-    netlog_add(&((struct managed_box *)context)->netlog, attempt);
+    struct managed_box *managed = context;
+    if (!attempt->is_inbound ||
+        published_ports_have(&managed->prepared.spec->published, attempt->port))
+        netlog_add(&managed->netlog, attempt);
 }
 
 static void on_ready(void *context, struct channel *channel) {
@@ -30,6 +38,8 @@ static void on_ready(void *context, struct channel *channel) {
                                           managed->prepared.spec, &managed->prepared.secrets),
                                       .report = on_attempt,
                                       .context = managed};
+    managed->ports = (struct port_watch){0};
+    publisher_serve(managed->publisher, &managed->egress);
     managed->events->ready(managed->context);
 }
 
@@ -64,6 +74,8 @@ static int on_frame(void *context, const struct frame *frame, struct error *err)
         result = take_limits_hit(managed, frame->payload, err);
     else if (frame->type == FRAME_UNPROTECTED)
         result = take_unprotected(managed, frame->payload, err);
+    else if (frame->type == FRAME_PORTS)
+        result = port_watch_take(&managed->ports, managed->prepared.spec, frame->payload, err);
     else if (frame->type == FRAME_UNDELIVERED)
         managed->has_closed_stdin = true;
     else
@@ -76,9 +88,19 @@ static struct box_end not_started(const struct error *why) {
     return (struct box_end){.cause = BOX_NOT_STARTED, .status = STATUS_OWN_FAILURE, .why = *why};
 }
 
+static void unpublish_ports(struct managed_box *managed) {
+    publisher_close(managed->publisher);
+    managed->publisher = NULL;
+}
+
+static void report_end(struct managed_box *managed, const struct box_end *end) {
+    unpublish_ports(managed);
+    managed->events->ended(managed->context, end);
+}
+
 static void end_unstarted(struct managed_box *managed, const struct error *why) {
     struct box_end end = not_started(why);
-    managed->events->ended(managed->context, &end);
+    report_end(managed, &end);
 }
 
 static void on_ended(void *context, const struct box_end *end);
@@ -138,6 +160,7 @@ static bool is_to_be_replaced(struct managed_box *managed, const struct box_end 
 
 static void on_ended(void *context, const struct box_end *end) {
     struct managed_box *managed = context;
+    publisher_serve(managed->publisher, NULL);
     egress_close(&managed->egress);
     netlog_flush(&managed->netlog, true);
     managed->channel = NULL;
@@ -149,11 +172,21 @@ static void on_ended(void *context, const struct box_end *end) {
         return;
     }
     struct box_end told = *end;
+    if (managed->is_ending_by_term && end->status == STATUS_SIGNAL_BASE + SIGTERM)
+        told = box_end_from_exit(&managed->prepared.plan, 0, NULL);
     if (managed->fault.text[0] != '\0') {
         told.why = managed->fault;
         told.status = STATUS_OWN_FAILURE;
     }
-    managed->events->ended(managed->context, &told);
+    report_end(managed, &told);
+}
+
+static int publish_ports(struct managed_box *managed, struct error *err) {
+    const struct published_ports *ports = &managed->prepared.spec->published;
+    if (ports->len == 0)
+        return 0;
+    managed->publisher = publisher_open(&managed->front->loop, ports, err);
+    return managed->publisher != NULL ? 0 : -1;
 }
 
 static void on_prepared(void *context, const struct error *failure) {
@@ -164,7 +197,10 @@ static void on_prepared(void *context, const struct error *failure) {
         return;
     }
     managed->events->prepared(managed->context);
-    if (start_container(managed, &err) < 0)
+    int result = publish_ports(managed, &err);
+    if (result == 0)
+        result = start_container(managed, &err);
+    if (result < 0)
         end_unstarted(managed, &err);
 }
 
@@ -202,7 +238,11 @@ static void stop(struct managed_box *managed, const char *by, int signal, bool p
         return;
     if (managed->stopped_by == NULL) {
         checkpoint_hooks_stopping(managed->recorder.tracker);
+        unpublish_ports(managed); /* a client may start the next box before this one has ended */
         managed->stopped_by = by;
+        managed->is_ending_by_term = signal == 0 && speaks_http(managed);
+        if (managed->is_ending_by_term)
+            signal = SIGTERM;
         managed->quiet_since = clock_ms();
     }
     box_stop(managed->box, signal, patient);
@@ -222,6 +262,8 @@ void managed_box_tick(struct managed_box *managed) {
     if (managed->box == NULL)
         return;
     netlog_flush(&managed->netlog, false);
+    if (managed->channel != NULL)
+        publisher_serve(managed->publisher, &managed->egress);
     git_watch_sync(&managed->git, GIT_MOMENT_IDLE);
     if (front_backlog(managed->front) > 0)
         managed->quiet_since = clock_ms();
@@ -248,7 +290,7 @@ void managed_box_stop_for_fault(struct managed_box *managed, const char *by,
 
 void managed_box_restart(struct managed_box *managed) {
     managed->is_restarting = true;
-    box_stop(managed->box, 0, false);
+    box_stop(managed->box, speaks_http(managed) ? SIGTERM : 0, false);
 }
 
 static bool is_worth_saying(const struct managed_box *managed, const struct box_end *end) {

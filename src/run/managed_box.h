@@ -4,10 +4,12 @@
 
 #include "audit/limit_warnings.h"
 #include "audit/netlog.h"
+#include "egress/publish.h"
 #include "front/front.h"
 #include "run/git_watch.h"
 #include "run/hints.h"
 #include "run/path_watch.h"
+#include "run/port_watch.h"
 #include "run/prepare.h"
 
 /* Each comes from the loop, never from within a call to the managed box. */
@@ -47,14 +49,17 @@ struct managed_box {
     struct recorder recorder;
     struct netlog netlog;
     struct hints hints;
+    struct port_watch ports;
     struct limit_warnings limit_warnings;
     struct path_watch paths;
     struct git_watch git;
 
     struct egress egress;
-    struct error fault;     /* what the server did to be stopped, if that is why */
-    int64_t quiet_since;    /* while it is being stopped: when our stdout last had a backlog */
-    bool input_has_hung_up; /* so what is left of it fits a pipe's buffer */
+    struct publisher *publisher; /* NULL unless ports are published */
+    bool is_ending_by_term;      /* which we sent, as the server does not read its stdin */
+    struct error fault;          /* what the server did to be stopped, if that is why */
+    int64_t quiet_since;         /* while it is being stopped: when our stdout last had a backlog */
+    bool input_has_hung_up;      /* so what is left of it fits a pipe's buffer */
 };
 
 /* Prepares the box off the loop, and then starts it. */

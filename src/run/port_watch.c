@@ -35,6 +35,13 @@ bool port_watch_has(const struct port_watch *watch, uint16_t port) {
     return false;
 }
 
+uint16_t port_watch_first_unpublished(const struct port_watch *watch, const struct spec *spec) {
+    for (size_t i = 0; i < watch->count; i++)
+        if (!published_ports_have(&spec->published, watch->ports[i]))
+            return watch->ports[i];
+    return 0;
+}
+
 int64_t port_watch_listening_ms(const struct port_watch *watch) {
     return watch->count > 0 ? clock_ms() - watch->listening_since : 0;
 }

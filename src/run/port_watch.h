@@ -4,6 +4,10 @@
 #include "box/channel.h"
 #include "spec/spec.h"
 
+/* How long a server may listen on some port, and not answer where it should, before it is stopped.
+ */
+#define WRONG_PORT_LIMIT_MS 10000
+
 /* {0} knows of none. */
 struct port_watch {
     bool is_asking;
@@ -20,5 +24,7 @@ void port_watch_ask(struct port_watch *watch, struct channel *channel);
 int port_watch_take(struct port_watch *watch, const struct spec *spec, struct span payload,
                     struct error *err);
 bool port_watch_has(const struct port_watch *watch, uint16_t port);
+/* A port that nobody has asked for, or 0. */
+uint16_t port_watch_first_unpublished(const struct port_watch *watch, const struct spec *spec);
 /* How long something has been listening; 0 if nothing is. */
 int64_t port_watch_listening_ms(const struct port_watch *watch);

@@ -15,6 +15,7 @@
 
 #define REPLAY_LIMIT_MS 60000
 #define OPEN_CALLS_GRACE_MS 30000 /* half of what a client waits for the request behind them */
+#define LAST_WORDS_NS 2000000000  /* a hint that is older may not be about the server's end */
 
 struct server_pipe {
     const struct spec *spec;
@@ -161,7 +162,11 @@ static void on_ended(void *context, const struct box_end *end) {
     if (server->relay != NULL)
         boxed_server_take_last_output(server);
     stderr_writer_finish(&pipe->front.errors);
-    fail_requests(pipe, end->why.text);
+    AUTO_BUF struct buf why = {0};
+    buf_add_str(&why, end->why.text);
+    if (end->cause == BOX_EXITED && end->status != 0)
+        hints_explain(&server->managed.hints, uv_hrtime() - LAST_WORDS_NS, &why);
+    fail_requests(pipe, buf_str(&why));
     pipe->status = managed_box_conclude(&server->managed, end);
     pipe->server = NULL;
     pipe->retired = server;
@@ -214,7 +219,7 @@ static void act_while_asleep(struct server_pipe *pipe) {
 static bool wants_input(const struct server_pipe *pipe) {
     if (!is_running(pipe))
         return pipe->lazy.state != LAZY_AWAKE && !held_is_full(&pipe->lazy.held);
-    return managed_box_has_room(&pipe->server->managed) && !held_is_full(&pipe->lazy.held);
+    return boxed_server_has_room(pipe->server) && !held_is_full(&pipe->lazy.held);
 }
 
 static void act_on_state(void *context) {

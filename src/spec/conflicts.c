@@ -92,6 +92,7 @@ static int lower_network(const struct layer_stack *stack, struct found_setting c
     if (mode.choice != NULL && spec->network != NETWORK_NONE)
         return conflict(mode, ceiling,
                         mode.in->rank == RANK_POLICY ? ", or add --network none" : "", err);
+    spec->published.len = 0;
     spec->network = NETWORK_NONE;
     host_rules_free(&spec->hosts);
     return 0;
@@ -153,11 +154,29 @@ static int choose_network(const struct layer_stack *stack, struct spec *spec, st
     return 0;
 }
 
+/* The init listens on a port that leads to the host, so the server cannot have it as well. */
+static int check_own_ports(const struct spec *spec, struct error *err) {
+    for (size_t i = 0; i < spec->hosts.len; i++) {
+        uint16_t port = spec->hosts.items[i].port;
+        if (port == 0 || !host_rule_is_localhost(&spec->hosts.items[i]))
+            continue;
+        bool is_published = published_ports_have(&spec->published, port);
+        if (is_published || spec->server_http.port == port)
+            return error_set(err,
+                             "--allow-host localhost:%u makes that port lead to this machine, so "
+                             "the server cannot listen there for %s; drop one of them",
+                             port, is_published ? "--publish" : "--server-http");
+    }
+    return 0;
+}
+
 int resolve_conflicts(const struct layer_stack *stack, struct spec *spec, struct error *err) {
     if (!spec->is_offline && choose_network(stack, spec, err) < 0)
         return -1;
     if (spec->network == NETWORK_NONE || spec->network == NETWORK_BRIDGE)
         host_rules_free(&spec->hosts);
+    if (check_own_ports(spec, err) < 0)
+        return -1;
     if (apply_ceiling(stack, CEILING_OFFLINE, spec, err) < 0)
         return -1;
     return apply_ceiling(stack, CEILING_READ_ONLY, spec, err);

@@ -102,6 +102,10 @@ static void add_network(cJSON *object, const struct spec *spec) {
     for (size_t i = 0; i < hosts.len; i++)
         jtree_append_string(hosts.items[i].host.may_be_private ? private : public,
                             hosts.items[i].subject);
+    if (spec->server_http.port != 0) {
+        AUTO_FREE char *text = text_format("%u%s", spec->server_http.port, spec->server_http.path);
+        cJSON_AddStringToObject(object, "server_http", text);
+    }
 }
 
 static void add_tools(cJSON *object, const struct spec *spec) {

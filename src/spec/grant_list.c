@@ -111,6 +111,16 @@ static void list_hosts(const struct spec *spec, const struct option *option,
     }
 }
 
+static void list_published(const struct spec *spec, const struct option *option,
+                           struct grants *grants) {
+    for (size_t i = 0; i < spec->published.len; i++) {
+        const struct published_port *port = &spec->published.items[i];
+        AUTO_BUF struct buf text = {0};
+        buf_printf(&text, "%u:%u", port->host_port, port->box_port);
+        add(grants, option, buf_str(&text));
+    }
+}
+
 /* Once `read_only` holds, the relay refuses a writing tool whatever the allow-list says. */
 static void list_tools(const struct spec *spec, const struct option *option,
                        struct grants *grants) {
@@ -140,6 +150,7 @@ static const struct {
     [GRANT_HOME] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
     [GRANT_NETWORK] = {.list = list_network, .allowed_under = CEILING_READ_ONLY},
     [GRANT_HOST] = {.list = list_hosts, .allowed_under = CEILING_READ_ONLY},
+    [GRANT_PUBLISH] = {.list = list_published, .allowed_under = CEILING_READ_ONLY},
     [GRANT_SENSITIVE_MOUNTS] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_UNPROTECT_ALL] = {.list = list_switch, .allowed_under = CEILING_OFFLINE},
     [GRANT_UNPROTECT] = {.list = list_items, .allowed_under = CEILING_OFFLINE},

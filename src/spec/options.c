@@ -87,6 +87,11 @@ const struct option options[] = {
      .help = "The same, for a name that may have a private address"},
     {.key = "telemetry_hosts", .grants = GRANT_NOTHING, .shape = SHAPE_LIST,
      .apply = add_telemetry_host, .clear = clear_telemetry_hosts},
+    {.key = "publish", .grants = GRANT_PUBLISH, .shape = SHAPE_LIST,
+     .apply = add_published_port, .clear = clear_published_ports,
+     .flag = "publish", .value = "[HOST_PORT:]PORT", .help = "Open a port of the box on this machine's localhost"},
+    {.key = "server_http", .grants = GRANT_NOTHING, .is_for_servers = true, .apply = set_server_http,
+     .flag = "server-http", .value = "PORT[/PATH]", .help = "The server speaks HTTP on that port of its box, not stdio"},
     {.key = "offline", .grants = GRANT_NOTHING, .ceiling = CEILING_OFFLINE,
      FIELD(bool, is_offline), .apply = set_ceiling},
 

@@ -215,6 +215,19 @@ void clear_telemetry_hosts(struct spec *spec, const struct choice *choice) {
     host_rules_free(&spec->telemetry_hosts);
 }
 
+int add_published_port(struct spec *spec, const struct choice *choice, struct error *err) {
+    return published_ports_add(&spec->published, choice->text, err);
+}
+
+void clear_published_ports(struct spec *spec, const struct choice *choice) {
+    (void)choice;
+    spec->published.len = 0;
+}
+
+int set_server_http(struct spec *spec, const struct choice *choice, struct error *err) {
+    return server_http_parse(choice->text, &spec->server_http, err);
+}
+
 static void drop_hosts(struct host_rules *rules, bool may_be_private) {
     size_t kept = 0;
     for (size_t i = 0; i < rules->len; i++)

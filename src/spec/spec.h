@@ -7,6 +7,7 @@
 #include "spec/hide_rules.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
+#include "spec/ports.h"
 #include "spec/secret_ref.h"
 #include "spec/source.h"
 
@@ -92,6 +93,8 @@ struct spec {
     struct host_rules hosts;
     struct host_rules telemetry_hosts; /* refused like any other, but without a word */
     char *narrowed_policy; /* whose wider network a list of hosts has replaced; or NULL */
+    struct published_ports published;
+    struct server_http server_http;
 
     struct tool_rules tools;
     struct locked locked;

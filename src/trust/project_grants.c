@@ -74,6 +74,7 @@ static const struct {
     [GRANT_HOME] = {"home", "keeps a home folder outside the project"},
     [GRANT_NETWORK] = {"bridge", "has an unfiltered network, which reaches your own"},
     [GRANT_HOST] = {"host", "can connect to your machine or network at"},
+    [GRANT_PUBLISH] = {"publish", "listens on your machine's localhost, as HOST_PORT:PORT"},
     [GRANT_SENSITIVE_MOUNTS] = {"sensitive", "may mount folders that hold credentials"},
     [GRANT_UNPROTECT_ALL] = {"unprotect", "can change every protected path, such as .git"},
     [GRANT_UNPROTECT] = {"unprotect", "can change the protected path"},

@@ -51,6 +51,8 @@ static const struct option_sample {
     {"allow_hosts", .value = "'host.internal:80'", .refused_by = CEILING_OFFLINE},
     {"allow_private_hosts", .value = "'nas.test:1'", .refused_by = CEILING_OFFLINE},
     {"telemetry_hosts", .value = "stats.test"},
+    {"publish", .value = "'8080:80'", .refused_by = CEILING_OFFLINE},
+    {"server_http", .value = "3000/mcp"},
     {"offline", .value = "false"},
     {"env", .value = "[HOME]"},
     {"secrets", .value = "[KEY]"},
