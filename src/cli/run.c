@@ -2,6 +2,7 @@
 
 #include "box_client/box_client.h"
 #include "endpoint/endpoint.h"
+#include "endpoint/exposure.h"
 #include "mounts/mounts.h"
 #include "run/run.h"
 #include "wire/status.h"
@@ -17,6 +18,8 @@ static int run_endpoint(const struct invocation *call, const struct spec *spec, 
     if (spec->is_command)
         return error_set(err, "the words after -- are a command, not a server; drop --http");
     if (mounts_check(spec, &checked, err) < 0)
+        return -1;
+    if (exposure_check(&call->http, spec->name, &checked, err) < 0)
         return -1;
     return endpoint_run(&call->http, &call->stdio_words, err);
 }

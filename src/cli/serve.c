@@ -1,7 +1,27 @@
 #include "cli/verb.h"
 
 #include "endpoint/endpoint.h"
+#include "endpoint/exposure.h"
+#include "lock/enforce.h"
+#include "mounts/mounts.h"
 #include "run/serve.h"
+
+/* A server that cannot start is passed over here: it fails alone, as it does on stdio. */
+static int serve_endpoint(const struct invocation *call, const struct specset *specset,
+                          const struct strv *names, struct error *err) {
+    for (size_t i = 0; i < names->len; i++) {
+        AUTO_SPEC struct spec spec = {0};
+        AUTO(mounts_free) struct mounts mounts = {0};
+        struct error ignored;
+        if (lock_resolve(specset, names->items[i], &call->overrides, &spec, &ignored) < 0)
+            continue;
+        if (mounts_check(&spec, &mounts, &ignored) < 0)
+            continue;
+        if (exposure_check(&call->http, spec.name, &mounts, err) < 0)
+            return -1;
+    }
+    return endpoint_run(&call->http, &call->stdio_words, err);
+}
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPECSET struct specset specset = {0};
@@ -12,7 +32,7 @@ static int run(const struct invocation *call, struct error *err) {
     if (specset_own_servers(&specset, &names, err) < 0)
         return -1;
     if (invocation_has_http(call))
-        return endpoint_run(&call->http, &call->stdio_words, err);
+        return serve_endpoint(call, &specset, &names, err);
     strv_add(&flags, "--" FLAG_LAZY_BY_DEFAULT);
     /* Each child reads the file again, and judges for itself what it has read. */
     if (specset.is_project)

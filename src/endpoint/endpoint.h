@@ -9,7 +9,8 @@
  *   legacy, modern           which stream each message goes on, in each era
  *   session                  one child, and the requests that wait for it
  *   reply, post              writing an answer; reading a posted message
- *   callers, hosts, tokens   who may call
+ *   callers, hosts, exposure who may call
+ *   tokens                   reading and storing one
  *   options                  the flags */
 #pragma once
 

@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "spec/spec.h"
 
-/* The part of --token's [NAME=]SOURCE. `name` is empty if it has none. */
+/* The parts of --token's [NAME=]SOURCE. `name` is empty if it has none. */
 struct token_source {
     char name[NAME_MAX_BYTES + 1];
     const char *source; /* lies in the text */

@@ -3,38 +3,17 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import { test } from "node:test";
 import tls from "node:tls";
-import { StreamableHTTPClientTransport as Transport2 } from "@modelcontextprotocol/client";
-import { StreamableHTTPClientTransport as Transport1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { CreateMessageRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { sdks, textOf } from "./lib/clients.js";
-import { bearer, callModern, endpoint, fixtureEntry, initialize, messagesOf, openSession, post } from "./lib/endpoint.js";
+import { bearer, callModern, connect, dial, endpoint, exchange, fixtureEntry, initialize, messagesOf, openSession, post, statusesOf } from "./lib/endpoint.js";
 import { containers, noContainers } from "./lib/engine.js";
 import { box, home, tempDir, until } from "./lib/harness.js";
 import { defineServers } from "./lib/puppet.js";
 
 defineServers({ fixture: fixtureEntry });
 
-async function connect(t, sdk, url, headers, capabilities) {
-  const client = new sdk.Client({ name: "e2e", version: "1" }, { ...sdk.options, capabilities });
-  const Transport = sdk === sdks[0] ? Transport1 : Transport2;
-  t.after(() => client.close());
-  await client.connect(new Transport(new URL(url), { requestInit: { headers } }));
-  return client;
-}
-
-/** Sends bytes, and gives all that comes back until the endpoint closes the connection. */
-async function exchange(socket, bytes) {
-  let received = "";
-  socket.on("data", (chunk) => (received += chunk)).on("error", () => {});
-  socket.write(bytes);
-  await new Promise((resolve) => socket.on("close", resolve));
-  return received;
-}
-const dial = (port) => net.connect(port, "127.0.0.1");
-const statusesOf = (received) => [...received.matchAll(/HTTP\/1\.1 (\d+)/g)].map((match) => Number(match[1]));
 const whoami = async (response) => JSON.parse(textOf((await messagesOf(await response)).at(-1).result));
 
 test("both official clients work in their own eras, and each session has its own box", async (t) => {
@@ -193,9 +172,16 @@ test("config prints the entry, and keeps the token out of a project's file", asy
   assert.deepEqual(JSON.parse(codex.stdout), { mcp_servers: { fixture: { url, bearer_token_env_var: "MINE" } } });
   const shared = await config("--client", "cursor", "--scope", "project");
   assert.deepEqual([shared.status, shared.stdout], [1, ""]);
+});
 
+test("a command line that would give a token away, or has no server, is refused", async () => {
+  const token = "p".repeat(32);
   const pasted = await box(["run", "fixture", "--http", "0", "--token", token]);
   assert.equal(pasted.status, 125);
   assert(/not the token/.test(pasted.stderr) && !pasted.stderr.includes(token), pasted.stderr);
+  const workspace = tempDir({ "tokens/ada": token });
+  defineServers({ fixture: { ...fixtureEntry, workspace } });
+  for (const verb of [["run", "fixture"], ["serve"]])
+    assert.match((await box([...verb, "--http", "0", "--token-dir", `${workspace}/tokens`])).stderr, /would get the callers' tokens/);
   assert.match((await box(["run", "shell", "--http", "0", "--", "ls"])).stderr, /a command/);
 });

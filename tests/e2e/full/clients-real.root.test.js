@@ -4,6 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { appNamed, homeWith } from "../lib/apps.js";
+import { endpoint } from "../lib/endpoint.js";
 import { box, tempDir } from "../lib/harness.js";
 import { must } from "../lib/images.js";
 
@@ -33,6 +34,21 @@ for (const [name, program, pattern] of [
     assert.match(await must("sh", ["-c", '"$0" mcp list 2>&1', command], { env, cwd }), pattern);
   });
 }
+
+for (const [name, program, pattern] of [
+  ["claude-code", "claude", /shell: http:.* Connected/],
+  ["gemini", "gemini", /shell: http:.* Connected/],
+  ["opencode", "opencode", /shell .*connected/],
+  ["codex", "codex", /shell +http:.* TOKEN +enabled/],
+])
+  test(`${program} takes the entry that config prints for an endpoint`, { skip: lacks(program) }, async (t) => {
+    const TOKEN = "c".repeat(32);
+    const { port } = await endpoint(t, ["run", "shell", "--token", "env:TOKEN"], { env: { TOKEN } });
+    const { stdout } = await box(["config", "shell", "--http", `${port}`, "--token", "env:TOKEN", "--client", name]);
+    const { HOME } = homeWith(appNamed(name), stdout);
+    const env = { HOME, PATH: `${path.dirname(process.execPath)}:/usr/bin:/bin`, TOKEN, GEMINI_CLI_TRUST_WORKSPACE: "true" };
+    assert.match(await must("sh", ["-c", '"$0" mcp list 2>&1', `${folder}/${program}`], { env, cwd: tempDir() }), pattern);
+  });
 
 test("claude and mcp-box agree on the local scope in a subfolder and a worktree", { skip: lacks("claude") }, async () => {
   const top = tempDir({ "main/sub/file": "" });

@@ -1,6 +1,10 @@
-// Starts `--http`, and talks to it without an SDK.
+// Starts `--http`, and talks to it with and without an SDK.
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import net from "node:net";
+import { StreamableHTTPClientTransport as Transport2 } from "@modelcontextprotocol/client";
+import { StreamableHTTPClientTransport as Transport1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { sdks } from "./clients.js";
 import { start, tempDir, until } from "./harness.js";
 
 const script = fs.readFileSync(new URL("../fixtures/conformance-server.cjs", import.meta.url));
@@ -21,6 +25,28 @@ export async function endpoint(t, args, options) {
   });
   return { child, url, port: Number(new URL(url).port) };
 }
+
+/** Connects one of `sdks` for the length of test `t`. */
+export async function connect(t, sdk, url, headers, capabilities) {
+  const client = new sdk.Client({ name: "e2e", version: "1" }, { ...sdk.options, capabilities });
+  const Transport = sdk === sdks[0] ? Transport1 : Transport2;
+  t.after(() => client.close());
+  await client.connect(new Transport(new URL(url), { requestInit: { headers } }));
+  return client;
+}
+
+export const dial = (port) => net.connect(port, "127.0.0.1");
+
+/** Sends bytes, and gives all that comes back until the endpoint closes the connection. */
+export async function exchange(socket, bytes) {
+  let received = "";
+  socket.on("data", (chunk) => (received += chunk)).on("error", () => {});
+  socket.write(bytes);
+  await new Promise((resolve) => socket.on("close", resolve));
+  return received;
+}
+
+export const statusesOf = (received) => [...received.matchAll(/HTTP\/1\.1 (\d+)/g)].map((match) => Number(match[1]));
 
 export const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
@@ -56,13 +82,15 @@ export async function openSession(url, headers = {}) {
   return session;
 }
 
-/** A tool call in the sessionless era, always with the id 1. */
-export function callModern(url, name, args, { headers, meta, signal } = {}) {
+/** A request in the sessionless era, always with the id 1. */
+export function postModern(url, method, params, { headers, meta, signal } = {}) {
   const _meta = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
     "io.modelcontextprotocol/clientCapabilities": {},
     ...meta,
   };
-  const mirrored = { "mcp-protocol-version": "2026-07-28", "mcp-method": "tools/call", "mcp-name": name };
-  return post(url, { id: 1, method: "tools/call", params: { name, arguments: args, _meta } }, { ...mirrored, ...headers }, signal);
+  const mirrored = { "mcp-protocol-version": "2026-07-28", "mcp-method": method, ...(params.name && { "mcp-name": params.name }) };
+  return post(url, { id: 1, method, params: { ...params, _meta } }, { ...mirrored, ...headers }, signal);
 }
+
+export const callModern = (url, name, args, options) => postModern(url, "tools/call", { name, arguments: args }, options);
