@@ -3,14 +3,18 @@
 #define HOST_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
 const struct endpoint_flag_row endpoint_flags[ENDPOINT_FLAG_COUNT] = {
-    [ENDPOINT_HTTP] = {"http", "[HOST:]PORT", "Take clients at /mcp on this port, not on stdio"},
+    [ENDPOINT_HTTP] = {"http", "[HOST:]PORT", "Take clients at /mcp on this port, not on stdio",
+                       false},
     [ENDPOINT_TOKEN] = {"token", "[NAME=]SOURCE",
                         "A caller's bearer token: env:VAR, file:PATH or cmd:COMMAND", true},
-    [ENDPOINT_TOKEN_DIR] = {"token-dir", "DIR", "A token for each caller, in a file of that name"},
-    [ENDPOINT_NO_TOKEN] = {"no-token", NULL, "Ask for no token; only on loopback"},
-    [ENDPOINT_TLS_CERT] = {"tls-cert", "FILE", "Speak HTTPS, with this chain of certificates"},
-    [ENDPOINT_TLS_KEY] = {"tls-key", "FILE", "The certificate's key"},
-    [ENDPOINT_NO_TLS] = {"no-tls", NULL, "Speak plain HTTP beyond loopback, as behind a proxy"},
+    [ENDPOINT_TOKEN_DIR] = {"token-dir", "DIR", "A token for each caller, in a file of that name",
+                            false},
+    [ENDPOINT_NO_TOKEN] = {"no-token", NULL, "Ask for no token; only on loopback", false},
+    [ENDPOINT_TLS_CERT] = {"tls-cert", "FILE", "Speak HTTPS, with this chain of certificates",
+                           false},
+    [ENDPOINT_TLS_KEY] = {"tls-key", "FILE", "The certificate's key", false},
+    [ENDPOINT_NO_TLS] = {"no-tls", NULL, "Speak plain HTTP beyond loopback, as behind a proxy",
+                         false},
     [ENDPOINT_NAME] = {"http-name", "HOST", "A host name that clients reach the port by", true},
 };
 
