@@ -105,6 +105,11 @@ let
     buildFrom = unset types.str "The file to build a git: source from, such as api/pyproject.toml.";
     servesMounts = unset types.bool "Pass the mounted folders to the server as arguments.";
     serverHttp = unset types.str "PORT[/PATH], if the server speaks HTTP in its box and not stdio.";
+    defaultArgs.add = unset strings "Arguments that follow the server's own.";
+    defaultArgs.unless = unset strings "Patterns of its own arguments with which none is added.";
+    realPaths = unset types.bool "Start in the workspace, or else the data folder, under its path on the host.";
+    trial.tool = unset types.str "A tool that changes nothing, and shows that the server works.";
+    trial.arguments = unset types.str "That call's arguments, as JSON.";
     policy = unset strings "The policies to apply, in order.";
   };
 
@@ -135,6 +140,8 @@ let
     );
     tools = withoutNulls;
     limits = withoutNulls;
+    defaultArgs = withoutNulls;
+    trial = withoutNulls;
   };
 
   renderEntry =

@@ -47,6 +47,11 @@
     args = [ "--quiet" ];
     servesMounts = true;
     serverHttp = "3000/mcp";
+    defaultArgs.add = [ "--headless" ];
+    defaultArgs.unless = [ "--headless*" ];
+    realPaths = true;
+    trial.tool = "search";
+    trial.arguments = builtins.toJSON { query = "mcp"; };
     workspace = "~/notes";
     project = false;
     mounts = [

@@ -4,3 +4,4 @@ servers:
     description: Fetches a web page as Markdown
     command: [mcp-box-fetch]
     network: public
+    trial: { tool: fetch, arguments: '{"url": "https://example.com/"}' }

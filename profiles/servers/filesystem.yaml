@@ -5,3 +5,4 @@ servers:
     command: [mcp-server-filesystem]
     serves_mounts: true
     tools: { writing: [write_file, edit_file, create_directory, move_file] }
+    trial: { tool: list_allowed_directories }

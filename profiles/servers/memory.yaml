@@ -7,3 +7,4 @@ servers:
     env: { MEMORY_FILE_PATH: /data/memory.jsonl }
     tools:
       writing: ["create_*", "add_*", "delete_*"]
+    trial: { tool: search_nodes, arguments: '{"query": "mcp"}' }

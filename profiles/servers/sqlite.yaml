@@ -5,3 +5,4 @@ servers:
     command: [mcp-box-sqlite]
     data: without-workspace
     tools: { writing: [write_query, create_table] }
+    trial: { tool: list_tables }

@@ -122,6 +122,9 @@ static void tell_of_narrowed_network(const struct spec *spec) {
 static int finish_mounts(struct plan *plan, struct error *err) {
     if (hide_create_covers(&plan->mounts, err) < 0)
         return -1;
+    if (plan->spec->uses_real_paths &&
+        real_path_add_data(&plan->mounts, &plan->image_places, err) < 0)
+        return -1;
     return real_path_add(&plan->mounts, &plan->protection, &plan->image_places, err);
 }
 

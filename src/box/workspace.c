@@ -6,6 +6,8 @@
 const char *workspace_start_folder(const struct spec *spec, const struct mounts *mounts,
                                    const char *image_folder) {
     const char *real_path = spec->starts_at_real_path ? real_path_of_workspace(mounts) : NULL;
+    if (real_path == NULL && spec->uses_real_paths)
+        real_path = real_path_of_data(mounts);
     /* An image with a folder of its own may name its program by a relative path. */
     bool image_has_folder = image_folder != NULL && strcmp(image_folder, "/") != 0;
     if (real_path != NULL && !image_has_folder)

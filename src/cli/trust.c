@@ -72,6 +72,8 @@ static int run(const struct invocation *call, struct error *err) {
     const struct project_grant *unapproved;
     if (specset_load_unchecked(&specset, file, err) < 0)
         return -1;
+    if (trust_hold_profiles(&specset, err) < 0)
+        return -1;
     if (project_grants_find(&specset, &grants, err) < 0)
         return -1;
     if (trust_look_up(&specset, &grants, &trust, &unapproved, err) < 0)

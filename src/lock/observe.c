@@ -8,7 +8,9 @@
 #include "lock/lock_file.h"
 #include "lock/permissions.h"
 #include "os/path.h"
+#include "os/say.h"
 #include "spec/image_options.h"
+#include "spec/profile.h"
 #include "spec/resolve.h"
 
 /* Some servers offer a tool only to a client that can do these. */
@@ -173,6 +175,19 @@ static int put_permissions(struct buf *out, const struct specset *specset, const
     return 0;
 }
 
+/* See trust/held_profiles.h. */
+static void put_profile(struct buf *out, const struct specset *specset, const struct entry *own) {
+    struct server_origin origin;
+    AUTO_SOURCE struct source source = {0};
+    if (server_origin_trace(specset, own->name, &origin, &source, NULL) < 0)
+        return;
+    if (origin.held_profile != NULL)
+        say("'%s' goes without its package's profile; to have that, write `from: %s`", own->name,
+            origin.held_profile->name);
+    if (origin.profile != NULL && profile_is_later(origin.profile))
+        buf_printf(out, ",\"profile\":\"%s\"", origin.profile->name);
+}
+
 int observe_server(const struct specset *specset, const char *name, struct span former, bool update,
                    struct buf *entry, struct error *err) {
     const struct entry *own = specset_find(specset, ENTRY_SERVER, name, false);
@@ -199,6 +214,7 @@ int observe_server(const struct specset *specset, const char *name, struct span 
     buf_add(&text, usual.data, usual.len - 1); /* without the brace that closes it */
     buf_printf(&text, ",\"pin\":%s,\"from\":", buf_str(&pin));
     json_put_str(&text, lock_from(own));
+    put_profile(&text, specset, own);
     if (modern.len > 0 && !span_is(buf_view(&modern), "{\"tools\":{}}"))
         buf_printf(&text, ",\"modern\":%s", buf_str(&modern));
     if (put_permissions(&text, specset, own, &spec, err) < 0)

@@ -137,6 +137,31 @@ const char *real_path_of_workspace(const struct mounts *mounts) {
                                                                           : NULL;
 }
 
+int real_path_add_data(struct mounts *mounts, const struct image_places *places,
+                       struct error *err) {
+    const struct mount *data = mounts_with_role(mounts, MOUNT_DATA);
+    if (data == NULL || mounts_with_target(mounts, WORKSPACE_TARGET) != NULL)
+        return 0;
+    if (is_system_path(data->source) || covers_image(data->source, places))
+        return 0;
+    for (size_t i = 0; i < mounts->len; i++) {
+        const struct mount *other = &mounts->items[i];
+        bool is_in_data = other != data && path_below(other->target, DATA_TARGET) != NULL;
+        if (is_in_data || overlap(data->source, other->target))
+            return 0; /* the copy would lack what is protected or hidden in the original */
+    }
+    struct mount copy = *data;
+    copy.target = copy.source;
+    copy.is_copy = true;
+    return mounts_put(mounts, &copy, err);
+}
+
+const char *real_path_of_data(const struct mounts *mounts) {
+    const struct mount *data = mounts_with_role(mounts, MOUNT_DATA);
+    const struct mount *there = data != NULL ? mounts_with_target(mounts, data->source) : NULL;
+    return there != NULL && there->is_copy && there->role == MOUNT_DATA ? there->target : NULL;
+}
+
 char *real_path_for(const struct mounts *mounts, const char *target) {
     const char *real_path = real_path_of_workspace(mounts);
     return real_path != NULL ? move_path(target, real_path) : NULL;

@@ -24,6 +24,12 @@ int real_path_add(struct mounts *mounts, struct protection *protection,
 /* The workspace's real path if the box has it there, or else NULL. Borrowed. */
 const char *real_path_of_workspace(const struct mounts *mounts);
 
+/* In a box with no workspace, puts the data folder at its real path as well, if nothing is in the
+ * way there. */
+int real_path_add_data(struct mounts *mounts, const struct image_places *places, struct error *err);
+/* That path if real_path_add_data has added it, or else NULL. Borrowed. */
+const char *real_path_of_data(const struct mounts *mounts);
+
 /* For a path at or below /workspace, the same place under the real path. NULL for any other, or if
  * the box does not have the real path. The caller frees it. */
 char *real_path_for(const struct mounts *mounts, const char *target);

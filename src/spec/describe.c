@@ -272,9 +272,18 @@ cJSON *spec_describe_exactly(const struct spec *spec) {
     return described;
 }
 
+static void add_trial(cJSON *object, const struct trial_call *trial) {
+    if (trial->tool == NULL)
+        return;
+    cJSON *call = cJSON_AddObjectToObject(object, "trial");
+    cJSON_AddStringToObject(call, "tool", trial->tool);
+    cJSON_AddStringToObject(call, "arguments", trial->arguments != NULL ? trial->arguments : "{}");
+}
+
 cJSON *spec_describe(const struct spec *spec, const struct mounts *mounts,
                      const struct limits *limits) {
     cJSON *described = describe(spec, mounts, limits);
+    add_trial(described, &spec->trial);
     spec_redact_description(described);
     return described;
 }

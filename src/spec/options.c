@@ -1,6 +1,7 @@
 #include "spec/options.h"
 
 #include "spec/image_options.h"
+#include "spec/profile.h"
 #include "spec/project.h"
 #include "spec/remote_spec.h"
 #include "spec/setters.h"
@@ -20,6 +21,15 @@ const struct option options[] = {
      LIST(command), .apply = set_command, .clear = clear_command},
     {.key = "args", .grants = GRANT_NOTHING, .is_for_servers = true,
      LIST(args), .apply = replace_list, .clear = clear_list},
+    {.key = "default_args.add", .grants = GRANT_NOTHING, .is_for_servers = true,
+     LIST(default_args.add), .apply = replace_list, .clear = clear_list},
+    {.key = "default_args.unless", .grants = GRANT_NOTHING, .is_for_servers = true,
+     LIST(default_args.unless), .apply = replace_list, .clear = clear_list},
+    {.key = "trial.tool", .grants = GRANT_NOTHING, .is_for_servers = true,
+     FIELD(char *, trial.tool), .apply = set_trial_tool},
+    {.key = "trial.arguments", .grants = GRANT_NOTHING, .is_for_servers = true,
+     FIELD(char *, trial.arguments), .apply = set_trial_arguments},
+    {.key = "real_paths", .grants = GRANT_NOTHING, .is_for_servers = true, SWITCH(uses_real_paths)},
     {.key = "serves_mounts", .grants = GRANT_NOTHING, .is_for_servers = true, SWITCH(serves_mounts)},
     /* What a policy grants, it grants through the other rows. */
     {.key = "policy", .grants = GRANT_NOTHING, .is_for_servers = true, .shape = SHAPE_LIST,

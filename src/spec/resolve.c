@@ -6,6 +6,7 @@
 #include "spec/argument_secrets.h"
 #include "spec/conflicts.h"
 #include "spec/private_folders.h"
+#include "spec/profile.h"
 #include "spec/project.h"
 #include "spec/remote_spec.h"
 
@@ -115,6 +116,7 @@ static int apply_layers(const struct specset *specset, const struct server_origi
     for (size_t i = 0; i < stack.len; i++)
         if (apply_layer(stack.items[i].layer, spec, err) < 0)
             return -1;
+    profile_finish(origin, flags, spec);
     if (project_add_workspace(spec, err) < 0)
         return -1;
     if (private_folders_add(spec, origin->entry != NULL, err) < 0)
@@ -149,6 +151,7 @@ static int choose_command(const struct server_origin *origin, const struct overr
         return error_set(err, "server '%s' has both `command` and `bin`; keep one", spec->name);
     if (spec->command.len == 0 && is_builtin)
         return error_set(err, "server '%s' has an empty `command`", spec->name);
+    profile_add_default_args(spec);
     if (spec->serves_mounts && !spec->is_command)
         serve_mounts(spec);
     if (overrides->starts_no_server)

@@ -30,6 +30,11 @@ static int match_profile(const struct specset *specset, const struct source *sou
         if (source_same_package(&known, source))
             origin->profile = profile;
     }
+    if (origin->entry != NULL && origin->entry->is_profile_held) {
+        origin->held_profile = origin->profile;
+        origin->profile = NULL;
+    }
+    origin->is_matched_by_package = origin->profile != NULL;
     return 0;
 }
 

@@ -5,8 +5,10 @@
 
 struct server_origin {
     char name[NAME_MAX_BYTES + 1];
-    const struct entry *entry;   /* the user's; NULL if there is none */
-    const struct entry *profile; /* the built-in one; NULL for a package that we do not know */
+    const struct entry *entry;        /* the user's; NULL if there is none */
+    const struct entry *profile;      /* the built-in one; NULL for a package that we do not know */
+    bool is_matched_by_package;       /* rather than by the profile's name */
+    const struct entry *held_profile; /* the one that it would have, but for a lock or approval */
 };
 
 /* `server` is a name in the specset, or a source. A profile whose `from` names the same package,

@@ -7,6 +7,10 @@ void spec_free(struct spec *spec) {
     strv_free(&spec->locked.tools);
     strv_free(&spec->locked.digests);
     free(spec->description);
+    free(spec->trial.tool);
+    free(spec->trial.arguments);
+    strv_free(&spec->default_args.add);
+    strv_free(&spec->default_args.unless);
     struct strv *lists[] = {&spec->policies,     &spec->command,     &spec->args,
                             &spec->env,          &spec->inherited,   &spec->unprotect,
                             &spec->own_files,    &spec->tools.allow, &spec->tools.deny,

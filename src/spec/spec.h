@@ -56,24 +56,39 @@ struct locked {
     struct strv digests; /* of each definition, and of the instructions, in canonical form */
 };
 
+/* Arguments that a server gets besides its own, unless one of those matches a pattern. */
+struct default_args {
+    struct strv add;
+    struct strv unless;
+};
+
+/* A call that changes nothing, and that succeeds only if the server works. */
+struct trial_call {
+    char *tool;      /* NULL if none is known */
+    char *arguments; /* a JSON object; NULL for none */
+};
+
 struct spec {
     char name[NAME_MAX_BYTES + 1];
     struct source source;
     char *description;
     struct strv policies;
+    struct trial_call trial;
 
     struct strv command; /* empty if the source says what to run */
     struct strv args;
-    bool is_command;       /* not an MCP server: stdio passes through untouched */
-    bool serves_mounts;    /* the mounted folders are its arguments */
-    struct strv env;       /* NAME=VALUE, each name once */
-    struct strv inherited; /* the names in `env` whose values are the host's */
+    struct default_args default_args; /* once resolved, they are in `args` */
+    bool is_command;                  /* not an MCP server: stdio passes through untouched */
+    bool serves_mounts;               /* the mounted folders are its arguments */
+    struct strv env;                  /* NAME=VALUE, each name once */
+    struct strv inherited;            /* the names in `env` whose values are the host's */
     struct secret_refs secrets;
     struct strv headers; /* "NAME: VALUE", each name once, for a remote server */
 
     struct mounts mounts;
     bool follows_project;     /* the workspace, if there is one, is the current folder */
     bool starts_at_real_path; /* rather than at /workspace */
+    bool uses_real_paths;     /* it does so with any workspace, or else in its data folder */
     enum data data;
     bool keeps_home;
     bool allows_sensitive_mounts;

@@ -26,6 +26,7 @@ struct entry {
     char *origin; /* for messages: "FILE:LINE" */
     enum tier tier;
     bool is_builtin;
+    bool is_profile_held; /* its package gives it no profile; see trust/held_profiles.h */
     struct layer layer;
 };
 

@@ -9,7 +9,9 @@
 #include "os/dirs.h"
 #include "os/jtree.h"
 #include "os/path.h"
+#include "os/say.h"
 #include "os/shell_word.h"
+#include "trust/held_profiles.h"
 
 #define RECORD_VERSION 1
 #define RECORD_MAX_BYTES (16 * MIB)
@@ -32,25 +34,53 @@ static bool is_stored(const cJSON *record, const struct project_grant *grant) {
     return false;
 }
 
-/* A record that is damaged, or of another version, approves nothing. */
-int trust_look_up(const struct specset *specset, const struct project_grants *grants,
-                  enum trust *trust, const struct project_grant **unapproved, struct error *err) {
-    *unapproved = grants->len > 0 ? &grants->items[0] : NULL;
-    *trust = grants->len > 0 ? TRUST_MISSING : TRUST_NOT_NEEDED;
-    if (grants->len == 0)
-        return 0;
+/* Leaves *record NULL if there is none. One that is damaged, or of another version, is none. */
+static int read_record(const struct specset *specset, cJSON **record, struct error *err) {
     AUTO_FREE char *path = record_path(specset->spec_path, false, err);
     AUTO_BUF struct buf text = {0};
     if (path == NULL)
         return -1;
     if (file_read(path, RECORD_MAX_BYTES, &text, err) < 0)
         return errno == ENOENT ? 0 : -1;
-    AUTO_JTREE cJSON *record = cJSON_ParseWithLength(buf_str(&text), text.len);
-    if (jtree_number(record, "version") != RECORD_VERSION ||
-        strcmp(jtree_text(record, "path"), specset->spec_path) != 0)
+    cJSON *parsed = cJSON_ParseWithLength(buf_str(&text), text.len);
+    if (jtree_number(parsed, "version") == RECORD_VERSION &&
+        strcmp(jtree_text(parsed, "path"), specset->spec_path) == 0)
+        *record = parsed;
+    else
+        cJSON_Delete(parsed);
+    return 0;
+}
+
+static bool is_for_this_text(const cJSON *record, const struct specset *specset) {
+    return strcmp(jtree_text(record, "sha256"), specset->spec_digest.hex) == 0;
+}
+
+int trust_hold_profiles(struct specset *specset, struct error *err) {
+    AUTO_STRV struct strv in_effect = {0};
+    AUTO_JTREE cJSON *record = NULL;
+    held_profiles_apply_lock(specset);
+    if (specset->is_project)
+        held_profiles_list_in_effect(specset, &in_effect);
+    if (in_effect.len > 0 && read_record(specset, &record, err) < 0)
+        return -1;
+    if (record != NULL && is_for_this_text(record, specset))
+        held_profiles_allow_only(specset, jtree_get(record, "profiles"));
+    return 0;
+}
+
+int trust_look_up(const struct specset *specset, const struct project_grants *grants,
+                  enum trust *trust, const struct project_grant **unapproved, struct error *err) {
+    *unapproved = grants->len > 0 ? &grants->items[0] : NULL;
+    *trust = grants->len > 0 ? TRUST_MISSING : TRUST_NOT_NEEDED;
+    if (grants->len == 0)
+        return 0;
+    AUTO_JTREE cJSON *record = NULL;
+    if (read_record(specset, &record, err) < 0)
+        return -1;
+    if (record == NULL)
         return 0;
     *trust = TRUST_FILE_CHANGED;
-    if (strcmp(jtree_text(record, "sha256"), specset->spec_digest.hex) != 0)
+    if (!is_for_this_text(record, specset))
         return 0;
     *trust = TRUST_GRANTS_CHANGED;
     for (size_t i = 0; i < grants->len; i++) {
@@ -70,6 +100,10 @@ int trust_approve(const struct specset *specset, const struct project_grants *gr
     cJSON_AddStringToObject(record, "path", specset->spec_path);
     cJSON_AddStringToObject(record, "sha256", specset->spec_digest.hex);
     project_grants_describe(record, "grants", grants);
+    AUTO_STRV struct strv profiles = {0};
+    held_profiles_list_in_effect(specset, &profiles);
+    if (profiles.len > 0)
+        jtree_add_strings(record, "profiles", &profiles);
     AUTO_FREE char *path = record_path(specset->spec_path, true, err);
     AUTO_BUF struct buf text = {0};
     if (path == NULL || jtree_print(record, true, &text, err) < 0)
@@ -156,6 +190,26 @@ static int note_approved_secrets(struct specset *specset, struct error *err) {
     return 0;
 }
 
+/* A spec that needs an approval only because its packages now have profiles runs as it did before,
+ * without them. Returns whether that is the case, and then empties `grants`. */
+static bool runs_without_profiles(struct specset *specset, struct project_grants *grants) {
+    AUTO_STRV struct strv profiles = {0};
+    AUTO_PROJECT_GRANTS struct project_grants remaining = {0};
+    held_profiles_list_in_effect(specset, &profiles);
+    if (profiles.len == 0)
+        return false;
+    held_profiles_allow_only(specset, NULL);
+    if (project_grants_find(specset, &remaining, NULL) < 0 || remaining.len > 0)
+        return false;
+    AUTO_BUF struct buf word = {0};
+    shell_word_put(&word, specset->spec_path);
+    say("this spec runs without its packages' profiles, such as '%s', as they need your approval; "
+        "review them with `mcp-box trust --dry-run %s`",
+        profiles.items[0], buf_str(&word));
+    project_grants_free(grants);
+    return true;
+}
+
 int trust_load_specset(struct specset *specset, const char *file, struct error *err) {
     AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     return trust_load_grants(specset, file, &grants, err);
@@ -167,6 +221,8 @@ int trust_load_grants(struct specset *specset, const char *file, struct project_
         return -1;
     if (note_approved_secrets(specset, err) < 0)
         return -1;
+    if (trust_hold_profiles(specset, err) < 0)
+        return -1;
     if (!specset->is_project)
         return 0;
     enum trust trust;
@@ -175,5 +231,7 @@ int trust_load_grants(struct specset *specset, const char *file, struct project_
         return -1;
     if (trust_look_up(specset, grants, &trust, &unapproved, err) < 0)
         return -1;
-    return unapproved != NULL ? refuse(specset, trust, unapproved, err) : 0;
+    if (unapproved == NULL || runs_without_profiles(specset, grants))
+        return 0;
+    return refuse(specset, trust, unapproved, err);
 }

@@ -21,6 +21,10 @@ int trust_load_specset(struct specset *specset, const char *file, struct error *
 int trust_load_grants(struct specset *specset, const char *file, struct project_grants *grants,
                       struct error *err);
 
+/* Holds back the profiles that are newer than the spec's lock or approval. The two functions above
+ * do this themselves; after specset_load_unchecked, call it before judging the spec. */
+int trust_hold_profiles(struct specset *specset, struct error *err);
+
 /* *unapproved is the first grant that is not covered, or NULL. */
 int trust_look_up(const struct specset *specset, const struct project_grants *grants,
                   enum trust *trust, const struct project_grant **unapproved, struct error *err);
