@@ -8,6 +8,7 @@ import json
 import os
 import platform
 import re
+import runpy
 import shutil
 import ssl
 import subprocess
@@ -140,24 +141,49 @@ def add_certificates(out):
         shutil.copy(certifi.where(), out / CERTIFICATES.relative_to("/"))
 
 
+def pins_of(installed):
+    return {name_of(item): {"version": item["metadata"]["version"],
+                            "hashes": sorted(hashes_of(item) | foreign_hashes(item))}
+            for item in sorted(installed, key=name_of) if "dir_info" not in item["download_info"]}
+
+
+def install_package(packages, folder):
+    """Installs a package or a repository's project, and returns the manifest."""
+    wanted = BUILD / "source" if request["package"] is None else request["package"] + request["version"]
+    if packages is None:
+        installed = install(wanted, *request["with"])
+        packages = pins_of(installed)
+    else:
+        installed = install_pinned(packages) + (install("--no-deps", wanted) if request["package"] is None else [])
+    name = request["package"] or next(name_of(item) for item in installed if "dir_info" in item["download_info"])
+    version, programs = programs_of(name, folder)
+    return {"version": version, "programs": programs, "main": name, "packages": packages}
+
+
+def install_for_own_code(packages, folder):
+    """Installs only the dependencies of the user's own code, and returns the manifest."""
+    own = runpy.run_path(str(BUILD / "images/pypi/own_code.py"))
+    try:
+        if packages is None:
+            wanted = own["pip_words"]() + request["with"]
+            packages = pins_of(install(*wanted) if wanted else [])
+        else:
+            install_pinned(packages)
+        own["link_project"](HOME, folder)
+    except own["Unusable"] as error:
+        fail(error)
+    return {"packages": packages}
+
+
 def main():
     check_python()
     venv.create(HOME, symlinks=True)
     [folder] = HOME.glob("lib/python*/site-packages")
     guard = folder / "mcp-box-guard.pth"
-    if request["package"] is not None and not request["install_scripts"]:
+    if (request["package"] is not None or request["own_code"]) and not request["install_scripts"]:
         guard.write_text(f"import sys; exec({GUARD!r}, {{}})\n")
-    wanted = BUILD / "source" if request["package"] is None else request["package"] + request["version"]
     packages = (request["pin"] or {}).get("packages")
-    if packages is None:
-        installed = install(wanted, *request["with"])
-        packages = {name_of(item): {"version": item["metadata"]["version"],
-                                    "hashes": sorted(hashes_of(item) | foreign_hashes(item))}
-                    for item in sorted(installed, key=name_of) if "dir_info" not in item["download_info"]}
-    else:
-        installed = install_pinned(packages) + (install("--no-deps", wanted) if request["package"] is None else [])
-    name = request["package"] or next(name_of(item) for item in installed if "dir_info" in item["download_info"])
-    version, programs = programs_of(name, folder)
+    manifest = (install_for_own_code if request["own_code"] else install_package)(packages, folder)
     guard.unlink(missing_ok=True)
 
     out = Path("/out")
@@ -166,7 +192,6 @@ def main():
     add_certificates(out)
     shutil.move(HOME, out / "opt")
     shutil.copy(BUILD / "images/common/finish.sh", out / "build")
-    manifest = {"version": version, "programs": programs, "main": name, "packages": packages}
     (out / "opt/mcp-box.json").write_text(json.dumps(manifest))
 
 

@@ -9,6 +9,7 @@ BEGIN {
     layer("endpoint")
     layer("front")
     layer("gateway clients")
+    layer("convert")
     layer("lazy")
     layer("audit")
     layer("relay trust")

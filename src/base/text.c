@@ -42,6 +42,11 @@ struct span text_trim(struct span text) {
     return text;
 }
 
+struct span text_without_mark(struct span text) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    return span_skip(text, span_starts(text, mark) ? strlen(mark) : 0);
+}
+
 bool text_ends(const char *text, const char *suffix) {
     size_t len = strlen(text);
     size_t suffix_len = strlen(suffix);

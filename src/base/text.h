@@ -12,6 +12,8 @@ char *text_copy(struct span text);
 bool text_split(struct span *rest, char separator, struct span *part);
 /* Without the spaces, tabs and line ends around it. */
 struct span text_trim(struct span text);
+/* Without the byte order mark that some editors put at the start of a file. */
+struct span text_without_mark(struct span text);
 bool text_ends(const char *text, const char *suffix);
 
 /* False unless the text is only digits and is at most `max`. */

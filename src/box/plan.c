@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "box/time_zone.h"
 #include "box/workspace.h"
+#include "image/dir_source.h"
 #include "image/metadata.h"
 #include "image/places.h"
 #include "launcher/open.h"
@@ -92,6 +93,7 @@ static int plan_get_image(struct plan *plan, struct error *err) {
     if (plan->launcher->ops->get_image(plan->launcher, &plan->spec->source, &plan->image, err) < 0)
         return -1;
     image_find_places(&plan->image, &plan->image_places);
+    dir_source_cover_modules(plan->spec, &plan->image);
     return image_metadata_command(plan->spec, &plan->image, &plan->command, &plan->folder, err);
 }
 

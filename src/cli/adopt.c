@@ -34,11 +34,11 @@ static void job_free(struct adopt_job *job) {
 static int make_client_entry(const struct adopt_job *job, const struct conversion *conversion,
                              struct client_entry *entry, struct error *err) {
     const struct target *target = &job->target;
-    if (client_entry_begin(entry, target, conversion->old.name, err) < 0)
+    if (client_entry_begin(entry, target, conversion->name, err) < 0)
         return -1;
     if (client_entry_add_word(entry, target, "run", err) < 0)
         return -1;
-    if (client_entry_add_word(entry, target, conversion->source.text, err) < 0)
+    if (client_entry_add_source(entry, target, &conversion->source, err) < 0)
         return -1;
     if (client_entry_add_overrides(
             entry, target, &(struct overrides){.flags = conversion->overrides.flags}, err) < 0)
@@ -71,7 +71,7 @@ static void print_network(const struct spec *spec) {
 
 static void print_plan(const struct conversion *conversion, const struct spec *spec,
                        const struct mounts *real, bool has_profile) {
-    output_line("%s", conversion->old.name);
+    output_line("%s", conversion->name);
     output_line("  %-10s %s, pinned to its version as it is tried", "runs",
                 conversion->source.text);
     for (size_t i = 0; i < real->len; i++) {
@@ -158,8 +158,7 @@ static int plan(struct adopt_job *job, struct error *err) {
             job->planned_count++;
             continue;
         }
-        output_line("%s stays as it is: %s", conversion->old.name ? conversion->old.name : "",
-                    reason.text);
+        output_line("%s stays as it is: %s", conversion->name ? conversion->name : "", reason.text);
         conversion_free(conversion);
         *conversion = (struct conversion){0};
     }
@@ -177,16 +176,16 @@ static int carry_out(struct adopt_job *job, struct error *err) {
     for (size_t i = 0; i < job->planned_count; i++) {
         struct conversion *conversion = &job->planned[i];
         size_t tools = 0;
-        say("trying '%s'", conversion->old.name);
+        say("trying '%s'", conversion->name);
         int result = smoke_test_pin(&engine, conversion, err);
         if (result == 0)
             result = smoke_test_run(conversion, &tools, err);
         if (result < 0) {
-            say("'%s' stays as it is: %s", conversion->old.name, err->text);
+            say("'%s' stays as it is: %s", conversion->name, err->text);
             continue;
         }
-        say("'%s' works as %s, with %zu tool%s", conversion->old.name, conversion->source.text,
-            tools, tools == 1 ? "" : "s");
+        say("'%s' works as %s, with %zu tool%s", conversion->name, conversion->source.text, tools,
+            tools == 1 ? "" : "s");
         struct client_entry *entry = ARRAY_ADD(entries.items, entries.len);
         if (make_client_entry(job, conversion, entry, err) < 0)
             return -1;

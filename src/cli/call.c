@@ -99,6 +99,7 @@ const struct verb verb_call = {
     .min_operands = 2,
     .max_operands = 3,
     .takes_options = true,
+    .takes_line = true,
     .flags = {{"json", NULL, "Print the whole result as JSON", 0}},
     .run = run,
 };

@@ -145,6 +145,7 @@ const struct verb verb_check = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
+    .takes_line = true,
     .starts_no_server = true,
     .flags = {FLAG_JSON},
     .run = run,

@@ -51,15 +51,6 @@ static int check_shared(const struct config_job *job, const char *server, const 
                      own->name);
 }
 
-/* A source may name a folder on this machine. */
-static int add_source(const struct config_job *job, const struct source *source,
-                      struct client_entry *entry, struct error *err) {
-    bool is_local = source->package[0] == '/' || span_starts(span_of(source->package), "path:");
-    return is_local ? client_entry_add_path(entry, &job->target, source->text,
-                                            strchr(source->text, '/'), err)
-                    : client_entry_add_word(entry, &job->target, source->text, err);
-}
-
 /* `server` and `spec` are NULL for the gateway. */
 static int add_client_entry(const struct config_job *job, const char *server,
                             const struct spec *spec, struct client_entries *entries,
@@ -79,9 +70,10 @@ static int add_client_entry(const struct config_job *job, const char *server,
                   names_limit_for_entry(name));
     strv_add(&entry->argv, spec != NULL ? "run" : "serve");
     if (spec != NULL &&
-        (source_is_meant(server) ? add_source(job, &spec->source, entry, err)
+        (source_is_meant(server) ? client_entry_add_source(entry, target, &spec->source, err)
                                  : client_entry_add_word(entry, target, server, err)) < 0)
         return -1;
+    strv_add_all(&entry->env, &job->call->moved);
     if (job->specset.is_project) {
         strv_add(&entry->argv, "-f");
         if (client_entry_add_path(entry, target, file, file, err) < 0)
@@ -306,6 +298,7 @@ const struct verb verb_config = {
     .max_operands = SIZE_MAX,
     .takes_options = true,
     .takes_http = true,
+    .takes_line = true,
     .flags = {{"client", "CLIENT", "Use this client's format and file", 0},
               {"install", NULL, "Get the image ready, and write the entry", 0},
               {"yes", NULL, "Do not ask before an entry loses arguments", 'y'},

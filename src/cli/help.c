@@ -32,9 +32,15 @@ void help_print(const struct verb *verb) {
         print_overview();
         return;
     }
-    printf("Usage: mcp-box %s%s%s%s\n\n%s.\n", verb->name, verb->operands != NULL ? " " : "",
+    printf("Usage: mcp-box %s%s%s%s\n", verb->name, verb->operands != NULL ? " " : "",
            verb->operands != NULL ? verb->operands : "",
-           verb->takes_options ? " [options] [-- WORDS]" : "", verb->summary);
+           verb->takes_options ? " [options] [-- WORDS]" : "");
+    if (verb->takes_line) {
+        const char *after_server = verb->min_operands > 1 ? strchr(verb->operands, ' ') : NULL;
+        printf("       mcp-box %s%s [options] -- COMMAND LINE\n", verb->name,
+               after_server != NULL ? after_server : "");
+    }
+    printf("\n%s.\n", verb->summary);
     if (verb->details != NULL)
         printf("\n%s\n", verb->details);
     struct flag flag;

@@ -103,6 +103,7 @@ const struct verb verb_inspect = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
+    .takes_line = true,
     .starts_no_server = true,
     .flags = {{"json", NULL, "Print JSON, as it does anyway", 0}},
     .run = run,

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "cli/command_line.h"
+#include "convert/conversion.h"
 #include "lock/enforce.h"
 #include "os/say.h"
 #include "run/serve.h"
@@ -131,6 +133,10 @@ static struct typed read_flag(const char *arg, char *const **rest) {
 
 static int check_operands(const struct invocation *call, struct error *err) {
     const struct verb *verb = call->verb;
+    if (call->has_line)
+        return 0;
+    if (call->operands.len == 0 && call->overrides.words.len > 0 && verb == &verb_call)
+        return error_set(err, "call needs TOOL [JSON] before the -- of a command line");
     if (call->operands.len < verb->min_operands)
         return error_set(err, "%s needs %s", verb->name, verb->operands);
     if (call->operands.len > verb->max_operands)
@@ -169,6 +175,7 @@ int invocation_parse(struct invocation *call, const struct verb *verb, char *con
         strv_add(&call->stdio_words, *word);
     for (args += *args != NULL; *args != NULL; args++)
         strv_add(verb->takes_options ? &call->overrides.words : &call->operands, *args);
+    call->has_line = command_line_is_given(call);
     if (call->wants_help)
         return 0;
     return check_operands(call, err) < 0 ? -1 : endpoint_options_check(&call->http, err);
@@ -176,6 +183,7 @@ int invocation_parse(struct invocation *call, const struct verb *verb, char *con
 
 void invocation_free(struct invocation *call) {
     strv_free(&call->operands);
+    texts_wipe(&call->moved);
     strv_free(&call->overrides.words);
     layer_free(&call->overrides.flags);
     endpoint_options_free(&call->http);

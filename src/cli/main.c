@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/verb.h"
+#include "cli/command_line.h"
 #include "os/jtree.h"
 #include "os/say.h"
 
@@ -30,6 +30,8 @@ static int perform(const struct verb *verb, char *const *args) {
     int status = 0;
     if (call.wants_help)
         help_print(verb);
+    else if (call.has_line && command_line_convert(&call, &err) < 0)
+        status = -1;
     else
         status = verb->run(&call, &err);
     if (status >= 0 && (fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)

@@ -44,12 +44,15 @@ const struct verb verb_run = {
         "WORDS are the server's arguments. For a built-in, a first word that does not start\n"
         "with - is a command to run in the same box instead, except that filesystem takes\n"
         "absolute paths as its folders.\n\n"
+        "With no SERVER, the words are the command line that starts the server unboxed, such as\n"
+        "`npx -y PKG` or `node server.js`.\n\n"
         "Exits with the box's status: 125 if mcp-box itself fails, 126 or 127 if the command\n"
         "cannot be run or found.",
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
     .takes_http = true,
+    .takes_line = true,
     .failure_status = STATUS_OWN_FAILURE,
     .run = run,
 };

@@ -81,6 +81,7 @@ const struct verb verb_tools = {
     .min_operands = 1,
     .max_operands = 1,
     .takes_options = true,
+    .takes_line = true,
     .flags = {FLAG_JSON},
     .run = run,
 };

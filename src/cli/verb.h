@@ -45,6 +45,7 @@ struct verb {
     bool offers_for_each;     /* and for the others too */
     bool takes_options;       /* a server's options, and words after "--" */
     bool takes_image_options; /* of those options, the ones that change the image */
+    bool takes_line;          /* with no SERVER, those words are the server's own command line */
     bool takes_file;          /* -f FILE, which `takes_options` implies */
     bool takes_http;          /* --http, and the flags that go with it */
     bool starts_no_server;    /* see struct overrides */
@@ -63,6 +64,8 @@ struct invocation {
     bool wants_help;
     struct endpoint_options http;
     struct strv stdio_words; /* the verb and its arguments as typed, without those of `http` */
+    bool has_line;           /* see command_line.h */
+    struct strv moved;       /* NAME=VALUE of the secrets that stood in that line */
 };
 
 #define FLAG_JSON                                                                                  \

@@ -1,8 +1,8 @@
-/* From an entry that starts a server with npx, uvx or docker, to the same server in a box.
- * Looks at the paths that the entry names, but changes and runs nothing. */
+/* From a client's entry to the same server in a box. convert/convert.h does the work. */
 #pragma once
 
-#include "clients/conversion.h"
+#include "clients/client.h"
+#include "convert/conversion.h"
 
 /* `key` and `entry` are strict JSON. On failure `err` says why the entry has to stay as it is.
  * Start with {0}, and free it also after a failure. */

@@ -5,12 +5,6 @@
 #include "base/utf8.h"
 #include "os/platform.h"
 
-void texts_wipe(struct strv *texts) {
-    for (size_t i = 0; i < texts->len; i++)
-        wipe(texts->items[i], strlen(texts->items[i]));
-    strv_free(texts);
-}
-
 void client_entry_free(struct client_entry *entry) {
     free(entry->name);
     texts_wipe(&entry->argv);

@@ -3,7 +3,7 @@
 
 #include "base/strv.h"
 #include "clients/client.h"
-#include "spec/resolve.h"
+#include "convert/conversion.h"
 
 struct client_entry {
     char *name;
@@ -35,6 +35,9 @@ int client_entry_add_word(struct client_entry *entry, const struct target *targe
 /* Adds an argument in which an absolute path starts at `path`, and ends with it or at ":#?". */
 int client_entry_add_path(struct client_entry *entry, const struct target *target, const char *text,
                           const char *path, struct error *err);
+/* Adds a source, which may name a folder on this machine. */
+int client_entry_add_source(struct client_entry *entry, const struct target *target,
+                            const struct source *source, struct error *err);
 /* Adds the options and the words after "--". */
 int client_entry_add_overrides(struct client_entry *entry, const struct target *target,
                                const struct overrides *overrides, struct error *err);
@@ -50,10 +53,3 @@ int client_entry_read(struct client_entry *entry, const struct client *client, s
 /* Whether its command is mcp-box. */
 bool client_entry_is_ours(const struct client_entry *entry);
 bool entry_is_ours(const struct client *client, struct span entry_json);
-
-/* Whether a variable, NAME or NAME=VALUE, is likely to hold a credential. */
-bool looks_secret(const char *assignment);
-/* Whether it is a URL with credentials in it. */
-bool has_password(const char *value);
-/* strv_free for a list that may hold secrets. */
-void texts_wipe(struct strv *texts);

@@ -9,22 +9,6 @@
 #include "os/caller.h"
 #include "os/env.h"
 #include "os/path.h"
-#include "spec/redact_args.h"
-
-bool has_password(const char *value) {
-    const char *authority = strstr(value, "://");
-    if (authority == NULL)
-        return false;
-    authority += strlen("://");
-    return authority[strcspn(authority, "@/?# ")] == '@';
-}
-
-bool looks_secret(const char *assignment) {
-    size_t name_len = strcspn(assignment, "=");
-    if (redact_name_is_secret((struct span){assignment, name_len}))
-        return true;
-    return has_password(assignment + name_len);
-}
 
 /* Whether the variable decides which engine, or which files of ours, are used. */
 static bool steers_us(const char *assignment) {
@@ -114,6 +98,14 @@ int client_entry_add_path(struct client_entry *entry, const struct target *targe
     strv_addf(&entry->argv, "%.*s%s%s", SPAN_ARG(span_between(text, path)),
               variable != NULL ? variable : ".", rest);
     return check_literal(target, rest, err);
+}
+
+int client_entry_add_source(struct client_entry *entry, const struct target *target,
+                            const struct source *source, struct error *err) {
+    bool is_local = source->package[0] == '/' || span_starts(span_of(source->package), "path:");
+    return is_local
+               ? client_entry_add_path(entry, target, source->text, strchr(source->text, '/'), err)
+               : client_entry_add_word(entry, target, source->text, err);
 }
 
 /* Where the host's path starts in the value of an option that has one: at once, or behind

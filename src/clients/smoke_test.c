@@ -8,10 +8,26 @@
 
 #define SMOKE_TEST_LIMIT_S 90 /* the image is there by then, and no client waits this long */
 
+/* Options such as --package choose the image too. */
+static int take_image_options(struct conversion *conversion, struct error *err) {
+    AUTO_SPECSET struct specset specset = {0};
+    struct server_origin origin;
+    struct source whole = {0};
+    if (specset_load(&specset, err) < 0)
+        return -1;
+    if (resolve_source(&specset, conversion->source.text, &conversion->overrides.flags, &origin,
+                       &whole, err) < 0)
+        return -1;
+    source_free(&conversion->source);
+    conversion->source = whole;
+    return 0;
+}
+
 int smoke_test_pin(const struct engine *engine, struct conversion *conversion, struct error *err) {
     struct source *source = &conversion->source;
     AUTO_IMAGE struct image image = {0};
-    source->install_scripts = layer_find(&conversion->overrides.flags, "install_scripts") != NULL;
+    if (take_image_options(conversion, err) < 0)
+        return -1;
     if (image_get(engine, source, REFRESH_NEVER, &image, err) < 0)
         return -1;
     /* An image that its registry does not confirm stays unpinned. */

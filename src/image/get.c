@@ -27,6 +27,7 @@ static int (*const makers[])(struct image_job *job, struct error *err) = {
     [SOURCE_IMAGE] = pulled_source_make,
     [SOURCE_GIT] = git_source_make,
     [SOURCE_NIX] = nix_source_make,
+    [SOURCE_DIR] = dir_source_make,
 };
 
 /* The worker's arguments. An option that is not set is "". */

@@ -26,14 +26,16 @@ int package_source_make(struct image_job *job, struct error *err);
 int pulled_source_make(struct image_job *job, struct error *err);
 int git_source_make(struct image_job *job, struct error *err);
 int nix_source_make(struct image_job *job, struct error *err);
+int dir_source_make(struct image_job *job, struct error *err);
 
-/* What git_source_make borrows from the other kinds. */
+/* What git_source_make and dir_source_make borrow from the other kinds. */
 
 /* Installs the source's package with the recipe "npm" or "pypi". If `add_project` is given, it
  * installs instead the files which that adds under "source/".
  * The installer reads /build/request.json: {package (null for a project, which is in
- * /build/source), version, with, python, install_scripts, pin, nonce}. It writes MANIFEST_PATH:
- * {version, programs, main, skipped (the packages whose scripts were not run), packages}. */
+ * /build/source), version, with, python, install_scripts, pin, nonce, own_code (the project is only
+ * manifests)}. It writes MANIFEST_PATH: {version, programs, main, skipped (the packages whose
+ * scripts were not run), packages}. */
 int package_source_install(struct image_job *job, const char *recipe_name, tar_filler add_project,
                            const void *project, struct error *err);
 /* Builds an installable, and makes an image of its closure. Returns as nix_build does. */

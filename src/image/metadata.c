@@ -1,6 +1,7 @@
 #include "image/metadata.h"
 
 #include "base/text.h"
+#include "image/dir_source.h"
 #include "image/pulled_source.h"
 #include "image/read_file.h"
 #include "spec/image_options.h"
@@ -90,6 +91,8 @@ static int add_entry_point(const struct spec *spec, const struct image *image, s
 
 int image_metadata_command(const struct spec *spec, const struct image *image, struct strv *command,
                            const char **folder, struct error *err) {
+    if (spec->source.kind == SOURCE_DIR)
+        return dir_source_command(spec, command, folder, err);
     AUTO_JTREE cJSON *metadata = read_metadata(&spec->source, image);
     bool has_programs = jtree_get(metadata, "programs") != NULL;
     const char *own_folder = jtree_text(config_of(image), "WorkingDir");

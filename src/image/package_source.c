@@ -47,6 +47,7 @@ static int write_request(const struct image_job *job, struct installation *insta
         cJSON_AddStringToObject(request, "python", job->source->python);
     cJSON_AddBoolToObject(request, "install_scripts", job->source->install_scripts);
     cJSON_AddRawToObject(request, "pin", job->source->pin != NULL ? job->source->pin : "null");
+    cJSON_AddBoolToObject(request, "own_code", job->source->kind == SOURCE_DIR);
     if (add_nonce(request, err) < 0)
         return -1;
     return jtree_print(request, false, &installation->request, err);
@@ -99,10 +100,11 @@ int package_source_install(struct image_job *job, const char *recipe_name, tar_f
     AUTO_FREE char *base = additions_prepare_base(job, &recipe, err);
     if (base == NULL)
         return -1;
-    progress_report(PROGRESS_STEP, "installing %s into an image, with install scripts %s",
+    progress_report(PROGRESS_STEP, "installing %s%s into an image, with install scripts %s",
+                    job->source->kind == SOURCE_DIR ? "the dependencies of " : "",
                     job->source->text, job->source->install_scripts ? "on" : "off");
-    bool runs_scripts =
-        add_project != NULL || job->source->install_scripts || job->source->base != NULL;
+    bool runs_scripts = job->source->kind == SOURCE_GIT || job->source->install_scripts ||
+                        job->source->base != NULL;
     struct dockerfile_options options = {.recipe = &recipe,
                                          .base = base,
                                          .add_files = add_files,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "image/base.h"
+#include "image/dir_source.h"
 #include "spec/image_options.h"
 
 #define FORMAT "1" /* of the images and their metadata; part of every tag */
@@ -34,10 +35,16 @@ enum form {
 struct recipes {
     struct recipe items[COUNT_OF(recipes_of[0])];
     size_t len;
+    struct digest manifests; /* of the user's own code; else empty */
 };
 
 static int open_recipes(const struct source *source, struct recipes *recipes, struct error *err) {
-    recipes->len = 0;
+    *recipes = (struct recipes){0};
+    const char *own_recipe;
+    if (source->kind == SOURCE_DIR)
+        return dir_source_identify(source, &recipes->manifests, &own_recipe, err) < 0
+                   ? -1
+                   : recipe_open(own_recipe, &recipes->items[recipes->len++], err);
     if (source->kind == SOURCE_BUILTIN)
         return recipe_open(source->package, &recipes->items[recipes->len++], err);
     if (source->kind >= COUNT_OF(recipes_of))
@@ -110,6 +117,7 @@ static void make_tag(const struct source *source, const struct recipes *recipes,
             hash_option(&hash, "setting", base_from_setting(&recipes->items[i]));
     }
     hash_options(&hash, source);
+    hash_option(&hash, "manifests", recipes->manifests.hex);
     if (form == FORM_ALIAS)
         hash_text(&hash, "alias");
     AUTO_FREE char *repository = tag_repository(source);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "image/get.h"
+#include "lazy/code_state.h"
 #include "os/dirs.h"
 #include "os/env.h"
 #include "os/time_zone.h"
@@ -48,6 +49,8 @@ static int put_folder_key(struct buf *text, const struct spec *spec, struct erro
     if (jtree_print(described, false, text, err) < 0)
         return -1;
     buf_printf(text, "\n" FORMAT " " FILTERS " " MCP_BOX_VERSION " %s\n", image.tag);
+    if (code_state_put(spec, text, err) < 0)
+        return -1;
     put_all(text, &spec->env);
     AUTO(time_zone_free) struct time_zone zone = {0}; /* a tool's description may name it */
     time_zone_of_host(&zone);

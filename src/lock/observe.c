@@ -3,6 +3,7 @@
 #include "base/canonical.h"
 #include "base/text.h"
 #include "box_client/box_client.h"
+#include "image/dir_source.h"
 #include "image/get.h"
 #include "image/metadata.h"
 #include "lock/lock_file.h"
@@ -36,9 +37,17 @@ static bool is_own_flake(const struct specset *specset, const struct source *sou
            path_below(specset->lock_path, folder) != NULL;
 }
 
+/* The user's own code is pinned for the manifests that it had then. */
+static bool suits_manifests(const struct source *source, struct span pin) {
+    struct digest now;
+    return source->kind != SOURCE_DIR || (dir_source_identify(source, &now, NULL, NULL) == 0 &&
+                                          json_string_is(json_get(pin, PIN_MANIFESTS), now.hex));
+}
+
 /* A package's pin without its `packages` would pass `lock --check`, yet hold no dependency. */
 static bool is_whole_pin(const struct source *source, struct span pin) {
-    return (source->kind != SOURCE_NPM && source->kind != SOURCE_PYPI) ||
+    return (source->kind != SOURCE_NPM && source->kind != SOURCE_PYPI &&
+            source->kind != SOURCE_DIR) ||
            json_type(json_get(pin, "packages")) == JSON_OBJECT;
 }
 
@@ -50,7 +59,7 @@ static char *known_pin(const struct specset *specset, const struct entry *own,
     if (source->kind == SOURCE_BUILTIN)
         return NULL;
     if (json_string_is(json_get(former, "from"), lock_from(own)) && is_whole_pin(source, pin) &&
-        source_suits_pin(source, pin))
+        source_suits_pin(source, pin) && suits_manifests(source, pin))
         return text_copy(pin);
     return is_own_flake(specset, source) ? text_copy(span_of("{}")) : NULL;
 }
@@ -201,6 +210,10 @@ int observe_server(const struct specset *specset, const char *name, struct span 
     AUTO_BUF struct buf modern = {0};
     if (find_pin(specset, own, former, update, &pin, err) < 0)
         return -1;
+    if (spec.source.kind == SOURCE_DIR)
+        say("'%s' is your own code: the lock holds its dependencies, permissions and tools, but "
+            "not its files",
+            name);
     const struct box_client_server server = {
         .name = name,
         .file = specset->is_project ? specset->spec_path : NULL,

@@ -52,6 +52,9 @@ static int check_links(const struct spec *spec, const struct mounts *real, struc
             0)
             return error_wrap(err, "refusing to mount %s", mount->source);
     }
+    /* The code's mount is of where this path leads. */
+    if (spec->source.kind == SOURCE_DIR && symlinks_check(real, spec->source.package, err) < 0)
+        return error_wrap(err, "refusing to run %s", spec->source.package);
     return 0;
 }
 

@@ -18,6 +18,7 @@ hint_finder hint_hidden;
 hint_finder hint_localhost;
 hint_finder hint_git;
 hint_finder hint_missing_program, hint_missing_library, hint_native_module, hint_no_exec;
+hint_finder hint_own_code;
 
 #define HINTS_RECENT_MAX 8
 

@@ -5,6 +5,7 @@
 #include "os/settings.h"
 #include "spec/argument_secrets.h"
 #include "spec/conflicts.h"
+#include "spec/own_mount.h"
 #include "spec/private_folders.h"
 #include "spec/profile.h"
 #include "spec/project.h"
@@ -177,7 +178,9 @@ int resolve_without_lock(const struct specset *specset, const char *server,
     take_from_specset(specset, server, spec);
     if (apply_layers(specset, &origin, &overrides->flags, spec, err) < 0)
         return -1;
-    return choose_command(&origin, overrides, spec, err);
+    if (choose_command(&origin, overrides, spec, err) < 0)
+        return -1;
+    return own_mount_add(spec, err);
 }
 
 /* Policies are left out, as none may set these options. */

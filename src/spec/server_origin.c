@@ -1,5 +1,7 @@
 #include "spec/server_origin.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 
 _Static_assert(SOURCE_NAME_BYTES <= NAME_MAX_BYTES + 1, "a source's name is a server's name");
@@ -73,6 +75,9 @@ int server_origin_trace(const struct specset *specset, const char *server,
     *origin = (struct server_origin){0};
     if (!source_is_meant(server)) {
         const struct entry *entry = specset_require(specset, ENTRY_SERVER, server, err);
+        if (entry == NULL && strpbrk(server, "./") != NULL && access(server, F_OK) == 0)
+            return error_set(err, "there is no server '%s'; to run that file, write ./%s", server,
+                             server);
         return entry != NULL ? trace_entry(specset, entry, origin, source, err) : -1;
     }
     if (source_parse(server, NULL, source, err) < 0)

@@ -96,11 +96,11 @@ int check_bin(const struct source *source, const char *origin, struct error *err
 }
 
 int check_install_scripts(const struct source *source, const char *origin, struct error *err) {
-    bool has_packages =
-        source->kind == SOURCE_NPM || source->kind == SOURCE_PYPI || source->kind == SOURCE_GIT;
+    bool has_packages = source->kind == SOURCE_NPM || source->kind == SOURCE_PYPI ||
+                        source->kind == SOURCE_GIT || source->kind == SOURCE_DIR;
     if (has_packages || !source->install_scripts)
         return 0;
-    return error_set(err, "%s is for npm:, pypi: and git: sources; drop it", origin);
+    return error_set(err, "%s is for npm:, pypi:, git: and dir: sources; drop it", origin);
 }
 
 /* As in `docker run -v .:/app`. */

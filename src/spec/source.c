@@ -215,6 +215,30 @@ static int parse_nix(const char *text, const char *base, struct parts *parts, st
     return 0;
 }
 
+static int parse_dir(const char *text, const char *base, struct parts *parts, struct error *err) {
+    static const char *const languages[] = {"#node", "#bun", "#python"};
+    struct span typed = span_of(text);
+    for (size_t i = 0; i < COUNT_OF(languages); i++) {
+        if (text_ends(text, languages[i])) {
+            typed.len -= strlen(languages[i]);
+            buf_add_str(&parts->version, languages[i] + 1);
+        }
+    }
+    if (typed.len == 0)
+        return error_set(err, "the path is empty");
+    AUTO_FREE char *copy = text_copy(typed);
+    AUTO_FREE char *path = path_absolute(base, copy, err);
+    if (path == NULL)
+        return -1;
+    for (size_t i = 0; parts->version.len == 0 && i < COUNT_OF(languages); i++)
+        if (text_ends(path, languages[i]))
+            return error_set(err, "its path ends in %s, which would be read as its language",
+                             languages[i]);
+    buf_add_str(&parts->package, path);
+    parts->separator = "#";
+    return 0;
+}
+
 static const struct {
     const char *name;
     const char *form;
@@ -227,6 +251,7 @@ static const struct {
     [SOURCE_IMAGE] = {"image", "NAME[:TAG][@DIGEST]", parse_image},
     [SOURCE_GIT] = {"git", "URL[#REVISION]", parse_git},
     [SOURCE_NIX] = {"nix", "FLAKE[#PACKAGE]", parse_nix},
+    [SOURCE_DIR] = {"dir", "PATH[#node|#bun|#python]", parse_dir},
 };
 
 static bool is_plain_text(struct span text) {
@@ -274,20 +299,27 @@ static int parse_remote(const char *text, struct source *source, struct error *e
     return 0;
 }
 
+static bool is_path(const char *text) {
+    struct span first = {text, strcspn(text, "/")};
+    return text[0] == '/' || span_is(first, ".") || span_is(first, "..") || span_is(first, "~");
+}
+
 int source_parse(const char *text, const char *base, struct source *source, struct error *err) {
+    if (is_path(text))
+        return parse_as(SOURCE_DIR, text, base, source, err);
     if (strncasecmp(text, "https:", strlen("https:")) == 0 ||
         strncasecmp(text, "http:", strlen("http:")) == 0)
         return parse_remote(text, source, err);
     struct span prefix = {text, strcspn(text, ":")};
-    for (enum source_kind kind = SOURCE_NPM; kind <= SOURCE_NIX; kind++)
+    for (enum source_kind kind = SOURCE_NPM; kind <= SOURCE_DIR; kind++)
         if (span_is(prefix, kinds[kind].name) && text[prefix.len] == ':')
             return parse_as(kind, text + prefix.len + 1, base, source, err);
-    return error_set(err, "'%.*s:' is not a source; use npm:, pypi:, image:, git: or nix:",
+    return error_set(err, "'%.*s:' is not a source; use npm:, pypi:, image:, git:, nix: or dir:",
                      SPAN_ARG(span_head(prefix, SLUG_MAX_BYTES)));
 }
 
 bool source_is_meant(const char *text) {
-    return strchr(text, ':') != NULL;
+    return strchr(text, ':') != NULL || is_path(text);
 }
 
 void source_set_builtin(struct source *source, const char *name) {
@@ -309,8 +341,27 @@ bool source_same_package(const struct source *a, const struct source *b) {
     return a->kind == b->kind && strcmp(a->package, b->package) == 0;
 }
 
+/* Of notes/dist/index.js, "notes" is what a person knows. */
+static struct span without_usual_names(struct span path) {
+    static const char *const usual[] = {"index.", "main.", "server.", "__main__.", "dist/",
+                                        "build/", "src/",  "lib/",    "bin/"};
+    for (;;) {
+        size_t parent_len = path_parent_len(path);
+        AUTO_FREE char *last = text_format("%.*s/", SPAN_ARG(span_skip(path, parent_len + 1)));
+        bool is_usual = false;
+        for (size_t i = 0; i < COUNT_OF(usual); i++)
+            is_usual |= span_starts(span_of(last), usual[i]);
+        if (!is_usual || parent_len <= 1)
+            return path;
+        path.len = parent_len;
+    }
+}
+
 void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
-    const char *last = source->package;
+    struct span package = span_of(source->package);
+    AUTO_FREE char *known =
+        text_copy(source->kind == SOURCE_DIR ? without_usual_names(package) : package);
+    const char *last = known;
     for (const char *at = last; *at != '\0'; at++)
         if (strchr("/#", *at) != NULL && at[1] != '\0')
             last = at + 1;

@@ -1,4 +1,5 @@
-/* Where a server comes from: a built-in, or what follows npm:, pypi:, image:, git: or nix:. */
+/* Where a server comes from: a built-in, or what follows npm:, pypi:, image:, git:, nix: or dir:.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -13,6 +14,7 @@ enum source_kind {
     SOURCE_IMAGE,
     SOURCE_GIT,
     SOURCE_NIX,
+    SOURCE_DIR,
     SOURCE_REMOTE, /* a URL. It has no image and no box */
 };
 
@@ -23,7 +25,7 @@ struct source {
     /* What stays the same from one version to the next: a name, a repository or an installable. */
     char package[SOURCE_MAX_BYTES + 1];
     /* "" if none was asked for. A range or tag (npm), "[extra]==1.0" (pypi), ":tag" or "@digest"
-     * or both (image), a revision (git). */
+     * or both (image), a revision (git), a language (dir). */
     char version[SOURCE_MAX_BYTES + 1];
     bool install_scripts;
     struct strv packages; /* sorted: Debian's NAME[=VERSION], and nix:INSTALLABLE */
@@ -38,7 +40,7 @@ struct source {
 #define AUTO_SOURCE AUTO(source_free)
 void source_free(struct source *source);
 
-/* No server's name has a colon, so text that has one is meant as a source. */
+/* No server's name has a colon, or starts as a path does, so such text is meant as a source. */
 bool source_is_meant(const char *text);
 /* Sets the first four fields. Relative paths start from `base` (NULL: the current folder). */
 int source_parse(const char *text, const char *base, struct source *source, struct error *err);

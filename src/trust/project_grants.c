@@ -136,6 +136,10 @@ static int judge_grant(struct judge *judge, const struct grant *grant, struct er
     if (grant->kind == GRANT_SOURCE && grant->source == SOURCE_REMOTE)
         add(judge, "remote", "has no box, and sends its calls, its secrets and your login to",
             grant->subject);
+    else if (grant->kind == GRANT_SOURCE && grant->source == SOURCE_DIR)
+        add(judge, "code",
+            "runs the code, and installs the dependencies, that are at each start in",
+            grant->subject);
     else if (!is_harmless(grant))
         add_in_terms(judge, grant->kind, grant->subject);
     return 0;

@@ -51,7 +51,7 @@ test("the plan shows mounts, network and reasons, names no secret's value, and c
   const asked = registry.requests.length;
   const { stdout } = await home.ends(0, ["adopt", "cursor", "--dry-run"]);
   assert.match(stdout, new RegExp(`files\n.*npm:greeter.*\n +mount +${folder} \\(writable\\)\n +network +none\n +secrets +DB_URL\n +variables +MODE\n`));
-  assert.match(stdout, /DB_URL names localhost.*--allow-host host.internal:5432/);
+  assert.match(stdout, /DB_URL names localhost.*--allow-host localhost:5432/);
   assert.match(stdout, /known\n.*\n +mount +nothing\n +network +allowlist: api.github.com, raw.githubusercontent.com\n/);
   assert.match(stdout, /everything stays as it is: refusing to mount/);
   assert.match(stdout, /files stays as it is: its name holds a NUL/);

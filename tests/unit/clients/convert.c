@@ -110,6 +110,15 @@ TEST(a_projects_paths_go_under_the_workspace) {
                    "left: it sets PATH, which would act on mcp-box itself");
 }
 
+TEST(an_entrys_cwd_is_where_its_relative_paths_start) {
+    assert_becomes(SCOPE_USER, "{'command':'node','args':['../key'],'cwd':'%/dir'}",
+                   "dir:%/key#node");
+    assert_becomes(SCOPE_PROJECT,
+                   "{'command':'npx','args':['a','${workspaceFolder}/dir'],'cwd':'dir'}",
+                   "npm:a --mount %/dir:/workspace/dir:rw -- /workspace/dir");
+    assert_mentions("{'command':'node','args':['key'],'cwd':'${input:where}'}", "depends on where");
+}
+
 TEST(a_project_cannot_steer_our_traffic_but_the_user_can) {
     const char *entry = "{'command':'npx','args':['a'],'env':{'https_proxy':'http://p.example'}}";
     assert_becomes(SCOPE_PROJECT, entry,
@@ -121,7 +130,7 @@ TEST(what_needs_a_look_is_noted) {
     assert_mentions("{'command':'npx','args':['a'],'env':{'DB':'pg://u:p@localhost:5432/x'}}",
                     "--secret DB | DB names localhost");
     assert_mentions("{'command':'npx','args':['a','http://127.0.0.1:81']}",
-                    "--allow-host host.internal:81");
+                    "--allow-host localhost:81");
     assert_mentions("{'command':'docker','args':['run','-e','NEVER_SET','a']}",
                     "image:a | NEVER_SET");
     assert_mentions("{'command':'npx','args':['a','--api-key','k']}", "looks like a secret");
@@ -131,14 +140,12 @@ TEST(what_needs_a_look_is_noted) {
 TEST(what_cannot_be_converted_has_a_reason) {
     static const char *const cases[][2] = {
         {"{'url':'https://a.example'}", "left: it starts no program"},
-        {"{'command':'node','args':['a.js']}", "left: it runs 'node'"},
+        {"{'command':'node','args':['a.js']}", "depends on where"},
         {"{'command':{'path':'npx'}}", "old or unknown form"},
         {"{'command':'npx','args':['a\\u0000b']}", "old or unknown form"},
         {"{'command':'npx','args':['-y']}", "does not say what npx"},
         {"{'command':'npx','args':['-p']}", "lacks a value"},
-        {"{'command':'npx','args':['-p','a','-p','b','c']}", "several packages"},
         {"{'command':'npx','args':['--registry=x','a']}", "npx's --registry"},
-        {"{'command':'npx','args':['github:a/b']}", "no package's name"},
         {"{'command':'npx','args':['a','.']}", "depends on where"},
         {"{'command':'npx','args':['a','%/new.db']}", "does not exist"},
         {"{'command':'npx','args':['a','/x/${env:Y}']}", "only the client knows"},
@@ -151,7 +158,6 @@ TEST(what_cannot_be_converted_has_a_reason) {
         {"{'command':'npx','args':['a'],'env':{'npm_config_registry':'x'}}", "may not be the one"},
         {"{'command':'uvx','args':['a'],'env':{'UV_INDEX_URL':'x'}}", "may not be the one"},
         {"{'command':'docker','args':['run','--privileged','a']}", "docker's --privileged"},
-        {"{'command':'docker','args':['run','-v','data:/d','a']}", "volume 'data'"},
         {"{'command':'docker','args':['exec','a']}", "left: it runs 'docker'"},
         {"{'command':'/bin/mcp-box','args':['run','shell']}", "in a box already"},
     };

@@ -29,6 +29,11 @@ TEST(a_source_splits_into_package_and_version) {
         {"git:../a", "/a", ""},
         {"nix:nixpkgs#hello", "nixpkgs#hello", ""},
         {"nix:path:./f#a", "path:/base/f#a", ""},
+        {"dir:a/b", "/base/a/b", ""},
+        {"./a:b/c#/", "/base/a:b/c#", ""},
+        {"../a#python", "/a", "python"},
+        {"/srv/a.js", "/srv/a.js", ""},
+        {".", "/base", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct source source = parsed(cases[i][0]);

@@ -1,9 +1,10 @@
-#include "clients/conversion.h"
+#include "convert/conversion.h"
 
 #include "spec/options.h"
+#include "spec/redact_args.h"
 
 void conversion_free(struct conversion *conversion) {
-    client_entry_free(&conversion->old);
+    free(conversion->name);
     source_free(&conversion->source);
     layer_free(&conversion->overrides.flags);
     strv_free(&conversion->overrides.words);
@@ -22,4 +23,25 @@ int conversion_set(struct conversion *conversion, const char *key, const char *t
         if (flags->items[i].option == option && strcmp(flags->items[i].text, text) == 0)
             return 0;
     return layer_add(flags, option, text, key, NULL, err);
+}
+
+bool has_password(const char *value) {
+    const char *authority = strstr(value, "://");
+    if (authority == NULL)
+        return false;
+    authority += strlen("://");
+    return authority[strcspn(authority, "@/?# ")] == '@';
+}
+
+bool looks_secret(const char *assignment) {
+    size_t name_len = strcspn(assignment, "=");
+    if (redact_name_is_secret((struct span){assignment, name_len}))
+        return true;
+    return has_password(assignment + name_len);
+}
+
+void texts_wipe(struct strv *texts) {
+    for (size_t i = 0; i < texts->len; i++)
+        wipe(texts->items[i], strlen(texts->items[i]));
+    strv_free(texts);
 }
