@@ -22,6 +22,9 @@ enum json_type {
 /* Checks that `text` is one value in the grammar of RFC 8259, and yields it without the white
  * space around it. Bytes above 127 in strings pass unchecked: see utf8_is_valid. */
 int json_parse(struct span text, struct span *value, struct error *err);
+/* The same, and also yields the longest string in it, key or value, for json_knowing. */
+int json_parse_noting(struct span text, struct span *value, struct span *longest_string,
+                      struct error *err);
 
 enum json_type json_type(struct span value);
 
@@ -29,11 +32,15 @@ enum json_type json_type(struct span value);
 struct json_cursor {
     const char *at;
     const char *end;
+    struct span known_string; /* see json_knowing */
 };
 
 /* Each yields an empty cursor for a value of another type. */
 struct json_cursor json_members(struct span object);
 struct json_cursor json_items(struct span array);
+/* The cursor will step over this string of its text without reading it. A large message is nearly
+ * all one string, so this spares a pass over it. */
+struct json_cursor json_knowing(struct json_cursor cursor, struct span string);
 /* `key` is a JSON string, quotes included. */
 bool json_next_member(struct json_cursor *cursor, struct span *key, struct span *value);
 bool json_next_item(struct json_cursor *cursor, struct span *item);

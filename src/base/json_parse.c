@@ -9,6 +9,7 @@ struct parser {
     const char *at;
     const char *end;
     bool too_deep;
+    struct span longest_string;
 };
 
 static bool accept(struct parser *parser, char byte) {
@@ -64,9 +65,7 @@ static bool parse_escape(struct parser *parser) {
     return true;
 }
 
-static bool parse_string(struct parser *parser) {
-    if (!accept(parser, '"'))
-        return false;
+static bool parse_rest_of_string(struct parser *parser) {
     for (;;) {
         const char *at = json_skim(parser->at, parser->end);
         while (at < parser->end && (unsigned char)*at >= 0x20 && *at != '"' && *at != '\\')
@@ -77,6 +76,15 @@ static bool parse_string(struct parser *parser) {
         if (!accept(parser, '\\') || !parse_escape(parser))
             return false;
     }
+}
+
+static bool parse_string(struct parser *parser) {
+    const char *start = parser->at;
+    if (!accept(parser, '"') || !parse_rest_of_string(parser))
+        return false;
+    if ((size_t)(parser->at - start) > parser->longest_string.len)
+        parser->longest_string = span_between(start, parser->at);
+    return true;
 }
 
 static bool parse_key(struct parser *parser) {
@@ -117,8 +125,9 @@ static bool parse_value(struct parser *parser, int depth) {
            accept_word(parser, "null") || parse_number(parser);
 }
 
-int json_parse(struct span text, struct span *value, struct error *err) {
-    *value = SPAN_NONE;
+int json_parse_noting(struct span text, struct span *value, struct span *longest_string,
+                      struct error *err) {
+    *value = *longest_string = SPAN_NONE;
     if (text.len == 0)
         return error_set(err, "not JSON: it is empty");
     struct parser parser = {.at = text.ptr, .end = span_end(text)};
@@ -135,5 +144,11 @@ int json_parse(struct span text, struct span *value, struct error *err) {
     if (!valid)
         return error_set(err, "not JSON: it ends too soon");
     *value = span_between(start, stop);
+    *longest_string = parser.longest_string;
     return 0;
+}
+
+int json_parse(struct span text, struct span *value, struct error *err) {
+    struct span longest_string;
+    return json_parse_noting(text, value, &longest_string, err);
 }

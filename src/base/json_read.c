@@ -43,11 +43,14 @@ static const char *past_string(const char *at, const char *end) {
     }
 }
 
-static const char *past_value(const char *at, const char *end) {
+static const char *past_value(const struct json_cursor *cursor) {
+    const char *at = cursor->at;
+    const char *end = cursor->end;
     size_t depth = 0;
     while (at < end && (depth > 0 || !is_filler(*at))) {
         if (*at == '"') {
-            at = past_string(at, end);
+            at = at == cursor->known_string.ptr ? span_end(cursor->known_string)
+                                                : past_string(at, end);
             continue;
         }
         if (*at == '{' || *at == '[')
@@ -61,8 +64,8 @@ static const char *past_value(const char *at, const char *end) {
 
 static struct json_cursor enter(struct span value, enum json_type type) {
     if (json_type(value) != type)
-        return (struct json_cursor){NULL, NULL};
-    return (struct json_cursor){value.ptr + 1, span_end(value) - 1};
+        return (struct json_cursor){0};
+    return (struct json_cursor){.at = value.ptr + 1, .end = span_end(value) - 1};
 }
 
 struct json_cursor json_members(struct span object) {
@@ -73,12 +76,17 @@ struct json_cursor json_items(struct span array) {
     return enter(array, JSON_ARRAY);
 }
 
+struct json_cursor json_knowing(struct json_cursor cursor, struct span string) {
+    cursor.known_string = string;
+    return cursor;
+}
+
 bool json_next_item(struct json_cursor *cursor, struct span *item) {
     while (cursor->at != cursor->end && is_filler(*cursor->at))
         cursor->at++;
     if (cursor->at == cursor->end)
         return false;
-    *item = span_between(cursor->at, past_value(cursor->at, cursor->end));
+    *item = span_between(cursor->at, past_value(cursor));
     cursor->at = span_end(*item);
     return true;
 }

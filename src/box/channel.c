@@ -257,6 +257,7 @@ static int move_to_socket(struct channel *channel, struct error *err) {
     int fd = direct_socket_accept(channel->attachment.direct);
     if (fd < 0)
         return error_set(err, "it did not connect to the private socket, though it said so");
+    (void)setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER_BYTES}, sizeof(int));
     channel->transport = memory_check(stream_open(channel->loop, fd, &events, channel, NULL));
     stream_set_reading(channel->transport, true);
     return 0;

@@ -8,9 +8,9 @@
 #include "base/file.h"
 
 /* Streams are not read while this much waits, so that a tool's reply never queues far back. */
-#define OUTGOING_MAX_BYTES (128 * KIB)
-/* Four whole frames. More would eat into the user's allowance of pipe memory, 64 MiB by default. */
-#define OUTPUT_PIPE_BYTES (4 * FRAME_MAX_BYTES)
+#define OUTGOING_MAX_BYTES (2 * FRAME_MAX_BYTES)
+/* Two whole frames. More would eat into the user's allowance of pipe memory, 64 MiB by default. */
+#define OUTPUT_PIPE_BYTES (2 * FRAME_MAX_BYTES)
 
 /* A default pipe holds less than a frame, so each frame would cost the engine two reads. This is
  * only for speed, and fails on what is not a pipe. */
@@ -64,6 +64,8 @@ int init_channel_attach(struct init_channel *channel, uint16_t id, int fd, int w
     }
     if (id == STREAM_STDOUT)
         widen_pipe(fd);
+    if (id >= channel->streams_in_use)
+        channel->streams_in_use = (size_t)id + 1;
     channel->streams[id] = (struct init_stream){.fd = fd,
                                                 .reading = (ways & POLLIN) != 0,
                                                 .writing = (ways & POLLOUT) != 0,
@@ -198,13 +200,14 @@ static struct pollfd poll_entry(int fd, bool readable, bool writable) {
 
 size_t init_channel_prepare(struct init_channel *channel, struct pollfd polls[CHANNEL_POLL_COUNT]) {
     size_t count = 2;
-    for (size_t id = 0; id < STREAM_COUNT; id++) {
+    for (size_t id = 0; id < channel->streams_in_use; id++) {
         if (channel->streams[id].writing ||
             (channel->streams[id].close_received && channel->streams[id].fd >= 0))
             write_stream(channel, (uint16_t)id);
         if (channel->streams[id].fd >= 0)
             count = 2 + id + 1;
     }
+    channel->streams_in_use = count - 2;
     if (queue_write(&channel->outgoing, channel->output) < 0)
         mark_closed(channel);
     polls[0] = poll_entry(channel->input, !channel->closed, false);

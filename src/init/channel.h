@@ -27,6 +27,7 @@ struct init_channel {
     struct frame_reader reader;
     struct queue outgoing;
     struct init_stream streams[STREAM_COUNT];
+    size_t streams_in_use; /* none from this one on has a descriptor */
     /* Gets every frame that is not about a stream's bytes. */
     void (*on_frame)(void *context, const struct frame *frame);
     void *context;

@@ -17,6 +17,8 @@ static int connect_with_token(struct span token) {
         result = fd_write_all(fd, token, 0);
     if (result < 0)
         fd_close(&fd);
+    else
+        (void)setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BUFFER_BYTES}, sizeof(int));
     return fd;
 }
 

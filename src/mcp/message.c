@@ -44,7 +44,8 @@ static int read_envelope(struct span object, struct mcp_message *message, struct
         return error_set(err, "it has a carriage return inside it");
     if (json_type(object) == JSON_ARRAY)
         return error_set(err, "batches are not supported; send one message a line");
-    if (mcp_pick(object, member_names, members, MEMBER_COUNT, err) < 0)
+    struct json_cursor cursor = json_knowing(json_members(object), message->longest_string);
+    if (mcp_pick_from(cursor, member_names, members, MEMBER_COUNT, err) < 0)
         return -1;
     if (!json_string_is(members[VERSION], "2.0"))
         return error_set(err, "it is not a JSON-RPC 2.0 message");
@@ -64,7 +65,7 @@ static int read_envelope(struct span object, struct mcp_message *message, struct
 int mcp_parse(struct span line, struct mcp_message *message, struct error *err) {
     struct span object;
     *message = (struct mcp_message){.line = line};
-    if (json_parse(line, &object, err) < 0)
+    if (json_parse_noting(line, &object, &message->longest_string, err) < 0)
         return MCP_PARSE_ERROR;
     if (read_envelope(object, message, err) == 0)
         return 0;
@@ -99,6 +100,7 @@ struct mcp_message *mcp_message_copy(const struct mcp_message *message) {
     copy->params = same_part(message->params, message->line, copy->line);
     copy->result = same_part(message->result, message->line, copy->line);
     copy->error = same_part(message->error, message->line, copy->line);
+    copy->longest_string = same_part(message->longest_string, message->line, copy->line);
     copy->fault.id = place(&room, message->fault.id);
     copy->fault.why = place(&room, why).ptr;
     *room = '\0';

@@ -43,6 +43,7 @@ struct mcp_message {
     struct span params;
     struct span result;
     struct span error;
+    struct span longest_string; /* for json_knowing */
     struct mcp_fault fault;
     char method_name[MCP_NAME_MAX_BYTES + 1];
 };

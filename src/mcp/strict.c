@@ -57,13 +57,13 @@ bool mcp_key_resembles(struct span key, const char *name) {
     return could_pass_for(loose, name);
 }
 
-int mcp_pick(struct span object, const char *const *names, struct span *values, size_t count,
-             struct error *err) {
+int mcp_pick_from(struct json_cursor members, const char *const *names, struct span *values,
+                  size_t count, struct error *err) {
     for (size_t i = 0; i < count; i++)
         values[i] = SPAN_NONE;
     struct span key;
     struct span value;
-    for (struct json_cursor at = json_members(object); json_next_member(&at, &key, &value);) {
+    while (json_next_member(&members, &key, &value)) {
         char loose[KEY_MAX_BYTES] = "";
         loosen(key, loose);
         for (size_t i = 0; i < count; i++) {
@@ -76,6 +76,11 @@ int mcp_pick(struct span object, const char *const *names, struct span *values, 
         }
     }
     return 0;
+}
+
+int mcp_pick(struct span object, const char *const *names, struct span *values, size_t count,
+             struct error *err) {
+    return mcp_pick_from(json_members(object), names, values, count, err);
 }
 
 bool mcp_read_name(struct span string, char name[MCP_NAME_MAX_BYTES + 1]) {

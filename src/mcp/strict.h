@@ -10,6 +10,9 @@
  * lenient parser could take another key for it. */
 int mcp_pick(struct span object, const char *const *names, struct span *values, size_t count,
              struct error *err);
+/* The same for the members that a cursor yields. */
+int mcp_pick_from(struct json_cursor members, const char *const *names, struct span *values,
+                  size_t count, struct error *err);
 
 /* Whether a lenient parser could take the key for `name`. */
 bool mcp_key_resembles(struct span key, const char *name);

@@ -14,7 +14,7 @@ static int hold_to_lock(struct lock_filter *lock, struct mcp_draft *answer, stru
 static int narrow_apps(const struct spec *spec, struct mcp_draft *answer, struct strv *warnings,
                        struct error *err) {
     AUTO_SPLICE struct splice splice = {.original = answer->message.line};
-    csp_narrow(spec, &splice, answer->message.result, warnings);
+    csp_narrow(spec, &splice, answer->message.result, answer->message.longest_string, warnings);
     return mcp_apply_edit(answer, &splice, err);
 }
 

@@ -16,6 +16,7 @@ struct narrowing {
     const struct spec *spec;
     struct splice *splice;
     struct strv *warnings;
+    struct span known_string;
     size_t origins;
 };
 
@@ -159,9 +160,11 @@ static void narrow_within(struct narrowing *narrowing, struct span value, int de
     struct span part;
     if (depth > DEPTH_MAX)
         return;
-    for (struct json_cursor at = json_items(value); json_next_item(&at, &part);)
+    struct json_cursor items = json_knowing(json_items(value), narrowing->known_string);
+    struct json_cursor members = json_knowing(json_members(value), narrowing->known_string);
+    while (json_next_item(&items, &part))
         narrow_within(narrowing, part, depth + 1);
-    for (struct json_cursor at = json_members(value); json_next_member(&at, &key, &part);) {
+    while (json_next_member(&members, &key, &part)) {
         if (mcp_key_resembles(key, "_meta"))
             narrow_meta(narrowing, part);
         else if (leads_to_resources(key))
@@ -170,8 +173,9 @@ static void narrow_within(struct narrowing *narrowing, struct span value, int de
 }
 
 void csp_narrow(const struct spec *spec, struct splice *splice, struct span value,
-                struct strv *warnings) {
-    struct narrowing narrowing = {.spec = spec, .splice = splice, .warnings = warnings};
+                struct span known_string, struct strv *warnings) {
+    struct narrowing narrowing = {
+        .spec = spec, .splice = splice, .known_string = known_string, .warnings = warnings};
     if (spec->network != NETWORK_BRIDGE)
         narrow_within(&narrowing, value, 0);
 }

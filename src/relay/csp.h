@@ -7,6 +7,7 @@
 #include "spec/spec.h"
 
 /* `value` is a result, or a tool's definition, in the splice's original. For the first few origins
- * that are cut, it adds a line to `warnings`, which may be NULL. They are not redacted. */
+ * that are cut, it adds a line to `warnings`, which may be NULL. They are not redacted.
+ * `known_string` is for json_knowing, and may be SPAN_NONE. */
 void csp_narrow(const struct spec *spec, struct splice *splice, struct span value,
-                struct strv *warnings);
+                struct span known_string, struct strv *warnings);

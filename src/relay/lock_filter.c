@@ -52,7 +52,7 @@ static bool is_tool_unchanged(const struct lock_filter *lock_filter, struct span
     AUTO_SPLICE struct splice narrowed = {.original = tool};
     if (is_locked_once_redacted(lock_filter, tool))
         return true;
-    csp_narrow(lock_filter->spec, &narrowed, tool, NULL);
+    csp_narrow(lock_filter->spec, &narrowed, tool, SPAN_NONE, NULL);
     if (splice_finish(&narrowed, &tool, NULL) < 0)
         return false;
     return is_locked_once_redacted(lock_filter, tool);

@@ -4,7 +4,7 @@ enum call_outcome outcome_of(const struct mcp_message *response) {
     enum call_outcome outcome = response->error.ptr != NULL ? OUTCOME_FAILED : OUTCOME_OK;
     struct span key;
     struct span value;
-    struct json_cursor at = json_members(response->result);
+    struct json_cursor at = json_knowing(json_members(response->result), response->longest_string);
     while (json_next_member(&at, &key, &value)) {
         struct span type = json_string_is(key, "resultType") ? value : SPAN_NONE;
         bool is_legacy_task = json_string_is(key, "task");

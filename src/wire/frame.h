@@ -11,13 +11,14 @@
 #include "base/buf.h"
 
 #define FRAME_HEADER_BYTES 8
-#define FRAME_MAX_BYTES (64 * KIB) /* of a payload, but for the set-up */
+#define FRAME_MAX_BYTES (128 * KIB) /* of a payload, but for the set-up */
 #define SETUP_MAX_BYTES MIB
 #define STDIO_WINDOW_BYTES MIB
-#define CONNECTION_WINDOW_BYTES (256 * KIB)
+#define CONNECTION_WINDOW_BYTES (512 * KIB)
 #define CONNECTIONS_MAX 256 /* at once; more wait their turn */
 #define INBOUND_MAX 256     /* connections into the box, at once */
 #define SOCKET_TOKEN_BYTES 32
+#define SOCKET_BUFFER_BYTES (512 * KIB) /* asked for, for speed; the kernel may give less */
 #define LOOKUPS_MAX 32
 #define ANSWER_PORTS_MAX 64 /* of one name */
 #define RECORDS_MAX_BYTES (4 * KIB)

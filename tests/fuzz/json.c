@@ -20,11 +20,25 @@ static void walk(struct span value) {
     }
 }
 
+/* A cursor that knows a string yields what one that reads it does. */
+static void compare(struct json_cursor plain, struct span known) {
+    struct json_cursor knowing = json_knowing(plain, known);
+    struct span part;
+    struct span same;
+    while (json_next_item(&plain, &part))
+        require(json_next_item(&knowing, &same) && same.ptr == part.ptr && same.len == part.len);
+    require(!json_next_item(&knowing, &same));
+}
+
 FUZZ(input) {
     struct error err;
     struct span value;
-    if (json_parse(input, &value, &err) == 0)
+    struct span longest;
+    if (json_parse_noting(input, &value, &longest, &err) == 0) {
         walk(value);
+        compare(json_items(value), longest);
+        compare(json_members(value), longest);
+    }
     AUTO_BUF struct buf quoted = {0};
     json_put_string(&quoted, input);
     require(json_parse(buf_view(&quoted), &value, &err) == 0);

@@ -166,7 +166,7 @@ TEST(a_malformed_frame_header_ends_the_channel) {
         {{0}, "unknown type"},
         {{FRAME_TYPE_END}, "unknown type"},
         {{FRAME_LOOKUP, 1}, "unknown type"},
-        {{FRAME_LOOKUP, 0, 0, 0, 0, 1, 0, 1}, "over the limit"},
+        {{FRAME_LOOKUP, 0, 0, 0, 0, FRAME_MAX_BYTES >> 16, 0, 1}, "over the limit"},
         {{FRAME_DATA, 0, 0, STREAM_STDOUT, '\xFF', '\xFF', '\xFF', '\xFF'}, "over the limit"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

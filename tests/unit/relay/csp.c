@@ -21,7 +21,7 @@ static void narrow(const struct spec *spec, struct buf *json, struct strv *warni
     struct span text;
     struct error err;
     ck_assert_int_eq(json_parse(buf_view(&given), &splice.original, &err), 0);
-    csp_narrow(spec, &splice, splice.original, warnings);
+    csp_narrow(spec, &splice, splice.original, SPAN_NONE, warnings);
     ck_assert_int_eq(splice_finish(&splice, &text, &err), 0);
     ck_assert_int_eq(json_parse(text, &text, &err), 0);
     buf_add_span(json, text);
