@@ -209,6 +209,7 @@ static int write_files(const struct settings *settings, int folder, const char *
     has_failed |= write_excludes(settings, folder) < 0;
     has_failed |= copy_if_present(host.common, folder, "shallow") < 0;
     has_failed |= copy_if_present(host.common, folder, "info/attributes") < 0;
+    has_failed |= copy_if_present(host.common, folder, "refs/remotes/origin/HEAD") < 0;
     has_failed |= copy_if_present(host.own, folder, "info/sparse-checkout") < 0;
     return has_failed ? -1 : 0;
 }

@@ -18,6 +18,7 @@ struct change {
 struct changes {
     struct change *items;
     size_t len;
+    bool is_cut_short;
     bool head_branch_stayed; /* the branch that the box's HEAD names was not created for it */
 };
 
@@ -45,6 +46,16 @@ static void add_change(struct changes *changes, struct change change) {
         *ARRAY_ADD(changes->items, changes->len) = change;
 }
 
+/* Keeps only the changes to HEAD and to its branch. */
+static void cut_short(struct changes *changes, const char *head) {
+    size_t kept = 0;
+    for (size_t i = 0; i < changes->len; i++)
+        if (is_head(changes->items[i].name) || ref_values_equal(changes->items[i].name, head))
+            changes->items[kept++] = changes->items[i];
+    changes->len = kept;
+    changes->is_cut_short = true;
+}
+
 /* A git folder with no HEAD has been wiped, and that is not a wish to delete every branch. */
 static void list_changes(const struct crossing *crossing, struct changes *changes) {
     const struct refs *base = &crossing->base->refs;
@@ -61,6 +72,8 @@ static void list_changes(const struct crossing *crossing, struct changes *change
         if (refs_value(box, ref->name) == NULL && ref->value[0] != '\0')
             add_change(changes, (struct change){ref->name, ref->value, NULL, ref->order});
     }
+    if (changes->len > CHANGES_MAX)
+        cut_short(changes, head);
     if (changes->len > 0)
         qsort(changes->items, changes->len, sizeof *changes->items, compare_changes);
 }
@@ -68,7 +81,7 @@ static void list_changes(const struct crossing *crossing, struct changes *change
 bool cross_refs_is_needed(const struct crossing *crossing) {
     AUTO(changes_free) struct changes changes = {0};
     list_changes(crossing, &changes);
-    return changes.len > 0;
+    return changes.len > 0 || changes.is_cut_short;
 }
 
 static int import_tip(struct crossing *crossing, const struct change *change, struct error *err) {
@@ -82,8 +95,6 @@ static int import_tip(struct crossing *crossing, const struct change *change, st
 int cross_refs_prepare(struct crossing *crossing, struct error *err) {
     AUTO(changes_free) struct changes changes = {0};
     list_changes(crossing, &changes);
-    if (changes.len > CHANGES_MAX)
-        return error_refuse(err, "over %d refs changed at once", CHANGES_MAX);
     for (size_t i = 0; i < changes.len; i++) {
         struct error why;
         if (import_tip(crossing, &changes.items[i], &why) < 0 && why.kind != ERROR_TAMPERED)
@@ -118,12 +129,16 @@ static int move_ref(struct crossing *crossing, const struct change *change, cons
         return -1;
     if (oid_parse(span_of(change->box), &tip) && review_tip(crossing, &tip, err) < 0)
         return -1;
-    if (ref_values_equal(host, change->base))
-        return ref_update(crossing, change->name, host, change->box, err);
     struct oid_text joined;
-    if (join_branch(crossing, change->name, &joined, err) < 0)
+    bool has_raced = !ref_values_equal(host, change->base);
+    if (has_raced && join_branch(crossing, change->name, &joined, err) < 0)
         return -1;
-    return ref_update(crossing, change->name, host, joined.hex, err);
+    const char *value = has_raced ? joined.hex : change->box;
+    bool is_checked_out = is_head(change->name) ||
+                          ref_values_equal(refs_value(&crossing->host.refs, "HEAD"), change->name);
+    if (is_checked_out && review_checkout(crossing, value, err) < 0)
+        return -1;
+    return ref_update(crossing, change->name, host, value, err);
 }
 
 static int delete_ref(struct crossing *crossing, const struct change *change, const char *host,
@@ -143,6 +158,8 @@ static int switch_branch(struct crossing *crossing, const struct changes *change
     if (!ref_values_equal(host, change->base))
         return error_refuse(err, "it has changed on the host");
     if (check_name(crossing, change->box, err) < 0)
+        return -1;
+    if (review_checkout(crossing, change->box, err) < 0)
         return -1;
     return ref_update(crossing, change->name, host, change->box, err);
 }
@@ -194,5 +211,9 @@ int cross_refs(struct crossing *crossing, struct error *err) {
         if (tell_of_refusal(crossing, change, &why, err) < 0)
             return -1;
     }
+    if (changes.is_cut_short)
+        strv_addf(crossing->news,
+                  "the box changed over %d refs at once, so only its current branch was passed on",
+                  CHANGES_MAX);
     return 0;
 }

@@ -4,9 +4,8 @@
 #include <unistd.h>
 
 #include "git/files.h"
+#include "git/index_format.h"
 #include "os/sha256.h"
-
-#define INDEX_MAX_BYTES (128 * MIB) /* about a million files */
 
 /* With index.skipHash git writes zeros for the checksum, which older libgit2 refuses. */
 static void fill_in_checksum(struct buf *bytes) {
@@ -27,6 +26,20 @@ int index_file_read(struct index_file *index, int folder, const char *name, stru
         return errno == ENOENT ? 0
                                : error_refuse(err, "cannot read the index: %s", strerror(errno));
     fill_in_checksum(&index->bytes);
+    return 0;
+}
+
+int index_file_parse_untrusted(struct index_file *index, const char *scratch, struct error *err) {
+    AUTO_INDEX_FILE struct index_file stripped = {0};
+    if (index->entries != NULL || index->bytes.len == 0)
+        return index_file_parse(index, scratch, err);
+    if (index_strip(buf_view(&index->bytes), &stripped.bytes, err) < 0)
+        return -1;
+    fill_in_checksum(&stripped.bytes);
+    if (index_file_parse(&stripped, scratch, err) < 0)
+        return -1;
+    index->entries = stripped.entries;
+    stripped.entries = NULL;
     return 0;
 }
 

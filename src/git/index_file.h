@@ -21,6 +21,8 @@ void index_file_free(struct index_file *index);
 int index_file_read(struct index_file *index, int folder, const char *name, struct error *err);
 /* Sets `entries`, unless it is set, by way of a file at `scratch`. */
 int index_file_parse(struct index_file *index, const char *scratch, struct error *err);
+/* The same for one that a box may have written. */
+int index_file_parse_untrusted(struct index_file *index, const char *scratch, struct error *err);
 /* Brings `bytes` up to date with `entries`. */
 int index_file_pack(struct index_file *index, struct error *err);
 /* The file keeps its time, by which git knows which files it cannot judge by their own times. */

@@ -18,7 +18,8 @@ struct private_folder {
     int fd;
     int git_fd;
     struct git_state base;
-    struct stamps stamps; /* of both sides, when they were last found equal */
+    struct stamps stamps;   /* of both sides, when they were last found equal */
+    bool holds_back_staged; /* the two differ all the same, until the box has done its work */
 };
 
 #define PRIVATE_FOLDER_CLOSED ((struct private_folder){.fd = -1, .git_fd = -1})

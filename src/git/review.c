@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 #include "git/files.h"
+#include "git/history.h"
 #include "git/names.h"
 #include "os/path.h"
 
 #define PROTECTED_FILE_MAX_BYTES (16 * MIB)
 #define PARENTS_MAX 16
-#define SHORT_LINE_MAX 32 /* commits */
 #define DEPTH_MAX 128
-#define ENTRIES_MAX 10000000 /* a few trees that name each other can stand for any number */
+#define ENTRIES_MAX 2000000 /* a few trees that name each other can stand for any number */
 
 /* A file or link above a protected path counts too, as it takes that path's place. */
 static bool is_protected(const struct crossing *crossing, const char *path) {
@@ -134,59 +134,50 @@ static int review_commit(struct crossing *crossing, const git_oid *id, struct er
     return review_folder(crossing, &top, "", 0, err);
 }
 
-static bool is_a_tip(const struct refs *refs, const git_oid *id) {
-    struct oid_text text = oid_text_of(id);
-    for (size_t i = 0; i < refs->len; i++)
-        if (strcmp(refs->items[i].value, text.hex) == 0 &&
-            !span_starts(span_of(refs->items[i].name), REF_KEPT))
-            return true;
-    return false;
-}
-
-static int review_by_walking(struct crossing *crossing, const git_oid *tip, struct error *err) {
-    const struct refs *known = &crossing->host.refs;
-    AUTO_GIT(revwalk) *walk = NULL;
-    git_oid id;
-    if (git_revwalk_new(&walk, crossing->repository->git) < 0 || git_revwalk_push(walk, tip) < 0)
-        return error_libgit2(err, "cannot walk the commits");
-    for (size_t i = 0; i < known->len; i++)
-        if (!span_starts(span_of(known->items[i].name), REF_KEPT) &&
-            oid_parse(span_of(known->items[i].value), &id))
-            (void)git_revwalk_hide(walk, &id); /* a tag need not name a commit */
-    int status;
-    while ((status = git_revwalk_next(&id, walk)) == 0)
-        if (review_commit(crossing, &id, err) < 0)
+static int review_each(struct crossing *crossing, const struct commits *commits,
+                       struct error *err) {
+    for (size_t i = 0; i < commits->len; i++)
+        if (review_commit(crossing, &commits->items[i], err) < 0)
             return -1;
-    return status == GIT_ITEROVER
-               ? 0
-               : error_refuse(err, "its history cannot be read: %s", libgit2_reason());
-}
-
-/* Whether the commit has exactly one parent, which then replaces it in `id`. */
-static bool step_to_only_parent(git_repository *git, git_oid *id) {
-    AUTO_GIT(commit) *commit = NULL;
-    if (git_commit_lookup(&commit, git, id) < 0 || git_commit_parentcount(commit) != 1)
-        return false;
-    *id = *git_commit_parent_id(commit, 0);
-    return true;
-}
-
-/* Nearly every crossing adds a short line of commits to a ref's tip, and then the history need not
- * be walked, which older libgit2 cannot do in a shallow clone. Such a line may hold commits of the
- * person's, so only the walk refuses. */
-int review_commits(struct crossing *crossing, const git_oid *tip, struct error *err) {
-    git_oid line[SHORT_LINE_MAX];
-    git_oid id = *tip;
-    size_t count = 0;
-    while (!is_a_tip(&crossing->host.refs, &id)) {
-        if (count == SHORT_LINE_MAX)
-            return review_by_walking(crossing, tip, err);
-        line[count++] = id;
-        if (!step_to_only_parent(crossing->repository->git, &id))
-            return review_by_walking(crossing, tip, err);
-    }
-    while (count > 0)
-        if (review_commit(crossing, &line[--count], err) < 0)
-            return review_by_walking(crossing, tip, err);
     return 0;
+}
+
+/* A kept commit may be one that was refused, so those do not count. */
+static void list_tips(const struct refs *refs, struct commits *tips) {
+    for (size_t i = 0; i < refs->len; i++) {
+        git_oid id;
+        if (!span_starts(span_of(refs->items[i].name), REF_KEPT) &&
+            oid_parse(span_of(refs->items[i].value), &id))
+            commits_add(tips, &id);
+    }
+}
+
+/* Nearly every crossing is a short line. That may hold commits of the person's, so it is enough to
+ * pass a tip but not to refuse one. */
+int review_commits(struct crossing *crossing, const git_oid *tip, struct error *err) {
+    git_repository *git = crossing->repository->git;
+    AUTO_COMMITS struct commits known = {0};
+    AUTO_COMMITS struct commits line = {0};
+    AUTO_COMMITS struct commits all = {0};
+    list_tips(&crossing->host.refs, &known);
+    if (history_list_short_line(git, tip, &known, &line) && review_each(crossing, &line, NULL) == 0)
+        return 0;
+    return history_list_new(git, tip, &known, &all, err) < 0 ? -1
+                                                             : review_each(crossing, &all, err);
+}
+
+/* NULL for a branch that has no commit yet. */
+static git_tree *tree_of(git_repository *git, const char *revision) {
+    git_oid id;
+    bool exists =
+        oid_parse(span_of(revision), &id) || git_reference_name_to_id(&id, git, revision) == 0;
+    return exists ? commit_tree(git, &id) : NULL;
+}
+
+int review_checkout(struct crossing *crossing, const char *revision, struct error *err) {
+    git_repository *git = crossing->repository->git;
+    AUTO(versions_free) struct versions top = {.own = tree_of(git, revision)};
+    top.parents[0] = tree_of(git, "HEAD");
+    top.parent_count = top.parents[0] != NULL;
+    return top.own != NULL ? review_folder(crossing, &top, "", 0, err) : 0;
 }

@@ -11,3 +11,6 @@ int review_entry(const struct crossing *crossing, const char *path, uint32_t mod
                  const git_oid *id, struct error *err);
 /* Judges what changes in each commit that leads to `tip` and is in none of the person's refs. */
 int review_commits(struct crossing *crossing, const git_oid *tip, struct error *err);
+/* Judges all that differs between HEAD and the commit or branch that is to become HEAD. A commit
+ * that the person has long had may hold a hook or a gitlink that their work tree does not. */
+int review_checkout(struct crossing *crossing, const char *revision, struct error *err);

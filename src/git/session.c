@@ -11,8 +11,7 @@
 #include "os/say.h"
 
 #define TARGET_FORMAT "/.mcp-box-git/%zu"
-#define CALL_WAIT_MS 2000 /* for the person's git */
-#define END_WAIT_MS 3000
+#define LOCK_WAIT_MS 2000 /* for the person's git */
 
 /* One work tree that the box has mounted. */
 struct git_checkout {
@@ -39,13 +38,15 @@ static void take_protected_paths(struct git_checkout *checkout, const struct str
 
 static struct sync sync_of(struct git_checkout *checkout, struct private_folder *folder,
                            enum git_moment moment, struct strv *news) {
-    static const int waits_ms[] = {
-        [GIT_MOMENT_CALL] = CALL_WAIT_MS, [GIT_MOMENT_END] = END_WAIT_MS};
+    bool has_told_of_failure =
+        checkout->failure.text[0] != '\0'; /* so later calls are not slowed */
+    bool waits = moment == GIT_MOMENT_END || (moment == GIT_MOMENT_CALL && !has_told_of_failure);
     return (struct sync){.repository = &checkout->repository,
                          .folder = folder,
                          .protected_paths = &checkout->protected_paths,
                          .news = news,
-                         .wait_ms = waits_ms[moment],
+                         .wait_ms = waits ? LOCK_WAIT_MS : 0,
+                         .is_box_working = moment == GIT_MOMENT_BUSY,
                          .is_last = moment == GIT_MOMENT_END};
 }
 
@@ -214,15 +215,16 @@ int git_session_mount(const struct git_session *session, struct mounts *mounts, 
 static void tell_of_failure(struct git_checkout *checkout, enum git_moment moment,
                             const struct error *why, struct strv *news) {
     const char *top = checkout->repository.top;
+    if (moment == GIT_MOMENT_IDLE || moment == GIT_MOMENT_BUSY)
+        return;
     if (moment == GIT_MOMENT_END && checkout->is_worth_keeping)
         strv_addf(news,
                   "the box's git work is kept for the next run with --git, as it cannot be passed "
                   "on to %s now: %s",
                   top, why->text);
-    else if (moment != GIT_MOMENT_IDLE && strcmp(checkout->failure.text, why->text) != 0)
+    else if (strcmp(checkout->failure.text, why->text) != 0)
         strv_addf(news, "git in the box is not in step with %s: %s", top, why->text);
-    if (moment != GIT_MOMENT_IDLE)
-        checkout->failure = *why;
+    checkout->failure = *why;
 }
 
 static void sync_checkout(struct git_checkout *checkout, enum git_moment moment,
@@ -236,7 +238,7 @@ static void sync_checkout(struct git_checkout *checkout, enum git_moment moment,
         moment != GIT_MOMENT_END || (has_failed && why.kind != ERROR_TAMPERED);
     if (has_failed)
         tell_of_failure(checkout, moment, &why, news);
-    else
+    else if (moment != GIT_MOMENT_BUSY)
         checkout->failure.text[0] = '\0';
 }
 

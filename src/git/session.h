@@ -10,9 +10,10 @@ struct git_session {
 };
 
 enum git_moment {
-    GIT_MOMENT_IDLE, /* waits for no lock, and says nothing of one */
-    GIT_MOMENT_CALL,
-    GIT_MOMENT_END, /* the box has gone */
+    GIT_MOMENT_IDLE, /* no call is open; it waits for no lock, and says nothing of one */
+    GIT_MOMENT_BUSY, /* the same during a call or a command */
+    GIT_MOMENT_CALL, /* a call has ended */
+    GIT_MOMENT_END,  /* the box has gone */
 };
 
 /* Also passes on what killed runs left behind. It blocks, and uses no event loop. Close the

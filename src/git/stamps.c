@@ -24,11 +24,18 @@ static int64_t change_time(int top, const char *path) {
     return platform_change_time(&status);
 }
 
-static bool is_recent(int64_t changed_ns) {
+static int64_t age_ns(int64_t changed_ns) {
     struct timespec now = {0};
     clock_gettime(CLOCK_REALTIME, &now);
-    int64_t age_ns = now.tv_sec * NS_PER_S + now.tv_nsec - changed_ns;
-    return llabs(age_ns) < (changed_ns % NS_PER_S == 0 ? COARSE_TICK_NS : FINE_TICK_NS);
+    return llabs(now.tv_sec * NS_PER_S + now.tv_nsec - changed_ns);
+}
+
+static bool is_recent(int64_t changed_ns) {
+    return age_ns(changed_ns) < (changed_ns % NS_PER_S == 0 ? COARSE_TICK_NS : FINE_TICK_NS);
+}
+
+bool stamps_changed_within(int folder, int ms) {
+    return age_ns(change_time(folder, ".")) < ms * (NS_PER_S / 1000);
 }
 
 void stamps_add(struct stamps *stamps, int top, const char *path) {

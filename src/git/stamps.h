@@ -14,4 +14,6 @@ struct stamps {
 /* Notes the state of a path below the open folder `top`. Call it before reading the path. */
 void stamps_add(struct stamps *stamps, int top, const char *path);
 bool stamps_have_changed(const struct stamps *stamps);
+/* Whether a name in the open folder has been added, replaced or removed that lately. */
+bool stamps_changed_within(int folder, int ms);
 void stamps_free(struct stamps *stamps);

@@ -10,6 +10,7 @@
 #include "os/sha256.h"
 
 #define RETRY_MS 20
+#define QUIET_MS 500
 #define INDEX_LOCK "index.lock"
 
 static void state_free(struct git_state *state) {
@@ -17,10 +18,19 @@ static void state_free(struct git_state *state) {
     index_file_free(&state->index);
 }
 
-static void crossing_free(struct crossing *crossing) {
-    state_free(&crossing->box);
-    state_free(&crossing->host);
-    import_free(&crossing->import);
+/* One attempt. */
+struct round {
+    struct crossing crossing;
+    struct digest box_index; /* as it was read */
+    bool has_index;          /* the box has one that can be read */
+    bool has_staged;
+    bool has_moved_refs;
+};
+
+static void round_free(struct round *round) {
+    state_free(&round->crossing.box);
+    state_free(&round->crossing.host);
+    import_free(&round->crossing.import);
 }
 
 static struct git_folders box_folders(const struct sync *sync) {
@@ -35,9 +45,8 @@ static int read_state(struct git_folders folders, struct git_state *state, struc
     return index_file_read(&state->index, folders.own, "index", err);
 }
 
-static int parse_index(const struct sync *sync, struct index_file *index, struct error *err) {
-    AUTO_FREE char *scratch = text_format("%s/scratch-index", sync->folder->path);
-    return index_file_parse(index, scratch, err);
+static char *scratch_index(const struct sync *sync) {
+    return text_format("%s/scratch-index", sync->folder->path);
 }
 
 static bool have_same_bytes(const struct index_file *a, const struct index_file *b) {
@@ -49,7 +58,9 @@ static int compare_indexes(const struct sync *sync, struct index_file *a, struct
                            struct error *err) {
     if (have_same_bytes(a, b))
         return 0;
-    if (parse_index(sync, a, err) < 0 || parse_index(sync, b, err) < 0)
+    AUTO_FREE char *scratch = scratch_index(sync);
+    if (index_file_parse_untrusted(a, scratch, err) < 0 ||
+        index_file_parse_untrusted(b, scratch, err) < 0)
         return -1;
     return !index_files_equal(a, b);
 }
@@ -63,7 +74,8 @@ static int read_host(const struct sync *sync, struct crossing *crossing, struct 
 }
 
 static int parse_host_index(const struct sync *sync, struct crossing *crossing, struct error *err) {
-    if (parse_index(sync, &crossing->host.index, err) == 0)
+    AUTO_FREE char *scratch = scratch_index(sync);
+    if (index_file_parse(&crossing->host.index, scratch, err) == 0)
         return 0;
     error_mark(err, ERROR_OTHER);
     return error_add_fix(err,
@@ -142,18 +154,17 @@ static int set_base(const struct sync *sync, struct git_state *state, bool with_
     return private_folder_save_base(sync->folder, with_index, err);
 }
 
-/* Whether the box's folder is as it was when this crossing read it. */
-static bool is_box_unchanged(const struct sync *sync, const struct crossing *crossing,
-                             const struct digest *index_digest) {
+/* Whether the box's folder is as it was when this round read it. */
+static bool is_box_unchanged(const struct sync *sync, const struct round *round) {
     AUTO(state_free) struct git_state now = {0};
     return read_state(box_folders(sync), &now, NULL, NULL) == 0 &&
-           refs_equal(&now.refs, &crossing->base->refs) &&
-           strcmp(sha256_of(buf_view(&now.index.bytes)).hex, index_digest->hex) == 0;
+           refs_equal(&now.refs, &round->crossing.base->refs) &&
+           strcmp(sha256_of(buf_view(&now.index.bytes)).hex, round->box_index.hex) == 0;
 }
 
 /* A box whose git is at work is left alone, and its stamps show when that is over. */
-static int give_to_box(const struct sync *sync, struct crossing *crossing,
-                       const struct digest *index_digest, struct error *err) {
+static int give_to_box(const struct sync *sync, struct round *round, struct error *err) {
+    struct crossing *crossing = &round->crossing;
     int folder = sync->folder->git_fd;
     AUTO_LOCK_FILE struct lock_file index_lock = {0};
     AUTO_LOCK_FILE struct lock_file head_lock = {0};
@@ -161,7 +172,7 @@ static int give_to_box(const struct sync *sync, struct crossing *crossing,
     bool is_locked = lock_file_take(&index_lock, folder, INDEX_LOCK, "", 0) == 0 &&
                      lock_file_take(&head_lock, folder, "HEAD.lock", "", 0) == 0 &&
                      lock_file_take(&refs_lock, folder, "packed-refs.lock", "", 0) == 0;
-    if (!is_locked || !is_box_unchanged(sync, crossing, index_digest))
+    if (!is_locked || !is_box_unchanged(sync, round))
         return 0;
     if (refs_write(folder, &crossing->base->refs, &crossing->host.refs, sync->repository->folders,
                    err) < 0)
@@ -183,42 +194,78 @@ static int is_box_behind(const struct sync *sync, struct crossing *crossing, boo
     return compare_indexes(sync, host, &crossing->base->index, err);
 }
 
-static int run_once(const struct sync *sync, struct error *err) {
-    struct stamps *stamps = &sync->folder->stamps;
-    AUTO_FREE char *scratch = text_format("%s/scratch-objects", sync->folder->path);
-    AUTO_FREE char *reason = text_format("mcp-box: from %s", private_folder_box(sync->folder));
-    AUTO(crossing_free)
-    struct crossing crossing = {.repository = sync->repository,
-                                .protected_paths = sync->protected_paths,
-                                .reason = reason,
-                                .news = sync->news,
-                                .base = &sync->folder->base,
-                                .import = {.host = sync->repository->objects,
-                                           .box = sync->folder->git_fd,
-                                           .scratch = scratch}};
-    stamps_free(stamps);
-    if (read_state(box_folders(sync), &crossing.box, stamps, err) < 0)
+static int read_box(const struct sync *sync, struct round *round, struct error *err) {
+    struct crossing *crossing = &round->crossing;
+    if (read_state(box_folders(sync), &crossing->box, &sync->folder->stamps, err) < 0)
         return -1;
-    struct digest index_digest = sha256_of(buf_view(&crossing.box.index.bytes));
-    int staged = find_staged(sync, &crossing, err);
-    bool has_index = crossing.box.index.bytes.len > 0;
-    if (staged < 0)
+    round->box_index = sha256_of(buf_view(&crossing->box.index.bytes));
+    int staged = find_staged(sync, crossing, err);
+    round->has_staged = staged > 0;
+    round->has_index = crossing->box.index.bytes.len > 0;
+    round->has_moved_refs = cross_refs_is_needed(crossing);
+    return staged < 0 ? -1 : 0;
+}
+
+static int take_from_box(const struct sync *sync, struct round *round, struct error *err) {
+    struct crossing *crossing = &round->crossing;
+    if ((round->has_staged || round->has_moved_refs) &&
+        cross(sync, crossing, round->has_staged, err) < 0)
         return -1;
-    if ((staged || cross_refs_is_needed(&crossing)) && cross(sync, &crossing, staged, err) < 0)
+    if (!round->has_staged && refs_equal(&crossing->box.refs, &crossing->base->refs))
+        return 0;
+    return set_base(sync, &crossing->box, round->has_index, err);
+}
+
+/* A git command fails if it finds our lock, and one often follows another. So while the box works,
+ * a folder that has just been used is left for a later round, and this returns true. */
+static bool put_off_if_in_use(const struct sync *sync, int folder) {
+    if (!sync->is_box_working || !stamps_changed_within(folder, QUIET_MS))
+        return false;
+    stamps_free(&sync->folder->stamps);
+    return true;
+}
+
+static int run_round(const struct sync *sync, struct round *round, struct error *err) {
+    struct private_folder *folder = sync->folder;
+    stamps_free(&folder->stamps);
+    if (read_box(sync, round, err) < 0)
         return -1;
-    if ((staged || !refs_equal(&crossing.box.refs, &crossing.base->refs)) &&
-        set_base(sync, &crossing.box, has_index, err) < 0)
+    /* Otherwise the person's next commit would take the files that the box is about to commit. */
+    folder->holds_back_staged = sync->is_box_working && round->has_staged && !round->has_moved_refs;
+    if (folder->holds_back_staged)
+        return 0;
+    if (round->has_moved_refs && put_off_if_in_use(sync, sync->repository->folders.own))
+        return 0;
+    if (take_from_box(sync, round, err) < 0)
         return -1;
     if (sync->is_last)
         return 0;
-    int behind = read_host(sync, &crossing, stamps, err) < 0
-                     ? -1
-                     : is_box_behind(sync, &crossing, has_index, err);
-    return behind > 0 ? give_to_box(sync, &crossing, &index_digest, err) : behind;
+    if (read_host(sync, &round->crossing, &folder->stamps, err) < 0)
+        return -1;
+    int behind = is_box_behind(sync, &round->crossing, round->has_index, err);
+    if (behind <= 0)
+        return behind;
+    return put_off_if_in_use(sync, folder->git_fd) ? 0 : give_to_box(sync, round, err);
+}
+
+static int run_once(const struct sync *sync, struct error *err) {
+    AUTO_FREE char *scratch = text_format("%s/scratch-objects", sync->folder->path);
+    AUTO_FREE char *reason = text_format("mcp-box: from %s", private_folder_box(sync->folder));
+    AUTO(round_free) struct round round = {0};
+    round.crossing = (struct crossing){.repository = sync->repository,
+                                       .protected_paths = sync->protected_paths,
+                                       .reason = reason,
+                                       .news = sync->news,
+                                       .base = &sync->folder->base,
+                                       .import = {.host = sync->repository->objects,
+                                                  .box = sync->folder->git_fd,
+                                                  .scratch = scratch}};
+    return run_round(sync, &round, err);
 }
 
 int sync_run(const struct sync *sync, struct error *err) {
-    if (!sync->is_last && !stamps_have_changed(&sync->folder->stamps))
+    bool is_due = sync->is_last || (sync->folder->holds_back_staged && !sync->is_box_working);
+    if (!is_due && !stamps_have_changed(&sync->folder->stamps))
         return 0;
     int64_t deadline = clock_ms() + sync->wait_ms;
     struct error why;

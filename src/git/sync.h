@@ -9,8 +9,9 @@ struct sync {
     struct private_folder *folder;
     const struct strv *protected_paths; /* these two are as in struct crossing */
     struct strv *news;
-    int wait_ms;  /* for a lock that the person's git holds */
-    bool is_last; /* the box has gone, so it is given nothing */
+    int wait_ms;         /* for a lock that the person's git holds */
+    bool is_box_working; /* so only its commits cross, and not what it has merely staged */
+    bool is_last;        /* the box has gone, so it is given nothing */
 };
 
 /* If nothing has changed this costs a few stats. */

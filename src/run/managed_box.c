@@ -264,7 +264,8 @@ void managed_box_tick(struct managed_box *managed) {
     netlog_flush(&managed->netlog, false);
     if (managed->channel != NULL)
         publisher_serve(managed->publisher, &managed->egress);
-    git_watch_sync(&managed->git, GIT_MOMENT_IDLE);
+    git_watch_sync(&managed->git,
+                   managed->paths.paths.box_is_working ? GIT_MOMENT_BUSY : GIT_MOMENT_IDLE);
     if (front_backlog(managed->front) > 0)
         managed->quiet_since = clock_ms();
     if (managed->stopped_by != NULL &&

@@ -1,5 +1,6 @@
-/* What a box can write in its git folder: packed refs, objects, packs and paths. */
+/* What a box can write in its git folder: packed refs, objects, packs, an index and paths. */
 #include "fuzz/fuzz.h"
+#include "git/index_format.h"
 #include "git/names.h"
 #include "git/object_format.h"
 #include "git/refs.h"
@@ -33,11 +34,21 @@ static void read_objects(struct span input) {
         require(bytes <= IMPORT_MAX_BYTES);
 }
 
+static void read_index(struct span input) {
+    AUTO_BUF struct buf once = {0};
+    AUTO_BUF struct buf twice = {0};
+    if (index_strip(input, &once, NULL) < 0)
+        return;
+    require(once.len <= input.len && index_strip(buf_view(&once), &twice, NULL) == 0);
+    require(span_equals(buf_view(&once), buf_view(&twice)));
+}
+
 FUZZ(input) {
     static bool is_started;
     is_started = is_started || git_libgit2_init() > 0;
     read_refs(input);
     read_objects(input);
+    read_index(input);
     if (names_is_safe_path(input))
         require(!span_contains(input, "/../") && !span_starts(input, ".git/"));
 }

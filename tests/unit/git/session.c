@@ -222,6 +222,33 @@ TEST(nothing_that_the_host_would_run_crosses) {
     ck_assert_str_eq(host("git replace -l; git ls-files -v | xargs"), "H .envrc H a H b");
 }
 
+TEST(an_old_commit_cannot_bring_back_a_gitlink_or_a_hook) {
+    set_up(
+        "commit a; " PLANT("160000", "$(git rev-parse HEAD)",
+                           "sub") "git commit -qm sub; git branch with-sub\n"
+                                  "git rm -q --cached sub; commit .envrc old; commit .envrc new");
+    assert_refused("git reset -q --soft HEAD^", "protected path .envrc");
+    assert_refused("git symbolic-ref HEAD refs/heads/with-sub", "adds sub as a submodule");
+}
+
+TEST(a_flood_of_refs_does_not_cost_the_commit) {
+    set_up("commit a");
+    box("commit b; seq 2001 | sed \"s|^|$(git rev-parse HEAD) refs/tags/|\" "
+        ">>$GIT_DIR/packed-refs");
+    assert_contains(cross(), "over 2000 refs");
+    ck_assert_str_eq(host(LOG "; git tag"), "b a");
+    assert_in_step();
+}
+
+TEST(what_a_working_box_has_only_staged_stays_its_own) {
+    set_up("commit a");
+    box("add b");
+    sync_at(GIT_MOMENT_BUSY);
+    ck_assert_str_eq(host("git status -s"), "?? b");
+    cross();
+    ck_assert_str_eq(host("git status -s"), "A  b");
+}
+
 TEST(the_persons_own_edit_of_a_protected_file_can_be_committed) {
     set_up("commit .envrc; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub; "
            "git commit -qm sub");
@@ -242,7 +269,8 @@ TEST(a_damaged_git_folder_harms_nothing) {
     assert_refused("commit e; o=" OBJECT_OF(":e") "; mv $o ../outside; ln -s $PWD/../outside $o",
                    "is missing");
     assert_refused("commit f; o=" OBJECT_OF(":f") "; rm -f $o; mkfifo $o", "is missing");
-    assert_refused("echo junk >$GIT_DIR/index", "cannot read the index");
+    assert_refused("echo junk >$GIT_DIR/index", "the index is damaged");
+    assert_refused("add b; git update-index --split-index", "the index is split");
     assert_refused("cd $GIT_DIR; echo junk >refs/heads/main; rm index", "");
     assert_refused("git update-ref -d refs/heads/main", "it is checked out");
     assert_refused("cd $GIT_DIR; rm -r HEAD packed-refs refs/heads/* 2>/dev/null || true", "");
