@@ -103,6 +103,10 @@ const char *private_folder_box(const struct private_folder *folder) {
     return strrchr(folder->path, '/') + 1;
 }
 
+char *private_folder_scratch_index(const struct private_folder *folder) {
+    return path_tidy(folder->path, "scratch-index");
+}
+
 int private_folder_save_base(const struct private_folder *folder, bool with_index,
                              struct error *err) {
     AUTO_BUF struct buf text = {0};

@@ -35,6 +35,8 @@ void private_folder_close(struct private_folder *folder);
 int private_folder_list(const struct repository *repository, struct strv *paths, struct error *err);
 /* The name of the box that it was made for. Borrowed. */
 const char *private_folder_box(const struct private_folder *folder);
+/* A path for index_file_parse, which the caller frees. */
+char *private_folder_scratch_index(const struct private_folder *folder);
 int private_folder_save_base(const struct private_folder *folder, bool with_index,
                              struct error *err);
 /* For one that was taken over: whether its box, which outlives a killed run by some seconds, has

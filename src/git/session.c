@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "git/hidden.h"
 #include "git/names.h"
 #include "git/sync.h"
 #include "mounts/path_scan_add.h"
@@ -19,21 +20,48 @@ struct git_checkout {
     struct private_folder folder;
     char *target;
     struct strv protected_paths; /* as in struct crossing */
+    struct strv hidden_paths;    /* as in hidden.h */
     bool is_worth_keeping;       /* the box may have work that has not crossed */
     struct error failure;        /* that was last told of */
 };
 
-static void take_protected_paths(struct git_checkout *checkout, const struct strv *paths) {
-    strv_free(&checkout->protected_paths);
+/* Replaces `relative` by those of the host's `paths` that lie in the work tree. */
+static void list_in_work_tree(const struct git_checkout *checkout, const struct strv *paths,
+                              struct strv *relative) {
+    strv_free(relative);
     for (size_t i = 0; i < paths->len; i++) {
         const char *rest = path_below(paths->items[i], checkout->repository.top);
+        if (rest != NULL && rest[0] != '\0')
+            strv_add(relative, rest + 1);
+    }
+}
+
+static void take_protection(struct git_checkout *checkout, const struct protection *protection) {
+    AUTO_STRV struct strv paths = {0};
+    list_in_work_tree(checkout, &protection->hidden, &checkout->hidden_paths);
+    list_in_work_tree(checkout, &protection->paths, &paths);
+    strv_free(&checkout->protected_paths);
+    for (size_t i = 0; i < paths.len; i++) {
         AUTO_BUF struct buf folded = {0};
-        if (rest == NULL || rest[0] == '\0')
-            continue;
-        names_fold(span_of(rest + 1), &folded);
+        names_fold(span_of(paths.items[i]), &folded);
         if (folded.len > 0)
             strv_add(&checkout->protected_paths, buf_str(&folded));
     }
+}
+
+/* The box could read the objects all the same, through their own mount. */
+static int check_not_hidden(const struct repository *repository, const struct strv *hidden,
+                            struct error *err) {
+    AUTO_FREE char *objects = path_tidy(repository->common_path, "objects");
+    AUTO_FREE char *entry = path_tidy(repository->top, ".git");
+    for (size_t i = 0; i < hidden->len; i++) {
+        const char *path = hidden->items[i];
+        if (path_below(entry, path) != NULL || path_below(objects, path) != NULL ||
+            path_below(path, objects) != NULL)
+            return error_set(err, "%s is hidden, and git needs it; drop --git, or that --hide",
+                             path);
+    }
+    return 0;
 }
 
 static struct sync sync_of(struct git_checkout *checkout, struct private_folder *folder,
@@ -45,6 +73,7 @@ static struct sync sync_of(struct git_checkout *checkout, struct private_folder 
                          .folder = folder,
                          .protected_paths = &checkout->protected_paths,
                          .news = news,
+                         .hidden_paths = &checkout->hidden_paths,
                          .wait_ms = waits ? LOCK_WAIT_MS : 0,
                          .is_box_working = moment == GIT_MOMENT_BUSY,
                          .is_last = moment == GIT_MOMENT_END};
@@ -83,7 +112,9 @@ static int open_checkout(struct git_checkout *checkout, const char *top, const c
         return -1;
     if (caller_identity().uid != geteuid())
         return error_set(err, "under sudo it would get files of root's; run mcp-box as yourself");
-    take_protected_paths(checkout, &protection->paths);
+    if (check_not_hidden(&checkout->repository, &protection->hidden, err) < 0)
+        return -1;
+    take_protection(checkout, protection);
     recover_all(checkout, &news);
     say_each(&news);
     if (private_folder_create(&checkout->folder, &checkout->repository, box_id, checkout->target,
@@ -129,9 +160,16 @@ int git_session_open(struct git_session *session, const char *box_id, const stru
     return 0;
 }
 
-void git_session_protect(struct git_session *session, const struct protection *protection) {
-    for (size_t i = 0; i < session->len; i++)
-        take_protected_paths(&session->checkouts[i], &protection->paths);
+int git_session_protect(struct git_session *session, const struct protection *protection,
+                        struct error *err) {
+    for (size_t i = 0; i < session->len; i++) {
+        struct git_checkout *checkout = &session->checkouts[i];
+        AUTO_FREE char *scratch = private_folder_scratch_index(&checkout->folder);
+        take_protection(checkout, protection);
+        if (hidden_apply(&checkout->hidden_paths, checkout->folder.git_fd, scratch, err) < 0)
+            return -1;
+    }
+    return 0;
 }
 
 /* Drops the pairs (see struct protection) that confirm a mount at or below `target`. */
@@ -255,6 +293,7 @@ void git_session_close(struct git_session *session) {
         private_folder_close(&checkout->folder);
         repository_close(&checkout->repository);
         strv_free(&checkout->protected_paths);
+        strv_free(&checkout->hidden_paths);
         free(checkout->target);
     }
     free(session->checkouts);

@@ -20,8 +20,9 @@ enum git_moment {
  * session, also after a failure. */
 int git_session_open(struct git_session *session, const char *box_id, const struct mounts *mounts,
                      const struct protection *protection, struct error *err);
-/* Takes the protected paths anew, after the mounts have been renewed. */
-void git_session_protect(struct git_session *session, const struct protection *protection);
+/* Before each container starts: takes the protected and the hidden paths as they are now. */
+int git_session_protect(struct git_session *session, const struct protection *protection,
+                        struct error *err);
 /* Changes a box's mounts so that it sees the private folders in place of each .git. */
 int git_session_mount(const struct git_session *session, struct mounts *mounts, struct strv *nested,
                       struct error *err);

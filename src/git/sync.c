@@ -7,6 +7,7 @@
 #include "git/cross_index.h"
 #include "git/cross_refs.h"
 #include "git/files.h"
+#include "git/hidden.h"
 #include "os/sha256.h"
 
 #define RETRY_MS 20
@@ -45,10 +46,6 @@ static int read_state(struct git_folders folders, struct git_state *state, struc
     return index_file_read(&state->index, folders.own, "index", err);
 }
 
-static char *scratch_index(const struct sync *sync) {
-    return text_format("%s/scratch-index", sync->folder->path);
-}
-
 static bool have_same_bytes(const struct index_file *a, const struct index_file *b) {
     return span_equals(buf_view(&a->bytes), buf_view(&b->bytes));
 }
@@ -58,7 +55,7 @@ static int compare_indexes(const struct sync *sync, struct index_file *a, struct
                            struct error *err) {
     if (have_same_bytes(a, b))
         return 0;
-    AUTO_FREE char *scratch = scratch_index(sync);
+    AUTO_FREE char *scratch = private_folder_scratch_index(sync->folder);
     if (index_file_parse_untrusted(a, scratch, err) < 0 ||
         index_file_parse_untrusted(b, scratch, err) < 0)
         return -1;
@@ -74,7 +71,7 @@ static int read_host(const struct sync *sync, struct crossing *crossing, struct 
 }
 
 static int parse_host_index(const struct sync *sync, struct crossing *crossing, struct error *err) {
-    AUTO_FREE char *scratch = scratch_index(sync);
+    AUTO_FREE char *scratch = private_folder_scratch_index(sync->folder);
     if (index_file_parse(&crossing->host.index, scratch, err) == 0)
         return 0;
     error_mark(err, ERROR_OTHER);
@@ -177,7 +174,8 @@ static int give_to_box(const struct sync *sync, struct round *round, struct erro
     if (refs_write(folder, &crossing->base->refs, &crossing->host.refs, sync->repository->folders,
                    err) < 0)
         return error_mark(err, ERROR_TAMPERED);
-    if (index_file_write(&crossing->host.index, folder, "index", err) < 0)
+    AUTO_FREE char *scratch = private_folder_scratch_index(sync->folder);
+    if (hidden_write_index(sync->hidden_paths, &crossing->host.index, folder, scratch, err) < 0)
         return error_mark(err, ERROR_TAMPERED);
     return set_base(sync, &crossing->host, true, err);
 }

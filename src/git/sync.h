@@ -9,7 +9,8 @@ struct sync {
     struct private_folder *folder;
     const struct strv *protected_paths; /* these two are as in struct crossing */
     struct strv *news;
-    int wait_ms;         /* for a lock that the person's git holds */
+    const struct strv *hidden_paths; /* as in hidden.h */
+    int wait_ms;                     /* for a lock that the person's git holds */
     bool is_box_working; /* so only its commits cross, and not what it has merely staged */
     bool is_last;        /* the box has gone, so it is given nothing */
 };

@@ -15,7 +15,8 @@ const struct plan *git_watch_begin(struct git_watch *watch, struct error *err) {
     struct plan *launched = &watch->launched;
     if (watch->session->len == 0)
         return plan;
-    git_session_protect(watch->session, &plan->protection);
+    if (git_session_protect(watch->session, &plan->protection, err) < 0)
+        return NULL;
     free_launched(watch);
     *launched = *plan;
     launched->mounts = (struct mounts){0};

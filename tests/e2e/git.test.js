@@ -15,7 +15,7 @@ function setUp() {
     ".gitconfig": '[user]\nname = Zoë \\"Z\\" Tester\nemail = zoe@example.test\n[credential]\nhelper = private\n',
     ".config/git/ignore": "*.private\n",
   });
-  const dir = tempDir({ a: "a\n", ".envrc": "true\n" });
+  const dir = tempDir({ a: "a\n", ".envrc": "true\n", "tracked.key": "k\n" });
   const env = { HOME: home };
   const sh = (script, cwd = dir) =>
     execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8", env: { ...env, PATH: process.env.PATH } }).trim();
@@ -36,11 +36,12 @@ async function shell(t, place, flags) {
 test("a box commits as the person, beside the person, and gives the host's git nothing to run", async (t) => {
   const place = setUp();
   const { sh, dir } = place;
-  const { call, close } = await shell(t, place, ["-w", dir, "--git"]);
+  sh("echo k > 'un[tracked] .key'");
+  const { call, close } = await shell(t, place, ["-w", dir, "--git", "--hide", "*.key"]);
 
   await call("echo b > b; echo x > x.private; git add -A; git commit -qm second");
   assert.equal(sh("git log -1 --format='%s|%an <%ae>|%cn <%ce>' --name-only"), `second|${PERSON}|${PERSON}\n\nb`);
-  assert.equal(sh("git status --short"), "");
+  assert.equal(sh("echo '*.key' >> .git/info/exclude; git status --short; git ls-files -v '*.key'"), "H tracked.key");
   assert.doesNotMatch(await call("git config --list"), /credential/);
 
   sh("echo c > c; git add c; git commit -qm theirs");
@@ -90,7 +91,7 @@ test("a command commits in a linked worktree, at its real path, and undo leaves 
   assert.equal(sh("git log --format=%s side; git describe side; git log --format=%s main"), "boxed\nfirst\nv1\nfirst");
   assert.equal(sh("git status --short", linked), "");
 
-  const undone = await box(["undo", "last"], { env });
+  const undone = await box(["undo", made.stderr.match(/mcp-box undo (\S+)`/)[1]], { env });
   assert.equal(undone.status, 0, undone.stderr);
   assert.equal(sh("git status --short; git log -1 --format=%s", linked), "D b\nboxed");
 });
