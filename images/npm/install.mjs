@@ -164,6 +164,8 @@ async function runInstallScripts(packages) {
   const missing = COMPILERS.filter((name) => !isProgram(name));
   const hasNativeCode = [".", ...Object.keys(packages)].some((at) => fs.existsSync(`${at}/binding.gyp`));
   if (!hasNativeCode || missing.length === 0 || !isProgram("apt-get")) failForNpm("rebuild", errors);
+  // Before release 10, node-gyp imports distutils, which only setuptools still has.
+  if (missing.includes("python3")) missing.push("python3-setuptools");
   console.log(`mcp-box step: a script failed and there is native code; trying again with ${missing.join(", ")} from Debian`);
   if (!(await run("sh", ["/build/install.sh", ...missing], process.env))) fail(`cannot install ${missing.join(", ")} from Debian`);
   console.log("mcp-box step: compiling");

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "engine/labels.h"
@@ -16,13 +17,15 @@
 #include "os/say.h"
 #include "spec/options.h"
 
+#define BOX_END_WAIT_MS 3000
+#define POLL_INTERVAL_MS 100
+
 /* All that will go is found first, so that a refusal leaves everything as it was. */
 struct removal {
     const struct invocation *call;
     struct specset specset;
     struct engine engine;
     struct catalog catalog;
-    cJSON *containers;
     struct strv kept_ids; /* the images of the spec's other servers */
     struct strv tags;
     struct strv additions; /* beneath those images */
@@ -33,7 +36,6 @@ struct removal {
 static void removal_free(struct removal *removal) {
     specset_free(&removal->specset);
     catalog_free(&removal->catalog);
-    cJSON_Delete(removal->containers);
     strv_free(&removal->kept_ids);
     strv_free(&removal->tags);
     strv_free(&removal->additions);
@@ -98,22 +100,38 @@ static bool is_targets_tag(const struct target *target, const struct listed_imag
             strcmp(jtree_text(image->metadata, "from"), source->text) == 0);
 }
 
-/* Fails if a live box has the image with this ID, or mounts the folder at this path. */
-static int refuse_if_in_use(const struct removal *removal, const char *server, const char *name,
-                            struct error *err) {
+/* The container that has the image with this ID, or mounts the folder at this path; or NULL. */
+static const cJSON *find_user(const cJSON *containers, const char *name) {
     const cJSON *container;
     const cJSON *mount;
-    cJSON_ArrayForEach(container, removal->containers) {
-        bool uses_it = strcmp(jtree_text(container, "ImageID"), name) == 0;
+    cJSON_ArrayForEach(container, containers) {
+        if (strcmp(jtree_text(container, "ImageID"), name) == 0)
+            return container;
         cJSON_ArrayForEach(mount, jtree_get(container, "Mounts")) {
-            uses_it |= text_ends(jtree_text(mount, "Source"), name); /* a VM adds a prefix */
+            if (text_ends(jtree_text(mount, "Source"), name)) /* a VM adds a prefix */
+                return container;
         }
-        const char *id = listed_label(container, LABEL_ID);
-        if (uses_it && !container_is_dead(container))
-            return error_set(err, "%s is in use, so nothing was removed; `mcp-box stop %s` first",
-                             server, id);
     }
-    return 0;
+    return NULL;
+}
+
+/* The engine removes a box a moment after its run has ended, so this waits a little. */
+static int refuse_if_in_use(const struct engine *engine, const char *server, const char *name,
+                            struct error *err) {
+    for (int64_t deadline_ms = clock_ms() + BOX_END_WAIT_MS;; clock_sleep_ms(POLL_INTERVAL_MS)) {
+        AUTO_JTREE cJSON *containers = NULL;
+        if (containers_list(engine, &containers, err) < 0)
+            return -1;
+        const cJSON *user = find_user(containers, name);
+        if (user == NULL)
+            return 0;
+        if (clock_ms() < deadline_ms)
+            continue;
+        if (container_is_dead(user))
+            return error_set(err, "a dead box holds %s; `mcp-box prune` first", server);
+        return error_set(err, "%s is in use, so nothing was removed; `mcp-box stop %s` first",
+                         server, listed_label(user, LABEL_ID));
+    }
 }
 
 static int note_image(struct removal *removal, const char *server, const struct target *target,
@@ -131,7 +149,7 @@ static int note_image(struct removal *removal, const char *server, const struct 
     }
     strv_add_all(&removal->tags, &tags);
     jtree_read_strings(jtree_get(image->metadata, "additions"), &removal->additions);
-    return refuse_if_in_use(removal, server, image->id, err);
+    return refuse_if_in_use(&removal->engine, server, image->id, err);
 }
 
 static int note_data_folder(struct removal *removal, const char *server, struct error *err) {
@@ -147,7 +165,7 @@ static int note_data_folder(struct removal *removal, const char *server, struct 
         return 0;
     strv_add(&removal->folders, data->source);
     AUTO_FREE char *real = path_real(data->source, err);
-    return real != NULL ? refuse_if_in_use(removal, server, real, err) : -1;
+    return real != NULL ? refuse_if_in_use(&removal->engine, server, real, err) : -1;
 }
 
 static int note_server(struct removal *removal, const char *server, struct error *err) {
@@ -174,8 +192,6 @@ static int find_all(struct removal *removal, struct error *err) {
         return -1;
     if (catalog_read(&removal->engine, &removal->catalog, err) < 0)
         return -1;
-    if (containers_list(&removal->engine, &removal->containers, err) < 0)
-        return -1;
     if (note_other_servers(removal, err) < 0)
         return -1;
     for (size_t i = 0; i < removal->call->operands.len; i++)
@@ -199,7 +215,7 @@ static int remove_image(struct removal *removal, const char *tag, struct error *
         output_line("removed image %s", tag);
     AUTO_IMAGE struct image image = {0};
     if (removed == 0 && image_find(&removal->engine, tag, &image, NULL) > 0)
-        return error_set(err, "a container still has the image %s; `mcp-box prune` removes ours",
+        return error_set(err, "a container or another image still needs %s; remove that first",
                          tag);
     return removed < 0 ? -1 : 0;
 }

@@ -72,6 +72,11 @@ static bool is_slow_step(struct span line) {
     return is_step && (span_contains(line, ": RUN ") || span_contains(line, ": FROM "));
 }
 
+/* Docker's lines about its own containers would hide what the step last said. */
+static bool is_bookkeeping(struct span line) {
+    return span_starts(line, "---> ") || span_starts(line, "Removing intermediate container ");
+}
+
 static void on_event(void *context, const cJSON *event) {
     struct build *build = context;
     const char *stage = jtree_text(jtree_get(event, "aux"), "ID");
@@ -91,7 +96,7 @@ static void on_event(void *context, const cJSON *event) {
                             SPAN_ARG(span_skip(line, strlen(STEP_PREFIX))));
         else if (is_slow_step(line) && !build->options->is_quiet)
             progress_report(PROGRESS_STEP, "  %.*s", SPAN_ARG(span_head(line, STEP_SHOWN_BYTES)));
-        else if (line.len > 0)
+        else if (line.len > 0 && !is_bookkeeping(line))
             progress_report(PROGRESS_DETAIL, "%.*s", SPAN_ARG(line));
     }
 }

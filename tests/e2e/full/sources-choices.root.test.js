@@ -33,8 +33,8 @@ describe("further choices", { concurrency: 2 }, () => {
   });
 
   test("a Python package gets --with, and a lock holds to the set that it was made with", async () => {
-    pypi.files.set(...wheel("host", "1.0", { "host.py": pythonServer('__import__("extra").WORD') }, { script: "host" }));
-    pypi.files.set(...wheel("extra", "1.0", { "extra.py": 'WORD = "extra"' }));
+    pypi.files.set(...wheel("host", "1.0", { "host.py": pythonServer('__import__("os").popen("/opt/server/bin/python -m extra").read()') }, { script: "host" }));
+    pypi.files.set(...wheel("extra", "1.0", { "extra.py": 'print("extra")' }));
     const spec = await specOf({ host: { from: "pypi:host" } }, env);
     await ends(0, ["lock", "-f", spec], env);
     assert.match((await ends(125, ["run", "host", "-f", spec, "--with", "extra"], env)).stderr, /not what it was locked with/);
