@@ -84,6 +84,30 @@ static int cover_in(struct mounts *mounts, size_t outer, const char *path, struc
     return 0;
 }
 
+/* No option lets a box see OAuth tokens. Where a mount holds their folder, that is made now, so
+ * that a later login is under the cover too. */
+static int cover_logins(struct mounts *mounts, struct error *err) {
+    AUTO_FREE char *folder = mounts->len > 0 ? dirs_path(DIR_STATE, LOGINS_FOLDER, NULL) : NULL;
+    AUTO_FREE char *real = folder != NULL ? path_real(folder, NULL) : NULL;
+    for (size_t i = 0; real != NULL && i < mounts->len; i++) {
+        const char *source = mounts->items[i].source;
+        if (!hide_scan_covers(&mounts->items[i]))
+            continue;
+        bool holds = path_within(real, source);
+        if (path_within(source, real) || (holds && path_below(real, source) == NULL))
+            return error_set(err,
+                             "refusing to mount %s, which would show the box your logins to "
+                             "remote servers; mount another folder",
+                             source);
+        if (!holds)
+            continue;
+        (void)dirs_create(real, 0700, false, NULL); /* if it cannot be made, it has no logins */
+        if (cover_in(mounts, i, real, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int hide_add_mounts(const struct hide_rules *rules, struct mounts *mounts, struct strv *hidden,
                     struct error *err) {
     if (hide_scan(rules, mounts, hidden, err) < 0)
@@ -93,7 +117,7 @@ int hide_add_mounts(const struct hide_rules *rules, struct mounts *mounts, struc
         for (size_t outer = 0; outer < mounts->len; outer++)
             if (cover_in(mounts, outer, hidden->items[i], err) < 0)
                 return -1;
-    return 0;
+    return cover_logins(mounts, err);
 }
 
 /* The mode is what refuses a box: it has no capabilities, and cannot change a read-only mount. */

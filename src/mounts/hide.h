@@ -5,7 +5,7 @@
 #include "spec/spec.h"
 
 /* Adds those mounts to `mounts`, which have real sources and their protected paths. `hidden` gets
- * the host paths. Creates nothing. */
+ * the host paths. The folder of OAuth logins is always covered, and is all that this may create. */
 int hide_add_mounts(const struct hide_rules *rules, struct mounts *mounts, struct strv *hidden,
                     struct error *err);
 

@@ -114,11 +114,6 @@ int remote_spec_check(const struct spec *spec, struct error *err) {
                                "headers are for a remote server, and '%s' runs in a box; "
                                "drop them",
                                spec->name);
-    if (spec->is_offline)
-        return error_set(err,
-                         "'%s' is a remote server, which `offline` does not allow; drop "
-                         "that, or the policy that sets it",
-                         spec->name);
     if (spec->command.len > 0 || spec->args.len > 0)
         return error_set(err, "'%s' is a remote server, which takes no words after --; drop them",
                          spec->name);

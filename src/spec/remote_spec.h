@@ -14,7 +14,7 @@ static inline bool spec_is_remote(const struct spec *spec) {
 bool remote_spec_takes(const struct option *option);
 /* Whether such a server can have a grant of this kind. */
 bool remote_spec_grants(enum grant_kind kind);
-/* Fails if the finished spec's headers, arguments or ceilings do not suit its kind of source. */
+/* Fails if the finished spec's headers or arguments do not suit its kind of source. */
 int remote_spec_check(const struct spec *spec, struct error *err);
 
 /* Takes "NAME: VALUE", or the NAME=VALUE that a mapping in a file gives. No error quotes a value.

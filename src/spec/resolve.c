@@ -86,18 +86,20 @@ static int apply_layer(const struct layer *layer, struct spec *spec, struct erro
 }
 
 /* A policy may be meant for boxes too, so what it says of a box is passed over. */
-static int apply_to_remote(const struct layer_stack *stack, struct spec *spec, struct error *err) {
-    for (const struct ranked_layer *in = stack->items; in < stack->items + stack->len; in++) {
-        for (size_t i = 0; i < in->layer->len; i++) {
-            const struct choice *choice = &in->layer->items[i];
-            if (remote_spec_takes(choice->option) && setting_apply(choice, spec, err) < 0)
-                return -1;
-            if (!remote_spec_takes(choice->option) && in->rank == RANK_EXPLICIT)
-                return error_set(err,
-                                 "%s is for a server in a box, and a remote server has none; "
-                                 "drop it",
-                                 choice->origin);
-        }
+static int apply_to_remote(const struct ranked_layer *in, struct spec *spec, struct error *err) {
+    for (size_t i = 0; i < in->layer->len; i++) {
+        const struct choice *choice = &in->layer->items[i];
+        if (!remote_spec_takes(choice->option) && in->rank == RANK_EXPLICIT)
+            return error_set(err,
+                             "%s is for a server in a box, and a remote server has none; drop it",
+                             choice->origin);
+        if (remote_spec_takes(choice->option) && setting_apply(choice, spec, err) < 0)
+            return -1;
+        if (spec->is_offline)
+            return error_set(err,
+                             "a remote server asks for more than %s%s allows; drop one of them",
+                             in->policy != NULL ? "the policy " : "",
+                             in->policy != NULL ? in->policy : choice->origin);
     }
     return 0;
 }
@@ -112,8 +114,11 @@ static int apply_layers(const struct specset *specset, const struct server_origi
             return -1;
     push(&stack, layer_of(origin->entry), RANK_EXPLICIT, NULL);
     push(&stack, flags, RANK_EXPLICIT, NULL);
+    for (size_t i = 0; spec_is_remote(spec) && i < stack.len; i++)
+        if (apply_to_remote(&stack.items[i], spec, err) < 0)
+            return -1;
     if (spec_is_remote(spec))
-        return apply_to_remote(&stack, spec, err);
+        return 0;
     for (size_t i = 0; i < stack.len; i++)
         if (apply_layer(stack.items[i].layer, spec, err) < 0)
             return -1;

@@ -61,6 +61,8 @@ static const struct option_sample {
     {"offline", .value = "false"},
     {"env", .value = "[HOME]"},
     {"secrets", .value = "[KEY]"},
+    {"headers", .value = "{X-Team: a}", .from = "https://a.test/mcp",
+     .refused_by = CEILING_OFFLINE},
     {"tools.allow", .value = "x", .needs_no_trust = true, .is_pinned = true},
     {"tools.deny", .value = "x"},
     {"tools.writing", .value = "x"},
