@@ -25,6 +25,7 @@ struct tally {
 struct trouble {
     uint64_t at_ns;
     char name[HOST_NAME_BYTES];
+    uint16_t port;
     struct error line;
 };
 
@@ -108,18 +109,28 @@ static void coalesce(struct quota *quota, const struct attempt *attempt) {
     tally->sum.ms += attempt->ms;
 }
 
-static void remember(struct netlog_memory *memory, const char *name, const struct error *line) {
+/* A name's later look-up takes the place of its earlier one. MongoDB's driver asks for TXT and then
+ * for SRV, and only the second shows which rule it needs. */
+static bool is_replaced_by(const struct trouble *trouble, const struct attempt *attempt,
+                           const struct error *line) {
+    bool are_lookups = trouble->port == 0 && attempt->port == 0;
+    return strcmp(trouble->line.text, line->text) == 0 ||
+           (are_lookups && strcmp(trouble->name, attempt->name) == 0);
+}
+
+static void remember(struct netlog_memory *memory, const struct attempt *attempt,
+                     const struct error *line) {
     struct trouble *slot = memory->troubles;
     for (struct trouble *at = memory->troubles; at < memory->troubles + TROUBLES_MAX; at++) {
-        if (strcmp(at->line.text, line->text) == 0) {
+        if (is_replaced_by(at, attempt, line)) {
             slot = at;
             break;
         }
         if (at->at_ns < slot->at_ns)
             slot = at;
     }
-    *slot = (struct trouble){.at_ns = uv_hrtime(), .line = *line};
-    snprintf(slot->name, sizeof slot->name, "%s", name);
+    *slot = (struct trouble){.at_ns = uv_hrtime(), .port = attempt->port, .line = *line};
+    snprintf(slot->name, sizeof slot->name, "%s", attempt->name);
 }
 
 /* Returns whether this very trouble has been seen before. */
@@ -139,7 +150,7 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     redact_text(netlog->recorder->redactor, span_of(plain.text), true, &redacted);
     error_format(&line, "%s", buf_str(&redacted));
     if (!attempt->is_telemetry)
-        remember(memory, attempt->name, &line);
+        remember(memory, attempt, &line);
     if (strv_has(&memory->announced, line.text))
         return true;
     /* A peer's reset in mid-stream is the program's own business. */

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "egress/localhost.h"
 
 /* As the C libraries, Node, Python, Go, Java, Rust, curl, git and browsers put it. */
 static const char *const network_phrases[] = {
@@ -94,11 +95,23 @@ bool symptom_is_of_network(struct span text) {
     /* A missing file's path or a stack trace can have any of the phrases. */
     if (span_contains(text, "ENOENT") || span_contains(text, "No such file or directory"))
         return false;
+    if (symptom_closed_localhost_port(text) != 0)
+        return false;
     return has_any(text, network_phrases, COUNT_OF(network_phrases));
 }
 
 bool symptom_is_closed_port(struct span text) {
     return has_any(text, closed_port_phrases, COUNT_OF(closed_port_phrases));
+}
+
+/* Only a line that tells of a closed port counts, as a log may name other ports before it. */
+uint16_t symptom_closed_localhost_port(struct span text) {
+    for (struct span line; text_split(&text, '\n', &line);) {
+        uint16_t port = symptom_is_closed_port(line) ? localhost_next_port(&line) : 0;
+        if (port != 0)
+            return port;
+    }
+    return 0;
 }
 
 bool symptom_is_bare(struct span text) {

@@ -283,8 +283,10 @@ static void watch_for_port(struct boxed_server *server) {
     if (!server->has_explained_port)
         stderr_writer_say(&managed->front->errors, "%s", hint.text);
     server->has_explained_port = true;
-    if (managed->ports.has_unread_input && listening_ms > WRONG_PORT_LIMIT_MS)
+    if (managed->ports.has_unread_input && listening_ms > WRONG_PORT_LIMIT_MS) {
+        error_format_context(&hint, "the box was stopped, as its stdin is not being read");
         managed_box_stop_for_fault(managed, "port", &hint);
+    }
 }
 
 static void watch_for_closed_stream(struct boxed_server *server) {

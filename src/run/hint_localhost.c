@@ -4,25 +4,13 @@
 #include "egress/symptom.h"
 #include "run/hints.h"
 
-#include "base/text.h"
-
 /* The init gives permitted names addresses that begin so. A closed port there is no localhost's. */
 #define PERMITTED_NAME_ADDRESS "127.64."
-
-/* Only a line that tells of a closed port counts, as a log may name other ports before it. */
-static uint16_t find_closed_port(struct span text) {
-    for (struct span line; text_split(&text, '\n', &line);) {
-        uint16_t port = symptom_is_closed_port(line) ? localhost_next_port(&line) : 0;
-        if (port != 0)
-            return port;
-    }
-    return 0;
-}
 
 static uint16_t find_wanted_port(const struct failure *failure) {
     struct span text = failure->text;
     bool is_closed = symptom_is_closed_port(text);
-    uint16_t port = is_closed ? find_closed_port(text) : 0;
+    uint16_t port = is_closed ? symptom_closed_localhost_port(text) : 0;
     if (port != 0)
         return localhost_port_is_known(failure->plan->spec, port) ? 0 : port;
     if (span_contains(text, PERMITTED_NAME_ADDRESS) || !(is_closed || symptom_is_bare(text)))

@@ -1,5 +1,5 @@
-/* The small things that users type or keep: values, hosts, mounts, secrets, times, NO_PROXY, git's
- * config.
+/* The small things that users type or keep: values, hosts, ports, mounts, secrets, times, NO_PROXY,
+ * git's config.
  */
 #include "egress/upstream_proxy.h"
 #include "fuzz/fuzz.h"
@@ -7,6 +7,7 @@
 #include "os/timestamp.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
+#include "spec/ports.h"
 #include "spec/secret_ref.h"
 #include "spec/values.h"
 
@@ -16,6 +17,8 @@ FUZZ(input) {
     AUTO(mount_free) struct mount mount = {0};
     AUTO(secret_ref_free) struct secret_ref secret = {0};
     struct host_rule rule;
+    struct published_ports ports = {0};
+    struct server_http http;
     struct error err;
     uint64_t number;
     buf_add_span(&copy, input);
@@ -24,6 +27,10 @@ FUZZ(input) {
         require(number >= 16 * MIB || strcmp(text, "unlimited") == 0);
     if (host_rule_parse(text, false, &rule, &err) == 0)
         require(rule.name[0] != '\0' && strpbrk(rule.name, "/:@*") == NULL);
+    if (published_ports_add(&ports, text, &err) == 0)
+        require(ports.len == 1 && ports.items[0].host_port != 0 && ports.items[0].box_port != 0);
+    if (server_http_parse(text, &http, &err) == 0)
+        require(http.port != 0 && http.path[0] == '/' && strpbrk(http.path, " \r\n#") == NULL);
     if (mount_parse(text, "/nowhere", &mount, &err) == 0)
         require(mount.target[0] == '/' && strstr(mount.target, "/../") == NULL);
     if (secret_ref_parse(text, "/nowhere", &secret, &err) == 0)

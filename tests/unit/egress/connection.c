@@ -267,6 +267,36 @@ TEST(no_part_of_what_is_no_name_is_reported) {
     stop();
 }
 
+TEST(an_inbound_stream_is_taken_until_the_box_has_closed_it) {
+    int ends[2];
+    start();
+    ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
+    peer = ends[0];
+    egress_open_inbound(&box.egress, ends[1], 3000);
+    ck_assert_int_eq(write(peer, "in", 2), 2);
+    AWAIT(seen.data.len == 2);
+    ck_assert_uint_eq(egress_inbound_room(&box.egress), INBOUND_MAX - 1);
+    init_send_number(&box.init, FRAME_CLOSE, STREAM_FIRST_INBOUND, CLOSE_REFUSED);
+    AWAIT(seen.closes == 1);
+    ck_assert(seen.last.is_inbound && seen.last.found_no_listener && seen.last.port == 3000);
+    ck_assert_uint_eq(egress_inbound_room(&box.egress), INBOUND_MAX);
+    ck_assert_int_eq(read(peer, (char[1]){0}, 1), 0);
+    stop();
+}
+
+TEST(a_query_for_other_records_or_in_no_slot_cuts_the_box_off) {
+    static const struct {
+        char type;
+        uint16_t slot;
+    } cases[] = {{RECORD_A, 0}, {RECORD_TXT, LOOKUPS_MAX}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        start();
+        const char payload[] = {0, 0, 0, cases[i].type, 'a'};
+        init_send(&box.init, FRAME_QUERY, cases[i].slot, (struct span){payload, sizeof payload});
+        assert_cut_off("out of turn");
+    }
+}
+
 TEST(a_request_that_no_init_makes_cuts_the_box_off) {
     static const struct {
         const char *name;
@@ -276,6 +306,7 @@ TEST(a_request_that_no_init_makes_cuts_the_box_off) {
     } cases[] = {
         {"a.test", 80, STREAM_STDOUT, "cannot exist"},
         {"a.test", 80, STREAM_COUNT, "cannot exist"},
+        {"a.test", 80, STREAM_FIRST_INBOUND, "out of turn"},
         {"a.test", 0, ID, "out of turn"},
         {"a.test", 65536 + 80, ID, "out of turn"},
         {"127.0.0.1", 80, ID, "out of turn"},

@@ -17,8 +17,12 @@ TEST(a_network_failure_is_told_from_others) {
                                           "[exit status 6]\n",
                                           ""};
     static const char *const other[] = {
-        "ENOENT: no such file or directory, open '/app/connection.json'", "Invalid arguments: path",
-        "relation \"users\" does not exist", "thereof", "1 test failed\n[exit status 1]"};
+        "ENOENT: no such file or directory, open '/app/connection.json'",
+        "Invalid arguments: path",
+        "relation \"users\" does not exist",
+        "thereof",
+        "connect ECONNREFUSED 127.0.0.1:5432",
+        "1 test failed\n[exit status 1]"};
     for (size_t i = 0; i < COUNT_OF(network); i++)
         ck_assert_msg(symptom_is_of_network(span_of(network[i])), "%s", network[i]);
     for (size_t i = 0; i < COUNT_OF(other); i++)
