@@ -21,11 +21,9 @@ void box_time_zone_choose(const struct spec *spec, struct time_zone *zone) {
 }
 
 bool box_time_zone_needs_folder(const struct time_zone *zone, const struct mounts *mounts) {
-    for (size_t i = 0; i < mounts->len; i++) {
-        const char *target = mounts->items[i].target;
-        if (path_below(ZONE_DIR, target) != NULL || path_below(target, ZONE_DIR) != NULL)
+    for (size_t i = 0; i < mounts->len; i++)
+        if (path_overlaps(ZONE_DIR, mounts->items[i].target))
             return false;
-    }
     return zone->rules.len > 0;
 }
 

@@ -112,6 +112,8 @@ static bool set_body(struct engine_exchange *exchange) {
     const struct engine_call *call = exchange->call;
     if (call->method == NULL)
         return true;
+    if (strcmp(call->method, "HEAD") == 0)
+        return SET(CURLOPT_NOBODY, 1L);
     if (!SET(CURLOPT_CUSTOMREQUEST, call->method))
         return false;
     if (call->produce != NULL)

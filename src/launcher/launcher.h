@@ -113,6 +113,9 @@ struct launcher_ops {
     int (*find_image)(struct launcher *, const struct source *, struct image *, struct error *);
     /* Pulls or builds the image, if it is not there. */
     int (*get_image)(struct launcher *, const struct source *, struct image *, struct error *);
+    /* Whether the config's image is known to have something at `path`. A launcher that cannot look
+     * leaves it unset. */
+    bool (*image_has_path)(struct launcher *, const struct box_config *, const char *path);
 
     /* Waits until an earlier box with the same ID is gone. */
     int (*await_removal)(struct launcher *, struct instance *, struct error *);

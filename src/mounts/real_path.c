@@ -17,23 +17,19 @@ void image_places_free(struct image_places *places) {
     strv_free(&places->programs);
 }
 
-static bool overlap(const char *one, const char *other) {
-    return path_below(one, other) != NULL || path_below(other, one) != NULL;
-}
-
 static bool is_system_path(const char *path) {
     for (size_t i = 0; i < COUNT_OF(source_folders); i++)
         if (path_below(path, source_folders[i]) != NULL)
             return false;
     for (size_t i = 0; i < COUNT_OF(system_trees); i++)
-        if (overlap(path, system_trees[i]))
+        if (path_overlaps(path, system_trees[i]))
             return true;
     return mount_check_target(path, NULL) < 0;
 }
 
 static bool covers_image(const char *path, const struct image_places *places) {
     for (size_t i = 0; i < places->trees.len; i++)
-        if (overlap(path, places->trees.items[i]))
+        if (path_overlaps(path, places->trees.items[i]))
             return true;
     for (size_t i = 0; i < places->programs.len; i++)
         if (path_below(places->programs.items[i], path) != NULL)
@@ -45,7 +41,7 @@ static bool covers_image(const char *path, const struct image_places *places) {
 static bool meets_another_folder(const struct mounts *mounts, const char *path) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        if (!mount_is_derived(mount) && overlap(path, mount->target) &&
+        if (!mount_is_derived(mount) && path_overlaps(path, mount->target) &&
             strcmp(mount->source, mount->target) != 0)
             return true;
     }

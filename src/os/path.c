@@ -88,6 +88,10 @@ bool path_within(const char *inner, const char *outer) {
     }
 }
 
+bool path_overlaps(const char *one, const char *other) {
+    return path_below(one, other) != NULL || path_below(other, one) != NULL;
+}
+
 bool path_is_folder(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);

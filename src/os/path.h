@@ -14,6 +14,8 @@ char *path_real(const char *path, struct error *err);
 
 /* If tidy `inner` is spelled as `outer` or below it, the rest ("" or "/..."). Otherwise NULL. */
 const char *path_below(const char *inner, const char *outer);
+/* Whether one of two tidy paths is spelled as the other or below it. */
+bool path_overlaps(const char *one, const char *other);
 /* Whether real path `inner` is `outer` or lies inside it, by the files' identity where they
  * exist, so that case and bind mounts hide nothing. */
 bool path_within(const char *inner, const char *outer);

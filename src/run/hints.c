@@ -7,8 +7,8 @@
 #define SAID_MAX 64
 
 static hint_finder *const finders[] = {
-    hint_localhost,     hint_git,     hint_missing_program, hint_missing_library,
-    hint_native_module, hint_no_exec, hint_hidden,          hint_own_code,
+    hint_localhost, hint_git,    hint_missing_program, hint_missing_library, hint_native_module,
+    hint_no_exec,   hint_hidden, hint_own_code,        hint_project,
 };
 
 /* Many servers keep their state beside their own code, and say only that they could not. */

@@ -15,6 +15,7 @@ struct failure {
 typedef void hint_finder(const struct failure *failure, struct buf *hint);
 
 hint_finder hint_hidden;
+hint_finder hint_project;
 hint_finder hint_localhost;
 hint_finder hint_git;
 hint_finder hint_missing_program, hint_missing_library, hint_native_module, hint_no_exec;

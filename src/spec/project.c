@@ -30,6 +30,11 @@ static bool holds_home(const char *folder, const char *home) {
     return real != NULL && path_within(real, folder);
 }
 
+bool project_can_be(const char *folder) {
+    return strcmp(folder, "/") != 0 && !holds_home(folder, caller_home(NULL)) &&
+           !holds_home(folder, caller_registered_home());
+}
+
 int project_add_workspace(struct spec *spec, struct error *err) {
     if (mounts_with_target(&spec->mounts, WORKSPACE_TARGET) != NULL)
         spec->follows_project = false;
@@ -38,8 +43,7 @@ int project_add_workspace(struct spec *spec, struct error *err) {
     AUTO_FREE char *folder = path_absolute(NULL, ".", err);
     if (folder == NULL)
         return error_wrap(err, "cannot find the project");
-    if (strcmp(folder, "/") == 0 || holds_home(folder, caller_home(NULL)) ||
-        holds_home(folder, caller_registered_home()))
+    if (!project_can_be(folder))
         return 0;
     struct mount mount = {.source = folder,
                           .target = (char[]){WORKSPACE_TARGET},

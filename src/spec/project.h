@@ -8,6 +8,9 @@ setter set_project;
 /* Refuses a layer that names the workspace in both ways. */
 int project_check_layer(const struct layer *layer, struct error *err);
 
-/* After the layers have been applied, mounts the current folder if the spec follows the project.
- * In /, the home folder or a folder that holds that, it mounts nothing. */
+/* False for /, the home folder, and a folder that holds that. `folder` is a real path. */
+bool project_can_be(const char *folder);
+
+/* After the layers have been applied, mounts the current folder if the spec follows the project and
+ * that folder can be one. */
 int project_add_workspace(struct spec *spec, struct error *err);

@@ -2,8 +2,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
+import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { connect, sdks, textOf } from "./lib/clients.js";
 import { noContainers } from "./lib/engine.js";
-import { bash, box, home, tempDir } from "./lib/harness.js";
+import { bash, box, home, tempDir, until } from "./lib/harness.js";
 
 after(noContainers);
 
@@ -30,13 +32,35 @@ test("--project starts in the current folder, and mounts nothing in the home fol
   assert.match(atHome.stderr, /^mcp-box: shell has no workspace, as it was started in /);
 });
 
-test("the filesystem server takes the host's paths", async () => {
-  const project = tempDir({ note: "here" });
-  const read = ["read_text_file", JSON.stringify({ path: `${project}/note` })];
-  for (const flags of [["--project"], ["-w", "."]]) {
-    const { stdout, stderr } = await box(["call", "filesystem", ...read, ...flags], { cwd: project });
-    assert.equal(stdout.trim(), "here", stderr);
+test("the filesystem server takes the host's paths, and keeps to the client's roots", async (t) => {
+  const cwd = tempDir({ "inner/note": "here", outer: "" });
+  const prepare = (client) => client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: `file://${cwd}/inner` }] }));
+  const served = async (flags, expected) => {
+    const client = await connect(t, sdks[0], ["run", "filesystem", ...flags], { cwd, prepare, capabilities: { roots: {} } });
+    const call = async (name, args = {}) => textOf(await client.callTool({ name, arguments: args }));
+    await until("the roots to apply", async () => (await call("list_allowed_directories")).includes("/inner"));
+    assert.deepEqual((await call("list_allowed_directories")).split("\n").slice(1), expected);
+    assert.equal(await call("read_text_file", { path: `${cwd}/inner/note` }), "here");
+    await client.close();
+  };
+  await Promise.all([served(["--project"], [`${cwd}/inner`]), served(["-w", "."], ["/workspace/inner", `${cwd}/inner`])]);
+});
+
+test("one locked entry of the user's follows the project behind serve, also from a lazy cache", async (t) => {
+  const env = { HOME: tempDir({ ".config/mcp-box/mcp-box.yaml": "version: 1\nservers: {mine: {from: shell, project: true}}" }) };
+  const [first, second] = [tempDir(), tempDir()];
+  assert.equal((await box(["lock"], { env })).status, 0);
+  for (const cwd of [first, second, first]) {
+    const client = await connect(t, sdks[0], ["serve"], { cwd, env });
+    const { tools } = await client.listTools();
+    assert.equal(textOf(await client.callTool({ name: tools[0].name, arguments: { command: "pwd" } })).split("\n")[0], cwd);
+    await client.close();
   }
+});
+
+test("a host path that the box lacks gets a hint", async () => {
+  const cwd = tempDir({ note: "" });
+  assert.match((await bash(`cat ${cwd}/note`, [], { cwd })).stderr, /the box does not have \S+; add --project/);
 });
 
 test("a workspace in Docker's form is refused, and a new one is announced", async () => {

@@ -5,6 +5,7 @@
 
 #include "image/get.h"
 #include "launcher/docker/containers.h"
+#include "launcher/docker/image_path.h"
 #include "launcher/docker/launch.h"
 #include "launcher/docker/prune.h"
 #include "os/platform.h"
@@ -47,6 +48,7 @@ static const struct launcher_ops docker_ops = {
     .read_info = read_info,
     .find_image = find_image,
     .get_image = get_image,
+    .image_has_path = docker_image_has_path,
     .await_removal = docker_await_removal,
     .create = docker_create,
     .start = docker_start,

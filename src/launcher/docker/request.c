@@ -262,6 +262,10 @@ cJSON *request_for_volume_helper(const struct docker *docker, const struct box_c
     return request.body;
 }
 
+cJSON *request_for_image_helper(const struct docker *docker, const struct box_config *config) {
+    return begin_request(docker, config, false).body;
+}
+
 cJSON *request_for_init_volume(const struct box_config *config) {
     cJSON *body = cJSON_CreateObject();
     cJSON_AddStringToObject(body, "Name", request_init_volume_name(config).text);

@@ -16,11 +16,11 @@ export const sdks = [
 ];
 
 /** Connects for the length of test `t`. `prepare` sees the client before it connects. */
-export async function connect(t, sdk, args, { command = binary, env, capabilities, prepare } = {}) {
+export async function connect(t, sdk, args, { command = binary, cwd = "/", env, capabilities, prepare } = {}) {
   const client = new sdk.Client({ name: "e2e", version: "1" }, { ...sdk.options, capabilities });
   prepare?.(client);
   t.after(() => client.close());
-  await client.connect(new sdk.Transport({ command, args, cwd: "/", env: environment(env) }));
+  await client.connect(new sdk.Transport({ command, args, cwd, env: environment(env) }));
   return client;
 }
 
