@@ -89,10 +89,25 @@ static int plan_make(struct plan *plan, const struct spec *spec, struct error *e
     return 0;
 }
 
+/* We know where our own images keep their programs. Any other may keep them anywhere. */
+static void find_image_places(struct plan *plan) {
+    const struct launcher_ops *ops = plan->launcher->ops;
+    const struct source *source = &plan->spec->source;
+    const struct mount *workspace = mounts_with_role(&plan->mounts, MOUNT_WORKSPACE);
+    bool is_ours =
+        source->kind != SOURCE_IMAGE && source->kind != SOURCE_GIT && source->base == NULL;
+    image_find_places(&plan->image, &plan->image_places);
+    if (is_ours || workspace == NULL || ops->image_has_path == NULL)
+        return;
+    struct box_config config = plan_box_config(plan);
+    if (ops->image_has_path(plan->launcher, &config, workspace->source))
+        strv_add(&plan->image_places.programs, workspace->source);
+}
+
 static int plan_get_image(struct plan *plan, struct error *err) {
     if (plan->launcher->ops->get_image(plan->launcher, &plan->spec->source, &plan->image, err) < 0)
         return -1;
-    image_find_places(&plan->image, &plan->image_places);
+    find_image_places(plan);
     dir_source_cover_modules(plan->spec, &plan->image);
     return image_metadata_command(plan->spec, &plan->image, &plan->command, &plan->folder, err);
 }

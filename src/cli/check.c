@@ -6,6 +6,7 @@
 #include "box/box.h"
 #include "box/setup.h"
 #include "box_client/box_client.h"
+#include "cli/check_keys.h"
 #include "cli/output.h"
 #include "os/say.h"
 #include "spec/remote_spec.h"
@@ -76,7 +77,8 @@ static int probe(const struct plan *plan, struct checkup *checkup, struct error 
 static void check_spellings(const struct mounts *mounts, struct checkup *checkup) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
-        if (mount->role != MOUNT_PROTECTED || !protect_has_other_spellings(mount->source))
+        if (mount->role != MOUNT_PROTECTED || mount->is_copy ||
+            !protect_has_other_spellings(mount->source))
             continue;
         AUTO_BUF struct buf name = {0};
         buf_printf(&name, "spellings of %s", mount->target);
@@ -97,14 +99,43 @@ static void check_remote(const struct invocation *call, struct checkup *checkup)
     add_finding(checkup, "handshake", has_answered, has_answered ? "the server answers" : why.text);
 }
 
+static void check_hidden_spellings(const struct strv *hidden, struct checkup *checkup) {
+    for (size_t i = 0; i < hidden->len; i++) {
+        if (!protect_has_other_spellings(hidden->items[i]))
+            continue;
+        AUTO_FREE char *name = text_format("spellings of %s", hidden->items[i]);
+        add_finding(checkup, name, false,
+                    "its folder ignores case, so the box may read it under another spelling; use a "
+                    "case-sensitive volume, or move it out of the mount");
+    }
+}
+
+/* A note is no check: it fails nothing, and is not counted. */
+static void note_key_files(const struct plan *plan, struct checkup *checkup) {
+    AUTO_BUF struct buf note = {0};
+    check_keys(plan, &note);
+    if (note.len == 0)
+        return;
+    cJSON *finding = jtree_append_object(checkup->findings);
+    cJSON_AddStringToObject(finding, "check", "key files");
+    cJSON_AddTrueToObject(finding, "passed");
+    cJSON_AddStringToObject(finding, "found", buf_str(&note));
+    cJSON_AddTrueToObject(finding, "note");
+}
+
+static const char *result_of(const cJSON *finding) {
+    if (jtree_flag(finding, "note"))
+        return "note";
+    return jtree_flag(finding, "passed") ? "pass" : "FAIL";
+}
+
 static void print_findings(const struct checkup *checkup) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
     const cJSON *finding;
     cJSON_ArrayForEach(finding, checkup->findings) {
-        table_add(&table,
-                  (const char *[]){jtree_flag(finding, "passed") ? "pass" : "FAIL",
-                                   jtree_text(finding, "check"), jtree_text(finding, "found")});
+        table_add(&table, (const char *[]){result_of(finding), jtree_text(finding, "check"),
+                                           jtree_text(finding, "found")});
     }
     table_print(&table);
     if (checkup->failures > 0)
@@ -127,6 +158,8 @@ static int run(const struct invocation *call, struct error *err) {
     else if (probe(&plan, &checkup, err) < 0)
         return -1;
     check_spellings(&plan.mounts, &checkup);
+    check_hidden_spellings(&plan.protection.hidden, &checkup);
+    note_key_files(&plan, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;
     if (!wants_json)
         print_findings(&checkup);

@@ -143,7 +143,7 @@ int real_path_add_data(struct mounts *mounts, const struct image_places *places,
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *other = &mounts->items[i];
         bool is_in_data = other != data && path_below(other->target, DATA_TARGET) != NULL;
-        if (is_in_data || overlap(data->source, other->target))
+        if (is_in_data || path_overlaps(data->source, other->target))
             return 0; /* the copy would lack what is protected or hidden in the original */
     }
     struct mount copy = *data;

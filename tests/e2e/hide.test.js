@@ -40,3 +40,10 @@ test("what the host saves or adds is hidden before the next call, and the box ke
   assert.match(await run("cat .env.new"), /Permission denied[^]*restarted to hide/);
 });
 
+test("check names the key files that a box with a network can read", async () => {
+  const project = tempDir({ ".env": "KEY", "tls.key": "KEY" });
+  const { stdout, status } = await box(["check", "shell", "-w", project, "-n", "public", "--hide", ".env"]);
+  assert.match(stdout, /^pass +hidden \/workspace\/\.env +cannot be read$/m);
+  assert.match(stdout, new RegExp(`^note +key files +the box has a network, and can read ${project}/tls.key; add --policy hide-secrets`, "m"));
+  assert.equal(status, 0);
+});

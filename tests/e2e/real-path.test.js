@@ -47,7 +47,7 @@ test("the filesystem server takes the host's paths, and keeps to the client's ro
 });
 
 test("one locked entry of the user's follows the project behind serve, also from a lazy cache", async (t) => {
-  const env = { HOME: tempDir({ ".config/mcp-box/mcp-box.yaml": "version: 1\nservers: {mine: {from: shell, project: true}}" }) };
+  const env = { HOME: tempDir({ ".config/mcp-box/servers.yaml": "version: 1\nservers: {mine: {from: shell, project: true}}" }) };
   const [first, second] = [tempDir(), tempDir()];
   assert.equal((await box(["lock"], { env })).status, 0);
   for (const cwd of [first, second, first]) {

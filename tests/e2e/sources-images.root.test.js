@@ -7,7 +7,7 @@ import { after, before, describe, test } from "node:test";
 import { deflateSync } from "node:zlib";
 import { connect, sdks, textOf } from "./lib/clients.js";
 import { isPodman, withClassicBuilder } from "./lib/engine.js";
-import { home, start, tempDir, until } from "./lib/harness.js";
+import { box, home, start, tempDir, until } from "./lib/harness.js";
 import { startRegistry } from "./lib/images.js";
 import { commit, git, withShell } from "./lib/projects.js";
 import * as sources from "./lib/sources.js";
@@ -39,6 +39,18 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
     await forget();
     for (const name of built) await engine("DELETE", `/images/${name}?force=1`);
     await registry.stop();
+  });
+
+  test("the workspace's real path does not cover what an image has there", async () => {
+    const [taken, free] = [0, 1].map(() => fs.mkdtempSync("/var/tmp/mcp-box-e2e-"));
+    const files = tempDir({ [`${taken}/tool`]: "" });
+    fs.cpSync("/bin/busybox", `${files}/bin/busybox`, { dereference: true });
+    await build("has-a-folder", files);
+    const pwd = (cwd) => box(["run", "image:has-a-folder", "--project", "--exec", "--", "/bin/busybox", "pwd"], { cwd });
+    const results = [await pwd(taken), await pwd(free), await pwd(taken)];
+    for (const folder of [taken, free]) fs.rmdirSync(folder);
+    assert.deepEqual(results.map(({ stdout }) => stdout), ["/workspace\n", `${free}\n`, "/workspace\n"]);
+    assert.match(results[0].stderr, /only at \/workspace.*the image keeps its own programs there/);
   });
 
   test("a distroless image from a registry keeps its entry point, and is held by its digest", async (t) => {
