@@ -27,7 +27,7 @@ static void fold_name(struct span name, struct buf *out) {
         name = span_skip(name, character.len);
         if (count > 0 && is_ignorable(code))
             continue;
-        char lower = count > 0 ? ascii_lower_case(code) : 0;
+        char lower = ascii_lower_case(count > 0 ? code : 0);
         buf_add_span(out, lower != 0 ? (struct span){&lower, 1} : character);
         if (lower != '.' && lower != ' ')
             solid_len = out->len;

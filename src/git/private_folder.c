@@ -77,8 +77,8 @@ int private_folder_take_over(struct private_folder *folder, const char *path, st
     folder->path = text_copy(span_of(path));
     if (open_locked(folder, 0) < 0)
         return 0;
-    AUTO_FD int mark =
-        openat(folder->fd, "found-dead", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int mark = openat(folder->fd, "found-dead", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    fd_close(&mark);
     return load_base(folder, err) < 0 ? -1 : 1;
 }
 

@@ -98,7 +98,7 @@ static void add_loose(struct refs *refs, const char *name, struct span text) {
 /* Returns false for a folder. */
 static bool read_loose(int top, const char *name, struct refs *refs) {
     AUTO_BUF struct buf text = {0};
-    if (files_read(top, name, 2 * REF_NAME_MAX_BYTES, &text, NULL) == 0)
+    if (files_read(top, name, (size_t)2 * REF_NAME_MAX_BYTES, &text, NULL) == 0)
         add_loose(refs, name, buf_view(&text));
     else if (errno == EISDIR)
         return false;

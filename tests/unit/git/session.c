@@ -37,8 +37,9 @@ static const char *host(const char *script) {
 
 /* It has no home folder, and reaches the person's objects as the mount would let it. */
 static const char *box(const char *script) {
-    return run("export GIT_DIR=$(echo $HOME/.local/state/mcp-box/git/*/box/git) GIT_WORK_TREE=$PWD "
-               "HOME=/nonexistent\necho $PWD/.git/objects >$GIT_DIR/objects/info/alternates",
+    return run("objects=$(git rev-parse --path-format=absolute --git-path objects)\n"
+               "export GIT_DIR=$(echo $HOME/.local/state/mcp-box/git/*/box/git) GIT_WORK_TREE=$PWD "
+               "HOME=/nonexistent\necho $objects >$GIT_DIR/objects/info/alternates",
                script);
 }
 
@@ -328,6 +329,17 @@ TEST(a_shallow_clone_and_an_index_of_version_4_work) {
     host("commit f");
     assert_contains(cross(), "joined by a merge");
     assert_crosses("git switch -qc old HEAD~2; commit g");
+}
+
+TEST(a_submodule_can_be_the_work_tree) {
+    make_repository("commit a; cd ..; mv w origin; git init -q w; cd w\n"
+                    "git -c protocol.file.allow=always submodule -q add ../origin sub; cd ..; mv w "
+                    "outer; mv outer/sub w\n"
+                    "echo gitdir: ../outer/.git/modules/sub >w/.git; git config -f "
+                    "outer/.git/modules/sub/config core.worktree $PWD/w");
+    ck_assert_int_eq(open_session("box", NULL), 0);
+    assert_crosses("commit b");
+    ck_assert_str_eq(host(LOG "; git status -s"), "b a");
 }
 
 static void assert_unusable(const char *script, const char *reason) {
