@@ -55,8 +55,8 @@ describe("remote servers", { concurrency: true }, () => {
     // Neither of these lists the tools first, so mcp-box has to.
     assert.equal((await run(["call", url, "where", JSON.stringify(call.arguments)])).stdout.trim(), "in  Zürich");
     assert.equal(textOf(await (await connect(t, sdks[1], ["run", url], { env: noEngine })).callTool(call)), "in  Zürich");
-    const HOME = tempDir({ ".config/mcp-box/servers.d/far.yaml": `version: 1\nservers: {far: {from: "${url}"}}` });
-    const client = await connect(t, sdks[0], ["serve", "far"], { env: { ...noEngine, HOME } });
+    const HOME = tempDir({ ".config/mcp-box/servers.yaml": `version: 1\nservers: {far: {from: "${url}"}}` });
+    const client = await connect(t, sdks[0], ["serve"], { env: { ...noEngine, HOME } });
     const [{ name }] = (await client.listTools()).tools;
     assert.equal(textOf(await client.callTool({ ...call, name })), "in  Zürich");
   });
@@ -189,7 +189,7 @@ describe("remote servers", { concurrency: true }, () => {
     const env = { HOME: tempDir(), KEY: "hunter2" };
     for (const verb of ["tools", "login"]) assert.match((await run([verb, "far", "-f", file], env)).stderr, /mcp-box trust/);
     assert.deepEqual(mock.seen, []);
-    assert.match((await run(["trust", "-f", file, "--yes"], env)).stdout, /sends its calls, its secrets and your login to http/);
+    assert.match((await run(["trust", file], env)).stdout, /sends its calls, its secrets and your login to http/);
     assert.equal((await run(["lock", "-f", file], env)).status, 0);
     assert.match(fs.readFileSync(file.replace("yaml", "lock"), "utf8"), /is sent the header X-Key/);
     assert.equal(JSON.parse((await run(["inspect", "far", "-f", file], env)).stdout).spec.boxed, false);

@@ -85,13 +85,17 @@ export async function startMock(t, intercept) {
   return mock;
 }
 
-/** A client that writes its own messages to `mcp-box ARGS`. `heard` has all that came back. */
+/** A client that writes its own messages to `mcp-box ARGS`. `heard` has all that came back; `onRequest` may be set. */
 export function rawClient(t, args, env) {
   const child = start(args, { env: { ...noEngine, ...env }, collect: false });
   t.after(() => child.kill("SIGKILL"));
   const client = { child, heard: [] };
   let lastId = 0;
-  readline.createInterface(child.stdout).on("line", (line) => client.heard.push(JSON.parse(line)));
+  readline.createInterface(child.stdout).on("line", (line) => {
+    const message = JSON.parse(line);
+    client.heard.push(message);
+    if (message.method && "id" in message) client.onRequest?.(message);
+  });
   client.send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
   client.ask = (method, params, id = ++lastId) => {
     client.send({ id, method, params });
