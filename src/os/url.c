@@ -34,11 +34,22 @@ static int check_characters(struct span text, struct error *err) {
     return 0;
 }
 
+/* A browser or a proxy may read "10.0.0.1." as an address, where we would see a name. */
+static bool is_odd_address(const char *host) {
+    unsigned char ipv4[4];
+    AUTO_FREE char *name = text_copy((struct span){host, strlen(host) - text_ends(host, ".")});
+    const char *dot = strrchr(name, '.');
+    const char *last = dot != NULL ? dot + 1 : name;
+    bool is_number = last[strspn(last, "0123456789")] == '\0' || span_starts(span_of(last), "0x");
+    return is_number && inet_pton(AF_INET, host, ipv4) != 1;
+}
+
 static bool is_plain_host(const char *host) {
     bool is_ipv6 = host[0] == '[';
     const char *allowed =
         is_ipv6 ? "0123456789abcdef:.[]" : "0123456789abcdefghijklmnopqrstuvwxyz.-_";
-    return host[0] != '\0' && host[strspn(host, allowed)] == '\0';
+    return host[0] != '\0' && host[strspn(host, allowed)] == '\0' &&
+           (is_ipv6 || !is_odd_address(host));
 }
 
 static int read_origin(CURLU *parser, struct url *url, struct error *err) {

@@ -23,11 +23,14 @@ async function runScenario(revision, scenario) {
   return { run, checks: JSON.parse(fs.readFileSync(`${results}/${file}`, "utf8")) };
 }
 
+/** http-standard-headers also has checks for the two handshake methods, which its revision has removed. */
+const isAboutHandshake = ({ status, errorMessage }) => status === "SKIPPED" && /did not send a (initialize|notifications\/initialized) /.test(errorMessage);
+
 for (const revision of ["2025-11-25", "2026-07-28"])
   for (const scenario of requiredBy(revision))
     test(`${revision} ${scenario}`, async () => {
       const { run, checks } = await runScenario(revision, scenario);
-      const faults = checks.filter(({ status }) => ["FAILURE", "WARNING", "SKIPPED"].includes(status));
+      const faults = checks.filter((check) => ["FAILURE", "WARNING", "SKIPPED"].includes(check.status) && !isAboutHandshake(check));
       assert.deepEqual(faults.map(({ id, status, errorMessage, description }) => `${id}: ${status}: ${errorMessage ?? description}`), []);
       assert(checks.some(({ status }) => status === "SUCCESS"), "it checked nothing");
       assert.equal(run.status, 0, run.stdout.slice(-2000) + run.stderr.slice(-2000));

@@ -1,0 +1,62 @@
+// What takes too long for the quick suite: a machine's sleep, and a client that does not read.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { textOf } from "../lib/clients.js";
+import { until } from "../lib/harness.js";
+import { event, openStream, rawClient, startMock, text } from "../lib/remote.js";
+
+test("after a sleep, no connection from before it is waited on", async (t) => {
+  const sockets = new Set();
+  let dead = new Set();
+  let id;
+  const mock = await startMock(t, ({ verb, headers, message, response }) => {
+    sockets.add(response.socket);
+    if (dead.has(response.socket)) return true; // as if a router had forgotten it
+    if (headers["last-event-id"] === "call") return openStream(response).end(event({ id, result: text("resumed") }));
+    if (headers["last-event-id"] === "news") return openStream(response).write(event({ method: "notifications/tools/list_changed" })) || true;
+    if (verb === "GET") return openStream(response).write("id: news\n\n") || true;
+    if (message.params?.name !== "slow") return false;
+    id = message.id;
+    return openStream(response).write("id: call\n\n") || true;
+  });
+  const client = rawClient(t, ["run", mock.url]);
+  await client.open();
+  const slow = client.call("slow");
+  await until("the call", () => id);
+  await client.call("echo");
+
+  client.child.kill("SIGSTOP");
+  dead = new Set(sockets);
+  await sleep(16_000);
+  client.child.kill("SIGCONT");
+  assert((await client.call("echo")).result);
+  assert.equal(textOf((await slow).result), "resumed");
+  await until("the listener", () => client.heard.some(({ method }) => method === "notifications/tools/list_changed"));
+});
+
+test("a server is read only as fast as the client reads, and a flood of calls is all answered", async (t) => {
+  const total = 2000;
+  let sent = 0;
+  const mock = await startMock(t, async ({ message, response }) => {
+    if (message.params?.name !== "flood") return false;
+    const note = event({ method: "notifications/message", params: { level: "info", data: "x".repeat(50_000) } });
+    for (openStream(response); sent < total; sent++) if (!response.write(note)) await once(response, "drain");
+    return response.end(event({ id: message.id, result: text("done") }));
+  });
+  const client = rawClient(t, ["run", mock.url]);
+  await client.open();
+  client.child.stdout.pause();
+  const flood = client.call("flood");
+  await sleep(3000);
+  assert(sent > 0 && sent < total / 2, `${sent} were sent`);
+  client.child.stdout.resume();
+  await flood;
+  assert.equal(client.heard.length, total + 2);
+
+  client.heard.length = 0;
+  for (let id = 100; id < 3100; id++) client.send({ id, method: "tools/call", params: { name: "echo" } });
+  assert.equal((await client.close()).status, 0);
+  assert.equal(client.heard.filter(({ result }) => result).length, 3000);
+});
