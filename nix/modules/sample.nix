@@ -65,6 +65,7 @@
     hide = [ ".env" ];
     allowSensitiveMount = false;
     data = true;
+    volumes = [ "cache:/var/cache/notes" ];
     home = true;
     protect = true;
     unprotect = [ ".git" ];

@@ -19,6 +19,7 @@
 
 #define BOX_END_WAIT_MS 3000
 #define POLL_INTERVAL_MS 100
+#define SAMPLE_VOLUME_TARGET "/mcp-box-volume"
 
 /* All that will go is found first, so that a refusal leaves everything as it was. */
 struct removal {
@@ -152,20 +153,46 @@ static int note_image(struct removal *removal, const char *server, const struct 
     return refuse_if_in_use(&removal->engine, server, image->id, err);
 }
 
+static int note_folder(struct removal *removal, const char *server, const char *folder,
+                       struct error *err) {
+    if (!path_is_folder(folder) || strv_has(&removal->folders, folder))
+        return 0;
+    strv_add(&removal->folders, folder);
+    AUTO_FREE char *real = path_real(folder, err);
+    return real != NULL ? refuse_if_in_use(&removal->engine, server, real, err) : -1;
+}
+
+/* Flags may have given it any volumes, so one is made up to find the folder that they lie in. */
+static int note_volumes(struct removal *removal, const char *server, const struct spec *spec,
+                        struct error *err) {
+    const struct mount *sample = mounts_with_target(&spec->mounts, SAMPLE_VOLUME_TARGET);
+    AUTO_FREE char *folder = path_tidy(sample->source, "..");
+    AUTO_STRV struct strv names = {0};
+    if (dirs_list(folder, "", &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.len; i++) {
+        AUTO_FREE char *volume = path_tidy(folder, names.items[i]);
+        if (note_folder(removal, server, volume, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int note_data_folder(struct removal *removal, const char *server, struct error *err) {
     AUTO(layer_free) struct layer flags = {0};
     AUTO_SPEC struct spec spec = {0};
     if (layer_add(&flags, option_find("data"), "true", "--data", NULL, err) < 0)
         return -1;
+    if (layer_add(&flags, option_find("volumes"), "a:" SAMPLE_VOLUME_TARGET, "--data", NULL, err) <
+        0)
+        return -1;
     const struct overrides overrides = {.flags = flags, .is_preview = true};
     if (resolve_without_lock(&removal->specset, server, &overrides, &spec, err) < 0)
         return -1;
     const struct mount *data = mounts_with_role(&spec.mounts, MOUNT_DATA);
-    if (data == NULL || !path_is_folder(data->source) || strv_has(&removal->folders, data->source))
-        return 0;
-    strv_add(&removal->folders, data->source);
-    AUTO_FREE char *real = path_real(data->source, err);
-    return real != NULL ? refuse_if_in_use(&removal->engine, server, real, err) : -1;
+    if (data != NULL && note_folder(removal, server, data->source, err) < 0)
+        return -1;
+    return note_volumes(removal, server, &spec, err);
 }
 
 static int note_server(struct removal *removal, const char *server, struct error *err) {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "clients/binary.h"
+#include "convert/line.h"
 #include "os/caller.h"
 #include "os/env.h"
 #include "os/path.h"
@@ -102,6 +103,12 @@ int client_entry_add_path(struct client_entry *entry, const struct target *targe
 
 int client_entry_add_source(struct client_entry *entry, const struct target *target,
                             const struct source *source, struct error *err) {
+    if (source->kind == SOURCE_DIR && target->scope == SCOPE_PROJECT) {
+        AUTO_FREE char *path = path_from_home(source->text + strlen("dir:"), target->project);
+        AUTO_FREE char *text = text_format("dir:%s", path);
+        if (path[0] == '~' && path_below(source->package, target->project) == NULL)
+            return client_entry_add_word(entry, target, text, err);
+    }
     bool is_local = source->package[0] == '/' || span_starts(span_of(source->package), "path:");
     return is_local
                ? client_entry_add_path(entry, target, source->text, strchr(source->text, '/'), err)

@@ -26,6 +26,8 @@ static int take_image_options(struct conversion *conversion, struct error *err) 
 int smoke_test_pin(const struct engine *engine, struct conversion *conversion, struct error *err) {
     struct source *source = &conversion->source;
     AUTO_IMAGE struct image image = {0};
+    if (source->kind == SOURCE_REMOTE)
+        return 0;
     if (take_image_options(conversion, err) < 0)
         return -1;
     if (image_get(engine, source, REFRESH_NEVER, &image, err) < 0)

@@ -41,7 +41,9 @@ static int mount_path(struct reading *reading, const char *value, const char *pa
     buf_printf(inside, "%s%s", below != NULL ? WORKSPACE_TARGET : "", below != NULL ? below : path);
     if (below != NULL && below[0] == '\0')
         return conversion_set(reading->conversion, "workspace", path, err);
-    AUTO_FREE char *text = text_format("%s:%s:%s", path, buf_str(inside) + lead,
+    AUTO_FREE char *source =
+        line->is_shared ? path_from_home(path, line->project) : text_copy(span_of(path));
+    AUTO_FREE char *text = text_format("%s:%s:%s", source, buf_str(inside) + lead,
                                        is_writable && !line->is_read_only ? "rw" : "ro");
     return conversion_set(reading->conversion, "mounts", text, err);
 }

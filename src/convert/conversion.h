@@ -10,7 +10,8 @@ struct conversion {
     /* The variables that the options name without a value. Each is NAME=VALUE, or NAME if only the
      * client's own environment has the value. */
     struct strv variables;
-    /* NAME=VALUE of the secrets that stood in the line. mcp-box has to be started with them. */
+    /* NAME=VALUE of the secrets that stood in the line, and of values that the client fills in.
+     * mcp-box has to be started with them. */
     struct strv moved;
     struct strv notes; /* what the user should know */
 };

@@ -98,6 +98,7 @@ static int pass_variables(struct reading *reading, struct error *err) {
 static void reading_free(struct reading *reading) {
     free(reading->folder);
     texts_wipe(&reading->assigned);
+    texts_wipe(&reading->named);
     strv_free(&reading->node_flags);
     strv_free(&reading->provided);
 }

@@ -39,7 +39,7 @@ static int add_port(struct reading *reading, const char *value, struct error *er
     return conversion_set(reading->conversion, "publish", text, err);
 }
 
-static int add_variable(struct reading *reading, const char *value, struct error *err) {
+static int pass_variable(struct reading *reading, const char *value, struct error *err) {
     if (strchr(value, '=') != NULL)
         return variables_assign(reading, value, err);
     const char *assigned = variables_find(&reading->assigned, span_of(value));
@@ -47,6 +47,14 @@ static int add_variable(struct reading *reading, const char *value, struct error
         return variables_assign(reading, assigned, err);
     const char *own = variables_find(reading->line.variables, span_of(value));
     return variables_pass(reading, own != NULL ? own : value, err);
+}
+
+/* Those that are passed by name come after the other options. */
+static int add_variable(struct reading *reading, const char *value, struct error *err) {
+    if (strchr(value, '=') != NULL && !variables_is_secret(value))
+        return pass_variable(reading, value, err);
+    strv_add(&reading->named, value);
+    return 0;
 }
 
 /* A secret stays in its file, and is read from there at each start. */
@@ -95,20 +103,19 @@ static int add_bind(struct reading *reading, struct span source, struct span tar
     if (path == NULL)
         return -1;
     bool is_writable = !is_read_only && !reading->line.is_read_only;
-    const char *in_home = reading->line.is_shared ? spelled_in_home(&reading->line, typed) : NULL;
+    AUTO_FREE char *spelled = reading->line.is_shared ? path_from_home(path, reading->line.project)
+                                                      : text_copy(span_of(path));
     AUTO_FREE char *text =
-        text_format("%s%s:%.*s:%s", in_home != NULL ? "~" : "", in_home != NULL ? in_home : path,
-                    SPAN_ARG(target), is_writable ? "rw" : "ro");
+        text_format("%s:%.*s:%s", spelled, SPAN_ARG(target), is_writable ? "rw" : "ro");
     return conversion_set(reading->conversion, "mounts", text, err);
 }
 
-static int add_volume(struct reading *reading, const char *value, struct error *err) {
-    struct span rest;
+static int add_short_mount(struct reading *reading, const char *value, struct error *err) {
     struct span source = SPAN_NONE;
     struct span target = SPAN_NONE;
     /* The colon in a variable such as ${env:HOME} separates nothing. */
-    const char *closer = span_starts(rest, "${") ? strchr(value, '}') : NULL;
-    rest = span_of(closer != NULL ? closer : value);
+    const char *closer = span_starts(span_of(value), "${") ? strchr(value, '}') : NULL;
+    struct span rest = span_of(closer != NULL ? closer : value);
     if (text_split(&rest, ':', &source))
         source = span_between(value, span_end(source));
     if (!text_split(&rest, ':', &target))
@@ -149,7 +156,7 @@ static const struct known_flag flags[] = {
      true, NULL},
     {" -e --env ", true, add_variable},
     {" --env-file ", true, add_env_file},
-    {" -v --volume ", true, add_volume},
+    {" -v --volume ", true, add_short_mount},
     {" --mount ", true, add_mount},
     {" -p --publish ", true, add_port},
     {" -u --user ", true, note_user},
@@ -168,6 +175,9 @@ int read_docker(struct reading *reading, char *const *args, struct error *err) {
     reading->names_variables = true;
     if (take_flags_before_word(reading, flags, &args, err) < 0)
         return -1;
+    for (size_t i = 0; i < reading->named.len; i++)
+        if (pass_variable(reading, reading->named.items[i], err) < 0)
+            return -1;
     add_arguments(reading, args + 1);
     return set_source(reading, "image", args[0], err);
 }

@@ -24,7 +24,7 @@ static const char *spelled_from(const struct command_line *line, const char *wor
     return NULL;
 }
 
-const char *spelled_in_home(const struct command_line *line, const char *word) {
+static const char *spelled_in_home(const struct command_line *line, const char *word) {
     return spelled_from(
         line, word, (const char *[]){"~", "${HOME}", "$HOME", "${userHome}", "${env:HOME}", NULL});
 }
@@ -60,6 +60,13 @@ char *convert_path(const struct command_line *line, const char *word, struct err
     else
         return path_absolute(base != NULL ? base : "/", path, err);
     return NULL;
+}
+
+char *path_from_home(const char *path, const char *project) {
+    AUTO_FREE char *home = path_absolute("/", "~", NULL);
+    const char *rest =
+        home != NULL && path_below(path, project) == NULL ? path_below(path, home) : NULL;
+    return rest != NULL && rest[0] != '\0' ? text_format("~%s", rest) : text_copy(span_of(path));
 }
 
 bool names_a_file(const struct command_line *line, const char *word) {

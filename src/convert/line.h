@@ -33,7 +33,8 @@ bool is_spelled_relative(const struct command_line *line, const char *word);
 bool is_filled_in(const struct command_line *line, const char *text);
 /* Whether a word names something that exists. */
 bool names_a_file(const struct command_line *line, const char *word);
-/* If the word is spelled from the home folder, the rest of it ("" or "/..."). Otherwise NULL. */
-const char *spelled_in_home(const struct command_line *line, const char *word);
+/* Spells a path in the home folder as ~/..., which holds for another user too. One in `project`, or
+ * elsewhere, stays as it is. The caller frees the result. */
+char *path_from_home(const char *path, const char *project);
 /* Appends a regular file of at most 1 MiB. */
 int read_plain_file(const char *path, struct buf *text, struct error *err);

@@ -15,6 +15,7 @@ struct reading {
     bool is_in_project;     /* a Python project provides the modules, as under `uv run` */
     bool wants_module;      /* -m was given, so the next word is a Python module */
     struct strv node_flags; /* those that have to reach Node in the box */
+    struct strv named;      /* the secrets and NAMEs that docker's flags have asked for */
     struct strv provided;   /* the paths that a reader has mounted itself */
     int depth;              /* of wrappers within wrappers */
 };

@@ -150,7 +150,9 @@ int variables_assign(struct reading *reading, const char *assignment, struct err
         return 0;
     if (translate(reading, assignment, &inside, err) < 0)
         return -1;
-    if (!variables_is_secret(assignment) || strcmp(buf_str(&inside), assignment) != 0)
+    /* The client fills in an entry's variables as it does its arguments. */
+    bool moves = variables_is_secret(assignment) || is_filled_in(&reading->line, assignment);
+    if (!moves || strcmp(buf_str(&inside), assignment) != 0)
         return conversion_set(reading->conversion, "env", buf_str(&inside), err);
     struct span name = {assignment, strcspn(assignment, "=")};
     const char *own = variables_find(reading->line.variables, name);

@@ -1,6 +1,7 @@
 #include "spec/options.h"
 
 #include "spec/image_options.h"
+#include "spec/private_folders.h"
 #include "spec/profile.h"
 #include "spec/project.h"
 #include "spec/remote_spec.h"
@@ -76,6 +77,9 @@ const struct option options[] = {
      .flag = "data", .help = "Mount a private folder at /data that outlives the box"},
     {.key = "git", .grants = GRANT_GIT, SWITCH(commits),
      .flag = "git", .help = "Let it commit under your name; hooks and config stay out of reach"},
+    {.key = "volumes", .grants = GRANT_DATA, .yields_to_ceiling = true,
+     LIST(volumes), .apply = add_volume, .clear = clear_list,
+     .flag = "volume", .value = "NAME:PATH", .help = "Mount another such folder, called NAME, at PATH"},
     {.key = "home", .grants = GRANT_HOME, .yields_to_ceiling = true, SWITCH(keeps_home),
      .flag = "home", .help = "Give it a private HOME that outlives the box"},
     {.key = "unprotect", .grants = GRANT_UNPROTECT, LIST(unprotect), .apply = add_item, .clear = clear_list,

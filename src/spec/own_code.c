@@ -13,6 +13,7 @@
 #define START_MAX_BYTES (64 * KIB) /* of a script; inline metadata stands near the top */
 #define MANIFEST_MAX_BYTES (32 * MIB)
 #define MANIFESTS_MAX 64
+#define WORKSPACE_LEVELS 4 /* a member's own folder, and those above it */
 
 /* Each list ends in NULL. A folder with one of the `projects` is the top of a project. */
 static const struct {
@@ -305,6 +306,22 @@ const char *own_code_local_path(const char *version) {
     return is_path || version[0] == '/' ? version : NULL;
 }
 
+/* Whether npm or pnpm has linked the package in from another folder of a workspace. The registry
+ * may have a stranger's package of the same name. */
+static bool is_workspace_member(const struct own_code *code, struct span key, const char *version) {
+    AUTO_BUF struct buf name = {0};
+    json_string(key, &name);
+    AUTO_FREE char *folder = text_copy(span_of(code->folder));
+    for (int level = 0; level < WORKSPACE_LEVELS; level++) {
+        AUTO_FREE char *link = text_format("%s/node_modules/%s", folder, buf_str(&name));
+        AUTO_FREE char *real = path_is_link(link) ? path_real(link, NULL) : NULL;
+        if (real != NULL)
+            return strstr(real, "/node_modules/") == NULL;
+        folder[path_parent_len(span_of(folder))] = '\0';
+    }
+    return span_starts(span_of(version), "workspace:");
+}
+
 /* A dependency such as "file:vendor/a" is a tarball, or a folder with a package.json. */
 static int add_local_dependencies(struct own_code *code, struct error *err) {
     struct span package;
@@ -317,6 +334,12 @@ static int add_local_dependencies(struct own_code *code, struct error *err) {
         AUTO_BUF struct buf version = {0};
         const char *typed =
             json_string(value, &version) ? own_code_local_path(buf_str(&version)) : NULL;
+        if (typed == NULL && is_workspace_member(code, name, buf_str(&version)))
+            return error_set(
+                err,
+                "the dependency %.*s is linked from another folder, which a box does not get; "
+                "put it in %s with `npm pack`, and depend on it as file:TARBALL",
+                SPAN_ARG(span_head(name, 200)), code->folder);
         if (typed == NULL)
             continue;
         AUTO_FREE char *path = path_tidy(code->folder, typed);

@@ -90,6 +90,7 @@ struct spec {
     bool starts_at_real_path; /* rather than at /workspace */
     bool uses_real_paths;     /* it does so with any workspace, or else in its data folder */
     enum data data;
+    struct strv volumes; /* NAME:PATH */
     bool keeps_home;
     bool allows_sensitive_mounts;
     bool read_only;

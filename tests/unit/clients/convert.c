@@ -110,6 +110,17 @@ TEST(a_projects_paths_go_under_the_workspace) {
                    "left: it sets PATH, which would act on mcp-box itself");
 }
 
+TEST(a_value_that_the_client_fills_in_moves_to_the_entrys_variables) {
+    assert_becomes(SCOPE_USER, "{'command':'docker','args':['run','-e','AT=${input:at}','a']}",
+                   "image:a --env AT | AT=${input:at}");
+}
+
+TEST(the_colon_in_a_clients_variable_does_not_split_a_mount) {
+    assert_becomes(SCOPE_USER,
+                   "{'command':'docker','args':['run','-v','${env:HOME}/dir:/d:ro','a']}",
+                   "image:a --mount %/dir:/d:ro");
+}
+
 TEST(an_entrys_cwd_is_where_its_relative_paths_start) {
     assert_becomes(SCOPE_USER, "{'command':'node','args':['../key'],'cwd':'%/dir'}",
                    "dir:%/key#node");

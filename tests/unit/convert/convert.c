@@ -171,9 +171,26 @@ TEST(docker_run) {
     static const char *const cases[][2] = {
         {"docker container run -i -eA=1 -v ./data:/d a /usr",
          "image:a --env A=1 --mount %/data:/d:rw -- /usr"},
+        {"docker run -v a.b:/app/x -p 127.0.0.1:81:80/tcp a",
+         "image:a --volume a.b:/app/x --publish 81:80"},
         {"env B=2 C=3 docker run -e B a", "image:a --env B=2"},
         {"docker run --env-file js/.env a",
          "image:a --env MODE=fast --secret API_KEY=cmd:sed -n 's/^ *API_KEY=//p' %/js/.env"},
+    };
+    assert_cases(cases, COUNT_OF(cases), true);
+}
+
+TEST(mcp_remote_becomes_its_url) {
+    static const char *const cases[][2] = {
+        {"npx -y mcp-remote@latest https://h.example/mcp 3334 --transport sse-only",
+         "https://h.example/mcp"},
+        {"npx -p mcp-remote@1 mcp-remote https://h.example/mcp --header X-Team:a",
+         "https://h.example/mcp --header X-Team: a"},
+        {"env A=abcdefgh mcp-remote https://h.example/mcp --header Authorization:${A}",
+         "https://h.example/mcp --secret A --header Authorization: [secret:A] | A=abcdefgh"},
+        {"npx mcp-remote https://h.example/mcp --header Authorization:^Bearer^abcdefgh",
+         "https://h.example/mcp --secret HEADER_AUTHORIZATION --header Authorization: Bearer "
+         "[secret:HEADER_AUTHORIZATION] | HEADER_AUTHORIZATION=abcdefgh"},
     };
     assert_cases(cases, COUNT_OF(cases), true);
 }

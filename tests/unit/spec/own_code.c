@@ -36,6 +36,8 @@ static const char *const files[][2] = {
     {"bad/a.js", ""},
     {"far/package.json", "{\"dependencies\":{\"a\":\"file:../js\"}}"},
     {"py/pyproject.toml", "[project]\nname = 'n'\n[project.scripts]\nserve = 'n:main'\n"},
+    {"mono/a/package.json", "{\"dependencies\":{\"b\":\"*\"}}"},
+    {"mono/node_modules/.keep", ""},
     {"py/uv.lock", ""},
     {"py/tools/one.py", INLINE},
     {"req/requirements.txt", "-r more/base.txt # shared\n"},
@@ -108,6 +110,7 @@ TEST(code_that_cannot_run_is_refused_with_the_reason) {
         {"./two", "choose with --bin NAME from b, c"},
         {"./bad/a.js", "its package.json is"},
         {"./far", "is at %/js, which is no package in %/far"},
+        {"./mono/a", "\"b\" is linked from another folder"},
         {"./out", "includes ../req/pins.txt, which is no file in %/out"},
         {"./linked", "is a link that leaves %/linked"},
         {"./elf", "nothing there says which file is the server"},
@@ -115,6 +118,7 @@ TEST(code_that_cannot_run_is_refused_with_the_reason) {
     };
     file_tree_make(files, COUNT_OF(files));
     file_tree_write("linked/server.py", "");
+    ck_assert_int_eq(symlink("../../js", "mono/node_modules/b"), 0);
     ck_assert_int_eq(symlink("../req/pins.txt", "linked/requirements.txt"), 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_BUF struct buf outcome = {0};
