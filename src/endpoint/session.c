@@ -5,6 +5,7 @@
 #include "endpoint/post.h"
 #include "front/front.h"
 #include "mcp/own_error.h"
+#include "wire/status.h"
 
 static bool has_client_behind(const struct session *session) {
     for (const struct mcp_open_request *one = session->calls.oldest; one != NULL; one = one->newer)
@@ -134,12 +135,18 @@ static void on_child_message(struct child *child, const struct mcp_message *mess
 static void on_child_said(struct child *child, struct span line) {
     struct session *session = child->context;
     stderr_writer_line(session->errors, session->label, line);
+    if (span_starts(line, MCP_OWN_PREFIX)) /* the child marks a server's line that begins so */
+        error_format(&session->last_said, "%.*s",
+                     SPAN_ARG(span_skip(line, strlen(MCP_OWN_PREFIX))));
 }
 
+/* A child that fails by itself may not have read a request to answer, but says why as it ends. */
 static void on_child_ended(struct child *child, const char *why) {
+    struct session *session = child->context;
     AUTO_FREE char *text =
         text_format("the server is gone (%s); the endpoint's stderr has what it said", why);
-    session_end(child->context, text);
+    bool has_said_why = child->status == STATUS_OWN_FAILURE && session->last_said.text[0] != '\0';
+    session_end(session, has_said_why ? session->last_said.text : text);
 }
 
 int session_start(struct session *session, uv_loop_t *loop, struct self_request request,

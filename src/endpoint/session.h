@@ -39,7 +39,8 @@ struct session {
     struct stderr_writer *errors;
     struct session *next;
 
-    struct child child; /* the session may be freed once that is not active */
+    struct child child;     /* the session may be freed once that is not active */
+    struct error last_said; /* by the child itself, on its stderr */
     struct mcp_pending calls;
     int64_t used_at;
     bool has_ended;
