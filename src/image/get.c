@@ -20,15 +20,25 @@
 #define PIN_MAX_BYTES (4 * MIB)
 #define METADATA_MAX_BYTES (60 * KIB) /* a label has to fit in a Dockerfile's line */
 
-static int (*const makers[])(struct image_job *job, struct error *err) = {
-    [SOURCE_BUILTIN] = builtin_make_with_additions,
-    [SOURCE_NPM] = package_source_make,
-    [SOURCE_PYPI] = package_source_make,
-    [SOURCE_IMAGE] = pulled_source_make,
-    [SOURCE_GIT] = git_source_make,
-    [SOURCE_NIX] = nix_source_make,
-    [SOURCE_DIR] = dir_source_make,
-};
+static int make_draft(struct image_job *job, struct error *err) {
+    switch (job->source->kind) {
+    case SOURCE_BUILTIN:
+        return builtin_make_with_additions(job, err);
+    case SOURCE_NPM:
+    case SOURCE_PYPI:
+        return package_source_make(job, err);
+    case SOURCE_IMAGE:
+        return pulled_source_make(job, err);
+    case SOURCE_GIT:
+        return git_source_make(job, err);
+    case SOURCE_NIX:
+        return nix_source_make(job, err);
+    case SOURCE_DIR:
+        return dir_source_make(job, err);
+    default:
+        return error_set(err, "%s has no image", job->source->text);
+    }
+}
 
 /* The worker's arguments. An option that is not set is "". */
 enum {
@@ -201,7 +211,7 @@ static void note_source(struct image_job *job) {
 /* Only a whole, vetted image gets the tag that runs look for. */
 static int make_and_tag(struct image_job *job, const char *tag, struct error *err) {
     note_source(job);
-    if (makers[job->source->kind](job, err) < 0)
+    if (make_draft(job, err) < 0)
         return -1;
     if (image_vet(job->engine, job->draft, err) < 0)
         return -1;

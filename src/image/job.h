@@ -1,4 +1,4 @@
-/* The making of one image, in the worker. get.c has the table of the kinds of source. A plain
+/* The making of one image, in the worker. get.c chooses by the kind of source. A plain
  * built-in gets its recipe's tag at once. Anything else leaves an image under the name `draft`, and
  * fills in its metadata (see metadata.h). */
 #pragma once

@@ -57,7 +57,7 @@ static const struct wording {
     const char *after;
     bool is_sure; /* if not, the same words may be about a file, and only a known name counts */
 } wordings[] = {
-    {"", ": command not found", true},                   /* bash, and our init */
+    {"", ": command not found", true},                   /* bash */
     {"exec: \"", "\": executable file not found", true}, /* Go */
     {"", ": not found", false},                          /* dash */
     {"spawn ", " ENOENT", false},                        /* Node */
@@ -102,35 +102,37 @@ static struct span find_missing_program(struct span text, const struct wording *
     return SPAN_NONE;
 }
 
-static void put_program_hint(const struct source *source, struct span name, struct buf *hint) {
-    const struct known_program *known = find_known(name);
+static bool takes_packages(const struct source *source) {
+    return source->kind != SOURCE_IMAGE && source->kind != SOURCE_NIX;
+}
+
+void hint_put_package_for(const struct source *source, struct span program, struct buf *fix) {
+    const struct known_program *known = find_known(program);
+    if (!takes_packages(source) || span_find(program, '/') != NULL)
+        return;
     if (known == NULL) {
-        buf_printf(hint,
-                   "the box has no program %.*s; if Debian has it, add its package with "
-                   "--package NAME",
-                   SPAN_ARG(name));
+        buf_add_str(fix, "; if Debian has it, add its package with --package NAME");
         return;
     }
     /* Node says the same of a program that is there, if the folder to start it in is missing. */
     if (strv_has(&source->packages, known->packages[0]))
         return;
-    buf_printf(hint, "the box has no program %s; add", known->name);
+    buf_add_str(fix, "; add");
     for (size_t i = 0; i < COUNT_OF(known->packages) && known->packages[i] != NULL; i++)
-        buf_printf(hint, " --package %s", known->packages[i]);
-}
-
-static bool takes_packages(const struct source *source) {
-    return source->kind != SOURCE_IMAGE && source->kind != SOURCE_NIX;
+        buf_printf(fix, " --package %s", known->packages[i]);
 }
 
 void hint_missing_program(const struct failure *failure, struct buf *hint) {
     const struct source *source = &failure->plan->spec->source;
-    if (failure->text.len == 0 || !takes_packages(source))
+    if (failure->text.len == 0)
         return;
     for (size_t i = 0; hint->len == 0 && i < COUNT_OF(wordings); i++) {
         struct span name = find_missing_program(failure->text, &wordings[i]);
+        AUTO_BUF struct buf fix = {0};
         if (name.len > 0)
-            put_program_hint(source, name, hint);
+            hint_put_package_for(source, name, &fix);
+        if (fix.len > 0)
+            buf_printf(hint, "the box has no program %.*s%s", SPAN_ARG(name), buf_str(&fix));
     }
 }
 

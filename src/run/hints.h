@@ -21,6 +21,9 @@ hint_finder hint_git;
 hint_finder hint_missing_program, hint_missing_library, hint_native_module, hint_no_exec;
 hint_finder hint_own_code;
 
+/* Appends "; FIX" for a program that the image lacks, or nothing if --package would not help. */
+void hint_put_package_for(const struct source *source, struct span program, struct buf *fix);
+
 #define HINTS_RECENT_MAX 8
 
 /* Start with {.prepared = ..., .errors = ...}. */

@@ -303,6 +303,14 @@ static bool is_worth_saying(const struct managed_box *managed, const struct box_
     return end->cause != BOX_NOT_STARTED || is_unasked;
 }
 
+static void say_why_it_ended(const struct managed_box *managed, const struct box_end *end) {
+    const struct plan *plan = &managed->prepared.plan;
+    AUTO_BUF struct buf fix = {0};
+    if (end->cause == BOX_NOT_STARTED && end->status == STATUS_NOT_FOUND && plan->command.len > 0)
+        hint_put_package_for(&plan->spec->source, span_of(plan->command.items[0]), &fix);
+    stderr_writer_say(&managed->front->errors, "%s%s", end->why.text, buf_str(&fix));
+}
+
 int managed_box_conclude(struct managed_box *managed, const struct box_end *end) {
     struct front *front = managed->front;
     bool is_from_outside = managed->stopped_by == NULL && end->was_stopped;
@@ -310,9 +318,7 @@ int managed_box_conclude(struct managed_box *managed, const struct box_end *end)
     git_watch_sync(&managed->git, GIT_MOMENT_END);
     recorder_exit(&managed->recorder, end, is_from_outside ? "stop" : managed->stopped_by);
     if (is_worth_saying(managed, end))
-        stderr_writer_say(&front->errors, "%s", end->why.text);
-    if (end->cause == BOX_NOT_STARTED && end->status == STATUS_NOT_FOUND)
-        hints_read(&managed->hints, span_of(end->why.text));
+        say_why_it_ended(managed, end);
     if (front->signal != 0 && end->cause == BOX_NOT_STARTED)
         return STATUS_SIGNAL_BASE + front->signal;
     return end->status;

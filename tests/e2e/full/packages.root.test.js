@@ -9,7 +9,7 @@ test("shell names the package that it lacks, and with it runs a Node project's t
     "package.json": '{"scripts":{"test":"node --test"}}',
     "sum.test.js": 'require("node:test")("adds", () => require("node:assert").equal(1 + 1, 2));',
   });
-  assert.match((await ends(127, ["run", "shell", "-w", project, "--", "npm", "test"])).stderr, /no program npm; add --package npm/);
+  assert.match((await ends(127, ["run", "shell", "-w", project, "--", "npm", "test"])).stderr, /npm: command not found in the box; add --package npm/);
   assert.match((await ends(0, ["run", "shell", "-w", project, "--package", "npm", "--", "npm", "test"])).stdout, /pass 1/);
 });
 
