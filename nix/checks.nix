@@ -25,6 +25,7 @@ removeAttrs packages [ "default" ]
       pkgs.gumbo
       pkgs.sqlite
     ];
+    nativeBuildInputs = old.nativeBuildInputs ++ [ pkgs.gitMinimal ];
     buildFlags = [ "unit" ];
     installPhase = ''
       build/unit

@@ -4,6 +4,7 @@ pkgs.mkShell {
   packages = [
     pkgs.check
     pkgs.clang-tools
+    pkgs.gitMinimal
     pkgs.gumbo
     pkgs.jq
     pkgs.nodejs

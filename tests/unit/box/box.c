@@ -567,7 +567,7 @@ TEST(an_init_that_cannot_connect_keeps_the_engines_stream) {
 }
 
 TEST(an_init_that_only_says_that_it_connected_gets_no_setup) {
-    AUTO_FREE char *path = reach_offer();
+    free(reach_offer());
     init_send_number(init, FRAME_OFFER_ANSWER, STREAM_NONE, 1);
     AWAIT(owner.ends > 0);
     ck_assert_uint_eq(told.len, 0);
