@@ -1,5 +1,6 @@
 #include "box/workspace.h"
 
+#include "base/text.h"
 #include "os/path.h"
 #include "os/say.h"
 
@@ -26,9 +27,8 @@ void workspace_serve_real_path(const struct spec *spec, const struct mounts *mou
         if (real == NULL || strv_has(&spec->args, real))
             continue;
         if (spec->starts_at_real_path) {
-            char *earlier = command->items[i];
-            command->items[i] = real;
-            real = earlier;
+            free(command->items[i]);
+            command->items[i] = text_copy(span_of(real));
         } else {
             strv_add(command, real);
         }
