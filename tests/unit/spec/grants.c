@@ -301,9 +301,8 @@ TEST(inspect_has_the_released_members_in_their_order) {
     cJSON_ArrayForEach(member, shown) {
         buf_printf(&got, "%s ", member->string);
     }
-    assert_contains(
-        buf_str(&got),
-        "name from locked install_scripts policy command args exec env secrets mounts "
-        "allow_sensitive_mount read_only protect unprotect exec_tmp network allow_hosts "
-        "allow_private_hosts tools prompts resources limits audit lazy checkpoint ");
+    assert_text(&got,
+                "name from locked install_scripts policy command args exec env secrets mounts "
+                "allow_sensitive_mount read_only protect unprotect exec_tmp network allow_hosts "
+                "allow_private_hosts tools prompts resources limits audit lazy checkpoint ");
 }
