@@ -72,7 +72,9 @@ static void warn_of_cut(struct narrowing *narrowing, struct span text,
     if (origin == NULL || origin->host[0] == '\0') {
         buf_add_str(&line, "it has to name a host that the box may reach");
     } else {
-        struct host_rule rule = rules_suggest(origin->host, origin->port, false);
+        bool is_loopback = strcmp(origin->host, "localhost") == 0;
+        struct host_rule rule =
+            rules_suggest(is_loopback ? HOST_INTERNAL : origin->host, origin->port, false);
         rule.subdomains = origin->subdomains;
         rules_explain(narrowing->spec, &rule, &line);
     }

@@ -110,7 +110,7 @@ TEST(a_cut_names_the_flag_that_undoes_it) {
     narrow(&spec, &json, &warnings);
     ck_assert_uint_eq(warnings.len, 2);
     assert_contains(warnings.items[0], "add --allow-host '*.a.example'");
-    assert_contains(warnings.items[1], "add --allow-host localhost:3000");
+    assert_contains(warnings.items[1], "add --allow-host host.internal:3000");
 }
 
 TEST(an_origin_that_is_read_is_exactly_its_parts) {
