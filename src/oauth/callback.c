@@ -5,12 +5,12 @@
 #include <openssl/crypto.h>
 #include <poll.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/text.h"
+#include "http/address.h"
 #include "http/parser.h"
 #include "os/say.h"
 
@@ -22,32 +22,27 @@
 
 /* Listening. */
 
-static int bind_loopback(struct callback *callback, const char *host, uint16_t port,
+/* Port 0 becomes the one that was free. */
+static int bind_loopback(struct callback *callback, const char *host, uint16_t *port,
                          struct error *err) {
-    struct sockaddr_storage address = {0};
-    bool is_ipv6 = uv_ip6_addr(host, port, (struct sockaddr_in6 *)&address) == 0;
-    if (!is_ipv6 && uv_ip4_addr(host, port, (struct sockaddr_in *)&address) != 0)
-        uv_ip4_addr("127.0.0.1", port, (struct sockaddr_in *)&address);
-    socklen_t size = is_ipv6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in);
-    callback->fd = socket(address.ss_family, SOCK_STREAM, 0);
-    if (callback->fd < 0 || fcntl(callback->fd, F_SETFD, FD_CLOEXEC) < 0 ||
-        fd_set_nonblocking(callback->fd, true) < 0)
-        return error_errno(err, "cannot make a socket");
-    (void)setsockopt(callback->fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (bind(callback->fd, (struct sockaddr *)&address, size) == 0 &&
-        listen(callback->fd, VISITORS_MAX) == 0)
-        return 0;
-    error_format_errno(err, "cannot listen at port %u for the browser", port);
-    return error_mark(err, ERROR_UNAVAILABLE);
+    AUTO_FREE char *as_in_url = text_format(strchr(host, ':') != NULL ? "[%s]" : "%s", host);
+    struct http_address address;
+    if (!http_address_of(span_of(as_in_url), *port, &address))
+        (void)http_address_of(span_of("127.0.0.1"), *port, &address);
+    callback->fd = http_listen(&address, err);
+    if (callback->fd < 0) {
+        error_format_context(err, "cannot listen for the browser");
+        return error_mark(err, ERROR_UNAVAILABLE);
+    }
+    *port = address.port;
+    return 0;
 }
 
 static int open_free_port(struct callback *callback, struct buf *used, struct error *err) {
-    struct sockaddr_in address = {0};
-    if (bind_loopback(callback, "127.0.0.1", 0, err) < 0)
+    uint16_t port = 0;
+    if (bind_loopback(callback, "127.0.0.1", &port, err) < 0)
         return -1;
-    if (getsockname(callback->fd, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0)
-        return error_errno(err, "cannot find a free port");
-    buf_printf(used, "http://127.0.0.1:%u" USUAL_PATH, ntohs(address.sin_port));
+    buf_printf(used, "http://127.0.0.1:%u" USUAL_PATH, port);
     return url_parse(buf_view(used), NULL, &callback->url, err);
 }
 
@@ -61,7 +56,7 @@ int callback_open(struct callback *callback, const char *redirect_uri, struct bu
         !url_is_loopback(url))
         return error_set(err, "the redirect URI has to be http:// on loopback, such as "
                               "http://127.0.0.1:8765" USUAL_PATH);
-    if (bind_loopback(callback, url->host, url->port, err) < 0)
+    if (bind_loopback(callback, url->host, &url->port, err) < 0)
         return -1;
     buf_add_str(used, redirect_uri);
     return 0;
