@@ -80,6 +80,7 @@ let
     prompts = unset types.bool "Whether prompts can be reached.";
     resources = unset types.bool "Whether resources can be reached.";
     audit = unset types.bool "Whether to keep an audit log.";
+    runtime = unset types.str "The engine's OCI runtime, such as runsc for gVisor.";
     lazy = unset types.bool "Start the box only when a request needs it.";
     checkpoint = unset types.bool "Record the workspace's changes for each tool call.";
     checkpointExclude = unset strings "Patterns of paths that checkpoints leave out.";

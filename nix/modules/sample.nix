@@ -30,6 +30,7 @@
     from = "git:https://example.org/tracker.git";
     buildFrom = "server/pyproject.toml";
     packages = [ "git" ];
+    runtime = "runsc";
     base = "python:3.12";
     python = "3.12";
     "with" = [ "httpx" ];

@@ -53,6 +53,9 @@ static int open_launcher(struct plan *plan, struct error *err) {
         return -1;
     if (plan->launcher->ops->read_info(plan->launcher, false, &plan->launcher_info, err) < 0)
         return -1;
+    if (plan->launcher->ops->find_runtime(plan->launcher, plan->spec->runtime, &plan->runtime,
+                                          err) < 0)
+        return -1;
     plan->init = launcher_find_init(plan->launcher_info.arch);
     if (plan->init == NULL)
         return error_set(err,
@@ -182,6 +185,7 @@ struct box_config plan_box_config(const struct plan *plan) {
         .init = plan->init,
         .image = &plan->image,
         .mounts = &plan->mounts,
+        .runtime = plan->runtime,
         .limits = plan->limits,
         /* The pages of /tmp count toward the memory limit. At half of that, a full /tmp reports
          * ENOSPC instead of getting the server killed. */

@@ -14,6 +14,7 @@ struct plan {
     struct launcher *launcher;
     struct launcher_info launcher_info;
     const struct asset *init;
+    struct runtime runtime;
     struct mounts mounts;    /* with real sources, and the mounts that protect paths */
     struct buf certificates; /* extra ones for the box to trust */
     struct limits limits;    /* those that the launcher can enforce */

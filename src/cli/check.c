@@ -129,6 +129,35 @@ static const char *result_of(const cJSON *finding) {
     return jtree_flag(finding, "passed") ? "pass" : "FAIL";
 }
 
+static void check_outer_limit(const char *name, uint64_t asked, uint64_t given, double per_unit,
+                              const char *unit, struct checkup *checkup) {
+    AUTO_BUF struct buf found = {0};
+    if (given != 0)
+        buf_printf(&found, "%.10g%s, in the engine's record", (double)given / per_unit, unit);
+    else
+        buf_add_str(&found, asked == 0 ? "no limit, as asked" : "no limit");
+    add_finding(checkup, name, asked == 0 || given != 0, buf_str(&found));
+}
+
+static void check_runtime(const struct plan *plan, struct checkup *checkup) {
+    const struct limits *asked = &plan->spec->limits;
+    const struct limits *given = &plan->limits;
+    bool is_gvisor = plan->runtime.kind == RUNTIME_GVISOR;
+    if (plan->runtime.name[0] == '\0')
+        return;
+    AUTO_FREE char *found =
+        text_format(is_gvisor ? "gVisor (%s): the box has a kernel of its own"
+                              : "a container (%s), taken to share the engine's kernel",
+                    plan->runtime.name);
+    add_finding(checkup, "boundary", true, found);
+    if (!is_gvisor)
+        return;
+    check_outer_limit("memory limit", asked->memory_bytes, given->memory_bytes, MIB, " MiB",
+                      checkup);
+    check_outer_limit("CPU limit", asked->millicpus, given->millicpus, 1000, "", checkup);
+    check_outer_limit("process limit", asked->pids, given->pids, 1, "", checkup);
+}
+
 static void print_findings(const struct checkup *checkup) {
     AUTO_TABLE struct table table = {.columns = 3};
     table_add(&table, (const char *[]){"RESULT", "CHECK", "FOUND"});
@@ -157,6 +186,7 @@ static int run(const struct invocation *call, struct error *err) {
         check_remote(call, &checkup);
     else if (probe(&plan, &checkup, err) < 0)
         return -1;
+    check_runtime(&plan, &checkup);
     check_spellings(&plan.mounts, &checkup);
     check_hidden_spellings(&plan.protection.hidden, &checkup);
     note_key_files(&plan, &checkup);

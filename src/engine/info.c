@@ -17,10 +17,10 @@
 
 /* The only members that are cached, as /info also holds proxy settings, which may have passwords in
  * them. */
-static const char *const cached_members[] = {"Architecture",    "NCPU",          "SecurityOptions",
-                                             "MemoryLimit",     "SwapLimit",     "CpuCfsQuota",
-                                             "PidsLimit",       "Rootless",      "CgroupVersion",
-                                             "OperatingSystem", "KernelVersion", SOCKET_REFUSED};
+static const char *const cached_members[] = {
+    "Architecture",  "NCPU",      "SecurityOptions", "MemoryLimit",   "SwapLimit",
+    "CpuCfsQuota",   "PidsLimit", "Rootless",        "CgroupVersion", "OperatingSystem",
+    "KernelVersion", "Runtimes",  "DefaultRuntime",  SOCKET_REFUSED};
 
 #ifdef __linux__
 #define HOST_IS_LINUX true
@@ -67,6 +67,7 @@ void engine_info_parse(const struct engine *engine, const cJSON *document,
     /* SELinux lets no container connect to a process of the user's. */
     info->can_reach_our_sockets = runs_on_our_kernel(document) && !info->is_in_vm &&
                                   !info->has_selinux && !jtree_flag(document, SOCKET_REFUSED);
+    (void)runtimes_find(document, NULL, &info->default_runtime, NULL);
     info->quirks = (struct engine_quirks){
         .needs_keep_id = info->is_podman && info->is_rootless,
         .ignores_volume_options = info->is_podman,
@@ -109,6 +110,7 @@ static int fetch_document(const struct engine *engine, cJSON **document, struct 
     AUTO_JTREE cJSON *own = NULL;
     if (engine_call(engine, &(struct engine_call){.reply = document}, err, "/info") < 0)
         return -1;
+    runtimes_trim(*document);
     if (!engine_is_podman(engine))
         return 0;
     if (engine_call(engine, &(struct engine_call){.reply = &own}, err, "/libpod/info") < 0)
@@ -161,18 +163,41 @@ static void write_cache(const char *path, const char *key, cJSON *document) {
         (void)file_replace(path, buf_view(&text), 0600, NULL);
 }
 
-int engine_info_read(const struct engine *engine, struct engine_info *info, struct error *err) {
+/* Unless it `must_be_fresh`, the document may be the cached one. */
+static int get_document(const struct engine *engine, bool must_be_fresh, cJSON **document,
+                        struct error *err) {
     AUTO_FREE char *key = cache_key(engine);
     AUTO_FREE char *path = key != NULL ? dirs_prepare(DIR_CACHE, CACHE_FILE, NULL) : NULL;
-    AUTO_JTREE cJSON *document = path != NULL ? read_cache(path, key) : NULL;
-    if (document == NULL) {
-        if (fetch_document(engine, &document, err) < 0)
-            return -1;
-        if (path != NULL)
-            write_cache(path, key, document);
-    }
+    *document = path != NULL && !must_be_fresh ? read_cache(path, key) : NULL;
+    if (*document != NULL)
+        return 0;
+    if (fetch_document(engine, document, err) < 0)
+        return -1;
+    if (path != NULL)
+        write_cache(path, key, *document);
+    return 0;
+}
+
+int engine_info_read(const struct engine *engine, struct engine_info *info, struct error *err) {
+    AUTO_JTREE cJSON *document = NULL;
+    if (get_document(engine, false, &document, err) < 0)
+        return -1;
     engine_info_parse(engine, document, info);
     return 0;
+}
+
+/* An engine can be given a runtime without a restart, so the cache may not have it yet. */
+int engine_info_find_runtime(const struct engine *engine, const char *name, struct runtime *runtime,
+                             struct error *err) {
+    AUTO_JTREE cJSON *cached = NULL;
+    AUTO_JTREE cJSON *fresh = NULL;
+    if (get_document(engine, false, &cached, err) < 0)
+        return -1;
+    if (runtimes_find(cached, name, runtime, NULL) == 0)
+        return 0;
+    if (get_document(engine, true, &fresh, err) < 0)
+        return -1;
+    return runtimes_find(fresh, name, runtime, err);
 }
 
 void engine_info_note_socket_refused(const struct engine *engine) {

@@ -1,7 +1,7 @@
 /* What differs between engines and matters to a box. */
 #pragma once
 
-#include "engine/engine.h"
+#include "engine/runtimes.h"
 
 /* Where an engine does not behave as Docker does. Today all of these are Podman's. */
 struct engine_quirks {
@@ -30,6 +30,7 @@ struct engine_info {
     bool limits_swap;
     bool limits_cpu;
     bool limits_pids;
+    struct runtime default_runtime;
     struct engine_quirks quirks;
 };
 
@@ -39,6 +40,9 @@ int engine_info_ask(const struct engine *engine, struct engine_info *info, struc
  * No control rests on the answer: the init checks those itself. */
 int engine_info_read(const struct engine *engine, struct engine_info *info, struct error *err);
 
+/* The runtime called `name`, through the same cache. */
+int engine_info_find_runtime(const struct engine *engine, const char *name, struct runtime *runtime,
+                             struct error *err);
 /* Notes in the cache that the engine would not mount a socket's folder. */
 void engine_info_note_socket_refused(const struct engine *engine);
 

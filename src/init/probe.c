@@ -64,8 +64,9 @@ const struct control probe_controls[] = {
     {root_is_read_only, "root file system", "read-only", "the root file system is writable"},
     {has_no_capabilities, "capabilities", "none", "there are capabilities"},
     {gains_no_privileges, "no-new-privileges", "set", "no-new-privileges is not set"},
-    {has_seccomp_filter, "seccomp", "a filter is active", "there is no seccomp filter"},
 };
+const struct control probe_seccomp = {has_seccomp_filter, "seccomp", "a filter is active",
+                                      "there is no seccomp filter"};
 const struct control probe_isolation = {has_only_loopback, "network devices", "only loopback",
                                         "there is a network device besides loopback"};
 
@@ -112,7 +113,8 @@ static int confirm_mounts(struct span setup, struct error *err) {
 static int refuse(const char *reason, struct error *err) {
     return error_set(err,
                      "refusing to start: the engine made a box in which %s; check the engine's "
-                     "settings, and any proxy or plug-in in front of it",
+                     "settings, its runtime's (Kata needs disable_guest_seccomp=false), and any "
+                     "proxy or plug-in in front of it",
                      reason);
 }
 
@@ -120,6 +122,8 @@ int probe_confirm(struct span setup, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(probe_controls); i++)
         if (!probe_controls[i].holds())
             return refuse(probe_controls[i].otherwise, err);
+    if (setup_get(setup, SETUP_OWN_KERNEL) == NULL && !probe_seccomp.holds())
+        return refuse(probe_seccomp.otherwise, err);
     if (setup_get(setup, SETUP_ISOLATED) != NULL && !probe_isolation.holds())
         return refuse(probe_isolation.otherwise, err);
     return confirm_mounts(setup, err);

@@ -11,7 +11,9 @@ struct control {
 };
 
 /* Those that nothing turns off. */
-extern const struct control probe_controls[4];
+extern const struct control probe_controls[3];
+/* Not needed where the box has a kernel of its own, whose calls to the host's are filtered. */
+extern const struct control probe_seccomp;
 extern const struct control probe_isolation;
 
 /* Fails, naming the control, unless all those hold without which nothing may run. */

@@ -115,21 +115,30 @@ static void check_mount(const struct buf *table, const char *field, struct init_
                read_only ? "read-only" : "writable");
 }
 
-void check_box(struct span setup, struct init_channel *channel) {
-    for (size_t i = 0; i < COUNT_OF(probe_controls); i++)
-        check_control(&probe_controls[i], channel);
-    check_user(setup_get(setup, SETUP_USER), channel);
-    if (setup_get(setup, SETUP_ISOLATED) != NULL)
-        check_control(&probe_isolation, channel);
-    else
-        report(channel, true, probe_isolation.name, "unfiltered, as asked");
-
+static void check_limits(struct span setup, struct init_channel *channel) {
     check_limit("memory limit", setup_get(setup, SETUP_MEMORY),
                 read_number("memory.max", "memory/memory.limit_in_bytes", 0), MIB, " MiB", channel);
     check_limit("CPU limit", setup_get(setup, SETUP_MILLICPUS), read_millicpus(), 1000, "",
                 channel);
     check_limit("process limit", setup_get(setup, SETUP_PIDS),
                 read_number("pids.max", "pids/pids.max", 0), 1, "", channel);
+}
+
+/* A kernel of its own hides the host's filter and limits from a box, so the host judges those. */
+void check_box(struct span setup, struct init_channel *channel) {
+    bool has_own_kernel = setup_get(setup, SETUP_OWN_KERNEL) != NULL;
+    for (size_t i = 0; i < COUNT_OF(probe_controls); i++)
+        check_control(&probe_controls[i], channel);
+    if (!has_own_kernel)
+        check_control(&probe_seccomp, channel);
+    check_user(setup_get(setup, SETUP_USER), channel);
+    if (setup_get(setup, SETUP_ISOLATED) != NULL)
+        check_control(&probe_isolation, channel);
+    else
+        report(channel, true, probe_isolation.name, "unfiltered, as asked");
+
+    if (!has_own_kernel)
+        check_limits(setup, channel);
 
     AUTO_BUF struct buf table = {0};
     (void)file_read("/proc/self/mountinfo", MOUNT_TABLE_MAX_BYTES, &table, NULL);

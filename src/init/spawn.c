@@ -104,6 +104,15 @@ static int open_stdio(struct span setup, struct init_channel *channel, struct se
     return 0;
 }
 
+/* A kernel of its own counts only the box's processes, and has no cgroup to limit them. */
+static int limit_processes(struct span setup) {
+    uint64_t count = 0;
+    if (!text_to_uint(span_of(setup_get(setup, SETUP_OWN_KERNEL)), UINT32_MAX, &count) ||
+        count == 0)
+        return 0;
+    return setrlimit(RLIMIT_NPROC, &(struct rlimit){count, count});
+}
+
 /* In the child. Returns only on failure, with errno set. */
 static void become_server(struct span setup, char **argv, const struct server_stdio *stdio) {
     sigset_t none;
@@ -115,6 +124,8 @@ static void become_server(struct span setup, char **argv, const struct server_st
     /* A core dump holds secrets, and the host decides where it goes. This is not left to the
      * engine, as rootless Podman ignores a request's ulimits. */
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0)
+        return;
+    if (limit_processes(setup) < 0)
         return;
     for (int i = 0; i < 3; i++)
         if (dup2(stdio->fds[i], i) < 0)

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "engine/runtimes.h"
 #include "image/image.h"
 #include "launcher/direct_socket.h"
 #include "os/assets.h"
@@ -43,6 +44,7 @@ struct box_config {
     const struct asset *init;
     const struct image *image;
     const struct mounts *mounts;
+    struct runtime runtime;
     struct limits limits;
     uint64_t scratch_bytes; /* the size of /tmp, and of each folder like it; 0 for no limit */
     bool tmp_is_executable;
@@ -109,6 +111,8 @@ struct launcher_ops {
     /* Has to be called before `create`. Unless it `must_be_fresh`, the answer may be a cached one.
      */
     int (*read_info)(struct launcher *, bool must_be_fresh, struct launcher_info *, struct error *);
+    /* Finds the OCI runtime called `name`, or for NULL the default one. */
+    int (*find_runtime)(struct launcher *, const char *name, struct runtime *, struct error *);
     /* 1 if the source's image is there, 0 if it has yet to be made, or -1. */
     int (*find_image)(struct launcher *, const struct source *, struct image *, struct error *);
     /* Pulls or builds the image, if it is not there. */

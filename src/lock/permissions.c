@@ -44,6 +44,7 @@ static const struct stored_form {
     {"commits with git", .kind = GRANT_GIT},
     {"keeps no audit log", .kind = GRANT_NO_AUDIT},
     {"executes from /tmp", .kind = GRANT_EXEC_TMP},
+    {"runs on the runtime ", .kind = GRANT_RUNTIME, .has_details = true},
     {"offers prompts", .kind = GRANT_PROMPTS},
     {"offers resources", .kind = GRANT_RESOURCES},
     {"limit memory ", .kind = GRANT_MEMORY, .has_details = true},

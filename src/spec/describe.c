@@ -199,6 +199,8 @@ static cJSON *describe(const struct spec *spec, const struct mounts *mounts,
     add_grants(object, spec, GRANT_RESOURCES);
     add_limits(object, limits);
     add_grants(object, spec, GRANT_NO_AUDIT);
+    if (spec->runtime != NULL)
+        cJSON_AddStringToObject(object, "runtime", spec->runtime);
     cJSON_AddBoolToObject(object, "lazy", spec->is_lazy);
     add_checkpoints(object, spec);
     add_hide(object, &spec->hide);

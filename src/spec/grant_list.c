@@ -53,6 +53,12 @@ static void list_base(const struct spec *spec, const struct option *option, stru
         add(grants, option, spec->source.base);
 }
 
+static void list_runtime(const struct spec *spec, const struct option *option,
+                         struct grants *grants) {
+    if (spec->runtime != NULL)
+        add(grants, option, spec->runtime);
+}
+
 static void list_secrets(const struct spec *spec, const struct option *option,
                          struct grants *grants) {
     for (size_t i = 0; i < spec->secrets.len; i++) {
@@ -157,6 +163,7 @@ static const struct {
     [GRANT_GIT] = {.list = list_switch, .allowed_under = CEILING_OFFLINE},
     [GRANT_NO_AUDIT] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_EXEC_TMP] = {.list = list_switch, .allowed_under = EVERY_CEILING},
+    [GRANT_RUNTIME] = {.list = list_runtime, .allowed_under = EVERY_CEILING},
     [GRANT_TOOL] = {.list = list_tools, .allowed_under = EVERY_CEILING},
     [GRANT_PROMPTS] = {.list = list_tristate, .allowed_under = EVERY_CEILING},
     [GRANT_RESOURCES] = {.list = list_tristate, .allowed_under = EVERY_CEILING},

@@ -150,6 +150,8 @@ const struct option options[] = {
      .flag = "checkpoint-max-total", .value = "SIZE",
      .help = "Refuse calls when the covered files come to more (default 2g)"},
 
+    {.key = "runtime", .grants = GRANT_RUNTIME, FIELD(char *, runtime), .apply = set_runtime,
+     .flag = "runtime", .value = "NAME", .help = "The engine's OCI runtime, such as runsc for gVisor"},
     {.key = "limits.memory", .grants = GRANT_MEMORY, FIELD(uint64_t, limits.memory_bytes), .apply = set_memory,
      .flag = "memory", .value = "SIZE", .help = "Memory limit, such as 512m or 2g (default 1g)"},
     {.key = "limits.cpus", .grants = GRANT_CPUS, FIELD(uint64_t, limits.millicpus), .apply = set_cpus,

@@ -4,6 +4,8 @@
 #include "os/path.h"
 #include "spec/values.h"
 
+#define RUNTIME_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+
 static void *field_of(struct spec *spec, const struct choice *choice) {
     return (char *)spec + choice->option->field;
 }
@@ -27,6 +29,16 @@ int set_text(struct spec *spec, const struct choice *choice, struct error *err) 
     free(*text);
     *text = text_copy(span_of(choice->text));
     return 0;
+}
+
+int set_runtime(struct spec *spec, const struct choice *choice, struct error *err) {
+    size_t len = strlen(choice->text);
+    if (len == 0 || len > NAME_MAX_BYTES || strspn(choice->text, RUNTIME_NAME_LETTERS) != len)
+        return error_set(
+            err,
+            "'%.100s' is not a runtime's name; give one that `docker info` lists, such as runsc",
+            choice->text);
+    return set_text(spec, choice, err);
 }
 
 int set_ceiling(struct spec *spec, const struct choice *choice, struct error *err) {

@@ -8,6 +8,7 @@ void spec_free(struct spec *spec) {
     strv_free(&spec->locked.digests);
     free(spec->description);
     strv_free(&spec->volumes);
+    free(spec->runtime);
     free(spec->trial.tool);
     free(spec->trial.arguments);
     strv_free(&spec->default_args.add);

@@ -117,6 +117,7 @@ struct spec {
     enum tristate prompts;
     enum tristate resources;
 
+    char *runtime; /* NULL for the engine's default */
     struct limits limits;
     struct coverage coverage;
     bool checkpoints;

@@ -80,6 +80,7 @@ static const struct {
     [GRANT_UNPROTECT] = {"unprotect", "can change the protected path"},
     [GRANT_GIT] = {"git", "can commit under your name, and move your branches"},
     [GRANT_NO_AUDIT] = {"audit", "keeps no audit log"},
+    [GRANT_RUNTIME] = {"runtime", "is confined, in place of the engine's default, by the runtime"},
 };
 
 /* A kind of grant that has no terms of its own goes by its option's key. */

@@ -9,6 +9,7 @@ enum setup_tag {
     SETUP_FOLDER = 'd',       /* where to start; the home folder if absent */
     SETUP_TERMINAL = 't',     /* use a terminal; its size as in FRAME_RESIZE, in decimal */
     SETUP_ISOLATED = 'i',     /* the box should have no network device but loopback */
+    SETUP_OWN_KERNEL = 'K',   /* the box has a kernel of its own; the limit on processes, or 0 */
     SETUP_LOCALHOST = 'L',    /* a port of the box's loopback that leads to the host's */
     SETUP_CERTIFICATES = 'k', /* extra ones to trust, as PEM */
     SETUP_ZONE = 'z',         /* the time zone, as TZ takes it */

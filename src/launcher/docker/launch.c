@@ -102,11 +102,26 @@ static int create_with_socket(const struct docker *docker, struct instance *inst
     return 0;
 }
 
+/* gVisor hides its limits from the init, so the engine's own record is all that can confirm them.
+ */
+static int confirm_limits(const struct docker *docker, const struct instance *instance,
+                          struct error *err) {
+    AUTO_JTREE cJSON *record = NULL;
+    if (engine_call(&docker->engine, &(struct engine_call){.reply = &record}, err,
+                    "/containers/%s/json", instance->handle) < 0)
+        return -1;
+    if (request_limits_are_kept(&instance->config, jtree_get(record, "HostConfig")))
+        return 0;
+    return error_set(
+        err, "the engine did not keep the box's limits; check any proxy or plug-in in front of it");
+}
+
 int docker_create(struct launcher *launcher, struct instance *instance,
                   struct attachment *attachment, struct error *err) {
     struct docker docker = docker_for(launcher, instance);
     bool is_retry = instance->attempt > 0;
-    bool wants_socket = docker.info.can_reach_our_sockets && !is_retry;
+    bool shares_kernel = instance->config.runtime.kind != RUNTIME_GVISOR;
+    bool wants_socket = docker.info.can_reach_our_sockets && shares_kernel && !is_retry;
     if (wants_socket && setting_bool(SETTING_DIRECT_SOCKET, &wants_socket, err) < 0)
         return -1;
     if (init_volume_ensure(&docker, &instance->config, is_retry, err) < 0)
@@ -115,6 +130,8 @@ int docker_create(struct launcher *launcher, struct instance *instance,
     struct direct_socket *direct = wants_socket ? direct_socket_open() : NULL;
     if (create_with_socket(&docker, instance, &direct, err) < 0)
         return -1;
+    if (!shares_kernel && confirm_limits(&docker, instance, err) < 0)
+        return fail_to_start(&docker.engine, instance, err);
     /* Podman sets a container up when it is attached to, so a failure to start can show here. */
     if (attach_open(&docker.engine, instance->handle, attachment, err) < 0)
         return fail_to_start(&docker.engine, instance, err);

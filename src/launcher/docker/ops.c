@@ -30,6 +30,13 @@ static int read_info(struct launcher *launcher, bool must_be_fresh, struct launc
     return 0;
 }
 
+static int find_runtime(struct launcher *launcher, const char *name, struct runtime *runtime,
+                        struct error *err) {
+    const struct docker *docker = docker_of(launcher);
+    *runtime = docker->info.default_runtime;
+    return name != NULL ? engine_info_find_runtime(&docker->engine, name, runtime, err) : 0;
+}
+
 static int find_image(struct launcher *launcher, const struct source *source, struct image *image,
                       struct error *err) {
     return image_find_source(&docker_of(launcher)->engine, source, image, err);
@@ -46,6 +53,7 @@ static void close_docker(struct launcher *launcher) {
 
 static const struct launcher_ops docker_ops = {
     .read_info = read_info,
+    .find_runtime = find_runtime,
     .find_image = find_image,
     .get_image = get_image,
     .image_has_path = docker_image_has_path,

@@ -8,6 +8,8 @@
 #include "wire/paths.h"
 
 #define NANOS_PER_MILLI 1e6
+#define GVISOR_OWN_PIDS 256
+#define GVISOR_PIDS_EACH 4
 
 /* A container's create request, while it is being written. */
 struct container_request {
@@ -71,6 +73,23 @@ static void add_controls(const struct container_request *request) {
         cJSON_AddStringToObject(host, "UsernsMode", "host");
 }
 
+static void add_runtime(const struct container_request *request) {
+    const struct runtime *runtime = &request->config->runtime;
+    if (runtime->name[0] != '\0')
+        cJSON_AddStringToObject(request->host, "Runtime", runtime->name);
+    /* Otherwise Sysbox leaves every capability in the bounding set. */
+    if (runtime->kind == RUNTIME_SYSBOX)
+        add_list_of_one(request->body, "Env", "SYSBOX_HONOR_CAPS=TRUE");
+}
+
+/* gVisor ends the whole box when the host refuses it a thread. So the box's own kernel keeps to the
+ * limit, and the engine's is only a bound on what that can cost. */
+static uint64_t pids_on_host(const struct box_config *config) {
+    uint64_t pids = config->limits.pids;
+    return config->runtime.kind == RUNTIME_GVISOR ? GVISOR_OWN_PIDS + GVISOR_PIDS_EACH * pids
+                                                  : pids;
+}
+
 static void add_limits(const struct container_request *request) {
     const struct limits *limits = &request->config->limits;
     cJSON *host = request->host;
@@ -81,7 +100,19 @@ static void add_limits(const struct container_request *request) {
     if (limits->millicpus != 0)
         cJSON_AddNumberToObject(host, "NanoCpus", (double)limits->millicpus * NANOS_PER_MILLI);
     if (limits->pids != 0)
-        cJSON_AddNumberToObject(host, "PidsLimit", (double)limits->pids);
+        cJSON_AddNumberToObject(host, "PidsLimit", (double)pids_on_host(request->config));
+}
+
+static bool is_within(uint64_t limit, int64_t found) {
+    return limit == 0 || (found > 0 && (uint64_t)found <= limit);
+}
+
+bool request_limits_are_kept(const struct box_config *config, const cJSON *host) {
+    const struct limits *limits = &config->limits;
+    return is_within(limits->memory_bytes, jtree_number(host, "Memory")) &&
+           is_within(limits->millicpus * (uint64_t)NANOS_PER_MILLI,
+                     jtree_number(host, "NanoCpus")) &&
+           is_within(limits->pids != 0 ? pids_on_host(config) : 0, jtree_number(host, "PidsLimit"));
 }
 
 static void add_init_label(const struct box_config *config, cJSON *volume) {
@@ -246,6 +277,7 @@ cJSON *request_for_box(const struct docker *docker, const struct box_config *con
     for (size_t i = 0; i < COUNT_OF(stdio); i++)
         cJSON_AddTrueToObject(request.body, stdio[i]);
     add_controls(&request);
+    add_runtime(&request);
     add_limits(&request);
     int result = add_mounts(&request, err);
     if (result == 0)

@@ -18,3 +18,6 @@ cJSON *request_for_init_volume(const struct box_config *config);
 cJSON *request_for_volume_helper(const struct docker *docker, const struct box_config *config);
 /* Another, through which the image's files are looked at. */
 cJSON *request_for_image_helper(const struct docker *docker, const struct box_config *config);
+
+/* Whether a container's HostConfig has the limits that its request asked for, or lower ones. */
+bool request_limits_are_kept(const struct box_config *config, const cJSON *host);

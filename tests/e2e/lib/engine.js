@@ -8,11 +8,14 @@ import { engineName, hasLimits, isRootless, tempDir, until } from "./harness.js"
 export const socketPath = process.env.DOCKER_HOST.slice("unix://".length);
 
 export const isPodman = engineName.startsWith("podman");
+export const isGvisor = engineName === "docker-gvisor";
 /** The options of a test that needs cgroups. */
 export const withLimits = { skip: !hasLimits && "this rootless engine is delegated no cgroup controller" };
 /** The options of a test that needs the engine's own network. */
 export const withBridge = {
-  skip: isRootless && isPodman && !isWritable("/dev/net/tun") && "rootless Podman's network needs /dev/net/tun",
+  skip:
+    (isRootless && isPodman && !isWritable("/dev/net/tun") && "rootless Podman's network needs /dev/net/tun") ||
+    (isGvisor && "this gVisor runs only with --network=none"),
 };
 /** The options of a test of what Docker's classic builder lacks. */
 export const withClassicBuilder = { skip: isPodman && "Podman's builder knows BuildKit's syntax" };

@@ -69,6 +69,7 @@ static const struct option_sample {
     {"tools.writing", .value = "x"},
     {"prompts", .value = "true", .needs_no_trust = true},
     {"resources", .value = "true", .needs_no_trust = true},
+    {"runtime", .value = "runsc"},
     {"lazy", .value = "true"},
     {"audit", .value = "false"},
     {"checkpoint", .value = "true"},
