@@ -34,6 +34,7 @@ bench      socat                   have socat
 casefold   exfat-fuse              have mount.exfat-fuse
 casefold   exfatprogs              have mkfs.exfat
 casefold   ntfs-3g                 have lowntfs-3g
+database   postgresql              test -d /usr/lib/postgresql
 json       jq                      have jq
 shells     bsdutils                have script
 shells     fish                    have fish
