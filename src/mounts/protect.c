@@ -47,9 +47,9 @@ static int note_nested(const struct mount *outer, const struct mount *inner, str
     struct stat below;
     if (rest == NULL || rest[0] == '\0' || stat(outer->source, &top) < 0)
         return 0;
+    bool is_made_later = inner->role == MOUNT_WORKSPACE || inner->role == MOUNT_HIDDEN;
     if (symlinks_stat_below(outer->source, rest, &below) < 0)
-        return inner->role == MOUNT_WORKSPACE ? 0
-                                              : error_errno(err, "cannot mount %s", inner->source);
+        return is_made_later ? 0 : error_errno(err, "cannot mount %s", inner->source);
     if (S_ISLNK(below.st_mode))
         return error_set(err, "%s changed while it was being checked; try again", inner->source);
     strv_addf(nested, "%llu %s", (unsigned long long)top.st_ino, outer->target);

@@ -103,7 +103,7 @@ static int check_pattern(const char *text, struct error *err) {
         return error_set(err, "a pattern has at most %d bytes", PATTERN_MAX_BYTES);
     split_path(text, &parts);
     const char *name = parts.len > 0 ? parts.items[parts.len - 1] : ".";
-    if (strcmp(name, ".") == 0 || strcmp(text, "~") == 0 || strcmp(text, "~/") == 0)
+    if (strcmp(name, ".") == 0 || (parts.len == 1 && text[0] == '~' && name[1] == '\0'))
         return error_set(err, "the pattern names nothing in a mount; write one like '.env', "
                               "'*.pem' or 'config/keys/'");
     if (strv_has(&parts, ".."))

@@ -60,7 +60,8 @@ TEST(an_exception_holds_only_in_its_own_list) {
 }
 
 TEST(a_pattern_that_would_hide_nothing_is_refused) {
-    static const char *const bad[] = {"", "!", "/", ".", "./", "~", "../x", "a,b", "*.{a,b}", "a "};
+    static const char *const bad[] = {"",    "!",    "/",   ".",       "./", "~",
+                                      "~//", "../x", "a,b", "*.{a,b}", "a "};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
         struct hide_rules rules = {0};
         ck_assert_msg(hide_rules_add(&rules, bad[i], "/", true, NULL) < 0, "'%s'", bad[i]);
