@@ -22,11 +22,11 @@ static int add_secret(struct reading *reading, const char *name, struct error *e
 static int put_variables(struct reading *reading, struct span value, struct buf *header,
                          struct error *err) {
     int found = 0;
-    while (value.len > 0) {
+    while (value.ptr != NULL && value.len > 0) {
         const char *end = span_starts(value, "${") ? span_find(value, '}') : NULL;
         struct span name = end != NULL ? span_between(value.ptr + strlen("${"), end) : SPAN_NONE;
         if (!variables_is_name(name)) {
-            buf_add_char(header, value.ptr[0]);
+            buf_add_span(header, span_head(value, 1));
             value = span_skip(value, 1);
             continue;
         }

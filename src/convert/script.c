@@ -83,13 +83,12 @@ static const char *value_of(const struct shell *shell, struct span name) {
 /* After "$(". The commands get a folder of their own, as in a subshell. */
 static int take_output(struct shell *shell, struct buf *word, struct error *err) {
     struct script *script = shell->script;
-    AUTO_FREE char *folder = script->folder != NULL ? text_copy(span_of(script->folder)) : NULL;
+    char *folder = script->folder != NULL ? text_copy(span_of(script->folder)) : NULL;
     struct shell inner = {
         .script = script, .rest = shell->rest, .depth = shell->depth + 1, .output = word};
     int result = run_all(&inner, err);
-    char *changed = script->folder;
+    free(script->folder);
     script->folder = folder;
-    folder = changed;
     shell->rest = inner.rest;
     if (result == 0 && !take(shell, ")"))
         return error_set(err, "has a $( that is not closed");

@@ -14,4 +14,4 @@ struct own_node {
 /* Whether it has devDependencies that it may use unboxed. An installed package does not. */
 bool own_node_wants_dev(const struct own_code *code);
 /* A tar_filler for a struct own_node. */
-int own_node_add_files(struct tar *tar, const void *project, struct error *err);
+int own_node_add_files(struct tar *tar, const void *context, struct error *err);
