@@ -36,7 +36,7 @@
     "with" = [ "httpx" ];
   };
 
-  servers.tracker = {
+  servers.remote = {
     from = "https://tracker.example/mcp";
     headers.Authorization = "Bearer [secret:TRACKER_KEY]";
     secrets.TRACKER_KEY.file = "/run/secrets/tracker";

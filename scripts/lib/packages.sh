@@ -76,7 +76,7 @@ lint,test  libsqlite3-dev          pkg-config sqlite3
 test       clang                   have clang
 test       libclang-rt-dev         have_sanitizers
 test       llvm                    have llvm-symbolizer
-node       git                     have git
+node,test  git                     have git
 node       nodejs                  have node
 node       npm                     have npm
 '
