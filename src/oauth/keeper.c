@@ -126,6 +126,8 @@ static void ask_for_login(const struct keeper *keeper, const struct challenge *c
     else
         error_format(why, "the server needs a login");
     error_format_fix(why, "run `%s` in a terminal, and try again", keeper->login_command);
+    if (challenge->metadata_url.len == 0 && keeper->login.issuer.len == 0)
+        error_format(why, "%s, or else send it a key with --header", why->text);
 }
 
 static bool take_refusal(void *self, const struct remote_refusal *refusal, struct error *why) {

@@ -293,6 +293,9 @@ void exchange_start(struct exchange *exchange) {
     struct error why;
     exchange->state = EXCHANGE_ACTIVE;
     buf_clear(&exchange->body);
+    /* Only a request names its era. By now, any `initialize` before this has been answered. */
+    if (!is_request(exchange))
+        exchange->is_modern = remote->session.state == SESSION_NONE;
     if (exchange->is_resuming && exchange->attempts.session != remote->session.number) {
         take_lost_session(exchange);
         return;

@@ -212,11 +212,22 @@ void listener_check(struct remote *remote) {
     }
 }
 
+static bool has_open_requests(const struct remote *remote) {
+    for (struct exchange *exchange = remote->exchanges; exchange != NULL; exchange = exchange->next)
+        if (exchange->state == EXCHANGE_ACTIVE || exchange->state == EXCHANGE_ACCEPTED)
+            return true;
+    return false;
+}
+
+/* The older transport cannot resume, so its session is renewed, unless that would lose an answer.
+ */
 void listener_reconnect(struct remote *remote) {
     struct attempts *attempts = &remote->listener.attempts;
-    if (!is_streamable(remote))
-        return;
-    transfer_close(&attempts->transfer);
-    attempts->failures = 0;
-    attempts->due_at = 0;
+    if (is_streamable(remote)) {
+        transfer_close(&attempts->transfer);
+        attempts->failures = 0;
+        attempts->due_at = 0;
+    } else if (!has_open_requests(remote)) {
+        state_lose_session(remote, remote->session.number);
+    }
 }

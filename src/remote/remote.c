@@ -40,10 +40,12 @@ static bool is_out_of_date(const struct exchange *exchange) {
 }
 
 static void free_finished(struct remote *remote) {
+    bool follows_opening = false; /* so it belongs to the next session */
     remote->last = NULL;
     for (struct exchange **link = &remote->exchanges; *link != NULL;) {
         struct exchange *exchange = *link;
-        if (exchange->state != EXCHANGE_DONE && !is_out_of_date(exchange)) {
+        if (exchange->state != EXCHANGE_DONE && (follows_opening || !is_out_of_date(exchange))) {
+            follows_opening |= exchange->message->method == MCP_INITIALIZE;
             remote->last = exchange;
             link = &exchange->next;
             continue;
@@ -204,7 +206,8 @@ struct remote *remote_open(const struct remote_options *options, struct error *e
         return NULL;
     }
     remote->options = *options;
-    remote->headers.secret = remote->token.secret = true;
+    remote->headers.secret = remote->token.secret = remote->given_url.secret = true;
+    buf_add_str(&remote->given_url, options->url);
     buf_add_span(&remote->headers, options->headers);
     remote->advance = advance;
     remote->awake_at = timestamp_now_ms();
@@ -263,6 +266,7 @@ void remote_wake(struct remote *remote) {
 static void on_closed(uv_handle_t *timer) {
     struct remote *remote = timer->data;
     url_free(&remote->url);
+    buf_free(&remote->given_url);
     buf_free(&remote->headers);
     buf_free(&remote->token);
     session_free(&remote->session);

@@ -23,14 +23,13 @@ static curl_socket_t open_checked_socket(void *context, curlsocktype purpose,
     struct route_use *use = context;
     if (use->route->open_socket != NULL)
         return use->route->open_socket(use->route->context);
-    enum zone zone =
-        use->uses_proxy ? ZONE_PUBLIC : zone_of_address(&to->addr, use->route->trusts_fake_ip);
+    enum zone zone = zone_of_address(&to->addr, use->route->trusts_fake_ip);
     if (!use->uses_proxy && (zone & use->zones) == 0) {
         use->has_refused = true;
         use->refused = zone;
         return CURL_SOCKET_BAD;
     }
-    use->reached = zone;
+    use->has_tried = true;
     int fd = socket(to->family, to->socktype, to->protocol);
     if (fd >= 0 && fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
         fd_close(&fd);
@@ -108,7 +107,7 @@ void route_explain(const struct route_use *use, const struct url *url, CURL *cur
     curl_easy_getinfo(curl, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
     curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &cause);
     const char *through = use->uses_proxy ? " through the proxy" : "";
-    if (use->has_refused && use->reached == ZONE_FORBIDDEN) {
+    if (use->has_refused && !use->has_tried) {
         zone_refuse(url->host, use->refused, err);
         return;
     }
@@ -130,6 +129,14 @@ void route_explain(const struct route_use *use, const struct url *url, CURL *cur
         error_format(err, "the connection to %s%s failed: %s", url->origin, through,
                      curl_easy_strerror(code));
     error_mark(err, ERROR_UNAVAILABLE);
+}
+
+enum zone route_zone_of_peer(const struct route_use *use, const char *address) {
+    enum zone zone = ZONE_FORBIDDEN;
+    if (use->uses_proxy)
+        return ZONE_PUBLIC;
+    (void)zone_of_text(address, use->route->trusts_fake_ip, &zone);
+    return zone;
 }
 
 void route_free(struct route *route) {

@@ -23,7 +23,7 @@ struct route_use {
     struct route *route;
     unsigned zones;
     bool uses_proxy;
-    enum zone reached; /* of the last address that was tried; ZONE_FORBIDDEN if none was */
+    bool has_tried; /* an address that passed the check */
     bool has_refused;
     enum zone refused;
 };
@@ -34,4 +34,6 @@ int route_apply(struct route *route, const struct url *url, CURL *curl, struct r
 /* Says why a request has failed. The kind is ERROR_UNAVAILABLE if trying again could help. */
 void route_explain(const struct route_use *use, const struct url *url, CURL *curl, CURLcode code,
                    struct error *err);
+/* The zone of the address that libcurl says it is connected to. A proxy counts as public. */
+enum zone route_zone_of_peer(const struct route_use *use, const char *address);
 void route_free(struct route *route);

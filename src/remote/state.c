@@ -14,8 +14,7 @@ struct exchange *state_new_exchange(struct remote *remote, const struct mcp_mess
     struct exchange *exchange = NEW(struct exchange);
     exchange->remote = remote;
     exchange->message = mcp_message_copy(message);
-    exchange->is_modern = message->kind == MCP_REQUEST ? mcp_is_modern(message)
-                                                       : remote->session.state == SESSION_NONE;
+    exchange->is_modern = message->kind == MCP_REQUEST && mcp_is_modern(message);
     exchange->attempts.session = remote->session.number;
     exchange->attempts.token.secret = true;
     exchange->attempts.events.max_bytes = MESSAGE_MAX_BYTES;
@@ -95,6 +94,8 @@ void state_fail_all(struct remote *remote, enum exchange_state state, const stru
 void state_fail(struct exchange *exchange, const struct error *why) {
     struct session *session = &exchange->remote->session;
     fail_one(exchange, why);
+    /* A redirect may have been for the moment, as to a page that says "back soon". */
+    (void)url_parse(buf_view(&exchange->remote->given_url), NULL, &exchange->remote->url, NULL);
     if (exchange->message->method != MCP_INITIALIZE)
         return;
     session->state = session->opening != NULL ? SESSION_LOST : SESSION_NONE;

@@ -69,7 +69,8 @@ enum transport {
 
 struct remote {
     struct remote_options options; /* its `url` and `headers` are not kept */
-    struct url url;
+    struct buf given_url;
+    struct url url; /* that, or where it has redirected to */
     struct buf headers;
     struct buf token; /* the newest that `auth` gave */
     struct transfers *transfers;

@@ -25,6 +25,7 @@ struct transfer {
     struct route_use use;
     bool is_sent_once;
     bool was_sent;
+    enum zone zone;
 
     int status;
     struct buf head;
@@ -90,13 +91,14 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context) {
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl gives the type */
 static int on_sending(void *context, char *to, char *from, int to_port, int from_port) {
-    (void)to, (void)from, (void)to_port, (void)from_port;
+    (void)from, (void)to_port, (void)from_port;
     struct transfer *transfer = context;
     if (transfer->was_sent && transfer->is_sent_once) {
         error_format(&transfer->failure, "%s closed the connection", transfer->url.origin);
         return CURL_PREREQFUNC_ABORT;
     }
     transfer->was_sent = true;
+    transfer->zone = route_zone_of_peer(&transfer->use, to);
     return CURL_PREREQFUNC_OK;
 }
 
@@ -432,7 +434,7 @@ bool transfer_was_sent(const struct transfer *transfer) {
 }
 
 enum zone transfer_zone(const struct transfer *transfer) {
-    return transfer->use.reached;
+    return transfer->zone;
 }
 
 void transfer_close(struct transfer **transfer) {

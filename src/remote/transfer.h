@@ -49,7 +49,7 @@ bool transfer_has_type(const struct transfer *transfer, const char *media_type);
 bool transfer_is_redirect(const struct transfer *transfer);
 /* Whether any of the request may have reached the server. */
 bool transfer_was_sent(const struct transfer *transfer);
-/* Where its new connection led. One through a proxy counts as public. */
+/* Where it was sent to, which of a name's several addresses need not be the last that was tried. */
 enum zone transfer_zone(const struct transfer *transfer);
 
 /* Each of these sets *transfer to NULL, and takes NULL. No event follows. */

@@ -26,16 +26,13 @@ enum zone zone_of_address(const struct sockaddr *address, bool trusts_fake_ip) {
     return is_loopback(address) ? ZONE_LOOPBACK : ZONE_PRIVATE;
 }
 
-/* False for a name that only a resolver can place. */
-static bool find_zone(const struct url *url, enum zone *zone) {
+bool zone_of_text(const char *text, bool trusts_fake_ip, enum zone *zone) {
     struct sockaddr_in ipv4 = {.sin_family = AF_INET};
     struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6};
-    if (url_is_loopback(url))
-        *zone = ZONE_LOOPBACK;
-    else if (inet_pton(AF_INET, url->host, &ipv4.sin_addr) == 1)
-        *zone = zone_of_address((const struct sockaddr *)&ipv4, false);
-    else if (inet_pton(AF_INET6, url->host, &ipv6.sin6_addr) == 1)
-        *zone = zone_of_address((const struct sockaddr *)&ipv6, false);
+    if (inet_pton(AF_INET, text, &ipv4.sin_addr) == 1)
+        *zone = zone_of_address((const struct sockaddr *)&ipv4, trusts_fake_ip);
+    else if (inet_pton(AF_INET6, text, &ipv6.sin6_addr) == 1)
+        *zone = zone_of_address((const struct sockaddr *)&ipv6, trusts_fake_ip);
     else
         return false;
     return true;
@@ -51,8 +48,9 @@ int zone_refuse(const char *host, enum zone zone, struct error *err) {
 }
 
 int zone_check_url(const struct url *url, unsigned zones, struct error *err) {
-    enum zone zone;
-    if (find_zone(url, &zone) && (zone & zones) == 0)
+    enum zone zone = ZONE_LOOPBACK;
+    bool is_known = url_is_loopback(url) || zone_of_text(url->host, false, &zone);
+    if (is_known && (zone & zones) == 0)
         return zone_refuse(url->host, zone, err);
     if (!url->is_https && !url_is_loopback(url))
         return error_set(err, "refusing to connect to %s: only loopback is reached without TLS",

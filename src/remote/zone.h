@@ -17,6 +17,8 @@ enum zone {
 
 /* With `trusts_fake_ip`, the user has said that a proxy answers for 198.18.0.0/15. */
 enum zone zone_of_address(const struct sockaddr *address, bool trusts_fake_ip);
+/* The same for an address as text. False if it is none. */
+bool zone_of_text(const char *text, bool trusts_fake_ip, enum zone *zone);
 
 /* Checks what a URL's text alone shows: that it is https or on loopback, and that a host which is
  * an address lies in one of `zones`. A name's addresses are checked as they are connected to. */

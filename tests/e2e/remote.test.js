@@ -84,6 +84,34 @@ describe("remote servers", { concurrency: true }, () => {
     assert.match(split.stderr, /X-Key: its secret holds a line break/);
   });
 
+  test("input that comes all at once is sent in order, and answered before the end", async (t) => {
+    const mock = await startMock(t);
+    const client = rawClient(t, ["run", mock.url]);
+    client.send({ id: 1, method: "initialize", params: { protocolVersion: "2025-11-25", capabilities: {} } });
+    client.send({ method: "notifications/initialized" });
+    client.send({ id: 2, method: "tools/call", params: { name: "echo" } });
+    const { status, stderr } = await client.close();
+    assert.deepEqual([status, stderr, client.heard.map(({ id, error }) => error ?? id)], [0, "", [1, 2]]);
+    const posted = mock.seen.filter(({ verb }) => verb === "POST").map(({ method, headers }) => [method, headers["mcp-session-id"]]);
+    assert.deepEqual(posted, [["initialize", undefined], ["notifications/initialized", "session-1"], ["tools/call", "session-1"]]);
+  });
+
+  test("the older transport opens a new session once its stream has ended", async (t) => {
+    const streams = [];
+    const mock = await startMock(t, ({ url, verb, message, response }) => {
+      if (verb === "GET") return streams.push(openStream(response)), response.write(`event: endpoint\ndata: /post?${streams.length}\n\n`) || true;
+      if (!url.startsWith("/post")) return response.writeHead(404).end();
+      response.writeHead(202).end();
+      if (message.params?.name === "cut") return streams.at(-1).end();
+      return "id" in message ? streams.at(-1).write(event({ id: message.id, result: text(url) })) || true : true;
+    });
+    const client = rawClient(t, ["run", mock.url]);
+    await client.open();
+    assert.match((await client.call("cut")).error.message, /ended its event stream; check what was done/);
+    assert.equal(textOf((await client.call("echo")).result), "/post?2");
+    assert.deepEqual(mock.seen.filter(({ url }) => url === "/post?2").map(({ method }) => method), ["initialize", "notifications/initialized", "tools/call"]);
+  });
+
   test("an expired session is renewed with its subscriptions, and no call is made twice", async (t) => {
     let forgets = false;
     const mock = await startMock(t, ({ message, response }) => {
@@ -160,6 +188,7 @@ describe("remote servers", { concurrency: true }, () => {
     const faults = {
       moved: [(r) => r.writeHead(307, { location: other.url }).end(), /redirects to another origin/],
       loop: [(r) => r.writeHead(307, { location: "/mcp" }).end(), /redirects more than 5 times/],
+      away: [(r) => r.writeHead(302, { location: "/soon" }).end(), /HTTP 503/],
       page: [(r) => r.end("<html>"), /neither JSON nor an event stream/],
       busy: [(r) => r.writeHead(503).end("try later"), /HTTP 503: try later/],
       silent: [(r) => openStream(r).end("data: not json\n\n"), /without an answer/],
@@ -167,6 +196,7 @@ describe("remote servers", { concurrency: true }, () => {
       huge: [(r) => openStream(r).end(`data: ${"x".repeat(65 << 20)}`), /over the limit of 64 MiB/],
     };
     const mock = await startMock(t, ({ url, verb, message, response }) => {
+      if (url === "/soon") return response.writeHead(503).end();
       if (url === "/old") return response.writeHead(308, { location: "/mcp" }).end();
       if (url === "/sse") return verb === "GET" ? openStream(response).write(`event: endpoint\ndata: ${other.url}\n\n`) || true : response.writeHead(405).end();
       return faults[message.params?.name]?.[0](response);
