@@ -185,7 +185,10 @@ static bool serve_once(struct waiting *waiting, int64_t deadline) {
             read_visitor(waiting, &waiting->visitors[i]);
     if (listener->revents != 0)
         accept_visitor(waiting);
-    if (input->revents != 0)
+    if ((input->revents & POLLNVAL) !=
+        0) /* macOS cannot poll some devices, and a read would wait */
+        waiting->input = -1;
+    else if (input->revents != 0)
         read_typed(waiting);
     return clock_ms() < deadline;
 }

@@ -10,7 +10,7 @@ void login_command_put(struct buf *out, const struct spec *spec) {
     source_name(&spec->source, made);
     redact_value(SPAN_NONE, span_of(spec->source.text), &url, NULL);
     buf_add_str(out, "mcp-box login ");
-    shell_word_put(out, strcmp(spec->name, made) == 0 ? buf_str(&url) : spec->name);
+    shell_word_put(out, span_is(span_of(made), spec->name) ? buf_str(&url) : spec->name);
     if (spec->project[0] != '\0') {
         buf_add_str(out, " -f ");
         shell_word_put(out, spec->own_files.items[0]);

@@ -7,7 +7,7 @@
 #define RETRY_LEAST_MS 50
 #define RETRY_FIRST_MS 500
 #define RETRY_DOUBLINGS_MAX 6
-#define RETRY_ASKED_MAX_MS (10 * 60 * 1000)
+#define RETRY_ASKED_MAX_MS 600000
 
 int attempts_start(struct remote *remote, struct attempts *attempts,
                    struct transfer_request request, const struct transfer_events *events,

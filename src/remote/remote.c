@@ -14,8 +14,8 @@
 #define ACTIVE_MAX 100 /* requests at a time; each may need a descriptor, and macOS gives 256 */
 #define ACTIVE_MAX_BYTES MESSAGE_MAX_BYTES
 #define LOOK_EVERY_MS 5000
-#define SLEEP_LEAST_MS (3 * LOOK_EVERY_MS) /* a gap between two looks that means we slept */
-#define RENEWAL_EVERY_MS 30000             /* where no request waits for it */
+#define SLEEP_LEAST_MS 15000   /* a gap between two looks that means we slept */
+#define RENEWAL_EVERY_MS 30000 /* where no request waits for it */
 #define RENEWALS_MAX 2
 #define FAREWELL_LIMIT_S 1
 
@@ -140,7 +140,7 @@ static bool may_start(struct turn *turn, const struct exchange *exchange) {
         return false;
     bool has_room = kind == MCP_REQUEST && !exchange->is_own
                         ? turn->active < ACTIVE_MAX && turn->active_bytes < ACTIVE_MAX_BYTES
-                        : turn->active < 2 * ACTIVE_MAX;
+                        : turn->active < (size_t)2 * ACTIVE_MAX;
     return has_room && is_due(turn, &exchange->attempts);
 }
 

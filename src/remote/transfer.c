@@ -57,6 +57,7 @@ struct watched_socket {
 
 /* One transfer's side of libcurl. */
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl gives the type */
 static size_t on_header(char *bytes, size_t size, size_t count, void *context) {
     struct transfer *transfer = context;
     struct span line = {bytes, size * count};

@@ -32,7 +32,7 @@ async function startModern(t) {
   return `${await listen(t, http.createServer(serve))}/mcp`;
 }
 
-describe("remote servers", { concurrency: true }, () => {
+describe("remote servers", { concurrency: 6 }, () => {
   for (const transport of ["streamableHttp", "sse"])
     test(`the everything server works over ${transport}, with both SDKs`, async (t) => {
       const url = await startEverything(t, transport);

@@ -10,6 +10,7 @@
 static int load(const char *stored, const char *server, struct login *login, struct error *err) {
     ck_assert_int_eq(setenv("XDG_STATE_HOME", scratch_dir(), 1), 0);
     AUTO_FD int lock = logins_lock(SERVER, NULL);
+    ck_assert_int_ge(lock, 0);
     AUTO_FREE char *path = logins_path(SERVER, NULL);
     assert_contains(path, "/mcp-box/logins/f654cbad294eba2e9e30c42e42c86806.json");
     ck_assert_int_eq(file_replace(path, span_of(stored), 0600, NULL), 0);
