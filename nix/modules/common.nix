@@ -98,6 +98,7 @@ let
     headers = unset (types.attrsOf types.str)
       "Headers for a remote server. Write a key as [secret:NAME], since values go in the Nix store.";
     args = unset strings "The server's arguments.";
+    label = unset types.str "What to call it in its boxes' IDs.";
     bin = unset types.str "Which of a package's programs to run.";
     installScripts = unset types.bool "Let packages run their own code as they are installed.";
     packages = unset strings "Debian packages, or nix:INSTALLABLE, to add to the image.";

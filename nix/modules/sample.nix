@@ -43,6 +43,7 @@
   };
   servers.notes = {
     from = "npm:example-notes@1.2.3";
+    label = "my-notes";
     bin = "notes";
     installScripts = false;
     args = [ "--quiet" ];

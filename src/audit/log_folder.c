@@ -84,6 +84,11 @@ const char *log_folder_match(const struct strv *ids, const char *prefix, struct 
     return count == 1 ? found : NULL;
 }
 
+struct span log_folder_label(const char *id) {
+    const char *end = strrchr(id, '-');
+    return end != NULL ? span_between(id, end) : span_of(id);
+}
+
 static int open_log(const char *id) {
     AUTO_FREE char *path = log_folder_path(id, false, NULL);
     return path != NULL ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;

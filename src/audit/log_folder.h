@@ -15,6 +15,9 @@ void log_folder_sort_by_start(struct strv *ids);
 /* The one of `ids` that is `prefix`, or else the only one that starts so. NULL, with the reason. */
 const char *log_folder_match(const struct strv *ids, const char *prefix, struct error *err);
 
+/* The ID without its random end. */
+struct span log_folder_label(const char *id);
+
 /* Whether the process that writes this box's log is alive. */
 bool log_folder_is_live(const char *id);
 

@@ -1,5 +1,6 @@
 #include "audit/render.h"
 
+#include "audit/log_folder.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "os/timestamp.h"
@@ -15,7 +16,7 @@ static const struct {
     const char *event;
     const char *template;
 } templates[] = {
-    {"start", "{spec.name}[ with policy {spec.policy}], network {spec.network}[, image {image.tag}]"
+    {"start", "[ with policy {spec.policy}], network {spec.network}[, image {image.tag}]"
               "[ from {image.source}][, for {caller}]"},
     {"call",
      "#{call} [{caller}: ]{tool}[ {arguments}][ {arguments_head}... ({arguments_bytes} bytes)]"},
@@ -66,6 +67,13 @@ static void fill(const char *template, struct span record, struct buf *out) {
     }
 }
 
+/* The spec has the server's name, which for a source ends in a hash. */
+static void put_label(struct span record, struct buf *out) {
+    AUTO_BUF struct buf id = {0};
+    json_string(json_get(record, "id"), &id);
+    text_put_safe_line(out, log_folder_label(buf_str(&id)));
+}
+
 void render_record(struct span record, bool with_id, struct buf *out) {
     AUTO_BUF struct buf time = {0};
     json_string(json_get(record, "time"), &time);
@@ -79,6 +87,8 @@ void render_record(struct span record, bool with_id, struct buf *out) {
     for (size_t i = 0; i < COUNT_OF(templates); i++)
         if (json_string_is(json_get(record, "event"), templates[i].event))
             template = templates[i].template;
+    if (json_string_is(json_get(record, "event"), "start"))
+        put_label(record, out);
     if (template == NULL)
         text_put_safe_line(out, record);
     else

@@ -26,7 +26,7 @@ int plan_name_box(struct plan *plan, struct error *err) {
     unsigned char random[3];
     if (platform_random(random, sizeof random, err) < 0)
         return -1;
-    snprintf(plan->id, sizeof plan->id, "%s-%02x%02x%02x", plan->spec->name, random[0], random[1],
+    snprintf(plan->id, sizeof plan->id, "%s-%02x%02x%02x", plan->spec->label, random[0], random[1],
              random[2]);
     return 0;
 }

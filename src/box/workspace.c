@@ -42,7 +42,7 @@ void workspace_say_what_is_missing(const struct spec *spec, const struct mounts 
         AUTO_FREE char *folder = path_absolute(NULL, ".", NULL);
         say("%s has no workspace, as it was started in %s, which is not a project; start the "
             "client in a project's folder, or name one with --workspace DIR",
-            spec->name, folder != NULL ? folder : "/");
+            spec->label, folder != NULL ? folder : "/");
     }
     if (workspace != NULL && spec->starts_at_real_path && real_path_of_workspace(mounts) == NULL)
         say("warning: the workspace is only at " WORKSPACE_TARGET ", and not at %s, as %s",

@@ -251,6 +251,14 @@ int journal_list(struct strv *ids, struct error *err) {
     return 0;
 }
 
+int64_t journal_created_ms(const char *id) {
+    AUTO_FREE char *path = dirs_path(DIR_STATE, "checkpoints", NULL);
+    AUTO_JOURNAL struct journal journal = {0};
+    if (path != NULL)
+        (void)journal_load(&(struct store){.path = path}, id, &journal, NULL);
+    return journal.created_ms;
+}
+
 bool journal_is_in_use(const struct store *store, const char *id) {
     AUTO_FD int fd = open_journal(store, id, O_RDONLY);
     return fd >= 0 && fd_lock(fd, LOCK_SH, 0) < 0;

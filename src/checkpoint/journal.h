@@ -78,6 +78,8 @@ const struct barriers *journal_barriers(const struct journal *journal,
 
 /* Appends the IDs that have a journal. Creates nothing. */
 int journal_list(struct strv *ids, struct error *err);
+/* When it was begun, as a time of day. 0 if it cannot be read. Creates nothing. */
+int64_t journal_created_ms(const char *id);
 /* The caller frees it. */
 char *journal_path(const struct store *store, const char *id);
 

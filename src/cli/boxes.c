@@ -93,7 +93,7 @@ cJSON *boxes_summarise(const struct boxes *boxes, const char *id) {
     AUTO_JTREE cJSON *exit = boxes_record(id, log_folder_read_exit);
     const cJSON *spec = jtree_get(start, "spec");
     AUTO_BUF struct buf server = {0};
-    buf_add(&server, id, strrchr(id, '-') != NULL ? (size_t)(strrchr(id, '-') - id) : strlen(id));
+    buf_add_span(&server, log_folder_label(id));
 
     cJSON *box = cJSON_CreateObject();
     cJSON_AddStringToObject(box, "id", id);

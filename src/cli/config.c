@@ -7,6 +7,7 @@
 #include "cli/config_http.h"
 #include "cli/output.h"
 #include "clients/binary.h"
+#include "clients/entry_name.h"
 #include "clients/install.h"
 #include "gateway/names.h"
 #include "lock/enforce.h"
@@ -14,6 +15,7 @@
 #include "os/say.h"
 #include "os/settings.h"
 #include "os/shell_word.h"
+#include "spec/label.h"
 
 #define GATEWAY_NAME "mcp-box"
 
@@ -51,6 +53,18 @@ static int check_shared(const struct config_job *job, const char *server, const 
                      own->name);
 }
 
+/* The name of a server's entry, unless --name gives one. `entries` are those made so far. */
+static const char *name_entry(const struct config_job *job, const char *server,
+                              const struct spec *spec, const struct client_entries *entries) {
+    if (!source_is_meant(server))
+        return spec->name;
+    for (size_t i = 0; i < entries->len; i++)
+        if (strcmp(entries->items[i].name, spec->label) == 0 &&
+            !strv_has(&entries->items[i].argv, spec->source.text))
+            return spec->name;
+    return entry_name_choose(&job->target, &spec->source, spec->name, spec->label);
+}
+
 /* `server` and `spec` are NULL for the gateway. */
 static int add_client_entry(const struct config_job *job, const char *server,
                             const struct spec *spec, struct client_entries *entries,
@@ -58,7 +72,9 @@ static int add_client_entry(const struct config_job *job, const char *server,
     const struct target *target = &job->target;
     const char *file = job->specset.spec_path;
     const char *name = invocation_flag(job->call, "name");
-    name = name != NULL ? name : spec != NULL ? spec->name : GATEWAY_NAME;
+    name = name != NULL   ? name
+           : spec != NULL ? name_entry(job, server, spec, entries)
+                          : GATEWAY_NAME;
     for (size_t i = 0; i < entries->len; i++)
         if (strcmp(entries->items[i].name, name) == 0)
             return error_set(err, "two servers would be called '%s'; add each with --name", name);
@@ -165,7 +181,7 @@ static int print_http_entry(const struct config_job *job, struct error *err) {
         lock_resolve(&job->specset, job->servers.items[0], &call->overrides, &spec, err) < 0)
         return -1;
     if (name == NULL)
-        name = job->is_gateway ? GATEWAY_NAME : spec.name;
+        name = job->is_gateway ? GATEWAY_NAME : spec.label;
     if (config_http_preview(call, &job->target, name, &text, err) < 0)
         return -1;
     if (job->target.path != NULL)
@@ -232,7 +248,13 @@ static int remove_entries(const struct config_job *job, struct error *err) {
         const char *server = job->servers.items[i];
         bool is_known =
             server_origin_trace(&job->specset, server, &server_origin, &source, err) == 0;
-        strv_add(&names, is_known ? server_origin.name : server);
+        if (!is_known || !source_is_meant(server)) {
+            strv_add(&names, server);
+            continue;
+        }
+        char label[NAME_MAX_BYTES + 1];
+        label_default(&job->specset, &server_origin, &source, label);
+        strv_add(&names, entry_name_choose(&job->target, &source, server_origin.name, label));
     }
     AUTO_STRV struct strv report = {0};
     int result = install_remove(&job->target, &names, &report, err);

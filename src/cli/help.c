@@ -43,6 +43,10 @@ void help_print(const struct verb *verb) {
     printf("\n%s.\n", verb->summary);
     if (verb->details != NULL)
         printf("\n%s\n", verb->details);
+    if ((verb->offers & OFFER_IDS) != 0)
+        puts("\nFor an ID, its start serves too, and `last` is the newest box.");
+    if (verb->offers == OFFER_IDS)
+        puts("A server's name is its newest box.");
     struct flag flag;
     for (size_t i = 0; verb_flag_at(verb, i, &flag); i++) {
         if (i == 0)

@@ -1,6 +1,7 @@
 #include "cli/verb.h"
 
 #include "audit/log_folder.h"
+#include "cli/box_choice.h"
 #include "cli/boxes.h"
 #include "cli/output.h"
 #include "image/get.h"
@@ -9,6 +10,7 @@
 #include "mounts/real_path.h"
 #include "spec/argument_secrets.h"
 #include "spec/describe.h"
+#include "spec/label.h"
 #include "spec/remote_spec.h"
 
 /* Needs no engine, builds nothing and creates nothing. */
@@ -88,10 +90,13 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_BOXES struct boxes boxes = {0};
     if (boxes_load(&boxes, true, err) < 0)
         return -1;
-    if (!starts_an_id(&boxes.ids, call->operands.items[0]))
-        return inspect_server(call, err) < 0 ? error_wrap(err, "no box has that ID") : 0;
-    const char *id = log_folder_match(&boxes.ids, call->operands.items[0], err);
-    return id != NULL ? inspect_box(&boxes, id, err) : -1;
+    const char *word = call->operands.items[0];
+    const char *id = box_choose(&boxes.ids, &boxes.listed, word, err);
+    if (id != NULL)
+        return inspect_box(&boxes, id, err);
+    if (starts_an_id(&boxes.ids, word) || strcmp(word, LABEL_LAST) == 0)
+        return -1;
+    return inspect_server(call, err) < 0 ? error_wrap(err, "no box has that ID") : 0;
 }
 
 const struct verb verb_inspect = {

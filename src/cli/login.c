@@ -19,7 +19,7 @@ static int read_remote_spec(const struct invocation *call, struct spec *spec, st
     return error_set(err,
                      "'%s' runs in a box, and only a remote server has a login; give it a key "
                      "with --secret",
-                     spec->name);
+                     spec->label);
 }
 
 static int fetch_client_secret(const char *source, struct secrets *fetched, struct error *err) {

@@ -8,6 +8,7 @@
 #include "audit/render.h"
 #include "base/clock.h"
 #include "base/json.h"
+#include "cli/box_choice.h"
 #include "cli/output.h"
 #include "cli/verb.h"
 #include "os/say.h"
@@ -139,7 +140,7 @@ static int choose(const struct invocation *call, struct strv *chosen, struct err
         return log_folder_list(chosen, err);
     const char *id = log_folder_list(&all, err) < 0
                          ? NULL
-                         : log_folder_match(&all, call->operands.items[0], err);
+                         : box_choose(&all, NULL, call->operands.items[0], err);
     if (id == NULL)
         return -1;
     strv_add(chosen, id);

@@ -2,6 +2,7 @@
 
 #include "audit/log_folder.h"
 #include "base/text.h"
+#include "cli/box_choice.h"
 #include "os/say.h"
 
 #define LEFT_OUT_LINES_MAX 20
@@ -28,7 +29,7 @@ const char *review_id(const struct invocation *call, struct strv *ids, struct er
     for (size_t i = 0; i < recorded.len; i++)
         if (!strv_has(ids, recorded.items[i]))
             strv_add(ids, recorded.items[i]);
-    const char *id = log_folder_match(ids, call->operands.items[0], err);
+    const char *id = box_choose(ids, NULL, call->operands.items[0], err);
     if (id == NULL || strv_has(&recorded, id))
         return id;
     error_format(err,

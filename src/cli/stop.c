@@ -5,24 +5,29 @@
 
 #include "audit/log_folder.h"
 #include "base/clock.h"
+#include "cli/box_choice.h"
 #include "cli/boxes.h"
 #include "os/say.h"
+#include "spec/label.h"
 #include "wire/status.h"
 
 #define GRACE_MS (2 * STOP_GRACE_MS + 1000)
 #define LIMIT_MS 30000
 #define POLL_MS 50
 
-/* Whether the start of an ID names a box that has a log and is no longer there. */
-static bool say_if_ended(const struct boxes *boxes, const char *prefix) {
-    AUTO_STRV struct strv logged = {0};
-    if (log_folder_list(&logged, NULL) < 0)
-        return false;
-    const char *id = log_folder_match(&logged, prefix, NULL);
-    if (id == NULL || strv_has(&boxes->ids, id))
-        return false;
-    say("%s has already ended", id);
-    return true;
+/* A name means a box that runs, if there is one. `last` never means an older box than it does for
+ * other verbs, as that would be some other server's. */
+static const char *find_box(const struct boxes *boxes, const char *word, struct strv *all,
+                            struct error *err) {
+    bool is_last = strcmp(word, LABEL_LAST) == 0;
+    const char *id = is_last ? NULL : box_choose(&boxes->ids, &boxes->listed, word, err);
+    if (id != NULL)
+        return id;
+    (void)log_folder_list(all, NULL);
+    for (size_t i = 0; i < boxes->ids.len; i++)
+        if (!strv_has(all, boxes->ids.items[i]))
+            strv_add(all, boxes->ids.items[i]);
+    return box_choose(all, &boxes->listed, word, is_last ? err : NULL);
 }
 
 static int choose(const struct invocation *call, const struct boxes *boxes, struct strv *chosen,
@@ -30,11 +35,14 @@ static int choose(const struct invocation *call, const struct boxes *boxes, stru
     if (call->operands.len == 0)
         strv_add_all(chosen, &boxes->ids);
     for (size_t i = 0; i < call->operands.len; i++) {
-        const char *id = log_folder_match(&boxes->ids, call->operands.items[i], err);
-        if (id != NULL)
-            strv_add(chosen, id);
-        else if (!say_if_ended(boxes, call->operands.items[i]))
+        AUTO_STRV struct strv all = {0};
+        const char *id = find_box(boxes, call->operands.items[i], &all, err);
+        if (id == NULL)
             return -1;
+        if (strv_has(&boxes->ids, id))
+            strv_add(chosen, id);
+        else
+            say("%s has already ended", id);
     }
     return 0;
 }
@@ -111,8 +119,7 @@ const struct verb verb_stop = {
     .offers = OFFER_IDS,
     .offers_for_each = true,
     .summary = "End boxes",
-    .details =
-        "A server gets TERM, and KILL 3 s later. The start of an ID serves, if it is unique.",
+    .details = "A server gets TERM, and KILL 3 s later.",
     .max_operands = SIZE_MAX,
     .flags = {{"all", NULL, "Every box on the engine", 'a'}},
     .run = run,

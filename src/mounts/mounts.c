@@ -64,7 +64,7 @@ int mounts_check(const struct spec *spec, struct mounts *real, struct error *err
             return -1;
     if (spec->serves_mounts && !spec->is_command && spec->args.len == 0 && !spec->follows_project)
         return error_set(err, "%s has no folder to serve; add --workspace DIR or --mount DIR",
-                         spec->name);
+                         spec->label);
     if (check_links(spec, real, err) < 0)
         return -1;
     if (file_mount_check(real, err) < 0)

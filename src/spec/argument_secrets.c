@@ -30,7 +30,7 @@ int argument_secrets_check(const struct spec *spec, struct error *err) {
                 return error_set(err,
                                  "[secret:%.*s] in the arguments of %s names no secret; add "
                                  "--secret %.*s, or list it under `secrets`",
-                                 SPAN_ARG(name), spec->name, SPAN_ARG(name));
+                                 SPAN_ARG(name), spec->label, SPAN_ARG(name));
     return 0;
 }
 
@@ -82,7 +82,7 @@ void argument_secrets_warn(const struct spec *spec) {
         const char *name = names.items[i];
         say("warning: ${%s} in the arguments of %s is passed as it is; for its value, write "
             "[secret:%s]%s",
-            name, spec->name, name,
+            name, spec->label, name,
             has_secret(spec, span_of(name)) ? ""
                                             : ", and name it with --secret or under `secrets`");
     }

@@ -113,7 +113,7 @@ static int check_lowered(struct found_setting ceiling, const struct spec *spec, 
         return 0;
     AUTO_FREE char *limiting = describe_setting(ceiling);
     return error_set(err, "server '%s' needs `%s`, which is more than %s allows; drop one of them",
-                     spec->name, option_that_grants(left->kind)->key, limiting);
+                     spec->label, option_that_grants(left->kind)->key, limiting);
 }
 
 static int apply_ceiling(const struct layer_stack *stack, enum ceiling ceiling, struct spec *spec,

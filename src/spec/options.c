@@ -1,6 +1,7 @@
 #include "spec/options.h"
 
 #include "spec/image_options.h"
+#include "spec/label.h"
 #include "spec/private_folders.h"
 #include "spec/profile.h"
 #include "spec/project.h"
@@ -35,6 +36,8 @@ const struct option options[] = {
     /* What a policy grants, it grants through the other rows. */
     {.key = "policy", .grants = GRANT_NOTHING, .is_for_servers = true, .shape = SHAPE_LIST,
      .flag = "policy", .value = "NAME", .help = "Apply a policy; `mcp-box list` shows them"},
+    {.key = "label", .grants = GRANT_NOTHING, .is_for_servers = true, .apply = set_label,
+     .flag = "label", .value = "NAME", .help = "What to call it in its boxes' IDs, and so in ps and logs"},
     {.key = "bin", .grants = GRANT_NOTHING, .is_for_servers = true,
      FIELD(char *, source.bin), .apply = set_bin, .check_source = check_bin,
      .flag = "bin", .value = "NAME", .help = "Which of a package's programs to run"},

@@ -15,10 +15,10 @@ static bool is_among(struct span name, const char *const *names) {
 }
 
 bool remote_spec_takes(const struct option *option) {
-    static const char *const keys[] = {"from",    "description",         "policy",    "headers",
-                                       "secrets", "allow_private_hosts", "read_only", "offline",
-                                       "prompts", "resources",           "lazy",      "audit",
-                                       NULL};
+    static const char *const keys[] = {
+        "from",      "description", "policy",  "headers",   "secrets", "allow_private_hosts",
+        "read_only", "offline",     "prompts", "resources", "lazy",    "audit",
+        "label",     NULL};
     return is_among(span_of(option->key), keys) || span_starts(span_of(option->key), "tools.");
 }
 
@@ -113,10 +113,10 @@ int remote_spec_check(const struct spec *spec, struct error *err) {
                    : error_set(err,
                                "headers are for a remote server, and '%s' runs in a box; "
                                "drop them",
-                               spec->name);
+                               spec->label);
     if (spec->command.len > 0 || spec->args.len > 0)
         return error_set(err, "'%s' is a remote server, which takes no words after --; drop them",
-                         spec->name);
+                         spec->label);
     if (check_marks(spec, spec->source.text, err) < 0)
         return error_wrap(err, "the server's URL");
     for (size_t i = 0; i < spec->headers.len; i++)

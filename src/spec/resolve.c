@@ -5,6 +5,7 @@
 #include "os/settings.h"
 #include "spec/argument_secrets.h"
 #include "spec/conflicts.h"
+#include "spec/label.h"
 #include "spec/own_mount.h"
 #include "spec/private_folders.h"
 #include "spec/profile.h"
@@ -178,6 +179,7 @@ int resolve_without_lock(const struct specset *specset, const char *server,
     if (server_origin_trace(specset, server, &origin, &spec->source, err) < 0)
         return -1;
     memcpy(spec->name, origin.name, sizeof spec->name);
+    label_default(specset, &origin, &spec->source, spec->label);
     if (overrides->pin != NULL && spec->source.kind != SOURCE_BUILTIN)
         spec->source.pin = text_copy(span_of(overrides->pin));
     take_from_specset(specset, server, spec);
@@ -211,6 +213,7 @@ int resolve_source(const struct specset *specset, const char *server, const stru
 int resolve_policy(const struct entry *policy, struct spec *spec, struct error *err) {
     *spec = (struct spec){.protects = true, .audits = true, .is_preview = true};
     memcpy(spec->name, policy->name, sizeof spec->name);
+    memcpy(spec->label, policy->name, sizeof spec->label);
     if (apply_layer(&policy->layer, spec, err) < 0)
         return -1;
     return private_folders_add(spec, true, err);

@@ -357,7 +357,7 @@ static struct span without_usual_names(struct span path) {
     }
 }
 
-void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
+void source_slug(const struct source *source, char name[SOURCE_NAME_BYTES]) {
     struct span package = span_of(source->package);
     AUTO_FREE char *known =
         text_copy(source->kind == SOURCE_DIR ? without_usual_names(package) : package);
@@ -375,7 +375,13 @@ void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
             name[len++] = (char)tolower((unsigned char)last[i]);
         else if (len > 0 && name[len - 1] != '-')
             name[len++] = '-';
-    if (len > 0 && name[len - 1] != '-')
+    name[len - (len > 0 && name[len - 1] == '-')] = '\0';
+}
+
+void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]) {
+    source_slug(source, name);
+    size_t len = strlen(name);
+    if (len > 0)
         name[len++] = '-';
     struct sha256 hash = sha256_begin();
     sha256_add(&hash, (struct span){source->text, strcspn(source->text, ":") + 1});

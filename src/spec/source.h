@@ -54,7 +54,9 @@ bool source_same_package(const struct source *a, const struct source *b);
 /* A repository's name without the parts that engines add by default. */
 struct span source_short_repository(struct span repository);
 
-/* Names the package's boxes and data folder. It is the same for every version, and ends in a hash
+/* Names the package's data folder. It is the same for every version, and ends in a hash
  * so that no other package gets it. It is also valid in an image's name. */
 #define SOURCE_NAME_BYTES 48
 void source_name(const struct source *source, char name[SOURCE_NAME_BYTES]);
+/* That name without the hash. It may be empty. */
+void source_slug(const struct source *source, char name[SOURCE_NAME_BYTES]);

@@ -70,6 +70,7 @@ struct trial_call {
 
 struct spec {
     char name[NAME_MAX_BYTES + 1];
+    char label[NAME_MAX_BYTES + 1]; /* see label.h */
     struct source source;
     char *description;
     struct strv policies;
