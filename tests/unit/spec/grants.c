@@ -33,6 +33,7 @@ static const struct option_sample {
     {"real_paths", .value = "true"},
     {"serves_mounts", .value = "true"},
     {"policy", .value = "[least, readonly]"},
+    {"label", .value = "other"},
     {"bin", .value = "other"},
     {"install_scripts", .value = "true"},
     {"packages", .value = "git"},

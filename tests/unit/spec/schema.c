@@ -48,12 +48,14 @@ TEST(the_schema_has_the_keys_and_shapes_of_the_options) {
         buf_add(&group, option->key, strcspn(option->key, "."));
         struct span property = find_key(server, option->key);
         struct span shape = json_get(property, "$ref");
-        ck_assert_msg(
-            json_get(property, "description").ptr != NULL &&
-                json_string_is(shape, "#/definitions/list") == (option->shape == SHAPE_LIST) &&
-                json_string_is(shape, "#/definitions/variables") == (option->shape == SHAPE_MAP) &&
-                holds(barred, buf_str(&group)) == option->is_for_servers,
-            "schema/mcp-box.schema.json lacks %s, or has it wrong", option->key);
+        bool is_map = json_string_is(shape, "#/definitions/variables") ||
+                      json_string_is(shape, "#/definitions/headers");
+        ck_assert_msg(json_get(property, "description").ptr != NULL &&
+                          json_string_is(shape, "#/definitions/list") ==
+                              (option->shape == SHAPE_LIST) &&
+                          is_map == (option->shape == SHAPE_MAP) &&
+                          holds(barred, buf_str(&group)) == option->is_for_servers,
+                      "schema/mcp-box.schema.json lacks %s, or has it wrong", option->key);
     }
     ck_assert_uint_eq(count_keys(server), option_count);
 }
