@@ -183,4 +183,5 @@ void path_scan_free(struct path_scan *scan) {
     strv_free(&scan->paths);
     strv_free(&scan->unprotected);
     strv_free(&scan->tops);
+    lstat_cache_free(&scan->seen);
 }

@@ -40,18 +40,18 @@ static bool is_same_file(const struct stat *one, const struct stat *other) {
 
 /* What follows the mount's top in `path` ("" or "/..."), or NULL if the box cannot write there.
  * The top is also known by its identity, as a link may spell it in another case. */
-static const char *below_top(const struct mount *mount, const char *path) {
+static const char *below_top(struct path_scan *scan, const struct mount *mount, const char *path) {
     if (!path_scan_covers(mount))
         return NULL;
     const char *rest = path_below(path, mount->source);
     struct stat top;
-    if (rest != NULL || stat(mount->source, &top) < 0)
+    if (rest != NULL || lstat_cached(&scan->seen, mount->source, &top) < 0)
         return rest;
     AUTO_BUF struct buf step = {0};
     struct stat status;
     for (buf_add_str(&step, path); step.len > 1;
          buf_truncate(&step, path_parent_len(buf_view(&step))))
-        if (lstat(buf_str(&step), &status) == 0 && is_same_file(&status, &top))
+        if (lstat_cached(&scan->seen, buf_str(&step), &status) == 0 && is_same_file(&status, &top))
             return path + step.len;
     return NULL;
 }
@@ -69,7 +69,7 @@ static bool match_unprotect(struct path_scan *scan, const char *path) {
     const struct strv *unprotect = &scan->spec->unprotect;
     for (size_t i = 0; unprotect->len > 0 && i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
-        const char *rest = below_top(mount, path);
+        const char *rest = below_top(scan, mount, path);
         for (size_t j = 0; rest != NULL && j < unprotect->len; j++) {
             if (is_named_by(unprotect->items[j], mount, rest)) {
                 strv_add(&scan->unprotected, unprotect->items[j]);
@@ -86,7 +86,7 @@ static void add_in_mounts(struct path_scan *scan, const char *path) {
         return;
     for (size_t i = 0; i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
-        const char *rest = below_top(mount, path);
+        const char *rest = below_top(scan, mount, path);
         if (rest == NULL)
             continue;
         struct strv *list = rest[0] != '\0' ? &scan->paths : &scan->tops;
@@ -99,6 +99,7 @@ static void add_in_mounts(struct path_scan *scan, const char *path) {
 /* Follows the path's links. False if it has no end, as in a loop. Its links are known all the same.
  */
 static bool trace(struct path_scan *scan, const char *path, struct path_trace *steps) {
+    steps->cache = &scan->seen;
     bool has_end = path_trace_make(path, steps, NULL) == 0;
     path_scan_spend(scan, steps->links.len + steps->left.len);
     return has_end;
@@ -221,13 +222,14 @@ static void keep_step(struct path_scan *scan, struct path_use use, const char *s
     if (match_unprotect(scan, step))
         return;
     AUTO_BUF struct buf holder = {0};
-    for (buf_add_str(&holder, step); holder.len > 1 && !is_mountable(buf_str(&holder));)
-        buf_truncate(&holder, path_parent_len(buf_view(&holder)));
+    buf_add_str(&holder, step);
     for (size_t i = 0; i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
-        const char *rest = below_top(mount, step);
+        const char *rest = below_top(scan, mount, step);
         if (rest == NULL || rest[0] == '\0')
             continue;
+        while (holder.len > 1 && !is_mountable(buf_str(&holder)))
+            buf_truncate(&holder, path_parent_len(buf_view(&holder)));
         if (step + holder.len > rest)
             add_in_mounts(scan, buf_str(&holder));
         else if (path_is_link(step))
@@ -240,13 +242,16 @@ static void keep_step(struct path_scan *scan, struct path_use use, const char *s
 
 static void refuse_mounts_of(struct path_scan *scan, struct path_use use, const char *end,
                              enum extent extent) {
+    struct stat status;
+    bool is_file = lstat_cached(&scan->seen, end, &status) == 0 && S_ISREG(status.st_mode);
+    bool is_tree = extent == EXTENT_TREE && !is_file;
     for (size_t i = 0; i < scan->mounts->len; i++) {
         const struct mount *mount = &scan->mounts->items[i];
-        const char *rest = below_top(mount, end);
+        const char *rest = below_top(scan, mount, end);
         bool is_top = rest != NULL && rest[0] == '\0';
         if (is_top && !match_unprotect(scan, end))
             refuse(scan, mount, use, end, "is the mount itself", "mount the folder above");
-        else if (rest == NULL && extent == EXTENT_TREE && path_scan_covers(mount) &&
+        else if (rest == NULL && is_tree && path_scan_covers(mount) &&
                  path_within(mount->source, end))
             refuse(scan, mount, use, end, "holds the mount", "mount another place");
     }

@@ -2,6 +2,7 @@
  * path_scan.h says where the paths come from. */
 #pragma once
 
+#include "os/lstat_cache.h"
 #include "spec/spec.h"
 
 #define PATH_SCAN_FOLDER_COST 20 /* in `work`, where one entry costs 1 */
@@ -13,6 +14,7 @@ struct path_scan {
     struct strv paths; /* on the host; each may be absent, or a symlink */
     struct strv unprotected; /* the `unprotect` entries that matched something */
     struct strv tops;        /* the mounts' sources that are protected paths themselves */
+    struct lstat_cache seen;
     size_t work;
     struct error gap; /* why something could not be looked at, or protected; empty if all was */
 };

@@ -18,9 +18,14 @@ static void go_up(struct path_trace *trace) {
 static int go_down(struct path_trace *trace, struct span name, struct error *err) {
     struct buf *at = &trace->end;
     size_t folder_len = at->len;
-    buf_printf(at, "%s%.*s", folder_len > 1 ? "/" : "", SPAN_ARG(name));
+    if (folder_len > 1)
+        buf_add_char(at, '/');
+    buf_add_span(at, name);
     if (at->len >= PATH_MAX)
         return error_set(err, "the path %.200s... is too long", buf_str(at));
+    struct stat status;
+    if (lstat_cached(trace->cache, buf_str(at), &status) < 0 || !S_ISLNK(status.st_mode))
+        return 0;
     char target[PATH_MAX];
     ssize_t len = readlink(buf_str(at), target, sizeof target - 1);
     if (len < 0)

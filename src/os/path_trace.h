@@ -2,12 +2,14 @@
 #pragma once
 
 #include "base/strv.h"
+#include "os/lstat_cache.h"
 
 /* Each path in it is tidy, and has no symlink before its last name. */
 struct path_trace {
-    struct strv links; /* the symlinks that are followed, in order */
-    struct strv left;  /* the folders that are left again by ".." */
-    struct buf end;    /* need not exist: unlike realpath, this follows a dangling link */
+    struct lstat_cache *cache; /* borrowed from the caller, or NULL */
+    struct strv links;         /* the symlinks that are followed, in order */
+    struct strv left;          /* the folders that are left again by ".." */
+    struct buf end;            /* need not exist: unlike realpath, this follows a dangling link */
 };
 
 #define AUTO_PATH_TRACE AUTO(path_trace_free)
