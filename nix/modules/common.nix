@@ -58,7 +58,7 @@ let
     hide = unset strings "Patterns of paths in the mounts that cannot be read.";
     allowSensitiveMount = unset types.bool "Permit mounts that hold credentials or a home folder.";
     data = unset types.bool "Mount a private folder at /data that outlives the box.";
-    volumes = unset strings "More private folders that outlive the box, each as NAME:PATH.";
+    namedVolumes = unset strings "More private folders that outlive the box, each as NAME:PATH.";
     home = unset types.bool "Give it a private HOME that outlives the box.";
     protect = unset types.bool "Keep paths such as .git read-only in writable mounts.";
     unprotect = unset strings "Protected paths to make writable.";

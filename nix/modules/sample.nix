@@ -67,7 +67,7 @@
     hide = [ ".env" ];
     allowSensitiveMount = false;
     data = true;
-    volumes = [ "cache:/var/cache/notes" ];
+    namedVolumes = [ "cache:/var/cache/notes" ];
     home = true;
     protect = true;
     unprotect = [ ".git" ];

@@ -183,8 +183,8 @@ static int note_data_folder(struct removal *removal, const char *server, struct 
     AUTO_SPEC struct spec spec = {0};
     if (layer_add(&flags, option_find("data"), "true", "--data", NULL, err) < 0)
         return -1;
-    if (layer_add(&flags, option_find("volumes"), "a:" SAMPLE_VOLUME_TARGET, "--data", NULL, err) <
-        0)
+    if (layer_add(&flags, option_find("named_volumes"), "a:" SAMPLE_VOLUME_TARGET, "--data", NULL,
+                  err) < 0)
         return -1;
     const struct overrides overrides = {.flags = flags, .is_preview = true};
     if (resolve_without_lock(&removal->specset, server, &overrides, &spec, err) < 0)

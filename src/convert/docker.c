@@ -97,7 +97,7 @@ static int add_bind(struct reading *reading, struct span source, struct span tar
         strv_addf(&reading->conversion->notes,
                   "the volume %s starts empty; what Docker has under that name is not copied",
                   typed);
-        return conversion_set(reading->conversion, "volumes", volume, err);
+        return conversion_set(reading->conversion, "named_volumes", volume, err);
     }
     AUTO_FREE char *path = convert_path(&reading->line, typed, err);
     if (path == NULL)

@@ -67,7 +67,8 @@ static int mount_volume(struct spec *spec, bool has_entry, const char *volume, s
     if (rival != NULL && rival->role == MOUNT_DATA && strcmp(target, DATA_TARGET) == 0)
         return 0;
     if (rival != NULL)
-        return error_set(err, "--volume %s needs the place where %s is mounted; move one of them",
+        return error_set(err,
+                         "--named-volume %s needs the place where %s is mounted; move one of them",
                          volume, rival->source);
     AUTO_FREE char *source = dirs_path(DIR_DATA, name, err);
     struct mount mount = {.source = source, .target = target, .writable = true, .role = MOUNT_DATA};

@@ -7,5 +7,5 @@
  */
 int private_folders_add(struct spec *spec, bool has_entry, struct error *err);
 
-/* For the option `volumes`. */
+/* For the option `named_volumes`. */
 setter add_volume;

@@ -13,5 +13,5 @@ test("the modules parse, and have an option for every key of a spec", async () =
   const common = fs.readFileSync(`${modules}/common.nix`, "utf8");
   const names = keys.map(([, key]) => key.replace(/_(.)/g, (_, letter) => letter.toUpperCase()));
   assert(names.length > 30);
-  assert.deepEqual(names.filter((name) => !common.includes(` ${name} = unset `)), [], "add these to nix/modules/common.nix");
+  assert.deepEqual(names.filter((name) => !common.replaceAll('"', "").includes(` ${name} = unset `)), [], "add these to nix/modules/common.nix");
 });

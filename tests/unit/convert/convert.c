@@ -172,7 +172,7 @@ TEST(docker_run) {
         {"docker container run -i -eA=1 -v ./data:/d a /usr",
          "image:a --env A=1 --mount %/data:/d:rw -- /usr"},
         {"docker run -v a.b:/app/x -p 127.0.0.1:81:80/tcp a",
-         "image:a --volume a.b:/app/x --publish 81:80"},
+         "image:a --named-volume a.b:/app/x --publish 81:80"},
         {"env B=2 C=3 docker run -e B a", "image:a --env B=2"},
         {"docker run --env-file js/.env a",
          "image:a --env MODE=fast --secret API_KEY=cmd:sed -n 's/^ *API_KEY=//p' %/js/.env"},

@@ -47,7 +47,7 @@ static const struct option_sample {
     {"hide", .value = ".env"},
     {"allow_sensitive_mount", .value = "true"},
     {"data", .value = "true"},
-    {"volumes", .value = "'cache:/app/cache'"},
+    {"named_volumes", .value = "'cache:/app/cache'"},
     {"home", .value = "true"},
     {"unprotect", .value = ".git", .refused_by = CEILING_READ_ONLY},
     {"protect", .value = "false", .refused_by = CEILING_READ_ONLY},
