@@ -1,24 +1,13 @@
 // mcp-box beside `docker run -i` with the same image and hardening, the same server with no sandbox,
 // and Anthropic's sandbox runtime. They take turns, in an order that rotates. Run: scripts/bench
-import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { noContainers } from "../e2e/lib/engine.js";
-import { binary, launch, tempDir } from "../e2e/lib/harness.js";
-import { defineServers, json } from "../e2e/lib/puppet.js";
+import { binary, tempDir } from "../e2e/lib/harness.js";
+import { json } from "../e2e/lib/puppet.js";
 import { cpuByProcess, median, printTable, residentMib, timed } from "./measure.js";
+import { BULK_CALLS, connect, here, listFolders, ROUNDS, runTrue, SMALL_CALLS, timeLaunch, workspace } from "./servers.js";
 
-const ROUNDS = Number(process.env.MCP_BOX_BENCH_ROUNDS ?? 21);
-const SMALL_CALLS = 1000;
-const BULK_CALLS = 8;
-const SETTLE_MS = 300; // for the engine to finish removing a container
-
-const here = fileURLToPath(new URL(".", import.meta.url));
-const workspace = tempDir({ "canned.cjs": fs.readFileSync(`${here}canned.cjs`) });
 const node = process.execPath;
-defineServers({ canned: { from: "filesystem", command: ["node", "/workspace/canned.cjs"] } });
 const images = Object.fromEntries((await json(["list", "--json"])).servers.map(({ name, image }) => [name, image]));
 
 const servers = {
@@ -47,43 +36,6 @@ const contenders = {
   "sandbox-runtime": (_, { bare }) => [node, `${here}node_modules/.bin/srt`, "--settings", runtimeSettings, ...bare],
 };
 
-/** One request at a time. Only the ends of a reply are looked at, so that the client costs little. */
-function connect([command, ...args]) {
-  const child = launch(command, args, { collect: false, cwd: workspace, env: { PATH: process.env.PATH } });
-  let reply;
-  let lastId = 0;
-  child.stdout.on("data", (bytes) => {
-    reply.head ||= bytes.toString("latin1", 0, 4096);
-    reply.bytes += bytes.length;
-    if (bytes.at(-1) === 10) reply.resolve();
-  });
-  child.ended.then(() => reply.reject(new Error(`${command} ended: ${child.errors}`)));
-  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
-  async function request(method, params = {}) {
-    await new Promise((resolve, reject) => ((reply = { head: "", bytes: 0, resolve, reject }), send({ id: ++lastId, method, params })));
-    assert(reply.head.includes('"result"') && !reply.head.includes('"isError":true'), reply.head);
-    return reply.bytes;
-  }
-  async function greet() {
-    await request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } });
-    send({ method: "notifications/initialized" });
-  }
-  async function close() {
-    child.stdin.end();
-    await child.ended;
-    await noContainers();
-    await sleep(SETTLE_MS);
-  }
-  return { pid: child.pid, request, greet, close, call: (name, args = {}) => request("tools/call", { name, arguments: args }) };
-}
-
-async function timeLaunch(command, use) {
-  let server;
-  const ms = await timed(async () => (await (server = connect(command)).greet(), await use(server)));
-  await server.close();
-  return ms;
-}
-
 const stages = ["Host process", "dockerd", "containerd-shim", "Init"];
 
 /** Runs `call` `count` times. Gives the CPU time of each stage for one call, keyed `KIND STAGE`. */
@@ -99,7 +51,7 @@ async function profile(server, kind, count, call) {
 }
 
 const measures = {
-  shell: async (command) => ({ first: await timeLaunch(command, (server) => server.call("run_command", { command: "true" })) }),
+  shell: async (command) => ({ first: await timeLaunch(command, runTrue) }),
   filesystem: async (command) => ({ listed: await timeLaunch(command, (server) => server.request("tools/list")) }),
   async canned(command) {
     const server = connect(command);
@@ -146,6 +98,19 @@ printTable([
 ]);
 
 const cpuOf = (key, unit) => names.slice(0, 2).map((name) => (median(figures[name][key]) / unit).toFixed(unit > 1 ? 1 : 0));
+// npx finds the package in this folder, so it asks no registry: that is its best case.
+const npx = ["npx", "-y", "@modelcontextprotocol/server-filesystem", workspace];
+const boxed = [binary, "run", "filesystem", "-w", workspace];
+const starts = { "`npx -y`": npx, "mcp-box": boxed, "mcp-box `--lazy`": [...boxed, "--lazy"] };
+const times = Object.values(starts).map(() => []);
+for (let round = 0; round < ROUNDS; round++)
+  for (const [at, command] of Object.values(starts).entries()) times[at].push(await timeLaunch(command, listFolders, here));
+console.log();
+printTable([
+  ["Median", ...Object.keys(starts)],
+  ["Launch to first tool result, `server-filesystem`, ms", ...times.map((all) => median(all).toFixed(0))],
+]);
+
 console.log();
 printTable([
   ["CPU time", `Small call, µs: ${names[0]}`, names[1], `8 MiB result, ms: ${names[0]}`, names[1]],
