@@ -151,11 +151,11 @@ static void say_claude_line(const struct target *target, const struct client_ent
 static int print_settings(const struct invocation *call, const struct client *client,
                           struct span text, struct error *err) {
     AUTO_BUF struct buf json = {0};
-    if (client->syntax != SYNTAX_TOML)
+    if (client->syntax != SYNTAX_TOML && client->syntax != SYNTAX_YAML)
         return output_json(text_trim(text), err);
     if (invocation_flag(call, "json") != NULL)
-        return edit_read(SYNTAX_TOML, text, &json, err) < 0 ? -1
-                                                            : output_json(buf_view(&json), err);
+        return edit_read(client->syntax, text, &json, err) < 0 ? -1
+                                                               : output_json(buf_view(&json), err);
     output_text(text);
     return 0;
 }
@@ -167,6 +167,8 @@ static int print(const struct invocation *call, const struct target *target,
         return -1;
     if (target->path != NULL)
         say("this goes in %s; --install puts it there", target->path);
+    else if (target->distro != NULL)
+        say("this goes in %s's settings on Windows", target->client->title);
     for (size_t i = 0; strcmp(target->client->name, "claude-code") == 0 && i < entries->len; i++)
         say_claude_line(target, &entries->items[i]);
     return print_settings(call, target->client, buf_view(&text), err);
@@ -212,6 +214,17 @@ static int confirm_losses(const struct config_job *job, const struct strv *losse
                           "for a second entry, or pass --yes to let them go");
 }
 
+/* For a file that we cannot edit. `refusal` says why. */
+static int print_to_paste(const struct config_job *job, const struct client_entries *entries,
+                          struct error *refusal) {
+    AUTO_BUF struct buf text = {0};
+    if (install_preview(&job->target, entries, &text, refusal) < 0)
+        return -1;
+    if (print_settings(job->call, job->target.client, buf_view(&text), refusal) < 0)
+        return -1;
+    return error_add_fix(refusal, "nothing was changed, so paste the text above into it yourself");
+}
+
 static int add_entries(const struct config_job *job, struct error *err) {
     AUTO_CLIENT_ENTRIES struct client_entries entries = {0};
     if (job->is_gateway && add_client_entry(job, NULL, NULL, &entries, err) < 0)
@@ -224,7 +237,7 @@ static int add_entries(const struct config_job *job, struct error *err) {
         return print(job->call, &job->target, &entries, err);
     AUTO_STRV struct strv losses = {0};
     if (install_check(&job->target, &entries, &losses, err) < 0)
-        return -1;
+        return err->kind == ERROR_UNSUPPORTED ? print_to_paste(job, &entries, err) : -1;
     if (confirm_losses(job, &losses, err) < 0)
         return -1;
     for (size_t i = 0; i < job->servers.len; i++)
@@ -283,16 +296,30 @@ static const char *find_misuse(const struct invocation *call, bool is_gateway) {
     return invocation_has_http(call) ? config_http_misuse(call) : NULL;
 }
 
+static int open_target(struct config_job *job, struct error *err) {
+    const struct invocation *call = job->call;
+    const char *name = invocation_flag(call, "client");
+    const struct client *client = name != NULL ? client_find(name, err) : &client_common;
+    if (client != NULL &&
+        target_open(&job->target, client, invocation_flag(call, "scope"), err) == 0)
+        return 0;
+    if (err->kind != ERROR_NOT_FOUND)
+        return invocation_misuse(call->verb, "%s", err->text);
+    /* An entry can be printed without knowing where its file is. */
+    bool edits =
+        invocation_flag(call, "install") != NULL || invocation_flag(call, "remove") != NULL;
+    return edits ? -1 : 0;
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO(job_free)
     struct config_job job = {.call = call, .is_gateway = invocation_flag(call, "gateway") != NULL};
     const char *misuse = find_misuse(call, job.is_gateway);
     if (misuse != NULL)
         return invocation_misuse(call->verb, "%s", misuse);
-    const char *name = invocation_flag(call, "client");
-    const struct client *client = name != NULL ? client_find(name, err) : &client_common;
-    if (client == NULL || target_open(&job.target, client, invocation_flag(call, "scope"), err) < 0)
-        return invocation_misuse(call->verb, "%s", err->text);
+    int status = open_target(&job, err);
+    if (status != 0)
+        return status;
     /* Removing runs nothing, so it needs no trust. */
     bool removes = invocation_flag(call, "remove") != NULL;
     strv_add_all(&job.servers, &call->operands);
@@ -313,8 +340,11 @@ const struct verb verb_config = {
     .offers_for_each = true,
     .summary = "Add servers to an AI client, or print the entries that do",
     .details =
-        "Clients: claude-desktop, claude-code, cursor, vscode, windsurf, zed, codex, gemini,\n"
-        "opencode and openclaw. Installing changes no other byte of the client's file.\n"
+        "Clients: claude-desktop, claude-code, cursor, vscode, vscode-insiders, vscode-server,\n"
+        "windsurf, zed, codex, gemini, opencode, openclaw, amazon-q, amp, antigravity, cline,\n"
+        "continue, copilot, crush, devin, factory, goose, junie, kimi, kimi-code, kiro,\n"
+        "lm-studio, qwen, roo, trae, vibe and warp.\n"
+        "Installing changes no other byte of the client's file.\n"
         "With -f FILE and no SERVER, there is an entry for each of the file's servers.\n"
         "With --http, it prints the entry for an endpoint that has the same flags.",
     .max_operands = SIZE_MAX,
@@ -328,6 +358,6 @@ const struct verb verb_config = {
               {"scope", "SCOPE", "user (the default), project, or Claude Code's local", 0},
               {"name", "NAME", "The entry's name, if not the server's", 0},
               {"gateway", NULL, "One entry, which runs `mcp-box serve`", 0},
-              {"json", NULL, "Print JSON, also for a client that reads TOML", 0}},
+              {"json", NULL, "Print JSON, also for a client that reads TOML or YAML", 0}},
     .run = run,
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/json_build.h"
 #include "base/text.h"
 #include "os/caller.h"
 #include "os/dirs.h"
@@ -35,10 +36,21 @@ static int locate(struct client_config *config, struct error *err) {
     return 0;
 }
 
+/* An item with no name, such as one that Continue fetches from its hub, is left out. */
+static void name_items(struct span list, struct buf *object) {
+    struct span item;
+    buf_add_char(object, '{');
+    for (struct json_cursor at = json_items(list); json_next_item(&at, &item);)
+        if (json_type(json_get(item, "name")) == JSON_STRING)
+            buf_printf(object, "%.*s:%.*s,", SPAN_ARG(json_get(item, "name")), SPAN_ARG(item));
+    json_build_finish(object);
+}
+
 int client_config_read(struct client_config *config, const struct target *target,
                        struct error *err) {
     config->target = target;
-    config->before.secret = config->json.secret = config->text.secret = true;
+    config->before.secret = config->json.secret = config->text.secret = config->listed.secret =
+        true;
     if (locate(config, err) < 0)
         return -1;
     if (config->exists &&
@@ -48,6 +60,8 @@ int client_config_read(struct client_config *config, const struct target *target
         return error_set(err, "cannot read %s: %s; mend that, or move the file away", target->path,
                          error_text(err));
     config->section = target_section(target, buf_view(&config->json));
+    if (target->client->has_list)
+        name_items(keys_follow(buf_view(&config->json), config->section), &config->listed);
     buf_add_span(&config->text, buf_view(&config->before));
     return 0;
 }
@@ -64,6 +78,7 @@ void client_config_free(struct client_config *config) {
     free(config->records);
     buf_free(&config->before);
     buf_free(&config->json);
+    buf_free(&config->listed);
     buf_free(&config->text);
     if (config->is_locked)
         fd_close(&config->lock);
@@ -71,11 +86,25 @@ void client_config_free(struct client_config *config) {
 }
 
 struct span client_config_servers(const struct client_config *config) {
+    if (config->target->client->has_list)
+        return buf_view(&config->listed);
     return keys_follow(buf_view(&config->json), config->section);
 }
 
 bool client_config_changed(const struct client_config *config) {
     return !span_equals(buf_view(&config->before), buf_view(&config->text));
+}
+
+static int check_hides_nothing(const struct target *target, struct error *err) {
+    const char *name = target->client->files->hidden_file;
+    AUTO_FREE char *folder = path_tidy(target->path, "..");
+    AUTO_FREE char *hidden = name != NULL ? path_tidy(folder, name) : NULL;
+    if (hidden == NULL || access(hidden, F_OK) < 0)
+        return 0;
+    return error_set(err,
+                     "%s would stop reading %s once there is a %s; move your settings to that "
+                     "file first, or use --scope project",
+                     target->client->title, hidden, target->path);
 }
 
 int client_config_check_writable(const struct client_config *config, struct error *err) {
@@ -95,7 +124,7 @@ int client_config_check_writable(const struct client_config *config, struct erro
                          "%s is read-only; make it writable or, if a tool such as Home Manager "
                          "writes it, give that tool what `mcp-box config` prints",
                          target->path);
-    return 0;
+    return config->exists || target->scope != SCOPE_USER ? 0 : check_hides_nothing(target, err);
 }
 
 static struct stat callers_file(mode_t mode) {

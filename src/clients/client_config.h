@@ -17,6 +17,7 @@ struct client_config {
     struct buf json; /* `before`, as edit_read gives it */
     struct buf text; /* edit this */
     struct keys section;
+    struct buf listed; /* if the section is a list, its servers as an object by name */
     bool is_locked;
     int lock;
 };

@@ -1,16 +1,7 @@
-/* One server's entry in a client's settings, apart from any client's way of writing it. */
+/* One server's entry in a client's settings: making one of ours, writing it and reading one. */
 #pragma once
 
-#include "base/strv.h"
-#include "clients/client.h"
-#include "convert/conversion.h"
-
-struct client_entry {
-    char *name;
-    struct strv argv;      /* the command, then its arguments */
-    struct strv env;       /* NAME=VALUE */
-    struct strv forwarded; /* names of variables that have to come from the client's environment */
-};
+#include "clients/entry_parts.h"
 
 struct client_entries {
     struct client_entry *items;
@@ -47,7 +38,10 @@ void client_entry_forward(struct client_entry *entry, const struct spec *spec);
 /* Appends the entry as strict JSON, in the client's format. */
 int client_entry_put(const struct client_entry *entry, const struct client *client,
                      struct buf *json, struct error *err);
-/* Reads the command and the variables of anybody's entry. Fails if it starts no program. */
+/* The same for one that takes the place of `old_json`, whose variables stay in the file. */
+int client_entry_put_over(const struct client_entry *entry, const struct client *client,
+                          struct span old_json, struct buf *json, struct error *err);
+/* Reads anybody's entry. Fails if it starts no program, but has then read its URL, if any. */
 int client_entry_read(struct client_entry *entry, const struct client *client, struct span key,
                       struct span entry_json, struct error *err);
 /* Whether its command is mcp-box. */

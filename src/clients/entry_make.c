@@ -53,6 +53,7 @@ static int check_literal(const struct target *target, const char *text, struct e
 int client_entry_begin(struct client_entry *entry, const struct target *target, const char *name,
                        struct error *err) {
     entry->name = text_copy(span_of(name));
+    entry->distro = target->distro;
     if (target->scope == SCOPE_PROJECT)
         return client_entry_add_word(entry, target, "mcp-box", err);
     for (char **variable = environ; *variable != NULL; variable++) {

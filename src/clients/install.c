@@ -1,6 +1,7 @@
 #include "clients/install.h"
 
 #include "base/canonical.h"
+#include "base/text.h"
 #include "clients/losses.h"
 #include "os/settings.h"
 
@@ -38,7 +39,7 @@ static int add_forwarded(struct client_config *config, struct keys keys, struct 
 static int update(struct client_config *config, struct keys keys, struct span entry_json,
                   struct error *err) {
     const struct client *client = config->target->client;
-    const char *const members[] = {"command", "args"};
+    const char *const members[] = {client_command_key(client), "args"};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         struct span value = json_get(entry_json, members[i]);
         if (value.ptr != NULL &&
@@ -79,7 +80,7 @@ static int put_one(struct client_config *config, const struct client_entry *entr
     struct keys keys = keys_with(config->section, entry->name);
     struct span old = json_get(client_config_servers(config), entry->name);
     AUTO_BUF struct buf entry_json = {0};
-    if (client_entry_put(entry, target->client, &entry_json, err) < 0)
+    if (client_entry_put_over(entry, target->client, old, &entry_json, err) < 0)
         return -1;
     if (old.ptr == NULL)
         return edit_set(target->client->syntax, &config->text, keys, buf_view(&entry_json), err);
@@ -93,6 +94,9 @@ static int put_one(struct client_config *config, const struct client_entry *entr
 
 static int put_all(struct client_config *config, const struct client_entries *entries,
                    struct error *err) {
+    const char *start_text = config->target->client->start_text;
+    if (start_text != NULL && text_trim(buf_view(&config->text)).len == 0)
+        buf_add_str(&config->text, start_text);
     for (size_t i = 0; i < entries->len; i++)
         if (put_one(config, &entries->items[i], err) < 0)
             return error_wrap(err, "%s", config->target->path);

@@ -79,6 +79,20 @@ const char *layout_before_newline(struct span text, const char *at) {
     return at - 1 > text.ptr && at[-2] == '\r' ? at - 2 : at - 1;
 }
 
+struct span layout_with_comma(struct span text, struct span item) {
+    const char *start = item.ptr;
+    while (start > text.ptr && (start[-1] == ' ' || start[-1] == '\t'))
+        start--;
+    if (start > text.ptr && start[-1] == ',')
+        return span_between(start - 1, span_end(item));
+    struct scan rest = {span_end(item), span_end(text), NULL};
+    scan_run(&rest, " \t");
+    const char *end = scan_accept(&rest, ",") ? span_end(scan_run(&rest, " \t")) : span_end(item);
+    bool ends_line = scan_sees(&rest, "\n") || scan_sees(&rest, "\r\n");
+    const char *before = layout_before_newline(text, start);
+    return span_between(ends_line && before != start ? before : item.ptr, end);
+}
+
 void layout_splice(struct span text, struct span part, struct span with, struct buf *out) {
     buf_add_span(out, span_between(text.ptr, part.ptr));
     buf_add_span(out, with);

@@ -38,6 +38,9 @@ const char *layout_line_start(struct span text, const char *at);
 struct span layout_indent(struct span text, const char *at);
 /* Steps back over one line end, if `at` follows one. */
 const char *layout_before_newline(struct span text, const char *at);
+/* Widens an item between brackets by the comma before it, or else the one behind. One that has its
+ * lines to itself takes those too. */
+struct span layout_with_comma(struct span text, struct span item);
 /* Appends `text` with `with` in place of `part`, which lies in it. */
 void layout_splice(struct span text, struct span part, struct span with, struct buf *out);
 /* Appends a character as it would stand inside a JSON string. */

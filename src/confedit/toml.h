@@ -11,7 +11,22 @@ int toml_set(struct span text, struct keys keys, struct span json, struct buf *o
              struct error *err);
 int toml_remove(struct span text, struct keys keys, struct buf *out, struct error *err);
 
-/* For the editor, from the parser. */
+/* The same, for keys that start with a list. A whole item can be added, but not replaced. */
+int toml_list_spelling(struct span text, struct keys keys, struct span *spelling,
+                       struct error *err);
+int toml_list_set(struct span text, struct keys keys, struct span json, struct buf *out,
+                  struct error *err);
+int toml_list_remove(struct span text, struct keys keys, struct buf *out, struct error *err);
+
+/* What the two editors share. */
+
+void toml_put_value(struct buf *out, struct span json);
+/* Writes a table for the end of the text, and returns where it goes. */
+const char *toml_add_table(struct span text, struct keys keys, struct span json, struct buf *added);
+/* Widens statements to whole lines; a table also by one empty line before it. */
+struct span toml_lines_extent(struct span text, struct span lines, bool is_table);
+
+/* For the editors, from the parser. */
 
 enum toml_kind {
     TOML_HEADER,
@@ -31,6 +46,8 @@ struct toml_statement {
 struct toml_statements {
     struct toml_statement *items;
     size_t len;
+    struct span *array_items; /* of the arrays that are a line's value */
+    size_t array_item_count;
 };
 
 /* `json` may be NULL. The caller frees the statements, also after a failure. */

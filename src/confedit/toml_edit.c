@@ -59,8 +59,6 @@ static void put_keys(struct buf *out, struct keys keys, size_t first) {
     }
 }
 
-static void put_value(struct buf *out, struct span json);
-
 /* Returns how many there were. */
 static size_t put_pairs(struct buf *out, struct span object, const char *lead,
                         const char *between) {
@@ -73,12 +71,12 @@ static size_t put_pairs(struct buf *out, struct span object, const char *lead,
         buf_add_str(out, count++ > 0 ? between : lead);
         put_key(out, buf_str(&name));
         buf_add_str(out, " = ");
-        put_value(out, value);
+        toml_put_value(out, value);
     }
     return count;
 }
 
-static void put_value(struct buf *out, struct span json) {
+void toml_put_value(struct buf *out, struct span json) {
     AUTO_BUF struct buf text = {.secret = true};
     if (json_string(json, &text)) {
         put_string(out, buf_view(&text));
@@ -91,7 +89,7 @@ static void put_value(struct buf *out, struct span json) {
         buf_add_char(out, '[');
         for (struct json_cursor at = json_items(json); json_next_item(&at, &item);) {
             buf_add_str(out, count++ > 0 ? ", " : "");
-            put_value(out, item);
+            toml_put_value(out, item);
         }
         buf_add_char(out, ']');
     } else {
@@ -102,7 +100,7 @@ static void put_value(struct buf *out, struct span json) {
 static void put_pair(struct buf *out, struct keys keys, size_t first, struct span json) {
     put_keys(out, keys, first);
     buf_add_str(out, " = ");
-    put_value(out, json);
+    toml_put_value(out, json);
 }
 
 /* Each add_ function writes what is to be added, and returns where it goes or NULL. */
@@ -144,16 +142,17 @@ static const char *add_line(struct span text, const struct toml_statements *stat
     return NULL;
 }
 
-static const char *add_table(struct span text, struct keys keys, struct span json,
-                             struct buf *added) {
+const char *toml_add_table(struct span text, struct keys keys, struct span json,
+                           struct buf *added) {
     const char *newline = layout_newline(text);
     bool is_empty = scan_begin(text).at == span_end(text);
     bool is_table = json_type(json) == JSON_OBJECT;
     struct keys header = keys;
-    header.len -= !is_table;
-    buf_printf(added, "%s%s[", is_empty ? "" : newline, is_empty ? "" : newline);
+    header.len -= !is_table || keys.starts_with_list;
+    buf_printf(added, "%s%s%s", is_empty ? "" : newline, is_empty ? "" : newline,
+               keys.starts_with_list ? "[[" : "[");
     put_keys(added, header, 0);
-    buf_printf(added, "]%s", is_table ? "" : newline);
+    buf_printf(added, "%s%s", keys.starts_with_list ? "]]" : "]", is_table ? "" : newline);
     if (is_table)
         put_pairs(added, json, newline, newline);
     else
@@ -170,7 +169,7 @@ int toml_set(struct span text, struct keys keys, struct span json, struct buf *o
         return -1;
     const struct toml_statement *pair = find_pair(&statements, keys);
     if (pair != NULL) {
-        put_value(&added, json);
+        toml_put_value(&added, json);
         layout_splice(text, pair->value, buf_view(&added), out);
         return buf_check(&added, err);
     }
@@ -180,37 +179,29 @@ int toml_set(struct span text, struct keys keys, struct span json, struct buf *o
     if (at == NULL && !wants_table)
         at = add_line(text, &statements, keys, json, &added);
     if (at == NULL)
-        at = add_table(text, keys, json, &added);
+        at = toml_add_table(text, keys, json, &added);
     layout_splice(text, span_between(at, at), buf_view(&added), out);
     return buf_check(&added, err);
 }
 
-/* With the comma before it, or else the one behind. */
-static struct span inline_extent(struct span text, struct span pair) {
-    const char *start = pair.ptr;
-    while (start[-1] == ' ' || start[-1] == '\t')
-        start--;
-    if (start[-1] == ',')
-        return span_between(start - 1, span_end(pair));
-    struct scan rest = {span_end(pair), span_end(text), NULL};
-    scan_run(&rest, " \t");
-    if (!scan_accept(&rest, ","))
-        return pair;
-    return span_between(pair.ptr, span_end(scan_run(&rest, " \t")));
-}
-
-/* A table goes with its pairs, the comments among them, and one empty line before it. */
-static struct span line_extent(struct span text, const struct toml_statement *line,
-                               const struct toml_statement *end) {
-    const char *start = layout_line_start(text, line->whole.ptr);
-    struct scan rest = {span_end(line->whole), span_end(text), NULL};
-    bool is_header = line->kind == TOML_HEADER;
-    while (is_header && ++line < end && line->kind != TOML_HEADER)
-        rest.at = line->kind == TOML_PAIR ? span_end(line->whole) : rest.at;
+struct span toml_lines_extent(struct span text, struct span lines, bool is_table) {
+    const char *start = layout_line_start(text, lines.ptr);
+    struct scan rest = {span_end(lines), span_end(text), NULL};
     const char *before = layout_before_newline(text, start);
     if (before == start && !scan_accept(&rest, "\r\n"))
         scan_accept(&rest, "\n");
-    return span_between(is_header ? layout_before_newline(text, before) : before, rest.at);
+    return span_between(is_table ? layout_before_newline(text, before) : before, rest.at);
+}
+
+/* A table goes with its pairs and the comments among them. */
+static struct span line_extent(struct span text, const struct toml_statement *line,
+                               const struct toml_statement *end) {
+    struct span lines = line->whole;
+    bool is_header = line->kind == TOML_HEADER;
+    while (is_header && ++line < end && line->kind != TOML_HEADER)
+        if (line->kind == TOML_PAIR)
+            lines = span_between(lines.ptr, span_end(line->whole));
+    return toml_lines_extent(text, lines, is_header);
 }
 
 int toml_remove(struct span text, struct keys keys, struct buf *out, struct error *err) {
@@ -223,7 +214,7 @@ int toml_remove(struct span text, struct keys keys, struct buf *out, struct erro
         if (statement->whole.ptr < kept || shared_len(statement, keys) < keys.len)
             continue;
         struct span extent = statement->kind == TOML_INLINE_PAIR
-                                 ? inline_extent(text, statement->whole)
+                                 ? layout_with_comma(text, statement->whole)
                                  : line_extent(text, statement, statements.items + statements.len);
         if (extent.ptr > kept)
             buf_add_span(out, span_between(kept, extent.ptr));

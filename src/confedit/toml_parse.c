@@ -142,9 +142,13 @@ static bool parse_value(struct toml_parser *parser, cJSON *parent, const char *n
     const char *closer = is_table ? "}" : "]";
     scan->at++;
     for (skip_lines(scan); !scan_accept(scan, closer); skip_lines(scan)) {
+        struct toml_statements *noted = parser->statements;
+        const char *start = scan->at;
         if (!(is_table ? parse_pair(parser, node, path, depth + 1)
                        : parse_value(parser, node, NULL, NULL, depth + 1)))
             return false;
+        if (!is_table && depth == 0)
+            *ARRAY_ADD(noted->array_items, noted->array_item_count) = span_between(start, scan->at);
         skip_lines(scan);
         if (!scan_accept(scan, ",") && !scan_sees(scan, closer))
             return scan_fail(scan, "a comma or a closing bracket is missing");
@@ -242,6 +246,7 @@ void toml_statements_free(struct toml_statements *statements) {
     for (size_t i = 0; i < statements->len; i++)
         strv_free(&statements->items[i].path);
     free(statements->items);
+    free(statements->array_items);
     *statements = (struct toml_statements){0};
 }
 

@@ -56,6 +56,8 @@ static const char *const runtime[] = {"/run",
                                       "/var/lib/docker",
                                       "/var/lib/containers",
                                       "/tmp/.X11-unix",
+                                      "/mnt/wsl",
+                                      "/mnt/wslg",
                                       ".colima",
                                       ".lima",
                                       ".orbstack",
@@ -102,6 +104,17 @@ static const struct {
     [PLACE_OWN_SPECS] = {"where mcp-box keeps its own files", NULL, LINK_LEVELS},
     /* Further down are the data folders, where boxes make links as they like. */
     [PLACE_OWN_RECORDS] = {"where mcp-box keeps its own files", NULL, 1},
+};
+
+/* What a home folder on Windows has besides those. */
+static const struct {
+    const char *name;
+    enum place_kind kind;
+} on_windows[] = {
+    {"AppData", PLACE_CREDENTIALS},
+    {".wslconfig", PLACE_AUTOSTART},
+    {"Documents/PowerShell", PLACE_AUTOSTART},
+    {"Documents/WindowsPowerShell", PLACE_AUTOSTART},
 };
 
 /* Folders that programs fill with thousands of files, and that would slow every start. */
@@ -186,6 +199,21 @@ int places_each(place_visitor *visit, void *context, struct error *err) {
         if (visit_kind(kind, home, &seen, visit, context, err) < 0)
             return -1;
         if (has_two_homes && visit_kind(kind, registered, &seen, visit, context, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int places_each_on_windows(const char *home, place_visitor *visit, void *context,
+                           struct error *err) {
+    for (size_t i = 0; i < COUNT_OF(on_windows); i++) {
+        AUTO_FREE char *path = path_tidy(home, on_windows[i].name);
+        if (visit(&(struct place){.path = path, .kind = on_windows[i].kind}, context, err) < 0)
+            return -1;
+    }
+    for (enum place_kind kind = 0; kind <= PLACE_CLIENT; kind++) {
+        AUTO_STRV struct strv seen = {0};
+        if (visit_kind(kind, home, &seen, visit, context, err) < 0)
             return -1;
     }
     return 0;

@@ -24,6 +24,9 @@ typedef int place_visitor(const struct place *place, void *context, struct error
 
 /* Visits them in HOME and in the account's own home folder. Stops at the first failure. */
 int places_each(place_visitor *visit, void *context, struct error *err);
+/* The same for a home folder on Windows. */
+int places_each_on_windows(const char *home, place_visitor *visit, void *context,
+                           struct error *err);
 
 /* For messages, such as "where credentials are kept". */
 const char *place_purpose(const struct place *place);

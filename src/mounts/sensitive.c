@@ -9,6 +9,7 @@
 #include "os/caller.h"
 #include "os/path.h"
 #include "os/platform.h"
+#include "os/wsl.h"
 
 /* Whether the mount is or holds `path`. If `path` goes through a symlink, holding
  * the link counts too: the box could point it elsewhere. */
@@ -62,6 +63,21 @@ static int check_binary(const struct mount *mount, struct error *err) {
     return check_not_held(mount, binary, "the mcp-box binary, which the box could replace", err);
 }
 
+/* Windows' files are slow to reach, so a home is looked into only if the mount lies in it. */
+static int check_windows_homes(struct mount *mount, struct error *err) {
+    AUTO_STRV struct strv homes = {0};
+    wsl_windows_homes(&homes);
+    for (size_t i = 0; i < homes.len; i++) {
+        const char *home = homes.items[i];
+        if (check_not_held(mount, home, "a home folder on Windows", err) < 0)
+            return -1;
+        if (path_within(mount->source, home) &&
+            places_each_on_windows(home, check_place, mount, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 int sensitive_check(const struct mount *mount, struct error *err) {
     const char *home = caller_home(err);
     if (home == NULL || check_not_held(mount, home, "your home folder", err) < 0)
@@ -70,6 +86,8 @@ int sensitive_check(const struct mount *mount, struct error *err) {
         return -1;
     struct mount checked = *mount;
     if (places_each(check_place, &checked, err) < 0)
+        return -1;
+    if (check_windows_homes(&checked, err) < 0)
         return -1;
     return mount->writable ? check_binary(mount, err) : 0;
 }

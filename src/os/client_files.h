@@ -17,15 +17,47 @@ enum client_id {
     CLIENT_OPENCLAW,
     CLIENT_COPILOT,
     CLIENT_ANTIGRAVITY,
+    CLIENT_VSCODE_INSIDERS,
+    CLIENT_VSCODE_SERVER,
+    CLIENT_AMAZON_Q,
+    CLIENT_AMP,
+    CLIENT_CLINE,
+    CLIENT_CONTINUE,
+    CLIENT_CRUSH,
+    CLIENT_DEVIN,
+    CLIENT_FACTORY,
+    CLIENT_GOOSE,
+    CLIENT_JUNIE,
+    CLIENT_KIMI,
+    CLIENT_KIMI_CODE,
+    CLIENT_KIRO,
+    CLIENT_LM_STUDIO,
+    CLIENT_QWEN,
+    CLIENT_ROO,
+    CLIENT_TRAE,
+    CLIENT_VIBE,
+    CLIENT_WARP,
     CLIENT_KINDS,
 };
 
+/* Where a client runs for somebody who has us in WSL. */
+enum client_side {
+    SIDE_LINUX,
+    SIDE_WINDOWS,
+    SIDE_EITHER, /* it is both a desktop and a terminal program */
+};
+
 /* In a path, "~/" is the home folder, "CONFIG/" the XDG config folder, and "APP/" the system's
- * folder for applications' settings. Any member may be NULL. */
+ * folder for applications' settings. Only `user_file` is never NULL. */
 struct client_files {
-    const char *user_file; /* has the user's servers */
-    const char *places[3]; /* all of the user's settings, and the machine's */
+    const char *user_file;   /* has the user's servers */
+    const char *other_file;  /* of another version; used if it is there and `user_file` is not */
+    const char *hidden_file; /* beside `user_file`, and read only while that is absent */
+    const char *places[3];   /* all of the user's settings, and the machine's */
     bool ignores_xdg_on_macos;
+
+    enum client_side side;
+    const char *windows_file; /* on Windows, used instead of `user_file` if its folder is there */
 
     /* Variables that move the user's file. The first that is set counts. */
     const char *file_variable;   /* names the file */
@@ -40,6 +72,9 @@ extern const struct client_files client_files[CLIENT_KINDS];
 
 /* The user's file, where the client looks for it now. The caller frees it; NULL on failure. */
 char *client_files_user_file(const struct client_files *client, struct error *err);
+
+/* The same for the client on Windows, where the user has this home folder. */
+char *client_files_windows_file(const struct client_files *client, const char *home);
 
 /* Appends each tidy path where some client may keep the settings of the user with this home
  * folder: the usual places on any system, and those that variables name. The list fails if one of

@@ -1,5 +1,6 @@
 #include "os/platform.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -10,6 +11,12 @@
 #include <malloc.h>
 #endif
 
+#ifdef __linux__
+#include <mntent.h>
+#include <sys/utsname.h>
+#endif
+
+#include "base/text.h"
 #include "os/path.h"
 
 #define NANOS_PER_SECOND 1000000000U
@@ -24,6 +31,43 @@ char *platform_own_path(struct error *err) {
         return NULL;
     }
     return path_real(path, err);
+}
+
+#ifdef __linux__
+/* WSL gives the drive as the mount's source, or in its option `path`. */
+static bool is_drive(const struct mntent *mount, char letter) {
+    const char *option = strstr(mount->mnt_opts, ";path=");
+    const char *source = option != NULL ? option + strlen(";path=") : mount->mnt_fsname;
+    if (tolower((unsigned char)source[0]) != letter || source[1] != ':')
+        return false;
+    return strchr(";,", source[source[2] == '\\' ? 3 : 2]) != NULL;
+}
+
+static char *find_drive(char letter) {
+    struct utsname system;
+    if (uname(&system) < 0 || strcasestr(system.release, "microsoft") == NULL)
+        return NULL;
+    FILE *table = setmntent("/proc/self/mounts", "re");
+    if (table == NULL)
+        return NULL;
+    char *found = NULL;
+    char line[2 * PATH_MAX];
+    struct mntent mount;
+    while (found == NULL && getmntent_r(table, &mount, line, sizeof line) != NULL)
+        found = is_drive(&mount, letter) ? text_copy(span_of(mount.mnt_dir)) : NULL;
+    endmntent(table);
+    return found;
+}
+#endif
+
+char *platform_windows_drive(char letter) {
+    letter = (char)tolower((unsigned char)letter);
+#ifdef __linux__
+    char *found = find_drive(letter);
+    if (found != NULL)
+        return found;
+#endif
+    return text_format("/mnt/%c", letter);
 }
 
 const char *platform_process_space(void) {

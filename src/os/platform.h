@@ -11,6 +11,9 @@ char *platform_own_path(struct error *err);
 /* Names the set of processes in which our process ID has its meaning. Borrowed. */
 const char *platform_process_space(void);
 
+/* Where WSL has mounted the drive with this letter, or would by default. The caller frees it. */
+char *platform_windows_drive(char letter);
+
 int platform_random(void *bytes, size_t count, struct error *err);
 
 /* From the first on, freed memory is kept for reuse, up to a bound, until the second is called.

@@ -3,7 +3,7 @@
 #include "base/canonical.h"
 #include "unit/unit.h"
 
-static const struct keys a_b = {{"a", "b"}, 2};
+static const struct keys a_b = {.names = {"a", "b"}, .len = 2};
 
 static void assert_reads(enum syntax syntax, const char *text, const char *expected) {
     struct error err;
@@ -96,7 +96,7 @@ TEST(json_members_follow_the_layout_around_them) {
 }
 
 TEST(toml_members_follow_the_layout_around_them) {
-    const struct keys variable = {{"a", "b", "env", "K"}, 4};
+    const struct keys variable = {.names = {"a", "b", "env", "K"}, .len = 4};
     assert_edit(SYNTAX_TOML, a_b, "{\"l\":[\"\x7F\"],\"env\":{\"A B\":\"c\"}}", "x = 1 # c\r\n",
                 "x = 1 # c\r\n\r\n[a.b]\r\nl = [\"\\u007f\"]\r\nenv = { \"A B\" = \"c\" }\r\n",
                 NULL);

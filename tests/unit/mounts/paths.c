@@ -242,7 +242,9 @@ TEST(each_clients_files_are_refused_and_protected) {
                 text_format("%.*s", (int)strcspn(client->project_file, "/"), client->project_file);
             ck_assert_int_eq(setenv("FILE", client->project_file, 1), 0);
             set_up("put \"w/$FILE\"");
-            assert_protected("shell -w w", top);
+            /* Most of .github is no client's. */
+            assert_protected("shell -w w",
+                             strcmp(top, ".github") == 0 ? client->project_file : top);
         }
     }
 }
