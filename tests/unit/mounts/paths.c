@@ -235,7 +235,9 @@ TEST(each_clients_files_are_refused_and_protected) {
             ck_assert((file = client_files_user_file(client, &err)) != NULL &&
                       setenv("FILE", file, 1) == 0);
             run("put \"$FILE\"; link \"$FILE\" shortcut");
-            assert_refused("shell --mount shortcut:/f", "an AI client's configuration");
+            assert_refused("shell --mount shortcut:/f", strstr(file, "/.aws/") != NULL
+                                                            ? "where credentials are kept"
+                                                            : "an AI client's configuration");
         }
         if (client->project_file != NULL) {
             AUTO_FREE char *top =
