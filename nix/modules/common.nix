@@ -68,6 +68,7 @@ let
     network = unset (types.enum [ "none" "allowlist" "public" "bridge" ]) "The network mode.";
     allowHosts = unset strings "HOST[:PORT] names that it may reach.";
     allowPrivateHosts = unset strings "HOST:PORT names that may have a private address.";
+    ask = unset types.bool "Ask you about a public host that is not listed.";
     telemetryHosts = unset strings "Names whose refusal is only logged.";
     publish = unset strings "[HOST_PORT:]PORT, for ports to open on this machine's localhost.";
     offline = unset types.bool "Refuse any network.";
@@ -76,6 +77,7 @@ let
     secrets = unset (types.attrsOf secret) "Masked variables, each with exactly one source.";
     tools.allow = unset strings "Patterns of the only tools to allow. An empty list allows none.";
     tools.deny = unset strings "Patterns of tools to hide.";
+    tools.ask = unset strings "Patterns of tools to ask you about before a call.";
     tools.writing = unset strings "Patterns of tools that `readOnly` hides.";
     prompts = unset types.bool "Whether prompts can be reached.";
     resources = unset types.bool "Whether resources can be reached.";

@@ -76,6 +76,7 @@
     network = "allowlist";
     allowHosts = [ "api.example.com" ];
     allowPrivateHosts = [ "db.example.com:5432" ];
+    ask = true;
     telemetryHosts = [ "stats.example.com" ];
     publish = [ "8080:3000" ];
     env.HOME = null;
@@ -83,6 +84,7 @@
     secrets.FROM_COMMAND.command = "pass show notes";
     secrets.FROM_CLIENT.env = "NOTES_TOKEN";
     tools.deny = [ "delete_*" ];
+    tools.ask = [ "send_*" ];
     tools.writing = [ "write_*" ];
     prompts = false;
     resources = true;

@@ -37,6 +37,7 @@ static const struct stored_form {
     {"network public", .kind = GRANT_NETWORK, .network = NETWORK_PUBLIC},
     {"network bridge", .kind = GRANT_NETWORK, .network = NETWORK_BRIDGE},
     {"reaches ", .kind = GRANT_HOST, .has_details = true},
+    {"asks about other hosts", .kind = GRANT_ASK},
     {"publishes ", .kind = GRANT_PUBLISH, .has_details = true},
     {"may mount sensitive folders", .kind = GRANT_SENSITIVE_MOUNTS},
     {"protects nothing", .kind = GRANT_UNPROTECT_ALL},

@@ -93,6 +93,7 @@ static int lower_network(const struct layer_stack *stack, struct found_setting c
         return conflict(mode, ceiling,
                         mode.in->rank == RANK_POLICY ? ", or add --network none" : "", err);
     spec->published.len = 0;
+    spec->asks = false;
     spec->network = NETWORK_NONE;
     host_rules_free(&spec->hosts);
     return 0;
@@ -134,11 +135,22 @@ static int apply_ceiling(const struct layer_stack *stack, enum ceiling ceiling, 
     return check_lowered(limit, spec, err);
 }
 
-/* A list of hosts makes the mode `allowlist`, unless the user, or a layer of higher rank than the
- * list's, has chosen the mode. */
+/* The last choice that lists hosts, or that has the person asked about them. */
+static struct found_setting find_hosts(const struct layer_stack *stack, const struct spec *spec) {
+    struct found_setting hosts = find_last_of_kind(stack, RANK_PROFILE, GRANT_HOST);
+    struct found_setting ask = find_last_of_kind(stack, RANK_PROFILE, GRANT_ASK);
+    if (!spec->asks || ask.choice == NULL)
+        return hosts;
+    return hosts.choice != NULL && hosts.in->rank >= ask.in->rank ? hosts : ask;
+}
+
+/* A list of hosts, or `ask`, makes the mode `allowlist`, unless the user, or a layer of higher rank
+ * than the list's, has chosen the mode. */
 static int choose_network(const struct layer_stack *stack, struct spec *spec, struct error *err) {
     struct found_setting mode = find_last_of_kind(stack, RANK_PROFILE, GRANT_NETWORK);
-    struct found_setting hosts = find_last_of_kind(stack, RANK_PROFILE, GRANT_HOST);
+    struct found_setting hosts = find_hosts(stack, spec);
+    spec->keeps_network_off =
+        mode.choice != NULL && mode.in->rank == RANK_EXPLICIT && spec->network == NETWORK_NONE;
     if (hosts.choice == NULL || (mode.choice != NULL && mode.in->rank > hosts.in->rank))
         return 0;
     bool is_wider = spec->network == NETWORK_PUBLIC || spec->network == NETWORK_BRIDGE;
@@ -146,7 +158,7 @@ static int choose_network(const struct layer_stack *stack, struct spec *spec, st
         spec->narrowed_policy = text_copy(span_of(mode.in->policy));
     if (mode.choice == NULL || mode.in->rank != RANK_EXPLICIT)
         spec->network = NETWORK_ALLOWLIST;
-    else if (spec->network == NETWORK_NONE && spec->hosts.len > 0)
+    else if (spec->network == NETWORK_NONE && (spec->hosts.len > 0 || spec->asks))
         return conflict(hosts, mode, "", err);
     else if (spec->network == NETWORK_BRIDGE)
         return error_set(err, "%s bridge is unfiltered, so %s would not limit it; drop one of them",
@@ -173,8 +185,10 @@ static int check_own_ports(const struct spec *spec, struct error *err) {
 int resolve_conflicts(const struct layer_stack *stack, struct spec *spec, struct error *err) {
     if (!spec->is_offline && choose_network(stack, spec, err) < 0)
         return -1;
-    if (spec->network == NETWORK_NONE || spec->network == NETWORK_BRIDGE)
+    if (spec->network == NETWORK_NONE || spec->network == NETWORK_BRIDGE) {
         host_rules_free(&spec->hosts);
+        spec->asks = false;
+    }
     if (check_own_ports(spec, err) < 0)
         return -1;
     if (apply_ceiling(stack, CEILING_OFFLINE, spec, err) < 0)

@@ -119,6 +119,8 @@ static void add_tools(cJSON *object, const struct spec *spec) {
     if (spec->read_only)
         strv_add_all(&denied, &spec->tools.writing);
     jtree_add_strings(tools, "deny", &denied);
+    if (spec->tools.ask.len > 0)
+        jtree_add_strings(tools, "ask", &spec->tools.ask);
 }
 
 static void add_hide(cJSON *object, const struct hide_rules *rules) {

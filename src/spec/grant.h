@@ -21,6 +21,7 @@ enum grant_kind {
     GRANT_HOME,
     GRANT_NETWORK, /* the mode public or bridge; an allow-list grants only its hosts */
     GRANT_HOST,    /* HOST[:PORT] */
+    GRANT_ASK,
     GRANT_PUBLISH, /* HOST_PORT:PORT */
     GRANT_SENSITIVE_MOUNTS,
     GRANT_UNPROTECT_ALL,

@@ -156,6 +156,7 @@ static const struct {
     [GRANT_HOME] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
     [GRANT_NETWORK] = {.list = list_network, .allowed_under = CEILING_READ_ONLY},
     [GRANT_HOST] = {.list = list_hosts, .allowed_under = CEILING_READ_ONLY},
+    [GRANT_ASK] = {.list = list_switch, .allowed_under = CEILING_READ_ONLY},
     [GRANT_PUBLISH] = {.list = list_published, .allowed_under = CEILING_READ_ONLY},
     [GRANT_SENSITIVE_MOUNTS] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_UNPROTECT_ALL] = {.list = list_switch, .allowed_under = CEILING_OFFLINE},

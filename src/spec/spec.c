@@ -13,10 +13,10 @@ void spec_free(struct spec *spec) {
     free(spec->trial.arguments);
     strv_free(&spec->default_args.add);
     strv_free(&spec->default_args.unless);
-    struct strv *lists[] = {&spec->policies,     &spec->command,     &spec->args,
-                            &spec->env,          &spec->inherited,   &spec->unprotect,
-                            &spec->own_files,    &spec->tools.allow, &spec->tools.deny,
-                            &spec->tools.writing};
+    struct strv *lists[] = {&spec->policies,      &spec->command,     &spec->args,
+                            &spec->env,           &spec->inherited,   &spec->unprotect,
+                            &spec->own_files,     &spec->tools.allow, &spec->tools.deny,
+                            &spec->tools.writing, &spec->tools.ask};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strv_free(lists[i]);
     strv_free(&spec->headers);

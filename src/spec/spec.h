@@ -40,6 +40,7 @@ struct tool_rules {
     struct strv allow;
     struct strv deny;
     struct strv writing; /* denied under `read_only` */
+    struct strv ask;     /* called only once the person agrees */
 };
 
 /* Whether prompts, or resources, can be reached. */
@@ -106,7 +107,9 @@ struct spec {
     bool commits; /* --git */
 
     enum network network;
-    bool is_offline; /* by a ceiling */
+    bool is_offline;        /* by a ceiling */
+    bool keeps_network_off; /* the user has chosen `none`, so `mcp-box allow` opens nothing */
+    bool asks;              /* the person, about a public host that is not listed */
     struct host_rules hosts;
     struct host_rules telemetry_hosts; /* refused like any other, but without a word */
     char *narrowed_policy; /* whose wider network a list of hosts has replaced; or NULL */

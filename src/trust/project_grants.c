@@ -44,6 +44,7 @@ static bool is_harmless(const struct grant *grant) {
         return grant->network == NETWORK_PUBLIC;
     case GRANT_HOST:
         return !grant->host.may_be_private && !host_rule_is_this_machine(&grant->host);
+    case GRANT_ASK:
     case GRANT_EXEC_TMP:
     case GRANT_TOOL:
     case GRANT_PROMPTS:
