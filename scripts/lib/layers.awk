@@ -11,7 +11,7 @@ BEGIN {
     layer("gateway clients")
     layer("convert")
     layer("lazy")
-    layer("audit")
+    layer("audit ask")
     layer("relay trust")
     layer("lock")
     layer("box_client oauth")

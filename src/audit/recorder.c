@@ -89,6 +89,8 @@ int recorder_open(struct recorder *recorder, struct error *err) {
     cJSON_AddNumberToObject(start, "pid", getpid());
     if (setting_is_set(SETTING_CALLER))
         cJSON_AddStringToObject(start, "caller", setting_text(SETTING_CALLER));
+    if (plan->spec->project[0] != '\0')
+        cJSON_AddStringToObject(start, "project", plan->spec->project);
     if (jtree_print(start, false, &fields, err) < 0)
         return -1;
     replace_bad_utf8(&fields);

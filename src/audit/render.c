@@ -23,6 +23,8 @@ static const struct {
     {"result", "#{call} {tool}: {outcome} in {ms} ms" FILES},
     {"task", "#{call}: its task ended" FILES},
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
+    {"question", "{kind} {name}"},
+    {"decision", "{kind} {name}: {answer}[, from {from}]"},
     {"contact", "{name}[:{port}]"},
     {"connection", "{name}:{port}[ at {address}][ through the proxy at {proxy}][ ({count} times)]: "
                    "{sent} bytes out, {received} in, "

@@ -18,6 +18,7 @@
 #include "os/say.h"
 #include "os/settings.h"
 #include "spec/argument_secrets.h"
+#include "spec/decisions.h"
 #include "spec/describe.h"
 #include "spec/remote_spec.h"
 #include "wire/frame.h"
@@ -31,9 +32,9 @@ int plan_name_box(struct plan *plan, struct error *err) {
     return 0;
 }
 
-static int read_certificates(struct plan *plan, struct error *err) {
+static int read_bundle(struct plan *plan, struct error *err) {
     const char *setting = setting_text(SETTING_CA_BUNDLE);
-    if (setting == NULL || plan->spec->network == NETWORK_NONE)
+    if (setting == NULL)
         return 0;
     AUTO_FREE char *path = path_absolute(NULL, setting, err);
     if (path == NULL || symlinks_check(&plan->mounts, path, err) < 0)
@@ -44,6 +45,16 @@ static int read_certificates(struct plan *plan, struct error *err) {
     if (strstr(pem, "-----BEGIN CERTIFICATE-----") == NULL ||
         strstr(pem, "PRIVATE KEY-----") != NULL)
         return error_set(err, "%s has to hold PEM certificates, and no private key", path);
+    return 0;
+}
+
+/* A box with no network starts whatever the bundle holds, but needs it once `mcp-box allow` has
+ * given it a host. */
+static int read_certificates(struct plan *plan, struct error *err) {
+    if (plan->spec->network != NETWORK_NONE)
+        return read_bundle(plan, err);
+    if (decisions_obstacle(plan->spec) == NULL && read_bundle(plan, NULL) < 0)
+        buf_free(&plan->certificates);
     return 0;
 }
 

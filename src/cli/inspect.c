@@ -9,9 +9,30 @@
 #include "mounts/protect.h"
 #include "mounts/real_path.h"
 #include "spec/argument_secrets.h"
+#include "spec/decisions.h"
 #include "spec/describe.h"
 #include "spec/label.h"
 #include "spec/remote_spec.h"
+
+/* What the person has added to the spec, as far as it holds. With none, the member is left out. */
+static int add_decisions(cJSON *report, const struct spec *spec, struct error *err) {
+    AUTO_FREE char *key = decisions_key(spec->name, spec->project);
+    AUTO_DECISIONS struct decisions stored = {0};
+    cJSON *list = NULL;
+    if (decisions_load(key, &stored, err) < 0)
+        return -1;
+    for (size_t i = 0; i < stored.len; i++) {
+        if (stored.items[i].subject == SUBJECT_HOST && decisions_obstacle(spec) != NULL)
+            continue;
+        if (list == NULL)
+            list = cJSON_AddArrayToObject(report, "decisions");
+        cJSON *one = jtree_append_object(list);
+        cJSON_AddStringToObject(one, "kind", subject_name(stored.items[i].subject));
+        cJSON_AddStringToObject(one, "name", stored.items[i].name);
+        cJSON_AddStringToObject(one, "answer", standing_name(stored.items[i].standing));
+    }
+    return 0;
+}
 
 /* Needs no engine, builds nothing and creates nothing. */
 static int inspect_server(const struct invocation *call, struct error *err) {
@@ -32,6 +53,8 @@ static int inspect_server(const struct invocation *call, struct error *err) {
         return -1;
     AUTO_JTREE cJSON *report = cJSON_CreateObject();
     jtree_attach(report, "spec", spec_describe(&spec, &mounts, &spec.limits));
+    if (add_decisions(report, &spec, err) < 0)
+        return -1;
     if (spec_is_remote(&spec))
         cJSON_AddStringToObject(report, "note", REMOTE_HAS_NO_BOX);
     else

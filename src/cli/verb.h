@@ -102,6 +102,7 @@ int invocation_misuse(const struct verb *verb, const char *format, ...) PRINTF_L
 void help_print(const struct verb *verb);
 
 extern const struct verb verb_adopt;
+extern const struct verb verb_allow;
 extern const struct verb verb_build;
 extern const struct verb verb_call;
 extern const struct verb verb_check;

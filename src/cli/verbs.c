@@ -12,6 +12,7 @@ const struct verb *const verbs[] = {
     &verb_list,
     &verb_tools,
     &verb_call,
+    &verb_allow,
     &verb_login,
     &verb_logout,
     &verb_check,

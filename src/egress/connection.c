@@ -24,6 +24,7 @@ struct connection {
 
     struct buf early; /* what the box sent before there was a peer; at most a window */
     bool awaits_hello;
+    enum unlisted_verdict unlisted; /* UNLISTED_REFUSED too if the spec lists the host */
     struct dial *dial;
     struct stream *peer;
 
@@ -42,6 +43,14 @@ void connection_blame_rules(const struct spec *spec, struct attempt *attempt,
     attempt->rule = wanted;
     rules_explain(spec, &attempt->rule, &text);
     snprintf(attempt->trouble, sizeof attempt->trouble, "%s", buf_str(&text));
+}
+
+size_t connection_ports(const struct egress *egress, const char *name, bool may_ask,
+                        uint16_t ports[ANSWER_PORTS_MAX]) {
+    size_t count = rules_ports(egress->spec, name, ports);
+    if (egress->unlisted.add_ports != NULL)
+        egress->unlisted.add_ports(egress->unlisted.context, name, may_ask, ports, &count);
+    return count;
 }
 
 static void blame_fake_ip(struct attempt *attempt) {
@@ -279,21 +288,53 @@ void connection_open_inbound(struct egress *egress, uint16_t id, int fd, uint16_
     update_flow(connection);
 }
 
+static void begin(struct connection *connection) {
+    connection->awaits_hello = rules_need_hello(connection->attempt.name, connection->attempt.port);
+    if (connection->awaits_hello) {
+        uv_timer_start(&connection->timer, on_timeout, HELLO_LIMIT_MS, 0);
+        check_hello(connection); /* it may have come while the connection waited */
+    } else {
+        dial(connection);
+    }
+}
+
+/* One that waits is a refusal so far, in case the box gives up on it. */
+static void judge_unlisted(struct connection *connection, enum unlisted_stage stage) {
+    const struct unlisted_hosts *unlisted = &connection->egress->unlisted;
+    struct attempt *attempt = &connection->attempt;
+    if (stage == UNLISTED_IS_NEW)
+        connection_blame_rules(connection->egress->spec, attempt, attempt->rule);
+    if (unlisted->judge != NULL)
+        connection->unlisted = unlisted->judge(unlisted->context, attempt, stage);
+    if (connection->unlisted == UNLISTED_REFUSED) {
+        finish(connection);
+    } else if (connection->unlisted != UNLISTED_WAITS && stage != UNLISTED_IS_OPEN) {
+        attempt->is_refusal = attempt->is_telemetry = false;
+        attempt->trouble[0] = '\0';
+        connection->scope = ADDRESS_SCOPE_PUBLIC;
+        begin(connection);
+    }
+}
+
+void connection_review(struct connection *connection) {
+    if (connection->finished)
+        return;
+    if (connection->unlisted == UNLISTED_WAITS)
+        judge_unlisted(connection, UNLISTED_IS_WAITING);
+    else if (connection->unlisted == UNLISTED_ALLOWED)
+        judge_unlisted(connection, UNLISTED_IS_OPEN);
+}
+
 void connection_open(struct egress *egress, uint16_t id, const char *name, uint16_t port) {
     struct connection *connection = connection_new(egress, id, port);
     struct attempt *attempt = &connection->attempt;
     connection->scope = rules_judge(egress->spec, name, port);
-    connection->awaits_hello = rules_need_hello(name, port);
     snprintf(attempt->name, sizeof attempt->name, "%s", name);
     attempt->rule = rules_suggest(name, port, connection->scope == ADDRESS_SCOPE_PRIVATE);
-    if (connection->scope == ADDRESS_SCOPE_NONE) {
-        connection_blame_rules(egress->spec, attempt, attempt->rule);
-        finish(connection);
-    } else if (connection->awaits_hello) {
-        uv_timer_start(&connection->timer, on_timeout, HELLO_LIMIT_MS, 0);
-    } else {
-        dial(connection);
-    }
+    if (connection->scope == ADDRESS_SCOPE_NONE)
+        judge_unlisted(connection, UNLISTED_IS_NEW);
+    else
+        begin(connection);
 }
 
 int connection_take_close(struct connection *connection, uint32_t cause, struct error *err) {

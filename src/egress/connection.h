@@ -10,8 +10,14 @@ void connection_open(struct egress *egress, uint16_t id, const char *name, uint1
 void connection_open_inbound(struct egress *egress, uint16_t id, int fd, uint16_t port);
 /* `cause` should be a close_cause. */
 int connection_take_close(struct connection *connection, uint32_t cause, struct error *err);
+/* See egress_review. */
+void connection_review(struct connection *connection);
 /* Ends it at once, without a word to the box. */
 void connection_drop(struct connection *connection);
+
+/* The ports on which the box should listen for a name, by the spec and by `unlisted`. */
+size_t connection_ports(const struct egress *egress, const char *name, bool may_ask,
+                        uint16_t ports[ANSWER_PORTS_MAX]);
 
 /* Makes the attempt a refusal, with the rule that would have permitted it. */
 void connection_blame_rules(const struct spec *spec, struct attempt *attempt,

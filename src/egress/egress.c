@@ -9,7 +9,7 @@ static void take_lookup(struct egress *egress, const struct frame *frame) {
     uint16_t ports[ANSWER_PORTS_MAX];
     char payload[4 * ANSWER_PORTS_MAX];
     bool is_name = host_name_read(frame->payload, refusal.name);
-    size_t count = is_name ? rules_ports(egress->spec, refusal.name, ports) : 0;
+    size_t count = is_name ? connection_ports(egress, refusal.name, true, ports) : 0;
     for (size_t i = 0; i < count; i++)
         frame_number(payload + 4 * i, ports[i]);
     if (count == 0) {
@@ -50,6 +50,12 @@ int egress_take_frame(struct egress *egress, const struct frame *frame, struct e
         return error_set(err, "it sent a frame out of turn");
     connection_open(egress, frame->stream, name, (uint16_t)number);
     return 0;
+}
+
+void egress_review(struct egress *egress) {
+    for (size_t i = 0; i < CONNECTIONS_MAX; i++)
+        if (egress->connections[i] != NULL)
+            connection_review(egress->connections[i]);
 }
 
 size_t egress_inbound_room(const struct egress *egress) {

@@ -8,6 +8,9 @@
  * rules. */
 int egress_take_frame(struct egress *egress, const struct frame *frame, struct error *err);
 
+/* Has `unlisted` judge again the connections that wait for it, or that depend on it. */
+void egress_review(struct egress *egress);
+
 /* Joins a connected socket, which it takes over, to a port of the box's loopback. If there is no
  * room, the socket is closed. */
 void egress_open_inbound(struct egress *egress, int fd, uint16_t port);

@@ -170,7 +170,7 @@ int records_take_query(struct egress *egress, const struct frame *frame, struct 
     const char *host = is_name ? records_host_of(type, name) : NULL;
     if (host == NULL || host_is_this_machine(host)) {
         answer_without_records(egress, frame->stream, DNS_OK);
-    } else if (rules_ports(egress->spec, host, ports) == 0) {
+    } else if (connection_ports(egress, host, false, ports) == 0) {
         refuse(egress, name, host);
         answer_without_records(egress, frame->stream, DNS_NO_SUCH_NAME);
     } else {

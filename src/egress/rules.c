@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "base/text.h"
 #include "os/shell_word.h"
 
 /* The box listens on these for every permitted name, so that an attempt is seen and explained.
@@ -14,26 +13,14 @@ static bool is_web(uint16_t port) {
     return port == PORT_HTTP || port == PORT_HTTPS;
 }
 
-/* Local names are never public. They go by their spelling, since behind an upstream proxy we never
- * see an address. */
-static bool is_local_name(const char *name) {
-    static const char *const suffixes[] = {".internal", ".local", ".localhost", ".localdomain",
-                                           ".home.arpa"};
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (text_ends(name, suffixes[i]))
-            return true;
-    return strchr(name, '.') == NULL;
-}
-
 enum address_scope rules_judge(const struct spec *spec, const char *name, uint16_t port) {
     if (spec->network != NETWORK_ALLOWLIST && spec->network != NETWORK_PUBLIC)
         return ADDRESS_SCOPE_NONE;
-    bool is_open = spec->network == NETWORK_PUBLIC && is_web(port) && !is_local_name(name);
+    bool is_open = spec->network == NETWORK_PUBLIC && is_web(port) && !host_is_local(name);
     enum address_scope scope = is_open ? ADDRESS_SCOPE_PUBLIC : ADDRESS_SCOPE_NONE;
     for (size_t i = 0; i < spec->hosts.len; i++) {
         const struct host_rule *rule = &spec->hosts.items[i];
-        if (!host_rule_matches(rule, name) ||
-            (rule->port != 0 ? rule->port != port : !is_web(port)))
+        if (!host_rule_covers(rule, name, port))
             continue;
         if (host_rule_is_this_machine(rule))
             return ADDRESS_SCOPE_LOOPBACK;
@@ -69,6 +56,13 @@ static void add_port(uint16_t ports[ANSWER_PORTS_MAX], size_t *count, uint16_t p
             return;
     if (*count < ANSWER_PORTS_MAX)
         ports[(*count)++] = port;
+}
+
+void rules_add_ports(uint16_t rule_port, uint16_t ports[ANSWER_PORTS_MAX], size_t *count) {
+    if (rule_port != 0)
+        add_port(ports, count, rule_port);
+    for (size_t i = 0; i < COUNT_OF(watched_ports); i++)
+        add_port(ports, count, watched_ports[i]);
 }
 
 size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANSWER_PORTS_MAX]) {
@@ -114,6 +108,10 @@ void rules_explain(const struct spec *spec, const struct host_rule *wanted, stru
         buf_add_str(out, "a policy has turned the network off; drop that policy, and add ");
     else if (wanted->may_be_private)
         buf_add_str(out, "its address is not public; to allow it, add ");
+    else if (spec->asks && spec->locked.is_locked)
+        buf_add_str(out,
+                    "the lock does not permit it, so you were not asked; to allow it, change the "
+                    "spec and run `mcp-box lock`: add ");
     else if (spec->network == NETWORK_NONE)
         buf_add_str(out, "the box has no network; to allow it, add ");
     else

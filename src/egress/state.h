@@ -4,7 +4,7 @@
 #include <netinet/in.h>
 
 #include "box/channel.h"
-#include "spec/spec.h"
+#include "egress/unlisted.h"
 
 /* A refusal, or a connection that is about to be made or has ended. */
 struct attempt {
@@ -21,7 +21,7 @@ struct attempt {
     uint64_t sent;
     uint64_t received;
     uint64_t ms;
-    char trouble[512]; /* why it was refused, or failed; empty if neither */
+    char trouble[768]; /* why it was refused, or failed; empty if neither */
 };
 
 struct connection;
@@ -33,6 +33,7 @@ struct egress {
     struct channel *channel;
     const struct spec *spec;
     uint16_t named_port; /* see localhost_port_in_settings */
+    struct unlisted_hosts unlisted;
     void (*report)(void *context, const struct attempt *attempt);
     void *context;
     struct connection *connections[CONNECTION_STREAMS];

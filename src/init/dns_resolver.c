@@ -85,9 +85,9 @@ static void take_query(struct dns_resolver *resolver, struct init_channel *chann
     uint32_t address =
         is_the_box(name) ? INADDR_LOOPBACK : listener_table_find(&resolver->listeners, name);
     uint16_t type = lookup->query.type;
-    bool is_for_host = type == RECORD_A
-                           ? address == 0
-                           : (type == RECORD_SRV || type == RECORD_TXT) && !is_the_box(name);
+    /* Also for a name that has listeners, as `mcp-box allow` may have added a port since. */
+    bool is_for_host =
+        (type == RECORD_A || type == RECORD_SRV || type == RECORD_TXT) && !is_the_box(name);
     if (is_for_host && name[0] != '\0' && !channel->closed)
         ask_host(resolver, channel, lookup);
     else

@@ -23,15 +23,20 @@ bool listener_table_owns(uint32_t address) {
     return address - FIRST_ADDRESS < ADDRESS_COUNT;
 }
 
-uint32_t listener_table_find(struct listener_table *table, const char *name) {
+static struct listened_name *find_entry(struct listener_table *table, const char *name) {
     for (struct listened_name *entry = table->all;
          entry < table->all + min_size(table->opened, LISTENED_NAMES_MAX); entry++) {
         if (strcmp(entry->name, name) == 0) {
             entry->last_used = ++table->uses;
-            return entry->address;
+            return entry;
         }
     }
-    return 0;
+    return NULL;
+}
+
+uint32_t listener_table_find(struct listener_table *table, const char *name) {
+    const struct listened_name *entry = find_entry(table, name);
+    return entry != NULL ? entry->address : 0;
 }
 
 /* 0, or -1 with errno. */
@@ -49,11 +54,13 @@ static int listen_at(struct listener_table *table, struct listened_name *entry,
         result = listen(fd, SOMAXCONN);
     if (result == 0)
         result = epoll_ctl(table->epoll, EPOLL_CTL_ADD, fd, &event);
-    if (result == 0)
-        entry->listeners[entry->listener_count++] = fd;
-    else
+    if (result < 0) {
         fd_close(&fd);
-    return result;
+        return -1;
+    }
+    entry->ports[entry->listener_count] = port;
+    entry->listeners[entry->listener_count++] = fd;
+    return 0;
 }
 
 static int listen_on(struct listener_table *table, struct listened_name *entry, uint16_t port) {
@@ -90,19 +97,31 @@ static struct listened_name *take_entry(struct listener_table *table) {
     return oldest;
 }
 
-uint32_t listener_table_add(struct listener_table *table, const char *name, struct span ports) {
-    uint32_t known = listener_table_find(table, name);
-    if (known != 0)
-        return known;
+static struct listened_name *add_entry(struct listener_table *table, const char *name) {
     struct listened_name *entry = take_entry(table);
     snprintf(entry->name, sizeof entry->name, "%s", name);
     entry->address = FIRST_ADDRESS + table->opened++ % ADDRESS_COUNT;
     entry->last_used = ++table->uses;
+    return entry;
+}
+
+static bool listens_on(const struct listened_name *entry, uint32_t port) {
+    for (size_t i = 0; i < entry->listener_count; i++)
+        if (entry->ports[i] == port)
+            return true;
+    return false;
+}
+
+uint32_t listener_table_add(struct listener_table *table, const char *name, struct span ports) {
+    struct listened_name *entry = find_entry(table, name);
+    if (entry == NULL)
+        entry = add_entry(table, name);
     /* A port that cannot be had, as when the server has it on every address, is left closed. */
     for (uint32_t port;
          entry->listener_count < ANSWER_PORTS_MAX && frame_read_number(span_head(ports, 4), &port);
          ports = span_skip(ports, 4))
-        (void)listen_on(table, entry, (uint16_t)port);
+        if (!listens_on(entry, port))
+            (void)listen_on(table, entry, (uint16_t)port);
     return entry->address;
 }
 

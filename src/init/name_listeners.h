@@ -13,6 +13,7 @@ struct listened_name {
     uint32_t address;
     uint64_t last_used;
     int listeners[LISTENERS_MAX];
+    uint16_t ports[LISTENERS_MAX]; /* of each listener */
     size_t listener_count;
 };
 
@@ -28,7 +29,8 @@ int listener_table_open(struct listener_table *table, struct error *err);
 bool listener_table_owns(uint32_t address);
 /* The address of a name that has listeners, or 0. */
 uint32_t listener_table_find(struct listener_table *table, const char *name);
-/* `ports` is a FRAME_ANSWER's payload. Returns the name's address. */
+/* `ports` is a FRAME_ANSWER's payload. Listens on those that are new for the name, and returns its
+ * address. */
 uint32_t listener_table_add(struct listener_table *table, const char *name, struct span ports);
 /* Listens on 127.0.0.1, and on ::1 if the box has that. Call it before the server starts. */
 int listener_table_add_localhost(struct listener_table *table, uint16_t port, struct error *err);

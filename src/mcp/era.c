@@ -18,6 +18,11 @@ bool mcp_is_modern(const struct mcp_message *request) {
     return request->method != MCP_INITIALIZE && mcp_named_revision(request).ptr != NULL;
 }
 
+bool mcp_is_repeat(const struct mcp_message *request) {
+    return mcp_is_modern(request) && (json_get(request->params, "requestState").ptr != NULL ||
+                                      json_get(request->params, "inputResponses").ptr != NULL);
+}
+
 bool mcp_is_unsupported(const struct mcp_message *request) {
     return mcp_is_modern(request) &&
            !json_string_is(mcp_named_revision(request), MCP_MODERN_REVISION);

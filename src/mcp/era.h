@@ -24,6 +24,8 @@ const char *mcp_legacy_revision(struct span offered);
 struct span mcp_named_revision(const struct mcp_message *request);
 /* Whether it names one, and is no `initialize`. */
 bool mcp_is_modern(const struct mcp_message *request);
+/* Whether it is modern, and repeats a call that was answered with input_required. */
+bool mcp_is_repeat(const struct mcp_message *request);
 /* Whether it is modern, and names a revision that we do not speak. */
 bool mcp_is_unsupported(const struct mcp_message *request);
 /* The text of an MCP_UNSUPPORTED_VERSION error, and the members of its `data`. */

@@ -93,8 +93,7 @@ void mcp_error_text(struct span error, struct buf *out) {
     buf_add_span(out, span_skip(buf_view(&text), has_prefix ? strlen(MCP_OWN_PREFIX) : 0));
 }
 
-/* Whether a JSON string begins with our prefix, whatever its escapes, case and spacing. */
-static bool begins_like_ours(struct span string) {
+bool mcp_begins_like_ours(struct span string) {
     struct span wanted = text_trim(span_of(MCP_OWN_PREFIX));
     for (struct span rest = json_string_inside(string); rest.len > 0 && wanted.len > 0;) {
         char bytes[UTF8_MAX_BYTES];
@@ -112,7 +111,7 @@ static void label(struct splice *splice, struct span string) {
 }
 
 static void label_text(struct splice *splice, struct span value) {
-    if (json_type(value) == JSON_STRING && begins_like_ours(value))
+    if (json_type(value) == JSON_STRING && mcp_begins_like_ours(value))
         label(splice, value);
 }
 

@@ -26,6 +26,8 @@ bool mcp_error_is_own(struct span error);
 /* Appends an error's text; of ours, without the prefix. */
 void mcp_error_text(struct span error, struct buf *out);
 
+/* Whether a JSON string begins with our prefix, whatever its escapes, case and spacing. */
+bool mcp_begins_like_ours(struct span string);
 /* Labels whatever in a server's failure could pass for ours. The response is an error or a tool's
  * failed result, and its line is the splice's original. */
 void mcp_label_imitations(struct splice *splice, const struct mcp_message *response);

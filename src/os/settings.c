@@ -21,6 +21,9 @@ const struct setting_row setting_rows[SETTING_COUNT] = {
     /* The first answer may wait for an image to be built. */
     ROW(CALL_TIMEOUT, "Seconds that tools and call wait for an answer", .fallback = "3600",
         .max = DAY_S),
+    /* The refusal has to reach the client before that gives up on the call. */
+    ROW(ASK_TIMEOUT, "Seconds that --ask and --ask-tool wait for your answer", .fallback = "50",
+        .min = 1, .max = HOUR_S),
     ROW(SERVE_WAIT, "Seconds that serve waits for a slow server's handshake and lists",
         .max = DAY_S),
     ROW(HANG_TIMEOUT, "Seconds of silence after which serve restarts a server; 0 for never",

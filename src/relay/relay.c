@@ -7,6 +7,7 @@
 #include "relay/answer_filter.h"
 #include "relay/redact_message.h"
 #include "relay/roots.h"
+#include "relay/server_questions.h"
 #include "relay/tool_policy.h"
 #include "secret/redact_hosts.h"
 
@@ -19,6 +20,7 @@ struct relay {
      * that of any other request is NULL. */
     struct mcp_pending requests[2];
     struct answer_filter filter;
+    struct server_questions questions;
     size_t cancelled;   /* of the client's requests, to which a late answer may yet come */
     struct strv warned; /* each warning is given once */
 };
@@ -238,6 +240,8 @@ static void forward_to_server(struct relay *relay, const struct mcp_message *mes
         if (open_request(relay, RELAY_CLIENT, message, 0) == NULL)
             return;
     }
+    if (message->kind == MCP_REQUEST)
+        server_questions_hear_client(&relay->questions, message);
     mcp_send(&relay->options.server, &draft.message);
     if (message->method == MCP_CANCELLED)
         take_clients_cancellation(relay, mcp_cancelled_id(message));
@@ -248,6 +252,10 @@ static void forward_to_client(struct relay *relay, const struct mcp_message *mes
     struct error err;
     if (redact_message(relay->options.spec, relay->options.redactor, false, &draft, &err) < 0) {
         refuse(relay, RELAY_SERVER, message, MCP_INTERNAL_ERROR, &err);
+        return;
+    }
+    if (server_questions_label(&relay->questions, MCP_UNKNOWN, &draft, &err) < 0) {
+        refuse(relay, RELAY_SERVER, message, MCP_INVALID_REQUEST, &err);
         return;
     }
     if (message->kind == MCP_REQUEST && open_request(relay, RELAY_SERVER, message, 0) == NULL)
@@ -315,6 +323,8 @@ static void answer_client(struct relay *relay, const struct mcp_open_request *re
     int status = answer_filter_apply(&relay->filter, asked, has_failed, &answer, &warnings, &err);
     for (size_t i = 0; i < warnings.len; i++)
         warn(relay, span_of(warnings.items[i]));
+    if (status == 0)
+        status = server_questions_label(&relay->questions, asked, &answer, &err);
     if (status < 0) {
         refuse_response(relay, RELAY_SERVER, request, &err);
         return;
@@ -387,6 +397,7 @@ void relay_server_ended(struct relay *relay, const char *why) {
 struct relay *relay_new(const struct relay_options *options) {
     struct relay *relay = NEW(struct relay);
     relay->options = *options;
+    relay->questions.spec = options->spec;
     relay->filter.spec = options->spec;
     relay->filter.redactor = options->redactor;
     relay->filter.lock = (struct lock_filter){.spec = options->spec,

@@ -108,6 +108,16 @@ void tool_policy_judge(const struct spec *spec, const struct mcp_message *messag
     }
 }
 
+/* A server may trim or normalise a name into one that matches. */
+bool tool_policy_needs_consent(const struct spec *spec, const struct mcp_message *request,
+                               struct verdict *verdict) {
+    if (spec->tools.ask.len == 0 || request->method != MCP_TOOLS_CALL)
+        return false;
+    tool_policy_judge(spec, request, verdict);
+    return verdict->decision == DECISION_PASS &&
+           (tool_rule_asking(spec, verdict->tool) != NULL || !is_plain(verdict->tool));
+}
+
 static struct buf *begin_result(struct mcp_draft *draft, const struct mcp_message *request) {
     struct buf *out = mcp_begin_result(draft, request->id);
     if (mcp_is_modern(request))

@@ -24,6 +24,11 @@ struct verdict {
 void tool_policy_judge(const struct spec *spec, const struct mcp_message *message,
                        struct verdict *verdict);
 
+/* Whether the request calls a tool that the rules permit only if the person agrees. The verdict
+ * then names it. */
+bool tool_policy_needs_consent(const struct spec *spec, const struct mcp_message *request,
+                               struct verdict *verdict);
+
 /* Whether any tool could be hidden. */
 bool tool_policy_has_rules(const struct spec *spec);
 /* Fails, naming the rule, if the tool is hidden. */

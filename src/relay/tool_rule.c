@@ -64,8 +64,8 @@ static bool matches(const char *server, const char *pattern, const char *tool, b
            matches_prefixed(server, pattern, tool, is_denial);
 }
 
-static const char *first_match(const struct spec *spec, const char *tool, bool is_denial) {
-    const struct strv *patterns = is_denial ? &spec->tools.deny : &spec->tools.allow;
+static const char *first_match(const struct spec *spec, const struct strv *patterns,
+                               const char *tool, bool is_denial) {
     for (size_t i = 0; i < patterns->len; i++)
         if (matches(spec->name, patterns->items[i], tool, is_denial))
             return patterns->items[i];
@@ -73,11 +73,15 @@ static const char *first_match(const struct spec *spec, const char *tool, bool i
 }
 
 const char *tool_rule_denying(const struct spec *spec, const char *tool) {
-    return first_match(spec, tool, true);
+    return first_match(spec, &spec->tools.deny, tool, true);
+}
+
+const char *tool_rule_asking(const struct spec *spec, const char *tool) {
+    return first_match(spec, &spec->tools.ask, tool, true);
 }
 
 const char *tool_rule_allowing(const struct spec *spec, const char *tool) {
-    return first_match(spec, tool, false);
+    return first_match(spec, &spec->tools.allow, tool, false);
 }
 
 /* Leaves only letters and digits, in lower case: write-query, writeQuery and write_query agree. */
@@ -118,11 +122,11 @@ static const char *nearest_tool(const struct strv *tools, const char *pattern) {
 }
 
 static void check_rule(const struct strv *tools, const char *server, const char *pattern,
-                       bool is_denial, struct strv *warnings) {
+                       const char *verb, struct strv *warnings) {
+    bool is_denial = strcmp(verb, "allow") != 0;
     for (size_t i = 0; i < tools->len; i++)
         if (matches(server, pattern, tools->items[i], is_denial))
             return;
-    const char *verb = is_denial ? "deny" : "allow";
     const char *nearest = nearest_tool(tools, pattern);
     if (nearest != NULL)
         strv_addf(warnings, "--%s-tool '%s' matches no tool of %s; did you mean '%s'?", verb,
@@ -135,7 +139,7 @@ static void check_rule(const struct strv *tools, const char *server, const char 
 void rule_check_take_page(struct rule_check *check, const struct spec *spec, struct span result,
                           struct strv *warnings) {
     const struct tool_rules *rules = &spec->tools;
-    if (check->is_done || rules->deny.len + rules->allow.len == 0)
+    if (check->is_done || rules->deny.len + rules->allow.len + rules->ask.len == 0)
         return;
     struct span tool;
     struct json_cursor at = json_items(json_get(result, "tools"));
@@ -148,9 +152,11 @@ void rule_check_take_page(struct rule_check *check, const struct spec *spec, str
     if (has_all && mcp_next_cursor(result).ptr != NULL)
         return;
     for (size_t i = 0; has_all && i < rules->deny.len; i++)
-        check_rule(&check->tools, spec->name, rules->deny.items[i], true, warnings);
+        check_rule(&check->tools, spec->name, rules->deny.items[i], "deny", warnings);
+    for (size_t i = 0; has_all && i < rules->ask.len; i++)
+        check_rule(&check->tools, spec->name, rules->ask.items[i], "ask", warnings);
     for (size_t i = 0; has_all && i < rules->allow.len; i++)
-        check_rule(&check->tools, spec->name, rules->allow.items[i], false, warnings);
+        check_rule(&check->tools, spec->name, rules->allow.items[i], "allow", warnings);
     check->is_done = true;
     strv_free(&check->tools);
 }

@@ -8,7 +8,9 @@
 #include "base/json.h"
 #include "spec/spec.h"
 
-/* The first of the spec's rules that matches the tool, or NULL. Denials ignore case. */
+/* The first of the spec's rules that matches the tool, or NULL. All but those that allow ignore
+ * case. */
+const char *tool_rule_asking(const struct spec *spec, const char *tool);
 const char *tool_rule_denying(const struct spec *spec, const char *tool);
 const char *tool_rule_allowing(const struct spec *spec, const char *tool);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "run/consent_hosts.h"
 
 #define UNMARKED_FAILURE_MAX_BYTES (4 * KIB) /* an error is short */
 #define CLOSED_STREAM_GRACE_MS 2000          /* a server that is exiting closes them too */
@@ -84,6 +85,8 @@ static void explain_failure(struct managed_box *managed, const struct tool_call 
     AUTO_BUF struct buf causes = {0};
     hints_put_answer_text(&answer->message, &text);
     netlog_explain(&managed->netlog, call->started_ns, buf_view(&text), &causes);
+    if (causes.len == 0)
+        consent_explain(&managed->consent, buf_view(&text), &causes);
     if (causes.len == 0) { /* what we saw ourselves is surer than what the text suggests */
         hints_read(&managed->hints, buf_view(&text));
         hints_explain(&managed->hints, call->started_ns, &causes);
@@ -138,6 +141,10 @@ static void send_to_box(void *self, const struct mcp_message *message) {
         channel_write(server->managed.channel, STREAM_STDIN, message->line, span_of("\n"));
 }
 
+static void send_to_relay(void *self, const struct mcp_message *message) {
+    relay_from_client(((struct boxed_server *)self)->relay, message);
+}
+
 void boxed_server_open_relay(struct boxed_server *server) {
     static const struct relay_hooks hooks = {
         .stray = on_stray,
@@ -148,6 +155,8 @@ void boxed_server_open_relay(struct boxed_server *server) {
         .warn = on_warn,
     };
     const struct preparation *prepared = &server->managed.prepared;
+    server->client = consent_join(&server->managed.consent, server->client,
+                                  (struct mcp_sink){.send = send_to_relay, .self = server});
     server->errors.held.secret = server->strays.held.secret = true;
     server->reader.keeps_blank_lines = true;
     server->relay = relay_new(&(struct relay_options){

@@ -7,6 +7,7 @@
 #include "box/setup.h"
 #include "egress/localhost.h"
 #include "os/process.h"
+#include "run/consent_hosts.h"
 
 #define STEADY_MS 5000 /* of running, after which a restart no longer counts as one in a row */
 #define RESTARTS_IN_A_ROW_MAX 50
@@ -36,8 +37,10 @@ static void on_ready(void *context, struct channel *channel) {
                                       .spec = managed->prepared.spec,
                                       .named_port = localhost_port_in_settings(
                                           managed->prepared.spec, &managed->prepared.secrets),
+                                      .unlisted = consent_for_egress(&managed->consent),
                                       .report = on_attempt,
                                       .context = managed};
+    managed->consent.egress = &managed->egress;
     managed->ports = (struct port_watch){0};
     publisher_serve(managed->publisher, &managed->egress);
     managed->events->ready(managed->context);
@@ -162,6 +165,8 @@ static void on_ended(void *context, const struct box_end *end) {
     struct managed_box *managed = context;
     publisher_serve(managed->publisher, NULL);
     egress_close(&managed->egress);
+    managed->consent.egress = NULL;
+    consent_withdraw(&managed->consent);
     netlog_flush(&managed->netlog, true);
     managed->channel = NULL;
     managed->box = NULL;
@@ -194,6 +199,10 @@ static void on_prepared(void *context, const struct error *failure) {
     struct error err;
     if (failure != NULL) {
         end_unstarted(managed, failure);
+        return;
+    }
+    if (consent_open(&managed->consent, &managed->recorder, &err) < 0) {
+        end_unstarted(managed, &err);
         return;
     }
     managed->events->prepared(managed->context);
@@ -262,6 +271,7 @@ void managed_box_tick(struct managed_box *managed) {
     if (managed->box == NULL)
         return;
     netlog_flush(&managed->netlog, false);
+    consent_tick(&managed->consent);
     if (managed->channel != NULL)
         publisher_serve(managed->publisher, &managed->egress);
     git_watch_sync(&managed->git,
@@ -326,6 +336,7 @@ int managed_box_conclude(struct managed_box *managed, const struct box_end *end)
 
 void managed_box_free(struct managed_box *managed) {
     netlog_free(&managed->netlog);
+    consent_free(&managed->consent);
     hints_free(&managed->hints);
     path_watch_free(&managed->paths);
     git_watch_free(&managed->git);

@@ -6,6 +6,7 @@
 #include "audit/netlog.h"
 #include "egress/publish.h"
 #include "front/front.h"
+#include "run/consent.h"
 #include "run/git_watch.h"
 #include "run/hints.h"
 #include "run/path_watch.h"
@@ -49,6 +50,7 @@ struct managed_box {
     struct recorder recorder;
     struct netlog netlog;
     struct hints hints;
+    struct consent consent; /* open from the event `prepared` on */
     struct port_watch ports;
     struct limit_warnings limit_warnings;
     struct path_watch paths;

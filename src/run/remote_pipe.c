@@ -25,8 +25,8 @@ struct remote_pipe {
 
 static void act_on_state(void *context);
 
-static void send_to_relay(void *self, const struct mcp_message *message) {
-    relay_from_client(((struct remote_pipe *)self)->server->relay, message);
+static void send_to_server(void *self, const struct mcp_message *message) {
+    consent_from_client(&((struct remote_pipe *)self)->server->consent, message);
 }
 
 static void send_to_lazy(void *self, const struct mcp_message *message) {
@@ -143,6 +143,8 @@ static void act_on_state(void *context) {
         return;
     }
     replay(pipe);
+    if (is_connected(pipe) && front->input_has_ended)
+        consent_close(&pipe->server->consent);
     if (front->signal != 0 || front->is_abandoned) {
         finish(pipe, front->signal != 0 ? "signal" : "client-gone", "mcp-box was told to stop");
     } else if (pipe->lazy.has_given_up) {
@@ -169,8 +171,15 @@ static void on_message(void *context, const struct mcp_message *message) {
     lazy_from_client(&((struct remote_pipe *)context)->lazy, message);
 }
 
+static void on_tick(void *context) {
+    struct remote_pipe *pipe = context;
+    if (is_connected(pipe))
+        consent_tick(&pipe->server->consent);
+}
+
 int run_remote(const struct spec *spec, const struct spec_reader *reader, struct error *err) {
-    static const struct front_events events = {.message = on_message, .changed = act_on_state};
+    static const struct front_events events = {
+        .message = on_message, .tick = on_tick, .changed = act_on_state};
     AUTO_FREE struct remote_pipe *pipe = NEW(struct remote_pipe);
     pipe->spec = spec;
     pipe->is_once = reader == NULL;
@@ -179,7 +188,7 @@ int run_remote(const struct spec *spec, const struct spec_reader *reader, struct
     pipe->lazy.state = LAZY_AWAKE;
     pipe->lazy.transcript.cache = &pipe->cache.ops;
     pipe->lazy.client = front_sink(&pipe->front);
-    pipe->lazy.server = (struct mcp_sink){.send = send_to_relay, .self = pipe};
+    pipe->lazy.server = (struct mcp_sink){.send = send_to_server, .self = pipe};
     cache_open(&pipe->cache);
     if (reader != NULL)
         cache_follow(&pipe->cache, spec);

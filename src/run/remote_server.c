@@ -44,6 +44,10 @@ static void on_relay_warning(void *context, struct span text) {
     recorder_warn(&((struct remote_server *)context)->recorder, text);
 }
 
+static void send_to_relay(void *self, const struct mcp_message *message) {
+    relay_from_client(((struct remote_server *)self)->relay, message);
+}
+
 static void send_to_remote(void *self, const struct mcp_message *message) {
     struct remote_server *server = self;
     if (server->remote != NULL)
@@ -137,7 +141,8 @@ static void open_relay(struct remote_server *server) {
         .spec = server->prepared.spec,
         .mounts = &server->prepared.plan.mounts,
         .redactor = &server->prepared.redactor,
-        .client = server->client,
+        .client = consent_join(&server->consent, server->client,
+                               (struct mcp_sink){.send = send_to_relay, .self = server}),
         .server = {.send = send_to_remote, .self = server},
         .hooks = &hooks,
         .context = server,
@@ -148,6 +153,8 @@ static int open_remote(struct remote_server *server, struct error *err) {
     static const struct remote_events events = {
         .message = on_message, .failed = on_failed, .warn = on_warning, .changed = on_changed};
     AUTO_REMOTE_TARGET struct remote_target target = {0};
+    if (consent_open(&server->consent, &server->recorder, err) < 0)
+        return -1;
     if (remote_target_make(server->prepared.spec, &server->prepared.secrets, &target, err) < 0)
         return -1;
     open_keeper(server);
@@ -192,6 +199,7 @@ bool remote_server_has_only_failed(const struct remote_server *server) {
 void remote_server_stop(struct remote_server *server, int status, const char *by, const char *why) {
     struct box_end end = {.cause = BOX_EXITED, .status = status};
     error_format(&end.why, "%s", why);
+    consent_close(&server->consent);
     remote_close(server->remote, true);
     server->remote = NULL;
     keeper_close(server->keeper);
@@ -204,6 +212,7 @@ void remote_server_free(struct remote_server *server) {
     if (server == NULL)
         return;
     keeper_close(server->keeper);
+    consent_free(&server->consent);
     relay_free(server->relay);
     recorder_close(&server->recorder);
     preparation_free(&server->prepared);

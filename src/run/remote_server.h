@@ -6,6 +6,7 @@
 #include "oauth/keeper.h"
 #include "relay/relay.h"
 #include "remote/remote.h"
+#include "run/consent.h"
 #include "run/prepare.h"
 
 /* Each comes from the loop. */
@@ -29,6 +30,7 @@ struct remote_server {
     /* The owner reads these. They are NULL before `connected`, and the first after a stop. */
     struct remote *remote;
     struct relay *relay;
+    struct consent consent; /* takes the messages for `relay` */
 
     struct recorder recorder;
     struct keeper *keeper;

@@ -1,5 +1,5 @@
-/* The pipe of an MCP server: front -> lazy -> relay -> box. This file joins the stages, and decides
- * when a box starts, is replaced and stops. Every event ends in `act_on_state`. */
+/* The pipe of an MCP server: front -> lazy -> asker -> relay -> box. This file joins the stages,
+ * and decides when a box starts, is replaced and stops. Every event ends in `act_on_state`. */
 #include "run/run.h"
 
 #include <stdio.h>
@@ -33,8 +33,12 @@ struct server_pipe {
 
 static void act_on_state(void *context);
 
-static void send_to_relay(void *self, const struct mcp_message *message) {
-    relay_from_client(((struct server_pipe *)self)->server->relay, message);
+static void send_to_server(void *self, const struct mcp_message *message) {
+    struct server_pipe *pipe = self;
+    struct consent *consent = &pipe->server->managed.consent;
+    if (pipe->lazy.is_legacy && pipe->lazy.state == LAZY_REPLAYING)
+        consent_handshake_is_over(consent);
+    consent_from_client(consent, message);
 }
 
 static void send_to_lazy(void *self, const struct mcp_message *message) {
@@ -45,11 +49,14 @@ static bool is_running(const struct server_pipe *pipe) {
     return pipe->server != NULL && pipe->server->managed.channel != NULL;
 }
 
-/* Once a protected path is no longer read-only in the box, no request may reach that box. */
+/* Once a protected path is no longer read-only in the box, no request may reach that box, not even
+ * one that waits for consent. */
 static void pause_if_exposed(struct server_pipe *pipe) {
     if (!pipe->is_once && is_running(pipe) && lazy_can_pause(&pipe->lazy) &&
-        path_watch_needs_restart(&pipe->server->managed.paths))
+        path_watch_needs_restart(&pipe->server->managed.paths)) {
         lazy_pause(&pipe->lazy);
+        consent_withdraw(&pipe->server->managed.consent);
+    }
 }
 
 /* Any step may be the one that lets the held requests go, so the paths are looked at before each.
@@ -73,6 +80,7 @@ static bool holds_requests(const struct server_pipe *pipe) {
 
 /* SDK servers drop their open requests at EOF, so it is held back until those are answered. */
 static void stop_after_input(struct server_pipe *pipe) {
+    consent_close(&pipe->server->managed.consent);
     bool is_busy =
         lazy_is_waking(&pipe->lazy) || holds_requests(pipe) || boxed_server_is_busy(pipe->server);
     if (is_busy && !front_drain_is_over(&pipe->front))
@@ -286,7 +294,7 @@ static struct server_pipe *pipe_new(const struct spec *spec) {
     pipe->lazy.state = LAZY_AWAKE;
     pipe->lazy.transcript.cache = &pipe->cache.ops;
     pipe->lazy.client = front_sink(&pipe->front);
-    pipe->lazy.server = (struct mcp_sink){.send = send_to_relay, .self = pipe};
+    pipe->lazy.server = (struct mcp_sink){.send = send_to_server, .self = pipe};
     return pipe;
 }
 

@@ -138,6 +138,20 @@ bool host_rule_matches(const struct host_rule *rule, const char *name) {
            !host_is_this_machine(name);
 }
 
+bool host_rule_covers(const struct host_rule *rule, const char *name, uint16_t port) {
+    bool has_port = rule->port != 0 ? rule->port == port : port == PORT_HTTP || port == PORT_HTTPS;
+    return has_port && host_rule_matches(rule, name);
+}
+
+bool host_is_local(const char *name) {
+    static const char *const suffixes[] = {".internal", ".local", ".localhost", ".localdomain",
+                                           ".home.arpa"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        if (text_ends(name, suffixes[i]))
+            return true;
+    return strchr(name, '.') == NULL;
+}
+
 static size_t count_localhost(const struct host_rules *rules) {
     size_t count = 0;
     for (size_t i = 0; i < rules->len; i++)

@@ -40,7 +40,12 @@ void host_rule_put(struct buf *out, const struct host_rule *rule);
 
 /* Whether the rule is for this name, on whichever port. */
 bool host_rule_matches(const struct host_rule *rule, const char *name);
+/* The same, on this port. */
+bool host_rule_covers(const struct host_rule *rule, const char *name, uint16_t port);
 bool host_is_this_machine(const char *name);
+/* Local names are never public. They go by their spelling, since behind an upstream proxy we never
+ * see an address. */
+bool host_is_local(const char *name);
 /* Whether the rule makes its port of the box's loopback lead to the host's. */
 bool host_rule_is_localhost(const struct host_rule *rule);
 /* Whether the rule leads to the host's loopback, by any name. */

@@ -43,6 +43,10 @@ bool spec_is_open(const struct spec *spec, enum tristate state) {
     return state == TRISTATE_ON || (state == TRISTATE_UNSET && !spec->tools.has_allow_list);
 }
 
+bool spec_asks_anything(const struct spec *spec) {
+    return spec->asks || spec->tools.ask.len > 0;
+}
+
 bool spec_shows_mount(const struct spec *spec, const struct mount *mount) {
     return !mount->is_copy || spec->starts_at_real_path;
 }

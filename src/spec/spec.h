@@ -139,6 +139,9 @@ const char *network_name(enum network network);
 /* `state` is the spec's `prompts` or `resources`. */
 bool spec_is_open(const struct spec *spec, enum tristate state);
 
+/* Whether the person may be asked, about a host or a tool. */
+bool spec_asks_anything(const struct spec *spec);
+
 /* Whether reports list the mount. They have the copies at the real path only for a server that
  * starts there. */
 bool spec_shows_mount(const struct spec *spec, const struct mount *mount);

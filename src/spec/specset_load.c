@@ -1,4 +1,5 @@
 /* Where the specset's files are. */
+#include "spec/decisions.h"
 #include "spec/specset.h"
 
 #include <errno.h>
@@ -94,6 +95,7 @@ int specset_standing_paths(struct strv *paths, struct error *err) {
     AUTO_FREE char *user = dirs_path(DIR_CONFIG, "", err);
     if (system == NULL || user == NULL || list_folder(system, paths, err) < 0)
         return -1;
+    strv_addf(paths, "%s/" DECISIONS_FILE, user);
     return list_folder(user, paths, err);
 }
 
