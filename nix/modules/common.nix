@@ -69,6 +69,9 @@ let
     allowHosts = unset strings "HOST[:PORT] names that it may reach.";
     allowPrivateHosts = unset strings "HOST:PORT names that may have a private address.";
     ask = unset types.bool "Ask you about a public host that is not listed.";
+    allowRequests = unset strings "METHOD HOST[:PORT]/GLOB. Only such requests reach that host.";
+    noBroker = unset types.bool "Give the box the real keys that its profile would broker.";
+    broker = unset strings "NAME=HOST[:PORT][,header=H|,query=Q], for secrets to keep out of the box.";
     telemetryHosts = unset strings "Names whose refusal is only logged.";
     publish = unset strings "[HOST_PORT:]PORT, for ports to open on this machine's localhost.";
     offline = unset types.bool "Refuse any network.";

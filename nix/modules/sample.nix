@@ -78,6 +78,9 @@
     allowPrivateHosts = [ "db.example.com:5432" ];
     ask = true;
     telemetryHosts = [ "stats.example.com" ];
+    allowRequests = [ "GET api.example.com/v1/*" ];
+    noBroker = false;
+    broker = [ ];
     publish = [ "8080:3000" ];
     env.HOME = null;
     secrets.FROM_FILE.file = "/run/secrets/notes";

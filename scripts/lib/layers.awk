@@ -17,7 +17,7 @@ BEGIN {
     layer("box_client oauth")
     layer("remote")
     layer("egress checkpoint")
-    layer("box")
+    layer("box broker")
     layer("launcher")
     layer("image secret git")
     layer("mounts")

@@ -143,9 +143,10 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     if (attempt->port != 0)
         snprintf(port, sizeof port, ":%u", attempt->port);
     error_format(&plain, "%s %s%s: %s",
-                 attempt->is_refusal     ? "refused a connection to"
-                 : attempt->received > 0 ? "lost the connection to"
-                                         : "could not connect to",
+                 attempt->broker_verdict != NULL ? attempt->broker_verdict
+                 : attempt->is_refusal           ? "refused a connection to"
+                 : attempt->received > 0         ? "lost the connection to"
+                                                 : "could not connect to",
                  attempt->name, port, attempt->trouble);
     redact_text(netlog->recorder->redactor, span_of(plain.text), true, &redacted);
     error_format(&line, "%s", buf_str(&redacted));

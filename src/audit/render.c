@@ -25,6 +25,7 @@ static const struct {
     {"denied", "{kind}[ {name}][:{port}][ ({count} times)]: {rule}"},
     {"question", "{kind} {name}"},
     {"decision", "{kind} {name}: {answer}[, from {from}]"},
+    {"request", "{method} {name}:{port}{path}[, with {secrets}][; refused: {refused}]"},
     {"contact", "{name}[:{port}]"},
     {"connection", "{name}:{port}[ at {address}][ through the proxy at {proxy}][ ({count} times)]: "
                    "{sent} bytes out, {received} in, "

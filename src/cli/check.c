@@ -111,16 +111,30 @@ static void check_hidden_spellings(const struct strv *hidden, struct checkup *ch
 }
 
 /* A note is no check: it fails nothing, and is not counted. */
+static void add_note(struct checkup *checkup, const char *name, const char *found) {
+    cJSON *finding = jtree_append_object(checkup->findings);
+    cJSON_AddStringToObject(finding, "check", name);
+    cJSON_AddTrueToObject(finding, "passed");
+    cJSON_AddStringToObject(finding, "found", found);
+    cJSON_AddTrueToObject(finding, "note");
+}
+
 static void note_key_files(const struct plan *plan, struct checkup *checkup) {
     AUTO_BUF struct buf note = {0};
     check_keys(plan, &note);
-    if (note.len == 0)
-        return;
-    cJSON *finding = jtree_append_object(checkup->findings);
-    cJSON_AddStringToObject(finding, "check", "key files");
-    cJSON_AddTrueToObject(finding, "passed");
-    cJSON_AddStringToObject(finding, "found", buf_str(&note));
-    cJSON_AddTrueToObject(finding, "note");
+    if (note.len > 0)
+        add_note(checkup, "key files", buf_str(&note));
+}
+
+static void note_held_keys(const struct spec *spec, struct checkup *checkup) {
+    for (size_t i = 0; i < spec->secrets.len && !spec_is_remote(spec); i++) {
+        const char *secret = spec->secrets.items[i].name;
+        AUTO_FREE char *name = text_format("key %s", secret);
+        add_note(checkup, name,
+                 key_places_have(&spec->key_places, secret)
+                     ? "brokered: the box holds only a placeholder"
+                     : "the box holds its real value");
+    }
 }
 
 static const char *result_of(const cJSON *finding) {
@@ -190,6 +204,7 @@ static int run(const struct invocation *call, struct error *err) {
     check_spellings(&plan.mounts, &checkup);
     check_hidden_spellings(&plan.protection.hidden, &checkup);
     note_key_files(&plan, &checkup);
+    note_held_keys(&spec, &checkup);
     bool wants_json = invocation_flag(call, "json") != NULL;
     if (!wants_json)
         print_findings(&checkup);

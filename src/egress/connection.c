@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "egress/brokered.h"
 #include "egress/dial.h"
 #include "egress/hello.h"
 #include "os/settings.h"
@@ -27,6 +28,7 @@ struct connection {
     enum unlisted_verdict unlisted; /* UNLISTED_REFUSED too if the spec lists the host */
     struct dial *dial;
     struct stream *peer;
+    struct brokered brokered;
 
     bool box_ended; /* it sends no more */
     bool peer_ended;
@@ -84,6 +86,7 @@ void connection_drop(struct connection *connection) {
         end_and_report(connection);
     channel_bind(egress->channel, connection->id, 0, NULL, NULL);
     egress->connections[connection->id - STREAM_FIRST_CONNECTION] = NULL;
+    broker_session_free(connection->brokered.session);
     uv_close((uv_handle_t *)&connection->timer, on_timer_closed);
 }
 
@@ -121,10 +124,14 @@ static void update_flow(struct connection *connection) {
     struct channel *channel = connection->egress->channel;
     if (connection->peer == NULL)
         return;
-    stream_set_reading(connection->peer, channel_backlog(channel, connection->id) == 0);
+    const struct broker_session *session = connection->brokered.session;
+    bool is_behind =
+        session != NULL && broker_session_is_behind(session) && !connection->box_closed;
+    stream_set_reading(connection->peer,
+                       !connection->peer_ended && channel_backlog(channel, connection->id) == 0);
     if (connection->box_ended)
         uv_timer_start(&connection->timer, on_timeout, HALF_CLOSED_LIMIT_MS, 0);
-    if (stream_backlog(connection->peer) > 0)
+    if (stream_backlog(connection->peer) > 0 || is_behind)
         return;
     if (connection->box_closed) {
         finish(connection);
@@ -149,15 +156,57 @@ static void on_peer_broken(void *context, int cause) {
         update_flow(connection);
 }
 
+/* Sends what the broker has written for each side. Nothing else reaches either of them. */
+static void pass_on_brokered(struct connection *connection) {
+    struct channel *channel = connection->egress->channel;
+    AUTO_BUF struct buf to_box = {0};
+    AUTO_BUF struct buf to_origin = {.secret = true};
+    enum conversation_state state =
+        broker_session_take_output(connection->brokered.session, &to_box, &to_origin);
+    if (to_origin.len > 0)
+        stream_write(connection->peer, buf_view(&to_origin), SPAN_NONE);
+    if (to_box.len > 0)
+        channel_write(channel, connection->id, buf_view(&to_box), SPAN_NONE);
+    if (state == CONVERSATION_BROKEN) {
+        give_up(connection, false, "the reply was cut short");
+        return;
+    }
+    if (state == CONVERSATION_ENDED && !connection->peer_ended) {
+        connection->peer_ended = true;
+        channel_write_eof(channel, connection->id);
+    }
+    update_flow(connection);
+}
+
+static void resume_brokered(struct egress *egress) {
+    for (size_t i = 0; i < CONNECTION_STREAMS; i++) {
+        struct connection *connection = egress->connections[i];
+        if (connection == NULL || connection->peer == NULL || connection->brokered.session == NULL)
+            continue;
+        broker_session_from_box(connection->brokered.session, SPAN_NONE);
+        pass_on_brokered(connection);
+    }
+}
+
 static void on_peer_data(void *context, struct span bytes) {
     struct connection *connection = context;
     connection->attempt.received += bytes.len;
+    if (connection->brokered.session != NULL) {
+        broker_session_from_origin(connection->brokered.session, bytes);
+        pass_on_brokered(connection);
+        return;
+    }
     channel_write(connection->egress->channel, connection->id, bytes, SPAN_NONE);
     update_flow(connection);
 }
 
 static void on_peer_ended(void *context, int cause) {
     struct connection *connection = context;
+    if (connection->brokered.session != NULL && cause == 0) {
+        broker_session_origin_ended(connection->brokered.session);
+        pass_on_brokered(connection);
+        return;
+    }
     connection->peer_ended = true;
     if (cause != 0 || connection->write_failure != 0)
         give_up(connection, false, "%s", strerror(cause != 0 ? cause : connection->write_failure));
@@ -167,7 +216,15 @@ static void on_peer_ended(void *context, int cause) {
 
 static void send_to_peer(struct connection *connection, struct span bytes) {
     connection->attempt.sent += bytes.len;
+    if (connection->brokered.session != NULL) {
+        broker_session_from_box(connection->brokered.session, bytes);
+        if (connection->box_ended)
+            broker_session_box_ended(connection->brokered.session);
+        pass_on_brokered(connection);
+        return;
+    }
     stream_write(connection->peer, bytes, SPAN_NONE);
+    update_flow(connection);
 }
 
 static const struct stream_events peer_events = {
@@ -184,9 +241,12 @@ static void on_dialled(void *context, const struct dial_result *result) {
         connection->peer =
             stream_open(connection->egress->loop, result->fd, &peer_events, connection, &err);
     if (connection->peer != NULL) {
-        send_to_peer(connection, buf_view(&connection->early));
-        buf_free(&connection->early);
-        update_flow(connection);
+        AUTO_BUF struct buf early = connection->early;
+        connection->early = (struct buf){0};
+        brokered_open(&connection->brokered, connection->egress, attempt, connection->scope);
+        stream_set_secret(connection->peer, connection->brokered.session != NULL);
+        connection->egress->resume = resume_brokered;
+        send_to_peer(connection, buf_view(&early));
     } else if (result->refused == ADDRESS_PRIVATE) {
         connection_blame_rules(connection->egress->spec, attempt,
                                rules_suggest(attempt->name, attempt->port, true));
@@ -239,7 +299,6 @@ static void on_box_data(void *context, struct span bytes) {
         return;
     if (connection->peer != NULL) {
         send_to_peer(connection, bytes);
-        update_flow(connection);
         return;
     }
     buf_add_span(&connection->early, bytes);
@@ -252,6 +311,8 @@ static void on_box_eof(void *context) {
     connection->box_ended = true;
     if (connection->awaits_hello && !connection->finished)
         check_hello(connection);
+    else if (connection->brokered.session != NULL && !connection->finished)
+        send_to_peer(connection, SPAN_NONE);
     else
         update_flow(connection);
 }
@@ -346,6 +407,8 @@ int connection_take_close(struct connection *connection, uint32_t cause, struct 
         snprintf(connection->attempt.trouble, sizeof connection->attempt.trouble,
                  "nothing listens there");
     }
+    if (connection->brokered.session != NULL && !connection->finished)
+        broker_session_box_ended(connection->brokered.session);
     if (cause != CLOSE_ORDERLY || connection->peer == NULL)
         finish(connection);
     else

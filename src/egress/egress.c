@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "egress/connection.h"
 #include "egress/records.h"
+#include "egress/renewal.h"
 
 static void take_lookup(struct egress *egress, const struct frame *frame) {
     struct attempt refusal = {.is_refusal = true};
@@ -77,6 +78,7 @@ void egress_open_inbound(struct egress *egress, int fd, uint16_t port) {
 
 void egress_close(struct egress *egress) {
     records_cancel(egress);
+    renewals_cancel(egress);
     for (size_t i = 0; i < CONNECTION_STREAMS; i++)
         if (egress->connections[i] != NULL)
             connection_drop(egress->connections[i]);

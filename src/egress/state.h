@@ -16,16 +16,20 @@ struct attempt {
     bool is_inbound;        /* to this port of the box; `sent` is still what the box sent */
     bool found_no_listener; /* on that port */
     bool used_proxy;
-    bool is_telemetry;     /* a refusal that nobody needs to hear of */
-    struct host_rule rule; /* that permits it, or would; the name is empty if none could */
+    const char *broker_verdict; /* the words before the name, if the trouble is the broker's */
+    bool is_telemetry;          /* a refusal that nobody needs to hear of */
+    struct host_rule rule;      /* that permits it, or would; the name is empty if none could */
     uint64_t sent;
     uint64_t received;
     uint64_t ms;
     char trouble[768]; /* why it was refused, or failed; empty if neither */
 };
 
+struct broker;
+struct broker_request;
 struct connection;
 struct job;
+struct renewal;
 
 /* The owner sets the members up to `context`; the rest start as 0. */
 struct egress {
@@ -35,7 +39,13 @@ struct egress {
     uint16_t named_port; /* see localhost_port_in_settings */
     struct unlisted_hosts unlisted;
     void (*report)(void *context, const struct attempt *attempt);
+    struct broker *broker; /* may be NULL, and then the next three are not used */
+    bool may_run_commands; /* of secrets; not once the box may have changed what they run */
+    int (*record_request)(void *context, const struct broker_request *request, struct error *err);
+    void (*warn)(void *context, const char *text);
     void *context;
     struct connection *connections[CONNECTION_STREAMS];
     struct job *queries[LOOKUPS_MAX];
+    struct renewal *renewals;
+    void (*resume)(struct egress *egress); /* connections whose requests waited for a key */
 };

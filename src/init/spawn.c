@@ -28,9 +28,9 @@ struct server_stdio {
 static const char *const usual_bundles[] = {
     "/etc/ssl/certs/ca-certificates.crt", "/etc/ssl/certs/ca-bundle.crt",
     "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"};
-static const char *const bundle_variables[] = {"SSL_CERT_FILE",  "CURL_CA_BUNDLE",
-                                               "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE",
-                                               "PIP_CERT",       "NODE_EXTRA_CA_CERTS"};
+static const char *const bundle_variables[] = {
+    "SSL_CERT_FILE", "CURL_CA_BUNDLE",      "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",      "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE",  "DENO_CERT"};
 
 static bool read_bundle(const char *path, struct buf *bundle) {
     buf_clear(bundle);

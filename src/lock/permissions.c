@@ -18,12 +18,16 @@ static const struct stored_form {
     enum grant_kind kind;
     bool has_details;
     bool writes;
+    bool is_limited;
     enum network network;
 } forms[] = {
     {"runs install scripts", .kind = GRANT_INSTALL_SCRIPTS},
     {"has the package ", .kind = GRANT_PACKAGE, .has_details = true},
     {"is installed on ", .kind = GRANT_BASE, .has_details = true},
     {"gets the secret ", .kind = GRANT_SECRET, .has_details = true},
+    {"gets a placeholder for the secret ", .kind = GRANT_SECRET, .has_details = true,
+     .is_limited = true},
+    {"has its key sent as ", .kind = GRANT_BROKER, .has_details = true},
     {"gets the variable ", .kind = GRANT_VARIABLE, .has_details = true},
     {"reads the folder that it is started in", .kind = GRANT_PROJECT},
     {"writes the folder that it is started in", .kind = GRANT_PROJECT, .writes = true},
@@ -38,6 +42,8 @@ static const struct stored_form {
     {"network bridge", .kind = GRANT_NETWORK, .network = NETWORK_BRIDGE},
     {"reaches ", .kind = GRANT_HOST, .has_details = true},
     {"asks about other hosts", .kind = GRANT_ASK},
+    {"sends only listed requests to ", .kind = GRANT_HOST, .has_details = true, .is_limited = true},
+    {"may request ", .kind = GRANT_REQUEST, .has_details = true},
     {"publishes ", .kind = GRANT_PUBLISH, .has_details = true},
     {"may mount sensitive folders", .kind = GRANT_SENSITIVE_MOUNTS},
     {"protects nothing", .kind = GRANT_UNPROTECT_ALL},
@@ -159,7 +165,7 @@ static void put_details(struct buf *out, const struct path_bases *bases,
 static const struct stored_form *form_of(const struct grant *grant) {
     for (const struct stored_form *form = forms; form < forms + COUNT_OF(forms); form++)
         if (form->kind == grant->kind && form->writes == grant->writes &&
-            form->network == grant->network)
+            form->is_limited == grant->is_limited && form->network == grant->network)
             return form;
     return NULL;
 }
@@ -266,6 +272,7 @@ bool permission_read(const char *text, struct grants *grants) {
         if (grant == NULL)
             return false;
         grant->writes = form->writes;
+        grant->is_limited = form->is_limited;
         grant->network = form->network;
         return true;
     }

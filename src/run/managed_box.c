@@ -28,6 +28,14 @@ static void on_attempt(void *context, const struct attempt *attempt) {
         netlog_add(&managed->netlog, attempt);
 }
 
+static int on_request(void *context, const struct broker_request *request, struct error *err) {
+    return request_log_add(&((struct managed_box *)context)->requests, request, err);
+}
+
+static void on_warning(void *context, const char *text) {
+    recorder_warn(&((struct managed_box *)context)->recorder, span_of(text));
+}
+
 static void on_ready(void *context, struct channel *channel) {
     struct managed_box *managed = context;
     managed->ready_at = clock_ms();
@@ -39,6 +47,10 @@ static void on_ready(void *context, struct channel *channel) {
                                           managed->prepared.spec, &managed->prepared.secrets),
                                       .unlisted = consent_for_egress(&managed->consent),
                                       .report = on_attempt,
+                                      .broker = &managed->prepared.broker,
+                                      .may_run_commands = managed->restarts == 0,
+                                      .record_request = on_request,
+                                      .warn = on_warning,
                                       .context = managed};
     managed->consent.egress = &managed->egress;
     managed->ports = (struct port_watch){0};
@@ -61,6 +73,7 @@ static int take_limits_hit(struct managed_box *managed, struct span payload, str
 }
 
 static int take_unprotected(struct managed_box *managed, struct span target, struct error *err) {
+    managed->egress.may_run_commands = false;
     if (path_watch_take_loss(&managed->paths, target, err) < 0)
         return -1;
     if (managed->events->unprotected != NULL)
@@ -217,7 +230,7 @@ void managed_box_start(struct managed_box *managed) {
     struct recorder *recorder = &managed->recorder;
     *recorder = (struct recorder){.errors = &managed->front->errors, .log.fd = -1};
     managed->netlog.recorder = managed->limit_warnings.recorder = recorder;
-    managed->paths.recorder = recorder;
+    managed->paths.recorder = managed->requests.recorder = recorder;
     managed->git = (struct git_watch){.recorder = recorder, .session = &managed->prepared.git};
     managed->hints = (struct hints){.prepared = &managed->prepared, .errors = recorder->errors};
     preparation_begin(&managed->prepared, &managed->front->loop, recorder, on_prepared, managed);

@@ -4,6 +4,7 @@
 
 #include "audit/limit_warnings.h"
 #include "audit/netlog.h"
+#include "audit/request_log.h"
 #include "egress/publish.h"
 #include "front/front.h"
 #include "run/consent.h"
@@ -49,6 +50,7 @@ struct managed_box {
     bool has_closed_stdin;
     struct recorder recorder;
     struct netlog netlog;
+    struct request_log requests;
     struct hints hints;
     struct consent consent; /* open from the event `prepared` on */
     struct port_watch ports;

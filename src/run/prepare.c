@@ -28,6 +28,9 @@ static int make_plan_and_secrets(struct preparation *preparation, struct error *
         return -1;
     if (secrets_fetch(&plan->spec->secrets, &plan->mounts, &preparation->secrets, err) < 0)
         return -1;
+    if (broker_open(&preparation->broker, plan->spec, &preparation->secrets, &plan->certificates,
+                    err) < 0)
+        return -1;
     if (plan->spec->commits &&
         git_session_open(&preparation->git, plan->id, &plan->mounts, &plan->protection, err) < 0)
         return -1;
@@ -93,6 +96,7 @@ void preparation_begin(struct preparation *preparation, uv_loop_t *loop, struct 
 
 void preparation_free(struct preparation *preparation) {
     git_session_close(&preparation->git);
+    broker_free(&preparation->broker);
     redactor_free(&preparation->redactor);
     secrets_free(&preparation->secrets);
     plan_free(&preparation->plan);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "audit/recorder.h"
+#include "broker/broker.h"
 #include "git/session.h"
 #include "secret/secrets.h"
 
@@ -24,6 +25,7 @@ struct preparation {
     struct plan plan;
     struct secrets secrets;
     struct redactor redactor;
+    struct broker broker;
     struct git_session git;
 
     struct spec fresh_spec;

@@ -1,6 +1,7 @@
 #include "spec/conflicts.h"
 
 #include "base/text.h"
+#include "spec/broker_options.h"
 #include "spec/grant_list.h"
 #include "spec/options.h"
 
@@ -135,9 +136,20 @@ static int apply_ceiling(const struct layer_stack *stack, enum ceiling ceiling, 
     return check_lowered(limit, spec, err);
 }
 
+/* A key's host is allowed with it, but that narrows no public network. */
+static bool lists_hosts(const struct choice *choice, const struct setting_search *search) {
+    const struct spec *spec = search->spec;
+    if (choice->option->grants == GRANT_BROKER)
+        return broker_options_are_explicit(spec) && spec->network != NETWORK_PUBLIC;
+    if (choice->option->grants == GRANT_REQUEST)
+        return spec->request_rules.len > 0;
+    return choice->option->grants == GRANT_HOST;
+}
+
 /* The last choice that lists hosts, or that has the person asked about them. */
 static struct found_setting find_hosts(const struct layer_stack *stack, const struct spec *spec) {
-    struct found_setting hosts = find_last_of_kind(stack, RANK_PROFILE, GRANT_HOST);
+    struct found_setting hosts = find_last(
+        stack, (struct setting_search){.test = lists_hosts, .lowest = RANK_PROFILE, .spec = spec});
     struct found_setting ask = find_last_of_kind(stack, RANK_PROFILE, GRANT_ASK);
     if (!spec->asks || ask.choice == NULL)
         return hosts;
@@ -183,6 +195,8 @@ static int check_own_ports(const struct spec *spec, struct error *err) {
 }
 
 int resolve_conflicts(const struct layer_stack *stack, struct spec *spec, struct error *err) {
+    if (broker_options_imply_hosts(spec, err) < 0)
+        return -1;
     if (!spec->is_offline && choose_network(stack, spec, err) < 0)
         return -1;
     if (spec->network == NETWORK_NONE || spec->network == NETWORK_BRIDGE) {
@@ -193,5 +207,7 @@ int resolve_conflicts(const struct layer_stack *stack, struct spec *spec, struct
         return -1;
     if (apply_ceiling(stack, CEILING_OFFLINE, spec, err) < 0)
         return -1;
-    return apply_ceiling(stack, CEILING_READ_ONLY, spec, err);
+    if (apply_ceiling(stack, CEILING_READ_ONLY, spec, err) < 0)
+        return -1;
+    return broker_options_finish(spec, err);
 }

@@ -91,6 +91,12 @@ static void add_secrets(cJSON *object, const struct spec *spec) {
         secret_source_put(&source, grants.items[i].secret_from, grants.items[i].subject);
         cJSON_AddStringToObject(secrets, grants.items[i].target, buf_str(&source));
     }
+    if (spec->key_places.len == 0)
+        return;
+    cJSON *held = cJSON_AddObjectToObject(object, "box_holds");
+    for (size_t i = 0; i < grants.len; i++)
+        cJSON_AddStringToObject(held, grants.items[i].target,
+                                grants.items[i].is_limited ? "placeholder" : "value");
 }
 
 static void add_network(cJSON *object, const struct spec *spec) {

@@ -38,6 +38,8 @@ static bool covers(const struct grant *held, const struct grant *wanted) {
         return network_reaches(held->network, &wanted->host);
     if (held->kind == GRANT_UNPROTECT_ALL && wanted->kind == GRANT_UNPROTECT)
         return true;
+    if (held->is_limited && !wanted->is_limited)
+        return false;
     bool has_access = held->writes || !wanted->writes;
     bool has_network = held->network == wanted->network || held->network == NETWORK_BRIDGE;
     bool has_room = held->limit == 0 || (wanted->limit != 0 && wanted->limit <= held->limit);

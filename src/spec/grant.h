@@ -22,6 +22,8 @@ enum grant_kind {
     GRANT_NETWORK, /* the mode public or bridge; an allow-list grants only its hosts */
     GRANT_HOST,    /* HOST[:PORT] */
     GRANT_ASK,
+    GRANT_REQUEST, /* METHOD HOST[:PORT]/GLOB */
+    GRANT_BROKER,  /* NAME=HOST[:PORT],header=H or ,query=Q */
     GRANT_PUBLISH, /* HOST_PORT:PORT */
     GRANT_SENSITIVE_MOUNTS,
     GRANT_UNPROTECT_ALL,
@@ -44,6 +46,9 @@ struct grant {
     char *subject; /* "" if there is none */
     char *target;  /* in the box: a mount's path, or a secret's name; else "" */
     bool writes;   /* for a mount, the data folder or a tool */
+    /* The box gets only a placeholder for the secret, or only listed requests reach the host. */
+    bool is_limited;
+    bool is_default; /* a profile's place for a key, which narrows what its secret granted */
     /* Each of these belongs to one kind, and is zero in the others. */
     enum source_kind source;
     enum secret_from secret_from;

@@ -66,6 +66,7 @@ static void list_secrets(const struct spec *spec, const struct option *option,
         struct grant *grant =
             grants_add(grants, option->grants, span_of(secret->where), span_of(secret->name));
         grant->secret_from = secret->from;
+        grant->is_limited = key_places_have(&spec->key_places, secret->name);
     }
 }
 
@@ -113,7 +114,30 @@ static void list_hosts(const struct spec *spec, const struct option *option,
     for (size_t i = 0; i < spec->hosts.len; i++) {
         AUTO_BUF struct buf text = {0};
         host_rule_put(&text, &spec->hosts.items[i]);
-        add(grants, option, buf_str(&text))->host = spec->hosts.items[i];
+        struct grant *grant = add(grants, option, buf_str(&text));
+        grant->host = spec->hosts.items[i];
+        grant->is_limited = request_rules_limit(&spec->request_rules, &grant->host);
+    }
+}
+
+static void list_requests(const struct spec *spec, const struct option *option,
+                          struct grants *grants) {
+    for (size_t i = 0; i < spec->request_rules.len; i++) {
+        AUTO_BUF struct buf text = {0};
+        request_rule_put(&text, &spec->request_rules.items[i]);
+        add(grants, option, buf_str(&text));
+    }
+}
+
+/* With no network, a profile's key stays out of the box and goes nowhere. */
+static void list_key_places(const struct spec *spec, const struct option *option,
+                            struct grants *grants) {
+    for (size_t i = 0; i < spec->key_places.len; i++) {
+        const struct key_place *place = &spec->key_places.items[i];
+        AUTO_BUF struct buf text = {0};
+        key_place_put(&text, place);
+        if (!place->is_default || spec->network != NETWORK_NONE)
+            add(grants, option, buf_str(&text))->is_default = place->is_default;
     }
 }
 
@@ -157,6 +181,8 @@ static const struct {
     [GRANT_NETWORK] = {.list = list_network, .allowed_under = CEILING_READ_ONLY},
     [GRANT_HOST] = {.list = list_hosts, .allowed_under = CEILING_READ_ONLY},
     [GRANT_ASK] = {.list = list_switch, .allowed_under = CEILING_READ_ONLY},
+    [GRANT_REQUEST] = {.list = list_requests, .allowed_under = CEILING_READ_ONLY},
+    [GRANT_BROKER] = {.list = list_key_places, .allowed_under = CEILING_READ_ONLY},
     [GRANT_PUBLISH] = {.list = list_published, .allowed_under = CEILING_READ_ONLY},
     [GRANT_SENSITIVE_MOUNTS] = {.list = list_switch, .allowed_under = EVERY_CEILING},
     [GRANT_UNPROTECT_ALL] = {.list = list_switch, .allowed_under = CEILING_OFFLINE},

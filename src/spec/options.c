@@ -1,5 +1,6 @@
 #include "spec/options.h"
 
+#include "spec/broker_options.h"
 #include "spec/image_options.h"
 #include "spec/label.h"
 #include "spec/private_folders.h"
@@ -105,6 +106,10 @@ const struct option options[] = {
      .help = "The same, for a name that may have a private address"},
     {.key = "ask", .grants = GRANT_ASK, SWITCH(asks),
      .flag = "ask", .help = "Ask you, through the client, about a public host that is not listed"},
+    {.key = "allow_requests", .grants = GRANT_REQUEST, .shape = SHAPE_LIST,
+     .apply = add_request_rule, .clear = clear_request_rules,
+     .flag = "allow-request", .value = "'METHOD HOST/GLOB'",
+     .help = "Let only such requests reach that host"},
     {.key = "telemetry_hosts", .grants = GRANT_NOTHING, .shape = SHAPE_LIST,
      .apply = add_telemetry_host, .clear = clear_telemetry_hosts},
     {.key = "publish", .grants = GRANT_PUBLISH, .shape = SHAPE_LIST,
@@ -123,6 +128,13 @@ const struct option options[] = {
      .apply = add_secret, .clear = clear_secrets, .absolutize = absolutize_secret,
      .flag = "secret", .value = "NAME[=SOURCE]",
      .help = "Pass a masked variable from env:VAR, file:PATH or cmd:COMMAND"},
+    {.key = "broker", .grants = GRANT_BROKER, .shape = SHAPE_MAP,
+     .apply = add_key_place, .clear = clear_key_places,
+     .flag = "broker", .value = "NAME=HOST[,PLACE]",
+     .help = "Keep a secret out of the box; PLACE is header=H or query=Q"},
+    /* What this widens shows in the grant of each secret, which is then no longer limited. */
+    {.key = "no_broker", .grants = GRANT_NOTHING, .apply = set_no_broker,
+     .flag = "no-broker", .help = "Give the box the real keys that would be brokered"},
     {.key = "headers", .grants = GRANT_HEADER, .is_for_servers = true, .shape = SHAPE_MAP,
      FIELD(struct strv, headers), .apply = add_header, .clear = clear_list,
      .flag = "header", .value = "'NAME: VALUE'",

@@ -4,6 +4,7 @@
 #include "os/path.h"
 #include "os/settings.h"
 #include "spec/argument_secrets.h"
+#include "spec/broker_options.h"
 #include "spec/conflicts.h"
 #include "spec/label.h"
 #include "spec/own_mount.h"
@@ -120,9 +121,12 @@ static int apply_layers(const struct specset *specset, const struct server_origi
             return -1;
     if (spec_is_remote(spec))
         return 0;
-    for (size_t i = 0; i < stack.len; i++)
+    for (size_t i = 0; i < stack.len; i++) {
         if (apply_layer(stack.items[i].layer, spec, err) < 0)
             return -1;
+        if (stack.items[i].rank == RANK_PROFILE)
+            broker_options_mark_defaults(spec);
+    }
     profile_finish(origin, flags, spec);
     if (project_add_workspace(spec, err) < 0)
         return -1;

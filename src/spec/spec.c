@@ -24,6 +24,8 @@ void spec_free(struct spec *spec) {
     secret_refs_free(&spec->known_secrets);
     host_rules_free(&spec->hosts);
     host_rules_free(&spec->telemetry_hosts);
+    free(spec->key_places.items);
+    free(spec->request_rules.items);
     free(spec->narrowed_policy);
     coverage_free(&spec->coverage);
     hide_rules_free(&spec->hide);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/strv.h"
+#include "spec/broker_rules.h"
 #include "spec/coverage.h"
 #include "spec/hide_rules.h"
 #include "spec/hosts.h"
@@ -113,6 +114,8 @@ struct spec {
     struct host_rules hosts;
     struct host_rules telemetry_hosts; /* refused like any other, but without a word */
     char *narrowed_policy; /* whose wider network a list of hosts has replaced; or NULL */
+    struct key_places key_places;
+    struct request_rules request_rules;
     struct published_ports published;
     struct server_http server_http;
 

@@ -45,6 +45,8 @@ static bool is_harmless(const struct grant *grant) {
     case GRANT_HOST:
         return !grant->host.may_be_private && !host_rule_is_this_machine(&grant->host);
     case GRANT_ASK:
+    case GRANT_BROKER:
+        return grant->is_default;
     case GRANT_EXEC_TMP:
     case GRANT_TOOL:
     case GRANT_PROMPTS:
@@ -75,6 +77,8 @@ static const struct {
     [GRANT_HOME] = {"home", "keeps a home folder outside the project"},
     [GRANT_NETWORK] = {"bridge", "has an unfiltered network, which reaches your own"},
     [GRANT_HOST] = {"host", "can connect to your machine or network at"},
+    [GRANT_REQUEST] = {"request", "may send the request"},
+    [GRANT_BROKER] = {"broker", "has a secret's real value sent, as NAME=HOST,PLACE"},
     [GRANT_PUBLISH] = {"publish", "listens on your machine's localhost, as HOST_PORT:PORT"},
     [GRANT_SENSITIVE_MOUNTS] = {"sensitive", "may mount folders that hold credentials"},
     [GRANT_UNPROTECT_ALL] = {"unprotect", "can change every protected path, such as .git"},

@@ -5,6 +5,7 @@
 #include "fuzz/fuzz.h"
 #include "mounts/gitconfig.h"
 #include "os/timestamp.h"
+#include "spec/broker_rules.h"
 #include "spec/hosts.h"
 #include "spec/mount.h"
 #include "spec/ports.h"
@@ -27,6 +28,12 @@ FUZZ(input) {
         require(number >= 16 * MIB || strcmp(text, "unlimited") == 0);
     if (host_rule_parse(text, false, &rule, &err) == 0)
         require(rule.name[0] != '\0' && strpbrk(rule.name, "/:@*") == NULL);
+    struct key_place place;
+    struct request_rule request;
+    if (key_place_parse(text, &place, &err) == 0)
+        require(place.secret[0] != '\0' && strpbrk(place.name, ": \r\n&=") == NULL);
+    if (request_rule_parse(text, &request, &err) == 0)
+        require(request.path[0] == '/' && strpbrk(request.method, " \r\n") == NULL);
     if (published_ports_add(&ports, text, &err) == 0)
         require(ports.len == 1 && ports.items[0].host_port != 0 && ports.items[0].box_port != 0);
     if (server_http_parse(text, &http, &err) == 0)

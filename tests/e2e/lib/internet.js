@@ -40,11 +40,12 @@ async function startResolver(addresses, asked) {
   return socket;
 }
 
-/** `addresses` maps each name to an address or to { A, TXT, SRV } lists, and may be changed later. `respond` serves ports 80 and 443. */
-export async function startInternet(addresses, respond) {
+/** `addresses` maps each name to an address or to { A, TXT, SRV } lists, and may be changed later. `respond` serves ports 80 and 443,
+ * with a certificate for `certified`. */
+export async function startInternet(addresses, respond, certified = ["*.site.test", "site.test", "other.test"]) {
   assert.equal(await must("ip", ["route", "show", "default"]), "", "these tests run only in a sealed namespace");
   const dir = tempDir({ "resolv.conf": `nameserver ${RESOLVER}\n` });
-  const names = "subjectAltName=DNS:*.site.test,DNS:site.test,DNS:other.test";
+  const names = `subjectAltName=${certified.map((name) => `DNS:${name}`)}`;
   await must("openssl", ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext", names, "-keyout", "key.pem", "-out", "ca.pem"], { cwd: dir });
   await must("ip", ["address", "replace", `${PUBLIC}/32`, "dev", "lo"]);
   await must("mount", ["--bind", `${dir}/resolv.conf`, "/etc/resolv.conf"]);
@@ -58,12 +59,13 @@ export async function startInternet(addresses, respond) {
     return server.address().port;
   }
   await listen(http.createServer(respond), 80);
-  await listen(https.createServer({ key: fs.readFileSync(`${dir}/key.pem`), cert: fs.readFileSync(`${dir}/ca.pem`) }, respond), 443);
+  const secure = https.createServer({ key: fs.readFileSync(`${dir}/key.pem`), cert: fs.readFileSync(`${dir}/ca.pem`) }, respond);
+  await listen(secure, 443);
 
   async function stop() {
     for (const server of servers) server.close(), server.closeAllConnections?.();
     await must("umount", ["/etc/resolv.conf"]);
     await must("ip", ["address", "delete", `${PUBLIC}/32`, "dev", "lo"]);
   }
-  return { asked, listen, stop, env: { MCP_BOX_CA_BUNDLE: `${dir}/ca.pem` } };
+  return { asked, listen, secure, stop, env: { MCP_BOX_CA_BUNDLE: `${dir}/ca.pem` } };
 }

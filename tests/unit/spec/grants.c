@@ -17,7 +17,9 @@
 static const struct option_sample {
     const char *key;
     const char *value;
-    const char *from; /* a source that takes the option, if npm:a does not */
+    const char *from;   /* a source that takes the option, if npm:a does not */
+    const char *beside; /* a key and its value, which the option needs */
+    bool implies_host;
     bool needs_no_trust;
     bool is_pinned;      /* the lock holds it outside its permissions */
     unsigned refused_by; /* the ceilings that refuse it; any other allows or lowers it */
@@ -58,6 +60,11 @@ static const struct option_sample {
     {"allow_hosts", .value = "'host.internal:80'", .refused_by = CEILING_OFFLINE},
     {"allow_private_hosts", .value = "'nas.test:1'", .refused_by = CEILING_OFFLINE},
     {"ask", .value = "true", .needs_no_trust = true, .refused_by = CEILING_OFFLINE},
+    {"allow_requests", .value = "'GET a.test/*'", .implies_host = true,
+     .refused_by = CEILING_OFFLINE},
+    {"broker", .value = "KEY=a.test", .beside = "secrets: KEY", .implies_host = true,
+     .refused_by = CEILING_OFFLINE},
+    {"no_broker", .value = "true"},
     {"telemetry_hosts", .value = "stats.test"},
     {"publish", .value = "'8080:80'", .refused_by = CEILING_OFFLINE},
     {"server_http", .value = "3000/mcp"},
@@ -125,8 +132,9 @@ static int try_sample(const struct option_sample *sample, const char *ceiling,
                       struct tried_server *server) {
     AUTO_FREE char *text = text_format(
         "version: 1\npolicies: {least: {prompts: false, resources: false, %s}}\n"
-        "servers: {s: {<<: {from: '%s', policy: least}, %s: %s}}",
+        "servers: {s: {<<: {from: '%s', policy: least, %s}, %s: %s}}",
         ceiling, sample != NULL && sample->from != NULL ? sample->from : "npm:a",
+        sample != NULL && sample->beside != NULL ? sample->beside : "",
         sample != NULL ? sample->key : "description", sample != NULL ? sample->value : "x");
     return try_spec(text, server);
 }
@@ -137,7 +145,8 @@ static void resolve_sample(const struct option_sample *sample, struct tried_serv
 
 /* The server that the option's sample is compared with. */
 static void resolve_without(const struct option *option, struct tried_server *server) {
-    const struct option_sample nothing = {"description", "x", .from = sample_of(option)->from};
+    const struct option_sample nothing = {"description", "x", .from = sample_of(option)->from,
+                                          .beside = sample_of(option)->beside};
     resolve_sample(&nothing, server);
 }
 
@@ -155,7 +164,8 @@ static size_t count_new(const struct grants *before, const struct grants *after,
                         const struct option *option) {
     size_t count = 0;
     for (size_t i = 0; i < after->len; i++) {
-        if (grants_cover(before, &after->items[i]))
+        bool is_implied = after->items[i].kind == GRANT_HOST && sample_of(option)->implies_host;
+        if (is_implied || grants_cover(before, &after->items[i]))
             continue;
         ck_assert_msg(after->items[i].kind == option->grants,
                       "`%s` grants what it does not declare", option->key);

@@ -1,0 +1,226 @@
+#include "broker/mask.h"
+
+#include "base/text.h"
+#include "os/base64.h"
+
+#define BACKSLASHES_MAX 8 /* JSON inside JSON, four deep */
+#define PERCENT_DEPTH_MAX 3
+#define ENCODED_MIN_BYTES 8 /* anything shorter occurs by chance */
+/* If a shorter start of a key were masked, a box could guess the key a byte at a time. */
+#define CUT_KEY_MIN_BYTES 6
+#define FILLER '*'
+
+enum match {
+    MATCH_NONE,
+    MATCH_CUT, /* the text ends before it can be told */
+    MATCH_WHOLE,
+};
+
+static void put_to_length(struct buf *out, struct span text, size_t len) {
+    buf_add_span(out, span_head(text, len));
+    for (size_t i = text.len; i < len; i++)
+        buf_add_char(out, FILLER);
+}
+
+void masks_add(struct masks *masks, struct span real, struct span stand_in) {
+    if (real.len == 0)
+        return;
+    for (size_t i = 0; i < masks->len; i++)
+        if (span_equals(buf_view(&masks->items[i].real), real))
+            return;
+    struct mask *mask = ARRAY_ADD(masks->items, masks->len);
+    *mask = (struct mask){.real.secret = true};
+    buf_add_span(&mask->real, real);
+    put_to_length(&mask->stand_in, stand_in, real.len);
+    masks->may_start[(unsigned char)real.ptr[0]] = true;
+    masks->may_start['%'] = masks->may_start['\\'] = true;
+}
+
+/* Encodes a text that has `offset` bytes before it. Returns the characters that depend on the text
+ * alone. */
+static struct span encode_at(struct span text, size_t offset, bool is_for_url, struct buf *out) {
+    AUTO_BUF struct buf shifted = {.secret = true};
+    buf_add(&shifted, "\0\0", offset);
+    buf_add_span(&shifted, text);
+    if (is_for_url)
+        base64_put_for_url(out, buf_view(&shifted), false);
+    else
+        base64_put(out, buf_view(&shifted));
+    return span_skip(span_head(buf_view(out), shifted.len * 8 / 6), (offset * 8 + 5) / 6);
+}
+
+static void add_encoded(struct masks *masks, struct span key, struct span placeholder,
+                        size_t offset, bool is_for_url) {
+    AUTO_BUF struct buf real = {.secret = true};
+    AUTO_BUF struct buf stand_in = {0};
+    struct span encoded = encode_at(key, offset, is_for_url, &real);
+    if (encoded.len >= ENCODED_MIN_BYTES)
+        masks_add(masks, encoded, encode_at(placeholder, offset, is_for_url, &stand_in));
+}
+
+void masks_add_key(struct masks *masks, struct span key, struct span placeholder) {
+    masks_add(masks, key, placeholder);
+    for (size_t offset = 0; offset < 3; offset++) {
+        add_encoded(masks, key, placeholder, offset, false);
+        add_encoded(masks, key, placeholder, offset, true);
+    }
+}
+
+void masks_free(struct masks *masks) {
+    for (size_t i = 0; i < masks->len; i++) {
+        buf_free(&masks->items[i].real);
+        buf_free(&masks->items[i].stand_in);
+    }
+    free(masks->items);
+    wipe(masks, sizeof *masks);
+}
+
+/* Each of these takes what it matched off `text`. */
+
+static enum match match_hex(struct span *text, unsigned char byte, size_t digits) {
+    for (size_t i = 0; i < digits; i++) {
+        if (i == text->len)
+            return MATCH_CUT;
+        if (text_hex_value(text->ptr[i]) != (byte >> 4 * (digits - 1 - i) & 0xF))
+            return MATCH_NONE;
+    }
+    *text = span_skip(*text, digits);
+    return MATCH_WHOLE;
+}
+
+/* After a '%'. Each further round of encoding puts "25" there. */
+static enum match match_percent(struct span *text, unsigned char byte) {
+    for (int depth = 0; depth < PERCENT_DEPTH_MAX; depth++) {
+        enum match match = match_hex(text, byte, 2);
+        if (match != MATCH_NONE)
+            return match;
+        match = match_hex(text, '%', 2);
+        if (match != MATCH_WHOLE)
+            return match;
+    }
+    return MATCH_NONE;
+}
+
+/* After a backslash. */
+static enum match match_escaped(struct span *text, unsigned char byte) {
+    for (int i = 1; byte != '\\' && i < BACKSLASHES_MAX && span_starts(*text, "\\"); i++)
+        *text = span_skip(*text, 1);
+    if (text->len == 0)
+        return MATCH_CUT;
+    unsigned char first = (unsigned char)text->ptr[0];
+    *text = span_skip(*text, 1);
+    if (first == 'u')
+        return match_hex(text, byte, 4);
+    return first == byte && (byte == '/' || byte == '"' || byte == '\\') ? MATCH_WHOLE : MATCH_NONE;
+}
+
+static enum match match_byte(struct span *text, char byte) {
+    if (text->len == 0)
+        return MATCH_CUT;
+    char first = text->ptr[0];
+    *text = span_skip(*text, 1);
+    if (first == '%' || first == '\\') {
+        struct span rest = *text;
+        enum match match =
+            (first == '%' ? match_percent : match_escaped)(&rest, (unsigned char)byte);
+        if (match == MATCH_WHOLE)
+            *text = rest;
+        if (match != MATCH_NONE)
+            return match;
+    }
+    return first == byte || (first == '+' && byte == ' ') ? MATCH_WHOLE : MATCH_NONE;
+}
+
+struct found {
+    const struct mask *mask; /* the longest that the text starts with, or NULL */
+    size_t len;
+    bool is_open;            /* more text could change the answer */
+    size_t cut_secret_bytes; /* the most of a key, apart from its prefix, that the text ends in */
+};
+
+static void try_mask(const struct mask *mask, struct span text, struct found *found) {
+    struct span real = buf_view(&mask->real);
+    struct span rest = text;
+    enum match match = MATCH_WHOLE;
+    size_t secret_bytes = 0;
+    for (size_t i = 0; i < real.len && match == MATCH_WHOLE; i++) {
+        match = match_byte(&rest, real.ptr[i]);
+        secret_bytes += match == MATCH_WHOLE && real.ptr[i] != mask->stand_in.data[i];
+    }
+    size_t len = match == MATCH_WHOLE ? text.len - rest.len : 0;
+    /* A key may itself hold what reads as an escape. */
+    bool begins_alike = span_equals(span_head(text, real.len), span_head(real, text.len));
+    if (len == 0 && begins_alike && text.len >= real.len)
+        len = real.len;
+    found->is_open |= match == MATCH_CUT || (begins_alike && text.len < real.len);
+    if (match == MATCH_CUT && secret_bytes > found->cut_secret_bytes)
+        found->cut_secret_bytes = secret_bytes;
+    if (len > found->len) {
+        found->mask = mask;
+        found->len = len;
+    }
+}
+
+static struct found find(const struct masks *masks, struct span text) {
+    struct found found = {0};
+    bool is_escape = text.ptr[0] == '%' || text.ptr[0] == '\\';
+    for (const struct mask *mask = masks->items; mask < masks->items + masks->len; mask++)
+        if (is_escape || mask->real.data[0] == text.ptr[0])
+            try_mask(mask, text, &found);
+    return found;
+}
+
+enum ending {
+    ENDING_NONE, /* more follows */
+    ENDING_WHOLE,
+    ENDING_MAY_BE_CUT,
+};
+
+/* Returns how many bytes it has dealt with, which is all unless more follows. */
+static size_t mask_some(const struct masks *masks, struct span text, enum ending ending,
+                        struct buf *out) {
+    size_t copied = 0;
+    size_t at = 0;
+    while (at < text.len) {
+        if (!masks->may_start[(unsigned char)text.ptr[at]]) {
+            at++;
+            continue;
+        }
+        struct found found = find(masks, span_skip(text, at));
+        if (found.is_open && ending == ENDING_NONE)
+            break;
+        if (ending == ENDING_MAY_BE_CUT && found.cut_secret_bytes >= CUT_KEY_MIN_BYTES)
+            found = (struct found){.len = text.len - at};
+        if (found.len > 0) {
+            buf_add(out, text.ptr + copied, at - copied);
+            put_to_length(out, found.mask != NULL ? buf_view(&found.mask->stand_in) : SPAN_NONE,
+                          found.len);
+            copied = at + found.len;
+        }
+        at += found.len > 0 ? found.len : 1;
+    }
+    buf_add_span(out, span_skip(span_head(text, at), copied));
+    return at;
+}
+
+void mask_text(const struct masks *masks, struct span text, struct buf *out) {
+    mask_some(masks, text, ENDING_WHOLE, out);
+}
+
+void mask_stream_feed(const struct masks *masks, struct mask_stream *stream, struct span bytes,
+                      struct buf *out) {
+    AUTO_BUF struct buf joined = {.secret = true};
+    if (stream->held.len > 0) {
+        joined = stream->held;
+        stream->held = (struct buf){.secret = true};
+        buf_add_span(&joined, bytes);
+        bytes = buf_view(&joined);
+    }
+    buf_add_span(&stream->held, span_skip(bytes, mask_some(masks, bytes, ENDING_NONE, out)));
+}
+
+void mask_stream_end(const struct masks *masks, struct mask_stream *stream, bool may_be_cut,
+                     struct buf *out) {
+    mask_some(masks, buf_view(&stream->held), may_be_cut ? ENDING_MAY_BE_CUT : ENDING_WHOLE, out);
+    buf_clear(&stream->held);
+}
