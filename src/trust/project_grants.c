@@ -40,13 +40,13 @@ static bool is_harmless(const struct grant *grant) {
         if (grant->source == SOURCE_NPM)
             return strstr(grant->subject, "://") == NULL; /* a tarball may be at any address */
         return grant->source == SOURCE_PYPI || grant->source == SOURCE_IMAGE;
+    case GRANT_BROKER:
+        return grant->is_default;
     case GRANT_NETWORK:
         return grant->network == NETWORK_PUBLIC;
     case GRANT_HOST:
         return !grant->host.may_be_private && !host_rule_is_this_machine(&grant->host);
     case GRANT_ASK:
-    case GRANT_BROKER:
-        return grant->is_default;
     case GRANT_EXEC_TMP:
     case GRANT_TOOL:
     case GRANT_PROMPTS:
