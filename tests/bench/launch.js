@@ -60,13 +60,14 @@ const measures = {
     await server.greet();
     const small = await profile(server, "small", SMALL_CALLS, async () => trips.push(1000 * (await timed(() => server.call("small", { text: "hello" })))));
     const memory = residentMib(server.pid);
+    const own = residentMib(server.pid, "RssAnon");
     const bulk = await profile(server, "bulk", BULK_CALLS, async () => {
       let bytes;
       const ms = await timed(async () => (bytes = await server.call("bulk")));
       rates.push(bytes / 1000 / ms);
     });
     await server.close();
-    return { trip: median(trips), rate: median(rates), memory, ...small, ...bulk };
+    return { trip: median(trips), rate: median(rates), memory, own, ...small, ...bulk };
   },
 };
 
@@ -85,7 +86,7 @@ for (let round = 0; round <= ROUNDS; round++) {
 function row(label, key) {
   const [ours, theirs, bare, runtime] = names.map((name) => median(figures[name][key]));
   const shown = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(value >= 10 ? 3 : 2));
-  return [label, shown(ours), shown(theirs), (ours / theirs).toPrecision(2), key === "memory" ? "" : shown(bare), shown(runtime)];
+  return [label, shown(ours), shown(theirs), (ours / theirs).toPrecision(2), ["memory", "own"].includes(key) ? "" : shown(bare), shown(runtime)];
 }
 
 printTable([
@@ -95,6 +96,7 @@ printTable([
   row("Round trip of a small call, µs", "trip"),
   row("Throughput of 8 MiB results, MB/s", "rate"),
   row("Idle memory of the host process, MiB", "memory"),
+  row("Of that, not shared with other processes, MiB", "own"),
 ]);
 
 const cpuOf = (key, unit) => names.slice(0, 2).map((name) => (median(figures[name][key]) / unit).toFixed(unit > 1 ? 1 : 0));
