@@ -284,6 +284,11 @@ void gateway_server_ended(struct gateway *gateway, size_t index, const char *why
     end_event(gateway);
 }
 
+void gateway_try_again(struct gateway *gateway) {
+    for (size_t i = 0; i < gateway->peers.server_count; i++)
+        supervisor_try_again(&gateway->peers.servers[i].supervisor);
+}
+
 void gateway_input_ended(struct gateway *gateway) {
     gateway->peers.client.has_ended_input = true;
     gateway_tick(gateway);

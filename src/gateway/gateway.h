@@ -29,6 +29,8 @@ void gateway_from_server(struct gateway *gateway, size_t index, const struct mcp
 /* Call it a few times a second, and when the client's backlog has drained. */
 void gateway_tick(struct gateway *gateway);
 void gateway_server_ended(struct gateway *gateway, size_t index, const char *why);
+/* Has the next tick start the servers that are down, however often they have failed. */
+void gateway_try_again(struct gateway *gateway);
 /* The client will say no more, though it may still read. */
 void gateway_input_ended(struct gateway *gateway);
 

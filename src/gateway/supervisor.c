@@ -45,6 +45,13 @@ void supervisor_note_failure(struct supervisor *supervisor, int64_t now, const s
     };
 }
 
+/* One more failure is allowed for, as a start that is under way may have begun too early. */
+void supervisor_try_again(struct supervisor *supervisor) {
+    if (supervisor->failures >= RESTARTS_UNASKED)
+        supervisor->failures = RESTARTS_UNASKED - 1;
+    supervisor->restart_at = 0;
+}
+
 void supervisor_note_request(struct supervisor *supervisor, int64_t now) {
     if (!supervisor->owes_answer)
         supervisor->silent_since = now;

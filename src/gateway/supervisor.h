@@ -31,6 +31,8 @@ int supervisor_check(const struct supervisor *supervisor, int64_t now, struct er
 
 void supervisor_note_ready(struct supervisor *supervisor, int64_t now);
 void supervisor_note_failure(struct supervisor *supervisor, int64_t now, const struct error *why);
+/* What made it fail may have been mended, so it is started at once if it is down. */
+void supervisor_try_again(struct supervisor *supervisor);
 /* A request has gone to the server, so from now on its silence counts. */
 void supervisor_note_request(struct supervisor *supervisor, int64_t now);
 /* The server has sent a message. `owes_answer` says whether any request to it is still open. */

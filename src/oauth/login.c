@@ -201,6 +201,7 @@ static int save(const struct login *login, const char *server, struct error *err
     if (lock < 0 || logins_save(server, login, err) < 0)
         return -1;
     logins_drop_challenge(server);
+    logins_mark_new();
     return 0;
 }
 

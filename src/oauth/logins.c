@@ -10,10 +10,12 @@
 #include "base/json_build.h"
 #include "base/text.h"
 #include "os/dirs.h"
+#include "os/platform.h"
 #include "os/sha256.h"
 
 #define VERSION 1
 #define CHALLENGES_FOLDER "challenges"
+#define MARK_FILE "last-login" /* empty; only its time counts */
 #define FILE_MAX_BYTES (256 * KIB)
 #define LOCK_LIMIT_MS 90000 /* its holder makes at most two requests */
 #define NAME_DIGITS 32
@@ -134,6 +136,18 @@ int logins_remove(const char *server, struct error *err) {
     if (path == NULL)
         return -1;
     return unlink(path) == 0 || errno == ENOENT ? 0 : error_errno(err, "cannot remove %s", path);
+}
+
+void logins_mark_new(void) {
+    AUTO_FREE char *path = dirs_prepare(DIR_STATE, MARK_FILE, NULL);
+    if (path != NULL)
+        (void)file_replace(path, span_of(""), 0600, NULL);
+}
+
+int64_t logins_newest_mark(void) {
+    AUTO_FREE char *path = dirs_path(DIR_STATE, MARK_FILE, NULL);
+    struct stat status;
+    return path != NULL && stat(path, &status) == 0 ? platform_change_time(&status) : 0;
 }
 
 /* Scopes add up, since several calls may each have lacked another. */

@@ -44,6 +44,11 @@ int logins_lock(const char *server, struct error *err);
 int logins_save(const char *server, const struct login *login, struct error *err);
 int logins_remove(const char *server, struct error *err);
 
+/* `login` leaves a mark, and a refresh does not. The second gives a number that changes with each
+ * mark. Neither can fail. */
+void logins_mark_new(void);
+int64_t logins_newest_mark(void);
+
 /* A server may refuse only some requests, so `run` leaves what it was asked for where `login` finds
  * it. None of these can fail. */
 void logins_note_challenge(const char *server, const struct challenge *challenge);

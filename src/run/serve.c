@@ -9,6 +9,7 @@
 #include "gateway/gateway.h"
 #include "gateway/names.h"
 #include "loop/child.h"
+#include "oauth/logins.h"
 #include "os/say.h"
 #include "os/settings.h"
 #include "spec/spec.h"
@@ -27,6 +28,7 @@ struct serve {
     struct child children[GATEWAY_SERVERS_MAX];
     struct mcp_sink child_sinks[GATEWAY_SERVERS_MAX];
     bool is_stopping;
+    int64_t login_mark;
 };
 
 static void stop(struct serve *serve, const char *why) {
@@ -61,6 +63,15 @@ static void on_client_message(void *context, const struct mcp_message *message) 
 
 static void on_input_ended(void *context) {
     gateway_input_ended(((struct serve *)context)->gateway);
+}
+
+/* A server that wanted a login has listed no tools, so no call would come to restart it. */
+static void look_for_login(void *context) {
+    struct serve *serve = context;
+    int64_t mark = logins_newest_mark();
+    if (mark != serve->login_mark)
+        gateway_try_again(serve->gateway);
+    serve->login_mark = mark;
 }
 
 static void on_front_changed(void *context) {
@@ -160,13 +171,16 @@ static int read_settings(struct gateway_options *options, struct error *err) {
 }
 
 int serve_run(const struct strv *names, const struct strv *flags, struct error *err) {
-    static const struct front_events events = {
-        .message = on_client_message, .input_ended = on_input_ended, .changed = on_front_changed};
+    static const struct front_events events = {.message = on_client_message,
+                                               .input_ended = on_input_ended,
+                                               .tick = look_for_login,
+                                               .changed = on_front_changed};
     static const struct gateway_hooks hooks = {
         .start = start_child, .stop = stop_child, .notice = show_notice, .now_ms = now_ms};
     AUTO_FREE struct serve *serve = NEW(struct serve);
     serve->names = names;
     serve->flags = flags;
+    serve->login_mark = logins_newest_mark();
     serve->front = (struct front){.events = &events, .context = serve};
     for (size_t i = 0; i < GATEWAY_SERVERS_MAX; i++)
         serve->child_sinks[i] = (struct mcp_sink){

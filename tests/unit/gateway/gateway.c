@@ -342,6 +342,23 @@ TEST(restarts_back_off_and_then_wait_for_a_call) {
     ck_assert_int_eq(world.starts[A], 8);
 }
 
+TEST(a_server_that_was_given_up_on_gets_two_more_tries_when_asked) {
+    set_up_running("");
+    for (int failures = 0; failures < 6; failures++) {
+        gateway_server_ended(world.gateway, A, "it needs a login");
+        pass(4000);
+    }
+    ck_assert_int_eq(world.starts[A], 6);
+    gateway_try_again(world.gateway);
+    pass(0);
+    ck_assert(world.starts[A] == 7 && world.starts[B] == 1);
+    for (int failures = 0; failures < 2; failures++) {
+        gateway_server_ended(world.gateway, A, "it needs a login");
+        pass(100000);
+    }
+    ck_assert_int_eq(world.starts[A], 8);
+}
+
 TEST(a_server_that_does_not_read_is_sent_no_more) {
     set_up_running("");
     world.backlog[A] = 64 * MIB;
