@@ -46,13 +46,13 @@ static int add_caller(struct callers *callers, const char *name, struct span tok
                       struct error *err) {
     struct endpoint_caller *twin = holder_of(callers, token);
     if (twin != NULL) {
-        if (twin >= callers->items + callers->from_flags)
-            *twin = callers->items[--callers->len]; /* or one could act as the other */
+        twin->is_shared = true;
         return error_set(err, "two callers have the same token; give each its own");
     }
     if (callers->len == CALLERS_MAX)
         return error_set(err, "there are more than %d callers", CALLERS_MAX);
     struct endpoint_caller *caller = ARRAY_ADD(callers->items, callers->len);
+    *caller = (struct endpoint_caller){0};
     snprintf(caller->name, sizeof caller->name, "%s", name);
     caller->token = sha256_of(token);
     return 0;
@@ -100,6 +100,15 @@ static int add_from_file(struct callers *callers, const char *name, struct error
     return add_caller(callers, name, buf_view(&token), err) < 0 ? error_wrap(err, "%s", path) : 0;
 }
 
+/* Of the folder's callers with one token, none is let in, or one could act as another. */
+static void drop_sharers(struct callers *callers) {
+    size_t kept = callers->from_flags;
+    for (size_t i = kept; i < callers->len; i++)
+        if (!callers->items[i].is_shared)
+            callers->items[kept++] = callers->items[i];
+    callers->len = kept;
+}
+
 /* Names that begin with a dot are passed over: Kubernetes keeps a Secret's versions in such. */
 int callers_reload(struct callers *callers, struct error *err) {
     AUTO_STRV struct strv names = {0};
@@ -110,6 +119,7 @@ int callers_reload(struct callers *callers, struct error *err) {
     for (size_t i = 0; i < names.len; i++)
         if (names.items[i][0] != '.' && add_from_file(callers, names.items[i], err) < 0)
             result = -1;
+    drop_sharers(callers);
     return result;
 }
 

@@ -8,6 +8,7 @@
 struct endpoint_caller {
     char name[NAME_MAX_BYTES + 1]; /* empty for a token that was given none */
     struct digest token;
+    bool is_shared; /* another has been seen with the same token */
 };
 
 struct callers {

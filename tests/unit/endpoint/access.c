@@ -135,6 +135,9 @@ TEST(a_token_names_its_caller_and_a_bad_file_costs_only_its_own) {
     ck_assert_int_eq(callers_reload(&callers, &err), -1);
     assert_contains(err.text, "the same token");
     ck_assert_str_eq(name_of(&callers, "Bearer " TOKEN "2"), "nobody");
+    save("zed", TOKEN "2");
+    ck_assert_int_eq(callers_reload(&callers, &err), -1);
+    ck_assert_str_eq(name_of(&callers, "Bearer " TOKEN "2"), "nobody");
 }
 
 TEST(a_stored_token_is_kept_for_its_port_and_only_while_it_is_private) {
