@@ -42,6 +42,16 @@ struct span text_trim(struct span text) {
     return text;
 }
 
+void text_join_lines(struct buf *text) {
+    for (const char *ends = "\r\n"; *ends != '\0'; ends++) {
+        struct span rest = buf_view(text);
+        for (const char *at; (at = span_find(rest, *ends)) != NULL;) {
+            text->data[at - text->data] = ' ';
+            rest = span_between(at, span_end(rest));
+        }
+    }
+}
+
 struct span text_without_mark(struct span text) {
     static const char mark[] = "\xEF\xBB\xBF";
     return span_skip(text, span_starts(text, mark) ? strlen(mark) : 0);

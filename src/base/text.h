@@ -10,6 +10,8 @@ char *text_copy(struct span text);
 /* Takes what precedes the first `separator` (or all) off `rest`. False once nothing is left;
  * a separator at the very end yields no empty last part. */
 bool text_split(struct span *rest, char separator, struct span *part);
+/* Turns each CR and LF into a space. In valid JSON they can only be white space. */
+void text_join_lines(struct buf *text);
 /* Without the spaces, tabs and line ends around it. */
 struct span text_trim(struct span text);
 /* Without the byte order mark that some editors put at the start of a file. */

@@ -15,17 +15,10 @@ static bool refuse(struct post *post, int status, enum mcp_code code, const char
     return false;
 }
 
-/* In JSON that is valid, a line end can only be white space. */
-static void join_lines(struct buf *body) {
-    for (size_t i = 0; i < body->len; i++)
-        if (body->data[i] == '\n' || body->data[i] == '\r')
-            body->data[i] = ' ';
-}
-
 static bool read_message(struct post *post, struct buf *body) {
     struct span text = buf_view(body);
     struct error why;
-    text = text_trim(span_starts(text, "\xEF\xBB\xBF") ? span_skip(text, 3) : text);
+    text = text_trim(text_without_mark(text));
     bool has_lines = span_find(text, '\n') != NULL || span_find(text, '\r') != NULL;
     struct span value;
     if (has_lines && json_parse(text, &value, &why) < 0) {
@@ -33,7 +26,7 @@ static bool read_message(struct post *post, struct buf *body) {
         return refuse(post, 400, MCP_PARSE_ERROR, why.text);
     }
     if (has_lines)
-        join_lines(body);
+        text_join_lines(body);
     int code = mcp_parse(text, &post->message, &why);
     if (code == 0)
         return true;

@@ -8,6 +8,7 @@
 #define RETRY_FIRST_MS 500
 #define RETRY_DOUBLINGS_MAX 6
 #define RETRY_ASKED_MAX_MS 600000
+#define STEADY_MS 5000 /* a stream that has lasted this long did not fail */
 
 int attempts_start(struct remote *remote, struct attempts *attempts,
                    struct transfer_request request, const struct transfer_events *events,
@@ -23,6 +24,7 @@ int attempts_start(struct remote *remote, struct attempts *attempts,
     buf_clear(&attempts->token);
     buf_add_span(&attempts->token, buf_view(&remote->token));
     attempts->session = remote->session.number;
+    attempts->started_at = clock_ms();
     sse_restart(&attempts->events);
     attempts->transfer = transfer_start(remote->transfers, &request, events, context, err);
     return attempts->transfer != NULL ? 0 : -1;
@@ -52,7 +54,7 @@ static int follow_redirect(struct attempts *attempts, struct url *url, struct er
     AUTO_BUF struct buf location = {0};
     AUTO_URL struct url target = {0};
     transfer_header(attempts->transfer, "Location", &location);
-    if (url_parse(buf_view(&location), url, &target, err) < 0)
+    if (url_parse(buf_view(&location), transfer_url(attempts->transfer), &target, err) < 0)
         return error_wrap(err, "%s redirects to what cannot be followed", url->origin);
     if (!url_same_origin(url, &target))
         return error_set(err,
@@ -97,6 +99,9 @@ enum detour attempts_take_detour(struct remote *remote, struct attempts *attempt
 }
 
 void attempts_retry_later(struct attempts *attempts) {
+    if (attempts->transfer != NULL && attempts_has_stream(attempts) &&
+        clock_ms() - attempts->started_at > STEADY_MS)
+        attempts->failures = 0;
     int64_t asked_ms = attempts->events.retry_ms;
     int64_t wait_ms = asked_ms > 0 && attempts->failures == 0
                           ? RETRY_LEAST_MS

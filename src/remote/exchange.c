@@ -10,6 +10,7 @@
 #define OPENING_LIMIT_S 120   /* for what other messages wait behind */
 #define RESUME_FAILURES_MAX 7 /* about a minute, in which a network can come back */
 #define QUOTED_MAX_BYTES 300
+#define MAY_HAVE_BEEN_MADE "the call may have been made, so check before you repeat it"
 
 static bool is_request(const struct exchange *exchange) {
     return exchange->message->kind == MCP_REQUEST;
@@ -128,7 +129,7 @@ static void take_break(struct exchange *exchange, const struct error *failure) {
         error_format(&why, "%s ended its response without an answer", exchange->remote->url.origin);
     if (exchange->message->method == MCP_TOOLS_CALL &&
         (exchange->is_resuming || transfer_was_sent(exchange->attempts.transfer)))
-        error_format_fix(&why, "the call may have been made, so check before you repeat it");
+        error_format_fix(&why, MAY_HAVE_BEEN_MADE);
     state_fail(exchange, &why);
 }
 
@@ -184,9 +185,21 @@ static struct url *target_of(struct exchange *exchange) {
     return is_streamable(exchange) ? &exchange->remote->url : &exchange->remote->listener.endpoint;
 }
 
+/* "See Other" says that a POST has been acted on, so to follow it could make a call twice. */
+static bool is_sent_to_see_other(const struct exchange *exchange) {
+    return transfer_status(exchange->attempts.transfer) == 303 && !exchange->is_resuming &&
+           exchange->message->method == MCP_TOOLS_CALL;
+}
+
 static void on_head(void *context) {
     struct exchange *exchange = context;
     struct error why;
+    if (is_sent_to_see_other(exchange)) {
+        error_format(&why, "%s answered HTTP 303; " MAY_HAVE_BEEN_MADE,
+                     exchange->remote->url.origin);
+        state_fail(exchange, &why);
+        return;
+    }
     enum detour detour =
         attempts_take_detour(exchange->remote, &exchange->attempts, target_of(exchange), &why);
     if (detour == DETOUR_SEND_AGAIN)

@@ -167,15 +167,8 @@ static void take_line(struct remote *remote, struct exchange *from, struct span 
 
 /* JSON may be laid out over several lines, and a message on stdio may not. */
 static struct span as_one_line(struct buf *json) {
-    for (const char *ends = "\r\n"; *ends != '\0'; ends++) {
-        struct span rest = buf_view(json);
-        for (const char *at; (at = span_find(rest, *ends)) != NULL;) {
-            json->data[at - json->data] = ' ';
-            rest = span_between(at, span_end(rest));
-        }
-    }
-    struct span line = buf_view(json);
-    return text_trim(span_skip(line, span_starts(line, "\xEF\xBB\xBF") ? 3 : 0));
+    text_join_lines(json);
+    return text_trim(text_without_mark(buf_view(json)));
 }
 
 void inbound_take_json(struct remote *remote, struct exchange *from, struct buf *json) {

@@ -8,7 +8,6 @@
 #include "remote/inbound.h"
 
 #define ENDPOINT_LIMIT_MS 15000
-#define STEADY_MS 5000 /* a stream that has lasted this long did not fail */
 
 static bool is_streamable(const struct remote *remote) {
     return remote->transport == TRANSPORT_STREAMABLE;
@@ -87,10 +86,7 @@ static int take_endpoint(struct remote *remote, struct span text, struct error *
 /* Streamable HTTP. */
 
 static void retry_later(struct remote *remote) {
-    struct listener *listener = &remote->listener;
-    if (clock_ms() - listener->started_at > STEADY_MS)
-        listener->attempts.failures = 0;
-    attempts_retry_later(&listener->attempts);
+    attempts_retry_later(&remote->listener.attempts);
     state_changed(remote);
 }
 
@@ -182,7 +178,6 @@ void listener_start(struct remote *remote) {
     struct listener *listener = &remote->listener;
     AUTO_BUF struct buf headers = {.secret = true};
     struct error why;
-    listener->started_at = clock_ms();
     listener->attempts.token.secret = true;
     listener->attempts.events.max_bytes = MESSAGE_MAX_BYTES;
     attempts_put_stream_headers(remote, &listener->attempts, &headers);
@@ -195,7 +190,7 @@ void listener_start(struct remote *remote) {
 void listener_check(struct remote *remote) {
     struct listener *listener = &remote->listener;
     struct error why;
-    if (listener->started_at == 0)
+    if (listener->attempts.started_at == 0)
         return;
     if (is_streamable(remote)) {
         if (listener->attempts.session != remote->session.number)
@@ -204,7 +199,7 @@ void listener_check(struct remote *remote) {
         error_format(&why, "%s has named no endpoint within %d s", remote->url.origin,
                      ENDPOINT_LIMIT_MS / 1000);
         if (listener->attempts.transfer != NULL &&
-            clock_ms() - listener->started_at > ENDPOINT_LIMIT_MS)
+            clock_ms() - listener->attempts.started_at > ENDPOINT_LIMIT_MS)
             end_sse(remote, &why, false);
     } else if (remote->session.state == SESSION_LOST) {
         error_format(&why, "the server ended the session before it answered");

@@ -169,10 +169,21 @@ void mirror_put_value(struct buf *out, struct span text) {
         mirror_put_encoded(out, text);
 }
 
+/* Some languages write the integer 42 as 42.0, and the header has it without the fraction. */
+static struct span without_zero_fraction(struct span number) {
+    const char *point = span_find(number, '.');
+    if (point == NULL)
+        return number;
+    for (const char *digit = point + 1; digit < span_end(number); digit++)
+        if (*digit != '0')
+            return number;
+    return span_between(number.ptr, point);
+}
+
 static void put_header(struct buf *headers, const char *name, struct span value) {
     AUTO_BUF struct buf text = {0};
     if (json_type(value) == JSON_NUMBER || json_type(value) == JSON_BOOL)
-        buf_add_span(&text, value);
+        buf_add_span(&text, without_zero_fraction(value));
     else if (!json_string(value, &text))
         return;
     buf_printf(headers, "%s: ", name);

@@ -257,6 +257,10 @@ void remote_set_reading(struct remote *remote, bool reading) {
     transfers_set_reading(remote->transfers, reading);
 }
 
+void remote_read_rest(struct remote *remote) {
+    transfers_read_rest(remote->transfers);
+}
+
 void remote_wake(struct remote *remote) {
     state_changed(remote);
 }

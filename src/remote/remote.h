@@ -18,6 +18,9 @@ size_t remote_backlog(const struct remote *remote);
 bool remote_is_sending(const struct remote *remote);
 /* While it is off, the server's responses are not read. It starts on. */
 void remote_set_reading(struct remote *remote, bool reading);
+/* For a server that has just ended: passes on what has arrived from it and has not been read.
+ * Events other than `changed` come from within this call. */
+void remote_read_rest(struct remote *remote);
 /* Looks again at what waits. */
 void remote_wake(struct remote *remote);
 

@@ -19,6 +19,7 @@ struct attempts {
     struct buf token;          /* that it was sent with */
     unsigned session;          /* the number of the session that it was sent in */
     struct sse events;
+    int64_t started_at;
     int64_t due_at;    /* the next is not made before this */
     unsigned failures; /* in a row */
     unsigned redirects;
@@ -54,7 +55,6 @@ struct exchange {
 /* The GET stream, on which a legacy server speaks unasked. */
 struct listener {
     struct attempts attempts;
-    int64_t started_at;
     bool has_worked; /* in this session */
     bool is_off;     /* for this session */
     bool is_waiting_for_login;

@@ -2,10 +2,11 @@
  */
 #include "remote/transfer.h"
 
-#include <strings.h>
+#include <poll.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "http/head.h"
 
 #define HEAD_MAX_BYTES (64 * KIB)
 #define ENDING_LIMIT_MS 2000
@@ -42,6 +43,7 @@ struct transfers {
     struct route route;
     CURLM *multi; /* NULL once closed */
     struct transfer *all;
+    struct watched_socket *sockets;
     uv_timer_t curl_timer;
     uv_timer_t own_timer;
     int open_timers;
@@ -52,6 +54,7 @@ struct transfers {
 struct watched_socket {
     uv_poll_t poll;
     struct transfers *owner;
+    struct watched_socket *next;
     curl_socket_t fd;
 };
 
@@ -241,8 +244,18 @@ static struct watched_socket *watch(struct transfers *transfers, curl_socket_t f
     watched->poll.data = watched;
     watched->owner = transfers;
     watched->fd = fd;
+    watched->next = transfers->sockets;
+    transfers->sockets = watched;
     curl_multi_assign(transfers->multi, fd, watched);
     return watched;
+}
+
+static void unwatch(struct watched_socket *watched) {
+    struct watched_socket **link = &watched->owner->sockets;
+    while (*link != watched)
+        link = &(*link)->next;
+    *link = watched->next;
+    uv_close((uv_handle_t *)&watched->poll, free_watched);
 }
 
 static int on_watch_wanted(CURL *curl, curl_socket_t fd, int what, void *context, void *assigned) {
@@ -250,7 +263,7 @@ static int on_watch_wanted(CURL *curl, curl_socket_t fd, int what, void *context
     struct watched_socket *watched = assigned;
     if (what == CURL_POLL_REMOVE) {
         if (watched != NULL)
-            uv_close((uv_handle_t *)&watched->poll, free_watched);
+            unwatch(watched);
         return 0;
     }
     if (watched == NULL && (watched = watch(context, fd)) == NULL)
@@ -287,6 +300,26 @@ void transfers_set_reading(struct transfers *transfers, bool reading) {
     if (reading && !transfers->is_reading)
         uv_timer_start(&transfers->own_timer, on_own_timer, 0, 0);
     transfers->is_reading = reading;
+}
+
+static curl_socket_t first_readable(const struct transfers *transfers) {
+    for (const struct watched_socket *one = transfers->sockets; one != NULL; one = one->next)
+        if (poll(&(struct pollfd){.fd = one->fd, .events = POLLIN}, 1, 0) > 0)
+            return one->fd;
+    return CURL_SOCKET_BAD;
+}
+
+void transfers_read_rest(struct transfers *transfers) {
+    int64_t deadline = clock_ms() + ENDING_LIMIT_MS;
+    transfers->is_reading = true;
+    on_own_timer(&transfers->own_timer);
+    drive(transfers, CURL_SOCKET_TIMEOUT, 0); /* which is how a paused transfer goes on */
+    while (transfers->multi != NULL && clock_ms() < deadline) {
+        curl_socket_t fd = first_readable(transfers);
+        if (fd == CURL_SOCKET_BAD)
+            return;
+        drive(transfers, fd, CURL_CSELECT_IN);
+    }
 }
 
 void transfers_distrust_connections(struct transfers *transfers) {
@@ -396,12 +429,12 @@ struct transfer *transfer_start(struct transfers *transfers, const struct transf
     return transfer;
 }
 
-int transfer_status(const struct transfer *transfer) {
-    return transfer->status;
+const struct url *transfer_url(const struct transfer *transfer) {
+    return &transfer->url;
 }
 
-static bool equals_in_any_case(struct span text, const char *wanted) {
-    return text.len == strlen(wanted) && strncasecmp(text.ptr, wanted, text.len) == 0;
+int transfer_status(const struct transfer *transfer) {
+    return transfer->status;
 }
 
 bool transfer_header(const struct transfer *transfer, const char *name, struct buf *value) {
@@ -409,7 +442,7 @@ bool transfer_header(const struct transfer *transfer, const char *name, struct b
     struct span line;
     struct span key;
     for (struct span rest = buf_view(&transfer->head); text_split(&rest, '\n', &line);) {
-        if (!text_split(&line, ':', &key) || !equals_in_any_case(key, name))
+        if (!text_split(&line, ':', &key) || !http_name_is(key, name))
             continue;
         buf_add_str(value, is_found ? ", " : "");
         buf_add_span(value, text_trim(line));
@@ -422,7 +455,7 @@ bool transfer_has_type(const struct transfer *transfer, const char *media_type) 
     AUTO_BUF struct buf value = {0};
     transfer_header(transfer, "Content-Type", &value);
     struct span type = span_head(buf_view(&value), strcspn(buf_str(&value), ";,"));
-    return equals_in_any_case(text_trim(type), media_type);
+    return http_name_is(text_trim(type), media_type);
 }
 
 bool transfer_is_redirect(const struct transfer *transfer) {

@@ -32,6 +32,9 @@ struct transfer_events {
 struct transfers *transfers_open(uv_loop_t *loop, const struct route *route, struct error *err);
 /* While it is off, no more of any response is read. It starts on. */
 void transfers_set_reading(struct transfers *transfers, bool reading);
+/* Reads what has already arrived, without waiting. Its events come from within this call, so do not
+ * call it from one. */
+void transfers_read_rest(struct transfers *transfers);
 /* No later request uses a connection that exists now. */
 void transfers_distrust_connections(struct transfers *transfers);
 /* Closes every transfer too. Takes NULL. */
@@ -41,6 +44,7 @@ void transfers_close(struct transfers *transfers);
 struct transfer *transfer_start(struct transfers *transfers, const struct transfer_request *request,
                                 const struct transfer_events *events, void *context,
                                 struct error *err);
+const struct url *transfer_url(const struct transfer *transfer);
 /* 0 until the head has come. */
 int transfer_status(const struct transfer *transfer);
 /* Appends a header's value, with commas between several. False if there is none. */

@@ -6,9 +6,9 @@
 #include "os/tcp_pair.h"
 
 #define LOOK_INTERVAL_MS 20
-#define LISTEN_LIMIT_MS                                                                            \
-    50000 /* short of the minute after which clients give up without a cause                       \
-           */
+/* Short of the minute after which clients give up without a cause. */
+#define LISTEN_LIMIT_MS 50000
+#define FAILURE_HOLD_MS 500
 
 static uint16_t port_of(const struct boxed_http *server) {
     return server->managed->prepared.spec->server_http.port;
@@ -75,14 +75,35 @@ static void on_message(void *context, const struct mcp_message *message) {
     server->events->message(server->context, message);
 }
 
+static void report_failures(uv_timer_t *timer) {
+    struct boxed_http *server = timer->data;
+    for (size_t i = 0; i < server->failure_count; i++)
+        server->events->failed(server->context, mcp_id_view(&server->failures[i].id),
+                               &server->failures[i].why);
+    free(server->failures);
+    server->failures = NULL;
+    server->failure_count = 0;
+    server->events->changed(server->context);
+}
+
+/* A dying server's connections break just before its box ends, and that end tells the cause. */
+static void hold_failure(struct boxed_http *server, struct span id, const struct error *why) {
+    *ARRAY_ADD(server->failures, server->failure_count) =
+        (struct held_failure){.id = mcp_id_keep(id), .why = *why};
+    if (server->failure_count == 1)
+        uv_timer_start(&server->failure_timer, report_failures, FAILURE_HOLD_MS, 0);
+}
+
 static void on_failed(void *context, struct span id, const struct error *why) {
     struct boxed_http *server = context;
-    struct error told = *why;
-    if (why->kind == ERROR_NOT_FOUND)
-        error_format(
-            &told,
-            "%.*s; give the path that it serves MCP at, as in --server-http %u/mcp or %u/sse",
-            SPAN_ARG(error_cause(why)), port_of(server), port_of(server));
+    struct error told;
+    if (why->kind != ERROR_NOT_FOUND) {
+        hold_failure(server, id, why);
+        return;
+    }
+    error_format(&told,
+                 "%.*s; give the path that it serves MCP at, as in --server-http %u/mcp or %u/sse",
+                 SPAN_ARG(error_cause(why)), port_of(server), port_of(server));
     server->events->failed(server->context, id, &told);
 }
 
@@ -117,19 +138,28 @@ struct boxed_http *boxed_http_open(struct managed_box *managed, const struct rem
         return NULL;
     }
     uv_timer_init(&managed->front->loop, &server->timer);
-    server->timer.data = server;
+    uv_timer_init(&managed->front->loop, &server->failure_timer);
+    server->timer.data = server->failure_timer.data = server;
     uv_timer_start(&server->timer, look_for_port, 0, LOOK_INTERVAL_MS);
     return server;
 }
 
+static void on_timers_closed(uv_handle_t *timer) {
+    struct boxed_http *server = timer->data;
+    free(server->failures);
+    free(server);
+}
+
 static void on_timer_closed(uv_handle_t *timer) {
-    free(timer->data);
+    uv_close((uv_handle_t *)&((struct boxed_http *)timer->data)->failure_timer, on_timers_closed);
 }
 
 void boxed_http_close(struct boxed_http *server) {
     if (server == NULL)
         return;
+    remote_read_rest(server->remote);
     remote_close(server->remote, false);
+    uv_timer_stop(&server->failure_timer);
     for (size_t i = 0; i < server->waiting_count; i++)
         fd_close(&server->waiting[i]);
     uv_close((uv_handle_t *)&server->timer, on_timer_closed);

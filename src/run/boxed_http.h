@@ -5,6 +5,11 @@
 #include "remote/remote.h"
 #include "run/managed_box.h"
 
+struct held_failure {
+    struct mcp_id id;
+    struct error why;
+};
+
 struct boxed_http {
     struct remote *remote; /* the owner uses this, but does not close it */
 
@@ -15,11 +20,15 @@ struct boxed_http {
     bool is_listening;
     int waiting[INBOUND_MAX]; /* our ends of the connections that were made before that */
     size_t waiting_count;
+    uv_timer_t failure_timer; /* runs while there are failures */
+    struct held_failure *failures;
+    size_t failure_count;
 };
 
 /* For a box whose server has just started. Requests wait until the server listens. If it never
  * does, the box is stopped with the reason. NULL on failure. */
 struct boxed_http *boxed_http_open(struct managed_box *managed, const struct remote_events *events,
                                    void *context, struct error *err);
-/* Once the box has ended. No event follows. Takes NULL. */
+/* Once the box has ended. The server's last messages come from within this call, and no event
+ * follows it. The owner fails the requests that are still open. Takes NULL. */
 void boxed_http_close(struct boxed_http *server);

@@ -189,6 +189,7 @@ describe("remote servers", { concurrency: 6 }, () => {
       moved: [(r) => r.writeHead(307, { location: other.url }).end(), /redirects to another origin/],
       loop: [(r) => r.writeHead(307, { location: "/mcp" }).end(), /redirects more than 5 times/],
       away: [(r) => r.writeHead(302, { location: "/soon" }).end(), /HTTP 503/],
+      seeOther: [(r) => r.writeHead(303, { location: "/mcp" }).end(), /HTTP 303; the call may have been made/],
       page: [(r) => r.end("<html>"), /neither JSON nor an event stream/],
       busy: [(r) => r.writeHead(503).end("try later"), /HTTP 503: try later/],
       silent: [(r) => openStream(r).end("data: not json\n\n"), /without an answer/],

@@ -38,6 +38,8 @@ TEST(arguments_are_mirrored_and_stay_text) {
                                  "integer", "N") "}}"));
     assert_headers(&mirror, "{\"a\":\"x y\",\"o\":{\"n\":-7}}",
                    "Mcp-Param-A: x y\nMcp-Param-N: -7\n");
+    assert_headers(&mirror, "{\"o\":{\"n\":40.0}}", "Mcp-Param-N: 40\n");
+    assert_headers(&mirror, "{\"o\":{\"n\":4.0e1}}", "Mcp-Param-N: 4.0e1\n");
     assert_headers(&mirror, "{\"a\":null}", "");
     assert_headers(&mirror, "{\"a\":\"x\\r\\nB: c\"}", "Mcp-Param-A: =?base64?eA0KQjogYw==?=\n");
     assert_headers(&mirror, "{\"a\":\"=?base64?\?=\"}",
