@@ -5,19 +5,12 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
-import { appNamed, apps, homeWith, launchEntry, serversIn } from "./lib/apps.js";
+import { appNamed, apps, homeWith, launchEntry, onlyAdds, serversIn } from "./lib/apps.js";
 import { textOf } from "./lib/clients.js";
 import { binary, box, launch, start, tempDir, until } from "./lib/harness.js";
 
 const cursor = appNamed("cursor");
 const echo = async (client, command, name = "run_command") => textOf(await client.callTool({ name, arguments: { command } }));
-
-/** Whether `after` is `before` with text added, and none changed. */
-function onlyAdds(before, after) {
-  let at = 0;
-  for (const character of after) if (before.startsWith(character, at)) at += character.length;
-  return at === before.length;
-}
 
 for (const app of apps) {
   test(`${app.name}: install, launch, install again and remove`, async (t) => {

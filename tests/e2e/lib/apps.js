@@ -3,8 +3,11 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import JSON5 from "json5";
 import { parse as parseToml } from "smol-toml";
+import { parse as parseYaml } from "yaml";
 import { connect, sdks } from "./clients.js";
 import { box, tempDir } from "./harness.js";
+
+const sampleOf = (name) => fs.readFileSync(new URL(`../fixtures/clients/${name}`, import.meta.url), "utf8");
 
 export const apps = Object.entries({
   "claude-desktop": { file: ".config/Claude/claude_desktop_config.json", parse: JSON.parse },
@@ -21,14 +24,73 @@ export const apps = Object.entries({
   name,
   keys: ["mcpServers"],
   parse: JSON5.parse,
-  sample: fs.readFileSync(new URL(`../fixtures/clients/${name}`, import.meta.url), "utf8"),
+  sample: sampleOf(name),
   ...app,
 }));
 
-export const appNamed = (name) => apps.find((app) => app.name === name);
+const http = { type: "http" };
+const greeter = { command: "npx", args: ["-y", "greeter"], env: { GREETER_TOKEN: "tok-0123456789" } };
 
-export const serversIn = (app, text) =>
-  JSON.parse(JSON.stringify(app.keys.reduce((at, key) => at[key], app.parse(text.replace(/^\uFEFF/, "")))));
+/** The clients that no test starts a box for. `local` and `remote` are members that each kind of entry needs. */
+export const moreApps = Object.entries({
+  "vscode-insiders": { file: ".config/Code - Insiders/User/mcp.json", keys: ["servers"], remote: http },
+  "vscode-server": { file: ".vscode-server/data/User/mcp.json", keys: ["servers"], remote: http },
+  "amazon-q": { file: ".aws/amazonq/mcp.json", project: ".amazonq/mcp.json", remote: http },
+  amp: { file: ".config/amp/settings.json", project: ".amp/settings.json", keys: ["amp.mcpServers"] },
+  antigravity: { file: ".gemini/config/mcp_config.json", project: ".agents/mcp_config.json", urlKey: "serverUrl" },
+  cline: { file: ".cline/data/settings/cline_mcp_settings.json", remote: { type: "streamableHttp" } },
+  continue: {
+    file: ".continue/config.yaml", project: ".continue/mcpServers/mcp-box.yaml", parse: parseYaml, sample: sampleOf("continue"),
+    remote: { type: "streamable-http" },
+  },
+  copilot: { file: ".copilot/mcp-config.json", project: ".github/mcp.json", local: { type: "stdio", tools: ["*"] }, remote: http },
+  crush: { file: ".config/crush/crush.json", project: ".crush.json", keys: ["mcp"], local: { type: "stdio" }, remote: http },
+  devin: { file: ".config/devin/mcp_config.json", project: ".devin/mcp_config.json" },
+  factory: { file: ".factory/mcp.json", project: ".factory/mcp.json", remote: http },
+  goose: {
+    file: ".config/goose/config.yaml", keys: ["extensions"], parse: parseYaml, sample: sampleOf("goose"), commandKey: "cmd",
+    local: { name: "shell", type: "stdio", enabled: true }, remote: { type: "streamable_http", enabled: true }, urlKey: "uri",
+  },
+  junie: { file: ".junie/mcp/mcp.json", project: ".junie/mcp/mcp.json" },
+  kimi: { file: ".kimi/mcp.json" },
+  "kimi-code": { file: ".kimi-code/mcp.json", project: ".kimi-code/mcp.json" },
+  kiro: { file: ".kiro/settings/mcp.json", project: ".kiro/settings/mcp.json" },
+  "lm-studio": { file: ".lmstudio/mcp.json" },
+  qwen: { file: ".qwen/settings.json", project: ".qwen/settings.json", urlKey: "httpUrl" },
+  roo: {
+    file: ".config/Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json", project: ".roo/mcp.json",
+    remote: { type: "streamable-http" },
+  },
+  trae: { file: ".config/Trae/User/mcp.json", project: ".trae/mcp.json" },
+  vibe: {
+    file: ".vibe/config.toml", project: ".vibe/config.toml", keys: ["mcp_servers"], parse: parseToml, sample: sampleOf("vibe"),
+    local: { transport: "stdio" }, remote: { transport: "streamable-http" },
+  },
+  warp: { file: ".warp/.mcp.json", project: ".warp/.mcp.json" },
+}).map(([name, { keys = ["mcpServers"], ...app }]) => ({
+  name,
+  keys,
+  parse: JSON.parse,
+  sample: JSON.stringify({ [keys[0]]: { greeter } }, null, 2),
+  commandKey: "command",
+  urlKey: "url",
+  ...app,
+}));
+
+export const appNamed = (name) => [...apps, ...moreApps].find((app) => app.name === name);
+
+/** As an object by name, also for a client that has a list. */
+export function serversIn(app, text) {
+  const servers = JSON.parse(JSON.stringify(app.keys.reduce((at, key) => at[key], app.parse(text.replace(/^\uFEFF/, "")))));
+  return Array.isArray(servers) ? Object.fromEntries(servers.map((entry) => [entry.name ?? entry.uses, entry])) : servers;
+}
+
+/** Whether `after` is `before` with text added, and none changed. */
+export function onlyAdds(before, after) {
+  let at = 0;
+  for (const character of after) if (before.startsWith(character, at)) at += character.length;
+  return at === before.length;
+}
 
 /** A home folder whose file for `app` holds `text`, or is absent if that is null. */
 export function homeWith(app, text = app.sample, settings = {}) {
