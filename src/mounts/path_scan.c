@@ -1,7 +1,9 @@
 #include "mounts/path_scan.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,7 +16,8 @@
 #include "os/client_files.h"
 #include "os/path.h"
 
-#define SETTINGS_LINK_LEVELS 2 /* as far as .claude/hooks/FILE */
+#define SETTINGS_LINK_LEVELS 2  /* as far as .claude/hooks/FILE */
+#define SMALL_FOLDER_BYTES 4096 /* listing one is cheaper than asking for each protected name */
 
 /* The protected names, apart from those of the AI clients, which are in os/client_files.c. */
 static const char *const common_names[] = {
@@ -28,6 +31,7 @@ struct protected_names {
     const char
         *items[COUNT_OF(common_names) + CLIENT_KINDS * COUNT_OF(client_files[0].project_paths)];
     size_t len;
+    bool is_initial[UCHAR_MAX + 1]; /* whether one starts with this byte, in lower case */
 };
 
 static struct protected_names list_names(void) {
@@ -38,6 +42,8 @@ static struct protected_names list_names(void) {
         for (size_t j = 0; j < COUNT_OF(client_files[i].project_paths); j++)
             if (client_files[i].project_paths[j] != NULL)
                 names.items[names.len++] = client_files[i].project_paths[j];
+    for (size_t i = 0; i < names.len; i++)
+        names.is_initial[tolower((unsigned char)names.items[i][0])] = true;
     return names;
 }
 
@@ -62,6 +68,8 @@ static void add_name(struct path_scan *scan, const char *folder, const char *nam
 /* Notes the protected paths that start with this entry of the folder. False if none does. */
 static bool add_entry(struct path_scan *scan, const struct protected_names *names,
                       const char *folder, const char *entry) {
+    if (!names->is_initial[tolower((unsigned char)entry[0])])
+        return false;
     size_t len = strlen(entry);
     bool has_match = false;
     for (size_t i = 0; i < names->len; i++) {
@@ -122,6 +130,23 @@ static void scan_tree(struct path_scan *scan, const struct protected_names *name
     }
 }
 
+/* Notes the protected names in a folder. False if it is large, or cannot be listed to its end. */
+static bool list_if_small(struct path_scan *scan, const struct protected_names *names,
+                          const char *folder) {
+    struct stat status;
+    if (stat(folder, &status) < 0 || status.st_size == 0 || status.st_size > SMALL_FOLDER_BYTES)
+        return false;
+    DIR *listing = opendir(folder);
+    if (listing == NULL)
+        return false;
+    errno = 0;
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL; errno = 0)
+        add_entry(scan, names, folder, entry->d_name);
+    bool is_whole = errno == 0;
+    closedir(listing);
+    return is_whole;
+}
+
 /* A project around the mount may keep its hooks or a submodule inside it, or link to files there.
  */
 static void look_from_above(struct path_scan *scan, const struct protected_names *names,
@@ -130,6 +155,8 @@ static void look_from_above(struct path_scan *scan, const struct protected_names
     /* In the home folder these names are sensitive places, which host_paths.c looks into. */
     const char *home = caller_home(NULL);
     if (home != NULL && path_within(folder, home) && path_within(home, folder))
+        return;
+    if (list_if_small(scan, names, folder))
         return;
     for (size_t i = 0; i < names->len; i++) {
         AUTO_FREE char *path = path_tidy(folder, names->items[i]);
