@@ -12,8 +12,9 @@ static inline void edit_at(enum syntax syntax, struct span input, struct span be
     AUTO_BUF struct buf after = {0};
     buf_add_span(&text, input);
     bool was_there = keys_follow(before, keys).ptr != NULL;
-    bool had_parent =
-        keys_follow(before, (struct keys){.names = {"a", "b"}, .len = keys.len - 1}).ptr != NULL;
+    struct keys parent = {.names = {"a", "b"}, .len = keys.len - 1};
+    /* YAML's empty value counts as no parent: it is left as {}. */
+    bool had_parent = json_type(keys_follow(before, parent)) > JSON_NULL;
     if (edit_set(syntax, &text, keys, span_of("{\"k\":[\"v\"]}"), &err) < 0)
         require(span_equals(buf_view(&text), input));
     if (edit_remove(syntax, &text, keys, &err) < 0)
