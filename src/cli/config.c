@@ -174,22 +174,41 @@ static int print(const struct invocation *call, const struct target *target,
     return print_settings(call, target->client, buf_view(&text), err);
 }
 
-static int print_http_entry(const struct config_job *job, struct error *err) {
-    AUTO_SPEC struct spec spec = {0};
+static void say_when_it_works(const struct config_job *job) {
+    say("it works while `mcp-box %s` runs with the same --http", job->is_gateway ? "serve" : "run");
+}
+
+static int print_http_entry(const struct config_job *job, const char *name, struct error *err) {
     AUTO_BUF struct buf text = {.secret = true};
+    if (config_http_preview(job->call, &job->target, name, &text, err) < 0)
+        return -1;
+    if (job->target.path != NULL)
+        say("this goes in %s; --install puts it there", job->target.path);
+    say_when_it_works(job);
+    return print_settings(job->call, job->target.client, buf_view(&text), err);
+}
+
+/* An entry that has a --name can be removed after its server is gone. */
+static int handle_http_entry(const struct config_job *job, struct error *err) {
+    AUTO_SPEC struct spec spec = {0};
+    AUTO_STRV struct strv report = {0};
     const struct invocation *call = job->call;
     const char *name = invocation_flag(call, "name");
-    if (!job->is_gateway &&
+    bool removes = invocation_flag(call, "remove") != NULL;
+    bool needs_server = !job->is_gateway && (name == NULL || !removes);
+    if (needs_server &&
         lock_resolve(&job->specset, job->servers.items[0], &call->overrides, &spec, err) < 0)
         return -1;
     if (name == NULL)
         name = job->is_gateway ? GATEWAY_NAME : spec.label;
-    if (config_http_preview(call, &job->target, name, &text, err) < 0)
+    if (!removes && invocation_flag(call, "install") == NULL)
+        return print_http_entry(job, name, err);
+    if (config_http_edit(call, &job->target, name, &report, err) < 0)
         return -1;
-    if (job->target.path != NULL)
-        say("this goes in %s", job->target.path);
-    say("it works while `mcp-box %s` runs with the same --http", job->is_gateway ? "serve" : "run");
-    return print_settings(call, job->target.client, buf_view(&text), err);
+    say_each(&report);
+    if (!removes)
+        say_when_it_works(job);
+    return 0;
 }
 
 /* A client gives up on a server that takes long to start. */
@@ -329,7 +348,7 @@ static int run(const struct invocation *call, struct error *err) {
     if (call->operands.len == 0 && specset_own_servers(&job.specset, &job.servers, err) < 0)
         return -1;
     if (invocation_has_http(call))
-        return print_http_entry(&job, err);
+        return handle_http_entry(&job, err);
     return removes ? remove_entries(&job, err) : add_entries(&job, err);
 }
 
@@ -346,7 +365,7 @@ const struct verb verb_config = {
         "lm-studio, qwen, roo, trae, vibe and warp.\n"
         "Installing changes no other byte of the client's file.\n"
         "With -f FILE and no SERVER, there is an entry for each of the file's servers.\n"
-        "With --http, it prints the entry for an endpoint that has the same flags.",
+        "With --http, the entry is for an endpoint that has the same flags.",
     .max_operands = SIZE_MAX,
     .takes_options = true,
     .takes_http = true,

@@ -1,14 +1,11 @@
 #include "cli/config_http.h"
 
-#include "clients/url_entry.h"
+#include "clients/install.h"
 #include "endpoint/tokens.h"
 #include "spec/secret_ref.h"
 
 const char *config_http_misuse(const struct invocation *call) {
     const struct endpoint_options *http = &call->http;
-    if (invocation_flag(call, "install") != NULL || invocation_flag(call, "remove") != NULL)
-        return "with --http, config only prints the entry; drop --install or --remove, and edit "
-               "the client's file yourself";
     if (call->operands.len != 1 && invocation_flag(call, "gateway") == NULL)
         return "an endpoint has one SERVER, or --gateway for all of them";
     if (http->address.port == 0)
@@ -39,22 +36,56 @@ static int find_token(const struct endpoint_options *http, const struct client *
     return 0;
 }
 
-int config_http_preview(const struct invocation *call, const struct target *target,
-                        const char *name, struct buf *text, struct error *err) {
-    AUTO_BUF struct buf url = {0};
-    AUTO_BUF struct buf token = {.secret = true};
-    endpoint_put_url(&call->http, &url);
-    struct url_entry entry = {.name = name, .url = buf_str(&url)};
-    if (find_token(&call->http, target->client, &entry, &token, err) < 0)
+/* An entry, with the texts that it points to. */
+struct made_entry {
+    struct url_entry entry;
+    struct buf url;
+    struct buf token;
+};
+
+static void made_entry_free(struct made_entry *made) {
+    buf_free(&made->url);
+    buf_free(&made->token);
+}
+
+static void name_entry(const struct invocation *call, const char *name, struct made_entry *made) {
+    endpoint_put_url(&call->http, &made->url);
+    made->entry = (struct url_entry){.name = name, .url = buf_str(&made->url)};
+}
+
+static int add_token(const struct invocation *call, const struct target *target,
+                     struct made_entry *made, struct error *err) {
+    made->token.secret = true;
+    if (find_token(&call->http, target->client, &made->entry, &made->token, err) < 0)
         return -1;
-    if (token.len > 0 && target->scope == SCOPE_PROJECT)
+    if (made->token.len > 0 && target->scope == SCOPE_PROJECT)
         return error_set(err, "a project's file is shared, and this entry would hold the token; "
                               "use --token env:VAR, or --scope user");
-    if (client_would_expand(target->client, buf_str(&token)))
+    if (client_would_expand(target->client, buf_str(&made->token)))
         return error_set(err,
                          "%s would take part of the token for a variable; use one of letters "
                          "and digits",
                          target->client->title);
-    entry.token = buf_view(&token);
-    return url_entry_preview(target, &entry, text, err);
+    made->entry.token = buf_view(&made->token);
+    return 0;
+}
+
+int config_http_preview(const struct invocation *call, const struct target *target,
+                        const char *name, struct buf *text, struct error *err) {
+    AUTO(made_entry_free) struct made_entry made = {0};
+    name_entry(call, name, &made);
+    if (add_token(call, target, &made, err) < 0)
+        return -1;
+    return url_entry_preview(target, &made.entry, text, err);
+}
+
+int config_http_edit(const struct invocation *call, const struct target *target, const char *name,
+                     struct strv *report, struct error *err) {
+    AUTO(made_entry_free) struct made_entry made = {0};
+    name_entry(call, name, &made);
+    if (invocation_flag(call, "remove") != NULL)
+        return install_remove_url_entry(target, &made.entry, report, err);
+    if (add_token(call, target, &made, err) < 0)
+        return -1;
+    return install_url_entry(target, &made.entry, report, err);
 }

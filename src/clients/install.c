@@ -92,11 +92,15 @@ static int put_one(struct client_config *config, const struct client_entry *entr
                      entry->name, target->client->name);
 }
 
-static int put_all(struct client_config *config, const struct client_entries *entries,
-                   struct error *err) {
+static void begin_if_empty(struct client_config *config) {
     const char *start_text = config->target->client->start_text;
     if (start_text != NULL && text_trim(buf_view(&config->text)).len == 0)
         buf_add_str(&config->text, start_text);
+}
+
+static int put_all(struct client_config *config, const struct client_entries *entries,
+                   struct error *err) {
+    begin_if_empty(config);
     for (size_t i = 0; i < entries->len; i++)
         if (put_one(config, &entries->items[i], err) < 0)
             return error_wrap(err, "%s", config->target->path);
@@ -178,16 +182,29 @@ int install_entries(const struct target *target, const struct client_entries *en
     return 0;
 }
 
-int install_remove(const struct target *target, const struct strv *names, struct strv *report,
-                   struct error *err) {
+/* `url` is that of an endpoint's entry, or NULL for one that runs mcp-box. */
+static int check_removable(const struct client_config *config, const char *name, const char *url,
+                           struct error *err) {
+    const struct target *target = config->target;
+    struct span old = json_get(client_config_servers(config), name);
+    if (old.ptr == NULL)
+        return 0;
+    if (url != NULL ? url_entry_leads_to(target->client, old, url)
+                    : entry_is_ours(target->client, old))
+        return 0;
+    return error_set(err, "'%s' in %s does not %s%s; remove it in %s itself", name, target->path,
+                     url != NULL ? "lead to " : "run mcp-box", url != NULL ? url : "",
+                     target->client->title);
+}
+
+static int remove_all(const struct target *target, const struct strv *names, const char *url,
+                      struct strv *report, struct error *err) {
     AUTO_CLIENT_CONFIG struct client_config config = {0};
     if (client_config_lock(&config, target, err) < 0)
         return -1;
     for (size_t i = 0; i < names->len; i++) {
-        struct span old = json_get(client_config_servers(&config), names->items[i]);
-        if (old.ptr != NULL && !entry_is_ours(target->client, old))
-            return error_set(err, "'%s' in %s does not run mcp-box; remove it in %s itself",
-                             names->items[i], target->path, target->client->title);
+        if (check_removable(&config, names->items[i], url, err) < 0)
+            return -1;
         if (edit_remove(target->client->syntax, &config.text,
                         keys_with(config.section, names->items[i]), err) < 0)
             return error_wrap(err, "%s", target->path);
@@ -199,6 +216,57 @@ int install_remove(const struct target *target, const struct strv *names, struct
         report_entry(&config, report, names->items[i],
                      was_there ? "was removed from" : "is not in");
     }
+    report_end(&config, report);
+    return 0;
+}
+
+int install_remove(const struct target *target, const struct strv *names, struct strv *report,
+                   struct error *err) {
+    return remove_all(target, names, NULL, report, err);
+}
+
+int install_remove_url_entry(const struct target *target, const struct url_entry *entry,
+                             struct strv *report, struct error *err) {
+    AUTO_STRV struct strv names = {0};
+    strv_add(&names, entry->name);
+    return remove_all(target, &names, entry->url, report, err);
+}
+
+static int add_url_entry(struct client_config *config, const struct url_entry *entry,
+                         struct span json, struct error *err) {
+    enum syntax syntax = config->target->client->syntax;
+    struct keys keys = keys_with(config->section, entry->name);
+    AUTO_BUF struct buf undone = {.secret = true};
+    if (entry->token.len > 0 && config->exists && (config->status.st_mode & 077) != 0)
+        return error_set(err, "other users have access to it, and the entry would hold the token; "
+                              "`chmod 600` it first");
+    begin_if_empty(config);
+    if (edit_set(syntax, &config->text, keys, json, err) < 0)
+        return -1;
+    buf_add_span(&undone, buf_view(&config->text));
+    if (edit_remove(syntax, &undone, keys, err) < 0)
+        return -1;
+    return client_config_write(config, buf_view(&undone), err);
+}
+
+int install_url_entry(const struct target *target, const struct url_entry *entry,
+                      struct strv *report, struct error *err) {
+    AUTO_CLIENT_CONFIG struct client_config config = {0};
+    AUTO_BUF struct buf json = {.secret = true};
+    if (url_entry_put(target->client, entry, &json, err) < 0)
+        return -1;
+    if (client_config_lock(&config, target, err) < 0)
+        return -1;
+    struct span old = json_get(client_config_servers(&config), entry->name);
+    if (old.ptr != NULL && !canonical_equal(old, buf_view(&json)))
+        return error_set(
+            err,
+            "%s has another entry called '%s'; take that out first with --remove, or choose "
+            "another name with --name",
+            target->path, entry->name);
+    if (old.ptr == NULL && add_url_entry(&config, entry, buf_view(&json), err) < 0)
+        return error_wrap(err, "%s", target->path);
+    report_entry(&config, report, entry->name, old.ptr == NULL ? "was added to" : "is already in");
     report_end(&config, report);
     return 0;
 }

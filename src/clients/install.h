@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clients/entry.h"
+#include "clients/url_entry.h"
 
 /* Refuses what install_entries would refuse, and changes nothing. Appends to `to_confirm` a line
  * for each thing that an entry would lose and that the user has to agree to. */
@@ -14,6 +15,13 @@ int install_entries(const struct target *target, const struct client_entries *en
                     const struct strv *confirmed, struct strv *report, struct error *err);
 int install_remove(const struct target *target, const struct strv *names, struct strv *report,
                    struct error *err);
+
+/* The same for an endpoint's entry. Any other entry of that name is refused, and so is a token for
+ * a file that other users can read. The second looks only at the entry's name and URL. */
+int install_url_entry(const struct target *target, const struct url_entry *entry,
+                      struct strv *report, struct error *err);
+int install_remove_url_entry(const struct target *target, const struct url_entry *entry,
+                             struct strv *report, struct error *err);
 
 /* Appends a settings file that holds just these entries. */
 int install_preview(const struct target *target, const struct client_entries *entries,

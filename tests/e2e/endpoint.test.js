@@ -174,6 +174,23 @@ test("config prints the entry, and keeps the token out of a project's file", asy
   assert.deepEqual([shared.status, shared.stdout], [1, ""]);
 });
 
+test("config installs the entry only in a private file, and takes out only its own", async () => {
+  const before = '{\n  "mcpServers": { "theirs": { "url": "https://tracker.example/mcp" } }\n}\n';
+  const HOME = tempDir({ ".cursor/mcp.json": before });
+  const file = `${HOME}/.cursor/mcp.json`;
+  const config = async (...args) => (await box(["config", "shell", "--http", "8123", "--client", "cursor", ...args], { env: { HOME } })).stderr;
+  fs.chmodSync(file, 0o644);
+  assert.match(await config("--install"), /chmod 600/);
+  fs.chmodSync(file, 0o600);
+  assert.match(await config("--install", "--name", "theirs"), /has another entry called 'theirs'/);
+  assert.match(await config("--remove", "--name", "theirs"), /does not lead to/);
+  assert.match(await config("--install"), /'shell' was added/);
+  assert.match(JSON.parse(fs.readFileSync(file)).mcpServers.shell.headers.Authorization, /^Bearer mcpbox1_/);
+  assert.match(await config("--install"), /is already in/);
+  assert.match(await config("--remove"), /was removed/);
+  assert.equal(fs.readFileSync(file, "utf8"), before);
+});
+
 test("a command line that would give a token away, or has no server, is refused", async () => {
   const token = "p".repeat(32);
   const pasted = await box(["run", "fixture", "--http", "0", "--token", token]);
