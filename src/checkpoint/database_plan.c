@@ -31,7 +31,8 @@ struct database {
     size_t count[DATABASE_PARTS];
     struct database_state now;
     struct database_state want;
-    struct database_state last; /* after the last step that changed its data */
+    struct database_state last;        /* after the last step that changed its data */
+    struct database_state before_last; /* before that step */
     size_t steps;
     bool has_draft;
     bool has_main_file;
@@ -169,7 +170,9 @@ static int follow_step(struct database_planner *planner, struct database *databa
         return 0;
     if (!database->data_changed && !same_data(&database->want, &before))
         database->want = before;
-    if (database->data_changed && !same_data(&database->last, &before)) {
+    bool was_undone =
+        same_data(&database->want, &before) || same_data(&database->before_last, &before);
+    if (database->data_changed && !same_data(&database->last, &before) && !was_undone) {
         /* Later calls may have been undone already. */
         database->was_edited_between |= !database->is_as_a_step_left_it;
         database->has_dropped_edit |=
@@ -177,6 +180,7 @@ static int follow_step(struct database_planner *planner, struct database *databa
     }
     database->is_as_a_step_left_it |= same_data(&database->now, &after);
     database->data_changed = true;
+    database->before_last = before;
     database->last = after;
     return 0;
 }

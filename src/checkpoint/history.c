@@ -75,7 +75,9 @@ static int close_step(struct history *history, struct journal_step *step, struct
                   "no checkpoint could be taken when %s ended, so later edits, yours too, are "
                   "counted as its own",
                   step->kind == STEP_CALLS ? "a call" : "the box");
-    history->is_inexact |= step->is_open || step->is_late || step->has_lost_lines;
+    /* The time between calls is taken only on request, and then with the user's edits. */
+    bool is_resting = history->is_running && step->kind == STEP_IDLE;
+    history->is_inexact |= (step->is_open && !is_resting) || step->is_late || step->has_lost_lines;
     if (step->is_open) {
         step->after = history->now;
         step->ended_ms = INT64_MAX;

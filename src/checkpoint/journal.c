@@ -78,6 +78,7 @@ int journal_create(const struct store *store, const char *id, const char *worksp
     AUTO_JTREE cJSON *head = cJSON_CreateObject();
     cJSON_AddNumberToObject(head, "version", FORMAT_VERSION);
     cJSON_AddStringToObject(head, "workspace", workspace);
+    cJSON_AddTrueToObject(head, "takes_turns");
     jtree_add_strings(head, "exclude", &coverage->exclude);
     jtree_add_strings(head, "include", &coverage->include);
     cJSON_AddNumberToObject(head, "max_file", (double)coverage_max_file(coverage));
@@ -138,6 +139,7 @@ static int read_head(const cJSON *head, struct journal *journal, struct error *e
     jtree_read_strings(jtree_get(head, "include"), &coverage->include);
     coverage->max_file_bytes = (uint64_t)jtree_number(head, "max_file");
     coverage->max_total_bytes = (uint64_t)jtree_number(head, "max_total");
+    journal->takes_turns = jtree_flag(head, "takes_turns");
     journal->created_ms = jtree_number(head, "ms");
     journal->workspace = text_copy(span_of(jtree_text(head, "workspace")));
     if (version != FORMAT_VERSION || journal->workspace[0] != '/' ||

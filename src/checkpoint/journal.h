@@ -44,6 +44,7 @@ struct journal {
     struct barriers *barrier_sets;
     size_t barrier_set_count;
     size_t damaged_lines; /* which were passed over */
+    bool takes_turns;     /* its writer waits for an undo (turn.h), which version 0.1.0 did not */
     bool is_damaged;      /* why it failed to load */
 };
 

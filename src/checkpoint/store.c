@@ -14,7 +14,6 @@
 #include "os/dirs.h"
 #include "os/platform.h"
 
-#define LOCK_WAIT_MS 30000 /* half of what the official clients allow a call */
 #define OBJECT_FILE_MAX_BYTES (OBJECT_MAX_BYTES + MIB) /* random data grows when compressed */
 
 int store_git_error(struct error *err, const char *what) {
@@ -66,7 +65,7 @@ void store_close(struct store **store) {
 /* The generation is the lock file's size. */
 int store_lock(struct store *store, bool exclusive, struct error *err) {
     struct stat status;
-    if (fd_lock(store->lock_fd, exclusive ? LOCK_EX : LOCK_SH, LOCK_WAIT_MS) < 0 ||
+    if (fd_lock(store->lock_fd, exclusive ? LOCK_EX : LOCK_SH, STORE_WAIT_MS) < 0 ||
         fstat(store->lock_fd, &status) < 0)
         return errno == EWOULDBLOCK
                    ? error_set(err, "another mcp-box is busy with %s; try again", store->path)

@@ -4,11 +4,13 @@
  *   boxes/     a journal for each box, and for each undo
  *   known/     for each workspace, which file had which contents
  *   lock       shared while checkpoints are made or read, exclusive while they are pruned
+ *   turn-*     see turn.h
  *   reserve-*  room that is held back for a full disk */
 #pragma once
 
 #include "checkpoint/object.h"
 
+#define STORE_WAIT_MS 30000 /* for a lock: half of what the official clients allow a call */
 #define OBJECT_ID_BYTES 20
 #define OBJECT_HEX_BYTES (2 * OBJECT_ID_BYTES + 1)
 #define OBJECT_NO_ROOM (-3)

@@ -7,6 +7,7 @@
 #include "checkpoint/journal.h"
 #include "checkpoint/reserve.h"
 #include "checkpoint/scanner.h"
+#include "checkpoint/turn.h"
 
 #define REPORT_MAX_BYTES (16 * KIB) /* of names in one audit record */
 #define NAMED_LEFT_OUT_MAX 5
@@ -125,6 +126,10 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
 
 static int advance(struct tracker *tracker, enum step_kind next, uint64_t call, cJSON *files,
                    struct error *err) {
+    bool is_idle = tracker->step.kind == STEP_IDLE;
+    AUTO_FD int turn = is_idle ? turn_take_for_box(tracker->store, tracker->workspace, err) : -1;
+    if (is_idle && turn < 0)
+        return -1;
     int result = store_lock(tracker->store, false, err);
     if (result == 0)
         result = advance_locked(tracker, next, call, files, err);
@@ -134,7 +139,8 @@ static int advance(struct tracker *tracker, enum step_kind next, uint64_t call, 
 
 static int start(struct tracker *tracker, const char *id, struct error *err) {
     const struct scanner *scanner = &tracker->scanner;
-    if (store_lock(tracker->store, false, err) < 0)
+    AUTO_FD int turn = turn_take_for_box(tracker->store, tracker->workspace, err);
+    if (turn < 0 || store_lock(tracker->store, false, err) < 0)
         return -1;
     tracker->journal =
         journal_create(tracker->store, id, scanner->workspace, scanner->coverage, err);

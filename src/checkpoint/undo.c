@@ -5,14 +5,27 @@
 #include "base/file.h"
 #include "checkpoint/reserve.h"
 #include "checkpoint/restore.h"
+#include "checkpoint/turn.h"
 #include "os/platform.h"
+
+static int check_between_calls(const struct journal *journal, struct error *err) {
+    const struct journal_step *last = &journal->steps[journal->len - 1];
+    if (!last->is_open || last->kind == STEP_IDLE)
+        return 0;
+    return error_set(err, "%s is still running %s; wait for that to end, or `mcp-box stop %s`",
+                     journal->id, last->kind == STEP_CALLS ? "a call" : "its shutdown",
+                     journal->id);
+}
 
 /* The workspace is read first, as that mends the objects whose contents are still there. */
 static int plan(struct undo *undo, const char *id, struct selection selection, struct error *err) {
     struct history *history = &undo->history;
     if (history_open(history, id, err) < 0)
         return -1;
-    history->is_running = false; /* the lock that it saw is ours */
+    if (undo->has_claim)
+        history->is_running = false; /* the lock that it saw is ours */
+    else if (check_between_calls(&history->journal, err) < 0)
+        return -1;
     if (history_look(history, err) < 0)
         return error_wrap(err, "cannot record the workspace before the undo");
     if (history_select(history, selection, err) < 0)
@@ -23,11 +36,28 @@ static int plan(struct undo *undo, const char *id, struct selection selection, s
     return undo_plan_make(&undo->undo_plan, history, err);
 }
 
-int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err) {
+/* Makes sure that neither the box nor another undo changes the journal or the workspace. */
+static int keep_others_out(struct undo *undo, const char *id, struct error *err) {
     AUTO_STORE struct store *store = store_open(err);
-    if (store == NULL || (undo->claim = journal_claim(store, id, err)) < 0)
+    AUTO_JOURNAL struct journal journal = {0};
+    struct error why;
+    if (store == NULL || journal_load(store, id, &journal, err) < 0)
         return -1;
-    undo->has_claim = true;
+    undo->turn = turn_take_for_undo(store, journal.workspace, &why);
+    undo->has_turn = undo->turn >= 0;
+    /* An earlier release's store has no file for the turn, and a full disk has no room for one. */
+    if (!undo->has_turn && (journal.takes_turns || why.kind == ERROR_TRY_AGAIN))
+        return error_copy(err, &why);
+    if (journal.takes_turns && journal_is_in_use(store, id))
+        return 0;
+    undo->claim = journal_claim(store, id, err);
+    undo->has_claim = undo->claim >= 0;
+    return undo->has_claim ? 0 : -1;
+}
+
+int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err) {
+    if (keep_others_out(undo, id, err) < 0)
+        return -1;
     if (plan(undo, id, selection, err) < 0)
         return -1;
     /* Now that the store knows of damage, a second look reads every file, and may mend it. */
@@ -95,4 +125,6 @@ void undo_free(struct undo *undo) {
     history_free(&undo->history);
     if (undo->has_claim)
         fd_close(&undo->claim);
+    if (undo->has_turn)
+        fd_close(&undo->turn);
 }

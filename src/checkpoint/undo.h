@@ -11,14 +11,16 @@ struct undo {
     size_t edits; /* how many of the actions change something */
     char id[sizeof "undo-3f9a1c"];
     int claim;
-    bool has_claim;
+    bool has_claim; /* of the journal, unless its box runs */
+    int turn;
+    bool has_turn;
 };
 
 #define AUTO_UNDO AUTO(undo_free)
 void undo_free(struct undo *undo);
 
-/* Fills in the history and the undo plan. Fails while the box runs. Changes nothing in the
- * workspace. */
+/* Fills in the history and the undo plan. Fails while a call is open in the workspace, and keeps
+ * further calls waiting until the undo is freed. Changes nothing in the workspace. */
 int undo_prepare(struct undo *undo, const char *id, struct selection selection, struct error *err);
 /* Whether damage to the store, or a database that is open, keeps it from doing all that it should.
  */

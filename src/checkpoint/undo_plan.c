@@ -31,6 +31,17 @@ struct contents {
     bool foreign; /* something that the box did not put there */
 };
 
+/* Whether somebody gave the path new contents before its change `index`. An undo between two calls
+ * does not: it brings back what the path held before an earlier change. */
+static bool was_edited_before(const struct change *own, size_t index) {
+    if (index == 0 || item_same(&own[index - 1].after, &own[index].before))
+        return false;
+    for (size_t i = 0; i < index; i++)
+        if (item_same(&own[i].before, &own[index].before))
+            return false;
+    return true;
+}
+
 /* A path's own changes, oldest first, decide what it should be and whether that loses an edit. */
 static void reverse(const struct change *own, size_t count, bool was_cleared,
                     struct action *action) {
@@ -39,7 +50,7 @@ static void reverse(const struct change *own, size_t count, bool was_cleared,
     if (item_same(now, &action->want))
         return;
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && !item_same(&own[i - 1].after, &own[i].before)) {
+        if (was_edited_before(own, i)) {
             action->conflict = EDITED_BETWEEN;
             return;
         }
@@ -59,7 +70,7 @@ static void reverse(const struct change *own, size_t count, bool was_cleared,
  * may have moved that edit to a path which the undo removes. */
 static bool drops_an_edit(const struct change *own, size_t count, const struct item *want) {
     for (size_t i = 1; i < count; i++)
-        if (item_has_contents(&own[i].before) && !item_same(&own[i - 1].after, &own[i].before) &&
+        if (item_has_contents(&own[i].before) && was_edited_before(own, i) &&
             !item_same(want, &own[i].before))
             return true;
     return false;

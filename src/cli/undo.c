@@ -100,7 +100,8 @@ static int run(const struct invocation *call, struct error *err) {
     const char *id = review_id(call, &ids, err);
     if (id == NULL || undo_prepare(&undo, id, selection, err) < 0)
         return -1;
-    if (undo.history.was_cut_short && check_container_has_gone(id, err) < 0)
+    if (undo.history.was_cut_short && !undo.history.is_running &&
+        check_container_has_gone(id, err) < 0)
         return -1;
     bool is_dry = invocation_flag(call, "dry-run") != NULL;
     bool refused = invocation_flag(call, "force") == NULL && check_safe(&undo, err) < 0;
@@ -120,8 +121,9 @@ const struct verb verb_undo = {
     .operands = "ID",
     .offers = OFFER_IDS,
     .summary = "Take back what a box changed in its workspace",
-    .details = "The box must have run with --checkpoint, and have ended. An undo prints an ID of\n"
-               "its own, which `diff` and `undo` take too.",
+    .details =
+        "The box must have run with --checkpoint. It may still be running, between two calls.\n"
+        "An undo prints an ID of its own, which `diff` and `undo` take too.",
     .min_operands = 1,
     .max_operands = 1,
     .flags = {FLAG_CALL,

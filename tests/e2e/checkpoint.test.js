@@ -62,7 +62,10 @@ test("rm -rf through run_command is undone, and so is the undo", async (t) => {
   await server.call("rm -rf /workspace/* /workspace/.env");
   assert.deepEqual(fs.readdirSync(place.dir), [".git", ".gitignore"]);
   const after = treeOf(place.dir);
-  assert.match((await place.run(["undo", "shell"], 1)).stderr, /is still running/);
+  const whileRunning = await place.run(["undo", "last"]);
+  assert.deepEqual(treeOf(place.dir), before);
+  assert.match(textOf(await server.call("cat src/a.c")), /int a;/);
+  await place.run(["undo", undoIdIn(whileRunning)]);
   await server.close();
 
   const [{ files }] = await place.records("result");

@@ -5,6 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/text.h"
+
 /* Runs `script` as a box's only call, and returns the workspace's print from before. */
 static struct print one_call(const char *setup, const char *script) {
     rig_setup(setup);
@@ -124,12 +127,76 @@ TEST(what_is_not_covered_is_never_destroyed) {
                      "1\n10\n10\n");
 }
 
-TEST(a_running_box_is_not_undone) {
-    rig_setup(":");
-    rig_start(RIG_ID);
+static void assert_refused(const char *why) {
     AUTO_UNDO struct undo undo = {0};
     ck_assert_int_eq(undo_prepare(&undo, RIG_ID, OWN_STEPS, &rig.err), -1);
-    assert_contains(rig.err.text, "box-000001 is still running");
+    assert_contains(rig.err.text, why);
+}
+
+TEST(a_box_is_not_undone_during_a_call) {
+    rig_setup(":");
+    rig_start(RIG_ID);
+    rig_begin();
+    assert_refused("box-000001 is still running a call");
+    rig_end();
+    rig_stop();
+}
+
+TEST(a_running_box_of_an_earlier_release_is_not_undone) {
+    rig_setup(":");
+    rig_start(RIG_ID);
+    AUTO_STORE struct store *store = store_open(&rig.err);
+    AUTO_FREE char *path = journal_path(store, RIG_ID);
+    AUTO_FREE char *script = text_format(
+        "j='%s'; old=$(sed 's/\"takes_turns\":true,//; s/,\"sum\":\"[0-9a-f]*\"//' \"$j\"); "
+        "printf '%%s\\n' \"$old\" >\"$j\"",
+        path);
+    rig_sh(script);
+    assert_refused("is still running, or being undone");
+    rig_stop();
+}
+
+TEST(a_box_is_undone_between_calls_again_and_again) {
+    rig_setup("echo 0 >f; echo 0 >mine");
+    rig_start(RIG_ID);
+    rig_call("echo 1 >f; echo 1 >new");
+    rig_sh("echo edited >mine");
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
+    ck_assert_str_eq(rig_sh("cat *"), "0\nedited\n");
+    ck_assert_str_eq(rig_call("echo 2 >f"), "{\"added\":[],\"changed\":[\"f\"],\"deleted\":[]}");
+    rig_call("echo 3 >f; echo 3 >new");
+    ck_assert_str_eq(rig_undo(RIG_ID, ONLY_CALL(3), false), "");
+    ck_assert_str_eq(rig_sh("cat *"), "2\nedited\n");
+    rig_call("echo 4 >f");
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false), "");
+    ck_assert_str_eq(rig_sh("cat *"), "0\nedited\n");
+    rig_sh("echo edited >f");
+    rig_call("echo 5 >f");
+    ck_assert_str_eq(rig_undo(RIG_ID, OWN_STEPS, false),
+                     "f was edited between two calls that changed it\n");
+    rig_stop();
+}
+
+TEST(a_call_waits_for_an_undo) {
+    rig_setup("echo 0 >f");
+    rig_start(RIG_ID);
+    rig_call("echo 1 >f");
+    int prepared[2];
+    char byte = 0;
+    ck_assert_int_eq(pipe(prepared), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        struct undo undo = {0};
+        if (undo_prepare(&undo, RIG_ID, OWN_STEPS, NULL) < 0 || write(prepared[1], "x", 1) != 1)
+            _exit(1);
+        clock_sleep_ms(100); /* a call that did not wait would run now */
+        _exit(undo_perform(&undo, NULL) < 0);
+    }
+    close(prepared[1]);
+    ck_assert_int_eq(read(prepared[0], &byte, 1), 1);
+    ck_assert_str_eq(rig_call("cp f seen"), "{\"added\":[\"seen\"],\"changed\":[],\"deleted\":[]}");
+    ck_assert_str_eq(rig_sh("cat seen"), "0\n");
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
     rig_stop();
 }
 
