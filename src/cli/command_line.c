@@ -6,8 +6,8 @@
 #include "os/say.h"
 
 /* No tool has such a name. */
-static bool is_meant_as_json(const char *operand) {
-    return strcmp(operand, "-") == 0 || strpbrk(operand, "{[\"' ") != NULL;
+static bool is_meant_as_arguments(const char *operand) {
+    return strcmp(operand, "-") == 0 || strpbrk(operand, "{[\"' =") != NULL;
 }
 
 bool command_line_is_given(const struct invocation *call) {
@@ -17,8 +17,8 @@ bool command_line_is_given(const struct invocation *call) {
         return false;
     if (verb == &verb_config)
         return count == 0 && call->file == NULL;
-    if (verb == &verb_call && count == 2)
-        return is_meant_as_json(call->operands.items[1]);
+    if (verb == &verb_call && count >= 2)
+        return is_meant_as_arguments(call->operands.items[1]);
     return count + 1 == verb->min_operands;
 }
 

@@ -23,7 +23,7 @@ static void print_overview(void) {
     for (const struct verb *const *verb = verbs; *verb != NULL; verb++)
         if ((*verb)->summary != NULL)
             printf("  %-10s %s\n", (*verb)->name, (*verb)->summary);
-    puts("\nTry: mcp-box call shell run_command '{\"command\":\"id\"}'\n"
+    puts("\nTry: mcp-box call shell run_command command=id\n"
          "`mcp-box help VERB` shows a verb's options.");
 }
 

@@ -136,7 +136,7 @@ static int check_operands(const struct invocation *call, struct error *err) {
     if (call->has_line)
         return 0;
     if (call->operands.len == 0 && call->overrides.words.len > 0 && verb == &verb_call)
-        return error_set(err, "call needs TOOL [JSON] before the -- of a command line");
+        return error_set(err, "call needs TOOL and its arguments before the -- of a command line");
     if (call->operands.len < verb->min_operands)
         return error_set(err, "%s needs %s", verb->name, verb->operands);
     if (call->operands.len > verb->max_operands)

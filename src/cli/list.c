@@ -145,6 +145,8 @@ static int run(const struct invocation *call, struct error *err) {
     AUTO_SPECSET struct specset specset = {0};
     if (invocation_specset(call, &specset, err) < 0)
         return -1;
+    if (specset_overlooks_project(&specset))
+        say(PROJECT_SPEC_HINT);
     struct engine engine;
     bool has_engine = engine_open(&engine, err) == 0;
     if (!has_engine)

@@ -137,6 +137,8 @@ static int run(const struct invocation *call, struct error *err) {
         return -1;
     if (lock_servers(&specset, &locked, err) < 0)
         return -1;
+    if (only_checks && !specset.has_lock && specset_overlooks_project(&specset))
+        return error_set(err, "there is no %s; " PROJECT_SPEC_HINT, specset.lock_path);
     if (only_checks && !specset.has_lock)
         return error_set(err, "there is no %s; `mcp-box lock` writes it", specset.lock_path);
     AUTO_BUF struct buf before = {0};

@@ -11,6 +11,7 @@
 #include "cli/box_choice.h"
 #include "cli/output.h"
 #include "cli/verb.h"
+#include "mounts/folder_stamps.h"
 #include "os/say.h"
 #include "os/timestamp.h"
 
@@ -107,8 +108,13 @@ static int add_new_logs(struct view *view, struct strv *known, struct error *err
 
 static int print_logs(struct view *view, bool follows, struct error *err) {
     AUTO_STRV struct strv known = {0};
+    AUTO(folder_stamps_free) struct folder_stamps folder = {0};
+    AUTO_FREE char *any_log = log_folder_path("any", false, err);
+    if (any_log == NULL)
+        return -1;
+    folder_stamps_add_parent(&folder, any_log);
     for (;; clock_sleep_ms(FOLLOW_INTERVAL_MS)) {
-        if (view->with_ids && add_new_logs(view, &known, err) < 0)
+        if (view->with_ids && folder_stamps_renew(&folder) && add_new_logs(view, &known, err) < 0)
             return -1;
         bool may_grow = view->with_ids;
         for (size_t i = 0; i < view->ids.len; i++) {

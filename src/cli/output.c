@@ -2,11 +2,15 @@
 
 #include <stdio.h>
 #include <strings.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "os/env.h"
 #include "os/say.h"
+
+#define WIDTH_MIN 20
 
 void output_text(struct span text) {
     AUTO_BUF struct buf safe = {0};
@@ -60,6 +64,14 @@ int output_jtree(const cJSON *document, struct error *err) {
     return jtree_print(document, true, &text, err) < 0 ? -1 : output_json(buf_view(&text), err);
 }
 
+size_t output_width(void) {
+    struct winsize size = {0};
+    uint64_t width = 0;
+    if (!text_to_uint(span_of(env_get("COLUMNS")), UINT16_MAX, &width) || width == 0)
+        width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    return width > 0 && width < WIDTH_MIN ? WIDTH_MIN : (size_t)width;
+}
+
 struct size_text output_size(uint64_t bytes) {
     static const char *const units[] = {"KiB", "MiB", "GiB", "TiB"};
     struct size_text size;
@@ -79,13 +91,18 @@ void table_add(struct table *table, const char *const *cells) {
     }
 }
 
+size_t table_width_of(const struct table *table, size_t column) {
+    size_t width = 0;
+    for (size_t i = column; i < table->cells.len; i += table->columns)
+        if (strlen(table->cells.items[i]) > width)
+            width = strlen(table->cells.items[i]);
+    return width;
+}
+
 void table_print(const struct table *table) {
     size_t widths[TABLE_COLUMNS_MAX] = {0};
-    for (size_t i = 0; i < table->cells.len; i++) {
-        size_t len = strlen(table->cells.items[i]);
-        if (len > widths[i % table->columns])
-            widths[i % table->columns] = len;
-    }
+    for (size_t i = 0; i < table->columns; i++)
+        widths[i] = table_width_of(table, i);
     bool bold = say_may_decorate(STDOUT_FILENO);
     for (size_t i = 0; i < table->cells.len; i++) {
         size_t column = i % table->columns;

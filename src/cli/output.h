@@ -14,6 +14,9 @@ bool output_confirm(const char *question);
 int output_json(struct span json, struct error *err);
 int output_jtree(const cJSON *document, struct error *err);
 
+/* How many columns a line may take: COLUMNS, or else the terminal's width. 0 for no limit. */
+size_t output_width(void);
+
 /* A size for a person, such as "1.5 GiB". */
 struct size_text {
     char text[32];
@@ -31,5 +34,7 @@ struct table {
 
 /* `cells` has one text for each column. They may come from a box. */
 void table_add(struct table *table, const char *const *cells);
+/* Of its longest cell, in bytes. */
+size_t table_width_of(const struct table *table, size_t column);
 void table_print(const struct table *table);
 void table_free(struct table *table);

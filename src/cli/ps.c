@@ -1,11 +1,15 @@
 #include "cli/verb.h"
 
+#include <signal.h>
+
+#include "audit/log_folder.h"
 #include "base/text.h"
 #include "cli/boxes.h"
 #include "cli/output.h"
 #include "mounts/alerts.h"
 #include "os/say.h"
 #include "os/timestamp.h"
+#include "wire/status.h"
 
 static int newest_first(const void *a, const void *b) {
     return strcmp(jtree_text(*(cJSON *const *)b, "started"),
@@ -34,14 +38,34 @@ static const char *or_dash(const char *text) {
     return text[0] != '\0' ? text : "-";
 }
 
+/* Many servers run until a signal ends them. If it was we who sent it, their status means nothing.
+ */
+static bool was_stopped(const cJSON *box) {
+    int64_t signal = jtree_number(box, "status") - STATUS_SIGNAL_BASE;
+    if (signal != SIGTERM && signal != SIGKILL && signal != SIGINT && signal != SIGHUP)
+        return false;
+    AUTO_JTREE cJSON *exit = boxes_record(jtree_text(box, "id"), log_folder_read_exit);
+    const char *by = jtree_text(exit, "stopped_by");
+    return by[0] != '\0' && strcmp(by, "handshake") != 0 &&
+           strcmp(jtree_text(box, "cause"), "out-of-memory") != 0;
+}
+
+static void put_state(const cJSON *box, struct buf *state) {
+    if (was_stopped(box)) {
+        buf_add_str(state, "stopped");
+        return;
+    }
+    buf_add_str(state, jtree_text(box, "state"));
+    if (cJSON_IsNumber(jtree_get(box, "status")))
+        buf_printf(state, " (%d)", (int)jtree_number(box, "status"));
+}
+
 static void add_row(struct table *table, const cJSON *box) {
     AUTO_BUF struct buf state = {0};
     AUTO_BUF struct buf started = {0};
     AUTO_BUF struct buf policy = {0};
     AUTO_STRV struct strv policies = {0};
-    buf_add_str(&state, jtree_text(box, "state"));
-    if (cJSON_IsNumber(jtree_get(box, "status")))
-        buf_printf(&state, " (%d)", (int)jtree_number(box, "status"));
+    put_state(box, &state);
     timestamp_put_local(&started, jtree_text(box, "started"));
     jtree_read_strings(jtree_get(box, "policy"), &policies);
     strv_join(&policies, ",", &policy);

@@ -3,6 +3,7 @@
 #include "box_client/box_client.h"
 #include "endpoint/endpoint.h"
 #include "endpoint/exposure.h"
+#include "front/refusal.h"
 #include "mounts/mounts.h"
 #include "run/run.h"
 #include "wire/status.h"
@@ -26,8 +27,12 @@ static int run_endpoint(const struct invocation *call, const struct spec *spec, 
 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
-    if (read_spec(call, &spec, err) < 0)
-        return -1;
+    if (read_spec(call, &spec, err) < 0) {
+        if (invocation_has_http(call) || call->overrides.exec || spec.is_command)
+            return -1;
+        front_refuse(err);
+        return STATUS_OWN_FAILURE;
+    }
     if (invocation_has_http(call))
         return run_endpoint(call, &spec, err);
     if (spec.is_command)

@@ -2,6 +2,7 @@
 
 #include "endpoint/endpoint.h"
 #include "endpoint/exposure.h"
+#include "front/refusal.h"
 #include "lock/enforce.h"
 #include "mounts/mounts.h"
 #include "run/serve.h"
@@ -23,14 +24,21 @@ static int serve_endpoint(const struct invocation *call, const struct specset *s
     return endpoint_run(&call->http, &call->stdio_words, err);
 }
 
+static int refuse(const struct invocation *call, const struct error *err) {
+    if (invocation_has_http(call))
+        return -1;
+    front_refuse(err);
+    return EXIT_FAILURE;
+}
+
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPECSET struct specset specset = {0};
     AUTO_STRV struct strv names = {0};
     AUTO_STRV struct strv flags = {0};
     if (invocation_specset(call, &specset, err) < 0)
-        return -1;
+        return refuse(call, err);
     if (specset_own_servers(&specset, &names, err) < 0)
-        return -1;
+        return refuse(call, err);
     if (invocation_has_http(call))
         return serve_endpoint(call, &specset, &names, err);
     strv_add(&flags, "--" FLAG_LAZY_BY_DEFAULT);

@@ -56,7 +56,14 @@ static int revoke_approval(const char *file, struct error *err) {
 }
 
 static int run(const struct invocation *call, struct error *err) {
-    const char *file = call->operands.items[0];
+    if (call->file != NULL && call->operands.len > 0)
+        return invocation_misuse(call->verb, "name the file once, with or without -f");
+    if (call->file == NULL && call->operands.len == 0)
+        return invocation_misuse(call->verb, "trust needs FILE%s",
+                                 access(PROJECT_SPEC_NAME, F_OK) == 0
+                                     ? ", such as the " PROJECT_SPEC_NAME " in this folder"
+                                     : "");
+    const char *file = call->file != NULL ? call->file : call->operands.items[0];
     bool is_check = invocation_flag(call, "check") != NULL;
     bool is_dry_run = invocation_flag(call, "dry-run") != NULL;
     bool only_shows = is_check || is_dry_run;
@@ -110,8 +117,8 @@ const struct verb verb_trust = {
     .details = "A spec that reaches beyond its own folder works with -f only once it is approved,\n"
                "and until it changes. On a terminal, this asks first; in a script it approves\n"
                "at once. To look without approving, add --dry-run.",
-    .min_operands = 1,
     .max_operands = 1,
+    .takes_file = true,
     .flags = {{"dry-run", NULL, "Only show what it asks for", 0},
               {"check", NULL, "Approve nothing; fail if an approval is missing", 0},
               {"yes", NULL, "Do not ask", 'y'},

@@ -1,5 +1,7 @@
 #include "spec/specset.h"
 
+#include <unistd.h>
+
 #include <stdio.h>
 
 #include "base/text.h"
@@ -54,6 +56,10 @@ struct entry *specset_add(struct specset *specset, enum entry_kind kind, const c
     return entry;
 }
 
+bool specset_overlooks_project(const struct specset *specset) {
+    return !specset->is_project && access(PROJECT_SPEC_NAME, F_OK) == 0;
+}
+
 const struct entry *specset_require(const struct specset *specset, enum entry_kind kind,
                                     const char *name, struct error *err) {
     const struct entry *entry = specset_find(specset, kind, name, false);
@@ -67,6 +73,11 @@ const struct entry *specset_require(const struct specset *specset, enum entry_ki
             suggestion_consider(&near, specset->items[i].name);
     if (kind == ENTRY_SERVER && name[0] == '@' && strchr(name, '/') != NULL)
         error_format(err, "unknown server '%s'; for the npm package, write npm:%s", name, name);
+    else if (specset_overlooks_project(specset) && near.best != NULL)
+        error_format(err, "unknown %s '%s'; did you mean '%s'? Or, " PROJECT_SPEC_HINT,
+                     kind_names[kind], name, near.best);
+    else if (specset_overlooks_project(specset))
+        error_format(err, "unknown %s '%s'; " PROJECT_SPEC_HINT, kind_names[kind], name);
     else if (near.best != NULL)
         error_format(err, "unknown %s '%s'; did you mean '%s'?", kind_names[kind], name, near.best);
     else if (kind == ENTRY_SERVER)
@@ -103,6 +114,8 @@ int specset_own_servers(const struct specset *specset, struct strv *names, struc
     for (size_t i = 0; i < specset->len; i++)
         if (is_own_server(&specset->items[i]) && !strv_has(names, specset->items[i].name))
             strv_add(names, specset->items[i].name);
+    if (names->len == 0 && specset_overlooks_project(specset))
+        return error_set(err, "%s defines no servers; " PROJECT_SPEC_HINT, specset->spec_path);
     if (names->len == 0)
         return error_set(err, "%s defines no servers; add some%s", specset->spec_path,
                          specset->is_project ? "" : ", or name another file with -f");

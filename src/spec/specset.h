@@ -44,6 +44,10 @@ struct specset {
     struct digest spec_digest; /* of a project's file, as it was read */
 };
 
+#define PROJECT_SPEC_NAME "mcp-box.yaml" /* by convention */
+#define PROJECT_SPEC_HINT                                                                          \
+    "to use the " PROJECT_SPEC_NAME " in this folder, add -f " PROJECT_SPEC_NAME
+
 #define AUTO_SPECSET AUTO(specset_free)
 
 /* The built-ins, the system's files and the user's. Never looks in the current folder: a cloned
@@ -67,6 +71,10 @@ struct entry *specset_add(struct specset *specset, enum entry_kind kind, const c
 void specset_drop_own_servers(struct specset *specset);
 /* Appends the names of the servers that the spec defines, in its order. */
 int specset_own_servers(const struct specset *specset, struct strv *names, struct error *err);
+
+/* Whether the current folder has a PROJECT_SPEC_NAME that is not in use, for a message to name. It
+ * is not read. */
+bool specset_overlooks_project(const struct specset *specset);
 
 const struct entry *specset_find(const struct specset *specset, enum entry_kind kind,
                                  const char *name, bool is_builtin);
