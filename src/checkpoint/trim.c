@@ -13,6 +13,7 @@
 #include "checkpoint/journal.h"
 #include "checkpoint/node.h"
 #include "checkpoint/reserve.h"
+#include "checkpoint/turn.h"
 #include "os/dirs.h"
 #include "os/path.h"
 
@@ -234,6 +235,8 @@ int trim_checkpoints(const struct trim *trim, struct trimmed *outcome, struct er
     struct sweep sweep = {.store = store, .outcome = outcome, .err = err};
     int result = trim_locked(&sweep, trim);
     free(sweep.objects);
+    if (!trim->dry_run)
+        turn_remove_unused(store);
     return result;
 }
 

@@ -8,3 +8,6 @@
 /* Each returns a descriptor that holds the turn until it is closed, or -1. */
 int turn_take_for_box(const struct store *store, const char *workspace, struct error *err);
 int turn_take_for_undo(const struct store *store, const char *workspace, struct error *err);
+
+/* Removes the empty file of each turn that nobody holds. */
+void turn_remove_unused(const struct store *store);

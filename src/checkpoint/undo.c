@@ -45,10 +45,10 @@ static int keep_others_out(struct undo *undo, const char *id, struct error *err)
         return -1;
     undo->turn = turn_take_for_undo(store, journal.workspace, &why);
     undo->has_turn = undo->turn >= 0;
-    /* An earlier release's store has no file for the turn, and a full disk has no room for one. */
-    if (!undo->has_turn && (journal.takes_turns || why.kind == ERROR_TRY_AGAIN))
+    /* A full disk may have no room for the turn's file. A box that has ended is undone even so. */
+    if (!undo->has_turn && why.kind == ERROR_TRY_AGAIN)
         return error_copy(err, &why);
-    if (journal.takes_turns && journal_is_in_use(store, id))
+    if (undo->has_turn && journal.takes_turns && journal_is_in_use(store, id))
         return 0;
     undo->claim = journal_claim(store, id, err);
     undo->has_claim = undo->claim >= 0;

@@ -21,6 +21,7 @@ struct relay {
     struct mcp_pending requests[2];
     struct answer_filter filter;
     struct server_questions questions;
+    bool has_reported_list[MCP_LIST_COUNT]; /* as closed */
     size_t cancelled;   /* of the client's requests, to which a late answer may yet come */
     struct strv warned; /* each warning is given once */
 };
@@ -139,6 +140,17 @@ static void take_unreadable(struct relay *relay, enum relay_side from,
 
 /* Requests and notifications. */
 
+/* A closed list is reported once, as a restart replays the request. The gateway asks for every list
+ * of its own accord, so that says nothing about what a client wanted. */
+static bool is_worth_reporting(struct relay *relay, const struct mcp_message *denied) {
+    enum mcp_list list;
+    if (!mcp_list_of(denied->method, &list))
+        return true;
+    bool is_first = !relay->has_reported_list[list];
+    relay->has_reported_list[list] = true;
+    return is_first && !relay->options.spec->is_behind_gateway;
+}
+
 /* False if the client's message goes no further; the client has then been told. */
 static bool is_permitted(struct relay *relay, const struct mcp_message *message,
                          struct verdict *verdict) {
@@ -154,7 +166,7 @@ static bool is_permitted(struct relay *relay, const struct mcp_message *message,
     }
     if (verdict->decision == DECISION_TOOL_DENIED)
         report_denial(relay, RELAY_CLIENT, "tool", verdict->tool, verdict->why.text);
-    else
+    else if (is_worth_reporting(relay, message))
         report_denial(relay, RELAY_CLIENT, "method", message->method_name, verdict->why.text);
     AUTO_DRAFT struct mcp_draft denial = {0};
     if (message->kind == MCP_REQUEST)

@@ -176,6 +176,7 @@ int resolve_without_lock(const struct specset *specset, const char *server,
                           .protects = true,
                           .audits = true,
                           .is_lazy = overrides->is_lazy_by_default,
+                          .is_behind_gateway = overrides->is_lazy_by_default,
                           .is_preview = overrides->is_preview};
     struct server_origin origin;
     if (setting_bool(SETTING_LAZY, &spec->is_lazy, err) < 0)

@@ -130,6 +130,7 @@ struct spec {
     bool checkpoints;
     bool audits;
     bool is_lazy;
+    bool is_behind_gateway; /* its client is `serve` */
 
     bool is_preview;                /* see struct overrides */
     char project[PROJECT_ID_BYTES]; /* stands for the project that defines it; "" if none does */

@@ -116,8 +116,7 @@ TEST(pruning_goes_by_age_and_then_by_size) {
     rig_undo("new-000001", OWN_STEPS, false);
     assert_print(before_last);
     ck_assert_str_eq(boxes_after(&(struct trim){.before_ms = INT64_MAX}), "\n");
-    ck_assert_str_eq(rig_sh("cd ../mcp-box/checkpoints; find . -type f ! -name 'turn-*'"),
-                     "./lock\n");
+    ck_assert_str_eq(rig_sh("cd ../mcp-box/checkpoints; find . -type f"), "./lock\n");
 }
 
 TEST(pruning_spares_a_running_box) {

@@ -422,3 +422,15 @@ TEST(an_apps_page_loses_the_hosts_that_its_box_lacks) {
     assert_contains(out, "may not reach https://[secret:S].example: the box has no network; to "
                          "allow it, add --allow-host [secret:S].example\n");
 }
+
+TEST(a_closed_list_is_a_denial_once_and_never_for_the_gateway) {
+    RIG("shell --allow-tool t");
+    const char *list = RPC("\"id\":1,\"method\":\"resources/list\"");
+    assert_contains(feed(&rig, RELAY_CLIENT, list), "denied method resources/list");
+    ck_assert_ptr_null(strstr(feed(&rig, RELAY_CLIENT, list), "denied method"));
+    rig.spec.is_behind_gateway = true;
+    expect(&rig, RELAY_CLIENT, RPC("\"id\":2,\"method\":\"prompts/list\""),
+           "<" RPC("\"id\":2,\"result\":{\"prompts\":[]}") "\n");
+    assert_contains(feed(&rig, RELAY_CLIENT, RPC("\"id\":3,\"method\":\"prompts/get\"")),
+                    "denied method prompts/get");
+}
