@@ -1,11 +1,11 @@
 #include "checkpoint/database_plan.h"
 
 #include "base/text.h"
+#include "checkpoint/database_likeness.h"
 #include "checkpoint/dirlist.h"
 #include "checkpoint/draft.h"
 #include "checkpoint/handle.h"
 
-#define PAGE_MIN_BYTES 512
 #define EDITED_BETWEEN "belongs to a database that was edited between two calls that changed it"
 
 struct database_planner {
@@ -53,26 +53,12 @@ void database_actions_free(struct database_actions *actions) {
     *actions = (struct database_actions){0};
 }
 
-/* Merely reading a database makes an empty WAL, which says the same as none. */
-static bool holds_nothing(const struct item *item) {
-    static const struct object_id empty = {{0xe6, 0x9d, 0xe2, 0x9b, 0xb2, 0xd1, 0xd6,
-                                            0x43, 0x4b, 0x8b, 0x29, 0xae, 0x77, 0x5a,
-                                            0xd8, 0xc2, 0xe4, 0x8c, 0x53, 0x91}};
-    return item->kind == ITEM_ABSENT ||
-           (item->kind == ITEM_FILE && object_id_compare(&item->id, &empty) == 0);
-}
-
-/* SQLite makes the file when it opens it, and writes nothing until the first commit. */
-static bool is_unwritten_database(const char *path, const struct item *item) {
-    return item->kind == ITEM_FILE && holds_nothing(item) &&
-           (text_ends(path, ".db") || text_ends(path, ".sqlite") || text_ends(path, ".sqlite3"));
-}
-
 static bool same_data(const struct database_state *a, const struct database_state *b) {
     for (size_t part = 0; part < DATABASE_DATA_PARTS; part++) {
         const struct item *ours = &a->parts[part];
         const struct item *theirs = &b->parts[part];
-        bool both_empty = part != PART_MAIN && holds_nothing(ours) && holds_nothing(theirs);
+        bool both_empty = part != PART_MAIN && database_part_holds_nothing(ours) &&
+                          database_part_holds_nothing(theirs);
         if (!both_empty && !item_same(ours, theirs))
             return false;
     }
@@ -84,40 +70,6 @@ static bool any_data_part(const struct database_state *state, bool (*test)(const
         if (test(&state->parts[part]))
             return true;
     return false;
-}
-
-static bool starts_as(const struct store *store, const struct item *item,
-                      bool (*test)(struct span)) {
-    struct object_head head;
-    return item->kind == ITEM_FILE && store_peek(store, &item->id, &head) &&
-           test((struct span){head.start, sizeof head.start});
-}
-
-/* A journal that is not in use is empty, or starts with zeros. */
-static bool may_be_journal(const struct store *store, const struct item *item) {
-    struct object_head head;
-    return item->kind == ITEM_FILE &&
-           (!store_peek(store, &item->id, &head) || head.size == 0 || head.start[0] == '\0');
-}
-
-/* During its first transaction a database has pages, but not yet the first one with the header. */
-static bool may_lack_its_header(const struct store *store, const struct item *item) {
-    struct object_head head;
-    return item->kind == ITEM_FILE && store_peek(store, &item->id, &head) && head.size > 0 &&
-           head.size % PAGE_MIN_BYTES == 0 && head.start[0] == '\0';
-}
-
-/* People name files "travel-journal", so that name alone is not enough. */
-static bool looks_like_database(const struct store *store, const struct database_state *state) {
-    const struct item *parts = state->parts;
-    if (parts[PART_WAL].kind != ITEM_ABSENT || parts[PART_SHM].kind != ITEM_ABSENT)
-        return true;
-    if (item_is_left_out(&parts[PART_MAIN]) && may_be_journal(store, &parts[PART_JOURNAL]))
-        return true;
-    if (parts[PART_JOURNAL].kind != ITEM_ABSENT && may_lack_its_header(store, &parts[PART_MAIN]))
-        return true;
-    return starts_as(store, &parts[PART_MAIN], database_is_main_file) ||
-           starts_as(store, &parts[PART_JOURNAL], database_is_journal);
 }
 
 static int read_state(struct database_planner *planner, struct database *database,
@@ -138,7 +90,9 @@ static int read_state(struct database_planner *planner, struct database *databas
             ITEM_ABSENT;
     database->has_main_file |= state->parts[PART_MAIN].kind != ITEM_ABSENT;
     if (!database->looks_like_database)
-        database->looks_like_database = looks_like_database(history->store, state);
+        database->looks_like_database =
+            database_likeness(history->store, database->path, state->parts) >=
+            (tree == &history->now ? LIKENESS_UNWRITTEN : LIKENESS_SURE);
     return 0;
 }
 
@@ -219,7 +173,8 @@ static bool was_interrupted(const struct database *database) {
         (!database->has_draft && database->want.parts[PART_MAIN].kind != ITEM_ABSENT))
         return false;
     for (size_t part = PART_WAL; part < DATABASE_DATA_PARTS; part++)
-        if (!holds_nothing(&now[part]) && !item_same(&now[part], &database->want.parts[part]) &&
+        if (!database_part_holds_nothing(&now[part]) &&
+            !item_same(&now[part], &database->want.parts[part]) &&
             !item_same(&now[part], &database->last.parts[part]))
             return false;
     return true;
@@ -249,7 +204,7 @@ bool database_is_open_below(const struct history *history, const char *path) {
     for (size_t i = 0; folder != NULL && i < folder->count; i++) {
         const struct node *child = &folder->children[i];
         AUTO_FREE char *below = text_format("%s/%s", path, child->name);
-        bool may_be_database = child->is_database || is_unwritten_database(below, &child->item);
+        bool may_be_database = child->is_database || database_is_unwritten(below, &child->item);
         if (may_be_database ? is_open(history, below) : database_is_open_below(history, below))
             return true;
     }
@@ -406,7 +361,6 @@ static int plan_database(struct database_planner *planner, struct span main_path
         return 0;
     if (read_steps(planner, &database) < 0)
         return -1;
-    database.looks_like_database |= is_unwritten_database(path, &database.now.parts[PART_MAIN]);
     bool is_database =
         database.looks_like_database && database.has_main_file && !database.has_folder;
     if (!is_database && !database.has_damaged_listing)
@@ -422,41 +376,33 @@ static int plan_database(struct database_planner *planner, struct span main_path
                : 0;
 }
 
-/* A quick test, which passes few other files. An encrypted database is known only by its size. */
-static bool may_be_main_file(const struct store *store, const struct item *item) {
-    struct object_head head;
-    if (item->kind != ITEM_FILE)
-        return item_is_irreplaceable(item);
-    if (!store_peek(store, &item->id, &head))
-        return true;
-    return database_is_main_file((struct span){head.start, sizeof head.start}) ||
-           (head.size > 0 && head.size % PAGE_MIN_BYTES == 0);
-}
-
-/* The file may have become a database since the last step, or gained a WAL or a journal. */
-static bool may_be_main_file_now(const struct database_planner *planner, const char *path) {
-    const struct node *node = node_at(&planner->history->scanner.root, path);
-    if (node != NULL && (may_be_main_file(planner->history->store, &node->item) ||
-                         is_unwritten_database(path, &node->item)))
-        return true;
-    for (size_t part = PART_WAL; part < DATABASE_PARTS; part++) {
-        AUTO_FREE char *other = text_format("%s%s", path, database_suffix(part));
-        if (node_at(&planner->history->scanner.root, other) != NULL)
-            return true;
+/* Whether the path may be a main file: before its changes, after them, or now. It loads no listing,
+ * so it is quick, and it passes few other files. */
+static bool may_be_main_file(const struct history *history, const struct change *own,
+                             size_t count) {
+    struct database_state states[3] = {0};
+    states[0].parts[PART_MAIN] = own->before;
+    states[1].parts[PART_MAIN] = own[count - 1].after;
+    struct database_state *now = &states[2];
+    for (size_t part = 0; part < DATABASE_PARTS; part++) {
+        AUTO_FREE char *path = text_format("%s%s", own->path, database_suffix(part));
+        const struct node *node = node_at(&history->scanner.root, path);
+        if (node != NULL)
+            now->parts[part] = node->item;
     }
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (database_likeness(history->store, own->path, states[i].parts) != LIKENESS_NONE)
+            return true;
     return false;
 }
 
 /* `own` is all of one path's changes. */
 static int plan_path(struct database_planner *planner, const struct change *own, size_t count) {
-    const struct store *store = planner->history->store;
     struct span stem = database_stem(own->path);
     if (own->path[0] == '\0')
         return 0;
-    bool may_be_main = may_be_main_file(store, &own->before) ||
-                       may_be_main_file(store, &own[count - 1].after) ||
-                       may_be_main_file_now(planner, own->path);
-    if (may_be_main && plan_database(planner, span_of(own->path)) < 0)
+    if (may_be_main_file(planner->history, own, count) &&
+        plan_database(planner, span_of(own->path)) < 0)
         return -1;
     return own->path[stem.len] != '\0' ? plan_database(planner, stem) : 0;
 }
