@@ -7,6 +7,7 @@
 #include "audit/log_folder.h"
 #include "checkpoint/trim.h"
 #include "cli/output.h"
+#include "git/leftovers.h"
 #include "launcher/open.h"
 #include "lazy/cache.h"
 #include "os/say.h"
@@ -81,6 +82,26 @@ static void prune_answers(struct pruning *pruning, struct error *err) {
         note_removal(pruning, "answers", names.items[i], NULL);
 }
 
+static void prune_git_folders(struct pruning *pruning, struct error *err) {
+    AUTO_LAUNCHER struct launcher *launcher = launcher_open(NULL);
+    AUTO_BOX_LIST struct box_list boxes = {0};
+    AUTO_STRV struct strv existing = {0};
+    AUTO_STRV struct strv removed = {0};
+    AUTO_STRV struct strv kept = {0};
+    bool is_known = launcher != NULL && launcher->ops->list(launcher, &boxes, err) == 0;
+    for (size_t i = 0; i < boxes.len; i++)
+        strv_add(&existing, boxes.items[i].id);
+    if (git_leftovers_prune(is_known ? &existing : NULL, pruning->is_dry_run, &removed, &kept,
+                            err) < 0)
+        note_removal(pruning, "git-folder", "that are due", err);
+    for (size_t i = 0; i < removed.len; i++)
+        note_removal(pruning, "git-folder", removed.items[i], NULL);
+    for (size_t i = 0; i < kept.len; i++)
+        say("kept %s, which may hold git work that has not been passed on; the next run with --git "
+            "in its work tree does that",
+            kept.items[i]);
+}
+
 static int prune_launcher(struct pruning *pruning, struct error *err) {
     struct prune_options options = {.is_dry_run = pruning->is_dry_run,
                                     .note = note_removal,
@@ -127,6 +148,7 @@ static int run(const struct invocation *call, struct error *err) {
         say("containers and images were left alone: %s", err->text);
         pruning.has_failed = true;
     }
+    prune_git_folders(&pruning, err);
     if (invocation_flag(call, "json") == NULL)
         print_removed(&pruning);
     else if (output_jtree(removed, err) < 0)

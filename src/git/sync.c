@@ -62,6 +62,19 @@ static int compare_indexes(const struct sync *sync, struct index_file *a, struct
     return !index_files_equal(a, b);
 }
 
+bool sync_has_all_crossed(struct private_folder *folder) {
+    const struct sync sync = {.folder = folder};
+    AUTO(state_free) struct git_state box = {0};
+    struct error ignored;
+    if (folder->git_fd < 0)
+        return true;
+    if (read_state(box_folders(&sync), &box, NULL, &ignored) < 0 ||
+        !refs_equal(&box.refs, &folder->base.refs))
+        return false;
+    return box.index.bytes.len == 0 ||
+           compare_indexes(&sync, &box.index, &folder->base.index, &ignored) == 0;
+}
+
 /* What is wrong with the host's side is never a reason to give up the box's work. */
 static int read_host(const struct sync *sync, struct crossing *crossing, struct stamps *stamps,
                      struct error *err) {

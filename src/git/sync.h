@@ -19,3 +19,5 @@ struct sync {
 int sync_run(const struct sync *sync, struct error *err);
 /* Removes a lock that the folder's killed run has left in the repository. */
 void sync_break_lock(const struct sync *sync);
+/* Whether the box has no commit or staged change that has yet to cross. False in doubt. */
+bool sync_has_all_crossed(struct private_folder *folder);

@@ -1,6 +1,7 @@
 /* What crosses between a box's git folder and the person's repository. The real git plays both
  * sides, with no container. */
 #include "git/session.h"
+#include "git/leftovers.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -307,6 +308,28 @@ TEST(a_killed_runs_folder_and_lock_are_taken_over) {
     ck_assert_str_eq(sync_at(GIT_MOMENT_END), "");
     git_session_close(&session);
     ck_assert_str_eq(host("ls ~/.local/state/mcp-box/git/*; git rev-list --count HEAD"), "4");
+}
+
+TEST(pruning_removes_only_a_left_folder_whose_work_has_crossed) {
+    AUTO_STRV struct strv existing = {0};
+    AUTO_STRV struct strv removed = {0};
+    AUTO_STRV struct strv kept = {0};
+    set_up("commit a");
+    assert_crosses("commit b");
+    host("cd ~/.local/state/mcp-box/git/*; cp -a box crossed; cp -a box lingering");
+    box("echo c >c; git add c");
+    host("cd ~/.local/state/mcp-box/git/*; cp -a box staged");
+    box("git reset -q; git commit -q --allow-empty -m d");
+    host("cd ~/.local/state/mcp-box/git/*; cp -a box committed");
+    const char *list = "ls ~/.local/state/mcp-box/git/* | xargs";
+    ck_assert_int_eq(git_leftovers_prune(NULL, false, &removed, &kept, NULL), 0);
+    ck_assert_uint_eq(removed.len + kept.len, 0);
+    strv_add(&existing, "lingering");
+    ck_assert_int_eq(git_leftovers_prune(&existing, true, &removed, &kept, NULL), 0);
+    ck_assert(removed.len == 1 && kept.len == 2);
+    ck_assert_str_eq(host(list), "box committed crossed lingering staged");
+    ck_assert_int_eq(git_leftovers_prune(&existing, false, &removed, &kept, NULL), 0);
+    ck_assert_str_eq(host(list), "box committed lingering staged");
 }
 
 TEST(the_box_gets_a_name_and_no_program_or_login) {
