@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "os/env.h"
+#include "os/say.h"
 
 #define WAIT_STEP_MS 2
 #define READ_STEP_BYTES (4 * KIB)
@@ -71,8 +72,8 @@ static bool has_terminal(void) {
 
 /* A group of its own lets us end all that a process has started. At a terminal it stays in ours,
  * because only the foreground group can ask for a password. */
-static pid_t spawn(const struct process_request *request, int input, int output) {
-    const int errors[] = {[PROCESS_STDERR_OURS] = PROCESS_FD_OURS,
+static pid_t spawn(const struct process_request *request, int input, int output, int relayed) {
+    const int errors[] = {[PROCESS_STDERR_OURS] = relayed >= 0 ? relayed : PROCESS_FD_OURS,
                           [PROCESS_STDERR_DROPPED] = PROCESS_FD_NULL,
                           [PROCESS_STDERR_MERGED] = output};
     const int fds[PROCESS_FDS] = {input, output, errors[request->errors], PROCESS_FD_OURS};
@@ -109,24 +110,49 @@ static pid_t try_to_reap(pid_t pid, int *status) {
     return reaped;
 }
 
+/* Most programs fail, or lose text, when a write to their stderr would block. */
+static int open_relay(const struct process_request *request, int errors[2]) {
+    int flags = fcntl(STDERR_FILENO, F_GETFL);
+    bool is_needed =
+        request->errors == PROCESS_STDERR_OURS && flags >= 0 && (flags & O_NONBLOCK) != 0;
+    return is_needed ? fd_pipe(errors) : 0;
+}
+
+/* Passes on a piece of its stderr, if one is there. Returns whether there may be more. */
+static bool relay_errors(struct process *process) {
+    char bytes[READ_STEP_BYTES];
+    struct pollfd errors = {.fd = process->errors, .events = POLLIN};
+    if (process->errors < 0 || poll(&errors, 1, 0) <= 0)
+        return false;
+    ssize_t count = read(process->errors, bytes, sizeof bytes);
+    if (count > 0)
+        say_raw((struct span){bytes, (size_t)count});
+    else if (count == 0 || errno != EINTR)
+        fd_close(&process->errors);
+    return count > 0 && clock_left_ms(process->deadline) > 0;
+}
+
 int process_start(struct process *process, const struct process_request *request,
                   struct error *err) {
     int input[2] = {-1, -1};
     int output[2] = {-1, -1};
+    int errors[2] = {-1, -1};
     pid_t pid = -1;
     errno = E2BIG;
     if (request->input.len <= PIPE_BUF && fd_pipe(input) == 0 && fd_pipe(output) == 0 &&
-        fd_write_all(input[1], request->input, 0) == 0)
-        pid = spawn(request, input[0], output[1]);
+        open_relay(request, errors) == 0 && fd_write_all(input[1], request->input, 0) == 0)
+        pid = spawn(request, input[0], output[1], errors[1]);
     fd_close(&input[0]);
     fd_close(&input[1]);
     fd_close(&output[1]);
+    fd_close(&errors[1]);
     if (pid < 0) {
+        fd_close(&errors[0]);
         fd_close(&output[0]);
         return error_errno(err, "cannot run %s", request->argv[0]);
     }
     *process = (struct process){pid, output[0], clock_ms() + (int64_t)request->timeout_s * 1000,
-                                request->timeout_s};
+                                request->timeout_s, errors[0]};
     return 0;
 }
 
@@ -136,11 +162,16 @@ static int time_is_up(const struct process *process, struct error *err) {
 
 ssize_t process_read(struct process *process, char *bytes, size_t capacity, struct error *err) {
     for (;;) {
-        struct pollfd output = {.fd = process->output, .events = POLLIN};
+        struct pollfd ends[] = {{.fd = process->output, .events = POLLIN},
+                                {.fd = process->errors, .events = POLLIN}};
         int left_ms = clock_left_ms(process->deadline);
-        int ready = left_ms > 0 ? poll(&output, 1, left_ms) : 0;
+        int ready = left_ms > 0 ? poll(ends, COUNT_OF(ends), left_ms) : 0;
         if (ready == 0)
             return time_is_up(process, err);
+        if (ready > 0 && ends[0].revents == 0) {
+            (void)relay_errors(process);
+            continue;
+        }
         ssize_t count = ready > 0 ? read(process->output, bytes, capacity) : -1;
         if (count >= 0)
             return count;
@@ -155,10 +186,16 @@ int process_wait(struct process *process, struct error *err) {
     while ((reaped = try_to_reap(process->pid, &status)) == 0) {
         if (clock_left_ms(process->deadline) == 0)
             return time_is_up(process, err);
-        clock_sleep_ms(WAIT_STEP_MS);
+        if (!relay_errors(process))
+            clock_sleep_ms(WAIT_STEP_MS);
     }
+    int cause = errno;
     process->pid = 0;
+    while (relay_errors(process))
+        continue;
     fd_close(&process->output);
+    fd_close(&process->errors);
+    errno = cause;
     if (reaped < 0)
         return error_errno(err, "cannot wait for it");
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -169,6 +206,7 @@ void process_abort(struct process *process) {
         return;
     int saved_errno = errno;
     fd_close(&process->output);
+    fd_close(&process->errors);
     bool leads_group = getpgid(process->pid) == process->pid;
     kill(leads_group ? -process->pid : process->pid, SIGKILL);
     while (try_to_reap(process->pid, NULL) == 0)

@@ -6,7 +6,7 @@
 #include "base/buf.h"
 
 enum process_stderr {
-    PROCESS_STDERR_OURS,
+    PROCESS_STDERR_OURS, /* through a pipe, if an event loop has made ours non-blocking */
     PROCESS_STDERR_DROPPED,
     PROCESS_STDERR_MERGED, /* into its stdout */
 };
@@ -25,6 +25,7 @@ struct process {
     int output; /* its stdout */
     int64_t deadline;
     int timeout_s;
+    int errors; /* that pipe, or -1 */
 };
 
 #define AUTO_PROCESS AUTO(process_abort)

@@ -56,7 +56,7 @@ pid_t self_start(const struct self_request *request, struct error *err) {
     fd_close(&reader);
     if (pid < 0 || fd_write_all(writer, request->handed, HAND_OVER_STALL_MS) == 0)
         return pid;
-    process_abort(&(struct process){.pid = pid, .output = -1});
+    process_abort(&(struct process){.pid = pid, .output = -1, .errors = -1});
     return error_errno(err, "cannot write to a new copy of mcp-box");
 }
 

@@ -60,6 +60,13 @@ test("a spec in this folder is named, and a client learns that it is not approve
   assert.match((await box(["trust", "-f", "mcp-box.yaml"], { cwd, env })).stdout, /It is approved/);
 });
 
+test("a secret's command can say more than a pipe holds", async () => {
+  const command = "head -c 1000000 /dev/zero | tr '\\0' '~' >&2 && echo a-value";
+  const { status, stderr } = await box(["run", "shell", "--secret", `KEY=cmd:${command}`, "--", "true"]);
+  assert.equal(status, 0, stderr.slice(-200));
+  assert.equal(stderr.replace(/[^~]/g, "").length, 1_000_000);
+});
+
 test("a server that ends only at our signal shows as stopped", async () => {
   const env = { XDG_STATE_HOME: tempDir() };
   defineServers({ deaf: { from: "shell", command: ["bash", "-c", "echo up >&2; exec sleep 600"] } });
