@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "os/dirs.h"
+#include "os/path.h"
 
 #define MAX_TESTS 2048
 #define TEST_TIMEOUT_S 120
@@ -50,6 +53,14 @@ const char *scratch_dir(void) {
     if (scratch[0] == '\0')
         ck_assert(mkdtemp(name) != NULL && realpath(name, scratch) != NULL);
     return scratch;
+}
+
+void scratch_put(const char *name, const char *text) {
+    struct error err;
+    AUTO_FREE char *path = path_tidy(scratch_dir(), name);
+    AUTO_FREE char *folder = path_tidy(path, "..");
+    ck_assert_msg(dirs_create(folder, 0700, false, &err) == 0, "%s", err.text);
+    ck_assert_msg(file_replace(path, span_of(text), 0600, &err) == 0, "%s", err.text);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {

@@ -29,3 +29,5 @@ void random_bytes(struct buf *out, size_t count);
 
 /* An empty folder, by its real path, that is removed when the test ends. */
 const char *scratch_dir(void);
+/* Writes the file `name`, which starts from that folder, and makes the folders above it. */
+void scratch_put(const char *name, const char *text);

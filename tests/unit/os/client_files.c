@@ -42,14 +42,6 @@ TEST(variables_move_a_clients_file) {
     }
 }
 
-static void put(const char *name, const char *text) {
-    struct error err;
-    AUTO_FREE char *path = path_tidy(scratch_dir(), name);
-    AUTO_FREE char *folder = path_tidy(path, "..");
-    ck_assert(dirs_create(folder, 0700, false, &err) == 0 &&
-              file_replace(path, span_of(text), 0600, &err) == 0);
-}
-
 /* The right values are those of `claude mcp add` in version 2.1.358. */
 TEST(claude_codes_local_scope_is_the_main_work_tree) {
     static const char *const cases[][2] = {
@@ -58,15 +50,15 @@ TEST(claude_codes_local_scope_is_the_main_work_tree) {
         {"main/module", "/main/module"}, {"main/nested", "/main/nested"},
         {"bare-tree", "/bare.git"},
     };
-    put("main/.git/worktrees/tree/commondir", "../..\n");
-    put("main/.git/worktrees/tree/gitdir", "../../../../tree/.git\n");
-    put("tree/.git", "gitdir: ../main/.git/worktrees/tree\n");
-    put("copy/.git", "gitdir: ../main/.git/worktrees/tree\n");
-    put("main/module/.git", "gitdir: ../.git/modules/module\n");
-    put("main/nested/.git/HEAD", "");
-    put("bare.git/worktrees/t/commondir", "../..\n");
-    put("bare.git/worktrees/t/gitdir", "../../../bare-tree/.git\n");
-    put("bare-tree/.git", "gitdir: ../bare.git/worktrees/t\n");
+    scratch_put("main/.git/worktrees/tree/commondir", "../..\n");
+    scratch_put("main/.git/worktrees/tree/gitdir", "../../../../tree/.git\n");
+    scratch_put("tree/.git", "gitdir: ../main/.git/worktrees/tree\n");
+    scratch_put("copy/.git", "gitdir: ../main/.git/worktrees/tree\n");
+    scratch_put("main/module/.git", "gitdir: ../.git/modules/module\n");
+    scratch_put("main/nested/.git/HEAD", "");
+    scratch_put("bare.git/worktrees/t/commondir", "../..\n");
+    scratch_put("bare.git/worktrees/t/gitdir", "../../../bare-tree/.git\n");
+    scratch_put("bare-tree/.git", "gitdir: ../bare.git/worktrees/t\n");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_FREE char *folder = path_tidy(scratch_dir(), cases[i][0]);
         AUTO_FREE char *found = main_folder_of(folder);

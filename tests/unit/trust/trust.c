@@ -13,14 +13,6 @@
 #define SERVERS(entries) "version: 1\nservers: {" entries "}\n"
 #define SHELL(settings) SERVERS("s: {from: shell, " settings "}")
 
-static void put(const char *name, const char *text) {
-    struct error err;
-    AUTO_FREE char *path = path_tidy(scratch_dir(), name);
-    AUTO_FREE char *folder = path_tidy(path, "..");
-    ck_assert(dirs_create(folder, 0700, false, &err) == 0 &&
-              file_replace(path, span_of(text), 0600, &err) == 0);
-}
-
 /* The scratch folder gets home/, etc/, the project p/ and the folder out/ beside it. */
 static void set_up(void) {
     AUTO_FREE char *home = path_tidy(scratch_dir(), "home");
@@ -30,8 +22,8 @@ static void set_up(void) {
     unsetenv("XDG_CONFIG_HOME");
     unsetenv("XDG_STATE_HOME");
     unsetenv("XDG_DATA_HOME");
-    put("out/file", "");
-    put("p/sub/file", "");
+    scratch_put("out/file", "");
+    scratch_put("p/sub/file", "");
 }
 
 /* Lists them as "who kind what;", with the scratch folder left out of paths. */
@@ -40,7 +32,7 @@ static void assert_needs(const char *file, const char *text, const char *expecte
     AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     AUTO_BUF struct buf got = {0};
     struct error err;
-    put(file, text);
+    scratch_put(file, text);
     ck_assert_msg(specset_load_unchecked(&specset, file, &err) == 0 &&
                       project_grants_find(&specset, &grants, &err) == 0,
                   "%s", err.text);
@@ -104,7 +96,8 @@ TEST(every_way_out_of_the_folder_is_found) {
         {"version: 1\npolicies: {q: {network: bridge}}", "policy q bridge ;"},
     };
     set_up();
-    put("home/.config/mcp-box/policies/a.yaml", "version: 1\npolicies: {mine: {secrets: MINE}}");
+    scratch_put("home/.config/mcp-box/policies/a.yaml",
+                "version: 1\npolicies: {mine: {secrets: MINE}}");
     ck_assert(symlink("../out", "p/link") == 0 && symlink("sub/later", "p/dangling") == 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_needs(SPEC, cases[i][0], cases[i][1]);
@@ -123,11 +116,11 @@ TEST(a_mount_of_what_would_be_protected_needs_approval) {
         {SHELL("workspace: sub/store"), "s write /p/sub/store;"},
     };
     set_up();
-    put("p/.git/config", "[core]\nhooksPath = ci/hooks\n");
-    put("home/.gitconfig", "[core]\nhooksPath = absent\n");
-    put("p/ci/hooks/lib/file", "");
-    put("p/editor/tasks.json", "");
-    put("p/sub/.git", "gitdir: store\n");
+    scratch_put("p/.git/config", "[core]\nhooksPath = ci/hooks\n");
+    scratch_put("home/.gitconfig", "[core]\nhooksPath = absent\n");
+    scratch_put("p/ci/hooks/lib/file", "");
+    scratch_put("p/editor/tasks.json", "");
+    scratch_put("p/sub/.git", "gitdir: store\n");
     ck_assert_int_eq(symlink("editor", "p/.vscode"), 0);
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_needs(SPEC, cases[i][0], cases[i][1]);
@@ -138,8 +131,8 @@ TEST(a_mount_of_what_would_be_protected_needs_approval) {
 TEST(an_approval_covers_one_path_its_bytes_and_their_reach) {
     struct error err;
     set_up();
-    put(SPEC, SHELL("mounts: link"));
-    put("p/copy.yaml", SHELL("mounts: link"));
+    scratch_put(SPEC, SHELL("mounts: link"));
+    scratch_put("p/copy.yaml", SHELL("mounts: link"));
     ck_assert(symlink("../out", "p/link") == 0 && symlink("p", "alias") == 0);
     assert_loading(SPEC, "reaches beyond its folder (s can read /");
     approve(SPEC);
@@ -147,9 +140,9 @@ TEST(an_approval_covers_one_path_its_bytes_and_their_reach) {
     assert_loading("alias/mcp-box.yaml", NULL);
     assert_loading("p/copy.yaml", "reaches beyond");
 
-    put(SPEC, SHELL("mounts: link, args: x"));
+    scratch_put(SPEC, SHELL("mounts: link, args: x"));
     assert_loading(SPEC, "has changed since you approved it");
-    put(SPEC, SHELL("mounts: link"));
+    scratch_put(SPEC, SHELL("mounts: link"));
     ck_assert(unlink("p/link") == 0 && symlink("../home", "p/link") == 0);
     assert_loading(SPEC, "reaches further than when you approved it");
     approve(SPEC);
@@ -164,7 +157,7 @@ static void put_lock(const char *packages) {
         text_format("{\"version\":1,\"servers\":{\"s\":{\"from\":\"npm:a\",\"permissions\":[],"
                     "\"tools\":{},\"pin\":{\"packages\":{%s}}}}}",
                     packages);
-    put("p/mcp-box.lock", text);
+    scratch_put("p/mcp-box.lock", text);
 }
 
 TEST(locking_again_ends_the_approval_of_the_former_pin) {
@@ -173,7 +166,7 @@ TEST(locking_again_ends_the_approval_of_the_former_pin) {
     AUTO_PROJECT_GRANTS struct project_grants grants = {0};
     struct error err;
     set_up();
-    put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
+    scratch_put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
     put_lock("\"node_modules/old\":{}");
     approve(SPEC);
     ck_assert_int_eq(trust_load_grants(&before, SPEC, &grants, &err), 0);
@@ -195,7 +188,7 @@ TEST(a_lock_cannot_place_a_package_outside_the_servers_folder) {
         "\"node_modules/x\":{\"resolved\":\"file:/build\"}",
     };
     set_up();
-    put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
+    scratch_put(SPEC, SERVERS("s: {from: \"npm:a\", secrets: A}"));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         put_lock(cases[i]);
         assert_loading(SPEC, "has a package outside its folder");
@@ -207,7 +200,7 @@ TEST(a_lock_cannot_place_a_package_outside_the_servers_folder) {
 
 TEST(a_stored_approval_of_version_1_is_read_and_no_other) {
     set_up();
-    put(SPEC, SHELL("secrets: A"));
+    scratch_put(SPEC, SHELL("secrets: A"));
     AUTO_FREE char *path = path_tidy(scratch_dir(), SPEC);
     struct digest of_path = sha256_of(span_of(path));
     struct digest of_text = sha256_of(span_of(SHELL("secrets: A")));
@@ -217,10 +210,10 @@ TEST(a_stored_approval_of_version_1_is_read_and_no_other) {
             text_format("{\"version\": %d, \"path\": \"%s\", \"sha256\": \"%s\", \"grants\": "
                         "[{\"who\": \"s\", \"kind\": \"variable\", \"what\": \"A\"}]}",
                         version, path, of_text.hex);
-        put(name, record);
+        scratch_put(name, record);
         assert_loading(SPEC, version == 1 ? NULL : "reaches beyond");
     }
-    put(name, "{\"vers");
+    scratch_put(name, "{\"vers");
     assert_loading(SPEC, "reaches beyond");
 }
 
@@ -237,21 +230,22 @@ static void resolve_from(const char *file, const char *server, struct spec *spec
 TEST(the_users_entries_win_over_the_systems) {
     AUTO_SPEC struct spec spec = {0};
     set_up();
-    put("etc/servers.yaml", SERVERS("a: {from: shell, policy: q}, b: {from: shell, args: system}"));
-    put("etc/policies/q.yaml", "version: 1\npolicies: {q: {limits: {pids: 10}}}");
+    scratch_put("etc/servers.yaml",
+                SERVERS("a: {from: shell, policy: q}, b: {from: shell, args: system}"));
+    scratch_put("etc/policies/q.yaml", "version: 1\npolicies: {q: {limits: {pids: 10}}}");
     resolve_from(NULL, "a", &spec);
     ck_assert_uint_eq(spec.limits.pids, 10);
-    put("home/.config/mcp-box/servers.yml",
-        SERVERS("b: {from: shell, secrets: A}") "policies: {q: {limits: {pids: 20}}}");
+    scratch_put("home/.config/mcp-box/servers.yml",
+                SERVERS("b: {from: shell, secrets: A}") "policies: {q: {limits: {pids: 20}}}");
     resolve_from(NULL, "a", &spec);
     ck_assert_uint_eq(spec.limits.pids, 20);
     resolve_from(NULL, "b", &spec);
     ck_assert(spec.args.len == 0 && spec.secrets.len == 1);
     assert_loading("home/.config/mcp-box/servers.yml", NULL);
 
-    put(SPEC, "version: 1\npolicies: {q: {}}");
+    scratch_put(SPEC, "version: 1\npolicies: {q: {}}");
     assert_loading(SPEC, "there is already a policy named 'q'");
-    put(SPEC, "version: 1\npolicies: {readonly: {}}");
+    scratch_put(SPEC, "version: 1\npolicies: {readonly: {}}");
     assert_loading(SPEC, "there is already a policy named 'readonly'");
     assert_loading("p", "is not a plain file");
     assert_loading("p/none.yaml", "No such file");
@@ -261,8 +255,8 @@ TEST(a_project_gets_neither_the_users_settings_nor_their_data) {
     AUTO_SPEC struct spec users = {0};
     AUTO_SPEC struct spec projects = {0};
     set_up();
-    put("home/.config/mcp-box/servers.yaml", SERVERS("sqlite: {secrets: A}"));
-    put(SPEC, SERVERS("sqlite: "));
+    scratch_put("home/.config/mcp-box/servers.yaml", SERVERS("sqlite: {secrets: A}"));
+    scratch_put(SPEC, SERVERS("sqlite: "));
     resolve_from(NULL, "sqlite", &users);
     resolve_from(SPEC, "sqlite", &projects);
     ck_assert(users.secrets.len == 1 && projects.secrets.len == 0);
