@@ -38,18 +38,17 @@ static bool is_called(const char *id, const char *name) {
     return strcmp(id, name) == 0 || (has_suffix && span_starts(span_of(id), name));
 }
 
-/* Appends the keys of the servers whose boxes `ps --all` shows under this name or ID. */
+/* Appends the keys of the servers that have run under this name, label or ID. */
 static int find_in_logs(const char *name, struct strv *keys, struct error *err) {
     AUTO_STRV struct strv ids = {0};
     if (log_folder_list(&ids, err) < 0)
         return -1;
     for (size_t i = 0; i < ids.len; i++) {
-        if (!is_called(ids.items[i], name))
-            continue;
         AUTO_JTREE cJSON *start = boxes_record(ids.items[i], log_folder_read_start);
         const char *server = jtree_text(jtree_get(start, "spec"), "name");
         AUTO_FREE char *key = decisions_key(server, jtree_text(start, "project"));
-        if (spec_is_name(server) && !strv_has(keys, key))
+        bool is_meant = is_called(ids.items[i], name) || strcmp(server, name) == 0;
+        if (is_meant && spec_is_name(server) && !strv_has(keys, key))
             strv_add(keys, key);
     }
     return 0;

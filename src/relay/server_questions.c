@@ -58,6 +58,8 @@ int server_questions_label(struct server_questions *questions, enum mcp_method a
     else if (questions->client_is_modern)
         each_member_like(&labelling, json_knowing(json_members(body), message->longest_string),
                          "inputRequests", label_inputs);
+    if (message->method == MCP_ELICIT)
+        labelling.count = 1; /* also if it has no text */
     /* A task shows its open questions again each time that it is looked at. */
     bool are_new = message->method == MCP_ELICIT || mcp_method_is(asked, MCP_MAY_ASK);
     size_t count = labelling.count + (are_new ? questions->count : 0);

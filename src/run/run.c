@@ -162,6 +162,11 @@ static void finish(struct server_pipe *pipe) {
     front_finish(&pipe->front);
 }
 
+/* A server that needs a host in order to start ends before the person can be asked. */
+static void explain_refusals(const struct managed_box *managed, struct buf *why) {
+    netlog_explain(&managed->netlog, uv_hrtime() - LAST_WORDS_NS, span_of(""), why);
+}
+
 /* A lazy run goes back to sleep if its box failed before it was given a request. The next request
  * tries again: the engine may have started by then. */
 static void on_ended(void *context, const struct box_end *end) {
@@ -174,6 +179,8 @@ static void on_ended(void *context, const struct box_end *end) {
     buf_add_str(&why, end->why.text);
     if (end->cause == BOX_EXITED && end->status != 0)
         hints_explain(&server->managed.hints, uv_hrtime() - LAST_WORDS_NS, &why);
+    if (end->cause == BOX_EXITED && end->status != 0 && server->managed.consent.asker != NULL)
+        explain_refusals(&server->managed, &why);
     fail_requests(pipe, buf_str(&why));
     pipe->status = managed_box_conclude(&server->managed, end);
     pipe->server = NULL;

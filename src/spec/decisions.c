@@ -21,8 +21,10 @@ static const char *const groups[SUBJECT_COUNT] = {
     [SUBJECT_HOST] = "hosts", [SUBJECT_TOOL] = "tools"};
 
 void decisions_free(struct decisions *decisions) {
-    for (size_t i = 0; i < decisions->len; i++)
+    for (size_t i = 0; i < decisions->len; i++) {
         free(decisions->items[i].name);
+        free(decisions->items[i].spelling);
+    }
     free(decisions->items);
     *decisions = (struct decisions){0};
 }
@@ -94,8 +96,13 @@ static int read_decision(enum subject subject, struct span key, struct span valu
         return error_set(err, "%s has to be \"always\" or \"never\"", name);
     if (subject == SUBJECT_HOST && decisions_parse_host(name, &host, err) < 0)
         return -1;
-    decisions_add(decisions, subject, name, is_always ? STANDING_ALWAYS : STANDING_NEVER)->host =
-        host;
+    AUTO_BUF struct buf tidy = {0};
+    host_rule_put(&tidy, &host);
+    struct stored_decision *decision =
+        decisions_add(decisions, subject, subject == SUBJECT_HOST ? buf_str(&tidy) : name,
+                      is_always ? STANDING_ALWAYS : STANDING_NEVER);
+    decision->host = host;
+    decision->spelling = text_copy(span_of(name));
     return 0;
 }
 
@@ -166,31 +173,40 @@ int decisions_load(const char *key, struct decisions *decisions, struct error *e
     return 0;
 }
 
-static int check_text(const struct buf *text, const char *key, struct error *err) {
-    AUTO_DECISIONS struct decisions read = {0};
-    if (text->len > FILE_MAX_BYTES)
-        return error_set(err, "it would be over %zu MiB; revoke some hosts", FILE_MAX_BYTES / MIB);
-    return decisions_parse(buf_view(text), key, &read, err);
+static struct keys keys_of(const char *key, enum subject subject, const char *name) {
+    return (struct keys){.names = {"servers", key, groups[subject], name}, .len = 4};
 }
 
-static int edit_one(struct buf *text, const char *key, const struct stored_decision *change,
-                    struct error *err) {
-    const struct keys keys = {.names = {"servers", key, groups[change->subject], change->name},
-                              .len = 4};
-    if (change->standing == STANDING_NONE)
-        return edit_remove(SYNTAX_JSONC, text, keys, err);
+/* `old` is what the text held. A person may have written the same host there in another way. */
+static int edit_one(struct buf *text, const char *key, const struct decisions *old,
+                    const struct stored_decision *change, struct error *err) {
+    bool removes = change->standing == STANDING_NONE;
+    for (size_t i = 0; i < old->len; i++) {
+        const struct stored_decision *one = &old->items[i];
+        bool is_same = one->subject == change->subject && strcmp(one->name, change->name) == 0;
+        if (is_same && (removes || strcmp(one->spelling, one->name) != 0) &&
+            edit_remove(SYNTAX_JSONC, text, keys_of(key, one->subject, one->spelling), err) < 0)
+            return -1;
+    }
+    if (removes)
+        return 0;
     AUTO_FREE char *value = text_format("\"%s\"", standing_name(change->standing));
-    return edit_set(SYNTAX_JSONC, text, keys, span_of(value), err);
+    return edit_set(SYNTAX_JSONC, text, keys_of(key, change->subject, change->name), span_of(value),
+                    err);
 }
 
 static int edit_all(struct buf *text, const char *key, const struct decisions *changes,
                     struct error *err) {
-    if (check_text(text, key, err) < 0)
+    AUTO_DECISIONS struct decisions before = {0};
+    AUTO_DECISIONS struct decisions after = {0};
+    if (decisions_parse(buf_view(text), key, &before, err) < 0)
         return -1;
     for (size_t i = 0; i < changes->len; i++)
-        if (edit_one(text, key, &changes->items[i], err) < 0)
+        if (edit_one(text, key, &before, &changes->items[i], err) < 0)
             return -1;
-    return check_text(text, key, err);
+    if (text->len > FILE_MAX_BYTES)
+        return error_set(err, "it would be over %zu MiB; revoke some hosts", FILE_MAX_BYTES / MIB);
+    return decisions_parse(buf_view(text), key, &after, err);
 }
 
 /* The file may be a link into the user's dotfiles, and stays one. */

@@ -25,6 +25,7 @@ struct stored_decision {
     enum subject subject;
     enum standing standing;
     char *name;            /* a tool's, or a host's rule as host_rule_put writes it */
+    char *spelling;        /* of the name in the file, if it was read from there */
     struct host_rule host; /* of a host */
 };
 
