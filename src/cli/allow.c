@@ -8,8 +8,6 @@
 #include "os/say.h"
 #include "spec/decisions.h"
 
-#define ID_SUFFIX_BYTES 7 /* a hyphen and six digits */
-
 /* The server that the operand means. */
 struct target {
     char *key;
@@ -33,11 +31,6 @@ static int find_by_spec(const struct specset *specset, const char *server, struc
     return 0;
 }
 
-static bool is_called(const char *id, const char *name) {
-    bool has_suffix = strlen(id) == strlen(name) + ID_SUFFIX_BYTES && id[strlen(name)] == '-';
-    return strcmp(id, name) == 0 || (has_suffix && span_starts(span_of(id), name));
-}
-
 /* Appends the keys of the servers that have run under this name, label or ID. */
 static int find_in_logs(const char *name, struct strv *keys, struct error *err) {
     AUTO_STRV struct strv ids = {0};
@@ -47,7 +40,8 @@ static int find_in_logs(const char *name, struct strv *keys, struct error *err) 
         AUTO_JTREE cJSON *start = boxes_record(ids.items[i], log_folder_read_start);
         const char *server = jtree_text(jtree_get(start, "spec"), "name");
         AUTO_FREE char *key = decisions_key(server, jtree_text(start, "project"));
-        bool is_meant = is_called(ids.items[i], name) || strcmp(server, name) == 0;
+        bool is_meant = strcmp(ids.items[i], name) == 0 ||
+                        span_is(log_folder_label(ids.items[i]), name) || strcmp(server, name) == 0;
         if (is_meant && spec_is_name(server) && !strv_has(keys, key))
             strv_add(keys, key);
     }

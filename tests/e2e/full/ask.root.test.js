@@ -65,10 +65,12 @@ for (const [sdk, era] of [[sdks[0], "legacy"], [sdks[1], "modern"]]) {
   });
 }
 
-test("the everything server's question is labelled, and a flood of questions is cut short", async (t) => {
+test("the everything server gets its download, its own question is labelled, and a flood of questions is cut short", async (t) => {
   define({ everything: everything("stdio"), legacy: curious("legacy", { ask: true }) });
   const [sdk] = sdks;
-  const call = seat(await connect(t, sdk, ["run", "everything", "--ask"], { capabilities }), sdk);
+  const call = seat(await connect(t, sdk, ["run", "everything", "--ask"], { env, capabilities }), sdk);
+  await call("gzip-file-as-resource", { data: "https://a.site.test/" }, "always", 1, /^$/);
+  assert(internet.asked.includes("a.site.test"));
   const [own] = await call("trigger-elicitation-request", {}, { action: "decline" }, 1, /declined/);
   assert.match(own, /^The server 'everything' asks: /);
   const flood = seat(await connect(t, sdk, ["run", "legacy"], { capabilities }), sdk);
