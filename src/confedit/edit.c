@@ -1,9 +1,19 @@
 #include "confedit/edit.h"
 
 #include "base/canonical.h"
+#include "base/text.h"
 #include "confedit/jsonc.h"
 #include "confedit/toml.h"
 #include "confedit/yaml_edit.h"
+
+/* Names what a paste from a web page leaves behind, which a parser's own words do not give away. */
+static int blame_paste(struct span text, struct error *err) {
+    if (span_starts(text_without_mark(text), "```"))
+        return error_set(err, "it starts with a ``` line");
+    if (span_contains(text, "\xC2\xA0"))
+        return error_set(err, "%s (the file has no-break spaces)", error_text(err));
+    return -1;
+}
 
 int edit_read(enum syntax syntax, struct span text, struct buf *json, struct error *err) {
     if (span_starts(text, "\xFF\xFE") || span_starts(text, "\xFE\xFF"))
@@ -13,7 +23,7 @@ int edit_read(enum syntax syntax, struct span text, struct buf *json, struct err
     int result = syntax == SYNTAX_YAML   ? yaml_edit_read(text, json, err)
                  : syntax == SYNTAX_TOML ? toml_read(text, json, err)
                                          : jsonc_read(syntax, text, json, err);
-    return result < 0 ? -1 : buf_check(json, err);
+    return result < 0 ? blame_paste(text, err) : buf_check(json, err);
 }
 
 static bool enters_list(struct keys keys) {

@@ -309,12 +309,23 @@ static int read_document(struct reader *reader, struct yaml_value **top) {
     return read_value(reader, top, 0);
 }
 
+/* libyaml takes such a CR for a line end, which the editor would not. */
+static int check_line_ends(const struct reader *reader) {
+    const char *end = span_end(reader->text);
+    for (const char *at = reader->text.ptr; at < end; at++)
+        if (*at == '\r' && (at + 1 == end || at[1] != '\n'))
+            return blame(reader, at, "a line ends in CR alone");
+    return 0;
+}
+
 int yaml_tree_parse(struct span text, struct yaml_value **top, struct error *err) {
     *top = NULL;
     if (text.len > YAML_TREE_MAX_BYTES)
         return error_set(err, "it is over 1 MiB, the most for YAML");
     text = text.ptr != NULL ? text_without_mark(text) : span_of("");
     AUTO(reader_free) struct reader reader = {.text = text, .at = text.ptr, .err = err};
+    if (check_line_ends(&reader) < 0)
+        return -1;
     if (!yaml_parser_initialize(&reader.parser))
         return error_no_memory(err);
     yaml_parser_set_encoding(&reader.parser, YAML_UTF8_ENCODING);

@@ -76,6 +76,9 @@ TEST(a_fault_in_yaml_is_named_with_its_place) {
     assert_refuses(SYNTAX_YAML, a_b, "a: *x", "names no anchor");
     assert_refuses(SYNTAX_YAML, a_b, "a: &x [*x]", "names no anchor");
     assert_refuses(SYNTAX_YAML, a_b, "a: 1\n---\nb: 1", "second document");
+    assert_refuses(SYNTAX_YAML, a_b, "a: 1\rb: 1", "CR alone");
+    assert_refuses(SYNTAX_YAML, a_b, "```yaml\na: 1\n```", "``` line");
+    assert_refuses(SYNTAX_YAML, a_b, "a:\xC2\xA0x", "no-break spaces");
     assert_refuses(SYNTAX_YAML, a_b, "- a", "key: value");
     assert_refuses(SYNTAX_YAML, a_b, "a: \xFF", "not UTF-8");
 }
