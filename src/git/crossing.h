@@ -15,8 +15,9 @@ struct git_state {
 struct crossing {
     const struct repository *repository;
     const struct strv *protected_paths; /* from the top of the work tree, folded (see names.h) */
-    const char *reason;                 /* for the reflog */
-    struct strv *news;                  /* gets a sentence for all that did not simply cross */
+    const struct strv *folded_hidden_paths; /* likewise */
+    const char *reason;                     /* for the reflog */
+    struct strv *news;                      /* gets a sentence for all that did not simply cross */
     struct git_state *base;
     struct git_state box;
     struct git_state host;

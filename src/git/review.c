@@ -11,16 +11,14 @@
 #define DEPTH_MAX 128
 #define ENTRIES_MAX 2000000 /* a few trees that name each other can stand for any number */
 
-/* A file or link above a protected path counts too, as it takes that path's place. */
-static bool is_protected(const struct crossing *crossing, const char *path) {
+/* A file or link above one of the paths counts too, as it takes that path's place. */
+static bool is_among(const struct strv *folded_paths, const char *path) {
     AUTO_BUF struct buf folded = {0};
     names_fold(span_of(path), &folded);
-    for (size_t i = 0; i < crossing->protected_paths->len; i++) {
-        const char *protected = crossing->protected_paths->items[i];
-        if (path_below(buf_str(&folded), protected) != NULL ||
-            path_below(protected, buf_str(&folded)) != NULL)
+    for (size_t i = 0; i < folded_paths->len; i++)
+        if (path_below(buf_str(&folded), folded_paths->items[i]) != NULL ||
+            path_below(folded_paths->items[i], buf_str(&folded)) != NULL)
             return true;
-    }
     return false;
 }
 
@@ -44,11 +42,13 @@ int review_entry(const struct crossing *crossing, const char *path, uint32_t mod
     if (mode == GIT_FILEMODE_COMMIT && !has_same_mode)
         return error_refuse(
             err, "it adds %s as a submodule, whose config git on the host would obey", path);
-    if (mode == GIT_FILEMODE_COMMIT || !is_protected(crossing, path))
+    if (mode == GIT_FILEMODE_COMMIT || (has_same_mode && git_oid_equal(&staged->id, id)))
         return 0;
-    if (has_same_mode && git_oid_equal(&staged->id, id))
-        return 0;
-    if (is_in_work_tree(crossing->repository, path, mode, id))
+    /* The work tree is not consulted, or the answer would confirm a guess at the contents. */
+    if (is_among(crossing->folded_hidden_paths, path))
+        return error_refuse(err, "it changes the hidden path %s", path);
+    if (!is_among(crossing->protected_paths, path) ||
+        is_in_work_tree(crossing->repository, path, mode, id))
         return 0;
     return error_refuse(err, "it changes the protected path %s", path);
 }

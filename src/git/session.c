@@ -19,10 +19,11 @@ struct git_checkout {
     struct repository repository;
     struct private_folder folder;
     char *target;
-    struct strv protected_paths; /* as in struct crossing */
-    struct strv hidden_paths;    /* as in hidden.h */
-    bool is_worth_keeping;       /* the box may have work that has not crossed */
-    struct error failure;        /* that was last told of */
+    struct strv protected_paths;     /* as in struct crossing */
+    struct strv folded_hidden_paths; /* likewise */
+    struct strv hidden_paths;        /* as in hidden.h */
+    bool is_worth_keeping;           /* the box may have work that has not crossed */
+    struct error failure;            /* that was last told of */
 };
 
 /* Replaces `relative` by those of the host's `paths` that lie in the work tree. */
@@ -36,17 +37,22 @@ static void list_in_work_tree(const struct git_checkout *checkout, const struct 
     }
 }
 
+static void list_folded(const struct strv *paths, struct strv *folded_paths) {
+    strv_free(folded_paths);
+    for (size_t i = 0; i < paths->len; i++) {
+        AUTO_BUF struct buf folded = {0};
+        names_fold(span_of(paths->items[i]), &folded);
+        if (folded.len > 0)
+            strv_add(folded_paths, buf_str(&folded));
+    }
+}
+
 static void take_protection(struct git_checkout *checkout, const struct protection *protection) {
     AUTO_STRV struct strv paths = {0};
     list_in_work_tree(checkout, &protection->hidden, &checkout->hidden_paths);
     list_in_work_tree(checkout, &protection->paths, &paths);
-    strv_free(&checkout->protected_paths);
-    for (size_t i = 0; i < paths.len; i++) {
-        AUTO_BUF struct buf folded = {0};
-        names_fold(span_of(paths.items[i]), &folded);
-        if (folded.len > 0)
-            strv_add(&checkout->protected_paths, buf_str(&folded));
-    }
+    list_folded(&checkout->hidden_paths, &checkout->folded_hidden_paths);
+    list_folded(&paths, &checkout->protected_paths);
 }
 
 /* The box could read the objects all the same, through their own mount. */
@@ -72,6 +78,7 @@ static struct sync sync_of(struct git_checkout *checkout, struct private_folder 
     return (struct sync){.repository = &checkout->repository,
                          .folder = folder,
                          .protected_paths = &checkout->protected_paths,
+                         .folded_hidden_paths = &checkout->folded_hidden_paths,
                          .news = news,
                          .hidden_paths = &checkout->hidden_paths,
                          .wait_ms = waits ? LOCK_WAIT_MS : 0,
@@ -293,6 +300,7 @@ void git_session_close(struct git_session *session) {
         private_folder_close(&checkout->folder);
         repository_close(&checkout->repository);
         strv_free(&checkout->protected_paths);
+        strv_free(&checkout->folded_hidden_paths);
         strv_free(&checkout->hidden_paths);
         free(checkout->target);
     }

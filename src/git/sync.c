@@ -265,6 +265,7 @@ static int run_once(const struct sync *sync, struct error *err) {
     AUTO(round_free) struct round round = {0};
     round.crossing = (struct crossing){.repository = sync->repository,
                                        .protected_paths = sync->protected_paths,
+                                       .folded_hidden_paths = sync->folded_hidden_paths,
                                        .reason = reason,
                                        .news = sync->news,
                                        .base = &sync->folder->base,

@@ -51,6 +51,9 @@ static int open_session(const char *box_id, struct error *err) {
     AUTO(protection_free) struct protection protection = {0};
     strv_addf(&protection.paths, "%s/.envrc", top);
     strv_addf(&protection.paths, "%s/.github/hooks", top);
+    AUTO_FREE char *hidden = path_tidy(top, "key.pem");
+    if (access(hidden, F_OK) == 0)
+        strv_add(&protection.hidden, hidden);
     return git_session_open(&session, box_id, &(struct mounts){&workspace, 1}, &protection, err);
 }
 
@@ -258,6 +261,17 @@ TEST(the_persons_own_edit_of_a_protected_file_can_be_committed) {
     assert_crosses(
         PLANT("160000", "$(git rev-parse HEAD)", "sub") "git add .envrc; git commit -qm edit");
     ck_assert_str_eq(host("git show HEAD:.envrc"), "edited");
+}
+
+TEST(a_hidden_file_cannot_be_staged_or_committed_even_with_its_own_contents) {
+    set_up("commit a; echo secret >key.pem");
+    assert_refused(PLANT("100644", "$(blob other)", "key.pem") "git commit -qm other",
+                   "it changes the hidden path key.pem");
+    assert_refused(PLANT("100644", "$(blob secret)", "key.pem") "true",
+                   "it changes the hidden path key.pem");
+    host("git add key.pem");
+    ck_assert_str_eq(cross(), "");
+    assert_crosses("git commit -qm yours");
 }
 
 #define OBJECT_OF(name) "$GIT_DIR/objects/$(git rev-parse " name " | sed 's|..|&/|')"
