@@ -18,7 +18,8 @@ static void choose_servers(const struct invocation *call, const struct specset *
     strv_add_all(servers, &call->operands);
 }
 
-/* With no engine, it only checks the name. `done` has the tags that this call has built. */
+/* With no engine, it only checks the name. `done` has the tags that this call has built. Returns 1,
+ * 0 if the server needs no image, or -1. */
 static int build(const struct invocation *call, const struct specset *specset, const char *server,
                  const struct engine *engine, struct strv *done, struct error *err) {
     struct server_origin server_origin;
@@ -32,8 +33,10 @@ static int build(const struct invocation *call, const struct specset *specset, c
         return -1;
     if (source.kind == SOURCE_REMOTE && engine == NULL)
         say("%s is a remote server, which needs no image", server_origin.name);
-    if (engine == NULL || source.kind == SOURCE_REMOTE || strv_has(done, image.tag))
+    if (source.kind == SOURCE_REMOTE)
         return 0;
+    if (engine == NULL || strv_has(done, image.tag))
+        return 1;
     enum refresh refresh = invocation_flag(call, "no-cache") ? REFRESH_AFRESH : REFRESH_CACHED;
     if (image_get_from(engine, &source, refresh, invocation_flag(call, "source"), &image, err) < 0)
         return -1;
@@ -44,7 +47,7 @@ static int build(const struct invocation *call, const struct specset *specset, c
         image_metadata_put_version(&source, &image, &what);
     say("%s is ready: %s (%s)", source.text, image.tag, buf_str(&what));
     strv_add(done, image.tag);
-    return 0;
+    return 1;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -59,9 +62,15 @@ static int run(const struct invocation *call, struct error *err) {
     if (invocation_specset(call, &specset, err) < 0)
         return -1;
     choose_servers(call, &specset, &servers);
-    for (size_t i = 0; i < servers.len; i++)
-        if (build(call, &specset, servers.items[i], NULL, &done, err) < 0)
+    bool needs_engine = false;
+    for (size_t i = 0; i < servers.len; i++) {
+        int needs_image = build(call, &specset, servers.items[i], NULL, &done, err);
+        if (needs_image < 0)
             return -1;
+        needs_engine |= needs_image > 0;
+    }
+    if (!needs_engine)
+        return 0;
     struct engine engine;
     if (engine_open(&engine, err) < 0)
         return -1;

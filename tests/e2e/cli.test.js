@@ -80,6 +80,12 @@ test("an engine that is missing, remote or not an engine", async (t) => {
     assertRefused(await box(["run", "shell"], { env: { DOCKER_HOST, MCP_BOX_ENGINE_WAIT: "0" } }), 125, pattern);
 });
 
+test("building a remote server needs no engine", async () => {
+  const { status, stderr } = await box(["build", "http://127.0.0.1:1/mcp"], { env: { DOCKER_HOST: `unix://${tempDir()}/none.sock` } });
+  assert.equal(status, 0, stderr);
+  assert.match(stderr, /needs no image/);
+});
+
 test("the Docker context names the engine", async () => {
   const meta = `contexts/meta/${createHash("sha256").update("mine").digest("hex")}/meta.json`;
   const DOCKER_CONFIG = tempDir({
