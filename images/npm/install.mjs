@@ -11,6 +11,7 @@ const HOME = "/opt/server";
 const OUT = "/out"; // the root of what the second stage gets
 const NO_CHILDREN = "/build/no-children.cjs";
 const CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt";
+const FETCH_FLAGS = ["--ignore-scripts", "--omit-lockfile-registry-resolved"];
 const COMPILERS = ["g++", "make", "python3"]; // what node-gyp runs; Debian's packages have the same names
 // What `npm ci` needs of a lock's entry. `resolved` is there only for what no registry serves.
 const PINNED_FIELDS = ["name", "version", "integrity", "resolved", "link", "inBundle", "optional", "peer",
@@ -94,6 +95,17 @@ function dependencies() {
   return { ...Object.fromEntries(further.map(pinned)), [installedName]: wanted };
 }
 
+// npm's first pass completes the converted lock, and only its second adds what that lacks.
+async function takeOtherLock(settings) {
+  const { convertOtherLock } = await import("./other_locks.mjs");
+  if (!convertOtherLock()) return;
+  const resolve = () => tryNpm(["install", "--package-lock-only", ...FETCH_FLAGS], settings);
+  const errors = (await resolve()) ?? (await resolve());
+  if (!errors) return;
+  console.log("mcp-box step: npm cannot install the versions in the project's lock; trying the newest that package.json allows");
+  fs.rmSync("package-lock.json");
+}
+
 async function fetchPackages() {
   if (request.python || (request.package === null && request.with.length > 0)) {
     fail("it is a Node project, so --with and --python do not apply; drop them");
@@ -110,11 +122,13 @@ async function fetchPackages() {
   fs.writeFileSync(NO_CHILDREN, `require("child_process").ChildProcess.prototype.spawn = () => {
     throw new Error("a dependency comes from git or a folder, and would run a program as it is fetched");
   };`);
-  await npm([request.pin?.packages ? "ci" : "install", "--ignore-scripts", "--omit-lockfile-registry-resolved"], {
+  const settings = {
     ...(process.env.NPM_REGISTRY && { npm_config_registry: process.env.NPM_REGISTRY }),
     npm_config_loglevel: "http",
     NODE_OPTIONS: `--require=${NO_CHILDREN}`,
-  });
+  };
+  if (request.package === null) await takeOtherLock(settings);
+  await npm([request.pin?.packages ? "ci" : "install", ...FETCH_FLAGS], settings);
   fs.mkdirSync(`${OUT}/build`);
   for (const file of ["request.json", "ca-bundle.pem", "images/npm/install.mjs", "images/common/finish.sh", "images/common/install.sh"]) {
     fs.copyFileSync(`/build/${file}`, `${OUT}/build/${path.basename(file)}`);

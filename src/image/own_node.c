@@ -84,7 +84,8 @@ static int add_top_package(struct tar *tar, const struct own_node *project, stru
 static int add_other_manifest(struct tar *tar, const struct own_code *code, const char *name,
                               struct error *err) {
     bool is_lock =
-        strchr(name, '/') == NULL && (text_ends(name, ".json") || text_ends(name, ".lock"));
+        strchr(name, '/') == NULL &&
+        (text_ends(name, ".json") || text_ends(name, ".lock") || text_ends(name, ".yaml"));
     AUTO_FREE char *path = text_format("source/%s%s", is_lock ? "" : "code/", name);
     if (!text_ends(name, "/package.json"))
         return tar_add_file(tar, path, own_code_manifest(code, name), false, err);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "os/path.h"
 
 #define START_MAX_BYTES (64 * KIB) /* of a script; inline metadata stands near the top */
@@ -23,7 +24,8 @@ static const struct {
     const char *interpreters[6];
 } languages[] = {
     [LANGUAGE_NODE] = {.projects = {"package.json"},
-                       .locks = {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock"},
+                       .locks = {"package-lock.json", "npm-shrinkwrap.json", "yarn.lock",
+                                 "pnpm-lock.yaml", "bun.lock"},
                        .endings = {".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".tsx", ".jsx"},
                        .interpreters = {"node", "tsx", "ts-node", "bun", "npx"}},
     [LANGUAGE_PYTHON] = {.projects = {"pyproject.toml", "requirements.txt"},
@@ -31,6 +33,11 @@ static const struct {
                          .endings = {".py"},
                          .interpreters = {"python", "uv"}},
 };
+
+/* Where a Python project that declares no program may have its server, in order. */
+static const char *const usual_scripts[] = {
+    "server.py", "mcp_server.py", "main.py",     "__main__.py",
+    "app.py",    "src/server.py", "src/main.py", NULL};
 
 void own_code_free(struct own_code *code) {
     for (size_t i = 0; i < code->manifest_count; i++) {
@@ -67,6 +74,13 @@ bool own_code_has(const struct own_code *code, const char *name) {
     struct stat status;
     return !code->is_alone && path_below(path, code->folder) != NULL && stat(path, &status) == 0 &&
            S_ISREG(status.st_mode);
+}
+
+const char *own_code_usual_script(const struct own_code *code) {
+    const char *const *name = usual_scripts;
+    while (*name != NULL && !own_code_has(code, *name))
+        name++;
+    return *name;
 }
 
 char *own_code_in_box(const struct own_code *code, const char *path) {
@@ -202,20 +216,19 @@ static enum language language_of_script(const struct own_code *code) {
     return LANGUAGE_PROGRAM;
 }
 
-static int read_start(struct own_code *code, struct error *err) {
-    AUTO_FD int file = open(code->script, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    char *room = memory_check(buf_reserve(&code->start, START_MAX_BYTES));
+static int read_start(const char *script, struct buf *start, struct error *err) {
+    AUTO_FD int file = open(script, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    char *room = memory_check(buf_reserve(start, START_MAX_BYTES));
     ssize_t count = file >= 0 ? read(file, room, START_MAX_BYTES) : -1;
     if (count < 0)
-        return error_errno(err, "cannot read %s", code->script);
-    buf_grew(&code->start, (size_t)count);
+        return error_errno(err, "cannot read %s", script);
+    buf_grew(start, (size_t)count);
     return 0;
 }
 
-static void add_inline_metadata(struct own_code *code) {
+static void add_inline_metadata(struct own_code *code, struct span script) {
     AUTO_BUF struct buf toml = {0};
-    if (code->language != LANGUAGE_PYTHON ||
-        !own_code_inline_metadata(buf_view(&code->start), &toml))
+    if (code->language != LANGUAGE_PYTHON || !own_code_inline_metadata(script, &toml))
         return;
     struct manifest *manifest = ARRAY_ADD(code->manifests, code->manifest_count);
     manifest->name = text_copy(span_of(MANIFEST_INLINE));
@@ -240,7 +253,7 @@ static char *find_project_of_script(struct own_code *code, const char *own_folde
 
 static void place_script(struct own_code *code) {
     AUTO_FREE char *own_folder = path_tidy(code->script, "..");
-    add_inline_metadata(code);
+    add_inline_metadata(code, buf_view(&code->start));
     code->folder = code->manifest_count == 0 ? find_project_of_script(code, own_folder) : NULL;
     if (code->folder != NULL)
         return;
@@ -281,10 +294,27 @@ static struct span included_file(struct span line) {
     return SPAN_NONE;
 }
 
+/* Windows PowerShell's `pip freeze > requirements.txt` saves UTF-16, which pip reads too. */
+static void put_as_utf8(struct buf *out, struct span text) {
+    bool is_big_endian = span_starts(text, "\xFE\xFF");
+    if (!is_big_endian && !span_starts(text, "\xFF\xFE")) {
+        buf_add_span(out, text_without_mark(text));
+        return;
+    }
+    for (size_t i = 2; i + 1 < text.len; i += 2) {
+        uint32_t high = (unsigned char)text.ptr[is_big_endian ? i : i + 1];
+        uint32_t low = (unsigned char)text.ptr[is_big_endian ? i + 1 : i];
+        char bytes[UTF8_MAX_BYTES];
+        buf_add(out, bytes, utf8_encode(high << 8 | low, bytes));
+    }
+}
+
 static int add_included(struct own_code *code, size_t index, struct error *err) {
     AUTO_FREE char *including = path_tidy(code->folder, code->manifests[index].name);
     AUTO_FREE char *base = path_tidy(including, "..");
-    struct span rest = text_without_mark(buf_view(&code->manifests[index].bytes));
+    AUTO_BUF struct buf text = {0};
+    put_as_utf8(&text, buf_view(&code->manifests[index].bytes));
+    struct span rest = buf_view(&text);
     for (struct span line; text_split(&rest, '\n', &line);) {
         AUTO_FREE char *typed = text_copy(included_file(line));
         if (typed[0] == '\0' || strstr(typed, "://") != NULL)
@@ -374,6 +404,25 @@ static int add_manifests(struct own_code *code, struct error *err) {
     return 0;
 }
 
+/* Whether it is a folder of Python that is no project, so that its script says what it needs. */
+static bool is_folder_of_scripts(const struct own_code *code) {
+    return code->language == LANGUAGE_PYTHON && code->script == NULL &&
+           !is_project(code->folder, LANGUAGE_PYTHON);
+}
+
+static int add_usual_scripts_metadata(struct own_code *code, struct error *err) {
+    const char *name = own_code_usual_script(code);
+    AUTO_FREE char *path = name != NULL ? path_tidy(code->folder, name) : NULL;
+    AUTO_FREE char *real = path != NULL ? path_real(path, NULL) : NULL;
+    AUTO_BUF struct buf start = {0};
+    if (real == NULL || path_below(real, code->folder) == NULL)
+        return 0;
+    if (read_start(real, &start, err) < 0)
+        return -1;
+    add_inline_metadata(code, buf_view(&start));
+    return 0;
+}
+
 static enum language chosen_language(const struct source *source, enum language found) {
     if (strcmp(source->version, "node") == 0 || strcmp(source->version, "bun") == 0)
         return LANGUAGE_NODE;
@@ -395,10 +444,11 @@ int own_code_read(const struct source *source, struct own_code *code, struct err
     if (S_ISDIR(status.st_mode)) {
         code->folder = real;
         code->language = chosen_language(source, language_of_folder(real));
-        return add_manifests(code, err);
+        return is_folder_of_scripts(code) ? add_usual_scripts_metadata(code, err)
+                                          : add_manifests(code, err);
     }
     code->script = real;
-    if (read_start(code, err) < 0)
+    if (read_start(real, &code->start, err) < 0)
         return -1;
     code->language = chosen_language(source, language_of_script(code));
     place_script(code);
@@ -413,6 +463,11 @@ static void list_names(const char *folder, const char *const *names, struct strv
 void own_code_list_deciding(const struct own_code *code, struct strv *paths) {
     if (code->language == LANGUAGE_PYTHON && code->script != NULL)
         strv_add(paths, code->script); /* it has inline metadata, or could be given some */
+    if (is_folder_of_scripts(code)) {
+        list_names(code->folder, usual_scripts, paths);
+        list_names(code->folder, languages[code->language].projects, paths);
+        return;
+    }
     if (code->is_alone || own_code_manifest(code, MANIFEST_INLINE).ptr != NULL)
         return;
     list_names(code->folder, languages[code->language].locks, paths);

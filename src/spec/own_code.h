@@ -60,3 +60,6 @@ void own_code_list_deciding(const struct own_code *code, struct strv *paths);
 const char *own_code_local_path(const char *version);
 /* The TOML in a Python script's "# /// script" comment (PEP 723). False if it has none. */
 bool own_code_inline_metadata(struct span script, struct buf *toml);
+
+/* The first of server.py, main.py and the like that the folder has, or NULL. */
+const char *own_code_usual_script(const struct own_code *code);

@@ -230,10 +230,8 @@ static int add_node_program(const struct source *source, const struct own_code *
 /* For a project that declares no program: a usual file, or else a package with a __main__.py. */
 static int add_python_default(const struct source *source, const struct own_code *code,
                               struct strv *command, struct error *err) {
-    static const char *const stems[] = {"server", "mcp_server", "main",     "__main__",
-                                        "app",    "src/server", "src/main", NULL};
     static const char *const places[] = {"src", "."};
-    AUTO_FREE char *file = first_present(code, stems, (const char *[]){".py", NULL});
+    const char *file = own_code_usual_script(code);
     if (file != NULL)
         return add_file(source, code, file, command, err) < 0 ? -1 : 1;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
@@ -301,6 +299,10 @@ static int add_command(const struct source *source, const struct own_code *code,
         return found < 0 ? -1 : 0;
     if (source->bin != NULL)
         return add_named(source, code, command, err);
+    if (code->language == LANGUAGE_NODE &&
+        (own_code_has(code, "pyproject.toml") || own_code_has(code, "requirements.txt")))
+        return error_set(err, "its package.json names no server; if that is in Python, end the "
+                              "path in #python, and otherwise add --bin FILE");
     return error_set(err, "nothing there says which file is the server; name that file, as in "
                           "./server.js, or add --bin FILE");
 }

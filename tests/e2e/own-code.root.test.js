@@ -14,10 +14,11 @@ describe("own code", { concurrency: 2 }, () => {
   after(() => forget(/\/dir\//));
 
   test("Node: an edit shows at the next start, and only a manifest's change installs", async () => {
-    for (const version of ["1.0.0", "2.0.0"]) npm.publish({ name: "word", version }, { "index.js": `module.exports = "v${version}";` });
+    for (const version of ["1.0.0", "1.1.0", "2.0.0"]) npm.publish({ name: "word", version }, { "index.js": `module.exports = "v${version}";` });
     const manifest = (word) => JSON.stringify({ main: "lib/main.js", dependencies: { word, near: "file:near" } });
     const dir = tempDir({
       "package.json": manifest("1"),
+      "pnpm-lock.yaml": "packages:\n\n  word@1.0.0:\n    resolution: {}\n",
       "lib/main.js": nodeServer('require("word") + require("near")'),
       "near/package.json": "{}",
       "near/index.js": 'module.exports = " near";',

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "lazy/code_state.h"
 #include "spec/own_mount.h"
@@ -45,6 +46,13 @@ static const char *const files[][2] = {
     {"req/pins.txt", ""},
     {"req/src/pkg/__main__.py", ""},
     {"out/requirements.txt", "-r ../req/pins.txt\n"},
+    {"scripts/main.py", INLINE},
+    {"mixed/package.json", "{}"},
+    {"mixed/requirements.txt", ""},
+    {"mixed/server.py", ""},
+    {"pnpm/package.json", "{}"},
+    {"pnpm/pnpm-lock.yaml", ""},
+    {"pnpm/index.js", ""},
     {"elf/server", "\177ELF"},
     {"elf/mac", "\xcf\xfa\xed\xfe"},
 };
@@ -91,6 +99,9 @@ TEST(the_files_say_what_is_mounted_installed_and_started) {
         {"./py", NULL, "%/py [uv.lock pyproject.toml] /opt/server/bin/serve"},
         {"./py/tools/one.py", NULL, "%/py/tools [" MANIFEST_INLINE "] " PYTHON "@/one.py"},
         {"./req", NULL, "%/req [requirements.txt more/base.txt pins.txt] " PYTHON "-m pkg"},
+        {"./scripts", NULL, "%/scripts [" MANIFEST_INLINE "] " PYTHON "@/main.py"},
+        {"./mixed#python", NULL, "%/mixed [requirements.txt] " PYTHON "@/server.py"},
+        {"./pnpm", NULL, "%/pnpm [pnpm-lock.yaml package.json] node @/index.js"},
         {"./elf/server", NULL, "%/elf/server [] @/server"},
         {"./elf/mac", "ruby", "%/elf [] ruby @/mac"},
     };
@@ -114,6 +125,7 @@ TEST(code_that_cannot_run_is_refused_with_the_reason) {
         {"./out", "includes ../req/pins.txt, which is no file in %/out"},
         {"./linked", "is a link that leaves %/linked"},
         {"./elf", "nothing there says which file is the server"},
+        {"./mixed", "end the path in #python"},
         {"./elf/mac", "a program for another system"},
     };
     file_tree_make(files, COUNT_OF(files));
@@ -124,6 +136,31 @@ TEST(code_that_cannot_run_is_refused_with_the_reason) {
         AUTO_BUF struct buf outcome = {0};
         describe(cases[i][0], NULL, &outcome);
         assert_contains(buf_str(&outcome), cases[i][1]);
+    }
+}
+
+TEST(a_requirements_file_in_utf16_has_its_includes_read) {
+    static const char saved[] = "\xFF\xFE-\0r\0 \0\xE9\0\r\0\n\0";
+    AUTO_BUF struct buf outcome = {0};
+    file_tree_make(files, COUNT_OF(files));
+    file_tree_write("req/é", "");
+    ck_assert_int_eq(
+        file_replace("req/requirements.txt", (struct span){saved, sizeof saved - 1}, 0600, NULL),
+        0);
+    describe("./req", NULL, &outcome);
+    assert_contains(buf_str(&outcome), "[requirements.txt é]");
+}
+
+TEST(a_box_may_not_change_the_script_that_says_what_a_folder_needs) {
+    AUTO_SPEC struct spec spec = {0};
+    file_tree_make(files, COUNT_OF(files));
+    ck_assert(source_parse("./scripts", NULL, &spec.source, NULL) == 0 &&
+              own_mount_add(&spec, NULL) == 0);
+    static const char *const deciding[] = {"%/scripts/main.py", "%/scripts/server.py",
+                                           "%/scripts/requirements.txt"};
+    for (size_t i = 0; i < COUNT_OF(deciding); i++) {
+        AUTO_FREE char *path = file_tree_expand(deciding[i]);
+        ck_assert_msg(strv_has(&spec.own_files, path), "%s", path);
     }
 }
 
