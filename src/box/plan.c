@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "box/time_zone.h"
+#include "box/volumes.h"
 #include "box/workspace.h"
 #include "image/dir_source.h"
 #include "image/metadata.h"
@@ -126,6 +127,13 @@ static int plan_get_image(struct plan *plan, struct error *err) {
     return image_metadata_command(plan->spec, &plan->image, &plan->command, &plan->folder, err);
 }
 
+static int plan_create_folders(struct plan *plan, struct error *err) {
+    struct box_config config = plan_box_config(plan);
+    if (volumes_fill(plan->launcher, &config, err) < 0)
+        return -1;
+    return mounts_create(&plan->mounts, err);
+}
+
 static void warn_unless_enforced(uint64_t limit, bool is_enforced, const char *what) {
     if (limit != 0 && !is_enforced)
         say("warning: this engine cannot limit %s, so the box has no such limit; give the engine "
@@ -174,7 +182,7 @@ int plan_prepare(struct plan *plan, const struct spec *spec, struct error *err) 
         return -1;
     if (plan_get_image(plan, err) < 0)
         return -1;
-    if (mounts_create(&plan->mounts, err) < 0)
+    if (plan_create_folders(plan, err) < 0)
         return -1;
     /* Last, as getting an image can take minutes, during which the folders may change. */
     if (protect_mounts(spec, &plan->mounts, &plan->protection, err) < 0)

@@ -186,12 +186,16 @@ static int note_data_folder(struct removal *removal, const char *server, struct 
     if (layer_add(&flags, option_find("named_volumes"), "a:" SAMPLE_VOLUME_TARGET, "--data", NULL,
                   err) < 0)
         return -1;
+    if (layer_add(&flags, option_find("home"), "true", "--data", NULL, err) < 0)
+        return -1;
     const struct overrides overrides = {.flags = flags, .is_preview = true};
     if (resolve_without_lock(&removal->specset, server, &overrides, &spec, err) < 0)
         return -1;
-    const struct mount *data = mounts_with_role(&spec.mounts, MOUNT_DATA);
-    if (data != NULL && note_folder(removal, server, data->source, err) < 0)
-        return -1;
+    for (size_t i = 0; i < spec.mounts.len; i++) {
+        const struct mount *mount = &spec.mounts.items[i];
+        if (mount_is_private(mount) && note_folder(removal, server, mount->source, err) < 0)
+            return -1;
+    }
     return note_volumes(removal, server, &spec, err);
 }
 
@@ -303,7 +307,7 @@ const struct verb verb_rm = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .takes_file = true,
-    .flags = {{"data", NULL, "Delete its data folder too, after asking", 0},
+    .flags = {{"data", NULL, "Delete its data folder, volumes and home too, after asking", 0},
               {"yes", NULL, "Do not ask", 'y'}},
     .run = run,
 };

@@ -120,6 +120,10 @@ struct launcher_ops {
     /* Whether the config's image is known to have something at `path`. A launcher that cannot look
      * leaves it unset. */
     bool (*image_has_path)(struct launcher *, const struct box_config *, const char *path);
+    /* Appends a tar of what the config's image has at `path`. 1, 0 if it has nothing there, or -1.
+     * A launcher that cannot look leaves it unset. */
+    int (*read_image_path)(struct launcher *, const struct box_config *, const char *path,
+                           size_t max_bytes, struct buf *archive, struct error *);
 
     /* Waits until an earlier box with the same ID is gone. */
     int (*await_removal)(struct launcher *, struct instance *, struct error *);

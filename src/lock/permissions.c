@@ -34,6 +34,8 @@ static const struct stored_form {
     {"is sent the header ", .kind = GRANT_HEADER, .has_details = true},
     {"reads its data folder at /data", .kind = GRANT_DATA},
     {"writes its data folder at /data", .kind = GRANT_DATA, .writes = true},
+    {"reads the volume ", .kind = GRANT_VOLUME, .has_details = true},
+    {"writes the volume ", .kind = GRANT_VOLUME, .has_details = true, .writes = true},
     {"reads a home that outlives the box", .kind = GRANT_HOME},
     {"writes a home that outlives the box", .kind = GRANT_HOME, .writes = true},
     {"reads ", .kind = GRANT_MOUNT, .has_details = true},

@@ -31,7 +31,7 @@ static void add_remaining_grants(cJSON *object, const struct spec *spec) {
             continue; /* a box has none */
         const char *key = option_that_grants(kind)->key;
         AUTO_FREE char *group = text_copy((struct span){key, strcspn(key, ".")});
-        bool is_in_mounts = kind == GRANT_MOUNT || kind == GRANT_DATA;
+        bool is_in_mounts = kind == GRANT_MOUNT || kind == GRANT_DATA || kind == GRANT_VOLUME;
         AUTO_GRANTS struct grants grants = {0};
         grants_list_kind(spec, kind, &grants);
         if (!is_in_mounts && grants.len > 0 && jtree_get(object, group) == NULL)
@@ -41,9 +41,9 @@ static void add_remaining_grants(cJSON *object, const struct spec *spec) {
 
 static void add_mounts(cJSON *object, const struct spec *spec, const struct mounts *mounts) {
     static const char *const roles[] = {
-        [MOUNT_PLAIN] = "mount",  [MOUNT_WORKSPACE] = "workspace", [MOUNT_DATA] = "data",
-        [MOUNT_HOME] = "home",    [MOUNT_PROTECTED] = "protected", [MOUNT_HIDDEN] = "hidden",
-        [MOUNT_PINNED] = "pinned"};
+        [MOUNT_PLAIN] = "mount",   [MOUNT_WORKSPACE] = "workspace", [MOUNT_DATA] = "data",
+        [MOUNT_HOME] = "home",     [MOUNT_PROTECTED] = "protected", [MOUNT_HIDDEN] = "hidden",
+        [MOUNT_PINNED] = "pinned", [MOUNT_VOLUME] = "volume"};
     cJSON *list = cJSON_AddArrayToObject(object, "mounts");
     for (size_t i = 0; i < mounts->len; i++) {
         if (!spec_shows_mount(spec, &mounts->items[i]))

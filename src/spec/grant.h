@@ -18,6 +18,7 @@ enum grant_kind {
     GRANT_MOUNT,    /* the host's path */
     GRANT_PROJECT,
     GRANT_DATA,
+    GRANT_VOLUME, /* NAME:PATH */
     GRANT_HOME,
     GRANT_NETWORK, /* the mode public or bridge; an allow-list grants only its hosts */
     GRANT_HOST,    /* HOST[:PORT] */

@@ -103,6 +103,16 @@ static void list_private_folder(const struct spec *spec, const struct option *op
         add(grants, option, "")->writes = folder->writable;
 }
 
+static void list_volumes(const struct spec *spec, const struct option *option,
+                         struct grants *grants) {
+    for (size_t i = 0; i < spec->volumes.len; i++) {
+        const char *volume = spec->volumes.items[i];
+        const struct mount *mount = mounts_with_target(&spec->mounts, strchr(volume, ':') + 1);
+        if (mount != NULL && mount->role == MOUNT_VOLUME)
+            add(grants, option, volume)->writes = mount->writable;
+    }
+}
+
 static void list_network(const struct spec *spec, const struct option *option,
                          struct grants *grants) {
     if (spec->network != NETWORK_NONE && spec->network != NETWORK_ALLOWLIST)
@@ -177,6 +187,7 @@ static const struct {
     [GRANT_MOUNT] = {.list = list_mounts, .allowed_under = EVERY_CEILING},
     [GRANT_PROJECT] = {.list = list_project, .allowed_under = EVERY_CEILING},
     [GRANT_DATA] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
+    [GRANT_VOLUME] = {.list = list_volumes, .allowed_under = EVERY_CEILING},
     [GRANT_HOME] = {.list = list_private_folder, .allowed_under = EVERY_CEILING},
     [GRANT_NETWORK] = {.list = list_network, .allowed_under = CEILING_READ_ONLY},
     [GRANT_HOST] = {.list = list_hosts, .allowed_under = CEILING_READ_ONLY},

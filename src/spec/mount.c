@@ -66,7 +66,7 @@ void mount_free(struct mount *mount) {
 }
 
 bool mount_is_private(const struct mount *mount) {
-    return mount->role == MOUNT_DATA || mount->role == MOUNT_HOME;
+    return mount->role == MOUNT_DATA || mount->role == MOUNT_VOLUME || mount->role == MOUNT_HOME;
 }
 
 bool mount_is_derived(const struct mount *mount) {

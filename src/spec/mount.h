@@ -12,6 +12,7 @@ enum mount_role {
     MOUNT_PLAIN,
     MOUNT_WORKSPACE,
     MOUNT_DATA,
+    MOUNT_VOLUME,
     MOUNT_HOME,
     MOUNT_PROTECTED, /* a read-only part of a writable mount */
     MOUNT_HIDDEN,    /* an empty cover over a part of a mount; its source is the cover */
@@ -36,7 +37,7 @@ struct mounts {
  * A SRC that exists may hold colons. The caller frees the result, also after a failure. */
 int mount_parse(const char *text, const char *base, struct mount *mount, struct error *err);
 void mount_free(struct mount *mount);
-/* Whether it is a server's data folder or home, which no program on the host uses. */
+/* Whether it is a server's data folder, volume or home, which no program on the host uses. */
 bool mount_is_private(const struct mount *mount);
 /* Whether it is one that we add, to close a part of another. */
 bool mount_is_derived(const struct mount *mount);

@@ -81,7 +81,7 @@ const struct option options[] = {
      .flag = "data", .help = "Mount a private folder at /data that outlives the box"},
     {.key = "git", .grants = GRANT_GIT, SWITCH(commits),
      .flag = "git", .help = "Let it commit under your name; hooks and config stay out of reach"},
-    {.key = "named_volumes", .grants = GRANT_DATA, .yields_to_ceiling = true,
+    {.key = "named_volumes", .grants = GRANT_VOLUME, .yields_to_ceiling = true,
      LIST(volumes), .apply = add_volume, .clear = clear_list,
      .flag = "named-volume", .value = "NAME:PATH",
      .help = "Mount another such folder, called NAME, at PATH"},

@@ -45,7 +45,7 @@ int add_volume(struct spec *spec, const struct choice *choice, struct error *err
     const char *text = choice->text;
     size_t name_len = strspn(text, VOLUME_NAME_BYTES);
     if (!isalnum((unsigned char)text[0]) || name_len > VOLUME_NAME_MAX_BYTES ||
-        !span_starts(span_of(text + name_len), ":/"))
+        !span_starts(span_of(text + name_len), ":/") || strchr(text + name_len + 1, ':') != NULL)
         return error_set(
             err, "'%.100s' is not a volume; the form is NAME:PATH, such as cache:/app/cache", text);
     AUTO_FREE char *target = path_tidy("/", text + name_len + 1);
@@ -71,7 +71,8 @@ static int mount_volume(struct spec *spec, bool has_entry, const char *volume, s
                          "--named-volume %s needs the place where %s is mounted; move one of them",
                          volume, rival->source);
     AUTO_FREE char *source = dirs_path(DIR_DATA, name, err);
-    struct mount mount = {.source = source, .target = target, .writable = true, .role = MOUNT_DATA};
+    struct mount mount = {
+        .source = source, .target = target, .writable = true, .role = MOUNT_VOLUME};
     return source != NULL ? mounts_put(&spec->mounts, &mount, err) : -1;
 }
 

@@ -74,6 +74,7 @@ static const struct {
     [GRANT_PROJECT] = {"project", "gets whichever folder it is started in as its workspace"},
     [GRANT_HEADER] = {"header", "is sent the header"},
     [GRANT_DATA] = {"data", "keeps a data folder outside the project"},
+    [GRANT_VOLUME] = {"volume", "keeps, outside the project, the volume"},
     [GRANT_HOME] = {"home", "keeps a home folder outside the project"},
     [GRANT_NETWORK] = {"bridge", "has an unfiltered network, which reaches your own"},
     [GRANT_HOST] = {"host", "can connect to your machine or network at"},

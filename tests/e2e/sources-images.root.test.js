@@ -53,6 +53,16 @@ describe("images, repositories and flakes", { concurrency: 2 }, () => {
     assert.match(results[0].stderr, /only at \/workspace.*the image keeps its own programs there/);
   });
 
+  test("a named volume starts with the image's files, and rm --data deletes it and the home", async () => {
+    await build("has-state", withShell({ "app/dist/süß/server.sh": shellServer("$(echo +>>count; while read -r l; do echo -n $l; done <count)") }),
+      "WORKDIR /app/dist/süß", 'ENTRYPOINT ["/sh", "server.sh"]');
+    const own = { HOME: tempDir() };
+    const count = async () => (await ends(0, ["call", "say", "--home", "--", "docker", "run", "-i", "-v", "state:/app/dist", "has-state"], own)).stdout;
+    assert.deepEqual([await count(), await count()], ["+\n", "++\n"]);
+    const { stdout } = await ends(0, ["rm", "image:has-state", "--data", "--yes"], own);
+    assert.match(stdout, /removed data folder \S+\/homes\/[^]*removed data folder \S+\/state\n/);
+  });
+
   test("a distroless image from a registry keeps its entry point, and is held by its digest", async (t) => {
     const name = `${registry.host}/team/server:latest`;
     const release = async (word) => {

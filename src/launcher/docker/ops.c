@@ -57,6 +57,7 @@ static const struct launcher_ops docker_ops = {
     .find_image = find_image,
     .get_image = get_image,
     .image_has_path = docker_image_has_path,
+    .read_image_path = docker_read_image_path,
     .await_removal = docker_await_removal,
     .create = docker_create,
     .start = docker_start,

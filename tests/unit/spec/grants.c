@@ -203,6 +203,29 @@ static void read_back_permissions(const struct tried_server *server, struct gran
         ck_assert_msg(permission_read(texts.items[i], grants), "%s", texts.items[i]);
 }
 
+TEST(a_data_folder_does_not_cover_a_volume_and_a_volume_has_no_mode) {
+    AUTO_SERVER struct tried_server locked = {0};
+    AUTO_SERVER struct tried_server wider = {0};
+    AUTO_SERVER struct tried_server mistyped = {0};
+    AUTO_GRANTS struct grants held = {0};
+    AUTO_GRANTS struct grants wanted = {0};
+    ck_assert_int_eq(
+        try_spec("version: 1\nservers: {s: {from: shell, data: true, named_volumes: ['a:/a']}}",
+                 &locked),
+        0);
+    ck_assert_int_eq(
+        try_spec("version: 1\nservers: {s: {from: shell, named_volumes: ['a:/usr']}}", &wider), 0);
+    read_back_permissions(&locked, &held);
+    grants_list(&wider.spec, &wanted);
+    ck_assert_uint_eq(count_new(&held, &wanted, option_find("named_volumes")), 1);
+    ck_assert_int_eq(setting_apply(&(struct choice){.option = option_find("named_volumes"),
+                                                    .text = (char[]){"a:/a:ro"},
+                                                    .origin = (char[]){"flag"}},
+                                   &mistyped.spec, &mistyped.err),
+                     -1);
+    assert_contains(mistyped.err.text, "the form is NAME:PATH");
+}
+
 static cJSON *inspect(const struct tried_server *server) {
     return spec_describe(&server->spec, &server->spec.mounts, &server->spec.limits);
 }
