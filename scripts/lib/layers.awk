@@ -5,7 +5,7 @@
 BEGIN {
     # Top to bottom. Folders on one line do not include each other.
     layer("cli")
-    layer("run")
+    layer("run adopt")
     layer("endpoint")
     layer("front")
     layer("gateway clients")

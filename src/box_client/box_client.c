@@ -9,6 +9,7 @@
 
 #define AFTER_ERROR_MS 10000 /* to wait for an answer after an error with no id */
 #define EXIT_LIMIT_S 3600    /* the last checkpoint of a large workspace can take minutes */
+#define SAID_LINES_MAX 200
 #define UNREAD_REPLIES_MAX_BYTES MIB
 
 static void on_time_up(uv_timer_t *timer) {
@@ -57,6 +58,15 @@ static void on_message(struct child *child, const struct mcp_message *message) {
 static void on_ended(struct child *child, const char *why) {
     (void)why;
     uv_stop(&((struct box_client *)child->context)->loop);
+}
+
+static void on_said(struct child *child, struct span line) {
+    struct strv *said = ((struct box_client *)child->context)->said;
+    if (said->len == SAID_LINES_MAX) {
+        free(said->items[0]);
+        memmove(said->items, said->items + 1, said->len-- * sizeof *said->items);
+    }
+    strv_add_span(said, line);
 }
 
 static int take_error(struct box_client *client, struct span error, struct error *err) {
@@ -170,13 +180,16 @@ static void put_words(const struct box_client_server *server, struct strv *words
 int box_client_open(struct box_client *client, const struct box_client_server *server,
                     struct error *err) {
     static const struct child_events events = {.message = on_message, .ended = on_ended};
+    static const struct child_events quiet_events = {
+        .message = on_message, .said = on_said, .ended = on_ended};
     int status = uv_loop_init(&client->loop);
     if (status < 0)
         return error_set(err, "cannot start the event loop: %s", uv_strerror(status));
     uv_timer_init(&client->loop, &client->timer);
     client->is_open = true;
-    client->child =
-        (struct child){.events = &events, .context = client, .stop_limit_s = EXIT_LIMIT_S};
+    client->child = (struct child){.events = client->said != NULL ? &quiet_events : &events,
+                                   .context = client,
+                                   .stop_limit_s = EXIT_LIMIT_S};
 
     AUTO_STRV struct strv words = {0};
     put_words(server, &words);

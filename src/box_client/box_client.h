@@ -26,6 +26,7 @@ struct box_client {
     const char *capabilities; /* a JSON object; NULL for none. The server's requests are declined */
     int limit_s;              /* for each answer; 0 for the usual limit */
     bool is_modern;           /* also set if the server refuses the legacy handshake */
+    struct strv *said;        /* gets the last lines of its stderr; NULL to let it write to ours */
 
     /* The caller may read these. */
     struct buf greeting; /* the result of the handshake */

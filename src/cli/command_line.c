@@ -22,7 +22,8 @@ bool command_line_is_given(const struct invocation *call) {
     return count + 1 == verb->min_operands;
 }
 
-static int find_read_only(const struct invocation *call, bool *is_read_only, struct error *err) {
+int command_line_find_read_only(const struct invocation *call, bool *is_read_only,
+                                struct error *err) {
     const struct layer *flags = &call->overrides.flags;
     AUTO_SPECSET struct specset specset = {0};
     if (layer_find(flags, "policy") == NULL)
@@ -93,7 +94,7 @@ static int convert(const struct invocation *call, struct conversion *conversion,
                                 .project = folder,
                                 .is_shared = folder != NULL && span_is(span_of(scope), "project"),
                                 .options = &call->overrides.flags};
-    if (find_read_only(call, &line.is_read_only, err) < 0)
+    if (command_line_find_read_only(call, &line.is_read_only, err) < 0)
         return -1;
     if (convert_line(&line, conversion, err) < 0)
         return error_wrap(err, "cannot box that command line");

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "adopt/planner.h"
 #include "cli/output.h"
 #include "clients/binary.h"
 #include "clients/client_config.h"
@@ -209,10 +210,26 @@ static void check_command(const struct target *target, const struct client_entry
                 "install it again from a profile's mcp-box");
 }
 
+/* Whether `adopt` would move the entry. If not, a note says why. */
+static bool check_can_move(const struct client_config *settings, struct span key, struct span entry,
+                           cJSON *findings) {
+    AUTO_SPECSET struct specset specset = {0};
+    AUTO(adopt_plan_free) struct adopt_plan plan = {.config = settings, .target = settings->target};
+    if (specset_load(&specset, NULL) < 0)
+        return true; /* there is no telling until that is mended; check_servers has said so */
+    planner_adopt(&plan, &(struct plan_request){.specset = &specset, .options = &(struct layer){0}},
+                  key, entry);
+    if (plan.outcome == OUTCOME_LEFT)
+        add_finding(findings, settings->target->client->name, NOTE, "'%s' cannot be adopted: %s",
+                    plan.conversion.name, plan.reason);
+    return plan.outcome == OUTCOME_PLANNED;
+}
+
 static void check_entries(const struct client_config *settings, cJSON *findings) {
     const struct target *target = settings->target;
     size_t boxed = 0;
     size_t bare = 0;
+    size_t movable = 0;
     struct span key;
     struct span entry;
     struct json_cursor at = json_members(client_config_servers(settings));
@@ -222,17 +239,21 @@ static void check_entries(const struct client_config *settings, cJSON *findings)
             continue;
         ++*(client_entry_is_ours(&client_entry) ? &boxed : &bare);
         check_command(target, &client_entry, findings);
+        if (!client_entry_is_ours(&client_entry) && !client_entry.is_off)
+            movable += check_can_move(settings, key, entry, findings);
     }
     bool is_user = target->scope == SCOPE_USER;
-    if (bare > 0)
-        add_fix(add_finding(findings, target->client->name, NOTE,
-                            "%zu of %zu servers in %s run without a box", bare, bare + boxed,
-                            target->path),
-                "run `mcp-box adopt %s%s%s`", target->client->name, is_user ? "" : " --scope ",
-                is_user ? "" : scope_names[target->scope]);
-    else if (boxed > 0)
+    if (bare == 0 && boxed > 0)
         add_finding(findings, target->client->name, OK, "every server in %s is in a box",
                     target->path);
+    if (bare == 0)
+        return;
+    cJSON *finding =
+        add_finding(findings, target->client->name, NOTE,
+                    "%zu of %zu servers in %s run without a box", bare, bare + boxed, target->path);
+    if (movable > 0)
+        add_fix(finding, "run `mcp-box adopt %s%s%s`", target->client->name,
+                is_user ? "" : " --scope ", is_user ? "" : scope_names[target->scope]);
 }
 
 static void check_client(const struct client *client, cJSON *findings) {

@@ -1,5 +1,4 @@
-/* The file of adoptions is {"version":1,"servers":{NAME:RECORD}}. A record has `was`, the old
- * spelling of each member that we replaced; `added`, the variables that we set; and `had_env`. */
+/* The file of adoptions is {"version":1,"servers":{NAME:RECORD}}; adoption.h has the record. */
 #include "clients/adoptions.h"
 
 #include <errno.h>
@@ -7,7 +6,7 @@
 
 #include "base/canonical.h"
 #include "base/file.h"
-#include "os/jtree.h"
+#include "clients/adoption.h"
 #include "os/path.h"
 #include "os/sha256.h"
 
@@ -60,7 +59,9 @@ static int open_records(struct adoptions *adoptions, const struct target *target
 
 bool adoptions_has(const struct client_config *config, const char *name) {
     AUTO(adoptions_free) struct adoptions adoptions = {0};
-    return read_records(&adoptions, config, NULL) < 0 || jtree_get(adoptions.servers, name) != NULL;
+    if (read_records(&adoptions, config, NULL) < 0)
+        return true;
+    return (name != NULL ? jtree_get(adoptions.servers, name) : adoptions.servers->child) != NULL;
 }
 
 static int save_records(const struct adoptions *adoptions, struct error *err) {
@@ -70,104 +71,15 @@ static int save_records(const struct adoptions *adoptions, struct error *err) {
     return client_config_keep(&adoptions->config, adoptions->name, buf_view(&text), err);
 }
 
-/* Takes out the variables of ours that nobody has changed, and `env` if that leaves it empty. */
-static int restore_variables(const struct client *client, struct keys env, const cJSON *record,
-                             struct buf *text, struct error *err) {
-    AUTO_BUF struct buf json = {.secret = true};
-    if (edit_read(client->syntax, buf_view(text), &json, err) < 0)
-        return -1;
-    struct span now = keys_follow(buf_view(&json), env);
-    struct span key;
-    struct span value;
-    size_t left = 0;
-    for (struct json_cursor at = json_members(now); json_next_member(&at, &key, &value);) {
-        AUTO_BUF struct buf name = {0};
-        json_string(key, &name);
-        const cJSON *ours = jtree_get(jtree_get(record, "added"), buf_str(&name));
-        if (!cJSON_IsString(ours) || !json_string_is(value, ours->valuestring))
-            left++;
-        else if (edit_remove(client->syntax, text, keys_with(env, buf_str(&name)), err) < 0)
-            return -1;
-    }
-    bool is_ours = left == 0 && !jtree_flag(record, "had_env");
-    return is_ours ? edit_remove(client->syntax, text, env, err) : 0;
-}
-
-static int restore(const struct client_config *config, const cJSON *record, struct buf *text,
-                   struct error *err) {
-    const struct client *client = config->target->client;
-    struct keys entry = keys_with(config->section, record->string);
-    const cJSON *member;
-    cJSON_ArrayForEach(member, jtree_get(record, "was")) {
-        if (member->string == NULL || !cJSON_IsString(member))
-            return error_set(err, "the record of '%s' is damaged", record->string);
-        if (edit_respell(client->syntax, text, keys_with(entry, member->string),
-                         span_of(member->valuestring), err) < 0)
-            return error_wrap(err, "'%s' in %s", record->string, config->target->path);
-    }
-    return restore_variables(client, keys_with(entry, client_env_key(client)), record, text, err);
-}
-
-static int replace_member(struct client_config *config, struct keys keys, struct span value,
-                          cJSON *was, struct error *err) {
-    enum syntax syntax = config->target->client->syntax;
-    AUTO_BUF struct buf copy = {.secret = true};
-    struct span spelling;
-    if (edit_spelling(syntax, buf_view(&config->text), keys, &spelling, err) < 0)
-        return -1;
-    buf_add_span(&copy, spelling);
-    if (copy.len == 0 || strlen(buf_str(&copy)) != copy.len)
-        return error_set(err, "cannot keep its '%s'", keys.names[keys.len - 1]);
-    cJSON_AddStringToObject(was, keys.names[keys.len - 1], buf_str(&copy));
-    return edit_set(syntax, &config->text, keys, value, err);
-}
-
-static int add_variables(struct client_config *config, struct keys env, struct span variables,
-                         cJSON *record, struct error *err) {
-    struct span old = keys_follow(buf_view(&config->json), env);
-    cJSON_AddBoolToObject(record, "had_env", old.ptr != NULL);
-    cJSON *added = cJSON_AddObjectToObject(record, "added");
-    enum syntax syntax = config->target->client->syntax;
-    if (old.ptr == NULL && variables.ptr != NULL &&
-        edit_set(syntax, &config->text, env, variables, err) < 0)
-        return -1;
-    struct span key;
-    struct span value;
-    for (struct json_cursor at = json_members(variables); json_next_member(&at, &key, &value);) {
-        AUTO_BUF struct buf name = {0};
-        AUTO_BUF struct buf text = {.secret = true};
-        json_string(key, &name);
-        json_string(value, &text);
-        if (json_get(old, buf_str(&name)).ptr != NULL)
-            continue;
-        cJSON_AddStringToObject(added, buf_str(&name), buf_str(&text));
-        if (old.ptr != NULL &&
-            edit_set(syntax, &config->text, keys_with(env, buf_str(&name)), value, err) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-static int adopt_one(struct adoptions *adoptions, const struct client_entry *entry,
-                     struct error *err) {
-    static const char *const members[] = {"command", "args"};
-    struct client_config *config = &adoptions->config;
-    const struct client *client = config->target->client;
-    struct keys keys = keys_with(config->section, entry->name);
-    AUTO_BUF struct buf entry_json = {.secret = true};
-    if (client_entry_put(entry, client, &entry_json, err) < 0)
-        return -1;
-    cJSON_DeleteItemFromObjectCaseSensitive(adoptions->servers, entry->name);
-    cJSON *record = cJSON_AddObjectToObject(adoptions->servers, entry->name);
-    cJSON *was = cJSON_AddObjectToObject(record, "was");
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        struct span value = json_get(buf_view(&entry_json), members[i]);
-        if (value.ptr != NULL &&
-            replace_member(config, keys_with(keys, members[i]), value, was, err) < 0)
-            return -1;
-    }
-    return add_variables(config, keys_with(keys, client_env_key(client)),
-                         json_get(buf_view(&entry_json), client_env_key(client)), record, err);
+/* An entry that is ours already keeps its record, which leads back to before it was boxed. */
+static cJSON *record_for(struct adoptions *adoptions, const char *name) {
+    const struct client_config *config = &adoptions->config;
+    cJSON *record = cJSON_GetObjectItemCaseSensitive(adoptions->servers, name);
+    if (cJSON_IsObject(record) &&
+        entry_is_ours(config->target->client, json_get(client_config_servers(config), name)))
+        return record;
+    cJSON_DeleteItemFromObjectCaseSensitive(adoptions->servers, name);
+    return cJSON_AddObjectToObject(adoptions->servers, name);
 }
 
 int adoptions_add(const struct client_config *planned, const struct client_entries *entries,
@@ -181,19 +93,27 @@ int adoptions_add(const struct client_config *planned, const struct client_entri
         if (!canonical_equal(json_get(client_config_servers(planned), name),
                              json_get(client_config_servers(config), name)))
             return error_set(err, "'%s' has changed since the plan was made; run this again", name);
-        if (adopt_one(&adoptions, &entries->items[i], err) < 0)
+        if (adoption_make(config, &entries->items[i], record_for(&adoptions, name), err) < 0)
             return error_wrap(err, "'%s' in %s", name, config->target->path);
     }
-    /* The records are saved before the client's file is: one of what never happened does no harm.
-     */
+    /* The records are saved first: one of what never happened does no harm. */
     if (save_records(&adoptions, err) < 0)
         return -1;
-    AUTO_BUF struct buf undone = {.secret = true};
-    buf_add_span(&undone, buf_view(&config->text));
-    for (size_t i = 0; i < entries->len; i++)
-        if (restore(config, jtree_get(adoptions.servers, entries->items[i].name), &undone, err) < 0)
-            return -1;
-    return client_config_write(config, buf_view(&undone), err);
+    return client_config_write(config, buf_view(&config->before), err);
+}
+
+int adoptions_check(const struct client_config *config, const struct client_entry *entry,
+                    struct error *err) {
+    struct client_config copy = *config;
+    AUTO_JTREE cJSON *records = cJSON_CreateObject();
+    cJSON *record = cJSON_AddObjectToObject(records, entry->name);
+    copy.text = (struct buf){.secret = true};
+    buf_add_span(&copy.text, buf_view(&config->before));
+    int result = adoption_make(&copy, entry, record, err);
+    if (result == 0)
+        result = adoption_undo(&copy, record, &copy.text, err);
+    buf_free(&copy.text);
+    return result;
 }
 
 int adoptions_undo(const struct target *target, const struct strv *names, bool is_dry_run,
@@ -213,7 +133,7 @@ int adoptions_undo(const struct target *target, const struct strv *names, bool i
         strv_add(&chosen, record->string);
         if (entry_is_ours(target->client,
                           json_get(client_config_servers(config), record->string)) &&
-            restore(config, record, &config->text, err) < 0)
+            adoption_undo(config, record, &config->text, err) < 0)
             return -1;
     }
     if (!is_dry_run && client_config_write_undone(config, err) < 0)

@@ -21,6 +21,7 @@ void client_entry_free(struct client_entry *entry) {
         wipe(entry->url, strlen(entry->url));
     free(entry->url);
     texts_wipe(&entry->headers);
+    strv_free(&entry->taken_out);
     *entry = (struct client_entry){0};
 }
 

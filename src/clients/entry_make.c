@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "clients/binary.h"
-#include "convert/line.h"
+#include "convert/variables.h"
 #include "os/caller.h"
 #include "os/env.h"
 #include "os/path.h"
@@ -68,7 +68,12 @@ int client_entry_begin(struct client_entry *entry, const struct target *target, 
     return binary != NULL ? client_entry_add_word(entry, target, binary, err) : -1;
 }
 
-static int not_portable(const char *text, struct error *err) {
+static int not_portable(struct client_entry *entry, const char *word, const char *text,
+                        struct error *err) {
+    if (entry->is_adopted) {
+        strv_add(&entry->argv, word);
+        return 0;
+    }
     return error_set(err,
                      "'%s' would not hold on another machine; use a path inside the project or "
                      "a quoted '~/...', or use --scope user",
@@ -82,9 +87,9 @@ int client_entry_add_word(struct client_entry *entry, const struct target *targe
     path = path != NULL ? strchr(path, '/') : NULL;
     if (home != NULL && path != NULL &&
         (path_below(path, target->project) != NULL || path_below(path, home) != NULL))
-        return not_portable(word, err);
+        return not_portable(entry, word, word, err);
     strv_add(&entry->argv, word);
-    return check_literal(target, word, err);
+    return entry->is_adopted ? 0 : check_literal(target, word, err);
 }
 
 int client_entry_add_path(struct client_entry *entry, const struct target *target, const char *text,
@@ -92,10 +97,10 @@ int client_entry_add_path(struct client_entry *entry, const struct target *targe
     if (target->scope != SCOPE_PROJECT)
         return client_entry_add_word(entry, target, text, err);
     if (!span_starts(span_of(path), target->project))
-        return not_portable(path, err);
+        return not_portable(entry, text, path, err);
     const char *rest = path + strlen(target->project);
     if (strchr("/:#?", rest[0]) == NULL)
-        return not_portable(path, err);
+        return not_portable(entry, text, path, err);
     const char *variable = target->client->project_variable;
     strv_addf(&entry->argv, "%.*s%s%s", SPAN_ARG(span_between(text, path)),
               variable != NULL ? variable : ".", rest);
@@ -132,16 +137,21 @@ static int add_value(struct client_entry *entry, const struct target *target,
     const struct option *option = choice->option;
     const char *text = choice->text;
     bool is_shared = target->scope == SCOPE_PROJECT;
-    if (is_shared && strcmp(option->key, "env") == 0 && strchr(text, '=') && looks_secret(text))
+    bool is_secret = entry->is_adopted ? variables_is_secret(text) && strstr(text, "=/") == NULL
+                                       : looks_secret(text);
+    if (is_shared && strcmp(option->key, "env") == 0 && strchr(text, '=') && is_secret)
         return error_set(err,
                          "%.*s looks like a secret, and this file gets committed; use --secret",
                          (int)strcspn(text, "="), text);
     ptrdiff_t start = path_start(option, text);
-    if (start < 0 || (is_shared && strncmp(text + start, "~/", 2) == 0))
+    bool is_filled_in = entry->is_adopted && client_would_expand(target->client, text);
+    if (start < 0 || is_filled_in || (is_shared && strncmp(text + start, "~/", 2) == 0))
         return client_entry_add_word(entry, target, text, err);
     AUTO_FREE char *absolute = option->absolutize(choice, err);
     if (absolute == NULL)
         return -1;
+    if (strchr(absolute, '/') == NULL) /* such as a Debian package's name */
+        return client_entry_add_word(entry, target, absolute, err);
     return client_entry_add_path(entry, target, absolute, absolute + start, err);
 }
 

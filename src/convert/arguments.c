@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "convert/entry_paths.h"
 #include "os/path.h"
 #include "spec/own_code.h"
 
@@ -57,8 +58,29 @@ static bool names_a_host_path(const struct reading *reading, const char *value) 
            (strpbrk(value, "./") != NULL && names_a_file(&reading->line, value));
 }
 
-int arguments_translate(struct reading *reading, const char *value, bool is_writable,
-                        struct buf *inside, struct error *err) {
+/* Mounts the folder in place of a file in it, or of a folder that is yet to be made. */
+static int mount_folder(struct reading *reading, const char *value, const char *path,
+                        const char *folder, struct buf *inside, struct error *err) {
+    if (!path_is_folder(folder) && !strv_has(&reading->conversion->folders, folder))
+        strv_add(&reading->conversion->folders, folder);
+    if (mount_path(reading, value, folder, true, inside, err) < 0)
+        return -1;
+    buf_add_str(inside, path_below(path, folder));
+    return 0;
+}
+
+static int move_to_data(struct reading *reading, const char *path, struct buf *inside,
+                        struct error *err) {
+    buf_printf(inside, DATA_TARGET "%s", strrchr(path, '/'));
+    strv_addf(&reading->conversion->notes,
+              "%s does not exist yet, and its folder is not one to give away, so it goes in the "
+              "server's data folder",
+              path);
+    return conversion_set(reading->conversion, "data", "true", err);
+}
+
+static int translate_path(struct reading *reading, const char *value, bool is_writable,
+                          struct buf *inside, struct error *err) {
     if (!names_a_host_path(reading, value)) {
         buf_add_str(inside, value);
         return 0;
@@ -70,6 +92,14 @@ int arguments_translate(struct reading *reading, const char *value, bool is_writ
         buf_add_str(inside, path);
         return 0;
     }
+    AUTO_FREE char *folder = NULL;
+    enum written_path written = reading->line.is_entry && is_writable
+                                    ? entry_paths_judge(&reading->line, value, path, &folder)
+                                    : WRITTEN_ALONE;
+    if (written == WRITTEN_IN_FOLDER)
+        return mount_folder(reading, value, path, folder, inside, err);
+    if (written == WRITTEN_IN_DATA)
+        return move_to_data(reading, path, inside, err);
     AUTO_FREE char *parent = path_tidy(path, "..");
     if (access(path, F_OK) == 0)
         return mount_path(reading, value, path, is_writable, inside, err);
@@ -82,9 +112,33 @@ int arguments_translate(struct reading *reading, const char *value, bool is_writ
     return 0;
 }
 
+/* The length of what comes before the path in a URL such as sqlite:////home/me/a.db; else 0. */
+static size_t file_url_lead(const char *value) {
+    static const char *const starts[] = {"sqlite:////", "sqlite:///", "file:///", "file:/"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (span_starts(span_of(value), starts[i]) && strchr(value, '?') == NULL)
+            return strlen(starts[i]) - strlen("/");
+    return 0;
+}
+
+int arguments_translate(struct reading *reading, const char *value, bool is_writable,
+                        struct buf *inside, struct error *err) {
+    if (!reading->line.is_entry || reading->names_variables)
+        return translate_path(reading, value, is_writable, inside, err);
+    buf_add(inside, value, file_url_lead(value));
+    value += file_url_lead(value);
+    int kept = entry_paths_keep_spelling(reading, value, is_writable, err);
+    if (kept == 0)
+        return translate_path(reading, value, is_writable, inside, err);
+    buf_add_str(inside, value);
+    return kept < 0 ? -1 : 0;
+}
+
 void arguments_note_localhost(struct reading *reading, const char *where, const char *value) {
     static const char *const names[] = {"localhost", "127.0.0.1", "[::1]", "host.docker.internal"};
     const struct layer *options = reading->line.options;
+    if (reading->line.is_entry) /* `adopt` allows such a port by itself */
+        return;
     if (options != NULL && layer_find(options, "allow_hosts") != NULL)
         return;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -119,13 +173,10 @@ int arguments_translate_all(struct reading *reading, struct error *err) {
             buf_add_str(&inside, value); /* a module, even if a file has that name */
         else if (arguments_translate(reading, value, !is_secret, &inside, err) < 0)
             return -1;
-        if (is_filled_in(&reading->line, buf_str(&inside)))
-            strv_add(&conversion->notes, "the client fills in an argument; if that is a folder, "
-                                         "add --mount FOLDER:rw");
         free(*word);
         *word = buf_take(&inside);
     }
-    if (has_secret)
+    if (has_secret && !reading->line.is_entry)
         strv_add(&conversion->notes, "an argument looks like a secret; it stays in the process "
                                      "list until you move it to a variable");
     return 0;

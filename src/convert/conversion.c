@@ -11,6 +11,12 @@ void conversion_free(struct conversion *conversion) {
     texts_wipe(&conversion->variables);
     texts_wipe(&conversion->moved);
     strv_free(&conversion->notes);
+    free(conversion->spelled_source);
+    free(conversion->folder);
+    strv_free(&conversion->forwarded);
+    texts_wipe(&conversion->kept_in_files);
+    strv_free(&conversion->folders);
+    strv_free(&conversion->taken_out);
 }
 
 int conversion_set(struct conversion *conversion, const char *key, const char *text,
@@ -23,6 +29,22 @@ int conversion_set(struct conversion *conversion, const char *key, const char *t
         if (flags->items[i].option == option && strcmp(flags->items[i].text, text) == 0)
             return 0;
     return layer_add(flags, option, text, key, NULL, err);
+}
+
+void conversion_unset(struct conversion *conversion, const char *key) {
+    struct layer *flags = &conversion->overrides.flags;
+    struct layer kept = {0};
+    for (size_t i = 0; i < flags->len; i++) {
+        const struct choice *choice = &flags->items[i];
+        if (strcmp(choice->option->key, key) != 0)
+            layer_add(&kept, choice->option, choice->text, choice->origin, choice->base, NULL);
+    }
+    layer_free(flags);
+    *flags = kept;
+}
+
+bool conversion_has(const struct conversion *conversion, const char *key) {
+    return layer_find(&conversion->overrides.flags, key) != NULL;
 }
 
 bool has_password(const char *value) {

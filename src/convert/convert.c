@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "convert/arguments.h"
+#include "convert/moved_secrets.h"
 #include "convert/variables.h"
 
 #define DEPTH_MAX 8 /* a wrapper script could start itself */
@@ -11,6 +12,14 @@ static int refuse_elsewhere(struct reading *reading, char *const *args, struct e
     return error_set(err,
                      "it runs '%s', which starts the server somewhere else or as someone "
                      "else; put mcp-box after that, in front of the server's own command",
+                     reading->program);
+}
+
+static int refuse_toolchain(struct reading *reading, char *const *args, struct error *err) {
+    (void)args;
+    return error_set(err,
+                     "it has '%s' build or fetch the server at each start; build it once for "
+                     "Linux, and name that program",
                      reading->program);
 }
 
@@ -38,6 +47,7 @@ static const struct {
     {" cmd ", read_cmd},
     {" mcp-remote ", read_mcp_remote},
     {" ssh sudo wsl kubectl powershell pwsh ", refuse_elsewhere},
+    {" go cargo dotnet deno mvn gradle ", refuse_toolchain},
     {" mcp-box ", refuse_ours},
 };
 
@@ -112,6 +122,8 @@ int convert_line(const struct command_line *line, struct conversion *conversion,
     if (variables_check(&reading, err) < 0)
         return -1;
     if (arguments_translate_all(&reading, err) < 0)
+        return -1;
+    if (line->is_entry && moved_secrets_from_arguments(&reading, err) < 0)
         return -1;
     if (!reading.names_variables && pass_variables(&reading, err) < 0)
         return -1;

@@ -66,6 +66,7 @@ static int add_file_variable(struct reading *reading, const char *path, const ch
     if (variable[name.len] == '\0' || !variables_is_secret(variable))
         return add_variable(reading, variable, err);
     AUTO_BUF struct buf secret = {0};
+    strv_add(&reading->conversion->kept_in_files, variable);
     buf_printf(&secret, "%.*s=cmd:sed -n 's/^ *%.*s=//p' ", SPAN_ARG(name), SPAN_ARG(name));
     shell_word_put(&secret, path);
     return conversion_set(reading->conversion, "secrets", buf_str(&secret), err);
@@ -87,6 +88,14 @@ static int add_env_file(struct reading *reading, const char *value, struct error
     return 0;
 }
 
+/* The host's side of a mount, for the caller to free. */
+static char *spell_source(const struct command_line *line, const char *typed, struct error *err) {
+    AUTO_FREE char *path = convert_path(line, typed, err);
+    if (path == NULL)
+        return is_filled_in(line, typed) ? text_copy(span_of(typed)) : NULL;
+    return line->is_shared ? path_from_home(path, line->project) : text_copy(span_of(path));
+}
+
 static int add_bind(struct reading *reading, struct span source, struct span target,
                     bool is_read_only, struct error *err) {
     AUTO_FREE char *typed = text_copy(source);
@@ -99,12 +108,10 @@ static int add_bind(struct reading *reading, struct span source, struct span tar
                   typed);
         return conversion_set(reading->conversion, "named_volumes", volume, err);
     }
-    AUTO_FREE char *path = convert_path(&reading->line, typed, err);
-    if (path == NULL)
+    AUTO_FREE char *spelled = spell_source(&reading->line, typed, err);
+    if (spelled == NULL)
         return -1;
     bool is_writable = !is_read_only && !reading->line.is_read_only;
-    AUTO_FREE char *spelled = reading->line.is_shared ? path_from_home(path, reading->line.project)
-                                                      : text_copy(span_of(path));
     AUTO_FREE char *text =
         text_format("%s:%.*s:%s", spelled, SPAN_ARG(target), is_writable ? "rw" : "ro");
     return conversion_set(reading->conversion, "mounts", text, err);

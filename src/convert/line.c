@@ -29,10 +29,11 @@ static const char *spelled_in_home(const struct command_line *line, const char *
         line, word, (const char *[]){"~", "${HOME}", "$HOME", "${userHome}", "${env:HOME}", NULL});
 }
 
-static const char *spelled_in_project(const struct command_line *line, const char *word) {
+const char *spelled_in_project(const struct command_line *line, const char *word) {
     return spelled_from(line, word,
                         (const char *[]){"${workspaceFolder}", "${workspaceRoot}",
-                                         "${CLAUDE_PROJECT_DIR}", "${PWD}", NULL});
+                                         "${CLAUDE_PROJECT_DIR}", "${CLAUDE_PROJECT_DIR:-.}",
+                                         "${PWD}", "${env:PWD}", NULL});
 }
 
 bool is_spelled_relative(const struct command_line *line, const char *word) {

@@ -15,7 +15,13 @@ struct command_line {
 
     /* Whether the client fills in a part of this text before it starts the line. May be NULL. */
     bool (*is_filled_in)(const void *client, const char *text);
+    /* Appends the text as the client would fill it in now. False if it has guessed at a part. */
+    bool (*fill_in)(const void *client, const char *text, struct buf *out);
     const void *client;
+    /* It is a client's entry, which is to be rewritten. So secrets can leave its arguments, and
+     * folders can be made for it. */
+    bool is_entry;
+    bool follows_projects; /* the client starts it in whichever project is open */
 
     /* The options that the user has added; may be NULL. They are not copied, but a path that they
      * mount is left to them. */
@@ -28,6 +34,9 @@ struct command_line {
 char *convert_path(const struct command_line *line, const char *word, struct error *err);
 /* Whether the word is spelled as a path: it starts with /, ~, . or a name for one of those. */
 bool is_spelled_as_path(const struct command_line *line, const char *word);
+/* If the word starts with the client's name for the project, such as ${workspaceFolder}, the rest
+ * of it. Otherwise NULL. */
+const char *spelled_in_project(const struct command_line *line, const char *word);
 /* Whether it is spelled from the folder that the line starts in, or from the project. */
 bool is_spelled_relative(const struct command_line *line, const char *word);
 bool is_filled_in(const struct command_line *line, const char *text);

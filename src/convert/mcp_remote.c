@@ -1,9 +1,8 @@
 /* mcp-remote, the bridge from stdio to a URL. mcp-box reaches a remote server by itself. */
 #include "convert/reading.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
+#include "convert/moved_secrets.h"
 #include "convert/variables.h"
 #include "spec/redact_args.h"
 
@@ -18,10 +17,9 @@ static int add_secret(struct reading *reading, const char *name, struct error *e
     return conversion_set(conversion, "secrets", name, err);
 }
 
-/* mcp-remote puts a variable's value in place of ${NAME}. Returns 1 if there was one, 0, or -1. */
+/* mcp-remote puts a variable's value in place of ${NAME}. */
 static int put_variables(struct reading *reading, struct span value, struct buf *header,
                          struct error *err) {
-    int found = 0;
     while (value.ptr != NULL && value.len > 0) {
         const char *end = span_starts(value, "${") ? span_find(value, '}') : NULL;
         struct span name = end != NULL ? span_between(value.ptr + strlen("${"), end) : SPAN_NONE;
@@ -35,26 +33,27 @@ static int put_variables(struct reading *reading, struct span value, struct buf 
             return -1;
         buf_printf(header, "[secret:%s]", copy);
         value = span_between(end + 1, span_end(value));
-        found = 1;
     }
-    return found;
+    return 0;
 }
 
-/* A credential that is written out moves to a variable, such as HEADER_X_API_KEY. */
+/* The value moves to a variable, such as HEADER_X_API_KEY. */
 static int move_value(struct reading *reading, struct span name, struct span value,
                       struct buf *header, struct error *err) {
-    AUTO_BUF struct buf variable = {0};
-    buf_add_str(&variable, "HEADER_");
-    for (size_t i = 0; i < name.len; i++)
-        buf_add_char(&variable, isalnum((unsigned char)name.ptr[i])
-                                    ? (char)toupper((unsigned char)name.ptr[i])
-                                    : '_');
     size_t kept = span_starts(value, "Bearer ") ? strlen("Bearer ") : 0;
-    strv_addf(&reading->assigned, "%s=%.*s", buf_str(&variable), SPAN_ARG(span_skip(value, kept)));
-    buf_clear(header);
-    buf_printf(header, "%.*s: %.*s[secret:%s]", SPAN_ARG(name), SPAN_ARG(span_head(value, kept)),
-               buf_str(&variable));
-    return add_secret(reading, buf_str(&variable), err);
+    buf_add_span(header, span_head(value, kept));
+    return moved_secrets_add(reading, "HEADER", name, span_skip(value, kept), header, err);
+}
+
+/* Whether the client fills in the value, rather than mcp-remote from the line's own variables. */
+static bool is_the_clients(const struct reading *reading, const char *value) {
+    const char *start = strstr(value, "${");
+    struct span name = SPAN_NONE;
+    if (start != NULL)
+        name = (struct span){start + strlen("${"), strcspn(start + strlen("${"), "}")};
+    return is_filled_in(&reading->line, value) &&
+           variables_find(reading->line.variables, name) == NULL &&
+           variables_find(&reading->assigned, name) == NULL;
 }
 
 static int add_header(struct reading *reading, const char *text, struct error *err) {
@@ -63,16 +62,14 @@ static int add_header(struct reading *reading, const char *text, struct error *e
         return error_set(err, "its --header is not NAME: VALUE");
     struct span name = text_trim(span_between(text, colon));
     struct span value = text_trim(span_of(colon + 1));
+    bool is_written_out = redact_name_is_secret(name) && !span_contains(value, "${") &&
+                          !span_contains(value, "[secret:");
     AUTO_BUF struct buf header = {.secret = true};
     buf_printf(&header, "%.*s: ", SPAN_ARG(name));
-    int found = put_variables(reading, value, &header, err);
-    if (found < 0)
-        return -1;
-    bool is_written_out =
-        found == 0 && redact_name_is_secret(name) && !span_contains(value, "[secret:");
-    if (is_written_out && move_value(reading, name, value, &header, err) < 0)
-        return -1;
-    return conversion_set(reading->conversion, "headers", buf_str(&header), err);
+    int result = is_written_out || is_the_clients(reading, colon + 1)
+                     ? move_value(reading, name, value, &header, err)
+                     : put_variables(reading, value, &header, err);
+    return result < 0 ? -1 : conversion_set(reading->conversion, "headers", buf_str(&header), err);
 }
 
 static int deny_tool(struct reading *reading, const char *value, struct error *err) {
@@ -96,6 +93,26 @@ static const struct known_flag flags[] = {
     {0},
 };
 
+static int set_url(struct reading *reading, const char *typed, struct error *err) {
+    const struct command_line *line = &reading->line;
+    AUTO_BUF struct buf url = {.secret = true};
+    AUTO_BUF struct buf filled = {.secret = true};
+    if (moved_secrets_from_url(reading, typed, &url, err) < 0)
+        return -1;
+    bool is_known = true;
+    if (is_filled_in(line, buf_str(&url))) {
+        reading->conversion->spelled_source = text_copy(buf_view(&url));
+        is_known = line->fill_in(line->client, buf_str(&url), &filled);
+    } else {
+        buf_add_span(&filled, buf_view(&url));
+    }
+    if (span_starts(buf_view(&filled), "https://") || span_starts(buf_view(&filled), "http://"))
+        return source_parse(buf_str(&filled), "/", &reading->conversion->source, err);
+    if (!is_known)
+        return error_set(err, "only the client knows its URL");
+    return error_set(err, "it has no URL that starts with https://");
+}
+
 int read_mcp_remote(struct reading *reading, char *const *args, struct error *err) {
     reading->names_variables = true;
     if (take_flags_before_word(reading, flags, &args, err) < 0)
@@ -107,7 +124,5 @@ int read_mcp_remote(struct reading *reading, char *const *args, struct error *er
         return -1;
     if (*args != NULL)
         return error_set(err, "it gives mcp-remote more than a URL and flags");
-    if (!span_starts(span_of(url), "https://") && !span_starts(span_of(url), "http://"))
-        return error_set(err, "it gives mcp-remote no URL that starts with https://");
-    return source_parse(url, "/", &reading->conversion->source, err);
+    return set_url(reading, url, err);
 }

@@ -57,14 +57,29 @@ static bool forget_source_if(struct reading *reading, const char *name) {
     return !has_source(reading);
 }
 
+static const struct known_flag dotenv_flags[] = {
+    {" -e ", true, read_env_file},
+    {" -o --override ", false, NULL},
+    {0},
+};
+
+/* dotenv-cli, which starts a command with the variables of a file. */
+static int read_dotenv(struct reading *reading, char *const *args, struct error *err) {
+    bool names_no_file = *args != NULL && strcmp(*args, "-e") != 0;
+    if (names_no_file && read_env_file(reading, ".env", err) < 0)
+        return -1;
+    if (take_flags_before_word(reading, dotenv_flags, &args, err) < 0)
+        return -1;
+    return read_command(reading, args, err);
+}
+
 int read_npx(struct reading *reading, char *const *args, struct error *err) {
     static const struct {
         const char *package;
         reader *read;
-    } starters[] = {{"mcp-remote", read_mcp_remote},
-                    {"tsx", read_node},
-                    {"ts-node", read_node},
-                    {"cross-env", read_env}};
+    } starters[] = {{"mcp-remote", read_mcp_remote}, {"tsx", read_node},
+                    {"ts-node", read_node},          {"cross-env", read_env},
+                    {"dotenv-cli", read_dotenv},     {"dotenv", read_dotenv}};
     if (take_flags_before_word(reading, npx_flags, &args, err) < 0)
         return -1;
     for (size_t i = 0; i < COUNT_OF(starters); i++) {

@@ -84,6 +84,13 @@ static int want_module(struct reading *reading, const char *value, struct error 
     return 0;
 }
 
+static int note_extra(struct reading *reading, const char *value, struct error *err) {
+    (void)err;
+    strv_addf(&reading->conversion->notes,
+              "'%s' is not installed; add --with for each package of that which it needs", value);
+    return 0;
+}
+
 static const struct known_flag uv_flags[] = {
     {" -q --quiet -v --verbose -n --refresh --isolated --no-cache --no-progress --native-tls "
      "--offline --no-config "
@@ -91,6 +98,9 @@ static const struct known_flag uv_flags[] = {
      "--managed-python --no-ansi ",
      false, NULL},
     {" --refresh-package --color --cache-dir --link-mode --python-preference ", true, NULL},
+    {" --extra --group ", true, note_extra},
+    {" --all-extras ", false, note_extra},
+    {" --env-file ", true, read_env_file},
     {" --from --spec ", true, set_package},
     {" --with -w ", true, add_with},
     {" --python -p ", true, set_version},

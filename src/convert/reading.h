@@ -43,6 +43,9 @@ int read_shell_line(struct reading *reading, const char *text, char *const *args
  */
 int read_python_program(struct reading *reading, const char *path, struct error *err);
 
+/* Gives the server the variables of the file that `word` names. Its secrets stay in the file. */
+int read_env_file(struct reading *reading, const char *word, struct error *err);
+
 /* A flag that is not known could change what runs, so it is a reason to refuse the line. */
 struct known_flag {
     const char *names; /* each between spaces; NULL ends a table */

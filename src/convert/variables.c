@@ -63,6 +63,22 @@ static int check_steering(const struct command_line *line, const char *variable,
     return 0;
 }
 
+bool variables_can_be_taken_out(const struct command_line *line, const char *variable) {
+    static const char *const harmless[] = {"LD_LIBRARY_PATH=",
+                                           "DYLD_LIBRARY_PATH=",
+                                           "DYLD_FALLBACK_",
+                                           "DOCKER_CONTAINER=",
+                                           "PATH=",
+                                           "TMPDIR=",
+                                           "NODE_OPTIONS=",
+                                           "PYTHONPATH=",
+                                           "PYTHONHOME=",
+                                           "GIT_",
+                                           "SSL_",
+                                           NULL};
+    return check_steering(line, variable, NULL) < 0 && starts_with_any(variable, harmless);
+}
+
 int variables_check(const struct reading *reading, struct error *err) {
     const struct strv *lists[] = {reading->line.variables, &reading->conversion->moved,
                                   &reading->assigned};
@@ -101,10 +117,33 @@ bool variables_is_secret(const char *variable) {
 
 /* These say where the host has its programs and libraries, or steer its package managers. */
 static bool is_for_the_host(const struct reading *reading, const char *variable) {
-    static const char *const names[] = {
-        "PATH=", "NODE_PATH=",  "NVM_",         "TMPDIR=",     "SHELL=", "npm_config_",
-        "UV_",   "NPM_CONFIG_", "VIRTUAL_ENV=", "PYTHONPATH=", NULL};
+    static const char *const names[] = {"PATH=",
+                                        "NODE_PATH=",
+                                        "NVM_",
+                                        "TMPDIR=",
+                                        "SHELL=",
+                                        "npm_config_",
+                                        "UV_",
+                                        "NPM_CONFIG_",
+                                        "VIRTUAL_ENV=",
+                                        "PYTHONPATH=",
+                                        "PYTHONHOME=",
+                                        "LD_LIBRARY_PATH=",
+                                        "DYLD_",
+                                        "DISPLAY=",
+                                        "WAYLAND_DISPLAY=",
+                                        "XAUTHORITY=",
+                                        "PLAYWRIGHT_BROWSERS_PATH=",
+                                        "JAVA_HOME=",
+                                        NULL};
     return !reading->names_variables && starts_with_any(variable, names);
+}
+
+/* mcp-box is started with these too, and makes the box's connections through that proxy. */
+static bool names_a_proxy(const char *variable) {
+    static const char *const names[] = {
+        "HTTP_PROXY=", "HTTPS_PROXY=", "ALL_PROXY=", "NO_PROXY=", NULL};
+    return starts_with_any_in_any_case(variable, names);
 }
 
 /* Appends NAME=VALUE with the value as the box needs it. */
@@ -129,7 +168,7 @@ static int pass_by_name(struct conversion *conversion, const char *variable, str
 }
 
 int variables_pass(struct reading *reading, const char *variable, struct error *err) {
-    if (is_for_the_host(reading, variable))
+    if (is_for_the_host(reading, variable) || names_a_proxy(variable))
         return 0;
     /* docker and Codex pass over a variable that is not set; `run` would refuse to start. */
     if (strchr(variable, '=') == NULL && env_get(variable) == NULL) {

@@ -5,6 +5,8 @@
 
 /* Refuses those that would act on mcp-box itself, or that choose another package index. */
 int variables_check(const struct reading *reading, struct error *err);
+/* Whether NAME=VALUE would act on mcp-box, but can be given to the box alone or dropped. */
+bool variables_can_be_taken_out(const struct command_line *line, const char *variable);
 /* Passes the server a variable that mcp-box will be started with: NAME=VALUE, or NAME. */
 int variables_pass(struct reading *reading, const char *variable, struct error *err);
 /* Passes it a NAME=VALUE that stands in the line itself. A secret is moved out of the line. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "convert/script.h"
 #include "convert/variables.h"
+#include "os/shell_word.h"
 
 static int unset_nothing(struct reading *reading, const char *name, struct error *err) {
     if (variables_find(reading->line.variables, span_of(name)) == NULL)
@@ -49,14 +50,26 @@ int read_cmd(struct reading *reading, char *const *args, struct error *err) {
     return read_command(reading, args, err);
 }
 
+static int take_variables(struct reading *reading, const struct script *script, struct error *err) {
+    strv_add_all(&reading->assigned, &script->exported);
+    for (size_t i = 0; i < script->secrets.len; i++) {
+        const char *secret = script->secrets.items[i];
+        const char *now =
+            variables_find(&script->variables, (struct span){secret, strcspn(secret, "=")});
+        if (now != NULL)
+            strv_add(&reading->conversion->kept_in_files, now);
+        if (conversion_set(reading->conversion, "secrets", secret, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 /* Goes on with the command that the script has come to. */
 static int follow(struct reading *reading, const struct script *script, struct error *err) {
     if (script->folder != NULL && set_folder(reading, script->folder, err) < 0)
         return -1;
-    strv_add_all(&reading->assigned, &script->exported);
-    for (size_t i = 0; i < script->secrets.len; i++)
-        if (conversion_set(reading->conversion, "secrets", script->secrets.items[i], err) < 0)
-            return -1;
+    if (take_variables(reading, script, err) < 0)
+        return -1;
     int result = read_command(reading, script->argv.items, err);
     reading->program = ""; /* it pointed into the script */
     return result;
@@ -88,6 +101,20 @@ static char *const no_words[] = {NULL};
 int read_shell_line(struct reading *reading, const char *text, char *const *args,
                     struct error *err) {
     return read_line(reading, text, no_words, args, err);
+}
+
+int read_env_file(struct reading *reading, const char *word, struct error *err) {
+    AUTO_FREE char *path = convert_path(&reading->line, word, err);
+    AUTO_SCRIPT struct script script = {.args = no_words, .folder = folder_of(reading)};
+    AUTO_BUF struct buf text = {0};
+    if (path == NULL)
+        return -1;
+    buf_add_str(&text, "set -a; source ");
+    shell_word_put(&text, path);
+    buf_add_str(&text, "; exec server");
+    if (script_read(&script, buf_view(&text), err) < 0)
+        return error_set(err, "it %s", error_text(err));
+    return take_variables(reading, &script, err);
 }
 
 /* Such a program fetches or starts things in ways that a box does not allow. */

@@ -42,6 +42,13 @@ test("doctor names each fault of the host and the clients, with its fix", async 
   assert.match((await box(["doctor"], { env })).stdout, /^problem +engine +no container.*\n +fix: start it/);
 });
 
+test("doctor does not prescribe adopt for what that cannot move", async () => {
+  const { HOME } = homeWith(appNamed("cursor"), JSON.stringify({ mcpServers: { far: { command: "ssh", args: ["there", "server"] } } }));
+  const { about } = await doctor({ env: { HOME } });
+  assert.match(about("cursor"), /'far' cannot be adopted: it runs 'ssh'[^]*1 of 1 .* without a box/);
+  assert.doesNotMatch(about("cursor"), /mcp-box adopt/);
+});
+
 test("doctor gives the fix for a spec that is not YAML apart from its cause", async () => {
   const HOME = tempDir({ ".config/mcp-box/servers.yaml": "version: 1\nservers:\n\tx: {}" });
   const { about } = await doctor({ env: { HOME } });

@@ -10,6 +10,7 @@ FUZZ(input) {
     struct target target = {
         .client = client_find("vscode", &err), .scope = SCOPE_PROJECT, .project = (char[]){"/usr"}};
     AUTO_CONVERSION struct conversion conversion = {0};
-    if (convert_entry(&conversion, &target, span_of("\"name\""), entry, &err) == 0)
+    struct entry_request request = {.target = &target, .key = span_of("\"name\""), .json = entry};
+    if (convert_entry(&conversion, &request, &err) == 0)
         require(source_is_meant(conversion.source.text));
 }
