@@ -6,11 +6,14 @@
 #include "confedit/toml.h"
 #include "confedit/yaml_edit.h"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 /* Names what a paste from a web page leaves behind, which a parser's own words do not give away. */
 static int blame_paste(struct span text, struct error *err) {
     if (span_starts(text_without_mark(text), "```"))
         return error_set(err, "it starts with a ``` line");
-    if (span_contains(text, "\xC2\xA0"))
+    if (span_contains(text, ":" NO_BREAK_SPACE) || span_contains(text, "=" NO_BREAK_SPACE) ||
+        span_contains(text, "\n" NO_BREAK_SPACE))
         return error_set(err, "%s (the file has no-break spaces)", error_text(err));
     return -1;
 }

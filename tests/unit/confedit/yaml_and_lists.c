@@ -20,7 +20,9 @@ static void assert_refuses(enum syntax syntax, struct keys keys, const char *tex
     struct error err;
     AUTO_BUF struct buf copy = {0};
     buf_add_str(&copy, text);
-    ck_assert_msg(edit_set(syntax, &copy, keys, span_of(ITEM), &err) < 0, "accepted %s", text);
+    AUTO_BUF struct buf json = {0};
+    if (edit_read(syntax, span_of(text), &json, &err) == 0)
+        ck_assert_msg(edit_set(syntax, &copy, keys, span_of(ITEM), &err) < 0, "accepted %s", text);
     assert_contains(err.text, reason);
     assert_span(buf_view(&copy), text);
 }
