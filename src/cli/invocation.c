@@ -43,7 +43,24 @@ static int take_value(struct typed *typed, const char *value_name, const char *s
     return 0;
 }
 
-static int unknown_flag(const struct verb *verb, const struct typed *typed, struct error *err) {
+/* Whether the word in SERVER's place starts a command line, as in `mcp-box run npx -y PKG`. */
+static bool lacks_dashes(const struct invocation *call) {
+    static const char *const programs[] = {"npx", "bunx", "uvx", "uv", "node", "python", "python3"};
+    for (size_t i = 0; call->verb->takes_options && i < COUNT_OF(programs); i++)
+        if (call->operands.len > 0 && strcmp(call->operands.items[0], programs[i]) == 0)
+            return true;
+    return false;
+}
+
+static int ask_for_dashes(const struct invocation *call, const char *fault, const char *word,
+                          struct error *err) {
+    return error_set(err, "%s '%s'; a command line goes after --, as in `-- %s ...`", fault, word,
+                     call->operands.items[0]);
+}
+
+static int unknown_flag(const struct invocation *call, const struct typed *typed,
+                        struct error *err) {
+    const struct verb *verb = call->verb;
     struct suggestion near = {.word = typed->name + strspn(typed->name, "-")};
     for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
         suggestion_consider(&near, verb->flags[i].name);
@@ -54,6 +71,13 @@ static int unknown_flag(const struct verb *verb, const struct typed *typed, stru
             suggestion_consider(&near, options[i].flag);
     if (near.best != NULL)
         return error_set(err, "unknown flag %s; did you mean --%s?", typed->name, near.best);
+    if (lacks_dashes(call))
+        return ask_for_dashes(call, "unknown flag", typed->name, err);
+    if (verb->takes_options && is_typed_as(typed, "volume", 'v'))
+        return error_set(err,
+                         "unknown flag %s; for a folder, write --mount SRC:DST:rw, and put the "
+                         "server's own flags after --",
+                         typed->name);
     return error_set(err, "unknown flag %s%s", typed->name,
                      verb->takes_options ? "; put the server's own flags after --" : "");
 }
@@ -106,7 +130,7 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
         if (verb_takes_option(verb, &options[i]) &&
             is_typed_as(typed, options[i].flag, options[i].letter))
             return take_option(call, &options[i], typed, err);
-    return unknown_flag(verb, typed, err);
+    return unknown_flag(call, typed, err);
 }
 
 /* Returns 1 if it is one of the endpoint's flags, 0 if it is not, or -1. */
@@ -139,6 +163,8 @@ static int check_operands(const struct invocation *call, struct error *err) {
         return error_set(err, "call needs TOOL and its arguments before the -- of a command line");
     if (call->operands.len < verb->min_operands)
         return error_set(err, "%s needs %s", verb->name, verb->operands);
+    if (call->operands.len > verb->max_operands && lacks_dashes(call))
+        return ask_for_dashes(call, "unexpected", call->operands.items[verb->max_operands], err);
     if (call->operands.len > verb->max_operands)
         return error_set(err, "unexpected '%s'%s", call->operands.items[verb->max_operands],
                          verb->takes_options ? "; put a command or the server's arguments after --"
