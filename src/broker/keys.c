@@ -84,7 +84,8 @@ void keys_mask_encoding(struct keys *keys, struct span real, struct span stand_i
 }
 
 void keys_free(struct keys *keys) {
-    for (struct key *key = keys->items; key < keys->items + keys->len; key++) {
+    for (size_t at = 0; at < keys->len; at++) {
+        struct key *key = &keys->items[at];
         free(key->name);
         buf_free(&key->placeholder);
         for (size_t i = 0; i < KEY_VALUES_MAX; i++)
