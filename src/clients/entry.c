@@ -106,12 +106,14 @@ static int put_members(const struct client_entry *entry, const struct client *cl
 
 int client_entry_put_over(const struct client_entry *entry, const struct client *client,
                           struct span old_json, struct buf *json, struct error *err) {
-    if (entry->distro == NULL)
-        return put_members(entry, client, json, err);
     AUTO_CLIENT_ENTRY struct client_entry old = {0};
     AUTO_CLIENT_ENTRY struct client_entry wrapped = {.name = text_copy(span_of(entry->name))};
     client_entry_read(&old, client, SPAN_NONE, old_json, NULL);
-    wsl_entry_wrap(entry, &wrapped.argv);
+    /* An entry that went through wsl.exe is read on Windows, whichever file it is in. */
+    const char *distro = entry->distro != NULL ? entry->distro : old.distro;
+    if (distro == NULL)
+        return put_members(entry, client, json, err);
+    wsl_entry_wrap(distro, &entry->argv, &wrapped.argv);
     strv_add_all(&wrapped.env, &entry->env);
     strv_add_all(&wrapped.forwarded, &entry->forwarded);
     wsl_entry_name_variables(entry, &old, &wrapped.env);
@@ -207,7 +209,10 @@ static void read_remote(struct client_entry *entry, const struct client *client,
         entry->url = read_string(json_get(entry_json, url_keys[i]));
     entry->is_sse = json_string_is(json_get(entry_json, "type"), "sse") ||
                     json_string_is(json_get(entry_json, "transport"), "sse");
-    if (!read_pairs(keys_follow(entry_json, client_headers_keys(client)), ": ", &entry->headers)) {
+    struct span headers = keys_follow(entry_json, client_headers_keys(client));
+    if (headers.ptr == NULL) /* as Mistral Vibe writes them itself */
+        headers = json_get(json_get(entry_json, "auth"), "headers");
+    if (!read_pairs(headers, ": ", &entry->headers)) {
         free(entry->url);
         entry->url = NULL;
     }

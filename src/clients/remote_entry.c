@@ -42,13 +42,27 @@ static int add_headers(struct client_entry *entry, const struct client *client,
     return token.ptr != NULL ? add_from_variable(entry, "Authorization: Bearer ", token, err) : 0;
 }
 
+/* Whether Continue's entry has certificates, a proxy or the like. */
+static bool has_request_options(struct span entry_json) {
+    struct span key;
+    struct span value;
+    struct json_cursor at = json_members(json_get(entry_json, "requestOptions"));
+    while (json_next_member(&at, &key, &value))
+        if (!json_string_is(key, "headers") && !json_string_is(key, "timeout"))
+            return true;
+    return false;
+}
+
 int remote_entry_to_line(struct client_entry *entry, const struct client *client,
                          struct span entry_json, struct error *err) {
     if (json_get(entry_json, "authProviderType").ptr != NULL ||
         json_get(entry_json, "headersHelper").ptr != NULL ||
         json_get(entry_json, "apiKey").ptr != NULL ||
-        json_get(entry_json, "api_key_env").ptr != NULL)
+        json_get(entry_json, "api_key_env").ptr != NULL ||
+        json_get(json_get(entry_json, "auth"), "api_key_env").len > strlen("\"\""))
         return error_set(err, "its client gets its credentials in a way that mcp-box cannot");
+    if (has_request_options(entry_json))
+        return error_set(err, "it has requestOptions that mcp-box cannot take over");
     if (entry->url[0] == '\0' || entry->url[0] == '-')
         return error_set(err, "it has no URL that starts with https://");
     strv_add(&entry->argv, "mcp-remote");

@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "os/wsl.h"
 
-void wsl_entry_wrap(const struct client_entry *entry, struct strv *argv) {
+void wsl_entry_wrap(const char *distro, const struct strv *command, struct strv *argv) {
     strv_add(argv, "wsl.exe");
     strv_add(argv, "-d");
-    strv_add(argv, entry->distro);
+    strv_add(argv, distro);
     strv_add(argv, "-e"); /* with no shell, so that the arguments arrive as they are */
-    strv_add_all(argv, &entry->argv);
+    strv_add_all(argv, command);
 }
 
 /* An item of WSLENV is a name, and perhaps a slash and flags. */

@@ -135,6 +135,14 @@ static bool is_for_the_host(const struct reading *reading, const char *variable)
                                         "XAUTHORITY=",
                                         "PLAYWRIGHT_BROWSERS_PATH=",
                                         "JAVA_HOME=",
+                                        "WSLENV=",
+                                        "Path=",
+                                        "PATHEXT=",
+                                        "APPDATA=",
+                                        "LOCALAPPDATA=",
+                                        "USERPROFILE=",
+                                        "SystemRoot=",
+                                        "SYSTEMROOT=",
                                         NULL};
     return !reading->names_variables && starts_with_any(variable, names);
 }

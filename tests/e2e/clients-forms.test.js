@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { appNamed, apps, homeWith, launchEntry, moreApps, onlyAdds, serversIn } from "./lib/apps.js";
+import { appNamed, apps, homeWith, launchEntry, moreApps, onlyAdds, serversIn, windows } from "./lib/apps.js";
 import { textOf } from "./lib/clients.js";
 import { binary, box, tempDir } from "./lib/harness.js";
 
@@ -79,21 +79,6 @@ test("Continue's new file has what it needs, and hides no older one; other versi
   assert.match((await home.config(1, ["shell", "--install"], { env })).stderr, /would stop reading .*config\.json/);
   assert((await box(["config", "shell", "--client", "cline"], { env })).stderr.includes(older));
 });
-
-// There is no Windows here: a folder stands for its home, and scripts for cmd.exe and wsl.exe.
-function windows(files = {}) {
-  const home = tempDir(files);
-  const programs = tempDir({
-    "cmd.exe": `#!/bin/sh\nprintf 'USERPROFILE=%s\\r\\n' '${home}'\n`,
-    "wsl.exe": `#!${process.execPath}
-      const names = ["HOME", ...process.env.WSLENV.split(":")];
-      const env = Object.fromEntries(names.map((name) => [name, process.env[name]]));
-      const [command, ...args] = process.argv.slice(process.argv.indexOf("-e") + 1);
-      require("child_process").spawnSync(command, args, { env, stdio: "inherit" });`,
-  });
-  for (const name of fs.readdirSync(programs)) fs.chmodSync(`${programs}/${name}`, 0o755);
-  return { home, programs, env: { WSL_DISTRO_NAME: "Debian", PATH: `${programs}:${process.env.PATH}` } };
-}
 
 test("WSL: a desktop client's entry goes to Windows, starts through wsl.exe and carries its variables", async (t) => {
   const side = windows({ ".cursor/mcp.json": "{}" });

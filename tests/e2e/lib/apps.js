@@ -112,3 +112,18 @@ export function launchEntry(t, entry, HOME) {
   const [command, ...args] = [entry.command, entry.args ?? []].flat();
   return connect(t, sdks[0], args, { command, env: { DOCKER_HOST: "", HOME, ...(entry.env ?? entry.environment) } });
 }
+
+/** WSL's Windows side: a folder stands for its home, and scripts for cmd.exe and wsl.exe. */
+export function windows(files = {}) {
+  const home = tempDir(files);
+  const programs = tempDir({
+    "cmd.exe": `#!/bin/sh\nprintf 'USERPROFILE=%s\\r\\n' '${home}'\n`,
+    "wsl.exe": `#!${process.execPath}
+      const names = ["HOME", ...process.env.WSLENV.split(":")];
+      const env = Object.fromEntries(names.map((name) => [name, process.env[name]]));
+      const [command, ...args] = process.argv.slice(process.argv.indexOf("-e") + 1);
+      require("child_process").spawnSync(command, args, { env, stdio: "inherit" });`,
+  });
+  for (const name of fs.readdirSync(programs)) fs.chmodSync(`${programs}/${name}`, 0o755);
+  return { home, programs, env: { WSL_DISTRO_NAME: "Debian", PATH: `${programs}:${process.env.PATH}` } };
+}
