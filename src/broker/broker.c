@@ -18,17 +18,34 @@ static SSL_CTX *open_context(const SSL_METHOD *method) {
     return NULL;
 }
 
-static int trust_host_bundle(SSL_CTX *context, struct error *err) {
-    AUTO_BUF struct buf pem = {0};
-    if (ca_bundle_read_all(&pem, err) < 0)
-        return -1;
-    BIO *input = memory_check(BIO_new_mem_buf(buf_str(&pem), (int)pem.len));
+static void *parse_roots(void *context) {
+    struct broker *broker = context;
+    BIO *input = memory_check(BIO_new_mem_buf(buf_str(&broker->roots), (int)broker->roots.len));
     for (X509 *root; (root = PEM_read_bio_X509_AUX(input, NULL, NULL, NULL)) != NULL;
          X509_free(root))
-        (void)X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root);
+        (void)X509_STORE_add_cert(SSL_CTX_get_cert_store(broker->to_origins), root);
     BIO_free(input);
-    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    buf_free(&broker->roots);
+    return NULL;
+}
+
+/* OpenSSL takes about as long to parse a system's roots as a box takes to start, so the two
+ * overlap. */
+static int trust_host_bundle(struct broker *broker, struct error *err) {
+    if (ca_bundle_read_all(&broker->roots, err) < 0)
+        return -1;
+    SSL_CTX_set_verify(broker->to_origins, SSL_VERIFY_PEER, NULL);
+    broker->is_parsing_roots = pthread_create(&broker->root_parser, NULL, parse_roots, broker) == 0;
+    if (!broker->is_parsing_roots)
+        parse_roots(broker);
     return 0;
+}
+
+SSL_CTX *broker_origin_context(struct broker *broker) {
+    if (broker->is_parsing_roots)
+        pthread_join(broker->root_parser, NULL);
+    broker->is_parsing_roots = false;
+    return broker->to_origins;
 }
 
 int broker_open(struct broker *broker, const struct spec *spec, struct secrets *secrets,
@@ -50,7 +67,7 @@ int broker_open(struct broker *broker, const struct spec *spec, struct secrets *
     broker->to_origins = open_context(TLS_client_method());
     if (broker->to_box == NULL || broker->to_origins == NULL)
         return error_set(err, "this OpenSSL has no TLS 1.2");
-    return trust_host_bundle(broker->to_origins, err);
+    return trust_host_bundle(broker, err);
 }
 
 bool broker_reads(const struct broker *broker, const char *name, uint16_t port) {
@@ -62,6 +79,7 @@ void broker_free(struct broker *broker) {
     keys_free(&broker->keys);
     authority_free(broker->authority);
     SSL_CTX_free(broker->to_box);
-    SSL_CTX_free(broker->to_origins);
+    SSL_CTX_free(broker_origin_context(broker));
+    buf_free(&broker->roots);
     *broker = (struct broker){0};
 }

@@ -8,6 +8,7 @@
 enum {
     SWITCHING = 101,
     UNAUTHORIZED = 401,
+    FORBIDDEN = 403,
     BAD_GATEWAY = 502,
     UNAVAILABLE = 503
 };
@@ -80,6 +81,13 @@ static int judge_and_report(struct conversation *conversation, struct buf *rewri
     return status;
 }
 
+static void look_for_placeholders(struct conversation *conversation, struct span sent) {
+    const struct keys *keys = conversation->keys;
+    for (struct key *key = keys->items; key < keys->items + keys->len; key++)
+        if (span_contains(sent, buf_str(&key->placeholder)))
+            conversation->turn.stray = key;
+}
+
 static void take_request_head(struct conversation *conversation) {
     const struct http_head *head = &conversation->request.head;
     AUTO_BUF struct buf rewritten = {.secret = true};
@@ -93,6 +101,7 @@ static void take_request_head(struct conversation *conversation) {
                                        .closes = head->closes};
     conversation->swap = (struct swap){.keys = conversation->keys, .route = &conversation->route};
     int status = judge_and_report(conversation, &rewritten, &why);
+    look_for_placeholders(conversation, buf_view(&rewritten));
     if (status != 0)
         fail(conversation, status, why.text);
     else
@@ -132,6 +141,7 @@ static void read_requests(struct conversation *conversation, struct span *input)
         if (event == HTTP_HEAD) {
             take_request_head(conversation);
         } else if (event == HTTP_BODY) {
+            look_for_placeholders(conversation, piece);
             body_put_piece(piece, is_chunked, &conversation->to_origin);
         } else if (event == HTTP_END) {
             buf_add_str(&conversation->to_origin, is_chunked ? BODY_LAST_CHUNK : "");
@@ -205,6 +215,8 @@ static void take_reply_head(struct conversation *conversation) {
         obstacle = "it switches to another protocol";
     if (head->status == UNAUTHORIZED)
         report_rejected_keys(conversation);
+    if ((head->status == UNAUTHORIZED || head->status == FORBIDDEN) && turn->stray != NULL)
+        conversation->events->misplaced(conversation->context, turn->stray);
     if (obstacle != NULL) {
         fail_reply(conversation, "cannot be searched for keys", obstacle);
         return;

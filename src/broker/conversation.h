@@ -24,6 +24,8 @@ struct broker_events {
     /* Comes before the request is sent. If it returns -1, the request is refused. */
     int (*request)(void *context, const struct broker_request *request, struct error *err);
     void (*trouble)(void *context, bool is_refusal, const char *text);
+    /* The origin has refused a request that had this key's placeholder, but not in its place. */
+    void (*misplaced)(void *context, struct key *key);
     /* The origin has answered 401 to this key's present value. */
     void (*rejected)(void *context, struct key *key);
 };
@@ -57,6 +59,7 @@ struct conversation {
     struct mask_stream body;
     struct websocket websocket;
     struct turn {
+        struct key *stray; /* whose placeholder is sent as it is */
         bool is_request_whole;
         bool awaits_reply;
         bool has_reply_begun;

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 
 #include "base/text.h"
+#include "broker/placeholder.h"
 #include "broker/request_path.h"
 #include "os/base64.h"
 #include "os/url.h"
@@ -74,13 +75,17 @@ static void credential_free(struct credential *credential) {
     buf_free(&credential->decoded);
 }
 
-/* Nothing, "Bearer " or "Token token=". */
+/* Nothing, or one word and what may follow it, as in "Bearer " or "Token token=". */
 static bool is_scheme(struct span text) {
-    for (size_t i = 0; i < text.len; i++)
-        if (!isalpha((unsigned char)text.ptr[i]) && strchr("- =", text.ptr[i]) == NULL)
-            return false;
-    return text.len == 0 ||
-           (text.len <= SCHEME_MAX_BYTES && !isalpha((unsigned char)text.ptr[text.len - 1]));
+    static const char *const endings[] = {" ", "=", " token=", " key=", " apikey="};
+    size_t word_len = 0;
+    while (word_len < text.len &&
+           (isalpha((unsigned char)text.ptr[word_len]) || text.ptr[word_len] == '-'))
+        word_len++;
+    for (size_t i = 0; word_len <= SCHEME_MAX_BYTES && i < COUNT_OF(endings); i++)
+        if (http_name_is(span_skip(text, word_len), endings[i]))
+            return true;
+    return text.len == 0;
 }
 
 static bool find_after_scheme(struct span value, struct span token, struct credential *found) {
@@ -108,8 +113,14 @@ static bool decode_base64(struct span text, struct buf *out) {
     return true;
 }
 
-/* The token has to be the password, or else the name beside no real password: a service may take
- * the password and ignore the name. */
+static bool is_key_like(struct span name, struct span token) {
+    struct span prefix = span_head(token, placeholder_prefix_len(token));
+    return prefix.len > 0 && name.len >= token.len &&
+           span_equals(span_head(name, prefix.len), prefix);
+}
+
+/* The token has to be one half, and the other half no second key: a service may read either and
+ * ignore the other. */
 static bool find_in_basic(struct span value, struct span token, struct credential *found) {
     found->scheme = span_head(value, strlen("Basic "));
     if (!http_name_is(found->scheme, "Basic ") ||
@@ -121,7 +132,7 @@ static bool find_in_basic(struct span value, struct span token, struct credentia
     if (span_equals(password, token)) {
         found->before = span_between(both.ptr, password.ptr);
         found->after = SPAN_NONE;
-        return true;
+        return !is_key_like(found->before, token);
     }
     found->before = SPAN_NONE;
     found->after = span_skip(both, token.len);

@@ -14,6 +14,7 @@ struct key {
     struct buf values[KEY_VALUES_MAX];
     size_t renewals;
     int64_t renewal_clock_ms; /* limits how often its command runs */
+    bool was_misplaced;       /* and the user has been told */
     bool is_renewing;         /* its command runs, and requests wait for that */
 };
 

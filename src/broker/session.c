@@ -73,7 +73,7 @@ static bool accept_box(struct broker_session *session) {
 
 static bool connect_to_origin(struct broker_session *session) {
     char *name = session->conversation.route.name;
-    SSL *tls = session->origin = tls_accept(session->broker->to_origins);
+    SSL *tls = session->origin = tls_accept(broker_origin_context(session->broker));
     SSL_set_connect_state(tls);
     SSL_set_hostflags(tls, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     if (SSL_set1_host(tls, name) != 1 || SSL_set_tlsext_host_name(tls, name) != 1 ||

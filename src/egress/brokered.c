@@ -21,14 +21,31 @@ static void on_trouble(void *context, bool is_refusal, const char *text) {
     brokered->egress->report(brokered->egress->context, &trouble);
 }
 
+static void on_misplaced(void *context, struct key *key) {
+    struct brokered *brokered = context;
+    struct error line;
+    if (key->was_misplaced)
+        return;
+    key->was_misplaced = true;
+    error_format(
+        &line,
+        "%s rejected a request that had the placeholder for %s outside its declared place; "
+        "name the place, as in --broker %s=%s,header=NAME, or for a key in a body or a path add "
+        "--no-broker",
+        brokered->attempt->name, key->name, key->name, brokered->attempt->name);
+    brokered->egress->warn(brokered->egress->context, line.text);
+}
+
 static void on_rejected(void *context, struct key *key) {
     renewal_begin(((struct brokered *)context)->egress, key);
 }
 
 void brokered_open(struct brokered *brokered, struct egress *egress, const struct attempt *attempt,
                    enum address_scope scope) {
-    static const struct broker_events events = {
-        .request = on_request, .trouble = on_trouble, .rejected = on_rejected};
+    static const struct broker_events events = {.request = on_request,
+                                                .trouble = on_trouble,
+                                                .misplaced = on_misplaced,
+                                                .rejected = on_rejected};
     *brokered = (struct brokered){.egress = egress, .attempt = attempt};
     if (!broker_reads(egress->broker, attempt->name, attempt->port))
         return;

@@ -67,8 +67,7 @@ static bool read_string(struct span value, struct buf *text) {
     return json_string(value, text) && strlen(buf_str(text)) == text->len;
 }
 
-/* What cannot be read permits nothing. */
-static void read_permissions(struct span locked, struct grants *permitted) {
+void lock_read_permissions(struct span locked, struct grants *permitted) {
     struct json_cursor at = json_items(json_get(locked, "permissions"));
     for (struct span item; permitted->len < PERMISSIONS_MAX && json_next_item(&at, &item);) {
         AUTO_BUF struct buf text = {0};
@@ -84,7 +83,7 @@ static int check_permissions(const struct specset *specset, const struct entry *
     AUTO_GRANTS struct grants permitted = {0};
     AUTO_STRV struct strv asked = {0};
     AUTO_BUF struct buf refused = {0};
-    read_permissions(locked, &permitted);
+    lock_read_permissions(locked, &permitted);
     if (permissions_write(specset, own, spec, &asked, err) < 0)
         return -1;
     for (size_t i = 0; i < asked.len; i++) {

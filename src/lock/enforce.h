@@ -12,3 +12,6 @@ int lock_resolve(const struct specset *specset, const char *server,
 /* Only gives the source its pin. Fails if the lock does not have this server, from this source. */
 int lock_pin(const struct specset *specset, const char *server, struct source *source,
              struct error *err);
+
+/* Appends the grants of a server's entry in the lock. What cannot be read permits nothing. */
+void lock_read_permissions(struct span locked, struct grants *permitted);

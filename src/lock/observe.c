@@ -184,6 +184,16 @@ static int put_permissions(struct buf *out, const struct specset *specset, const
     return 0;
 }
 
+static void tell_of_real_keys(const struct entry *own, const struct entry *profile) {
+    bool has_chosen =
+        layer_find(&own->layer, "broker") != NULL || layer_find(&own->layer, "no_broker") != NULL;
+    if (own->keeps_real_keys && !has_chosen && profile != NULL &&
+        layer_find(&profile->layer, "broker") != NULL)
+        say("'%s' was locked with its real key in the box, and keeps it; to have it brokered, copy "
+            "`broker` from `mcp-box inspect %s` into its entry",
+            own->name, profile->name);
+}
+
 /* See trust/held_profiles.h. */
 static void put_profile(struct buf *out, const struct specset *specset, const struct entry *own) {
     struct server_origin origin;
@@ -193,6 +203,7 @@ static void put_profile(struct buf *out, const struct specset *specset, const st
     if (origin.held_profile != NULL)
         say("'%s' goes without its package's profile; to have that, write `from: %s`", own->name,
             origin.held_profile->name);
+    tell_of_real_keys(own, origin.profile);
     if (origin.profile != NULL && profile_is_later(origin.profile))
         buf_printf(out, ",\"profile\":\"%s\"", origin.profile->name);
 }

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "spec/values.h"
 
+#define HOST_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-"
+
 static bool is_same_host(const struct host_rule *a, const struct host_rule *b) {
     return strcmp(a->name, b->name) == 0 && a->subdomains == b->subdomains && a->port == b->port;
 }
@@ -65,6 +67,15 @@ void broker_options_mark_defaults(struct spec *spec) {
         spec->key_places.items[i].is_default = true;
 }
 
+void broker_options_drop_defaults(struct spec *spec) {
+    struct key_places *places = &spec->key_places;
+    size_t kept = 0;
+    for (size_t i = 0; i < places->len; i++)
+        if (!places->items[i].is_default)
+            places->items[kept++] = places->items[i];
+    places->len = kept;
+}
+
 bool broker_options_are_explicit(const struct spec *spec) {
     for (size_t i = 0; i < spec->key_places.len; i++)
         if (!spec->key_places.items[i].is_default)
@@ -98,16 +109,62 @@ static bool has_secret(const struct spec *spec, const char *name) {
     return false;
 }
 
+static bool has_place_at(const struct spec *spec, const char *name) {
+    for (size_t i = 0; i < spec->key_places.len; i++)
+        if (host_rule_matches(&spec->key_places.items[i].host, name))
+            return true;
+    return false;
+}
+
+/* A setting may give only the end of a host's name, as DATADOG_SITE does. */
+static bool is_another_api(const struct spec *spec, struct span word, bool is_in_url) {
+    char name[HOST_NAME_BYTES];
+    if (span_is(word, "127.0.0.1"))
+        word = span_of(HOST_LOCALHOST);
+    if (!host_name_read(word, name) || has_place_at(spec, name))
+        return false;
+    if (strchr(name, '.') == NULL && !is_in_url && !host_is_this_machine(name))
+        return false;
+    for (const struct host_rule *host = spec->hosts.items;
+         host < spec->hosts.items + spec->hosts.len; host++)
+        if (host_rule_matches(host, name) ||
+            (text_ends(host->name, name) && !has_place_at(spec, host->name)))
+            return true;
+    return is_in_url && (spec->network == NETWORK_PUBLIC || spec->asks);
+}
+
+static bool names_another_api(const struct spec *spec, const struct strv *settings) {
+    for (size_t i = 0; i < settings->len; i++) {
+        const char *text = settings->items[i];
+        for (const char *at = text; *at != '\0';) {
+            struct span word = {at, strspn(at, HOST_NAME_LETTERS)};
+            if (is_another_api(spec, word, at - text >= 3 && strncmp(at - 3, "://", 3) == 0))
+                return true;
+            at += word.len > 0 ? word.len : 1;
+        }
+    }
+    return false;
+}
+
+/* A server that has been pointed at another host, such as the user's own GitLab, would send a
+ * placeholder there, and fail. */
+static bool defaults_apply(const struct spec *spec) {
+    return spec->network != NETWORK_BRIDGE && !names_another_api(spec, &spec->env) &&
+           !names_another_api(spec, &spec->args);
+}
+
 int broker_options_finish(struct spec *spec, struct error *err) {
     struct key_places *places = &spec->key_places;
     bool is_unfiltered = spec->network == NETWORK_BRIDGE;
     if (is_unfiltered && (broker_options_are_explicit(spec) || spec->request_rules.len > 0))
         return error_set(err, "the network `bridge` does not pass through mcp-box, so --broker and "
                               "--allow-request cannot work; drop them, or use --network public");
+    if (places->len > 0 && !defaults_apply(spec))
+        broker_options_drop_defaults(spec);
     size_t kept = 0;
     for (size_t i = 0; i < places->len; i++) {
         const struct key_place *place = &places->items[i];
-        bool applies = !is_unfiltered && has_secret(spec, place->secret);
+        bool applies = has_secret(spec, place->secret);
         if (!applies && !place->is_default)
             return error_set(err,
                              "--broker names %s, which is no secret of %s; add --secret %s, or "

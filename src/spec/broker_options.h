@@ -8,6 +8,7 @@ clearer clear_key_places, clear_request_rules;
 
 /* Call it once the profile's layer has been applied, and no other. */
 void broker_options_mark_defaults(struct spec *spec);
+void broker_options_drop_defaults(struct spec *spec);
 /* Whether a place was asked for, rather than given by the profile. */
 bool broker_options_are_explicit(const struct spec *spec);
 /* Allows the hosts that the options name. Call it once every layer has been applied. */

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "spec/broker_options.h"
 #include "spec/setters.h"
 
 /* The profiles of the first release. This list never grows. */
@@ -109,6 +110,8 @@ static void fit_trial(const struct server_origin *origin, struct trial_call *tri
 void profile_finish(const struct server_origin *origin, const struct layer *flags,
                     struct spec *spec) {
     drop_unused_secrets(origin, flags, spec);
+    if (origin->entry != NULL && origin->entry->keeps_real_keys)
+        broker_options_drop_defaults(spec);
     fit_trial(origin, &spec->trial);
     if (spec->uses_real_paths)
         spec->starts_at_real_path = true;

@@ -26,6 +26,7 @@ struct entry {
     char *origin; /* for messages: "FILE:LINE" */
     enum tier tier;
     bool is_builtin;
+    bool keeps_real_keys; /* its lock has them in the box, so its profile brokers none */
     bool is_profile_held; /* its package gives it no profile; see trust/held_profiles.h */
     struct layer layer;
 };

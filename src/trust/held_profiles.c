@@ -1,6 +1,7 @@
 #include "trust/held_profiles.h"
 
 #include "base/json.h"
+#include "lock/enforce.h"
 #include "lock/lock_file.h"
 #include "spec/profile.h"
 
@@ -15,12 +16,30 @@ static bool was_locked_without(const struct specset *specset, const struct entry
            !json_string_is(json_get(buf_view(&locked), "profile"), profile->name);
 }
 
+static bool was_locked_with_real_keys(const struct specset *specset, const struct entry *entry) {
+    AUTO_BUF struct buf locked = {0};
+    AUTO_GRANTS struct grants grants = {0};
+    bool has_secrets = false;
+    if (entry->kind != ENTRY_SERVER || entry->is_builtin ||
+        lock_entry(specset, entry->name, &locked, NULL) < 0 ||
+        !json_string_is(json_get(buf_view(&locked), "from"), lock_from(entry)))
+        return false;
+    lock_read_permissions(buf_view(&locked), &grants);
+    for (size_t i = 0; i < grants.len; i++) {
+        if (grants.items[i].kind == GRANT_SECRET && grants.items[i].is_limited)
+            return false;
+        has_secrets |= grants.items[i].kind == GRANT_SECRET;
+    }
+    return has_secrets;
+}
+
 void held_profiles_apply_lock(struct specset *specset) {
     for (size_t i = 0; specset->has_lock && i < specset->len; i++) {
         struct entry *entry = &specset->items[i];
         const struct entry *profile = profile_later_of(specset, entry);
         if (profile != NULL && was_locked_without(specset, entry, profile))
             entry->is_profile_held = true;
+        entry->keeps_real_keys = was_locked_with_real_keys(specset, entry);
     }
 }
 

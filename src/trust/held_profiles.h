@@ -5,7 +5,8 @@
 #include "os/jtree.h"
 #include "spec/specset.h"
 
-/* Holds back each later profile that the server's entry in the lock does not name. */
+/* Holds back each later profile that the server's entry in the lock does not name, and a
+ * profile's `broker` from a server that was locked with its real keys. */
 void held_profiles_apply_lock(struct specset *specset);
 
 /* Holds back each later profile that is not among `names`, an array that may be NULL. */

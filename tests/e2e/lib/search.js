@@ -9,7 +9,11 @@ function* memoryOf(pid) {
   const memory = fs.openSync(`/proc/${pid}/mem`, "r");
   for (const [, from, to] of fs.readFileSync(`/proc/${pid}/maps`, "utf8").matchAll(/^(\w+)-(\w+) rw/gm)) {
     const bytes = Buffer.allocUnsafe(Math.min(parseInt(to, 16) - parseInt(from, 16), REGION_MAX_BYTES));
-    yield bytes.subarray(0, fs.readSync(memory, bytes, 0, bytes.length, parseInt(from, 16)));
+    try {
+      yield bytes.subarray(0, fs.readSync(memory, bytes, 0, bytes.length, parseInt(from, 16)));
+    } catch (error) {
+      if (error.code !== "EIO") throw error; // that one says that the region has just been given up
+    }
   }
   fs.closeSync(memory);
 }

@@ -62,6 +62,16 @@ TEST(a_placeholder_anywhere_else_stays_one) {
                   rig.placeholder);
 }
 
+TEST(a_misplaced_placeholder_is_reported_if_the_origin_minds) {
+    AUTO_RIG struct rig rig = {0};
+    open_and_ask(&rig, GET("/", "X-Key: $\r\n") GET("/", "") GET("/?k=$", ""));
+    rig_from_origin(&rig, span_of("HTTP/1.1 204 Yes\r\n\r\n"), WHOLE);
+    rig_from_origin(&rig, span_of("HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n"), WHOLE);
+    assert_span(buf_view(&rig.troubles), "");
+    rig_from_origin(&rig, span_of("HTTP/1.1 401 No\r\nContent-Length: 0\r\n\r\n"), WHOLE);
+    assert_span(buf_view(&rig.troubles), "misplaced K\n");
+}
+
 static char *basic_request(const char *pair, const char *value) {
     AUTO_BUF struct buf plain = {0};
     AUTO_BUF struct buf request = {0};
@@ -92,7 +102,7 @@ TEST(basic_is_decoded_swapped_and_masked_again) {
 TEST(a_credential_of_the_boxs_own_is_refused) {
     static const char *const requests[] = {
         GET("/", "Authorization: Bearer theirs\r\n"),
-        GET("/", "Authorization: Bearer theirs1, Bearer $\r\n"),
+        GET("/", "Authorization: Bearer theirs $\r\n"),
         GET("/", "Authorization: Bearer $ theirs\r\n"),
         GET("/", "Authorization: Bearer x$\r\n"),
         GET("/", "Authorization: Bearer $\r\nAuthorization: Bearer theirs\r\n"),
@@ -108,13 +118,18 @@ TEST(a_credential_of_the_boxs_own_is_refused) {
     for (size_t i = 0; i < COUNT_OF(beside_query); i++)
         assert_refused("K=api.test,query=key", NULL, beside_query[i], "--no-broker");
     assert_refused("K=api.test,query=key", NULL, GET("/?note=a;key=$", ""), "follows a ';'");
+}
 
-    AUTO_RIG struct rig rig = {0};
-    rig_open(&rig, "K=api.test", NULL);
-    AUTO_FREE char *as_name = basic_request("$:theirs", rig.placeholder);
-    AUTO_FREE char *request = text_format(GET("/", "Authorization: %s\r\n"), as_name);
-    rig_from_box(&rig, span_of(request), WHOLE);
-    assert_contains(buf_str(&rig.conversation.to_box), "HTTP/1.1 403 ");
+TEST(so_is_one_in_the_other_half_of_basic) {
+    static const char *const pairs[] = {"$:theirs", "sk-live-theirs0123456789theirs0123456789:$"};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        AUTO_RIG struct rig rig = {0};
+        rig_open(&rig, "K=api.test", NULL);
+        AUTO_FREE char *header = basic_request(pairs[i], rig.placeholder);
+        AUTO_FREE char *request = text_format(GET("/", "Authorization: %s\r\n"), header);
+        rig_from_box(&rig, span_of(request), WHOLE);
+        assert_contains(buf_str(&rig.conversation.to_box), "HTTP/1.1 403 ");
+    }
 }
 
 TEST(a_second_token_that_the_user_gave_passes) {

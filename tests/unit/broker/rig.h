@@ -31,6 +31,10 @@ static inline void rig_on_trouble(void *context, bool is_refusal, const char *te
     buf_printf(&((struct rig *)context)->troubles, "%s\n", text);
 }
 
+static inline void rig_on_misplaced(void *context, struct key *key) {
+    buf_printf(&((struct rig *)context)->troubles, "misplaced %s\n", key->name);
+}
+
 static inline void rig_on_rejected(void *context, struct key *key) {
     (void)key;
     ((struct rig *)context)->rejections++;
@@ -45,7 +49,8 @@ static inline void rig_add_secret(struct rig *rig, const char *name, const char 
 
 /* A TLS connection to api.test. `place` is for the secret K; it or `rule` may be NULL. */
 static inline void rig_open(struct rig *rig, const char *place, const char *rule) {
-    static const struct broker_events events = {rig_on_request, rig_on_trouble, rig_on_rejected};
+    static const struct broker_events events = {rig_on_request, rig_on_trouble, rig_on_misplaced,
+                                                rig_on_rejected};
     struct key_places *places = &rig->spec.key_places;
     struct request_rules *rules = &rig->spec.request_rules;
     if (place != NULL && key_place_parse(place, ARRAY_ADD(places->items, places->len), NULL) < 0)

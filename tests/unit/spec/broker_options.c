@@ -72,6 +72,33 @@ TEST(places_and_rules_are_stored_in_one_spelling_and_imply_their_hosts) {
                     "sends only listed requests to a.test;trust GET a.test/v1/*");
 }
 
+TEST(a_profile_brokers_its_key_unless_the_server_is_pointed_elsewhere) {
+    static const char *const cases[][2] = {
+        {"", "a placeholder"},
+        {"offline: true", "a placeholder"},
+        {"allow_hosts: b.test, env: {URL: 'https://gitlab.com/api', A: 'https://c.test', B: test}",
+         "a placeholder"},
+        {"allow_hosts: git.b.test, env: {URL: 'https://git.b.test/api'}", "the secret"},
+        {"allow_hosts: api.b.test, args: --site=b.test", "the secret"},
+        {"allow_hosts: 'localhost:81', env: {URL: 'http://127.0.0.1:81'}", "the secret"},
+        {"network: public, env: {URL: 'https://b.test'}", "the secret"},
+        {"network: bridge", "the secret"},
+        {"broker: []", "the secret"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *settings = text_format("from: gitlab, %s", cases[i][0]);
+        AUTO_FREE char *gets = text_format("gets %s", cases[i][1]);
+        assert_resolves(settings, true, gets);
+    }
+}
+
+/* An approval from before the profile brokered its key has to hold. */
+TEST(a_profiles_place_needs_no_approval_of_its_own) {
+    AUTO_STRV struct strv permissions = {0};
+    AUTO_BUF struct buf text = {0};
+    ck_assert(resolve("from: slack", &permissions, &text));
+    assert_span(span_of(strstr(buf_str(&text), ";trust")), ";trust SLACK_BOT_TOKEN");
+}
+
 /* CVE-2026-136998: a changed definition sent an approved secret somewhere else. */
 TEST(a_lock_holds_where_a_key_goes_and_that_the_box_lacks_it) {
     const char *locked = BROKERED ", allow_hosts: b.test";

@@ -59,14 +59,15 @@ static void approve(void) {
     ck_assert_int_eq(trust_approve(&specset, &grants, NULL), 0);
 }
 
-/* `expected` is a part of "hosts N, secrets N", or of the error. */
+/* `expected` is a part of "hosts N, secrets N, brokered N", or of the error. */
 static void assert_run(const char *expected) {
     AUTO_SPECSET struct specset specset = {0};
     AUTO_SPEC struct spec spec = {0};
     struct error err;
     if (trust_load_specset(&specset, SPEC, &err) == 0 &&
         lock_resolve(&specset, "s", &(struct overrides){0}, &spec, &err) == 0)
-        error_format(&err, "hosts %zu, secrets %zu", spec.hosts.len, spec.secrets.len);
+        error_format(&err, "hosts %zu, secrets %zu, brokered %zu", spec.hosts.len, spec.secrets.len,
+                     spec.key_places.len);
     assert_contains(err.text, expected);
 }
 
@@ -79,6 +80,16 @@ TEST(a_lock_holds_back_a_profile_that_it_does_not_name) {
     assert_run("hosts 1");
     put_lock(CHART, "\"profile\":\"antv-chart\",", "");
     assert_run("more than the lock permits");
+}
+
+TEST(a_lock_with_a_real_key_holds_back_the_profiles_broker) {
+    free(put_project("slack", ""));
+    approve();
+    assert_run("brokered 1");
+    put_lock("slack", "",
+             "\"gets the secret SLACK_BOT_TOKEN from env:SLACK_BOT_TOKEN\",\"reaches slack.com\",");
+    approve();
+    assert_run("secrets 1, brokered 0");
 }
 
 TEST(naming_the_profile_asks_for_a_new_lock) {
