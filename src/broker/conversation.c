@@ -83,9 +83,9 @@ static int judge_and_report(struct conversation *conversation, struct buf *rewri
 
 static void look_for_placeholders(struct conversation *conversation, struct span sent) {
     const struct keys *keys = conversation->keys;
-    for (struct key *key = keys->items; key < keys->items + keys->len; key++)
-        if (span_contains(sent, buf_str(&key->placeholder)))
-            conversation->turn.stray = key;
+    for (size_t i = 0; i < keys->len; i++)
+        if (span_contains(sent, buf_str(&keys->items[i].placeholder)))
+            conversation->turn.stray = &keys->items[i];
 }
 
 static void take_request_head(struct conversation *conversation) {

@@ -18,9 +18,11 @@ static int check_value(struct span value, struct error *err) {
 
 static void make_masks(struct keys *keys) {
     masks_free(&keys->masks);
-    for (const struct key *key = keys->items; key < keys->items + keys->len; key++)
-        for (size_t i = 0; i < KEY_VALUES_MAX; i++)
-            masks_add_key(&keys->masks, buf_view(&key->values[i]), buf_view(&key->placeholder));
+    for (size_t i = 0; i < keys->len; i++) {
+        const struct key *key = &keys->items[i];
+        for (size_t slot = 0; slot < KEY_VALUES_MAX; slot++)
+            masks_add_key(&keys->masks, buf_view(&key->values[slot]), buf_view(&key->placeholder));
+    }
 }
 
 static int take(struct keys *keys, struct secret *secret, struct span value, struct error *err) {
@@ -39,7 +41,8 @@ static int take(struct keys *keys, struct secret *secret, struct span value, str
 int keys_take(struct keys *keys, const struct spec *spec, struct secrets *secrets,
               struct error *err) {
     *keys = (struct keys){.spec = spec, .secrets = secrets};
-    for (struct secret *secret = secrets->items; secret < secrets->items + secrets->len; secret++) {
+    for (size_t i = 0; i < secrets->len; i++) {
+        struct secret *secret = &secrets->items[i];
         struct span value = text_trim(buf_view(&secret->value));
         if (value.len == 0 || !key_places_have(&spec->key_places, secret->name))
             continue;

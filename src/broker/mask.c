@@ -164,9 +164,9 @@ static void try_mask(const struct mask *mask, struct span text, struct found *fo
 static struct found find(const struct masks *masks, struct span text) {
     struct found found = {0};
     bool is_escape = text.ptr[0] == '%' || text.ptr[0] == '\\';
-    for (const struct mask *mask = masks->items; mask < masks->items + masks->len; mask++)
-        if (is_escape || mask->real.data[0] == text.ptr[0])
-            try_mask(mask, text, &found);
+    for (size_t i = 0; i < masks->len; i++)
+        if (is_escape || masks->items[i].real.data[0] == text.ptr[0])
+            try_mask(&masks->items[i], text, &found);
     return found;
 }
 

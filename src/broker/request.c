@@ -123,7 +123,8 @@ static bool overrides_method_or_path(const struct http_head *head, struct span q
 
 static bool is_listed(const struct swap *swap, struct span method, struct span path) {
     const struct request_rules *rules = &swap->keys->spec->request_rules;
-    for (const struct request_rule *rule = rules->items; rule < rules->items + rules->len; rule++) {
+    for (size_t i = 0; i < rules->len; i++) {
+        const struct request_rule *rule = &rules->items[i];
         bool has_method = strcmp(rule->method, "*") == 0 || span_is(method, rule->method);
         if (has_method && broker_host_governs(&rule->host, swap->route->name, swap->route->port) &&
             request_path_matches(rule->path, path))

@@ -25,7 +25,8 @@ int add_key_place(struct spec *spec, const struct choice *choice, struct error *
     }
     if (key_place_parse(choice->text, &place, err) < 0)
         return -1;
-    for (struct key_place *at = places->items; at < places->items + places->len; at++) {
+    for (size_t i = 0; i < places->len; i++) {
+        struct key_place *at = &places->items[i];
         if (strcmp(at->secret, place.secret) == 0 && is_same_host(&at->host, &place.host)) {
             *at = place;
             return 0;
@@ -125,11 +126,12 @@ static bool is_another_api(const struct spec *spec, struct span word, bool is_in
         return false;
     if (strchr(name, '.') == NULL && !is_in_url && !host_is_this_machine(name))
         return false;
-    for (const struct host_rule *host = spec->hosts.items;
-         host < spec->hosts.items + spec->hosts.len; host++)
+    for (size_t i = 0; i < spec->hosts.len; i++) {
+        const struct host_rule *host = &spec->hosts.items[i];
         if (host_rule_matches(host, name) ||
             (text_ends(host->name, name) && !has_place_at(spec, host->name)))
             return true;
+    }
     return is_in_url && (spec->network == NETWORK_PUBLIC || spec->asks);
 }
 
