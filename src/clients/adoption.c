@@ -167,7 +167,7 @@ static int set_member(const struct edit *edit, const char *name, struct span val
         if (edit_spelling(edit->syntax, buf_view(&edit->config->text), keys, &spelling, err) < 0)
             return -1;
         if (spelling.len == 0 || span_find(spelling, '\0') != NULL)
-            return error_set(err, "cannot keep its '%s'", name);
+            return keys_refuse(keys, err);
         note(edit->record, "was", name, spelling);
         if (edit->syntax == SYNTAX_YAML)
             note(edit->record, "was_json", name, old);

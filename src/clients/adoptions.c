@@ -6,11 +6,13 @@
 
 #include "base/canonical.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "clients/adoption.h"
 #include "os/path.h"
 #include "os/sha256.h"
 
 #define ADOPTIONS_VERSION 1
+#define PASTE_MAX_BYTES 700 /* fits in an error */
 
 struct adoptions {
     struct client_config config;
@@ -102,6 +104,34 @@ int adoptions_add(const struct client_config *planned, const struct client_entri
     return client_config_write(config, buf_view(&config->before), err);
 }
 
+/* Whether its arguments name a variable that it brings itself, such as a secret that was moved. */
+static bool brings_variables(const struct client_entry *entry) {
+    for (size_t i = 0; i < entry->env.len; i++) {
+        AUTO_FREE char *name =
+            text_copy((struct span){entry->env.items[i], strcspn(entry->env.items[i], "=")});
+        if (strv_has(&entry->argv, name))
+            return true;
+    }
+    return entry->taken_out.len > 0 || entry->distro != NULL;
+}
+
+/* Gives the text to paste, if a new command and arguments are all that the entry needs. */
+static int add_way_out(const struct client_config *config, const struct client_entry *entry,
+                       struct error *err) {
+    const struct client *client = config->target->client;
+    const char *key = client_command_key(client);
+    struct span old = json_get(client_config_servers(config), entry->name);
+    AUTO_BUF struct buf json = {.secret = true};
+    bool can_paste = client->syntax == SYNTAX_YAML && json_get(old, key).ptr != NULL &&
+                     !brings_variables(entry) && client_entry_put(entry, client, &json, NULL) == 0;
+    struct span command = can_paste ? json_get(buf_view(&json), key) : SPAN_NONE;
+    struct span args = can_paste ? json_get(buf_view(&json), "args") : SPAN_NONE;
+    if (!can_paste || command.len + args.len > PASTE_MAX_BYTES)
+        return error_add_fix(err, "write the entry out in full and by itself, and run this again");
+    return error_add_fix(err, "give it these two lines yourself: `%s: %.*s` and `args: %.*s`", key,
+                         SPAN_ARG(command), SPAN_ARG(args));
+}
+
 int adoptions_check(const struct client_config *config, const struct client_entry *entry,
                     struct error *err) {
     struct client_config copy = *config;
@@ -113,6 +143,8 @@ int adoptions_check(const struct client_config *config, const struct client_entr
     if (result == 0)
         result = adoption_undo(&copy, record, &copy.text, err);
     buf_free(&copy.text);
+    if (result < 0 && err != NULL && err->kind == ERROR_UNSUPPORTED)
+        return add_way_out(config, entry, err);
     return result;
 }
 
@@ -149,5 +181,8 @@ int adoptions_undo(const struct target *target, const struct strv *names, bool i
     }
     if (chosen.len == 0)
         strv_addf(report, "nothing in %s was adopted", target->path);
+    if (chosen.len == 0 && target->distro != NULL)
+        strv_add(report,
+                 "for the file on the Linux side, put WSL_DISTRO_NAME= before this command");
     return is_dry_run || chosen.len == 0 ? 0 : save_records(&adoptions, err);
 }

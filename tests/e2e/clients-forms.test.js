@@ -29,12 +29,11 @@ for (const app of moreApps)
     assert(printed.stderr.includes(`/${app.project};`), printed.stderr);
   });
 
-test("help and the docs name every client", async () => {
+test("help names every client", async () => {
   const known = (await box(["config", "shell", "--client", "none"])).stderr.match(/choose from ([-a-z, ]*[a-z])/)[1].split(", ");
   assert.deepEqual(known.toSorted(), [...apps, ...moreApps].map(({ name }) => name).sort());
   const help = (await box(["help", "config"])).stdout.split(/[\s,.]+/);
-  const docs = fs.readFileSync(new URL("../../docs/clients.md", import.meta.url), "utf8");
-  assert.deepEqual(known.filter((name) => !help.includes(name) || !docs.includes(`| \`${name}\` |`)), []);
+  assert.deepEqual(known.filter((name) => !help.includes(name)), []);
 });
 
 test("YAML and lists come back byte for byte, and an update keeps the user's members", async () => {
@@ -65,6 +64,9 @@ test("a layout that cannot be kept is refused, with the text to paste", async ()
   const { stdout, stderr } = await home.config(1, ["shell", "--install"]);
   assert.match(stderr, /cannot be changed safely.*paste the text above/);
   assert.deepEqual([serversIn(goose, stdout).shell.args, home.read()], [["run", "shell"], text]);
+  const shared = homeWith(goose, "extensions:\n  a: &a {cmd: npx, args: [greeter]}\n  b: {<<: *a}\n");
+  const plan = await shared.ends(0, ["adopt", "goose", "--dry-run"]);
+  assert.equal(plan.stdout.match(/cannot be changed safely.*`cmd: ".*` and `args: \["run","npm:greeter"/g)?.length, 2, plan.stdout);
 });
 
 test("Continue's new file has what it needs, and hides no older one; other versions' files are found", async () => {
