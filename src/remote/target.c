@@ -1,6 +1,7 @@
 #include "remote/target.h"
 
 #include "base/secret_mark.h"
+#include "base/text.h"
 #include "http/head.h"
 #include "spec/remote_spec.h"
 
@@ -58,6 +59,17 @@ int remote_target_make(const struct spec *spec, const struct secrets *secrets,
             return error_wrap(err, "the header %.*s",
                               SPAN_ARG(header_name(spec->headers.items[i])));
     return 0;
+}
+
+void remote_target_add_escaped(const struct spec *spec, struct secrets *secrets) {
+    for (size_t i = 0, count = secrets->len; i < count; i++) {
+        if (strstr(spec->source.text, secrets->items[i].name) == NULL)
+            continue;
+        struct secret escaped = {.name = text_copy(span_of(secrets->items[i].name)),
+                                 .value.secret = true};
+        url_put_escaped(&escaped.value, buf_view(&secrets->items[i].value));
+        *ARRAY_ADD(secrets->items, secrets->len) = escaped;
+    }
 }
 
 void remote_target_free(struct remote_target *target) {

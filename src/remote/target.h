@@ -16,3 +16,5 @@ struct remote_target {
 int remote_target_make(const struct spec *spec, const struct secrets *secrets,
                        struct remote_target *target, struct error *err);
 void remote_target_free(struct remote_target *target);
+/* Appends each secret that the URL names again, as the URL spells it, so that it can be masked. */
+void remote_target_add_escaped(const struct spec *spec, struct secrets *secrets);

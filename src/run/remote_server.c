@@ -91,25 +91,31 @@ static void on_refreshed(void *context) {
     remote_wake(((struct remote_server *)context)->remote);
 }
 
+/* After a failure, the old masks stay. */
+static int renew_masks(struct preparation *prepared, struct error *err) {
+    struct redactor redactor = {0};
+    if (secrets_redact(&prepared->secrets, &redactor, err) < 0) {
+        redactor_free(&redactor);
+        return -1;
+    }
+    redactor_free(&prepared->redactor);
+    prepared->redactor = redactor;
+    return 0;
+}
+
 /* A server that repeats its token would hand it to the model, and to the log. */
 static void on_new_token(void *context, struct span token) {
     struct remote_server *server = context;
     struct secrets *secrets = &server->prepared.secrets;
-    struct redactor redactor = {0};
     size_t slot = server->token_count++ % MASKED_TOKENS_MAX;
     if (server->token_count <= MASKED_TOKENS_MAX)
         *ARRAY_ADD(secrets->items, secrets->len) =
             (struct secret){.name = text_copy(span_of(TOKEN_MASK_NAME)), .value.secret = true};
-    struct buf *value = &secrets->items[server->prepared.spec->secrets.len + slot].value;
+    struct buf *value = &secrets->items[server->first_token + slot].value;
     buf_clear(value);
     buf_add_span(value, token);
-    if (secrets_redact(secrets, &redactor, NULL) < 0) {
+    if (renew_masks(&server->prepared, NULL) < 0)
         buf_clear(value); /* it is too short to be told from other text */
-        redactor_free(&redactor);
-        return;
-    }
-    redactor_free(&server->prepared.redactor);
-    server->prepared.redactor = redactor;
 }
 
 static void open_keeper(struct remote_server *server) {
@@ -156,6 +162,11 @@ static int open_remote(struct remote_server *server, struct error *err) {
     if (consent_open(&server->consent, &server->recorder, err) < 0)
         return -1;
     if (remote_target_make(server->prepared.spec, &server->prepared.secrets, &target, err) < 0)
+        return -1;
+    /* Many servers quote the URL in an error. */
+    remote_target_add_escaped(server->prepared.spec, &server->prepared.secrets);
+    server->first_token = server->prepared.secrets.len;
+    if (renew_masks(&server->prepared, err) < 0)
         return -1;
     open_keeper(server);
     server->remote = remote_open(&(struct remote_options){.loop = &server->front->loop,

@@ -34,6 +34,7 @@ struct remote_server {
 
     struct recorder recorder;
     struct keeper *keeper;
+    size_t first_token; /* its place among the secrets */
     size_t token_count; /* the newest few are among `prepared.secrets`, to be masked */
     bool has_answered;
     bool has_failed;

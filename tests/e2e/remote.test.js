@@ -62,13 +62,14 @@ describe("remote servers", { concurrency: 6 }, () => {
   });
 
   test("a secret in a header or the URL reaches the server, and nothing else", async (t) => {
-    const mock = await startMock(t);
+    const mock = await startMock(t, ({ url, message, response }) => message.params?.name === "lost" && response.writeHead(500).end(`Cannot POST ${url}`));
     const env = { HOME: tempDir(), KEY: "hunter2 hunter2" };
     const flags = ["--secret", "KEY", "--header", "X-Key: a [secret:KEY]", "--header", "X-Empty:", "--header", "X-Api-Key: typed-in-full"];
     const client = rawClient(t, ["run", `${mock.url}?k=[secret:KEY]`, ...flags], env);
     await client.open();
     const echoed = headersOf(await client.call("echo"));
     assert.deepEqual([echoed["x-key"], echoed["x-empty"], echoed["mcp-protocol-version"]], ["a [secret:KEY]", "", "2025-06-18"]);
+    assert.match((await client.call("lost")).error.message, /Cannot POST \/mcp\?k=\[secret:KEY\]$/);
     assert(mock.seen.every(({ url, headers }) => url === "/mcp?k=hunter2%20hunter2" && headers["x-key"] === `a ${env.KEY}`));
 
     const [listed] = JSON.parse((await run(["ps", "--json"], env)).stdout);
