@@ -147,6 +147,9 @@ void subscriptions_listen(struct subscriptions *all, const struct client_request
         return;
     }
     memcpy(listener->data, filter.lists, sizeof filter.lists);
+    /* A listener may have its lists from a cache, or from an earlier gateway. */
+    for (enum mcp_list list = 0; list < MCP_LIST_COUNT; list++)
+        client->knows_list[list] |= filter.lists[list];
     AUTO_BUF struct buf accepted = {0};
     if (filter.uris.ptr != NULL) {
         subscribe_listener(all, listener, filter.uris, &accepted);

@@ -655,6 +655,17 @@ TEST(a_request_that_is_cancelled_while_it_waits_goes_nowhere) {
     hears_nothing(C);
 }
 
+TEST(a_listener_hears_of_a_list_that_it_has_not_asked_this_gateway_for) {
+    set_up();
+    says(C, "'id':'l','method':'subscriptions/listen','params':{'notifications':"
+            "{'toolsListChanged':true}," MODERN "}");
+    answers(A, "{'capabilities':{'tools':{}}}");
+    answers(B, "{'capabilities':{}}");
+    hears(C, "acknowledged");
+    answers(A, "{'tools':[{'name':'t','inputSchema':{'type':'object'}}]}");
+    hears(C, "notifications/tools/list_changed");
+}
+
 TEST(a_listener_hears_of_its_resource_until_it_is_cancelled) {
     set_up();
     says(C, "'id':'l','method':'subscriptions/listen','params':{'notifications':"
