@@ -1,16 +1,16 @@
-// The official conformance suite against `run --http`, with our fixture server in a real box.
+// The official conformance suite against `run --http` and `serve --http`, with our fixture server in
+// a real box.
 // Run: scripts/rigs/conformance server
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { parse } from "yaml";
-import { endpoint, fixtureEntry } from "../e2e/lib/endpoint.js";
+import { callModern, endpoint, fixtureEntry } from "../e2e/lib/endpoint.js";
 import { launch, tempDir } from "../e2e/lib/harness.js";
-import { defineServers } from "../e2e/lib/puppet.js";
+import { withoutPrefix } from "./without-prefix.js";
 
 const suite = process.env.CONFORMANCE;
-defineServers({ fixture: fixtureEntry });
 
 /** The suite does not score these, but they are about the transport, which is ours. */
 const alsoExpected = {
@@ -27,10 +27,27 @@ function checksOf(results, scenario) {
   return JSON.parse(fs.readFileSync(`${results}/${folder}/checks.json`, "utf8"));
 }
 
-for (const revision of Object.keys(alsoExpected))
-  test(revision, async (t) => {
-    // The suite has no way to send a token.
-    const { url } = await endpoint(t, ["run", "fixture", "--no-token"]);
+/** The suite has no way to send a token. */
+async function startEndpoint(t, words, fixture) {
+  const HOME = tempDir({ ".config/mcp-box/servers.yaml": JSON.stringify({ version: 1, servers: { fixture } }) });
+  return (await endpoint(t, [...words, "--no-token"], { env: { HOME } })).url;
+}
+
+const verbs = {
+  run: (t) => startEndpoint(t, ["run", "fixture"], fixtureEntry),
+  // The gateway would open a server of both eras in the legacy one, whatever its client's is.
+  async serve(t, revision) {
+    const command = revision === "2026-07-28" ? [...fixtureEntry.command, "modern"] : fixtureEntry.command;
+    const url = await startEndpoint(t, ["serve"], { ...fixtureEntry, command });
+    await (await callModern(url, "fixture__whoami", {})).text(); // some checks leave no time for a box to start
+    return withoutPrefix(t, url, "fixture__");
+  },
+};
+const runs = Object.keys(verbs).flatMap((verb) => Object.keys(alsoExpected).map((revision) => [verb, revision]));
+
+for (const [verb, revision] of runs)
+  test(`${verb}, ${revision}`, async (t) => {
+    const url = await verbs[verb](t, revision);
     const results = tempDir();
     const run = await launch(process.execPath, [suite, "server", "--url", url, "--requirements", revision, "-o", results]).ended;
     for (const scenario of [...requiredBy(revision), ...alsoExpected[revision]])
