@@ -10,6 +10,6 @@ int request_rewrite(struct swap *swap, const struct http_head *head, struct buf 
 
 bool request_asks_for_websocket(const struct http_head *head);
 /* Appends a target without its query's values. */
-void request_put_for_log(struct span target, struct buf *out);
+void request_put_for_log(struct span text, struct buf *out);
 /* Whether a header is about one connection, and so is never passed on. */
 bool header_is_of_connection(struct span name);

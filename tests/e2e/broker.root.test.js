@@ -95,10 +95,12 @@ test("so does Node, with fetch and over a WebSocket", async (t) => {
     const [, socket] = await events.once(https.get("https://site.test/", { headers: { ...headers, connection: "upgrade", upgrade: "websocket" } }), "upgrade");
     socket.write(Buffer.from([0x81, 0x80, 0, 0, 0, 0]));
     console.log(Buffer.concat(await socket.toArray()).subarray(2).toString());
+    await events.once(tls.connect({ host: "site.test", port: 443, servername: "site.test", ALPNProtocols: ["h2"] }), "error");
     console.log("done");
     process.stdin.resume();`;
-  const { lines } = await runAndSearch(t, ["filesystem", ...brokered, "--exec", "--", "node", "-e", `(async () => { ${script} })()`]);
+  const { lines, stderr } = await runAndSearch(t, ["filesystem", ...brokered, "--exec", "--", "node", "-e", `(async () => { ${script} })()`]);
   assert.deepEqual(lines, ["Bearer $KEY", "Bearer $KEY"]);
+  assert.match(stderr, /^mcp-box: .*only HTTP\/2.*--no-broker.*\n$/);
 });
 
 test("what is refused, or cannot be brokered, reaches no origin and is explained", async () => {
@@ -114,11 +116,12 @@ test("what is refused, or cannot be brokered, reaches no origin and is explained
     try --path-as-is https://other.test/v1/%2e%2e/admin
     try http://other.test/admin
     try https://other.test/v1/a/b
+    try -H "X-Key: $KEY" https://site.test/
     try -H "$auth" https://site.test/gzip`;
   const { stdout, stderr } = await bash(script, [...brokered, "--broker", "KEY=uncertified.test", "--allow-request", "GET other.test/v1/*"], { env });
-  assert.equal(stdout, "000 403 403 421 502 000 403 403 403 401 502 ");
-  assert.deepEqual(seen, ["GET other.test/v1/a/b ", `GET site.test/gzip Bearer ${KEY}`]);
-  const causes = [/pins certificates.*--no-broker/, /other than the brokered key.*--no-broker/, /never sent in the clear/, /names another host/, /certificate cannot be trusted \(hostname mismatch\)/, /only HTTP\/2.*--no-broker/, /add --allow-request 'DELETE other\.test\/v1\/a'/, /GET \/admin is not among/, /other\.test:80: GET \/admin/, /it is compressed.*--no-broker/];
+  assert.equal(stdout, "000 403 403 421 502 000 403 403 403 401 401 502 ");
+  assert.deepEqual(seen, ["GET other.test/v1/a/b ", "GET site.test/ ", `GET site.test/gzip Bearer ${KEY}`]);
+  const causes = [/pins certificates.*--no-broker/, /other than the brokered key.*--no-broker/, /never sent in the clear/, /names another host/, /certificate cannot be trusted \(hostname mismatch\)/, /only HTTP\/2.*--no-broker/, /add --allow-request 'DELETE other\.test\/v1\/a'/, /GET \/admin is not among/, /other\.test:80: GET \/admin/, /outside its declared place.*--no-broker/, /it is compressed.*--no-broker/];
   assert.equal(linesOf(stderr).length, causes.length, stderr);
   for (const cause of causes) assert.match(stderr, cause);
   assert.match((await records()).find((record) => record.method === "DELETE").refused, /not among the allowed requests/);
@@ -133,10 +136,12 @@ test("a cmd: secret is fetched again after a 401, but not as often as the box li
   assert.equal(fs.readFileSync(`${dir}/runs`, "utf8").length, 6);
 });
 
-test("inspect says what a box holds, and bad settings are refused", async () => {
+test("inspect and check say what a box holds, and bad settings are refused", async () => {
   const inspect = async (...flags) => (await json(["inspect", "shell", "--secret", "OTHER", ...brokered, ...flags])).spec;
   const spec = await inspect();
   assert.deepEqual([spec.box_holds, spec.broker, spec.network, spec.allow_hosts], [{ OTHER: "value", KEY: "placeholder" }, ["KEY=site.test,header=Authorization"], "allowlist", ["site.test"]]);
   assert.equal((await inspect("--no-broker")).broker, undefined);
+  const { stdout } = await box(["check", "shell", "--secret", "OTHER", ...brokered]);
+  assert.match(stdout, /key OTHER +the box holds its real value\nnote +key KEY +brokered/);
   assertRefused(await bash("true", brokered, { env: { KEY: "postgres://me:pass@site.test/db" } }), 125, /KEY cannot be brokered.*--no-broker/);
 });

@@ -18,15 +18,35 @@ static void check_cuts(const struct masks *masks, struct span input, size_t step
     require(!span_contains(buf_view(&whole), KEY));
 }
 
-/* A key could also lie across two chunks. */
-static void check_body(struct span delivered) {
+/* Appends the payloads of a WebSocket's frames, with a line end after each message. */
+static void put_payloads(struct span frames, struct buf *out) {
+    while (frames.len >= 2) {
+        const unsigned char *header = (const unsigned char *)frames.ptr;
+        size_t header_len = header[1] == 127 ? 10 : header[1] == 126 ? 4 : 2;
+        size_t len = header_len == 2 ? header[1] : 0;
+        require(frames.len >= header_len);
+        for (size_t i = 2; i < header_len; i++)
+            len = len << 8 | header[i];
+        frames = span_skip(frames, header_len);
+        buf_add_span(out, span_head(frames, len));
+        buf_add_str(out, header[0] & 0x88 ? "\n" : "");
+        frames = span_skip(frames, len);
+    }
+}
+
+/* A key could also lie across two chunks or frames. */
+static void check_delivered(struct span delivered) {
     AUTO_HTTP_PARSER struct http_parser client = {.kind = HTTP_RESPONSE};
     AUTO_BUF struct buf body = {0};
     struct span piece;
-    enum http_event event = HTTP_HEAD;
-    while (event == HTTP_HEAD || event == HTTP_BODY) {
-        event = http_parse(&client, &delivered, &piece);
-        buf_add_span(&body, piece);
+    for (enum http_event event; (event = http_parse(&client, &delivered, &piece)) != HTTP_MORE;) {
+        if (event == HTTP_FAULT)
+            break;
+        buf_add_span(&body, event == HTTP_HEAD ? buf_view(&client.head_text) : piece);
+        if (event == HTTP_END && client.head.status == 101) {
+            put_payloads(delivered, &body);
+            break;
+        }
     }
     require(!span_contains(buf_view(&body), KEY));
 }
@@ -43,8 +63,7 @@ FUZZ(input) {
                  SIZE_MAX);
     rig_from_origin(&rig, span_skip(input, 1), step);
     conversation_origin_ended(&rig.conversation);
-    require(!span_contains(buf_view(&rig.conversation.to_box), KEY));
     require(!span_contains(buf_view(&rig.troubles), KEY));
-    check_body(buf_view(&rig.conversation.to_box));
+    check_delivered(buf_view(&rig.conversation.to_box));
     check_cuts(&rig.keys.masks, span_skip(input, 1), step);
 }
