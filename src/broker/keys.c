@@ -83,7 +83,7 @@ int keys_renew(struct keys *keys, struct key *key, struct span value, struct err
 
 void keys_mask_encoding(struct keys *keys, struct span real, struct span stand_in) {
     if (keys->masks.len < MASKS_MAX && real.len <= KEY_MAX_BYTES)
-        masks_add(&keys->masks, real, stand_in);
+        masks_add(&keys->masks, real, stand_in, 0);
 }
 
 void keys_free(struct keys *keys) {

@@ -1,11 +1,17 @@
 #include "broker/mask.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
+#include "broker/placeholder.h"
 #include "os/base64.h"
 
 #define BACKSLASHES_MAX 8 /* JSON inside JSON, four deep */
 #define PERCENT_DEPTH_MAX 3
-#define ENCODED_MIN_BYTES 8 /* anything shorter occurs by chance */
+#define ENTITY_DIGITS_MAX 4
+#define ESCAPE_EXTRA_BYTES 7 /* the most by which one '%', '&' or backslash lengthens a text */
+#define ESCAPED_MAX_BYTES (BACKSLASHES_MAX + 5) /* of one byte */
+#define ENCODED_MIN_BYTES 8                     /* anything shorter occurs by chance */
 /* If a shorter start of a key were masked, a box could guess the key a byte at a time. */
 #define CUT_KEY_MIN_BYTES 6
 #define FILLER '*'
@@ -22,18 +28,18 @@ static void put_to_length(struct buf *out, struct span text, size_t len) {
         buf_add_char(out, FILLER);
 }
 
-void masks_add(struct masks *masks, struct span real, struct span stand_in) {
+void masks_add(struct masks *masks, struct span real, struct span stand_in, size_t public_len) {
     if (real.len == 0)
         return;
     for (size_t i = 0; i < masks->len; i++)
         if (span_equals(buf_view(&masks->items[i].real), real))
             return;
     struct mask *mask = ARRAY_ADD(masks->items, masks->len);
-    *mask = (struct mask){.real.secret = true};
+    *mask = (struct mask){.real.secret = true, .public_len = public_len};
     buf_add_span(&mask->real, real);
     put_to_length(&mask->stand_in, stand_in, real.len);
     masks->may_start[(unsigned char)real.ptr[0]] = true;
-    masks->may_start['%'] = masks->may_start['\\'] = true;
+    masks->may_start['%'] = masks->may_start['&'] = masks->may_start['\\'] = true;
 }
 
 /* Encodes a text that has `offset` bytes before it. Returns the characters that depend on the text
@@ -54,12 +60,16 @@ static void add_encoded(struct masks *masks, struct span key, struct span placeh
     AUTO_BUF struct buf real = {.secret = true};
     AUTO_BUF struct buf stand_in = {0};
     struct span encoded = encode_at(key, offset, is_for_url, &real);
+    AUTO_BUF struct buf prefix = {0};
+    size_t public_len =
+        encode_at(span_head(key, placeholder_prefix_len(key)), offset, is_for_url, &prefix).len;
     if (encoded.len >= ENCODED_MIN_BYTES)
-        masks_add(masks, encoded, encode_at(placeholder, offset, is_for_url, &stand_in));
+        masks_add(masks, encoded, encode_at(placeholder, offset, is_for_url, &stand_in),
+                  public_len);
 }
 
 void masks_add_key(struct masks *masks, struct span key, struct span placeholder) {
-    masks_add(masks, key, placeholder);
+    masks_add(masks, key, placeholder, placeholder_prefix_len(key));
     for (size_t offset = 0; offset < 3; offset++) {
         add_encoded(masks, key, placeholder, offset, false);
         add_encoded(masks, key, placeholder, offset, true);
@@ -109,9 +119,37 @@ static enum match match_escaped(struct span *text, unsigned char byte) {
         return MATCH_CUT;
     unsigned char first = (unsigned char)text->ptr[0];
     *text = span_skip(*text, 1);
-    if (first == 'u')
-        return match_hex(text, byte, 4);
+    if (first == 'u' || first == 'x')
+        return match_hex(text, byte, first == 'u' ? 4 : 2);
     return first == byte && (byte == '/' || byte == '"' || byte == '\\') ? MATCH_WHOLE : MATCH_NONE;
+}
+
+/* After a '&': a character by its number, as in "&#47;" or "&#x2F;". */
+static enum match match_entity(struct span *text, unsigned char byte) {
+    if (!span_starts(*text, "#"))
+        return text->len == 0 ? MATCH_CUT : MATCH_NONE;
+    int base = span_starts(*text, "#x") || span_starts(*text, "#X") ? 16 : 10;
+    int number = 0;
+    *text = span_skip(*text, base == 16 ? 2 : 1);
+    for (int digits = 0; text->len > 0; digits++) {
+        char next = text->ptr[0];
+        int digit = text_hex_value(next);
+        *text = span_skip(*text, 1);
+        if (digit < 0 || digit >= base || digits == ENTITY_DIGITS_MAX)
+            return next == ';' && number == byte ? MATCH_WHOLE : MATCH_NONE;
+        number = number * base + digit;
+    }
+    return MATCH_CUT;
+}
+
+static bool begins_escape(char byte) {
+    return byte == '%' || byte == '\\' || byte == '&';
+}
+
+static enum match match_escape(char first, struct span *text, unsigned char byte) {
+    if (first == '%')
+        return match_percent(text, byte);
+    return first == '&' ? match_entity(text, byte) : match_escaped(text, byte);
 }
 
 static enum match match_byte(struct span *text, char byte) {
@@ -119,10 +157,9 @@ static enum match match_byte(struct span *text, char byte) {
         return MATCH_CUT;
     char first = text->ptr[0];
     *text = span_skip(*text, 1);
-    if (first == '%' || first == '\\') {
+    if (begins_escape(first)) {
         struct span rest = *text;
-        enum match match =
-            (first == '%' ? match_percent : match_escaped)(&rest, (unsigned char)byte);
+        enum match match = match_escape(first, &rest, (unsigned char)byte);
         if (match == MATCH_WHOLE)
             *text = rest;
         if (match != MATCH_NONE)
@@ -163,11 +200,50 @@ static void try_mask(const struct mask *mask, struct span text, struct found *fo
 
 static struct found find(const struct masks *masks, struct span text) {
     struct found found = {0};
-    bool is_escape = text.ptr[0] == '%' || text.ptr[0] == '\\';
+    bool is_escape = begins_escape(text.ptr[0]);
     for (size_t i = 0; i < masks->len; i++)
         if (is_escape || masks->items[i].real.data[0] == text.ptr[0])
             try_mask(&masks->items[i], text, &found);
     return found;
+}
+
+static bool may_be_in_key(const struct mask *mask, char byte) {
+    return isalnum((unsigned char)byte) || span_find(span_of("-_.+/=%\\&#;"), byte) != NULL ||
+           span_find(buf_view(&mask->real), byte) != NULL;
+}
+
+/* The public part is compared up to the first escape, which may stand for any of it. */
+static bool starts_like_key(const struct mask *mask, struct span text) {
+    for (size_t i = 0; i < min_size(text.len, mask->public_len) && !begins_escape(text.ptr[i]); i++)
+        if (text.ptr[i] != mask->real.data[i] && mask->real.data[i] != ' ')
+            return false;
+    return true;
+}
+
+/* How many bytes at the end of a text could be the start of some key of this one's shape. */
+static size_t count_unfinished(const struct mask *mask, struct span text) {
+    size_t longest = 0;
+    size_t whole_len = mask->real.len;
+    for (size_t len = 1; len <= min_size(text.len, mask->real.len * ESCAPED_MAX_BYTES); len++) {
+        struct span end = span_skip(text, text.len - len);
+        if (!may_be_in_key(mask, end.ptr[0]))
+            break;
+        whole_len += begins_escape(end.ptr[0]) ? ESCAPE_EXTRA_BYTES : 0;
+        if (len < whole_len && starts_like_key(mask, end))
+            longest = len;
+    }
+    return longest;
+}
+
+/* A box sees how much is held back. If that were only a true start of the key, it could have its
+ * own text sent back, and guess the key a byte at a time. */
+static size_t count_to_hold(const struct masks *masks, struct span text) {
+    size_t most = 0;
+    for (size_t i = 0; i < masks->len; i++) {
+        size_t count = count_unfinished(&masks->items[i], text);
+        most = count > most ? count : most;
+    }
+    return most;
 }
 
 enum ending {
@@ -181,7 +257,8 @@ static size_t mask_some(const struct masks *masks, struct span text, enum ending
                         struct buf *out) {
     size_t copied = 0;
     size_t at = 0;
-    while (at < text.len) {
+    size_t limit = text.len - (ending == ENDING_NONE ? count_to_hold(masks, text) : 0);
+    while (at < limit) {
         if (!masks->may_start[(unsigned char)text.ptr[at]]) {
             at++;
             continue;

@@ -25,6 +25,8 @@ TEST(a_key_is_found_under_escapes_and_the_length_stays) {
         {"ab%2fcd%2Bef%2541gh%5Cij", PLACEHOLDER "********"},
         {"%61b%252Fcd+ef%2541gh\\ij", PLACEHOLDER "********"},
         {"ab\\/cd\\u002Bef%2541gh\\\\ij", PLACEHOLDER "*********"},
+        {"ab&#x2F;cd&#43;ef%41gh\\ij", PLACEHOLDER "*********"},
+        {"ab&#047;cd\\x2bef%41gh\\ij", PLACEHOLDER "********"},
         {"ab/cd+ef%41gh\\i", "ab/cd+ef%41gh\\i"}};
     for (size_t i = 0; i < 20 * COUNT_OF(cases); i++) {
         AUTO_BUF struct buf out = {0};
@@ -48,6 +50,40 @@ TEST(a_key_is_found_at_any_offset_in_base64) {
             changed += out.data[i] != encoded.data[i];
         ck_assert_uint_ge(changed, 16);
     }
+}
+
+static size_t count_held(const char *key, const char *placeholder, const char *text) {
+    AUTO(masks_free) struct masks masks = {0};
+    AUTO_BUF struct buf out = {0};
+    struct mask_stream stream = {0};
+    masks_add_key(&masks, span_of(key), span_of(placeholder));
+    mask_stream_feed(&masks, &stream, span_of(text), &out);
+    buf_free(&stream.held);
+    return strlen(text) - out.len;
+}
+
+/* A box sees where each piece ends, and many services send its own text back. */
+TEST(what_is_held_back_does_not_confirm_a_guess) {
+    static const char *const keys[][3] = {
+        {"ghp_Zq8Xv3Tn5Wm7Rk2Y", "ghp_a1B2c3D4e5F6g7H8", "ghp_0000000000000000"},
+        {"3f2a9c1e7b4d4e8a", "90817263a4b5c6d7", "0000000000000000"}};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        for (size_t len = 1; len < strlen(keys[i][0]); len++) {
+            AUTO_BUF struct buf plain = {0};
+            AUTO_BUF struct buf escaped = {0};
+            AUTO_BUF struct buf encoded = {0};
+            buf_printf(&plain, "\"%.*s", (int)len, keys[i][0]);
+            buf_printf(&escaped, "\"%%%02x%s", keys[i][0][0], buf_str(&plain) + 2);
+            base64_put(&encoded, buf_view(&plain));
+            buf_truncate(&encoded, plain.len * 8 / 6);
+            const char *guesses[] = {buf_str(&plain), buf_str(&escaped), buf_str(&encoded)};
+            for (size_t form = 0; form < COUNT_OF(guesses); form++)
+                ck_assert_uint_eq(count_held(keys[i][0], keys[i][2], guesses[form]),
+                                  count_held(keys[i][1], keys[i][2], guesses[form]));
+        }
+    }
+    ck_assert_uint_eq(count_held(keys[0][0], keys[0][2], "first"), 0);
+    ck_assert_uint_eq(count_held(keys[1][0], keys[1][2], "{\"a\":1}"), 0);
 }
 
 TEST(other_bytes_pass_unchanged) {
