@@ -88,10 +88,18 @@ static void look_for_placeholders(struct conversation *conversation, struct span
             conversation->turn.stray = &keys->items[i];
 }
 
+/* An origin that ignores the body would read it as the start of another request, which nobody has
+ * judged, and which could take in the next one's key. */
+static bool has_unusual_body(const struct http_head *head) {
+    return head->framing != HTTP_NO_BODY && !span_is(head->method, "POST") &&
+           !span_is(head->method, "PUT") && !span_is(head->method, "PATCH");
+}
+
 static void take_request_head(struct conversation *conversation) {
-    const struct http_head *head = &conversation->request.head;
+    struct http_head *head = &conversation->request.head;
     AUTO_BUF struct buf rewritten = {.secret = true};
     struct error why;
+    head->closes |= has_unusual_body(head);
     conversation->has_requests = true;
     conversation->reply.kind =
         span_is(head->method, "HEAD") ? HTTP_RESPONSE_TO_HEAD : HTTP_RESPONSE;

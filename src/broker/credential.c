@@ -26,6 +26,7 @@ static const char *const dummy_passwords[] = {"", "x", "X", "x-oauth-basic", "ap
 struct spot {
     bool is_in_query;
     struct span name;
+    struct span whole_name; /* a parameter's, with any "[...]" */
 };
 
 static int fold(char byte) {
@@ -53,6 +54,12 @@ static bool is_usual(struct spot spot) {
 static bool is_place(const struct swap *swap, const struct key_place *place, struct spot spot) {
     return place->is_in_query == spot.is_in_query && credential_name_is(spot.name, place->name) &&
            broker_host_governs(&place->host, swap->route->name, swap->route->port);
+}
+
+/* To most servers, a name that only resembles the place is other data, to store or to show. */
+static bool is_spelled_as(const struct key_place *place, struct spot spot) {
+    return spot.is_in_query ? span_is(spot.whole_name, place->name)
+                            : http_name_is(spot.name, place->name);
 }
 
 static bool is_declared(const struct swap *swap, struct spot spot) {
@@ -185,7 +192,7 @@ static int try_place(struct swap *swap, const struct key_place *place, struct sp
                      struct span value, struct buf *out, struct error *err) {
     struct key *key = keys_find(swap->keys, place->secret);
     AUTO(credential_free) struct credential found = {0};
-    if (key == NULL || !is_place(swap, place, spot) ||
+    if (key == NULL || !is_place(swap, place, spot) || !is_spelled_as(place, spot) ||
         !find_token(spot, value, buf_view(&key->placeholder), &found))
         return 0;
     if (note_carried(swap, place, key, err) < 0)
@@ -271,9 +278,12 @@ int swap_query(struct swap *swap, struct span query, struct buf *out, struct err
         struct span start = span_head(bare, length_before(bare, "=") + 1);
         struct span encoded = span_skip(bare, start.len);
         AUTO_BUF struct buf value = {0};
+        AUTO_BUF struct buf whole_name = {0};
         request_path_decode(encoded, &value);
+        request_path_decode(span_head(bare, length_before(bare, "=")), &whole_name);
         buf_add_span(out, start);
-        struct spot spot = {.is_in_query = true, .name = buf_view(&name)};
+        struct spot spot = {
+            .is_in_query = true, .name = buf_view(&name), .whole_name = buf_view(&whole_name)};
         int result = swap_value(swap, spot, buf_view(&value), out, err);
         if (result < 0)
             return -1;

@@ -13,13 +13,14 @@ static int escaped_byte(struct span text) {
     return high >= 0 && low >= 0 ? high * 16 + low : -1;
 }
 
-static bool decode(struct span text, bool keeps_slashes, struct buf *out) {
+/* With `keeps_marks`, no escape becomes a separator or a wildcard. */
+static bool decode(struct span text, bool keeps_marks, struct buf *out) {
     bool is_well_formed = true;
     while (text.len > 0) {
         int byte = escaped_byte(text);
         is_well_formed &= byte >= 0 || text.ptr[0] != '%';
-        if (byte == '/' && keeps_slashes)
-            buf_add_str(out, "%2F");
+        if ((byte == '/' || byte == '*') && keeps_marks)
+            buf_add_str(out, byte == '/' ? "%2F" : "%2A");
         else
             buf_add_char(out, (char)(byte >= 0 ? byte : text.ptr[0]));
         text = span_skip(text, byte >= 0 ? 3 : 1);
@@ -32,8 +33,9 @@ bool request_path_decode(struct span text, struct buf *out) {
 }
 
 /* As the most forgiving chain of servers reads it: decoded again and again, with a backslash for a
- * slash, and without what follows a ';' in a segment. False if it is encoded too deeply to tell. */
-static bool read_loosely(struct span path, struct buf *out) {
+ * slash, without what follows a ';' in a segment, and with no empty segments. It ends before any of
+ * `stops`. False if it is encoded too deeply to tell. */
+static bool read_loosely_until(struct span path, const char *stops, struct buf *out) {
     AUTO_BUF struct buf text = {0};
     bool is_decoded = false;
     buf_add_span(&text, path);
@@ -45,18 +47,30 @@ static bool read_loosely(struct span path, struct buf *out) {
         text = next;
     }
     bool is_in_parameters = false;
-    for (size_t i = 0; i < text.len; i++) {
+    for (size_t i = 0; i < text.len && span_find(span_of(stops), text.data[i]) == NULL; i++) {
         bool is_slash = text.data[i] == '/' || text.data[i] == '\\';
         is_in_parameters = !is_slash && (is_in_parameters || text.data[i] == ';');
-        if (!is_in_parameters)
+        bool is_repeated = is_slash && out->len > 0 && out->data[out->len - 1] == '/';
+        if (!is_in_parameters && !is_repeated)
             buf_add(out, is_slash ? "/" : &text.data[i], 1);
     }
     return is_decoded;
 }
 
-static bool has_hidden_steps(struct span path) {
+typedef bool path_reader(struct span path, struct buf *out);
+
+static bool read_loosely(struct span path, struct buf *out) {
+    return read_loosely_until(path, "", out);
+}
+
+/* A proxy that passes on the decoded path turns %3F into the start of a query. */
+static bool read_behind_proxy(struct span path, struct buf *out) {
+    return read_loosely_until(path, "?#", out);
+}
+
+static bool has_hidden_steps(path_reader *read, struct span path) {
     AUTO_BUF struct buf loose = {0};
-    if (!read_loosely(path, &loose))
+    if (!read(path, &loose))
         return true;
     for (size_t i = 0; i < loose.len; i++) {
         unsigned char byte = (unsigned char)loose.data[i];
@@ -95,7 +109,8 @@ bool request_path_normalize(struct span path, struct buf *out) {
             buf_add_char(&normal, '/');
     }
     buf_add_span(out, buf_view(&normal));
-    return !has_hidden_steps(buf_view(&normal));
+    return !has_hidden_steps(read_loosely, buf_view(&normal)) &&
+           !has_hidden_steps(read_behind_proxy, buf_view(&normal));
 }
 
 /* `reached[i]` says whether the pattern so far can match the first i bytes. So no text makes it
@@ -126,8 +141,7 @@ static bool read_strictly(struct span path, struct buf *out) {
     return decode(path, true, out);
 }
 
-static bool matches_when_read(bool (*read)(struct span path, struct buf *out), const char *pattern,
-                              struct span path) {
+static bool matches_when_read(path_reader *read, const char *pattern, struct span path) {
     AUTO_BUF struct buf read_pattern = {0};
     AUTO_BUF struct buf read_path = {0};
     if (!read(span_of(pattern), &read_pattern) || !read(path, &read_path))
@@ -137,5 +151,6 @@ static bool matches_when_read(bool (*read)(struct span path, struct buf *out), c
 
 bool request_path_matches(const char *pattern, struct span path) {
     return matches_when_read(read_strictly, pattern, path) &&
-           matches_when_read(read_loosely, pattern, path);
+           matches_when_read(read_loosely, pattern, path) &&
+           matches_when_read(read_behind_proxy, pattern, path);
 }

@@ -62,6 +62,22 @@ TEST(a_placeholder_anywhere_else_stays_one) {
                   rig.placeholder);
 }
 
+TEST(a_name_that_only_resembles_the_place_gets_no_key) {
+    const char *why = "--no-broker";
+    assert_refused("K=api.test,header=X-Key", NULL, GET("/", "X.Key: $\r\n"), why);
+    assert_refused("K=api.test,query=key", NULL, GET("/?Key=$", ""), why);
+    assert_refused("K=api.test,query=key", NULL, GET("/?key[title]=$", ""), why);
+}
+
+TEST(a_body_that_an_origin_may_ignore_ends_the_connection) {
+    AUTO_RIG struct rig rig = {0};
+    open_and_ask(&rig, GET("/1", "Content-Length: 1\r\n") "x" GET("/2", "Authorization: $\r\n"));
+    rig_from_origin(&rig, span_of("HTTP/1.1 204 Yes\r\n\r\n"), WHOLE);
+    assert_span(buf_view(&rig.conversation.to_origin),
+                GET("/1", PLAIN "Content-Length: 1\r\nConnection: close\r\n") "x");
+    ck_assert_int_eq(rig.conversation.state, CONVERSATION_ENDED);
+}
+
 TEST(a_misplaced_placeholder_is_reported_if_the_origin_minds) {
     AUTO_RIG struct rig rig = {0};
     open_and_ask(&rig, GET("/", "X-Key: $\r\n") GET("/", "") GET("/?k=$", ""));
@@ -311,6 +327,11 @@ TEST(a_rule_judges_the_path_as_the_origin_reads_it) {
                                         "/repos/a%2Fb/issues/1",
                                         "/repos%2Fa/issues/1",
                                         "/REPOS/a/issues/1",
+                                        "/repos//issues/1",
+                                        "/repos/;/issues/1",
+                                        "/repos/a%3F/issues/1",
+                                        "/repos/a;%23/issues/1",
+                                        "/repos/a/issues/..%3F",
                                         "/repos/a/issues/../keys",
                                         "/repos/a/issues/%2e%2e/keys",
                                         "/repos/a/issues/..%2fkeys",
@@ -330,5 +351,8 @@ TEST(a_rule_judges_the_path_as_the_origin_reads_it) {
                    "another method");
     assert_refused(NULL, rule, "PUT /repos/a/issues/1 HTTP/1.1\r\n" HOST "\r\n",
                    "add --allow-request 'PUT api.test/repos/a/issues/1'");
+    assert_sent(NULL, rule, GET("/repos/a/issues/b//c%3F", ""), GET("/repos/a/issues/b//c%3F", ""));
+    assert_sent(NULL, "GET api.test/a/%2a", GET("/a/%2A", ""), GET("/a/%2A", ""));
+    assert_refused(NULL, "GET api.test/a/%2A", GET("/a/b", ""), "not among the allowed requests");
     assert_refused(NULL, "GET api.test:80/a", GET("/b", ""), "not among the allowed requests");
 }
