@@ -5,6 +5,7 @@
 #include "lock/lock_file.h"
 #include "lock/permissions.h"
 #include "os/shell_word.h"
+#include "spec/grant_list.h"
 #include "spec/image_options.h"
 
 #define REFUSED_SHOWN_BYTES 500 /* so that the fix still fits in the error */
@@ -76,6 +77,17 @@ void lock_read_permissions(struct span locked, struct grants *permitted) {
     }
 }
 
+/* To drop a host's rules asks for no new grant if a wider one reaches that host. */
+static void list_lost_rules(const struct spec *spec, const struct grants *permitted,
+                            struct buf *refused) {
+    AUTO_GRANTS struct grants wanted = {0};
+    grants_list(spec, &wanted);
+    for (size_t i = 0; i < permitted->len; i++)
+        if (grants_escape_rules(&wanted, &permitted->items[i]))
+            buf_printf(refused, "%sany request to %s", refused->len > 0 ? ", " : "",
+                       permitted->items[i].subject);
+}
+
 /* What the run asks for is written as a lock would store it, and read back. That gives both sides
  * the same spelling of paths, whichever machine the lock was made on. */
 static int check_permissions(const struct specset *specset, const struct entry *own,
@@ -92,6 +104,8 @@ static int check_permissions(const struct specset *specset, const struct entry *
         if (!is_read || !grants_cover(&permitted, &wanted.items[0]))
             buf_printf(&refused, "%s\"%s\"", refused.len > 0 ? ", " : "", asked.items[i]);
     }
+    if (refused.len == 0)
+        list_lost_rules(spec, &permitted, &refused);
     if (refused.len == 0)
         return 0;
     error_format(err,

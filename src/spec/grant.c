@@ -1,6 +1,7 @@
 #include "spec/grant.h"
 
 #include "base/text.h"
+#include "spec/broker_rules.h"
 
 struct grant *grants_add(struct grants *grants, enum grant_kind kind, struct span subject,
                          struct span target) {
@@ -51,4 +52,23 @@ bool grants_cover(const struct grants *held, const struct grant *wanted) {
         if (covers(&held->items[i], wanted))
             return true;
     return false;
+}
+
+bool grants_escape_rules(const struct grants *wanted, const struct grant *held) {
+    const struct host_rule *host = &held->host;
+    if (held->kind != GRANT_HOST || !held->is_limited)
+        return false;
+    /* No rule can name the label "*", so only a wildcard governs that. */
+    AUTO_FREE char *name = text_format("%s%s", host->subdomains ? "*." : "", host->name);
+    bool is_reached = false;
+    for (size_t i = 0; i < wanted->len; i++) {
+        const struct grant *at = &wanted->items[i];
+        bool is_host = at->kind == GRANT_HOST && broker_host_governs(&at->host, name, host->port);
+        bool is_public = at->kind == GRANT_NETWORK && at->network == NETWORK_PUBLIC;
+        if (is_host && at->is_limited)
+            return false;
+        is_reached |= is_host || (is_public && !host_is_local(name) &&
+                                  broker_host_governs(host, name, PORT_HTTPS));
+    }
+    return is_reached;
 }

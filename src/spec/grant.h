@@ -73,6 +73,9 @@ void grants_free(struct grants *grants);
 
 /* Whether the list has this grant, or a wider one that includes it. */
 bool grants_cover(const struct grants *held, const struct grant *wanted);
+/* Whether `held` is a host with request rules, which `wanted` reaches with none: by its name, a
+ * wildcard or the network `public`. */
+bool grants_escape_rules(const struct grants *wanted, const struct grant *held);
 
 /* An option that limits all the others. These are bits. */
 enum ceiling {

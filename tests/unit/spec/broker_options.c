@@ -57,6 +57,9 @@ static bool lock_permits(const char *locked, const char *run) {
     for (size_t i = 0; i < wanted.len; i++)
         if (!grants_cover(&held, &wanted.items[i]))
             return false;
+    for (size_t i = 0; i < held.len; i++)
+        if (grants_escape_rules(&wanted, &held.items[i]))
+            return false;
     return true;
 }
 
@@ -113,6 +116,19 @@ TEST(a_lock_holds_request_rules) {
     ck_assert(lock_permits(locked, "allow_requests: 'GET a.test/*'"));
     ck_assert(!lock_permits(locked, "allow_requests: 'PUT a.test/*'"));
     ck_assert(!lock_permits(locked, "allow_hosts: a.test"));
+}
+
+TEST(a_lock_holds_rules_for_a_host_that_a_wider_grant_reaches) {
+    static const char *const wider[] = {"network: public", "allow_hosts: '*.a.test'",
+                                        "allow_hosts: '*.a.test:80'"};
+    for (size_t i = 0; i < COUNT_OF(wider); i++) {
+        AUTO_FREE char *locked = text_format("%s, allow_requests: 'GET api.a.test/*'", wider[i]);
+        ck_assert(lock_permits(locked, locked));
+        ck_assert(lock_permits(locked, "network: none"));
+        ck_assert(!lock_permits(locked, wider[i]));
+    }
+    ck_assert(
+        lock_permits("network: public, allow_requests: 'GET a.test:81/*'", "network: public"));
 }
 
 TEST(a_bad_setting_is_refused_with_its_fix) {
