@@ -61,8 +61,10 @@ int project_use_add(struct adopt_plan *plan, const struct layer *users_options, 
             return -1;
         has_one = true;
     }
-    if ((is_chosen || has_one || has_writable_mount(conversion)) &&
-        adopt_plan_is_named_for(plan, " git "))
+    bool can_write = is_chosen || has_one || has_writable_mount(conversion);
+    if (!can_write && layer_find(users_options, "mounts") == NULL)
+        conversion_unset(conversion, "hide"); /* that was to keep it from changing its envFile */
+    if (can_write && adopt_plan_is_named_for(plan, " git "))
         return conversion_set(conversion, "git", "true", err);
     return 0;
 }

@@ -223,6 +223,8 @@ static int add_variables(const struct edit *edit, struct keys env, struct span v
     struct span old = json_get(edit->old, env.names[env.len - 1]);
     if (jtree_get(edit->record, "had_env") == NULL)
         cJSON_AddBoolToObject(edit->record, "had_env", old.ptr != NULL);
+    if (old.ptr != NULL && json_type(old) != JSON_OBJECT) /* such as null or [] */
+        return variables.ptr != NULL ? set_member(edit, env.names[env.len - 1], variables, err) : 0;
     if (old.ptr == NULL && variables.ptr != NULL &&
         edit_set(edit->syntax, file, env, variables, err) < 0)
         return -1;

@@ -104,7 +104,7 @@ static int add_bind(struct reading *reading, struct span source, struct span tar
     if (strpbrk(typed, "/$~{") == NULL && typed[0] != '.') {
         AUTO_FREE char *volume = text_format("%s:%.*s", typed, SPAN_ARG(target));
         strv_addf(&reading->conversion->notes,
-                  "the volume %s starts empty; what Docker has under that name is not copied",
+                  "the volume %s is a new one; what Docker has under that name is not copied",
                   typed);
         return conversion_set(reading->conversion, "named_volumes", volume, err);
     }

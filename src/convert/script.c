@@ -367,6 +367,8 @@ static int run_one(struct shell *shell, const struct strv *command, struct error
         return 0;
     if (shell->file != NULL)
         return error_set(err, "reads %s, which runs '%.*s'", shell->file, SHOWN_BYTES, words[0]);
+    if (is_among(words[0], " exit return read eval "))
+        return error_set(err, "uses the shell's own '%s'", words[0]);
     take_word(&words, " exec ");
     for (; *words != NULL; words++)
         strv_add(&shell->script->argv, *words);

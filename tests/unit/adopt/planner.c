@@ -113,6 +113,8 @@ TEST(secrets_leave_the_arguments) {
         {DESKTOP, NPX("'a','pg://u:p@localhost/x'"),
          "npm:a --secret ARG_URL --allow-host localhost:5432 --ask -- [secret:ARG_URL] | "
          "ARG_URL=pg://u:p@localhost/x"},
+        {DESKTOP, "{'command':'npx','args':['a','--key=abcdefgh'],'env':[]}",
+         "npm:a --secret ARG_KEY --ask -- --key=[secret:ARG_KEY] | ARG_KEY=abcdefgh"},
         {SHARED, NPX("'a','--token','${MINE}'"),
          "npm:a --secret ARG_TOKEN --ask -- --token [secret:ARG_TOKEN] | ARG_TOKEN=${MINE}"},
     };
@@ -177,7 +179,16 @@ TEST(the_client_goes_on_filling_in_values) {
          "image:a --mount ${workspaceFolder}:/src:ro --ask"},
         {"cursor", "project",
          "{'command':'npx','args':['a'],'envFile':'${workspaceFolder}/dev.env'}",
-         "npm:a --hide dev.env --env API --secret A_TOKEN --allow-host api.example --ask"},
+         "npm:a --env API --secret A_TOKEN --allow-host api.example --ask"},
+    };
+    assert_rows(rows, COUNT_OF(rows));
+}
+
+TEST(a_box_that_has_the_project_cannot_change_its_env_file) {
+    static const row rows[] = {
+        {"cursor", "project", "{'command':'npx','args':['a','.'],'envFile':'dev.env'}",
+         "npm:a --hide dev.env --project --env API --secret A_TOKEN --allow-host api.example --ask "
+         "-- ."},
     };
     assert_rows(rows, COUNT_OF(rows));
 }
