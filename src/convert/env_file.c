@@ -30,7 +30,7 @@ void env_file_parse(struct span text, struct strv *variables) {
             name = text_trim(span_skip(name, strlen("export ")));
         if (!variables_is_name(name))
             continue;
-        rest = span_between(equals + 1, span_end(text));
+        rest = span_skip(text, (size_t)(equals + 1 - text.ptr));
         struct span value = take_value(&rest);
         strv_addf(variables, "%.*s=%.*s", SPAN_ARG(name), SPAN_ARG(value));
     }
