@@ -37,9 +37,7 @@ int out_of_reach_check(struct adopt_plan *plan, const struct layer *users_option
     if (variables_find(&conversion->variables, span_of("AWS_PROFILE")) != NULL &&
         variables_find(&conversion->variables, span_of("AWS_ACCESS_KEY_ID")) == NULL &&
         layer_find(users_options, "mounts") == NULL)
-        return refuse(plan, "your ~/.aws",
-                      "put the keys of a narrow role in its variables, in place of AWS_PROFILE",
-                      err);
+        return refuse(plan, "your ~/.aws", "give it keys in place of AWS_PROFILE", err);
     for (size_t i = 0; kind != SOURCE_DIR && i < COUNT_OF(kinds); i++)
         if (adopt_plan_is_named_for(plan, kinds[i].words) &&
             (kinds[i].key == NULL || layer_find(users_options, kinds[i].key) == NULL))

@@ -200,8 +200,12 @@ void adopt_report_table(const struct adopt_plan *plans, size_t count, bool names
     for (size_t i = 0; i < count; i++) {
         const struct adopt_plan *plan = &plans[i];
         AUTO_BUF struct buf why = {0};
-        buf_printf(&why, "%s%s", plan->reason, plan->needs.len > 0 ? "; it needs " : "");
-        strv_join(&plan->needs, ", ", &why);
+        buf_add_str(&why, plan->reason);
+        /* The reason of an entry that was never tried says what it needs. */
+        if (plan->outcome != OUTCOME_LEFT && plan->needs.len > 0) {
+            buf_add_str(&why, "; it needs ");
+            strv_join(&plan->needs, ", ", &why);
+        }
         const char *cells[] = {plan->target->client->name, plan->conversion.name,
                                outcome_name(plan), buf_str(&why)};
         table_add(&table, cells + skipped);

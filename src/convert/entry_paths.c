@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "os/caller.h"
 #include "os/path.h"
 #include "spec/project.h"
 
@@ -68,12 +67,10 @@ static bool has_files_beside_it(const char *name) {
                               strstr(name, "memory") != NULL);
 }
 
-/* Anywhere else, a word such as /api/v1 is more likely a part of a URL. */
+/* A word such as /api/v1, of which no part exists, is more likely a part of a URL. */
 static bool can_be_made(const char *value, const char *path) {
-    AUTO_FREE char *parent = path_tidy(path, "..");
-    const char *home = caller_home(NULL);
-    return value[0] != '/' || (home != NULL && path_below(path, home) != NULL) ||
-           (strcmp(parent, "/") != 0 && path_is_folder(parent));
+    AUTO_FREE char *top = text_copy((struct span){path, 1 + strcspn(path + 1, "/")});
+    return value[0] != '/' || path_is_folder(top);
 }
 
 /* A project's hidden folders, such as .vscode, hold settings that run programs on the host. */
