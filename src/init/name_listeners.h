@@ -6,7 +6,7 @@
 #include "init/dns.h"
 
 #define LISTENED_NAMES_MAX 128 /* past this, the name that was least lately used gives way */
-#define LISTENERS_MAX (2 * ANSWER_PORTS_MAX) /* of one name; localhost has two addresses */
+#define LISTENERS_MAX (2UL * ANSWER_PORTS_MAX) /* of one name; localhost has two addresses */
 
 struct listened_name {
     char name[DNS_NAME_BYTES]; /* empty if the entry is unused */

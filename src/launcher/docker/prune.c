@@ -7,7 +7,7 @@
 #include "image/recipe.h"
 #include "launcher/docker/containers.h"
 
-#define ADDITION_GRACE_S (4 * 3600) /* a server may still be being installed on a newer one */
+#define ADDITION_GRACE_S (4L * 3600) /* a server may still be being installed on a newer one */
 
 /* One pass over the engine, with all that it listed beforehand. */
 struct prune_pass {
