@@ -32,11 +32,11 @@ void help_print(const struct verb *verb) {
         print_overview();
         return;
     }
-    printf("Usage: mcp-box %s%s%s%s\n", verb->name, verb->operands != NULL ? " " : "",
-           verb->operands != NULL ? verb->operands : "",
+    const char *operands = verb->operands != NULL ? verb->operands : "";
+    printf("Usage: mcp-box %s%s%s%s\n", verb->name, operands[0] != '\0' ? " " : "", operands,
            verb->takes_options ? " [options] [-- WORDS]" : "");
     if (verb->takes_line) {
-        const char *after_server = verb->min_operands > 1 ? strchr(verb->operands, ' ') : NULL;
+        const char *after_server = verb->min_operands > 1 ? strchr(operands, ' ') : NULL;
         printf("       mcp-box %s%s [options] -- COMMAND LINE\n", verb->name,
                after_server != NULL ? after_server : "");
     }

@@ -101,6 +101,8 @@ size_t table_width_of(const struct table *table, size_t column) {
 
 void table_print(const struct table *table) {
     size_t widths[TABLE_COLUMNS_MAX] = {0};
+    if (table->columns == 0)
+        return;
     for (size_t i = 0; i < table->columns; i++)
         widths[i] = table_width_of(table, i);
     bool bold = say_may_decorate(STDOUT_FILENO);

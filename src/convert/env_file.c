@@ -25,7 +25,9 @@ void env_file_parse(struct span text, struct strv *variables) {
     struct span line;
     for (struct span rest = text_without_mark(text); text_split(&rest, '\n', &line);) {
         const char *equals = span_find(line, '=');
-        struct span name = equals != NULL ? text_trim(span_between(line.ptr, equals)) : SPAN_NONE;
+        if (equals == NULL)
+            continue;
+        struct span name = text_trim(span_between(line.ptr, equals));
         if (span_starts(name, "export "))
             name = text_trim(span_skip(name, strlen("export ")));
         if (!variables_is_name(name))

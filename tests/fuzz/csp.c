@@ -38,13 +38,13 @@ FUZZ(input) {
         return;
     allow(&spec, "a.example");
     allow(&spec, "*.b.example");
-    csp_narrow(&spec, &first, first.original, &warnings);
+    csp_narrow(&spec, &first, first.original, SPAN_NONE, &warnings);
     require(splice_finish(&first, &second.original, &err) == 0);
     AUTO_JTREE cJSON *result = second_read(second.original);
     require(!any_string_at(result, PATH("contents", "[]", "_meta", "ui", "csp", "{}", "[]"),
                            is_forbidden));
     require(
         !any_string_at(result, PATH("contents", "[]", "_meta", "ui", "csp", "{}"), is_forbidden));
-    csp_narrow(&spec, &second, second.original, NULL);
+    csp_narrow(&spec, &second, second.original, SPAN_NONE, NULL);
     require(!second.changed);
 }

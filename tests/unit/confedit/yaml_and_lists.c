@@ -164,8 +164,10 @@ static void add_lines(struct buf *text, const char *lines, size_t number, const 
     for (const char *at = lines; *at != '\0'; at++) {
         if (*at == '\n')
             buf_add_str(text, newline);
+        else if (*at == 'N')
+            buf_add_char(text, (char)('0' + number));
         else
-            buf_add_char(text, *at == 'N' ? (char)('0' + number) : *at);
+            buf_add_char(text, *at);
     }
 }
 
