@@ -71,6 +71,6 @@ describe("own code", { concurrency: 2 }, () => {
     assert.deepEqual(entry.args, ["run", "npm:a@1", "--mount", `${dir}:rw`, "--secret", "MY_TOKEN", "--", dir]);
     assert.equal(entry.env.MY_TOKEN, "abcdefgh");
     assert.match((await ends(125, ["run", "--", "npx", "--registry=x", "a"])).stderr, /cannot box that command line: .*--registry/);
-    assert.match((await ends(2, ["call", "--", "npx", "a"])).stderr, /TOOL \[JSON\] before the --/);
+    assert.match((await ends(2, ["call", "--", "npx", "a"])).stderr, /TOOL and its arguments before the --/);
   });
 });

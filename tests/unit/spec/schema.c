@@ -34,6 +34,13 @@ static bool holds(struct span array, const char *text) {
     return false;
 }
 
+/* Of several forms, the first is the option's own. */
+static struct span shape_of(struct span property) {
+    struct span first;
+    struct json_cursor forms = json_items(json_get(property, "anyOf"));
+    return json_get(json_next_item(&forms, &first) ? first : property, "$ref");
+}
+
 TEST(the_schema_has_the_keys_and_shapes_of_the_options) {
     AUTO_BUF struct buf text = {0};
     struct span schema;
@@ -47,7 +54,7 @@ TEST(the_schema_has_the_keys_and_shapes_of_the_options) {
         AUTO_BUF struct buf group = {0};
         buf_add(&group, option->key, strcspn(option->key, "."));
         struct span property = find_key(server, option->key);
-        struct span shape = json_get(property, "$ref");
+        struct span shape = shape_of(property);
         bool is_map = json_string_is(shape, "#/definitions/variables") ||
                       json_string_is(shape, "#/definitions/headers");
         ck_assert_msg(json_get(property, "description").ptr != NULL &&
