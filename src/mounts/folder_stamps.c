@@ -1,13 +1,16 @@
 #include "mounts/folder_stamps.h"
 
-#include <time.h>
-
 #include "base/text.h"
 #include "os/path.h"
 #include "os/platform.h"
+#include "os/timestamp.h"
 
-#define COARSEST_CLOCK_S 2 /* FAT's */
+#define NANOS_PER_MS 1000000
 #define NANOS_PER_S 1000000000
+/* Twice the longest step of a file system's clock: of one that counts whole seconds, and of others.
+ */
+#define COARSE_SETTLE_MS 4000
+#define FINE_SETTLE_MS 20
 
 void folder_stamps_add_parent(struct folder_stamps *stamps, const char *path) {
     struct span parent = {path, path_parent_len(span_of(path))};
@@ -31,13 +34,18 @@ static bool renew(struct folder_stamp *stamp) {
            stamp->changed != before.changed;
 }
 
+static bool has_settled(const struct folder_stamp *stamp, int64_t now_ms) {
+    int64_t wait_ms = stamp->changed % NANOS_PER_S == 0 ? COARSE_SETTLE_MS : FINE_SETTLE_MS;
+    return stamp->changed / NANOS_PER_MS < now_ms - wait_ms;
+}
+
 bool folder_stamps_renew(struct folder_stamps *stamps) {
-    int64_t settled_before = ((int64_t)time(NULL) - COARSEST_CLOCK_S) * NANOS_PER_S;
+    int64_t now_ms = timestamp_now_ms();
     bool may_have_changed = !stamps->is_reliable;
     stamps->is_reliable = true;
     for (size_t i = 0; i < stamps->len; i++) {
         may_have_changed |= renew(&stamps->items[i]);
-        stamps->is_reliable &= stamps->items[i].changed < settled_before;
+        stamps->is_reliable &= has_settled(&stamps->items[i], now_ms);
     }
     return may_have_changed;
 }

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "os/timestamp.h"
 #include "unit/unit.h"
 
 static void add(struct folder_stamps *stamps, const char *name) {
@@ -25,8 +26,11 @@ TEST(an_absent_folder_is_unchanged_until_it_appears) {
 TEST(a_folder_that_has_just_changed_is_not_relied_on) {
     struct folder_stamps stamps = {0};
     add(&stamps, ".envrc");
+    int64_t before = timestamp_now_ms();
+    ck_assert_int_eq(chmod(scratch_dir(), 0700), 0);
     ck_assert(folder_stamps_renew(&stamps));
-    ck_assert(folder_stamps_renew(&stamps));
+    bool was_in_time = timestamp_now_ms() - before < 10; /* a busy machine may let it settle */
+    ck_assert(folder_stamps_renew(&stamps) || !was_in_time);
     folder_stamps_free(&stamps);
 }
 
