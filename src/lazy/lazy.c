@@ -221,6 +221,13 @@ void lazy_from_server(struct lazy *lazy, const struct mcp_message *message) {
         mcp_send(&lazy->client, message);
 }
 
+bool lazy_take_opening_change(struct lazy *lazy) {
+    if (lazy->state != LAZY_AWAKE || !lazy->opening_has_changed)
+        return false;
+    lazy->opening_has_changed = false;
+    return true;
+}
+
 bool lazy_can_pause(const struct lazy *lazy) {
     return lazy->state == LAZY_AWAKE || lazy_can_advance(lazy);
 }

@@ -52,6 +52,8 @@ bool lazy_is_waking(const struct lazy *lazy);
 bool lazy_can_advance(const struct lazy *lazy);
 /* Replays the next entry. After the last, it lets the held messages go, and is AWAKE. */
 void lazy_advance(struct lazy *lazy);
+/* True once, when the server is awake, if it has opened otherwise than the client was told. */
+bool lazy_take_opening_change(struct lazy *lazy);
 
 /* Whether the server may be replaced now: not while it owes the replay an answer. */
 bool lazy_can_pause(const struct lazy *lazy);

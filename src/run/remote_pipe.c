@@ -108,10 +108,8 @@ static void start_server(struct remote_pipe *pipe) {
 static void replay(struct remote_pipe *pipe) {
     while (lazy_can_advance(&pipe->lazy))
         lazy_advance(&pipe->lazy);
-    if (pipe->lazy.state != LAZY_AWAKE || !pipe->lazy.opening_has_changed)
-        return;
-    pipe->lazy.opening_has_changed = false;
-    stderr_writer_say(&pipe->front.errors, LAZY_OPENING_HAS_CHANGED);
+    if (lazy_take_opening_change(&pipe->lazy))
+        stderr_writer_say(&pipe->front.errors, LAZY_OPENING_HAS_CHANGED);
 }
 
 static bool is_busy(const struct remote_pipe *pipe) {

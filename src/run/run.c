@@ -68,10 +68,8 @@ static void replay(struct server_pipe *pipe) {
         if (lazy_can_advance(&pipe->lazy))
             lazy_advance(&pipe->lazy);
     }
-    if (pipe->lazy.state != LAZY_AWAKE || !pipe->lazy.opening_has_changed)
-        return;
-    pipe->lazy.opening_has_changed = false;
-    stderr_writer_say(&pipe->front.errors, LAZY_OPENING_HAS_CHANGED);
+    if (lazy_take_opening_change(&pipe->lazy))
+        stderr_writer_say(&pipe->front.errors, LAZY_OPENING_HAS_CHANGED);
 }
 
 static bool holds_requests(const struct server_pipe *pipe) {

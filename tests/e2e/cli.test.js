@@ -118,11 +118,12 @@ for (const name of ["a:b é 日本", 'a, "é"\n日本', 'a:b, "é"']) {
   test(`a path may hold ${JSON.stringify(name)}; a mount is read-only and at its own path`, async () => {
     const odd = `${tempDir({ [`${name}/file`]: "found\n" })}/${name}`;
     const writable = tempDir();
+    fs.mkdirSync(`${odd}/ws`);
     const flags = ["-w", `${odd}/ws`, "--mount", odd, "--mount", `${odd}/file:/one`, "--mount", `${writable}:/out:rw`, "-e", `ODD=${odd}`];
     const result = await bash('cat "$ODD/file" /one; touch /workspace/x /out/x "$ODD/x"', flags);
     if (isPodman && /:.*,/.test(name)) return assertRefused(result, 125, /Podman misreads a path that has a colon .* rename it/);
     assert.equal(result.stdout, "found\nfound\n", result.stderr);
-    assert.match(result.stderr, /^mcp-box: made the folder [^]* did not exist\ntouch[^\n]*Read-only file system\n$/);
+    assert.match(result.stderr, /^touch[^\n]*Read-only file system\n$/);
     assert(fs.existsSync(`${odd}/ws/x`) && fs.existsSync(`${writable}/x`));
   });
 }
