@@ -4,7 +4,7 @@ import fs from "node:fs";
 import http from "node:http";
 import net from "node:net";
 import { after, test } from "node:test";
-import { noContainers } from "./lib/engine.js";
+import { isGvisor, noContainers } from "./lib/engine.js";
 import { bash, box, tempDir } from "./lib/harness.js";
 import { must } from "./lib/images.js";
 import { PUBLIC, startInternet } from "./lib/internet.js";
@@ -38,7 +38,8 @@ const of = async (event) => (await records()).filter((record) => record.event ==
 
 test("allowed names work over HTTP and HTTPS from curl and git, with only a loopback device", async () => {
   await must("sh", ["-c", "git init -q work && git -C work -c user.name=a -c user.email=a@b.test commit -q --allow-empty -m cloned && git clone -q --bare work repo.git && git -C repo.git update-server-info"], { cwd: repositories });
-  const script = "curl -s http://site.test https://SITE.test./ https://api.site.test; git clone -q https://site.test/repo.git; git -C repo log --format=%s; ls /sys/class/net";
+  const devices = isGvisor ? "sed -n 's/^ *\\(.*\\):.*/\\1/p' /proc/net/dev" : "ls /sys/class/net";
+  const script = "curl -s http://site.test https://SITE.test./ https://api.site.test; git clone -q https://site.test/repo.git; git -C repo log --format=%s; " + devices;
   const { stdout, stderr } = await bash(script, allow("site.test", "*.Site.Test."), { env });
   assert.equal(stdout + stderr, "hello from site.test\nhello from SITE.test.\nhello from api.site.test\ncloned\nlo\n");
   const first = (await of("connection")).find((record) => record.port === 80);

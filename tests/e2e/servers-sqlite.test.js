@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
 import { connect, sdks, textOf } from "./lib/clients.js";
+import { isGvisor } from "./lib/engine.js";
 import { box, tempDir, until } from "./lib/harness.js";
 import { toolbox } from "./lib/tools.js";
 
@@ -77,7 +78,7 @@ for (const sdk of sdks) {
   });
 }
 
-test("two boxes share db.sqlite, and one that has it read-only can read it", async (t) => {
+test("two boxes share db.sqlite, and one that has it read-only can read it", { skip: isGvisor && "gVisor keeps file locks to one box" }, async (t) => {
   const dir = tempDir();
   const query = "INSERT INTO t SELECT count(*) FROM t";
   await t.test("writing", async (t) => {
