@@ -93,6 +93,7 @@
     tools.writing = [ "write_*" ];
     prompts = false;
     resources = true;
+    lazy = false;
     checkpoint = true;
     checkpointExclude = [ "*.log" ];
     checkpointInclude = [ "keep.log" ];
