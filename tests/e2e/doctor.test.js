@@ -89,7 +89,7 @@ const completions = {
 for (const [shell, setUp] of [
   ["bash --norc -i", 'eval "$(mcp-box completion bash)"'],
   ["zsh -f -i", 'autoload compinit; compinit -u -D; eval "$(mcp-box completion zsh)"'],
-  ["zsh -f -i ", "mcp-box completion zsh >~/_mcp-box; fpath=(~ $fpath); autoload compinit; compinit -u -D"],
+  ["zsh -f -i", "mcp-box completion zsh >~/_mcp-box; fpath=(~ $fpath); autoload compinit; compinit -u -D"],
 ]) {
   test(`Tab completes in ${shell}: ${setUp}`, async (t) => {
     const options = shellOptions();

@@ -9,7 +9,7 @@ import { sdks, textOf } from "./lib/clients.js";
 import { bearer, callModern, connect, dial, endpoint, exchange, fixtureEntry, initialize, makeCertificate, messagesOf, openSession, post, statusesOf } from "./lib/endpoint.js";
 import { containers, noContainers } from "./lib/engine.js";
 import { box, home, tempDir, until } from "./lib/harness.js";
-import { defineServers } from "./lib/puppet.js";
+import { defineServers, logFolder } from "./lib/puppet.js";
 
 defineServers({ fixture: fixtureEntry });
 
@@ -66,8 +66,7 @@ test("a team's callers have their own tokens, boxes and share of the sessions, a
 
   const [adas, bobs] = await Promise.all([ada, bob].map((token) => whoami(callModern(url, "fixture__whoami", {}, { headers: bearer(token) }))));
   assert.notEqual(adas.instance, bobs.instance);
-  const logs = `${home}/.local/state/mcp-box/logs`;
-  const records = fs.readdirSync(logs).flatMap((name) => fs.readFileSync(`${logs}/${name}`, "utf8").trim().split("\n").map((line) => JSON.parse(line)));
+  const records = fs.readdirSync(logFolder).flatMap((name) => fs.readFileSync(`${logFolder}/${name}`, "utf8").trim().split("\n").map((line) => JSON.parse(line)));
   assert.deepEqual(records.filter(({ event, caller }) => event === "call" && caller).map(({ caller }) => caller).sort(), ["ada", "bob"]);
 
   const session = await openSession(url, bearer(ada));

@@ -1,21 +1,21 @@
+// `serve`: several servers as one, for clients of both eras.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import http from "node:http";
 import path from "node:path";
 import test from "node:test";
-import { fileURLToPath } from "node:url";
 import { CreateMessageRequestSchema, ElicitRequestSchema, ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { connect, sdks, textOf } from "./lib/clients.js";
+import { containers, noContainers } from "./lib/engine.js";
 import { box, start, tempDir, until } from "./lib/harness.js";
+import { testsDir } from "./lib/sources.js";
 import { toolbox } from "./lib/tools.js";
 
-const tests = fileURLToPath(new URL("..", import.meta.url));
 const patient = { MCP_BOX_SERVE_WAIT: "100" };
 
 const member = (name, era, more) => ({
   from: "filesystem",
   command: ["node", "/tests/e2e/fixtures/gateway-member.js", name, era],
-  mounts: [`${tests}:/tests`],
+  mounts: [`${testsDir}:/tests`],
   ...more,
 });
 
@@ -27,14 +27,6 @@ async function serving(servers, dir = tempDir()) {
   assert.equal(status, 0, stderr);
   return ["serve", "-f", file];
 }
-
-/** The engine's containers, running or not. */
-const containers = () =>
-  new Promise((resolve, reject) => {
-    const options = { socketPath: new URL(process.env.DOCKER_HOST).pathname, path: "/containers/json?all=1" };
-    http.get(options, async (response) => resolve(JSON.parse(Buffer.concat(await response.toArray())))).on("error", reject);
-  });
-const noneLeft = () => until("every box to go", async () => (await containers()).length === 0);
 
 const request = (id, method, params) => `${JSON.stringify({ jsonrpc: "2.0", id, method, params })}\n`;
 const replies = (text) => text.split("\n").slice(0, -1).map((line) => JSON.parse(line));
@@ -73,7 +65,7 @@ for (const sdk of sdks) {
     await t.test("speaks the client's era, and merges every page under valid names", async () => {
       assert.equal(client.getProtocolEra?.() ?? "legacy", isModern ? "modern" : "legacy");
       assert.match(client.getInstructions(), /old__[^]*Advice from old\.[^]*new__[^]*Advice from new\./);
-      assert.equal(new Set(tools.map((tool) => tool.name)).size, 25);
+      assert.equal(new Set(tools.map((tool) => tool.name)).size, 23);
       for (const { name } of tools) assert.match(name, /^((old|new)__[a-zA-Z0-9_-]{1,59}|dual__ask)$/);
       const { prompts } = await client.listPrompts();
       assert.deepEqual(prompts.map((prompt) => prompt.name), ["old__greet", "new__greet"]);
@@ -180,7 +172,7 @@ test("a server that stops reading holds up nobody, and is restarted", async (t) 
 });
 
 test("piped requests are answered, a broken server is named, and nothing is left", async () => {
-  await noneLeft();
+  await noContainers();
   const args = await serving({
     db: { from: "sqlite", workspace: "w" },
     broken: { from: "shell", command: ["bash", "-c", "echo $'no\\e[2J luck' >&2; exit 3"] },
@@ -198,7 +190,7 @@ test("piped requests are answered, a broken server is named, and nothing is left
   assert(reply(2).result.tools.length > 0 && reply(2).result.tools.every((tool) => tool.name.startsWith("db__")));
   assert.match(stderr, /^\[broken\] no\\x1[bB]\[2J luck$/m);
   assert.equal(status, 0);
-  await noneLeft();
+  await noContainers();
 });
 
 test("20 servers run, and none is left after a SIGKILL", async (t) => {
@@ -212,5 +204,5 @@ test("20 servers run, and none is left after a SIGKILL", async (t) => {
   for (const { id, result } of replies(child.output())) assert(textOf(result).includes(`I am ${id}.`));
   assert.equal((await containers()).length, 20);
   child.kill("SIGKILL");
-  await noneLeft();
+  await noContainers();
 });

@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { after, test } from "node:test";
-import { connect, sdks } from "./lib/clients.js";
+import { connect, modernMeta, sdks } from "./lib/clients.js";
 import { api, noContainers, runningContainer } from "./lib/engine.js";
 import { bash, box, home, tempDir } from "./lib/harness.js";
-import { assertRefused, callLine, json, modern, newestBox, puppet, records } from "./lib/puppet.js";
+import { assertRefused, callLine, json, newestBox, puppet, records } from "./lib/puppet.js";
 
 after(noContainers);
 
@@ -66,7 +66,7 @@ test("a denied tool never reaches the server, however it is asked for", async (t
   const head = '{"jsonrpc":"2.0","id":1,';
   for (const [line, id = 1] of [
     [callLine(1, "secret_one")],
-    [`${head}"method":"tools/call","params":{"name":"secret_one","_meta":${JSON.stringify(modern)}}}`],
+    [`${head}"method":"tools/call","params":{"name":"secret_one","_meta":${JSON.stringify(modernMeta)}}}`],
     [callLine(1, "SECRET_one")],
     [callLine(1, " secret_one")],
     [callLine(1, "echo\0secret_one")],

@@ -22,7 +22,9 @@ test("a hidden file cannot be read by any path, or moved, and no checkpoint lose
   assert.equal(stdout, "./.env.example:sample\n".repeat(2));
   for (const name of Object.keys(files)) assert.equal(fs.readFileSync(`${project}/${name}`, "utf8"), files[name]);
   const [, id] = stderr.match(/`mcp-box diff ([\w-]+)`/);
-  assert.doesNotMatch((await box(["diff", id, "--all"])).stdout, /KEY|tls\.pem|private/);
+  const { stdout: diff } = await box(["diff", id, "--all"]);
+  assert.match(diff, /^\+\+\+ b\/new$/m);
+  assert.doesNotMatch(diff, /KEY|tls\.pem|private/);
 });
 
 test("what the host saves or adds is hidden before the next call, and the box keeps its own files", async (t) => {

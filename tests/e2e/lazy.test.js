@@ -1,3 +1,4 @@
+// --lazy: answers from the cache, and the box that starts at the first call.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";

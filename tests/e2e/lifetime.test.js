@@ -85,6 +85,7 @@ test("a container that was created but never started is swept by the next run", 
   child.kill("SIGKILL");
   await child.ended;
   await bash("true");
+  await noContainers();
 });
 
 test("a server that exits in mid-call fails it, and its status is ours", async (t) => {

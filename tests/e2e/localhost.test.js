@@ -5,6 +5,7 @@ import net from "node:net";
 import { after, test } from "node:test";
 import { bash, box, start, until } from "./lib/harness.js";
 import { assertRefused, defineServers, newestBox, records, session } from "./lib/puppet.js";
+import { freePort } from "./lib/remote.js";
 
 async function serve(address) {
   const server = http.createServer((request, response) => response.end(`${request.headers.host}\n`));
@@ -38,14 +39,6 @@ test("a failed call gets a hint only for the cause that it shows, and none for t
   const suggested = await box(["logs", (await newestBox()).id, "--suggest"]);
   assert.equal(suggested.stdout, `allow_hosts:\n  - api.test\n  - localhost:${port}\n  - unknown.test\n`);
 });
-
-async function freePort() {
-  const server = net.createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** Sends the bytes, ends its side, and returns all that comes back. */
 const exchange = async (host, port, bytes) => Buffer.concat(await net.connect({ host, port, allowHalfOpen: true }).end(bytes).toArray());

@@ -1,22 +1,17 @@
 // Policies and protected paths, as seen from inside the box.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { after, test } from "node:test";
 import { noContainers, proxyEngine, withBridge } from "./lib/engine.js";
-import { bash, box, environment, home, isRootless, tempDir } from "./lib/harness.js";
+import { bash, box, home, isRootless, tempDir } from "./lib/harness.js";
+import { commit, git } from "./lib/projects.js";
 import { assertRefused, json } from "./lib/puppet.js";
 
 after(noContainers);
 
-const identity = ["-c", "user.name=a", "-c", "user.email=a@b.test", "-c", "protocol.file.allow=always"];
-const git = (cwd, ...args) => execFileSync("git", [...identity, ...args], { cwd, env: environment({ PATH: process.env.PATH }), stdio: "pipe" });
-
 function repository(files = {}) {
   const dir = tempDir({ file: "", ...files });
-  git(dir, "init");
-  git(dir, "add", ".");
-  git(dir, "commit", "-m", "first");
+  commit(dir);
   return dir;
 }
 
@@ -59,7 +54,7 @@ for (const [policy, powers] of Object.entries({
 test("readonly hides the built-ins' writing tools", async () => {
   const names = async (server) => (await json(["tools", server, "-w", tempDir(), "--policy", "readonly", "--json"])).map((tool) => tool.name);
   assert.deepEqual(await names("sqlite"), ["read_query", "list_tables", "describe_table"]);
-  assert.deepEqual((await names("filesystem")).filter((name) => /write|edit|create|move/.test(name)), []);
+  assert.deepEqual((await names("filesystem")).filter((name) => /read_text|write|edit|create|move/.test(name)), ["read_text_file"]);
 });
 
 test("asking for more than a ceiling names both sides", async () => {
@@ -75,7 +70,7 @@ test("the user's own policy is a file", async () => {
 
 test("protected paths cannot be changed or moved, and no placeholder is made", async () => {
   const workspace = repository({ ".envrc": "", ".vscode/tasks.json": "", "ci/hooks/pre-push": "", "scripts/lint": "", "app/.mcp.json": "", Makefile: "" });
-  git(workspace, "submodule", "add", repository(), "third/party/deep/lib");
+  git(workspace, "-c", "protocol.file.allow=always", "submodule", "add", repository(), "third/party/deep/lib");
   git(workspace, "config", "core.hooksPath", "ci/hooks");
   fs.symlinkSync("../../scripts/lint", `${workspace}/ci/hooks/pre-commit`);
   fs.symlinkSync("../file", `${workspace}/.vscode/settings.json`);

@@ -1,17 +1,15 @@
 // Protected paths while a box runs: restarts, what is said, and the alerts.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { after, test } from "node:test";
 import { connect, sdks, textOf } from "./lib/clients.js";
 import { noContainers, proxyEngine } from "./lib/engine.js";
-import { bash, box, environment, start, tempDir, until } from "./lib/harness.js";
+import { bash, box, start, tempDir, until } from "./lib/harness.js";
+import { commit, git } from "./lib/projects.js";
 import { assertRefused, callLine, defineServers, json, newestBox, puppet, records, session } from "./lib/puppet.js";
 
 after(noContainers);
 
-const git = (cwd, ...args) =>
-  execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@b.test", ...args], { cwd, env: environment({ PATH: process.env.PATH }), stdio: "pipe" });
 const read = (path) => fs.readFileSync(path, "utf8");
 const run = (server, command) => server.text("run_command", { command });
 const alerts = async (workspace) =>
@@ -20,12 +18,9 @@ const alerts = async (workspace) =>
 /** Its `.envrc` is "two" here, and "one" on the branch `one`. */
 function repository() {
   const dir = tempDir({ ".envrc": "one" });
-  git(dir, "init");
-  git(dir, "add", ".");
-  git(dir, "commit", "-m", "one");
+  commit(dir);
   git(dir, "branch", "one");
-  fs.writeFileSync(`${dir}/.envrc`, "two");
-  git(dir, "commit", "-am", "two");
+  commit(dir, { ".envrc": "two" });
   return dir;
 }
 

@@ -7,7 +7,8 @@ import { connect, sdks, textOf } from "./lib/clients.js";
 import { api, listenAt, noContainers, runningContainer, socketPath } from "./lib/engine.js";
 import { bash, box, tempDir, until } from "./lib/harness.js";
 import { assertEnded } from "./lib/images.js";
-import { contextFor, freePort, startSshd } from "./lib/remote-engine.js";
+import { contextFor, startSshd } from "./lib/remote-engine.js";
+import { freePort } from "./lib/remote.js";
 
 const sshd = await startSshd();
 after(sshd.stop);

@@ -5,12 +5,11 @@ import http from "node:http";
 import { describe, test } from "node:test";
 import { CreateMessageRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { McpServer, createMcpHandler, fromJsonSchema } from "@modelcontextprotocol/server";
-import { connect, sdks, textOf } from "./lib/clients.js";
+import { connect, modernMeta, sdks, textOf } from "./lib/clients.js";
 import { box, tempDir, until } from "./lib/harness.js";
 import { bodyOf, event, freePort, listen, noEngine, openStream, rawClient, sendJson, startEverything, startMock, text } from "./lib/remote.js";
 
 const run = (args, env) => box(args, { env: { ...noEngine, ...env } });
-const modern = { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
 const headersOf = (answer) => JSON.parse(textOf(answer.result));
 
 /** The official SDK's server, which speaks only the modern era here. */
@@ -174,7 +173,7 @@ describe("remote servers", { concurrency: 6 }, () => {
       return streams.push(response);
     });
     const client = rawClient(t, ["run", mock.url]);
-    client.send({ id: 7, method: "subscriptions/listen", params: { _meta: modern, notifications: { toolsListChanged: true } } });
+    client.send({ id: 7, method: "subscriptions/listen", params: { _meta: modernMeta, notifications: { toolsListChanged: true } } });
     await until("the acknowledgement", () => client.heard.length === 1);
     streams[0].destroy();
     await until("news of the gap", () => client.heard.length === 2);

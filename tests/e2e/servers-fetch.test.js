@@ -1,3 +1,4 @@
+// The built-in `fetch` server in its box, through both official clients.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";

@@ -1,3 +1,4 @@
+// The built-in `shell` server in its box, through both official clients.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";

@@ -1,3 +1,4 @@
+// A project's spec, and `trust`.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";

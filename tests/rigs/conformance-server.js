@@ -8,7 +8,7 @@ import { test } from "node:test";
 import { parse } from "yaml";
 import { callModern, endpoint, fixtureEntry } from "../e2e/lib/endpoint.js";
 import { launch, tempDir } from "../e2e/lib/harness.js";
-import { withoutPrefix } from "./without-prefix.js";
+import { withoutPrefix } from "./lib/without-prefix.js";
 
 const suite = process.env.CONFORMANCE;
 

@@ -7,9 +7,9 @@ import { connect, sdks } from "../lib/clients.js";
 import { connect as connectHttp, endpoint } from "../lib/endpoint.js";
 import { noContainers } from "../lib/engine.js";
 import { everything } from "../lib/everything.js";
-import { bash, box, home } from "../lib/harness.js";
+import { bash, box } from "../lib/harness.js";
 import { PUBLIC, startInternet } from "../lib/internet.js";
-import { json, session } from "../lib/puppet.js";
+import { defineServers, json, session } from "../lib/puppet.js";
 import { startEverything } from "../lib/remote.js";
 
 const internet = await startInternet({ "a.site.test": PUBLIC, "b.site.test": PUBLIC }, (_, response) => response.setHeader("connection", "close").setHeader("content-type", "text/plain").end("hello"));
@@ -18,7 +18,7 @@ after(async () => (await internet.stop(), noContainers()));
 beforeEach(() => fs.rmSync(decisionsFile, { force: true }));
 
 const asks = { ask: true, tools: { ask: ["send_*"] } };
-const define = (servers) => fs.writeFileSync(`${home}/.config/mcp-box/servers.yaml`, JSON.stringify({ version: 1, servers }));
+const define = (servers) => defineServers({ puppet: undefined, ...servers });
 const defineBoth = () => define({ legacy: curious("legacy", asks), modern: curious("modern", asks) });
 
 async function converse(client, sdk, prefix) {

@@ -1,20 +1,14 @@
 // `--http` with long-lived streams, large messages, and servers and clients that fail.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { fileURLToPath } from "node:url";
 import { sdks, textOf } from "../lib/clients.js";
 import { callModern, connect, dial, endpoint, exchange, fixtureEntry, messagesOf, openSession, post, postModern, statusesOf } from "../lib/endpoint.js";
 import { api, containers, noContainers } from "../lib/engine.js";
+import { everything } from "../lib/everything.js";
 import { until } from "../lib/harness.js";
 import { defineServers } from "../lib/puppet.js";
 
-const modules = fileURLToPath(new URL("../../node_modules", import.meta.url));
-const everything = {
-  from: "filesystem",
-  command: ["node", "/app/node_modules/@modelcontextprotocol/server-everything/dist/index.js"],
-  mounts: [`${modules}:/app/node_modules`],
-};
-defineServers({ puppet: undefined, fixture: fixtureEntry, everything });
+defineServers({ puppet: undefined, fixture: fixtureEntry, everything: everything("stdio") });
 
 const call = (id, name, args, _meta) => ({ id, method: "tools/call", params: { name, arguments: args, _meta } });
 const head = (headers) => `POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n${headers}\r\n\r\n`;

@@ -7,7 +7,8 @@ import { connect, sdks, textOf } from "../lib/clients.js";
 import { api, containers, isPodman, noContainers, proxyEngine, runningContainer } from "../lib/engine.js";
 import { bash, binary, box, launch, start, tempDir, until } from "../lib/harness.js";
 import { assertEnded, emptyEngine, imageSaying, must, serve, shellListing, startRegistry } from "../lib/images.js";
-import { contextFor, cuttableLink, freePort, makeCertificates, startSshd } from "../lib/remote-engine.js";
+import { contextFor, cuttableLink, makeCertificates, startSshd } from "../lib/remote-engine.js";
+import { freePort } from "../lib/remote.js";
 import { buildSettings, ends, forget, npmRegistry, specOf } from "../lib/sources.js";
 
 const PROMISED_MS = 30_000;

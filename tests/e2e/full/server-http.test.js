@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, sdks, textOf } from "../lib/clients.js";
+import { connect, modernMeta, sdks, textOf } from "../lib/clients.js";
 import { everything } from "../lib/everything.js";
 import { box, start, tempDir, until } from "../lib/harness.js";
 import { defineServers } from "../lib/puppet.js";
@@ -36,8 +36,7 @@ describe("a modern server", () => {
   test("that exits right after its answer has still answered", async () => {
     const size = 100; // so that one read takes it all
     const call = start(["run", "modern"]);
-    const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} };
-    call.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "last", arguments: { size }, _meta } })}\n`);
+    call.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "last", arguments: { size }, _meta: modernMeta } })}\n`);
     await until("the call to arrive", () => call.errors.includes("about to answer"));
     // As on a busy machine, mcp-box then finds the answer and the box's end waiting together.
     call.kill("SIGSTOP");

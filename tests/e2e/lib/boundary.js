@@ -38,6 +38,7 @@ export function testBoundary() {
   test("--data outlives the box, and is the server's own", async () => {
     await bash("echo kept >/data/file", ["--data"]);
     assert.equal((await bash("cat /data/file", ["--data"])).stdout, "kept\n");
-    assert.equal((await box(["run", "sqlite", "--data", "--", "ls", "/data"])).stdout, "");
+    const other = await box(["run", "sqlite", "--data", "--", "ls", "/data"]);
+    assert.deepEqual([other.status, other.stdout], [0, ""], other.stderr);
   });
 }

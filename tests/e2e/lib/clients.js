@@ -15,6 +15,12 @@ export const sdks = [
   },
 ];
 
+/** The `_meta` that every request of the sessionless era has. */
+export const modernMeta = {
+  "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+  "io.modelcontextprotocol/clientCapabilities": {},
+};
+
 /** Connects for the length of test `t`. `prepare` sees the client before it connects. */
 export async function connect(t, sdk, args, { command = binary, cwd = "/", env, capabilities, prepare } = {}) {
   const client = new sdk.Client({ name: "e2e", version: "1" }, { ...sdk.options, capabilities });

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import { tempDir } from "./harness.js";
-import { engine, listen, tar } from "./sources.js";
+import { engine, serveFiles, tar } from "./sources.js";
 
 function makePackage(name, files) {
   const control = `Package: ${name}\nVersion: 1.0\nArchitecture: all\nMaintainer: none\nDescription: none\n`;
@@ -19,7 +19,7 @@ function makePackage(name, files) {
 /** `packages` maps each name to its files. */
 export async function debianRepository(packages) {
   const made = new Map(Object.entries(packages).map(([name, files]) => [`${name}.deb`, makePackage(name, files)]));
-  const repository = await listen((url) => {
+  const repository = await serveFiles((url) => {
     const file = url.split("/").pop();
     if (file === "Packages") return ["text/plain", [...made.values()].map(({ entry }) => entry).join("\n")];
     return ["application/octet-stream", made.get(file)?.bytes];

@@ -5,7 +5,7 @@ import fs from "node:fs";
 import net from "node:net";
 import { StreamableHTTPClientTransport as Transport2 } from "@modelcontextprotocol/client";
 import { StreamableHTTPClientTransport as Transport1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { sdks } from "./clients.js";
+import { modernMeta, sdks } from "./clients.js";
 import { start, tempDir, until } from "./harness.js";
 
 const script = fs.readFileSync(new URL("../fixtures/conformance-server.cjs", import.meta.url));
@@ -94,11 +94,7 @@ export async function openSession(url, headers = {}) {
 
 /** A request in the sessionless era, always with the id 1. */
 export function postModern(url, method, params, { headers, meta, signal } = {}) {
-  const _meta = {
-    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-    "io.modelcontextprotocol/clientCapabilities": {},
-    ...meta,
-  };
+  const _meta = { ...modernMeta, ...meta };
   const mirrored = { "mcp-protocol-version": "2026-07-28", "mcp-method": method, ...(params.name && { "mcp-name": params.name }) };
   return post(url, { id: 1, method, params: { ...params, _meta } }, { ...mirrored, ...headers }, signal);
 }

@@ -29,15 +29,20 @@ function isWritable(path) {
   }
 }
 
-export function api(method, path, body) {
+/** Sends one request to the engine at `socket`. Resolves to { status, text }. */
+export function askEngine(socket, method, path, body, headers = {}) {
   return new Promise((resolve, reject) => {
-    const headers = { "content-type": "application/json" };
-    const request = http.request({ socketPath, method, path, headers, agent: false }, async (response) => {
-      const text = (await buffer(response)).toString();
-      resolve({ status: response.statusCode, text, json: /^[[{]/.test(text) ? JSON.parse(text) : undefined });
-    });
-    request.on("error", reject).end(body && JSON.stringify(body));
+    const request = http.request({ socketPath: socket, method, path, headers, agent: false }, (response) =>
+      buffer(response).then((bytes) => resolve({ status: response.statusCode, text: bytes.toString() }), reject),
+    );
+    request.on("error", reject).end(body);
   });
+}
+
+/** Asks the shared engine, in JSON. */
+export async function api(method, path, body) {
+  const { status, text } = await askEngine(socketPath, method, path, body && JSON.stringify(body), { "content-type": "application/json" });
+  return { status, text, json: /^[[{]/.test(text) ? JSON.parse(text) : undefined };
 }
 
 export const containers = async () => (await api("GET", "/containers/json?all=1")).json;

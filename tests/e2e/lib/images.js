@@ -1,14 +1,16 @@
 // What the tests of image sources stand on: an empty engine, a registry, Nix, and small images.
 // They need root and the checkout.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { api as sharedApi } from "./engine.js";
+import { askEngine, api as sharedApi } from "./engine.js";
 import { box, launch, tempDir, until } from "./harness.js";
+import { findProgram } from "./projects.js";
+import { listen } from "./remote.js";
+import { tar } from "./sources.js";
 
 export const root = path.resolve(fileURLToPath(import.meta.url), "../../../..");
 export const arch = { x64: "amd64", arm64: "arm64" }[process.arch];
@@ -24,6 +26,7 @@ export async function must(command, args, { env, ...options } = {}) {
   return stdout;
 }
 
+/** Starts a program that runs until `stop`, and waits for `isReady(child)` to give something truthy, which is `found`. */
 export async function startDaemon(command, args, isReady, env = {}) {
   const child = launch(command, args, { env: { PATH, ...env } });
   process.prependListener("exit", () => child.kill());
@@ -40,14 +43,10 @@ const kindOf = ({ ServerVersion, Driver }) => ({ ServerVersion, Driver });
 export async function emptyEngine(flags = []) {
   const dir = tempDir();
   const socketPath = `${dir}/engine.sock`;
-  const api = (method, url, body) =>
-    new Promise((resolve, reject) => {
-      const request = http.request({ socketPath, method, path: url, agent: false }, async (reply) => {
-        const text = Buffer.concat(await reply.toArray()).toString();
-        resolve({ status: reply.statusCode, text, json: () => JSON.parse(text) });
-      });
-      request.on("error", reject).end(body);
-    });
+  async function api(method, url, body) {
+    const { status, text } = await askEngine(socketPath, method, url, body);
+    return { status, text, json: () => JSON.parse(text) };
+  }
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith("MCP_BOX_TEST_")));
   const words = ["--mount", `${root}/scripts/lib/engine-exec`, "spare", `${dir}/data`, dir, ...flags];
   const boot = () => startDaemon("unshare", words, () => api("GET", "/_ping").catch(() => false), env);
@@ -96,15 +95,7 @@ export async function startRegistry(auth) {
 }
 
 /** Serves `handler` on loopback for the length of test `t`, and returns HOST:PORT. */
-export async function serve(t, handler) {
-  const server = http.createServer(handler);
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  t.after(() => (server.close(), server.closeAllConnections()));
-  return `127.0.0.1:${server.address().port}`;
-}
-
-const busybox = execFileSync("sh", ["-c", "command -v busybox"]).toString().trim();
-const tar = (dir, names) => execFileSync("tar", ["-C", dir, "-c", ...names], { maxBuffer: 1 << 28 });
+export const serve = async (t, handler) => new URL(await listen(t, http.createServer(handler))).host;
 
 /** A shell server whose one tool answers with `word`. */
 export const serverSaying = (word) => `#!/bin/sh
@@ -124,18 +115,18 @@ done
 export function imageArchive(programs, { tag = "fixture:latest", architecture = arch, bare = false } = {}) {
   const dir = tempDir({ "etc/passwd": "root:x:0:0::/:/bin/sh\n" });
   fs.mkdirSync(`${dir}/bin`);
-  if (!bare) fs.copyFileSync(busybox, `${dir}/bin/busybox`);
+  if (!bare) fs.copyFileSync(findProgram("busybox"), `${dir}/bin/busybox`);
   for (const name of "cat chmod cp find ln mkdir rm sed sh sleep touch wget".split(" ")) {
     fs.symlinkSync("busybox", `${dir}/bin/${name}`);
   }
   for (const [name, text] of Object.entries(programs)) fs.writeFileSync(`${dir}/bin/${name}`, text, { mode: 0o755 });
-  const layer = tar(dir, ["bin", "etc"]);
+  const layer = tar(dir, "bin", "etc");
   const rootfs = { type: "layers", diff_ids: [`sha256:${sha256(layer)}`] };
   const config = JSON.stringify({ os: "linux", architecture, config: { Env: ["PATH=/bin:/usr/local/bin"] }, rootfs, history: [{}] });
   const files = { [`${sha256(layer)}/layer.tar`]: layer, [`${sha256(config)}.json`]: config };
   const [layerName, configName] = Object.keys(files);
   files["manifest.json"] = JSON.stringify([{ Config: configName, RepoTags: [tag], Layers: [layerName] }]);
-  return tar(tempDir(files), Object.keys(files));
+  return tar(tempDir(files), ...Object.keys(files));
 }
 
 export const imageSaying = (word, options) => imageArchive({ "mcp-box-shell": serverSaying(word) }, options);
@@ -144,7 +135,7 @@ export const imageSaying = (word, options) => imageArchive({ "mcp-box-shell": se
 export function nixSettings() {
   const dir = tempDir();
   return {
-    MCP_BOX_NIX: execFileSync("sh", ["-c", "command -v nix"]).toString().trim(),
+    MCP_BOX_NIX: findProgram("nix"),
     NIX_CONF_DIR: dir,
     NIX_STORE_DIR: `${dir}/store`,
     NIX_STATE_DIR: `${dir}/state`,

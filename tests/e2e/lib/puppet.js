@@ -18,10 +18,6 @@ export function defineServers(servers = {}) {
 }
 defineServers();
 
-export const modern = {
-  "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-  "io.modelcontextprotocol/clientCapabilities": {},
-};
 export const callLine = (id, name, args = {}) =>
   JSON.stringify({ method: "tools/call", params: { name, arguments: args }, jsonrpc: "2.0", id });
 

@@ -5,14 +5,8 @@ import net from "node:net";
 import { socketPath } from "./engine.js";
 import { tempDir } from "./harness.js";
 import { must, startDaemon } from "./images.js";
-
-export async function freePort() {
-  const server = net.createServer();
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
+import { findProgram } from "./projects.js";
+import { freePort } from "./remote.js";
 
 /** What the server runs for each of these keys, in place of the command that is asked for. */
 const forcedCommands = {
@@ -53,7 +47,7 @@ export async function startSshd(settings = []) {
     // Each of these would spoil the stream, if mcp-box let it stand.
     " RequestTTY force\n RemoteCommand false\n PermitLocalCommand yes\n LocalCommand echo hello\n LogLevel QUIET",
   ]);
-  const ssh = (await must("sh", ["-c", "command -v ssh"])).trim();
+  const ssh = findProgram("ssh");
   write("ssh", ["#!/bin/sh", `exec ${ssh} -F ${dir}/config "$@"`], 0o755);
 
   fs.mkdirSync("/run/sshd", { recursive: true });

@@ -6,27 +6,21 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { crc32 } from "node:zlib";
+import { askEngine, socketPath } from "./engine.js";
 import { box, tempDir, until } from "./harness.js";
 
 export const testsDir = path.resolve(new URL(import.meta.url).pathname, "../../..");
 const hash = (kind, bytes, encoding) => createHash(kind).update(bytes).digest(encoding);
 export const tar = (dir, ...words) => execFileSync("tar", ["-C", dir, "-c", ...words], { maxBuffer: 1 << 28 });
 
-/** Asks the engine, and returns the body: parsed if it is one JSON value. */
-export function engine(method, url, body) {
-  const socketPath = new URL(process.env.DOCKER_HOST).pathname;
-  return new Promise((resolve, reject) => {
-    const headers = { "X-Registry-Auth": btoa("{}") };
-    const request = http.request({ socketPath, method, path: url, headers, agent: false }, async (reply) => {
-      const text = Buffer.concat(await reply.toArray()).toString();
-      try {
-        resolve(JSON.parse(text));
-      } catch {
-        resolve(text);
-      }
-    });
-    request.on("error", reject).end(body);
-  });
+/** Sends the engine a body of bytes, as for a build or a load. Returns its answer: parsed if it is one JSON value. */
+export async function engine(method, url, body) {
+  const { text } = await askEngine(socketPath, method, url, body, { "X-Registry-Auth": btoa("{}") });
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
 }
 
 // Podman fails the listing if an image or a container goes in the middle of it.
@@ -77,7 +71,8 @@ export async function moved(spec, env) {
   return there;
 }
 
-export async function listen(answer) {
+/** Serves files on loopback. `answer` gives [type, body] for a path, or nothing for a 404. */
+export async function serveFiles(answer) {
   const index = { requests: [] };
   const server = http.createServer((request, response) => {
     index.requests.push(request.url);
@@ -101,7 +96,7 @@ export async function npmRegistry() {
   const archive = (release) =>
     (release.bytes ??= tar(release.dir, "-I", "gzip -1", "--exclude=./node_modules", "--transform=s,^\\.,package,", "."));
 
-  const registry = await listen((url) => {
+  const registry = await serveFiles((url) => {
     const [name, file] = url.split("/-/");
     const known = releases.get(name);
     if (!known) return undefined;
@@ -157,7 +152,7 @@ export const pythonProject = ([name, bytes]) => ({
 /** A Python package index. `files` maps file names to bytes. */
 export async function pythonIndex() {
   const files = new Map();
-  const index = await listen((url) => {
+  const index = await serveFiles((url) => {
     const [kind, name] = url.split("/");
     if (kind === "files") return ["application/octet-stream", files.get(name)];
     const links = [...files]

@@ -7,6 +7,7 @@ import { connect, sdks, textOf } from "../../lib/clients.js";
 import { kubectl, newNamespace, noPods, runningPod, untilPods, usePods } from "../../lib/cluster.js";
 import { bash, box, start, until } from "../../lib/harness.js";
 import { defineServers } from "../../lib/puppet.js";
+import { freePort, listen } from "../../lib/remote.js";
 
 const SILENCE_MS = 20_000; // HEARTBEAT_SILENCE_MS
 
@@ -28,11 +29,6 @@ async function findings(flags) {
   assert(stdout, stderr);
   const resultOf = ({ note, passed }) => (note ? "note" : passed ? "pass" : "FAIL");
   return { status, ...Object.fromEntries(JSON.parse(stdout).map((finding) => [finding.check, `${resultOf(finding)}: ${finding.found}`])) };
-}
-
-async function listenOnLoopback(server) {
-  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-  return server.address().port;
 }
 
 describe("the init in a pod", { concurrency: 3 }, () => {
@@ -105,11 +101,8 @@ describe("the init in a pod", { concurrency: 3 }, () => {
   });
 
   test("carries --server-http, a published port and an allowed port of this machine", async (t) => {
-    const origin = http.createServer((_, response) => response.end("from the host"));
-    const spare = http.createServer();
-    const [originPort, published] = [await listenOnLoopback(origin), await listenOnLoopback(spare)];
-    t.after(() => origin.close());
-    await new Promise((resolve) => spare.close(resolve));
+    const { port: originPort } = new URL(await listen(t, http.createServer((_, response) => response.end("from the host"))));
+    const published = await freePort();
     const server = `require("http").createServer(async (request, response) => {
       if (request.method !== "POST") return response.writeHead(405).end("in the pod");
       const { id, method, params } = await require("stream/consumers").json(request);

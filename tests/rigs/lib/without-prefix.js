@@ -2,7 +2,7 @@
 // name before each. This proxy adds that prefix to requests, and takes it out of answers.
 import http from "node:http";
 import { buffer } from "node:stream/consumers";
-import { listen } from "../e2e/lib/remote.js";
+import { listen } from "../../e2e/lib/remote.js";
 
 /** Stands before the endpoint at `url` for the length of test `t`, and returns its own URL. */
 export async function withoutPrefix(t, url, prefix) {
