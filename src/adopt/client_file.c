@@ -27,8 +27,7 @@ static bool has_same_servers(const struct client_config *one, const struct clien
 
 int client_file_list_add(struct client_file_list *files, const struct client *client,
                          const char *scope, struct error *err) {
-    struct client_file *file = array_grow(NULL, 0, sizeof *file);
-    *file = (struct client_file){0};
+    struct client_file *file = NEW(struct client_file);
     int result = target_open(&file->target, client, scope, err) < 0
                      ? 1
                      : client_config_read(&file->config, &file->target, err);

@@ -9,7 +9,7 @@
 #define PLAIN_LABELS " KEY API_KEY APIKEY TOKEN API_TOKEN ACCESS_TOKEN "
 
 static char *name_in(const char *assignment) {
-    return text_copy((struct span){assignment, strcspn(assignment, "=")});
+    return text_copy(text_before(assignment, "="));
 }
 
 static void list_brokered(const struct entry *profile, struct strv *names) {

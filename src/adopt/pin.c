@@ -21,17 +21,23 @@ static bool is_in_a_registry(const struct source *source) {
            (source->kind == SOURCE_NPM && !source_is_tarball(source));
 }
 
+/* What stays of the version as it was written: an image's tag, or a Python package's "[extras]". */
+static struct span kept_of_version(const struct source *source) {
+    const char *version = source->version;
+    if (source->kind == SOURCE_IMAGE)
+        return text_before(version, "@");
+    return span_head(span_of(version), version[0] == '[' ? strcspn(version, "]") + 1 : 0);
+}
+
 /* For the caller to free. NULL for an image that was built here. */
 static char *exact_text(const struct source *source, const struct image *image) {
     AUTO_JTREE cJSON *pin = image_metadata_pin(source, image);
     const char *exact = jtree_text(pin, source->kind == SOURCE_IMAGE ? "digest" : "version");
     if (exact[0] == '\0')
         return NULL;
-    size_t kept = source->kind == SOURCE_IMAGE ? strcspn(source->version, "@")
-                  : source->version[0] == '['  ? strcspn(source->version, "]") + 1
-                                               : 0;
-    return text_format("%s:%s%.*s%s%s", source_kind_name(source->kind), source->package, (int)kept,
-                       source->version, source->kind == SOURCE_PYPI ? "==" : "@", exact);
+    struct span kept = kept_of_version(source);
+    return text_format("%s:%s%.*s%s%s", source_kind_name(source->kind), source->package,
+                       SPAN_ARG(kept), source->kind == SOURCE_PYPI ? "==" : "@", exact);
 }
 
 bool pin_needs_engine(const struct adopt_plan *plan) {

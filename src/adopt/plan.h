@@ -25,10 +25,11 @@ struct adopt_plan {
     /* Of an entry that is planned. */
     struct spec spec; /* a preview, with what the client fills in */
     bool has_profile;
-    struct strv read; /* the references that take a variable of the user's */
-    struct strv
-        refused; /* the hosts that it was refused in its trial, as --allow-host takes them */
-    struct strv guessed; /* those that only the client can fill in */
+    /* The references, such as ${VAR}, that take a variable of the user's, and those that only the
+     * client can fill in. */
+    struct strv read;
+    struct strv guessed;
+    struct strv refused; /* the hosts that --allow-host would have opened in its trial */
 };
 
 void adopt_plan_free(struct adopt_plan *plan);

@@ -36,8 +36,10 @@ static void make_way(struct conversion *conversion, const struct choice *choice)
     const char *key = choice->option->key;
     if (choice->option->shape == SHAPE_ONE)
         conversion_unset(conversion, key);
-    if (strcmp(key, "workspace") == 0 || strcmp(key, "project") == 0)
-        conversion_unset(conversion, key[0] == 'w' ? "project" : "workspace");
+    if (strcmp(key, "workspace") == 0)
+        conversion_unset(conversion, "project");
+    if (strcmp(key, "project") == 0)
+        conversion_unset(conversion, "workspace");
     if (strcmp(key, "network") == 0)
         conversion_unset(conversion, "ask");
 }
@@ -90,6 +92,7 @@ static int keep_public(struct adopt_plan *plan, const struct entry *profile, str
     return conversion_set(&plan->conversion, "network", "public", err);
 }
 
+/* Finds out where the server comes from, and whether it has a profile. */
 static int trace(struct adopt_plan *plan, const struct specset *specset,
                  struct server_origin *origin, struct error *err) {
     AUTO_START struct start start = {0};
@@ -177,9 +180,9 @@ static int finish(struct adopt_plan *plan, const struct specset *specset,
     note_missing_secrets(plan);
     if (sort_options(&plan->conversion, err) < 0)
         return -1;
-    return adopt_plan_make_entry(plan, &entry, err) < 0
-               ? -1
-               : adoptions_check(plan->config, &entry, err);
+    if (adopt_plan_make_entry(plan, &entry, err) < 0)
+        return -1;
+    return adoptions_check(plan->config, &entry, err);
 }
 
 static int adopt(struct adopt_plan *plan, const struct plan_request *request, struct span key,

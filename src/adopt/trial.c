@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include "adopt/pin.h"
+#include "adopt/refused_hosts.h"
 #include "adopt/start.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "box_client/box_client.h"
 #include "convert/variables.h"
 #include "os/dirs.h"
@@ -12,7 +14,6 @@
 
 #define ANSWER_LIMIT_S 90 /* the image is there by then, and no client waits this long */
 #define QUOTED_MAX_BYTES 300
-#define REFUSAL "mcp-box: refused a connection to "
 
 struct trial {
     struct adopt_plan *plan;
@@ -68,6 +69,7 @@ static int open_and_list(struct trial *trial, struct error *err) {
     return trial->client.was_refused ? 0 : -1;
 }
 
+/* Those with this name, or with NULL all. */
 static size_t count_tools(const struct trial *trial, const char *name) {
     size_t count = 0;
     struct span tool;
@@ -126,10 +128,9 @@ static int call(struct trial *trial, struct span params, struct error *err) {
     struct json_cursor at = json_items(json_get(result, "content"));
     if (json_next_item(&at, &part))
         json_string(json_get(part, "text"), &text);
-    for (char *end; text.len > 0 && (end = strchr(text.data, '\n')) != NULL;)
-        *end = ' ';
+    text_join_lines(&text);
     return error_set(err, "%.*s",
-                     SPAN_ARG(span_head(text_trim(buf_view(&text)), QUOTED_MAX_BYTES)));
+                     SPAN_ARG(utf8_head(text_trim(buf_view(&text)), QUOTED_MAX_BYTES)));
 }
 
 static void conclude_not_called(struct trial *trial, const char *why) {
@@ -169,30 +170,8 @@ static void make_trial_call(struct trial *trial) {
                             cause.text);
 }
 
-/* A server could print such a line too, but then it could as well try to connect. */
-static void note_refusals(struct adopt_plan *plan, const struct strv *said) {
-    for (size_t i = 0; i < said->len; i++) {
-        if (!span_starts(span_of(said->items[i]), REFUSAL))
-            continue;
-        const char *host = said->items[i] + strlen(REFUSAL);
-        size_t len = strcspn(host, " ");
-        AUTO_FREE char *text = text_copy((struct span){host, len - (len > 0)}); /* less its colon */
-        struct host_rule rule;
-        AUTO_BUF struct buf flag = {0};
-        if (host_rule_parse(text, false, &rule, NULL) < 0)
-            continue;
-        if (!host_rule_is_this_machine(&rule) &&
-            (rule.port == PORT_HTTP || rule.port == PORT_HTTPS))
-            rule.port = 0;
-        host_rule_put(&flag, &rule);
-        if (!strv_has(&plan->refused, buf_str(&flag)))
-            strv_add(&plan->refused, buf_str(&flag));
-        adopt_plan_add_need(plan, "--allow-host %s", buf_str(&flag));
-    }
-}
-
 /* Why the copy of mcp-box ended, if it has said so; else NULL. */
-static const char *last_word(const struct strv *said) {
+static const char *last_own_line(const struct strv *said) {
     const char *last = said->len > 0 ? said->items[said->len - 1] : "";
     return span_starts(span_of(last), "mcp-box: ") ? last + strlen("mcp-box: ") : NULL;
 }
@@ -205,10 +184,10 @@ static void try_server(struct trial *trial, struct strv *said) {
         make_trial_call(trial);
         return;
     }
-    bool is_explained = box_client_explained(&trial->client) && last_word(said) != NULL;
+    bool is_explained = box_client_explained(&trial->client) && last_own_line(said) != NULL;
     bool is_remote = plan->spec.source.kind == SOURCE_REMOTE;
     adopt_plan_conclude(plan, OUTCOME_FAILED, "%s%s", is_remote ? "" : "it did not start: ",
-                        is_explained ? last_word(said) : cause.text);
+                        is_explained ? last_own_line(said) : cause.text);
     for (size_t i = 0; i < plan->guessed.len; i++)
         adopt_plan_add_need(plan, "a value for %s", plan->guessed.items[i]);
     if (is_remote && strstr(plan->reason, "mcp-box login") != NULL)
@@ -239,7 +218,7 @@ void trial_run(struct adopt_plan *plan, const struct specset *specset, const str
     struct trial trial = {.plan = plan};
     try_server(&trial, said);
     trial_free(&trial);
-    note_refusals(plan, said);
+    refused_hosts_note(plan, said);
     for (size_t i = 0; plan->outcome == OUTCOME_FAILED && i < folders->len; i++)
         rmdir(folders->items[i]);
 }
