@@ -11,9 +11,9 @@
 #define VALID_DAYS 397       /* some clients refuse a longer time */
 #define BACKDATED_S (86400L) /* the engine's clock may be behind ours */
 
+#define LOOPBACK_ADDRESSES "IP:127.0.0.1,IP:::1"
 #define LOOPBACK_NAMES                                                                             \
-    "DNS:" HOST_LOCALHOST ",DNS:" HOST_DOCKER_INTERNAL ",DNS:" HOST_INTERNAL ",IP:127.0.0.1,IP:::" \
-    "1"
+    "DNS:" HOST_LOCALHOST ",DNS:" HOST_DOCKER_INTERNAL ",DNS:" HOST_INTERNAL "," LOOPBACK_ADDRESSES
 #define LOOPBACK_CONSTRAINTS                                                                       \
     ",permitted;DNS:" HOST_LOCALHOST ",permitted;DNS:" HOST_DOCKER_INTERNAL                        \
     ",permitted;DNS:" HOST_INTERNAL ",permitted;IP:127.0.0.1/255.255.255.255"                      \

@@ -74,9 +74,9 @@ static int judge_and_report(struct conversation *conversation, struct buf *rewri
                                            .path = buf_view(&path),
                                            .swap = status == 0 ? &conversation->swap : NULL,
                                            .refusal = status != 0 ? why->text : NULL};
-    if (conversation->events->request(conversation->context, &request, status == 0 ? why : NULL) <
-            0 &&
-        status == 0)
+    int logged =
+        conversation->events->request(conversation->context, &request, status == 0 ? why : NULL);
+    if (status == 0 && logged < 0)
         return UNAVAILABLE;
     return status;
 }

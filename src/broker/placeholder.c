@@ -1,9 +1,11 @@
 #include "broker/placeholder.h"
 
+#include "base/text.h"
 #include "os/platform.h"
 
 #define SECRET_PART_MIN_BYTES 8 /* that have to follow a prefix */
 #define FIRST_WORD_MAX_BYTES 6
+#define RANDOM_WORD_MIN_BYTES 12
 #define TRIES_MAX 64
 
 /* Words that services put first, each before a separator. */
@@ -17,7 +19,7 @@ static const char *const public_words[] = {
 static const char *const public_starts[] = {"AIza", "BSA", "eyJ", "ATATT"};
 
 static bool is_separator(char byte) {
-    return byte != '\0' && strchr("-_.: =", byte) != NULL;
+    return text_is_one_of(byte, "-_.: =");
 }
 
 static bool has_only(struct span text, const char *alphabet) {
@@ -38,7 +40,7 @@ static bool is_public_word(struct span word, struct span rest, bool is_first) {
     while (next_len < rest.len && !is_separator(rest.ptr[next_len]))
         next_len++;
     struct span next = span_head(rest, next_len);
-    bool is_random = next.len >= 12 && !has_only(next, lower_case);
+    bool is_random = next.len >= RANDOM_WORD_MIN_BYTES && !has_only(next, lower_case);
     return is_first && word.len <= FIRST_WORD_MAX_BYTES && has_only(word, lower_case) &&
            !has_only(word, "abcdef") &&
            (is_random || span_is(next, "live") || span_is(next, "test"));

@@ -27,7 +27,9 @@ struct keys keys_with(struct keys keys, const char *name);
 /* The member of a strict JSON value, or SPAN_NONE. */
 struct span keys_follow(struct span json, struct keys keys);
 
+/* Whether keys.names[depth] picks an item of a list, not a member. */
 bool keys_picks_item(struct keys keys, size_t depth);
+/* Whether that name picks this item. */
 bool keys_item_is(struct span item_json, const char *name);
 /* Says that an editor knows no safe way to this member, with the kind ERROR_UNSUPPORTED. */
 int keys_refuse(struct keys keys, struct error *err);

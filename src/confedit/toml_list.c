@@ -132,10 +132,11 @@ int toml_list_set(struct span text, struct keys keys, struct span json, struct b
     bool is_whole_item = keys.len == 2;
     if (is_whole_item == (list.item.ptr != NULL))
         return keys_refuse(keys, err);
-    if (!is_whole_item)
-        return toml_set(buf_view(&list.document), list.keys, json, &edited, err) < 0
-                   ? -1
-                   : put_back(&list, &edited, out, err);
+    if (!is_whole_item) {
+        if (toml_set(buf_view(&list.document), list.keys, json, &edited, err) < 0)
+            return -1;
+        return put_back(&list, &edited, out, err);
+    }
     const char *at = list.array.ptr != NULL ? add_to_array(&list, json, &edited)
                                             : toml_add_table(text, keys, json, &edited);
     layout_splice(text, span_between(at, at), buf_view(&edited), out);
@@ -149,10 +150,11 @@ int toml_list_remove(struct span text, struct keys keys, struct buf *out, struct
         return -1;
     if (list.item.ptr == NULL)
         return keys_refuse(keys, err);
-    if (keys.len > 2)
-        return toml_remove(buf_view(&list.document), list.keys, &edited, err) < 0
-                   ? -1
-                   : put_back(&list, &edited, out, err);
+    if (keys.len > 2) {
+        if (toml_remove(buf_view(&list.document), list.keys, &edited, err) < 0)
+            return -1;
+        return put_back(&list, &edited, out, err);
+    }
     struct span extent = list.array.ptr != NULL ? layout_with_comma(text, list.item)
                                                 : toml_lines_extent(text, list.item, true);
     layout_splice(text, extent, SPAN_NONE, out);

@@ -6,9 +6,7 @@
 #define TOML_MAX_KEYS 20000 /* each is looked up in a list, so the time is quadratic */
 #define TOML_MAX_PATH 32
 #define TOML_MAX_KEY_BYTES 4096 /* a table's path is copied for each pair in it */
-#define TOML_MAX_NESTING                                                                           \
-    8 /* of arrays and inline tables; each level can add a whole dotted key                        \
-       */
+#define TOML_MAX_NESTING 8 /* of arrays and inline tables, each of which can add a dotted key */
 
 #define DEFINED_TWICE "this key or table is defined twice"
 

@@ -141,7 +141,7 @@ static struct span replace(const struct place *place, struct span json, struct b
     return old.value->text;
 }
 
-/* `addition` is an object with one member, or an array with one item; so below. */
+/* Here and below, `addition` is an object with one member, or an array with one item. */
 static struct span start_text(const struct place *place, struct span addition, struct buf *added) {
     AUTO_BUF struct buf lines = {.secret = true};
     struct span text = place->text;

@@ -273,9 +273,7 @@ static void find_end(struct reader *reader, struct yaml_value *value) {
 
 /* Reads the value that starts with the current event. */
 static int read_value(struct reader *reader, struct yaml_value **out, int depth) {
-    struct yaml_value *value = *out = calloc(1, sizeof *value);
-    if (value == NULL)
-        return error_no_memory(reader->err);
+    struct yaml_value *value = *out = NEW(struct yaml_value);
     value->json.secret = true;
     value->text.ptr = place_of(reader, reader->event.start_mark);
     if (depth == DEPTH_MAX || ++reader->value_count > VALUES_MAX)

@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include "base/file.h"
+#include "http/address.h"
 
 /* Inbound streams that a browser's connections leave free, for a server that speaks HTTP. */
 #define RESERVED_STREAMS (INBOUND_MAX / 2)
@@ -43,43 +44,29 @@ static void on_connection(uv_poll_t *poll, int status, int ready) {
 }
 
 /* 0, or -1 with errno. */
-static int listen_at(struct publisher *publisher, const struct sockaddr *address,
-                     socklen_t address_len, uint16_t box_port) {
+static int listen_at(struct publisher *publisher, const char *host, struct published_port port) {
     struct listener *listener = &publisher->listeners[publisher->count];
-    int fd = socket(address->sa_family, SOCK_STREAM, 0);
-    int result = fd >= 0 ? fcntl(fd, F_SETFD, FD_CLOEXEC) : -1;
-    if (result == 0) /* or the last box's closed connections would hold the port for a minute */
-        result = setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    if (result == 0)
-        result = bind(fd, address, address_len);
-    if (result == 0)
-        result = listen(fd, SOMAXCONN);
-    if (result == 0)
-        result = uv_poll_init(publisher->loop, &listener->poll, fd);
-    if (result < 0) {
+    struct http_address address;
+    (void)http_address_of(span_of(host), port.host_port, &address);
+    int fd = http_listen(&address, NULL);
+    if (fd < 0)
+        return -1;
+    if (uv_poll_init(publisher->loop, &listener->poll, fd) < 0) {
         fd_close(&fd);
         return -1;
     }
     listener->publisher = publisher;
     listener->poll.data = listener;
     listener->fd = fd;
-    listener->box_port = box_port;
+    listener->box_port = port.box_port;
     publisher->count++;
     return 0;
 }
 
 /* A browser may try ::1 first, so another program there is as bad as one on 127.0.0.1. */
 static int publish(struct publisher *publisher, struct published_port port, struct error *err) {
-    struct sockaddr_in ipv4 = {.sin_family = AF_INET,
-                               .sin_port = htons(port.host_port),
-                               .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6,
-                                .sin6_port = htons(port.host_port),
-                                .sin6_addr = IN6ADDR_LOOPBACK_INIT};
-    int result = listen_at(publisher, (struct sockaddr *)&ipv4, sizeof ipv4, port.box_port);
-    if (result == 0 &&
-        listen_at(publisher, (struct sockaddr *)&ipv6, sizeof ipv6, port.box_port) < 0 &&
-        errno == EADDRINUSE)
+    int result = listen_at(publisher, "127.0.0.1", port);
+    if (result == 0 && listen_at(publisher, "[::1]", port) < 0 && errno == EADDRINUSE)
         result = -1;
     if (result == 0)
         return 0;

@@ -77,8 +77,8 @@ size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANS
             rules_judge(spec, name, port) != ADDRESS_SCOPE_NONE)
             add_port(ports, &count, port);
     }
-    for (size_t i = 0; count > 0 && i < COUNT_OF(watched_ports); i++)
-        add_port(ports, &count, watched_ports[i]);
+    if (count > 0)
+        rules_add_ports(0, ports, &count);
     return count;
 }
 

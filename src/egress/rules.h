@@ -29,7 +29,7 @@ bool rules_permit_address(enum address_scope scope, enum address_class class, bo
  * ones that are not permitted are among them, so that an attempt can be seen and explained. */
 size_t rules_ports(const struct spec *spec, const char *name, uint16_t ports[ANSWER_PORTS_MAX]);
 
-/* Adds to those the ports for a further rule, whose own is 0 for 80 and 443. */
+/* Adds a further rule's port, which is 0 for 80 and 443, and the common ones. */
 void rules_add_ports(uint16_t rule_port, uint16_t ports[ANSWER_PORTS_MAX], size_t *count);
 
 /* The rule that would permit this; `port` is 0 if it is not known. */

@@ -1,4 +1,4 @@
-/* What egress.c and connection.c share with each other and with their owner. */
+/* What the files of egress/ share with each other and with their owner. */
 #pragma once
 
 #include <netinet/in.h>
@@ -47,5 +47,6 @@ struct egress {
     struct connection *connections[CONNECTION_STREAMS];
     struct job *queries[LOOKUPS_MAX];
     struct renewal *renewals;
-    void (*resume)(struct egress *egress); /* connections whose requests waited for a key */
+    /* Goes on with the requests that waited for a key. connection.c sets it, for renewal.c. */
+    void (*resume)(struct egress *egress);
 };

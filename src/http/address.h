@@ -22,5 +22,6 @@ bool http_address_of(struct span host, uint16_t port, struct http_address *addre
 /* Takes HOST off HOST[:PORT], as a URL or a Host header has it. False if PORT is malformed. */
 bool http_host_of(struct span authority, struct span *host);
 
-/* Returns a listening socket that does not block, or -1. Port 0 becomes the one that was free. */
+/* Returns a listening socket that does not block, or -1. Port 0 becomes the one that was free. With
+ * a NULL `err`, errno has the cause. */
 int http_listen(struct http_address *address, struct error *err);

@@ -1,17 +1,15 @@
 #include "http/auth_header.h"
 
-static bool is_one_of(char byte, const char *bytes) {
-    return byte != '\0' && strchr(bytes, byte) != NULL;
-}
+#include "base/text.h"
 
 static void skip_any(struct span *rest, const char *bytes) {
-    while (rest->len > 0 && is_one_of(rest->ptr[0], bytes))
+    while (rest->len > 0 && text_is_one_of(rest->ptr[0], bytes))
         *rest = span_skip(*rest, 1);
 }
 
 static struct span take_until(struct span *rest, const char *bytes) {
     size_t len = 0;
-    while (len < rest->len && !is_one_of(rest->ptr[len], bytes))
+    while (len < rest->len && !text_is_one_of(rest->ptr[len], bytes))
         len++;
     struct span taken = span_head(*rest, len);
     *rest = span_skip(*rest, len);

@@ -1,4 +1,4 @@
-/* The server's side of TLS, between buffers. It does no I/O. */
+/* TLS between buffers. It does no I/O. */
 #pragma once
 
 #include <openssl/types.h>
@@ -12,7 +12,7 @@ bool tls_context_has_name(SSL_CTX *context, struct span name);
 /* Takes NULL. */
 void tls_context_free(SSL_CTX *context);
 
-/* One connection. */
+/* The server's side of one connection. SSL_set_connect_state makes it the client's. */
 SSL *tls_accept(SSL_CTX *context);
 /* Takes bytes from the peer, and appends what they decrypt to. False once the peer has closed or
  * broken the connection. */
