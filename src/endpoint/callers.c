@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "endpoint/tokens.h"
-#include "http/head.h"
 #include "os/dirs.h"
 #include "os/say.h"
 
@@ -37,7 +36,7 @@ const struct endpoint_caller *callers_find(const struct callers *callers,
     static const char scheme[] = "Bearer ";
     if (callers->needs_no_token)
         return &callers->items[0];
-    if (!http_name_is(span_head(authorization, strlen(scheme)), scheme))
+    if (!text_starts_in_any_case(authorization, scheme))
         return NULL;
     return holder_of(callers, text_trim(span_skip(authorization, strlen(scheme))));
 }
@@ -52,7 +51,6 @@ static int add_caller(struct callers *callers, const char *name, struct span tok
     if (callers->len == CALLERS_MAX)
         return error_set(err, "there are more than %d callers", CALLERS_MAX);
     struct endpoint_caller *caller = ARRAY_ADD(callers->items, callers->len);
-    *caller = (struct endpoint_caller){0};
     snprintf(caller->name, sizeof caller->name, "%s", name);
     caller->token = sha256_of(token);
     return 0;

@@ -10,7 +10,7 @@
  *   session                  one child, and the requests that wait for it
  *   reply, post              writing an answer; reading a posted message
  *   callers, hosts, exposure who may call
- *   tokens                   reading and storing one
+ *   tokens, certificate      reading and storing a token; following a renewed certificate
  *   options                  the flags */
 #pragma once
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "mcp/era.h"
-#include "mcp/own_error.h"
 
 #define HELD_MAX_BYTES MIB
 
@@ -31,10 +30,8 @@ static void hold(struct session *session, const struct mcp_message *message) {
         (void)queue_add(&session->held, message->line);
         (void)queue_add(&session->held, span_of("\n"));
     } else if (message->kind == MCP_REQUEST) {
-        AUTO_DRAFT struct mcp_draft error = {0};
-        child_send(&session->child,
-                   mcp_write_own_error(&error, message->id, MCP_INTERNAL_ERROR,
-                                       "the client has no stream open to take a request on"));
+        session_refuse_request(session, message, MCP_INTERNAL_ERROR,
+                               "the client has no stream open to take a request on");
     }
 }
 

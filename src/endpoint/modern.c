@@ -118,22 +118,14 @@ static void pass_to_listener(struct session *session, const struct mcp_message *
         session_finish_call(call, 200, SPAN_NONE);
 }
 
-static void refuse_request(struct session *session, const struct mcp_message *request) {
-    AUTO_DRAFT struct mcp_draft error = {0};
-    if (child_backlog(&session->child) >= MESSAGE_MAX_BYTES)
-        return;
-    child_send(&session->child, mcp_write_own_error(&error, request->id, MCP_METHOD_NOT_FOUND,
-                                                    "a client of revision " MCP_MODERN_REVISION
-                                                    " takes no requests"));
-}
-
 static void route(struct session *session, const struct mcp_message *message) {
     if (message->kind == MCP_RESPONSE) {
         struct call *call = session_find_call(session, message->id);
         if (call != NULL)
             answer(call, message);
     } else if (message->kind == MCP_REQUEST) {
-        refuse_request(session, message);
+        session_refuse_request(session, message, MCP_METHOD_NOT_FOUND,
+                               "a client of revision " MCP_MODERN_REVISION " takes no requests");
     } else if (message->method == MCP_PROGRESS) {
         pass_progress(session, message);
     } else if (message->method == MCP_LOG_MESSAGE && mcp_listener_id(message).ptr == NULL) {

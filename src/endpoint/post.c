@@ -16,9 +16,8 @@ static bool refuse(struct post *post, int status, enum mcp_code code, const char
 }
 
 static bool read_message(struct post *post, struct buf *body) {
-    struct span text = buf_view(body);
+    struct span text = text_trim(text_without_bom(buf_view(body)));
     struct error why;
-    text = text_trim(text_without_bom(text));
     bool has_lines = span_find(text, '\n') != NULL || span_find(text, '\r') != NULL;
     struct span value;
     if (has_lines && json_parse(text, &value, &why) < 0) {

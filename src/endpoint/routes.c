@@ -22,7 +22,7 @@ static void refuse(struct http_connection *connection, struct span id, struct re
     reply_with_error(connection, refusal.status, refusal.headers, id, refusal.text);
 }
 
-/* The head, before any of the body is read. */
+/* Judging the head, before any of the body is read. */
 
 static const struct endpoint_caller *caller_of(const struct routes *routes,
                                                const struct http_head *head) {
@@ -121,7 +121,7 @@ static void check(void *context, struct http_connection *connection) {
         refuse(connection, SPAN_NONE, refusal);
 }
 
-/* The whole request. Each function that gives a session has answered if it gives NULL. */
+/* Handling the whole request. A function that returns NULL for a session has refused it. */
 
 struct request {
     struct sessions *sessions;

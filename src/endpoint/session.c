@@ -30,6 +30,13 @@ void session_send(struct session *session, struct reply *reply, struct span line
         set_paused(session, true);
 }
 
+void session_refuse_request(struct session *session, const struct mcp_message *request,
+                            enum mcp_code code, const char *why) {
+    AUTO_DRAFT struct mcp_draft error = {0};
+    if (child_backlog(&session->child) < MESSAGE_MAX_BYTES)
+        child_send(&session->child, mcp_write_own_error(&error, request->id, code, why));
+}
+
 static void free_call(struct call *call) {
     struct session *session = call->session;
     free(mcp_pending_take(&session->calls, call->request->id));

@@ -76,5 +76,8 @@ struct call *session_find_call(const struct session *session, struct span id);
 void session_finish_call(struct call *call, int status, struct span line);
 /* As reply_send. The child is not read while a client is behind. */
 void session_send(struct session *session, struct reply *reply, struct span line);
+/* Answers a request of the child's with an error of ours, unless the child has stopped reading. */
+void session_refuse_request(struct session *session, const struct mcp_message *request,
+                            enum mcp_code code, const char *why);
 /* Makes a GET the session's listener, in place of any earlier one. */
 void session_open_listener(struct session *session, struct http_connection *connection);
