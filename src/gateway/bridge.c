@@ -33,8 +33,10 @@ static void repeat_if_answered(struct call *call) {
 static int ask_client(struct call *call, struct span inputs, struct error *err) {
     struct span key;
     struct span input;
-    call->rounds++;
-    if (call->rounds > ROUNDS_MAX || !mcp_method_is(call->method, MCP_MAY_ASK))
+    if (!mcp_method_is(call->method, MCP_MAY_ASK))
+        return error_set(err, "it asks for input, which the protocol does not allow for %s",
+                         mcp_method_name(call->method));
+    if (++call->rounds > ROUNDS_MAX)
         return error_set(err, "it keeps asking for input");
     for (struct json_cursor at = json_members(inputs); json_next_member(&at, &key, &input);)
         if (server_requests_take_input(call->server, call, key, input, err) < 0)

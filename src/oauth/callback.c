@@ -14,7 +14,7 @@
 #include "http/parser.h"
 #include "os/say.h"
 
-#define WAIT_LIMIT_MIN 10
+#define WAIT_LIMIT_MINUTES 10
 #define VISITORS_MAX 16 /* a browser opens connections that it never uses */
 #define REPLY_LIMIT_MS 1000
 #define READ_BYTES (4 * KIB)
@@ -160,6 +160,8 @@ static void accept_visitor(struct waiting *waiting) {
 static void read_typed(struct waiting *waiting) {
     char bytes[READ_BYTES];
     ssize_t count = read(waiting->input, bytes, sizeof bytes);
+    if (count < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
     struct span input = count > 0 ? (struct span){bytes, (size_t)count} : span_of("\n");
     struct span line;
     if (count <= 0)
@@ -169,8 +171,8 @@ static void read_typed(struct waiting *waiting) {
             say("that is not the URL which this login ended at; paste all of it");
 }
 
-/* False once the time is up. */
-static bool serve_once(struct waiting *waiting, int64_t deadline) {
+/* Waits for one round of input. Fails if the time is up with no answer. */
+static int serve_once(struct waiting *waiting, int64_t deadline, struct error *err) {
     struct pollfd fds[VISITORS_MAX + 2];
     struct pollfd *listener = &fds[VISITORS_MAX];
     struct pollfd *input = &fds[VISITORS_MAX + 1];
@@ -179,18 +181,21 @@ static bool serve_once(struct waiting *waiting, int64_t deadline) {
     *listener = (struct pollfd){.fd = waiting->callback->fd, .events = POLLIN};
     *input = (struct pollfd){.fd = waiting->input, .events = POLLIN};
     if (poll(fds, COUNT_OF(fds), clock_left_ms(deadline)) < 0 && errno != EINTR)
-        return false;
+        return error_errno(err, "cannot wait for the browser");
     for (size_t i = 0; i < VISITORS_MAX && waiting->query->len == 0; i++)
         if (fds[i].revents != 0)
             read_visitor(waiting, &waiting->visitors[i]);
     if (listener->revents != 0)
         accept_visitor(waiting);
-    if ((input->revents & POLLNVAL) !=
-        0) /* macOS cannot poll some devices, and a read would wait */
+    /* macOS cannot poll some devices, and a read would wait. */
+    if ((input->revents & POLLNVAL) != 0)
         waiting->input = -1;
     else if (input->revents != 0)
         read_typed(waiting);
-    return clock_ms() < deadline;
+    if (waiting->query->len == 0 && clock_ms() >= deadline)
+        return error_set(err, "the browser has not come back within %d minutes",
+                         WAIT_LIMIT_MINUTES);
+    return 0;
 }
 
 /* A job in the background would be stopped if it read its terminal. */
@@ -201,7 +206,7 @@ static bool may_read_input(void) {
 int callback_await(const struct callback *callback, const char *state, struct buf *query,
                    struct error *err) {
     AUTO_FREE struct waiting *waiting = NEW(struct waiting);
-    int64_t deadline = clock_ms() + (int64_t)WAIT_LIMIT_MIN * 60 * 1000;
+    int64_t deadline = clock_ms() + (int64_t)WAIT_LIMIT_MINUTES * 60 * 1000;
     waiting->callback = callback;
     waiting->state = state;
     waiting->query = query;
@@ -209,12 +214,11 @@ int callback_await(const struct callback *callback, const char *state, struct bu
     waiting->typed.max_bytes = 2 * URL_MAX_BYTES;
     for (size_t i = 0; i < VISITORS_MAX; i++)
         waiting->visitors[i].fd = -1;
-    while (query->len == 0 && serve_once(waiting, deadline))
-        continue;
+    int result = 0;
+    while (result == 0 && query->len == 0)
+        result = serve_once(waiting, deadline, err);
     for (size_t i = 0; i < VISITORS_MAX; i++)
         dismiss(&waiting->visitors[i]);
     lines_free(&waiting->typed);
-    if (query->len > 0)
-        return 0;
-    return error_set(err, "the browser has not come back within %d minutes", WAIT_LIMIT_MIN);
+    return result;
 }

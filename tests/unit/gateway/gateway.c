@@ -500,6 +500,18 @@ TEST(a_modern_server_cannot_keep_a_legacy_client_answering) {
     hears(C, "'id':3,'result':{'content':[]}}");
 }
 
+TEST(a_completion_that_asks_for_input_fails_with_that_reason) {
+    set_up();
+    says(C, "'id':1,'method':'completion/complete',"
+            "'params':{'ref':{'type':'ref/prompt','name':'a__p'}}");
+    come_up(B);
+    says(A, "'id':%d,'error':{'code':-32022,'message':'no'}", world.last_id[A]);
+    answers(A, "{'capabilities':{'completions':{}}}");
+    hears(A, "completion/complete");
+    answers(A, "{'resultType':'input_required','requestState':'s'}");
+    hears(C, "a: it asks for input, which the protocol does not allow for completion/complete");
+}
+
 TEST(every_call_gets_its_own_answer_or_error_once) {
     int theirs[3000] = {0}; /* by the client's id, whose lowest bit is the server */
     int sent = 0;
