@@ -2,7 +2,7 @@
  * of its own. A modern one answers a call with input_required, and the client repeats the call with
  * its answers. Between the eras, we play the missing part:
  *  - For a legacy client, a modern server's `inputRequests` become requests, and we repeat the
- * call.
+ *    call with the answers.
  *  - For a modern client, a legacy server's requests become the result of one of its calls. That
  *    call is parked until the client repeats it, with our id for it as the requestState. */
 #pragma once

@@ -12,8 +12,8 @@ int names_check_server(const char *server, struct error *err) {
                      server);
 }
 
-/* Claude Code holds mcp__ENTRY__NAME to the models' limit. Cursor allows ENTRY and NAME 60 bytes.
- */
+/* Claude Code holds mcp__ENTRY__NAME to the models' limit. What fits that also fits Cursor, which
+ * allows ENTRY and NAME 60 bytes together. */
 size_t names_limit_for_entry(const char *entry) {
     size_t taken = strlen("mcp" NAMES_SEPARATOR NAMES_SEPARATOR) + strlen(entry);
     return NAMES_MAX_BYTES - min_size(taken, NAMES_MAX_BYTES - NAMES_LIMIT_MIN);

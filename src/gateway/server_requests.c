@@ -65,7 +65,7 @@ static void send_to_client(struct server_request *request, int64_t id, enum mcp_
 }
 
 /* With a call, the request is a modern server's, and that call is of the legacy era. */
-static int add_request(struct upstream *server, void *call, struct span their_id,
+static int add_request(struct upstream *server, struct call *call, struct span their_id,
                        const char *method_name, struct span params, struct error *err) {
     if (check_request(server, method_name, their_id, err) < 0)
         return -1;
@@ -102,7 +102,7 @@ void server_requests_take(struct upstream *server, const struct mcp_message *mes
         mcp_send_own_error(&server->sink, id, MCP_METHOD_NOT_FOUND, err.text);
 }
 
-int server_requests_take_input(struct upstream *server, void *call, struct span key,
+int server_requests_take_input(struct upstream *server, struct call *call, struct span key,
                                struct span input, struct error *err) {
     char method[MCP_NAME_MAX_BYTES + 1];
     if (!mcp_read_name(json_get(input, "method"), method))
@@ -143,14 +143,15 @@ struct server_request *server_requests_find(const struct peers *peers, struct sp
     return NULL;
 }
 
-struct server_request *server_requests_of_call(const struct upstream *server, const void *call) {
+struct server_request *server_requests_of_call(const struct upstream *server,
+                                               const struct call *call) {
     for (struct mcp_open_request *at = server->theirs.oldest; at != NULL; at = at->newer)
         if (call == NULL || ((struct server_request *)at->data)->call == call)
             return at->data;
     return NULL;
 }
 
-void server_requests_withdraw(struct upstream *server, const void *call) {
+void server_requests_withdraw(struct upstream *server, const struct call *call) {
     const struct downstream *client = &server->peers->client;
     for (struct server_request *request;
          (request = server_requests_of_call(server, call)) != NULL;) {

@@ -2,7 +2,8 @@
 
 #include "gateway/names.h"
 
-#define LOOK_UPS_MAX 1024 /* for one array; its further URIs are qualified without a look-up */
+#define LOOK_UPS_MAX 1024    /* for one array; its further URIs are qualified without a look-up */
+#define QUOTED_MAX_BYTES 200 /* of a URI in an error */
 
 struct hashed_uri {
     struct span text; /* ends in a NUL */
@@ -106,18 +107,19 @@ static struct upstream *find_owner(const struct peers *peers, struct hashed_uri 
     struct upstream *owner = NULL;
     size_t count = 0;
     AUTO_BUF struct buf choices = {0};
+    struct span quoted = span_head(uri.text, QUOTED_MAX_BYTES);
     for (size_t i = 0; i < peers->server_count; i++) {
         struct upstream *server = &peers->servers[i];
         if (is_claimed ? !claims(server, uri) : !server->has_list[MCP_LIST_RESOURCES])
             continue;
         owner = server;
         buf_add_str(&choices, count++ == 0 ? "; ask for " : " or ");
-        names_qualify_uri(server->name, span_head(uri.text, 200), &choices);
+        names_qualify_uri(server->name, quoted, &choices);
     }
     if (count == 1)
         return owner;
-    error_format(err, "%s the resource %.200s%s",
-                 is_claimed ? "several servers have" : "no server lists", uri.text.ptr,
+    error_format(err, "%s the resource %.*s%s",
+                 is_claimed ? "several servers have" : "no server lists", SPAN_ARG(quoted),
                  buf_str(&choices));
     return NULL;
 }

@@ -159,6 +159,16 @@ static int try_issuer(struct discovery *discovery, struct span name, struct erro
     return found < 0 ? -1 : check_issuer_metadata(discovery, err);
 }
 
+static void add_scopes(struct buf *scope, struct span array) {
+    struct span item;
+    for (struct json_cursor at = json_items(array); json_next_item(&at, &item);) {
+        AUTO_BUF struct buf text = {0};
+        json_string(item, &text);
+        scope_add(scope, buf_view(&text));
+    }
+}
+
+/* If no issuer can be used, the error is about the first. */
 static int use_resource_metadata(struct span document, const struct url *server,
                                  struct discovery *discovery, struct error *err) {
     json_string(json_get(document, "resource"), &discovery->resource);
@@ -167,14 +177,9 @@ static int use_resource_metadata(struct span document, const struct url *server,
                          "refusing the metadata of %s, which asks for a token for another "
                          "resource; tell the server's operator",
                          server->origin);
+    if (discovery->scope.len == 0)
+        add_scopes(&discovery->scope, json_get(document, "scopes_supported"));
     struct span item;
-    bool has_scope = discovery->scope.len > 0;
-    for (struct json_cursor at = json_items(json_get(document, "scopes_supported"));
-         !has_scope && json_next_item(&at, &item);) {
-        AUTO_BUF struct buf scope = {0};
-        json_string(item, &scope);
-        scope_add(&discovery->scope, buf_view(&scope));
-    }
     struct json_cursor at = json_items(json_get(document, "authorization_servers"));
     error_format(err, "the metadata of %s names no issuer", server->origin);
     for (int count = 0; count < ISSUERS_MAX && json_next_item(&at, &item); count++)
@@ -215,9 +220,10 @@ int discovery_run(const struct spec *spec, const struct remote_target *target,
     scope_add(&discovery->scope, buf_view(&challenge.scope));
     int found =
         fetch_resource_metadata(&target->url, &challenge, &discovery->reach, &document, err);
-    if (found != 0)
-        return found < 0 ? -1
-                         : use_resource_metadata(buf_view(&document), &target->url, discovery, err);
+    if (found < 0)
+        return -1;
+    if (found > 0)
+        return use_resource_metadata(buf_view(&document), &target->url, discovery, err);
     if (is_asked == 0)
         return error_set_kind(err, ERROR_NOT_FOUND, "%s does not ask for a login",
                               target->url.origin);

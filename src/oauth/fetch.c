@@ -12,11 +12,9 @@
 #define LIMIT_S 30
 #define REDIRECTS_MAX 5
 
+/* A rule for a private host always has an exact name and a port. */
 static bool names_private_host(const struct host_rule *rule, const struct url *url) {
-    bool has_port = rule->port == 0 ? url->port == 443 : rule->port == url->port;
-    AUTO_FREE char *suffix = text_format(".%s", rule->name);
-    return rule->may_be_private && has_port &&
-           (rule->subdomains ? text_ends(url->host, suffix) : strcmp(url->host, rule->name) == 0);
+    return rule->may_be_private && rule->port == url->port && strcmp(rule->name, url->host) == 0;
 }
 
 unsigned reach_zones_for(const struct reach *reach, const struct url *url) {
@@ -134,7 +132,7 @@ static int fetch_once(struct fetch *fetch, const struct reach *reach, struct url
     int result = run_hop(&hop, url, reach_zones_for(reach, url), err);
     AUTO_BUF struct buf location = hop.location;
     if (result < 0 && hop.failure.kind == ERROR_DENIED)
-        (void)reach_check(reach, url, err); /* it knows the fix */
+        (void)reach_check(reach, url, err); /* its error also says which flag allows the host */
     if (result < 0 || !hop.is_redirect)
         return result;
     if (url_parse(buf_view(&location), url, url, err) < 0)

@@ -74,8 +74,8 @@ static int find_endpoints(struct attempt *attempt, struct error *err) {
     return 0;
 }
 
-/* A step-up asks for the old scope too, or the new token would lose it. `offline_access` alone
- * would take the place of the issuer's default scope. */
+/* A login for more access asks for the old scope too, or the new token would lose it.
+ * `offline_access` is never asked for alone, as it would replace the issuer's default scope. */
 static void choose_scope(struct attempt *attempt) {
     struct buf *scope = &attempt->login.scope;
     const char *given = attempt->request->scope;
@@ -144,7 +144,7 @@ static void put_authorization_url(const struct attempt *attempt, struct buf *url
     buf_printf(url, "%s%c%s", endpoint, strchr(endpoint, '?') != NULL ? '&' : '?', buf_str(&query));
 }
 
-static void send_person(const struct attempt *attempt) {
+static void show_login_page(const struct attempt *attempt) {
     AUTO_BUF struct buf url = {0};
     put_authorization_url(attempt, &url);
     bool is_open = !attempt->request->opens_no_browser && browser_open(buf_str(&url));
@@ -187,7 +187,7 @@ static int authorize(struct attempt *attempt, struct error *err) {
         discovery_get(&attempt->discovery, "authorization_response_iss_parameter_supported"));
     if (put_random(&attempt->state, err) < 0 || put_random(&attempt->verifier, err) < 0)
         return -1;
-    send_person(attempt);
+    show_login_page(attempt);
     if (callback_await(&attempt->callback, buf_str(&attempt->state), &query, err) < 0)
         return -1;
     if (login_read_answer(buf_view(&query), buf_str(&attempt->login.issuer), needs_issuer, &code,

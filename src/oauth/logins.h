@@ -44,8 +44,8 @@ int logins_lock(const char *server, struct error *err);
 int logins_save(const char *server, const struct login *login, struct error *err);
 int logins_remove(const char *server, struct error *err);
 
-/* `login` leaves a mark, and a refresh does not. The second gives a number that changes with each
- * mark. Neither can fail. */
+/* How `serve` notices a new login: `login` leaves a mark, and a refresh does not. The second
+ * function gives a number that changes with each mark. Neither can fail. */
 void logins_mark_new(void);
 int64_t logins_newest_mark(void);
 

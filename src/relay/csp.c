@@ -21,7 +21,7 @@ struct narrowing {
 };
 
 static bool box_reaches_port(const struct spec *spec, const struct origin *origin, uint16_t port) {
-    if (!origin->subdomains && strcmp(origin->host, "localhost") == 0)
+    if (!origin->subdomains && strcmp(origin->host, HOST_LOCALHOST) == 0)
         return rules_judge(spec, HOST_INTERNAL, port) == ADDRESS_SCOPE_LOOPBACK;
     /* No rule has the label "*", so only one that covers every subdomain permits this name. */
     char name[HOST_NAME_BYTES + 2];
@@ -72,7 +72,7 @@ static void warn_of_cut(struct narrowing *narrowing, struct span text,
     if (origin == NULL || origin->host[0] == '\0') {
         buf_add_str(&line, "it has to name a host that the box may reach");
     } else {
-        bool is_loopback = strcmp(origin->host, "localhost") == 0;
+        bool is_loopback = strcmp(origin->host, HOST_LOCALHOST) == 0;
         struct host_rule rule =
             rules_suggest(is_loopback ? HOST_INTERNAL : origin->host, origin->port, false);
         rule.subdomains = origin->subdomains;

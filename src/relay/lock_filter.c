@@ -46,8 +46,8 @@ static bool is_locked_once_redacted(const struct lock_filter *lock_filter, struc
     return is_locked(lock_filter, &redacted);
 }
 
-/* A lock has what a client saw: secrets are redacted, and an app's origins are narrowed unless
- * mcp-box 0.1.0 made it. */
+/* A lock has what a client saw: secrets are redacted, and an app's origins are narrowed. A lock
+ * from a release that did not narrow them holds too, so both forms are tried. */
 static bool is_tool_unchanged(const struct lock_filter *lock_filter, struct span tool) {
     AUTO_SPLICE struct splice narrowed = {.original = tool};
     if (is_locked_once_redacted(lock_filter, tool))
@@ -71,7 +71,7 @@ static bool keep_tool(void *context, struct span tool) {
         if (is_tool_unchanged(lock_filter, tool))
             return true;
         strv_add(&lock_filter->changed, name);
-        (void)lock_filter_check_tool(lock_filter, name, &why);
+        (void)lock_filter_check_tool(lock_filter, name, &why); /* it now fails, and says why */
     }
     report(lock_filter, "tool", name, why.text);
     return false;

@@ -24,7 +24,7 @@ static void take_scheme(struct span *text, struct origin *origin) {
 
 static bool read_host(struct span host, struct origin *origin) {
     if (span_is(host, "127.0.0.1"))
-        host = span_of("localhost");
+        host = span_of(HOST_LOCALHOST);
     origin->subdomains = span_is(host, "*") || span_starts(host, "*.");
     return span_is(host, "*") ||
            host_name_read(span_skip(host, origin->subdomains ? 2 : 0), origin->host);
@@ -33,8 +33,7 @@ static bool read_host(struct span host, struct origin *origin) {
 /* A space, a comma or a semicolon would begin another source, policy or directive. */
 static bool is_plain_path(struct span path) {
     for (size_t i = 0; i < path.len; i++)
-        if (!isalnum((unsigned char)path.ptr[i]) &&
-            span_find(span_of("/-._~%@+"), path.ptr[i]) == NULL)
+        if (!isalnum((unsigned char)path.ptr[i]) && !text_is_one_of(path.ptr[i], "/-._~%@+"))
             return false;
     return true;
 }

@@ -48,18 +48,23 @@ static void label_inputs(struct labelling *labelling, struct span inputs) {
         each_member_like(labelling, json_members(input), "params", label_params);
 }
 
+static void label_message(struct labelling *labelling, const struct mcp_message *message,
+                          bool client_is_modern) {
+    struct span body = message->kind == MCP_RESPONSE ? message->result : message->params;
+    if (message->method == MCP_ELICIT) {
+        label_params(labelling, body);
+        labelling->count = 1; /* also if it has no text */
+    } else if (client_is_modern) {
+        each_member_like(labelling, json_knowing(json_members(body), message->longest_string),
+                         "inputRequests", label_inputs);
+    }
+}
+
 int server_questions_label(struct server_questions *questions, enum mcp_method asked,
                            struct mcp_draft *draft, struct error *err) {
     const struct mcp_message *message = &draft->message;
     struct labelling labelling = {.spec = questions->spec, .splice.original = message->line};
-    struct span body = message->kind == MCP_RESPONSE ? message->result : message->params;
-    if (message->method == MCP_ELICIT)
-        label_params(&labelling, body);
-    else if (questions->client_is_modern)
-        each_member_like(&labelling, json_knowing(json_members(body), message->longest_string),
-                         "inputRequests", label_inputs);
-    if (message->method == MCP_ELICIT)
-        labelling.count = 1; /* also if it has no text */
+    label_message(&labelling, message, questions->client_is_modern);
     /* A task shows its open questions again each time that it is looked at. */
     bool are_new = message->method == MCP_ELICIT || mcp_method_is(asked, MCP_MAY_ASK);
     size_t count = labelling.count + (are_new ? questions->count : 0);

@@ -1,13 +1,13 @@
 #include "relay/tool_policy.h"
 
 #include <fnmatch.h>
-#include <strings.h>
 
+#include "base/text.h"
 #include "mcp/era.h"
 #include "mcp/own_error.h"
 #include "relay/tool_rule.h"
 
-static bool is_plain(const char *name) {
+static bool is_visible_ascii(const char *name) {
     for (; *name != '\0'; name++)
         if ((unsigned char)*name <= ' ' || (unsigned char)*name > '~')
             return false;
@@ -38,7 +38,7 @@ int tool_policy_check_tool(const struct spec *spec, const char *name, struct err
     if (spec->read_only && is_writing(rules, name))
         return error_set(err,
                          "it writes, and the box is read-only; drop the readonly policy to use it");
-    if (has_denials(spec) && !is_plain(name))
+    if (has_denials(spec) && !is_visible_ascii(name))
         return error_set(err, "when tools are denied, a name has to be ASCII with no spaces");
     if (rules->has_allow_list && tool_rule_allowing(spec, name) == NULL)
         return error_set(err, "it is not on the allow-list; --allow-tool adds it");
@@ -62,22 +62,18 @@ static enum decision judge_call(const struct spec *spec, const struct mcp_messag
     return DECISION_PASS;
 }
 
-static bool starts_with(const char *method, const char *prefix) {
-    return strncasecmp(method, prefix, strlen(prefix)) == 0;
-}
-
 /* Prompts and resources are closed by prefix, which covers methods that we do not know. When tools
  * have an allow-list, any method but housekeeping could do a hidden tool's work. */
 static int check_method(const struct spec *spec, const struct mcp_message *message,
                         struct error *err) {
-    const char *name = message->method_name;
+    struct span name = span_of(message->method_name);
     bool prompts = spec_is_open(spec, spec->prompts);
     bool resources = spec_is_open(spec, spec->resources);
-    if (starts_with(name, "prompts/"))
+    if (text_starts_in_any_case(name, "prompts/"))
         return prompts ? 0 : error_set(err, "prompts are closed; --allow-prompts opens them");
-    if (starts_with(name, "resources/"))
+    if (text_starts_in_any_case(name, "resources/"))
         return resources ? 0 : error_set(err, "resources are closed; --allow-resources opens them");
-    if (starts_with(name, "completion/"))
+    if (text_starts_in_any_case(name, "completion/"))
         return prompts || resources ? 0 : error_set(err, "prompts and resources are closed");
     if (spec->tools.has_allow_list && !mcp_method_is(message->method, MCP_HOUSEKEEPING))
         return error_set(err, "when tools have an allow-list, only the standard methods are open");
@@ -89,7 +85,7 @@ static bool is_misspelled(const struct mcp_message *message) {
     const char *name = message->method_name;
     if (message->method != MCP_UNKNOWN)
         return false;
-    return !is_plain(name) || strcasestr(name, mcp_method_name(MCP_TOOLS_CALL)) != NULL ||
+    return !is_visible_ascii(name) || strcasestr(name, mcp_method_name(MCP_TOOLS_CALL)) != NULL ||
            strcasestr(name, mcp_method_name(MCP_TOOLS_LIST)) != NULL;
 }
 
@@ -115,7 +111,7 @@ bool tool_policy_needs_consent(const struct spec *spec, const struct mcp_message
         return false;
     tool_policy_judge(spec, request, verdict);
     return verdict->decision == DECISION_PASS &&
-           (tool_rule_asking(spec, verdict->tool) != NULL || !is_plain(verdict->tool));
+           (tool_rule_asking(spec, verdict->tool) != NULL || !is_visible_ascii(verdict->tool));
 }
 
 static struct buf *begin_result(struct mcp_draft *draft, const struct mcp_message *request) {

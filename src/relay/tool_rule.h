@@ -1,5 +1,5 @@
-/* The patterns of --allow-tool and --deny-tool. People copy them from what a client shows, so for
- * the tool `query` of the server `db`, each of these is a name:
+/* The patterns of --allow-tool, --ask-tool and --deny-tool. People copy them from what a client
+ * shows, so for the tool `query` of the server `db`, each of these is a name:
  *   query                      the server's own
  *   db__query                  the gateway's, also in any shortened form
  *   mcp__ENTRY__db__query      Claude Code's for either of those */

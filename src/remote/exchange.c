@@ -29,14 +29,18 @@ static void fail_with_status(struct exchange *exchange, int status) {
     struct error why;
     if (body.len > 0 && body.len <= QUOTED_MAX_BYTES && body.ptr[0] != '<')
         buf_printf(&said, ": %.*s", SPAN_ARG(body));
-    if (status == 404 || status == 405)
-        error_format(&why, "%s answered HTTP %d%s; check the URL's path, which often ends in /mcp",
-                     exchange->remote->url.origin, status, buf_str(&said));
-    else
-        error_format(&why, "%s answered HTTP %d%s", exchange->remote->url.origin, status,
-                     buf_str(&said));
-    error_mark(&why, status == 404 || status == 405 ? ERROR_NOT_FOUND : ERROR_OTHER);
+    error_format(&why, "%s answered HTTP %d%s", exchange->remote->url.origin, status,
+                 buf_str(&said));
+    if (status == 404 || status == 405) {
+        error_format_fix(&why, "check the URL's path, which often ends in /mcp");
+        error_mark(&why, ERROR_NOT_FOUND);
+    }
     state_fail(exchange, &why);
+}
+
+/* How servers refuse a request of an era or a transport that they do not speak. */
+static bool means_not_spoken(int status) {
+    return status == 400 || status == 404 || status == 405;
 }
 
 /* A legacy server refuses the modern probe in its own way, and the client has to hear an error that
@@ -44,7 +48,7 @@ static void fail_with_status(struct exchange *exchange, int status) {
 static void end_with_refusal(struct exchange *exchange, int status) {
     struct span error = inbound_find_error(&exchange->body);
     bool is_probe = exchange->message->method == MCP_DISCOVER;
-    if (error.ptr == NULL && is_probe && (status == 400 || status == 404 || status == 405))
+    if (error.ptr == NULL && is_probe && means_not_spoken(status))
         error = span_of("{\"code\":-32601,\"message\":\"Method not found\"}");
     if (error.ptr != NULL && is_request(exchange))
         inbound_take_error(exchange, error);
@@ -91,7 +95,7 @@ static bool is_modern_error(struct span error) {
 
 static bool may_be_older_transport(struct exchange *exchange, int status) {
     return exchange->message->method == MCP_INITIALIZE && is_streamable(exchange) &&
-           !exchange->is_own && (status == 400 || status == 404 || status == 405) &&
+           !exchange->is_own && means_not_spoken(status) &&
            !is_modern_error(inbound_find_error(&exchange->body));
 }
 

@@ -50,20 +50,21 @@ static void give_up_on_sse(struct remote *remote, const struct error *why) {
         exchange_give_up_on_sse(opening);
 }
 
-/* `is_telling` if the reason says more than a refusal of `initialize` would. */
-static void end_sse(struct remote *remote, const struct error *why, bool is_telling) {
+/* Fails what depends on the stream. If we were only trying this transport, the client hears the
+ * server's refusal of `initialize` instead of `why`, unless `is_better_reason`. */
+static void end_sse(struct remote *remote, const struct error *why, bool is_better_reason) {
     bool had_begun = remote->listener.endpoint.text != NULL;
-    struct error cut = *why;
+    struct error failure = *why;
     listener_free(&remote->listener);
     state_lose_session(remote, remote->session.number);
     if (remote->transport == TRANSPORT_TRYING_SSE) {
-        give_up_on_sse(remote, is_telling ? &cut : NULL);
+        give_up_on_sse(remote, is_better_reason ? &failure : NULL);
     } else if (had_begun) {
-        error_format_fix(&cut, "check what was done, and ask again");
-        state_fail_all(remote, EXCHANGE_ACTIVE, &cut);
-        state_fail_all(remote, EXCHANGE_ACCEPTED, &cut);
+        error_format_fix(&failure, "check what was done, and ask again");
+        state_fail_all(remote, EXCHANGE_ACTIVE, &failure);
+        state_fail_all(remote, EXCHANGE_ACCEPTED, &failure);
     } else {
-        state_fail_all(remote, EXCHANGE_WAITING, &cut);
+        state_fail_all(remote, EXCHANGE_WAITING, &failure);
     }
 }
 

@@ -17,7 +17,7 @@
 #define SLEEP_LEAST_MS 15000   /* a gap between two looks that means we slept */
 #define RENEWAL_EVERY_MS 30000 /* where no request waits for it */
 #define RENEWALS_MAX 2
-#define FAREWELL_LIMIT_S 1
+#define DELETE_LIMIT_S 1
 
 /* Other ends give up on a connection while a laptop sleeps, and nothing tells us. */
 static void notice_sleep(struct remote *remote) {
@@ -72,8 +72,8 @@ static bool needs_renewal(const struct remote *remote) {
     return is_needed;
 }
 
-/* False if a request has waited for too many, as it would behind a balancer that ignores sessions.
- */
+/* Counts a renewal against each waiting request. If one has waited for too many, as it would behind
+ * a load balancer that ignores sessions, all of them fail and this returns false. */
 static bool count_renewal(struct remote *remote) {
     bool may_renew = true;
     struct error why;
@@ -216,8 +216,8 @@ struct remote *remote_open(const struct remote_options *options, struct error *e
     return remote;
 }
 
-/* False if the server need not hear of it. In the modern era, closing the stream is what cancels.
- */
+/* Ends the cancelled request. False if the server need not be sent the cancellation, as in the
+ * modern era, where closing the stream is what cancels. */
 static bool take_cancellation(struct remote *remote, struct span id) {
     struct exchange *request = state_find_request(remote, id);
     if (request == NULL || request->message->method == MCP_INITIALIZE)
@@ -279,7 +279,7 @@ static void on_closed(uv_handle_t *timer) {
     free(remote);
 }
 
-static void on_farewell_ended(void *context, const struct error *failure) {
+static void on_delete_ended(void *context, const struct error *failure) {
     (void)failure; /* the session will expire */
     struct remote *remote = context;
     listener_free(&remote->listener);
@@ -287,14 +287,13 @@ static void on_farewell_ended(void *context, const struct error *failure) {
     uv_close((uv_handle_t *)&remote->timer, on_closed);
 }
 
-static void on_farewell_data(void *context, struct span bytes) {
+static void on_delete_data(void *context, struct span bytes) {
     (void)context, (void)bytes;
 }
 
 /* The listener has no more use for its `attempts`, so they carry the DELETE. */
-static bool say_farewell(struct remote *remote) {
-    static const struct transfer_events events = {.data = on_farewell_data,
-                                                  .ended = on_farewell_ended};
+static bool delete_session(struct remote *remote) {
+    static const struct transfer_events events = {.data = on_delete_data, .ended = on_delete_ended};
     AUTO_BUF struct buf headers = {.secret = true};
     if (remote->session.id.len == 0 || remote->session.state == SESSION_LOST)
         return false;
@@ -302,7 +301,7 @@ static bool say_farewell(struct remote *remote) {
     struct transfer_request request = {.method = "DELETE",
                                        .url = &remote->url,
                                        .headers = buf_view(&headers),
-                                       .limit_s = FAREWELL_LIMIT_S};
+                                       .limit_s = DELETE_LIMIT_S};
     remote->listener.attempts.token.secret = true;
     transfers_set_reading(remote->transfers, true);
     return attempts_start(remote, &remote->listener.attempts, request, &events, remote, NULL) == 0;
@@ -316,6 +315,6 @@ void remote_close(struct remote *remote, bool ends_session) {
     for (struct exchange *exchange; (exchange = remote->exchanges) != NULL; exchange_free(exchange))
         remote->exchanges = exchange->next;
     listener_free(&remote->listener);
-    if (!ends_session || !say_farewell(remote))
-        on_farewell_ended(remote, NULL);
+    if (!ends_session || !delete_session(remote))
+        on_delete_ended(remote, NULL);
 }

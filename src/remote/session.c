@@ -4,6 +4,7 @@
 
 #define ID_MAX_BYTES (4 * KIB)
 #define REVISION_MAX_BYTES 64
+#define SETTINGS_MAX 1024
 #define SETTING_MAX_BYTES (16 * KIB)
 
 void session_begin(struct session *session) {
@@ -51,8 +52,7 @@ void session_note(struct session *session, const struct mcp_message *request) {
     }
     if (sets || request->method == MCP_UNSUBSCRIBE)
         forget_setting(session, json_get(request->params, "uri"));
-    if (sets && session->setting_count < SESSION_SETTINGS_MAX &&
-        request->line.len <= SETTING_MAX_BYTES) {
+    if (sets && session->setting_count < SETTINGS_MAX && request->line.len <= SETTING_MAX_BYTES) {
         session->settings =
             array_grow(session->settings, session->setting_count, sizeof(struct mcp_message *));
         session->settings[session->setting_count++] = mcp_message_copy(request);

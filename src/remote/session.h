@@ -3,8 +3,6 @@
 
 #include "mcp/message.h"
 
-#define SESSION_SETTINGS_MAX 1024
-
 enum session_state {
     SESSION_NONE,    /* none has been opened, as in the modern era */
     SESSION_OPENING, /* up to the delivery of notifications/initialized */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#define FIELD_MAX_BYTES (4 * KIB) /* of an event's type or ID */
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LINE_OVERHEAD_BYTES (sizeof BYTE_ORDER_MARK "data: ")
 
@@ -19,10 +20,10 @@ static bool take_field(struct sse *sse, struct span name, struct span value) {
         return sse->data.len <= sse->max_bytes + 1;
     }
     if (span_is(name, "event")) {
-        replace(&sse->type, span_head(value, SSE_FIELD_MAX_BYTES));
+        replace(&sse->type, span_head(value, FIELD_MAX_BYTES));
     } else if (span_is(name, "id") && span_find(value, '\0') == NULL) {
         /* An ID that is too long to send back is as good as none. */
-        replace(&sse->next_id, value.len <= SSE_FIELD_MAX_BYTES ? value : span_of(""));
+        replace(&sse->next_id, value.len <= FIELD_MAX_BYTES ? value : span_of(""));
         sse->has_next_id = true;
     } else if (span_is(name, "retry") && text_to_uint(value, INT32_MAX, &retry_ms)) {
         sse->retry_ms = (int64_t)retry_ms;

@@ -3,8 +3,6 @@
 
 #include "base/buf.h"
 
-#define SSE_FIELD_MAX_BYTES (4 * KIB) /* of an event's type or ID */
-
 /* Start with {.max_bytes = ...}. */
 struct sse {
     size_t max_bytes; /* of an event's data */

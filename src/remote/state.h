@@ -92,6 +92,7 @@ struct remote {
     bool is_closing;
 };
 
+/* Has remote.c look at the state again, on the loop's next turn. */
 void state_changed(struct remote *remote);
 
 /* Copies the message into a new exchange, which is not in the list yet. */
