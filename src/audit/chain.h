@@ -9,7 +9,7 @@ struct chain {
     uint64_t records;
     struct digest head;
     bool has_exit;
-    bool is_torn;
+    bool is_torn; /* the last line has no newline */
 };
 
 struct chain chain_begin(const char *id);

@@ -46,13 +46,14 @@ int audit_open(struct audit_log *log, const char *id, struct error *err) {
     return -1;
 }
 
+/* Appends the next record's line, with the members of the object `fields`, and returns its hash. */
 static struct digest compose(const struct audit_log *log, const char *event, struct span fields,
                              struct buf *record) {
     buf_printf(record,
                "{\"v\":%d,\"seq\":%" PRIu64 ",\"time\":\"%s\",\"id\":\"%s\",\"event\":\"%s\",",
                AUDIT_VERSION, log->sequence + 1, timestamp_now().text, log->id, event);
-    if (fields.len > 2) {
-        buf_add(record, fields.ptr + 1, fields.len - 2);
+    if (fields.len > strlen("{}")) {
+        buf_add_span(record, span_between(fields.ptr + 1, span_end(fields) - 1));
         buf_add_char(record, ',');
     }
     if (log->lost > 0)

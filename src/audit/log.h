@@ -14,8 +14,8 @@ struct audit_log {
     uint64_t sequence;
     struct digest head;
     off_t size;
-    uint64_t lost; /* records that could not be written since the last that could */
-    bool is_torn;
+    uint64_t lost;           /* records that could not be written since the last that could */
+    bool is_torn;            /* the file ends in part of a record, which could not be cut off yet */
     struct buf first_record; /* starts the chain again if the file's contents are lost */
     struct digest first_hash;
 };

@@ -22,6 +22,7 @@ struct tally {
     uint64_t count;
 };
 
+/* A recent refusal or failure, kept to explain a failed call. */
 struct trouble {
     uint64_t at_ns;
     char name[HOST_NAME_BYTES];
@@ -133,6 +134,15 @@ static void remember(struct netlog_memory *memory, const struct attempt *attempt
     snprintf(slot->name, sizeof slot->name, "%s", attempt->name);
 }
 
+/* The words that go before the host's name in a message. */
+static const char *what_happened(const struct attempt *attempt) {
+    if (attempt->broker_verdict != NULL)
+        return attempt->broker_verdict;
+    if (attempt->is_refusal)
+        return "refused a connection to";
+    return attempt->received > 0 ? "lost the connection to" : "could not connect to";
+}
+
 /* Returns whether this very trouble has been seen before. */
 static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     struct netlog_memory *memory = netlog->memory;
@@ -142,12 +152,8 @@ static bool tell_user(struct netlog *netlog, const struct attempt *attempt) {
     AUTO_BUF struct buf redacted = {0};
     if (attempt->port != 0)
         snprintf(port, sizeof port, ":%u", attempt->port);
-    error_format(&plain, "%s %s%s: %s",
-                 attempt->broker_verdict != NULL ? attempt->broker_verdict
-                 : attempt->is_refusal           ? "refused a connection to"
-                 : attempt->received > 0         ? "lost the connection to"
-                                                 : "could not connect to",
-                 attempt->name, port, attempt->trouble);
+    error_format(&plain, "%s %s%s: %s", what_happened(attempt), attempt->name, port,
+                 attempt->trouble);
     redact_text(netlog->recorder->redactor, span_of(plain.text), true, &redacted);
     error_format(&line, "%s", buf_str(&redacted));
     if (!attempt->is_telemetry)

@@ -135,6 +135,7 @@ int recorder_call_begins(struct recorder *recorder, const char *tool, struct spa
     add_arguments(recorder, arguments, &fields);
     buf_add_char(&fields, '}');
     if (recorder_write(recorder, "call", &fields, err) < 0) {
+        /* The call is not made, so its checkpoint is closed again, with no record. */
         checkpoint_hooks_call_ends(recorder->tracker, recorder->errors, &fields);
         return -1;
     }

@@ -10,9 +10,7 @@
 #include "spec/image_options.h"
 
 #define REFUSED_SHOWN_BYTES 500 /* so that the fix still fits in the error */
-#define PERMISSIONS_MAX                                                                            \
-    65536 /* of a server in a lock; each takes some 300 bytes once it is read                      \
-           */
+#define PERMISSIONS_MAX 65536   /* of one server; each takes some 300 bytes once it is read */
 
 static void put_file_flag(const struct specset *specset, struct buf *words) {
     if (!specset->is_project)

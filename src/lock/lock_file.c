@@ -4,10 +4,9 @@
 #include "base/text.h"
 #include "lock/hidden.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define REFUSED_SHOWN_BYTES 500
 
-static int say_unreadable(const struct specset *specset, struct error *err) {
+static int blame_lock_file(const struct specset *specset, struct error *err) {
     return error_set(err, "cannot read %s: %.500s; restore it, or delete it and lock again",
                      specset->lock_path, error_text(err));
 }
@@ -31,12 +30,10 @@ int lock_servers(const struct specset *specset, struct span *servers, struct err
     *servers = SPAN_NONE;
     if (!specset->has_lock)
         return 0;
-    struct span text = buf_view(&specset->lock_text);
+    struct span text = text_without_bom(buf_view(&specset->lock_text));
     struct span root;
-    if (span_starts(text, BYTE_ORDER_MARK))
-        text = span_skip(text, strlen(BYTE_ORDER_MARK));
     if (json_parse(text, &root, err) < 0 || find_only(root, "servers", servers, err) < 0)
-        return say_unreadable(specset, err);
+        return blame_lock_file(specset, err);
     if (!span_is(json_get(root, "version"), LOCK_VERSION))
         return error_set(err,
                          "%s is not a lock of version " LOCK_VERSION "; upgrade mcp-box, or "
@@ -45,7 +42,7 @@ int lock_servers(const struct specset *specset, struct span *servers, struct err
     if (json_type(*servers) == JSON_OBJECT)
         return 0;
     error_format(err, "it has no servers");
-    return say_unreadable(specset, err);
+    return blame_lock_file(specset, err);
 }
 
 static bool leaves_its_folder(struct span string) {
@@ -94,13 +91,13 @@ int lock_entry(const struct specset *specset, const char *name, struct buf *entr
     if (lock_servers(specset, &servers, err) < 0)
         return -1;
     if (find_only(servers, name, &found, err) < 0)
-        return say_unreadable(specset, err);
+        return blame_lock_file(specset, err);
     if (found.ptr == NULL)
         return 0;
     if (check_entry(found, name, err) < 0)
-        return say_unreadable(specset, err);
+        return blame_lock_file(specset, err);
     if (canonical_put(entry, found, err) < 0)
-        return say_unreadable(specset, err);
+        return blame_lock_file(specset, err);
     return 0;
 }
 

@@ -7,7 +7,7 @@
 #define INDENT_MAX 24 /* levels; what lies deeper stays on one line */
 
 /* Where in the file a value lies. */
-enum diff_place {
+enum lock_place {
     PLACE_SERVERS,
     PLACE_ENTRY,
     PLACE_PIN,
@@ -17,7 +17,7 @@ enum diff_place {
     PLACE_OTHER,
 };
 
-static enum diff_place place_of(enum diff_place parent, struct span key) {
+static enum lock_place place_of(enum lock_place parent, struct span key) {
     if (parent == PLACE_SERVERS)
         return PLACE_ENTRY;
     if (parent == PLACE_PACKAGES)
@@ -33,16 +33,16 @@ static enum diff_place place_of(enum diff_place parent, struct span key) {
 static const char *const leading[] = {"from",    "pin",       "permissions", "instructions", "name",
                                       "version", "integrity", "title",       "description"};
 
-static size_t rank_of(struct span key, enum diff_place place) {
+static size_t rank_of(struct span key, enum lock_place place) {
     size_t rank = place == PLACE_SERVERS || place == PLACE_PACKAGES ? COUNT_OF(leading) : 0;
     while (rank < COUNT_OF(leading) && !json_string_is(key, leading[rank]))
         rank++;
     return rank;
 }
 
-static void put_value(struct buf *out, struct span value, enum diff_place place, int depth);
+static void put_value(struct buf *out, struct span value, enum lock_place place, int depth);
 
-static void begin_item(struct buf *out, enum diff_place place, int depth, size_t index) {
+static void begin_item(struct buf *out, enum lock_place place, int depth, size_t index) {
     buf_add_str(out, index > 0 ? "," : "");
     if (place == PLACE_PACKAGE)
         buf_add_str(out, index > 0 ? " " : "");
@@ -50,7 +50,7 @@ static void begin_item(struct buf *out, enum diff_place place, int depth, size_t
         buf_printf(out, "\n%*s", 2 * depth, "");
 }
 
-static void put_members(struct buf *out, struct span object, enum diff_place place, int depth) {
+static void put_members(struct buf *out, struct span object, enum lock_place place, int depth) {
     struct span key;
     struct span value;
     size_t count = 0;
@@ -66,9 +66,10 @@ static void put_members(struct buf *out, struct span object, enum diff_place pla
     }
 }
 
-static void put_value(struct buf *out, struct span value, enum diff_place place, int depth) {
+static void put_value(struct buf *out, struct span value, enum lock_place place, int depth) {
     enum json_type type = json_type(value);
-    if ((type != JSON_OBJECT && type != JSON_ARRAY) || value.len == 2 || depth >= INDENT_MAX ||
+    bool is_empty = span_is(value, "{}") || span_is(value, "[]");
+    if ((type != JSON_OBJECT && type != JSON_ARRAY) || is_empty || depth >= INDENT_MAX ||
         (place == PLACE_OTHER && value.len <= INLINE_MAX_BYTES)) {
         buf_add_span(out, value);
         return;
@@ -142,10 +143,10 @@ static void put_new_server(struct buf *out, struct span entry) {
     buf_add_char(out, '\n');
 }
 
-static void diff_members(struct buf *out, struct buf *path, enum diff_place place,
+static void diff_members(struct buf *out, struct buf *path, enum lock_place place,
                          struct span before, struct span after);
 
-static void diff_values(struct buf *out, struct buf *path, enum diff_place place,
+static void diff_values(struct buf *out, struct buf *path, enum lock_place place,
                         struct span before, struct span after) {
     struct span old_version = json_get(before, "version");
     struct span new_version = json_get(after, "version");
@@ -179,7 +180,7 @@ static void advance(struct diff_side *side) {
         side->key = SPAN_NONE;
 }
 
-static void diff_members(struct buf *out, struct buf *path, enum diff_place place,
+static void diff_members(struct buf *out, struct buf *path, enum lock_place place,
                          struct span before, struct span after) {
     struct diff_side old = {.at = json_members(before)};
     struct diff_side new = {.at = json_members(after)};

@@ -78,7 +78,7 @@ static struct span find_typed_path(const struct entry *entry, const char *path) 
             continue;
         const char *secret_file = secret_ref_typed_path(choice->text);
         const char *start = secret_file != NULL ? secret_file : choice->text;
-        struct span typed = {start, strcspn(start, ":")};
+        struct span typed = text_before(start, ":");
         AUTO_FREE char *copy = text_copy(typed);
         AUTO_FREE char *meant = path_absolute(choice->base, copy, NULL);
         if (meant != NULL && strcmp(meant, path) == 0)
@@ -126,17 +126,15 @@ static void put_secret(struct buf *out, const struct path_bases *bases, const st
 
 /* A flake on this machine is spelled as any other path. */
 static void put_package(struct buf *out, const struct path_bases *bases, const char *package) {
-    size_t start = strcspn(package, "/");
-    struct span scheme = {package, start};
+    struct span scheme = text_before(package, "/");
     if (!span_is(scheme, "nix:") && !span_is(scheme, "nix:path:")) {
         buf_add_str(out, package);
         return;
     }
-    AUTO_FREE char *folder =
-        text_copy((struct span){package + start, strcspn(package + start, "#?")});
+    AUTO_FREE char *folder = text_copy(text_before(package + scheme.len, "#?"));
     buf_add_span(out, scheme);
     put_path(out, bases, folder);
-    buf_add_str(out, package + start + strlen(folder));
+    buf_add_str(out, package + scheme.len + strlen(folder));
 }
 
 static void put_details(struct buf *out, const struct path_bases *bases,

@@ -9,13 +9,6 @@
 
 #define WARNINGS_MAX 8
 
-static bool has_secret(const struct spec *spec, struct span name) {
-    for (size_t i = 0; i < spec->secrets.len; i++)
-        if (span_is(name, spec->secrets.items[i].name))
-            return true;
-    return false;
-}
-
 static void list_words(const struct spec *spec, struct strv *words) {
     strv_add_all(words, &spec->command);
     strv_add_all(words, &spec->args);
@@ -26,7 +19,7 @@ int argument_secrets_check(const struct spec *spec, struct error *err) {
     list_words(spec, &words);
     for (size_t i = 0; i < words.len; i++)
         for (struct span rest = span_of(words.items[i]), name; secret_mark_next(&rest, &name);)
-            if (!has_secret(spec, name))
+            if (!secret_refs_have_name(&spec->secrets, name))
                 return error_set(err,
                                  "[secret:%.*s] in the arguments of %s names no secret; add "
                                  "--secret %.*s, or list it under `secrets`",
@@ -47,7 +40,8 @@ static struct span take_name(const char *text) {
 static struct span variable_at(const struct spec *spec, const char *dollar) {
     if (dollar[1] != '{') {
         struct span name = take_name(dollar + 1);
-        return has_secret(spec, name) || redact_name_is_secret(name) ? name : SPAN_NONE;
+        bool is_secret = secret_refs_have_name(&spec->secrets, name) || redact_name_is_secret(name);
+        return is_secret ? name : SPAN_NONE;
     }
     const char *inside = dollar + strlen("${");
     struct span name =
@@ -80,10 +74,10 @@ void argument_secrets_warn(const struct spec *spec) {
             find_variables(spec, words.items[i], &names);
     for (size_t i = 0; i < names.len; i++) {
         const char *name = names.items[i];
+        bool is_secret = secret_refs_have_name(&spec->secrets, span_of(name));
         say("warning: ${%s} in the arguments of %s is passed as it is; for its value, write "
             "[secret:%s]%s",
             name, spec->label, name,
-            has_secret(spec, span_of(name)) ? ""
-                                            : ", and name it with --secret or under `secrets`");
+            is_secret ? "" : ", and name it with --secret or under `secrets`");
     }
 }

@@ -1,9 +1,8 @@
 #include "spec/broker_options.h"
 
 #include "base/text.h"
+#include "spec/alphabet.h"
 #include "spec/values.h"
-
-#define HOST_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-"
 
 static bool is_same_host(const struct host_rule *a, const struct host_rule *b) {
     return strcmp(a->name, b->name) == 0 && a->subdomains == b->subdomains && a->port == b->port;
@@ -103,13 +102,6 @@ int broker_options_imply_hosts(struct spec *spec, struct error *err) {
     return 0;
 }
 
-static bool has_secret(const struct spec *spec, const char *name) {
-    for (size_t i = 0; i < spec->secrets.len; i++)
-        if (strcmp(spec->secrets.items[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 static bool has_place_at(const struct spec *spec, const char *name) {
     for (size_t i = 0; i < spec->key_places.len; i++)
         if (host_rule_matches(&spec->key_places.items[i].host, name))
@@ -117,7 +109,8 @@ static bool has_place_at(const struct spec *spec, const char *name) {
     return false;
 }
 
-/* A setting may give only the end of a host's name, as DATADOG_SITE does. */
+/* Whether a word of a variable or an argument names a host that the box may reach, and where no key
+ * has a place. The word may be only the end of that host's name, as in DATADOG_SITE. */
 static bool is_another_api(const struct spec *spec, struct span word, bool is_in_url) {
     char name[HOST_NAME_BYTES];
     if (span_is(word, "127.0.0.1"))
@@ -139,8 +132,9 @@ static bool names_another_api(const struct spec *spec, const struct strv *settin
     for (size_t i = 0; i < settings->len; i++) {
         const char *text = settings->items[i];
         for (const char *at = text; *at != '\0';) {
-            struct span word = {at, strspn(at, HOST_NAME_LETTERS)};
-            if (is_another_api(spec, word, at - text >= 3 && strncmp(at - 3, "://", 3) == 0))
+            struct span word = {at, strspn(at, ALNUM ".-")};
+            bool is_in_url = at - text >= 3 && strncmp(at - 3, "://", 3) == 0;
+            if (is_another_api(spec, word, is_in_url))
                 return true;
             at += word.len > 0 ? word.len : 1;
         }
@@ -166,7 +160,7 @@ int broker_options_finish(struct spec *spec, struct error *err) {
     size_t kept = 0;
     for (size_t i = 0; i < places->len; i++) {
         const struct key_place *place = &places->items[i];
-        bool applies = has_secret(spec, place->secret);
+        bool applies = secret_refs_have_name(&spec->secrets, span_of(place->secret));
         if (!applies && !place->is_default)
             return error_set(err,
                              "--broker names %s, which is no secret of %s; add --secret %s, or "

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "http/head.h"
+#include "spec/alphabet.h"
 
 #define PLACE_FORM "write NAME=HOST[:PORT], and after it ,header=NAME or ,query=NAME if need be"
 #define RULE_FORM "write 'METHOD HOST[:PORT]/PATH', as in 'GET api.example.com/v1/*'"
@@ -13,14 +14,6 @@ static bool copy_if_it_fits(struct span text, char *to, size_t size) {
     if (text.len == 0 || text.len >= size)
         return false;
     snprintf(to, size, "%.*s", SPAN_ARG(text));
-    return true;
-}
-
-/* Whether each byte is a letter, a digit or one of `others`. */
-static bool is_made_of(const char *text, const char *others) {
-    for (; *text != '\0'; text++)
-        if (!isalnum((unsigned char)*text) && strchr(others, *text) == NULL)
-            return false;
     return true;
 }
 
@@ -46,7 +39,7 @@ static int read_place_name(struct span text, struct key_place *place, struct err
     if (span_find(text, ',') != NULL)
         return error_set(err, "a key goes in one place; keep one header= or query=");
     if (!copy_if_it_fits(text_trim(text), place->name, sizeof place->name) ||
-        !is_made_of(place->name, "-_."))
+        !is_made_of(span_of(place->name), ALNUM "-_."))
         return error_set(err, "that is no name of a header or a parameter; write it like "
                               "header=X-Api-Key or query=key");
     if (!place->is_in_query && is_reserved_header(place->name))
@@ -64,7 +57,7 @@ int key_place_parse(const char *text, struct key_place *place, struct error *err
     bool has_name = span_find(rest, ',') != NULL;
     text_split(&rest, ',', &host);
     if (!copy_if_it_fits(text_trim(secret), place->secret, sizeof place->secret) ||
-        !is_made_of(place->secret, "_") || text_trim(host).len == 0)
+        !is_made_of(span_of(place->secret), ALNUM "_") || text_trim(host).len == 0)
         return error_set(err, "this names no secret and host; " PLACE_FORM);
     AUTO_FREE char *host_text = text_copy(text_trim(host));
     if (host_rule_parse(host_text, false, &place->host, err) < 0)
@@ -89,7 +82,7 @@ bool key_places_have(const struct key_places *places, const char *secret) {
 
 static int read_method(struct span text, struct request_rule *rule, struct error *err) {
     if (!copy_if_it_fits(text, rule->method, sizeof rule->method) ||
-        !(span_is(text, "*") || is_made_of(rule->method, "-")))
+        !(span_is(text, "*") || is_made_of(span_of(rule->method), ALNUM "-")))
         return error_set(err, "'%.*s' is not one method or *; " RULE_FORM,
                          SPAN_ARG(span_head(text, 100)));
     for (char *at = rule->method; *at != '\0'; at++)
@@ -102,7 +95,7 @@ static int read_path_pattern(struct span text, struct request_rule *rule, struct
         return error_set(err, "a path's pattern is at most %d bytes", PATH_PATTERN_BYTES - 1);
     if (strpbrk(rule->path, "?#") != NULL)
         return error_set(err, "a rule judges the path and not the query; drop all from ? or #");
-    if (!is_made_of(rule->path, "/*-._~%!$&'()+,=:@"))
+    if (!is_made_of(span_of(rule->path), ALNUM "/*-._~%!$&'()+,=:@"))
         return error_set(err, "a path's pattern has only * and ** as wildcards, and no spaces; "
                               "percent-encode any other character, and give each rule by itself");
     if (strstr(rule->path, "/../") != NULL || strstr(rule->path, "/./") != NULL ||

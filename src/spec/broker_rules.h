@@ -5,13 +5,14 @@
 #include "spec/hosts.h"
 
 #define BROKER_RULES_MAX 256 /* of each kind */
+#define SECRET_NAME_BYTES 129
 #define PLACE_NAME_BYTES 65
 #define METHOD_BYTES 25
 #define PATH_PATTERN_BYTES 513
 
 /* The one place, in requests to one host, where a secret's placeholder becomes its value. */
 struct key_place {
-    char secret[129];
+    char secret[SECRET_NAME_BYTES];
     struct host_rule host;
     bool is_in_query;
     char name[PLACE_NAME_BYTES]; /* of the header or the query's parameter */
@@ -34,7 +35,8 @@ struct request_rules {
     size_t len;
 };
 
-/* Reads NAME=HOST[:PORT][,header=H|,query=Q]. No error quotes the text, in case it is the key. */
+/* Reads NAME=HOST[:PORT][,header=H|,query=Q]. In case the text is the key itself, an error quotes
+ * only a HOST that has a dot or a colon. */
 int key_place_parse(const char *text, struct key_place *place, struct error *err);
 /* Appends it in that form, with the header always named. */
 void key_place_put(struct buf *out, const struct key_place *place);

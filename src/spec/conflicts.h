@@ -21,7 +21,7 @@ struct ranked_layer {
 
 /* The layers that make up one spec, in the order in which they apply. */
 struct layer_stack {
-    struct ranked_layer items[POLICIES_MAX + 3];
+    struct ranked_layer items[POLICIES_MAX + 3]; /* and the profile, the entry and the flags */
     size_t len;
 };
 

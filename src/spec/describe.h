@@ -1,3 +1,4 @@
+/* A spec as JSON, and the credentials that were written into it. */
 #pragma once
 
 #include "os/jtree.h"

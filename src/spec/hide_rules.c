@@ -139,20 +139,24 @@ static void add_absolute(struct hide_rule *rule, const char *start, const char *
         add_below(rule, real, glob + plain + 1);
 }
 
+/* The folder that a pattern's path starts from, as path_absolute reads it. */
+static const char *starting_folder(const char *text) {
+    if (span_starts(span_of(text), "~/"))
+        return "~";
+    return text[0] == '/' ? "/" : ".";
+}
+
 static void read_pattern(struct hide_rule *rule, const char *text, const char *base) {
     bool is_in_home = span_starts(span_of(text), "~/");
     AUTO_FREE char *tidy = path_tidy("/", text + is_in_home);
     AUTO_FREE char *glob = text_format("%s%s", tidy, text_ends(tidy, "/**") ? "/*" : "");
     rule->wants_folder = text_ends(text, "/");
     rule->name = text_copy(span_of(strrchr(glob, '/') + 1));
-    if (strcspn(text, "/") + rule->wants_folder == strlen(text))
+    bool is_only_a_name = strcspn(text, "/") + rule->wants_folder == strlen(text);
+    if (is_only_a_name)
         return;
     rule->from_top = text_copy(span_of(glob));
-    AUTO_FREE char *start = path_absolute(base,
-                                          is_in_home       ? "~"
-                                          : text[0] == '/' ? "/"
-                                                           : ".",
-                                          NULL);
+    AUTO_FREE char *start = path_absolute(base, starting_folder(text), NULL);
     if (start != NULL)
         add_absolute(rule, start, glob);
 }

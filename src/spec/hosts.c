@@ -44,6 +44,8 @@ static int explain_url(const char *text, struct error *err) {
 }
 
 static int explain_name(const char *text, struct error *err) {
+    if (text[0] == '\0')
+        return error_set(err, "the host's name is empty; write one such as api.example.com");
     if (strcmp(text, "*") == 0)
         return error_set(err, "'*' is not a host; --network public allows every public name");
     if (text[0] == '[' || text[strspn(text, "0123456789abcdefABCDEF.:")] == '\0')

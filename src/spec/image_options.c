@@ -2,12 +2,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "spec/alphabet.h"
 #include "spec/reference.h"
 #include "spec/setters.h"
 
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define DIGITS "0123456789"
-#define ALNUM LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
 #define VALUE_MAX_BYTES 200
 
 /* NAME[=VERSION], as Debian's policy has them. apt reads a hyphen at the end as "remove". */
@@ -20,7 +18,7 @@ static bool is_debian_package(const char *text) {
     if (rest[0] != '=')
         return rest[0] == '\0';
     const char *version = rest + 1;
-    return strspn(version, DIGITS) > 0 && version[strspn(version, ALNUM "+.~:-")] == '\0';
+    return strspn(version, DIGITS) > 0 && is_made_of(span_of(version), ALNUM "+.~:-");
 }
 
 char *absolutize_package(const struct choice *choice, struct error *err) {
@@ -85,7 +83,7 @@ static bool is_python_version(const char *text) {
     if (rest == minor || strlen(text) > strlen("3.100.100"))
         return false;
     return rest[0] == '\0' ||
-           (rest[0] == '.' && rest[1] != '\0' && rest[1 + strspn(rest + 1, DIGITS)] == '\0');
+           (rest[0] == '.' && rest[1] != '\0' && is_made_of(span_of(rest + 1), DIGITS));
 }
 
 int set_python(struct spec *spec, const struct choice *choice, struct error *err) {
@@ -109,7 +107,7 @@ int set_build_from(struct spec *spec, const struct choice *choice, struct error 
     const char *text = choice->text;
     const char *slash = strrchr(text, '/');
     const char *file = slash != NULL ? slash + 1 : text;
-    bool is_path = text[strspn(text, ALNUM "@+._/-")] == '\0' && strlen(text) <= VALUE_MAX_BYTES &&
+    bool is_path = is_made_of(span_of(text), ALNUM "@+._/-") && strlen(text) <= VALUE_MAX_BYTES &&
                    is_plain_folder(span_of(text));
     for (size_t i = 0; is_path && i < COUNT_OF(files); i++)
         if (strcmp(file, files[i]) == 0)

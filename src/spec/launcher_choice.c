@@ -2,17 +2,15 @@
 
 #include "base/text.h"
 #include "os/settings.h"
-
-#define NAMESPACE_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
+#include "spec/alphabet.h"
 
 const char *launcher_kind_name(enum launcher_kind kind) {
     return kind == LAUNCHER_KUBERNETES ? "kubernetes" : "docker";
 }
 
 static bool is_namespace(const char *name) {
-    size_t len = strlen(name);
-    return len > 0 && len <= NAMESPACE_MAX_BYTES && strspn(name, NAMESPACE_LETTERS) == len &&
-           name[0] != '-' && name[len - 1] != '-';
+    return strlen(name) <= NAMESPACE_MAX_BYTES && is_word(span_of(name), LOWER DIGITS "-") &&
+           !text_ends(name, "-");
 }
 
 int launcher_choice_parse(const char *text, struct launcher_choice *choice, struct error *err) {

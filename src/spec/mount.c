@@ -95,6 +95,13 @@ int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *e
     return 0;
 }
 
+int mounts_put_workspace(struct mounts *mounts, const char *source, struct error *err) {
+    AUTO(mount_free) struct mount mount = {.writable = true, .role = MOUNT_WORKSPACE};
+    mount.source = text_copy(span_of(source));
+    mount.target = text_copy(span_of(WORKSPACE_TARGET));
+    return mounts_put(mounts, &mount, err);
+}
+
 const struct mount *mounts_with_role(const struct mounts *mounts, enum mount_role role) {
     for (size_t i = 0; i < mounts->len; i++)
         if (mounts->items[i].role == role)

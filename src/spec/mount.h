@@ -49,6 +49,8 @@ int mount_check_target(const char *target, struct error *err);
 
 /* Adds a copy, in place of any mount with the same target. */
 int mounts_put(struct mounts *mounts, const struct mount *mount, struct error *err);
+/* The same for the workspace, which is writable at WORKSPACE_TARGET. */
+int mounts_put_workspace(struct mounts *mounts, const char *source, struct error *err);
 const struct mount *mounts_with_role(const struct mounts *mounts, enum mount_role role);
 const struct mount *mounts_with_target(const struct mounts *mounts, const char *target);
 /* The later ones move up. */

@@ -37,8 +37,7 @@ struct option {
     bool is_for_servers; /* a policy cannot set it */
 
     bool grants_when_off;   /* for a switch that turns a guard on */
-    bool yields_to_ceiling; /* a ceiling lowers what it grants, rather than refusing the choice
-                             */
+    bool yields_to_ceiling; /* a ceiling lowers what it grants, and does not refuse it */
     /* Every row says what the option lets a server do, or GRANT_NOTHING. Rows may share a kind if
      * they fill the same part of the spec. */
     enum grant_kind grants;

@@ -129,8 +129,8 @@ static int add_local_dependencies(struct own_code *code, struct error *err) {
 int own_manifests_add_referenced(struct own_code *code, struct error *err) {
     if (own_code_manifest(code, "package.json").ptr != NULL)
         return add_local_dependencies(code, err);
-    bool is_requirements =
-        false; /* that file comes last, and what it includes is added behind it */
+    /* requirements.txt is the last manifest so far, and what it includes is added behind it. */
+    bool is_requirements = false;
     for (size_t i = 0; i < code->manifest_count; i++) {
         is_requirements |= strcmp(code->manifests[i].name, "requirements.txt") == 0;
         if (is_requirements && add_included(code, i, err) < 0)

@@ -5,11 +5,12 @@
 #include "base/text.h"
 #include "os/dirs.h"
 #include "os/path.h"
+#include "spec/alphabet.h"
 
-#define VOLUME_NAME_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 #define VOLUME_NAME_MAX_BYTES 128
 
-/* The folder's path in our data folder. The caller frees it. */
+/* A private folder's path, relative to mcp-box's own DIR_DATA. `top` sets each kind of folder
+ * apart, and is "" or ends in a slash. The caller frees the path. */
 static char *name_folder(const struct spec *spec, bool has_entry, const char *top) {
     /* A package has one folder, whether it is named as a source or by its profile. */
     char owner[sizeof spec->name];
@@ -43,7 +44,7 @@ static int add_data(struct spec *spec, bool has_entry, struct error *err) {
 
 int add_volume(struct spec *spec, const struct choice *choice, struct error *err) {
     const char *text = choice->text;
-    size_t name_len = strspn(text, VOLUME_NAME_BYTES);
+    size_t name_len = strspn(text, ALNUM "_.-");
     if (!isalnum((unsigned char)text[0]) || name_len > VOLUME_NAME_MAX_BYTES ||
         !span_starts(span_of(text + name_len), ":/") || strchr(text + name_len + 1, ':') != NULL)
         return error_set(
@@ -60,7 +61,7 @@ int add_volume(struct spec *spec, const struct choice *choice, struct error *err
 /* A volume lies outside the data folder, where a box could swap it for a link. */
 static int mount_volume(struct spec *spec, bool has_entry, const char *volume, struct error *err) {
     AUTO_FREE char *folder = name_folder(spec, has_entry, "volumes/");
-    AUTO_FREE char *name = text_format("%s/%.*s", folder, (int)strcspn(volume, ":"), volume);
+    AUTO_FREE char *name = text_format("%s/%.*s", folder, SPAN_ARG(text_before(volume, ":")));
     AUTO_FREE char *target = text_copy(span_of(strchr(volume, ':') + 1));
     const struct mount *rival = mounts_with_target(&spec->mounts, target);
     /* A profile may have asked for /data, where a `docker run` line puts its volume. */

@@ -43,11 +43,5 @@ int project_add_workspace(struct spec *spec, struct error *err) {
     AUTO_FREE char *folder = path_absolute(NULL, ".", err);
     if (folder == NULL)
         return error_wrap(err, "cannot find the project");
-    if (!project_can_be(folder))
-        return 0;
-    struct mount mount = {.source = folder,
-                          .target = (char[]){WORKSPACE_TARGET},
-                          .writable = true,
-                          .role = MOUNT_WORKSPACE};
-    return mounts_put(&spec->mounts, &mount, err);
+    return project_can_be(folder) ? mounts_put_workspace(&spec->mounts, folder, err) : 0;
 }

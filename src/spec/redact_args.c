@@ -1,9 +1,9 @@
 #include "spec/redact_args.h"
 
 #include "base/text.h"
+#include "spec/alphabet.h"
 
-#define DIGITS "0123456789"
-#define WORD_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-."
+#define WORD_BYTES ALNUM "_-."
 #define BLANKS " \t\r\n"
 #define LOGIN_MAX_BYTES (8 * KIB) /* bounds the search for an "@" */
 #define TOKEN_MIN_BYTES 20
@@ -44,6 +44,11 @@ static bool next_name_part(struct span *rest, struct span *part) {
     return part->len > 0;
 }
 
+static bool ends_in_any_case(struct span text, const char *ending) {
+    size_t len = strlen(ending);
+    return text.len >= len && text_is_in_any_case(span_skip(text, text.len - len), ending);
+}
+
 bool redact_name_is_secret(struct span name) {
     /* Each may end a word of the name, as in APIKEY. */
     static const char *const endings[] = {
@@ -52,8 +57,7 @@ bool redact_name_is_secret(struct span name) {
         "headers", "authorization", "credentials", "webhook",    "bearer"};
     for (struct span part; next_name_part(&name, &part);)
         for (size_t i = 0; i < COUNT_OF(endings); i++)
-            if (text_is_in_any_case(
-                    span_skip(part, part.len - min_size(part.len, strlen(endings[i]))), endings[i]))
+            if (ends_in_any_case(part, endings[i]))
                 return true;
     return false;
 }
@@ -173,8 +177,8 @@ static struct span find_at_word(char before, struct span word, struct span rest)
         return word;
     if (span_starts(rest, "://"))
         return find_in_url(word, span_skip(rest, strlen("://")));
-    if (text_is_in_any_case(word, "thin") &&
-        span_starts(rest, ":")) /* jdbc:oracle:thin:USER/PASSWORD@ */
+    /* Oracle's form is jdbc:oracle:thin:USER/PASSWORD@HOST. */
+    if (text_is_in_any_case(word, "thin") && span_starts(rest, ":"))
         return find_login_password(span_skip(rest, 1), '/');
     if (is_user_flag(word) && starts_with_one_of(rest, " ="))
         return find_after_user(take_value(skip_while(rest, " ="), BLANKS));

@@ -1,17 +1,9 @@
 #include "spec/reference.h"
 
 #include "base/text.h"
+#include "spec/alphabet.h"
 
-#define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
-#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ" LOWER_AND_DIGITS
 #define TAG_MAX_BYTES 128
-
-static bool is_made_of(struct span text, const char *allowed) {
-    for (size_t i = 0; i < text.len; i++)
-        if (span_find(span_of(allowed), text.ptr[i]) == NULL)
-            return false;
-    return text.len > 0;
-}
 
 bool reference_is_sha256(struct span text) {
     return text.len == 64 && is_made_of(text, "0123456789abcdef");
@@ -20,8 +12,7 @@ bool reference_is_sha256(struct span text) {
 static bool is_path(struct span path) {
     struct span part;
     for (struct span rest = path; text_split(&rest, '/', &part);)
-        if (!is_made_of(span_head(part, 1), LOWER_AND_DIGITS) ||
-            !is_made_of(part, LOWER_AND_DIGITS "._-"))
+        if (!is_word(part, LOWER DIGITS "._-"))
             return false;
     return path.len > 0 && path.ptr[path.len - 1] != '/';
 }
@@ -37,8 +28,11 @@ static bool cut(struct span *text, char separator, struct span *after) {
 }
 
 static bool is_host(struct span text) {
-    return is_made_of(span_head(text, 1), LETTERS_AND_DIGITS) &&
-           is_made_of(text, LETTERS_AND_DIGITS ".:-");
+    return is_word(text, ALNUM ".:-");
+}
+
+static bool is_tag(struct span text) {
+    return text.len > 0 && text.len <= TAG_MAX_BYTES && is_made_of(text, ALNUM "._-");
 }
 
 /* As Docker has it, a first step names a host if it has a dot or a port, or is localhost. */
@@ -62,8 +56,7 @@ const char *reference_split(const char *text, struct reference *reference) {
     if ((has_host && !is_host(reference->host)) || !is_path(reference->path) ||
         strlen(text) > REFERENCE_MAX_BYTES)
         return "that is no image's name (they are in lower case)";
-    if (has_tag && (reference->tag.len > TAG_MAX_BYTES ||
-                    !is_made_of(reference->tag, LETTERS_AND_DIGITS "._-")))
+    if (has_tag && !is_tag(reference->tag))
         return "that is no tag";
     if (has_digest && !(span_starts(reference->digest, "sha256:") &&
                         reference_is_sha256(span_skip(reference->digest, strlen("sha256:")))))

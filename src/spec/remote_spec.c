@@ -93,12 +93,9 @@ int add_header(struct spec *spec, const struct choice *choice, struct error *err
     return 0;
 }
 
-static struct span find_secret(const void *context, struct span name) {
-    const struct secret_refs *secrets = context;
-    for (size_t i = 0; i < secrets->len; i++)
-        if (span_is(name, secrets->items[i].name))
-            return span_of("");
-    return SPAN_NONE;
+/* Marks are only checked here, so every secret that exists has an empty value. */
+static struct span find_secret(const void *secrets, struct span name) {
+    return secret_refs_have_name(secrets, name) ? span_of("") : SPAN_NONE;
 }
 
 static int check_marks(const struct spec *spec, const char *text, struct error *err) {
@@ -107,13 +104,11 @@ static int check_marks(const struct spec *spec, const char *text, struct error *
 }
 
 int remote_spec_check(const struct spec *spec, struct error *err) {
+    if (!spec_is_remote(spec) && spec->headers.len > 0)
+        return error_set(err, "headers are for a remote server, and '%s' runs in a box; drop them",
+                         spec->label);
     if (!spec_is_remote(spec))
-        return spec->headers.len == 0
-                   ? 0
-                   : error_set(err,
-                               "headers are for a remote server, and '%s' runs in a box; "
-                               "drop them",
-                               spec->label);
+        return 0;
     if (spec->command.len > 0 || spec->args.len > 0)
         return error_set(err, "'%s' is a remote server, which takes no words after --; drop them",
                          spec->label);

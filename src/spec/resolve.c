@@ -106,21 +106,31 @@ static int apply_to_remote(const struct ranked_layer *in, struct spec *spec, str
     return 0;
 }
 
+/* Also lists the policies in the spec. */
+static int stack_layers(const struct specset *specset, const struct server_origin *origin,
+                        const struct layer *flags, struct layer_stack *stack, struct spec *spec,
+                        struct error *err) {
+    const struct layer *naming[] = {layer_of(origin->profile), layer_of(origin->entry), flags};
+    push(stack, layer_of(origin->profile), RANK_PROFILE, NULL);
+    for (size_t i = 0; i < COUNT_OF(naming); i++)
+        if (push_policies(specset, naming[i], stack, spec, err) < 0)
+            return -1;
+    push(stack, layer_of(origin->entry), RANK_EXPLICIT, NULL);
+    push(stack, flags, RANK_EXPLICIT, NULL);
+    return 0;
+}
+
 static int apply_layers(const struct specset *specset, const struct server_origin *origin,
                         const struct layer *flags, struct spec *spec, struct error *err) {
-    const struct layer *naming[] = {layer_of(origin->profile), layer_of(origin->entry), flags};
     struct layer_stack stack = {0};
-    push(&stack, layer_of(origin->profile), RANK_PROFILE, NULL);
-    for (size_t i = 0; i < COUNT_OF(naming); i++)
-        if (push_policies(specset, naming[i], &stack, spec, err) < 0)
-            return -1;
-    push(&stack, layer_of(origin->entry), RANK_EXPLICIT, NULL);
-    push(&stack, flags, RANK_EXPLICIT, NULL);
-    for (size_t i = 0; spec_is_remote(spec) && i < stack.len; i++)
-        if (apply_to_remote(&stack.items[i], spec, err) < 0)
-            return -1;
-    if (spec_is_remote(spec))
+    if (stack_layers(specset, origin, flags, &stack, spec, err) < 0)
+        return -1;
+    if (spec_is_remote(spec)) {
+        for (size_t i = 0; i < stack.len; i++)
+            if (apply_to_remote(&stack.items[i], spec, err) < 0)
+                return -1;
         return 0;
+    }
     for (size_t i = 0; i < stack.len; i++) {
         if (apply_layer(stack.items[i].layer, spec, err) < 0)
             return -1;

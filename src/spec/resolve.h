@@ -10,7 +10,7 @@ struct overrides {
     bool exec;               /* the words are a command, whatever they look like */
     bool is_preview;         /* only to be looked at: the host's variables are not read */
     bool starts_no_server;   /* so one that serves its mounts needs no folder */
-    bool is_lazy_by_default; /* if neither the spec nor MCP_BOX_LAZY says */
+    bool is_lazy_by_default; /* its client is `serve`; the spec and MCP_BOX_LAZY come first */
     const char *pin;         /* what `mcp-box lock` has chosen to install, as JSON; or NULL */
 };
 

@@ -74,6 +74,13 @@ void secret_refs_put(struct secret_refs *refs, const struct secret_ref *ref) {
     *ARRAY_ADD(refs->items, refs->len) = copy_of(ref);
 }
 
+bool secret_refs_have_name(const struct secret_refs *refs, struct span name) {
+    for (size_t i = 0; i < refs->len; i++)
+        if (span_is(name, refs->items[i].name))
+            return true;
+    return false;
+}
+
 bool secret_refs_have_source(const struct secret_refs *refs, const struct secret_ref *ref) {
     for (size_t i = 0; i < refs->len; i++)
         if (refs->items[i].from == ref->from && strcmp(refs->items[i].where, ref->where) == 0)

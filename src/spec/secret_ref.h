@@ -37,5 +37,6 @@ void secret_source_put(struct buf *out, enum secret_from from, const char *where
 void secret_refs_put(struct secret_refs *refs, const struct secret_ref *ref);
 /* Adds a copy, unless the list has a reference with the same source. */
 void secret_refs_add_source(struct secret_refs *refs, const struct secret_ref *ref);
+bool secret_refs_have_name(const struct secret_refs *refs, struct span name);
 bool secret_refs_have_source(const struct secret_refs *refs, const struct secret_ref *ref);
 void secret_refs_free(struct secret_refs *refs);

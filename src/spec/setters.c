@@ -3,9 +3,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "os/path.h"
+#include "spec/alphabet.h"
 #include "spec/values.h"
-
-#define RUNTIME_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 static void *field_of(struct spec *spec, const struct choice *choice) {
     return (char *)spec + choice->option->field;
@@ -38,8 +37,8 @@ int set_launcher(struct spec *spec, const struct choice *choice, struct error *e
 }
 
 int set_runtime(struct spec *spec, const struct choice *choice, struct error *err) {
-    size_t len = strlen(choice->text);
-    if (len == 0 || len > NAME_MAX_BYTES || strspn(choice->text, RUNTIME_NAME_LETTERS) != len)
+    struct span name = span_of(choice->text);
+    if (name.len == 0 || name.len > NAME_MAX_BYTES || !is_made_of(name, ALNUM "._-"))
         return error_set(
             err,
             "'%.100s' is not a runtime's name; give one that `docker info` lists, such as runsc",
@@ -146,13 +145,7 @@ char *absolutize_workspace(const struct choice *choice, struct error *err) {
 
 int set_workspace(struct spec *spec, const struct choice *choice, struct error *err) {
     AUTO_FREE char *source = absolutize_workspace(choice, err);
-    if (source == NULL)
-        return -1;
-    struct mount mount = {.source = source,
-                          .target = (char[]){WORKSPACE_TARGET},
-                          .writable = true,
-                          .role = MOUNT_WORKSPACE};
-    return mounts_put(&spec->mounts, &mount, err);
+    return source != NULL ? mounts_put_workspace(&spec->mounts, source, err) : -1;
 }
 
 char *absolutize_mount(const struct choice *choice, struct error *err) {

@@ -4,13 +4,13 @@
 #include "spec/option.h"
 
 /* These work on whichever field the option's row names. */
-setter set_switch, set_tristate, set_text, set_launcher, set_runtime;
+setter set_switch, set_tristate, set_text;
 setter set_ceiling;  /* a switch that no later choice turns off */
 setter replace_list; /* a later layer's items replace an earlier one's */
 setter add_item, add_tool_pattern, add_path_pattern;
 clearer clear_list;
 
-setter set_command, set_bin;
+setter set_command, set_bin, set_launcher, set_runtime;
 setter set_workspace, add_mount, add_hidden, set_data;
 setter set_network, add_host, add_private_host, add_telemetry_host;
 setter add_published_port, set_server_http;

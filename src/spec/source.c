@@ -7,11 +7,8 @@
 #include "base/utf8.h"
 #include "os/path.h"
 #include "os/url.h"
+#include "spec/alphabet.h"
 #include "spec/reference.h"
-
-#define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define DIGITS "0123456789"
-#define ALNUM LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
 
 #define SHOWN_PREFIX_BYTES 24
 
@@ -25,18 +22,6 @@ struct parts {
 static void parts_free(struct parts *parts) {
     buf_free(&parts->package);
     buf_free(&parts->version);
-}
-
-static bool is_made_of(struct span text, const char *allowed) {
-    for (size_t i = 0; i < text.len; i++)
-        if (strchr(allowed, text.ptr[i]) == NULL)
-            return false;
-    return true;
-}
-
-/* Starts with a letter or digit, so that no program takes it for a flag or a path. */
-static bool is_word(struct span text, const char *allowed) {
-    return text.len > 0 && isalnum((unsigned char)text.ptr[0]) && is_made_of(text, allowed);
 }
 
 /* A password in a source's URL would be shown in messages, and written to logs and locks. */

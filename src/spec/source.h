@@ -1,5 +1,5 @@
-/* Where a server comes from: a built-in, or what follows npm:, pypi:, image:, git:, nix: or dir:.
- */
+/* Where a server comes from: a built-in, a remote server's URL, or what follows npm:, pypi:,
+ * image:, git:, nix: or dir:. */
 #pragma once
 
 #include "base/error.h"

@@ -3,23 +3,32 @@
 #include <ctype.h>
 
 void spec_free(struct spec *spec) {
+    struct strv *lists[] = {
+        &spec->policies,
+        &spec->command,
+        &spec->args,
+        &spec->default_args.add,
+        &spec->default_args.unless,
+        &spec->env,
+        &spec->inherited,
+        &spec->headers,
+        &spec->volumes,
+        &spec->unprotect,
+        &spec->own_files,
+        &spec->tools.allow,
+        &spec->tools.deny,
+        &spec->tools.writing,
+        &spec->tools.ask,
+        &spec->locked.tools,
+        &spec->locked.digests,
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        strv_free(lists[i]);
     source_free(&spec->source);
-    strv_free(&spec->locked.tools);
-    strv_free(&spec->locked.digests);
     free(spec->description);
-    strv_free(&spec->volumes);
     free(spec->runtime);
     free(spec->trial.tool);
     free(spec->trial.arguments);
-    strv_free(&spec->default_args.add);
-    strv_free(&spec->default_args.unless);
-    struct strv *lists[] = {&spec->policies,      &spec->command,     &spec->args,
-                            &spec->env,           &spec->inherited,   &spec->unprotect,
-                            &spec->own_files,     &spec->tools.allow, &spec->tools.deny,
-                            &spec->tools.writing, &spec->tools.ask};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        strv_free(lists[i]);
-    strv_free(&spec->headers);
     secret_refs_free(&spec->secrets);
     secret_refs_free(&spec->known_secrets);
     host_rules_free(&spec->hosts);

@@ -171,33 +171,44 @@ static int unknown_key(struct spec_reading *reader, const yaml_node_t *key, cons
     return yaml_file_blame(&reader->yaml, key, err);
 }
 
-static int read_option(void *context, const yaml_node_t *key, const yaml_node_t *value,
-                       struct error *err) {
+static int read_option(struct spec_reading *reader, const struct option *option,
+                       const yaml_node_t *key, const yaml_node_t *value, struct error *err) {
+    if (layer_find(&reader->entry->layer, option->key) != NULL) {
+        error_format(err, "'%s' is given twice; keep one", option->key);
+        return yaml_file_blame(&reader->yaml, key, err);
+    }
+    if (option->is_for_servers && reader->kind == ENTRY_POLICY) {
+        error_format(err, "a policy cannot set '%s'; put it in a server's entry", option->key);
+        return yaml_file_blame(&reader->yaml, key, err);
+    }
+    reader->option = option;
+    return read_value(reader, value, err);
+}
+
+/* Whether it is what some options' keys have before their dot, such as "limits". */
+static bool is_group(const char *name) {
+    for (size_t i = 0; i < option_count; i++)
+        if (span_starts(span_of(options[i].key), name) && options[i].key[strlen(name)] == '.')
+            return true;
+    return false;
+}
+
+/* Reads a key of an entry, or of a group in one. */
+static int read_key(void *context, const yaml_node_t *key, const yaml_node_t *value,
+                    struct error *err) {
     struct spec_reading *reader = context;
     const char *group = reader->group;
     char name[KEY_MAX_BYTES];
     snprintf(name, sizeof name, "%s%s%s", group ? group : "", group ? "." : "", yaml_text(key));
-    for (size_t i = 0; i < option_count; i++) {
-        reader->option = &options[i];
-        struct span known = span_of(options[i].key);
-        if (span_is(known, name) && layer_find(&reader->entry->layer, name) != NULL) {
-            error_format(err, "'%s' is given twice; keep one", name);
-            return yaml_file_blame(&reader->yaml, key, err);
-        }
-        if (span_is(known, name) && options[i].is_for_servers && reader->kind == ENTRY_POLICY) {
-            error_format(err, "a policy cannot set '%s'; put it in a server's entry", name);
-            return yaml_file_blame(&reader->yaml, key, err);
-        }
-        if (span_is(known, name))
-            return read_value(reader, value, err);
-        if (group == NULL && span_starts(known, name) && known.ptr[strlen(name)] == '.') {
-            reader->group = yaml_text(key);
-            int result = yaml_file_each(&reader->yaml, value, name, read_option, reader, err);
-            reader->group = NULL;
-            return result;
-        }
-    }
-    return unknown_key(reader, key, name, err);
+    const struct option *option = option_find(name);
+    if (option != NULL)
+        return read_option(reader, option, key, value, err);
+    if (group != NULL || !is_group(name))
+        return unknown_key(reader, key, name, err);
+    reader->group = yaml_text(key);
+    int result = yaml_file_each(&reader->yaml, value, name, read_key, reader, err);
+    reader->group = NULL;
+    return result;
 }
 
 static int read_entry(void *context, const yaml_node_t *key, const yaml_node_t *value,
@@ -208,7 +219,7 @@ static int read_entry(void *context, const yaml_node_t *key, const yaml_node_t *
     if (reader->entry == NULL)
         return yaml_file_blame(&reader->yaml, key, err);
     reader->entry->origin = text_format("%s:%zu", reader->file->path, key->start_mark.line + 1);
-    return yaml_file_each(&reader->yaml, value, yaml_text(key), read_option, reader, err);
+    return yaml_file_each(&reader->yaml, value, yaml_text(key), read_key, reader, err);
 }
 
 static bool is_section(const char *name) {

@@ -1,8 +1,7 @@
 #include "spec/specset.h"
 
-#include <unistd.h>
-
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 

@@ -26,7 +26,7 @@ struct entry {
     char name[NAME_MAX_BYTES + 1];
     char *origin; /* for messages: "FILE:LINE" */
     enum tier tier;
-    bool is_builtin;
+    bool is_builtin;      /* its tier is TIER_BUILTIN */
     bool keeps_real_keys; /* its lock has them in the box, so its profile brokers none */
     bool is_profile_held; /* its package gives it no profile; see trust/held_profiles.h */
     struct layer layer;

@@ -67,6 +67,20 @@ TEST(the_schema_has_the_keys_and_shapes_of_the_options) {
     ck_assert_uint_eq(count_keys(server), option_count);
 }
 
+TEST(the_manual_says_which_keys_a_policy_takes) {
+    AUTO_BUF struct buf text = {0};
+    read_from_checkout("docs/spec.md", &text);
+    const char *second_table = strstr(buf_str(&text), "a policy takes them too");
+    ck_assert_ptr_nonnull(second_table);
+    for (const struct option *option = options; option < options + option_count; option++) {
+        AUTO_BUF struct buf start = {0};
+        buf_printf(&start, "\n| `%s` |", option->key);
+        const char *row = strstr(buf_str(&text), buf_str(&start));
+        ck_assert_msg(row != NULL && (row < second_table) == option->is_for_servers,
+                      "docs/spec.md has %s in the wrong table", option->key);
+    }
+}
+
 TEST(the_manual_has_a_row_for_every_key) {
     AUTO_BUF struct buf text = {0};
     read_from_checkout("docs/spec.md", &text);

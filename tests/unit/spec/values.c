@@ -79,6 +79,7 @@ TEST(a_wrong_host_entry_shows_the_right_form) {
         {"*.localhost:3000", "write localhost:3000"},
         {"0.0.0.0:3000", "localhost:PORT for this machine"},
         {"*", "--network public"},
+        {"", "is empty"},
         {"a.*.test", "not a host's name"},
         {"a.test,b.test", "one to a flag"},
         {"a.test:0", "not a port"},
