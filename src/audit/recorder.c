@@ -48,12 +48,6 @@ static void add_text(struct buf *fields, const char *name, struct span text) {
     json_put_string(fields, text);
 }
 
-static void write_text(struct recorder *recorder, const char *event, struct span text) {
-    AUTO_BUF struct buf fields = {0};
-    add_text(&fields, "text", text);
-    write_or_lose(recorder, event, &fields);
-}
-
 /* A box whose random ID already has a log gets another ID. */
 static int open_log(struct recorder *recorder, struct error *err) {
     for (int attempt = 1; audit_open(&recorder->log, recorder->plan->id, err) < 0; attempt++) {
@@ -144,7 +138,9 @@ int recorder_call_begins(struct recorder *recorder, const char *tool, struct spa
 }
 
 void recorder_warn(struct recorder *recorder, struct span text) {
-    write_text(recorder, "warning", text);
+    AUTO_BUF struct buf fields = {0};
+    add_text(&fields, "text", text);
+    write_or_lose(recorder, "warning", &fields);
     stderr_writer_line(recorder->errors, "mcp-box: warning: ", text);
 }
 
@@ -214,8 +210,10 @@ static void end_stderr_line(struct recorder *recorder) {
     redact_known(&recorder->typed_secrets, buf_view(&recorder->stderr_line), &redacted);
     buf_clear(&recorder->stderr_line);
     struct span line = utf8_head(buf_view(&redacted), STDERR_LINE_MAX_BYTES);
-    if (line.len > 0 && spend_on_box(recorder, line.len))
-        write_text(recorder, "stderr", line);
+    AUTO_BUF struct buf fields = {0};
+    add_text(&fields, "text", line);
+    if (line.len > 0 && spend_on_box(recorder, fields.len))
+        write_or_lose(recorder, "stderr", &fields);
 }
 
 void recorder_stderr(struct recorder *recorder, struct span text) {
