@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "image/base.h"
 #include "image/dockerfile.h"
+#include "image/nix_closure.h"
 #include "image/progress.h"
 #include "image/read_file.h"
 #include "os/dirs.h"
@@ -37,14 +38,14 @@ static int build(const struct image_job *job, const char *parent, const struct r
                  const struct addition *addition, const char *tag, struct error *err) {
     if (addition->announcement != NULL)
         progress_report(PROGRESS_STEP, "%s", addition->announcement);
+    enum build_kind kind = job->source->base != NULL ? BUILD_SCRIPTS : BUILD_OURS;
     struct dockerfile_options options = {.recipe = recipe,
                                          .base = parent,
                                          .folder = addition->folder,
                                          .add_files = addition->add_files,
                                          .files = addition->files,
                                          .tag = tag,
-                                         .kind =
-                                             job->source->base != NULL ? BUILD_SCRIPTS : BUILD_OURS,
+                                         .kind = kind,
                                          .ignores_cache = job->refresh == REFRESH_AFRESH,
                                          .is_quiet = true};
     return dockerfile_build(job->engine, &options, err);
@@ -154,7 +155,7 @@ static char *add_from_nix(const struct image_job *job, const char *parent,
     if (installables->len == 0)
         return text_copy(span_of(parent));
     AUTO(nix_packages_free) struct nix_packages packages = {0};
-    if (nix_packages_build(job, installables, &packages, err) < 0)
+    if (nix_packages_build(job->engine, installables, &packages, err) < 0)
         return NULL;
     AUTO_BUF struct buf paths = {0};
     for (size_t i = 0; i < packages.len; i++)

@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -39,8 +38,6 @@ static const char *value_of(const struct argument *argument, const cJSON *docker
         return setting_text(argument->setting);
     if (argument->docker_key != NULL && jtree_text(docker_proxies, argument->docker_key)[0] != '\0')
         return jtree_text(docker_proxies, argument->docker_key);
-    if (argument->variables[0] == NULL)
-        return NULL;
     return env_or(argument->variables[0], env_get(argument->variables[1]));
 }
 

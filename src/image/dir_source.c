@@ -61,8 +61,8 @@ static int add_manifests(struct tar *tar, const void *context, struct error *err
     const struct own_code *code = context;
     for (size_t i = 0; i < code->manifest_count; i++) {
         AUTO_FREE char *path = text_format("source/%s", code->manifests[i].name);
-        if (tar_add_file(tar, path, own_code_manifest(code, code->manifests[i].name), false, err) <
-            0)
+        struct span contents = own_code_manifest(code, code->manifests[i].name);
+        if (tar_add_file(tar, path, contents, false, err) < 0)
             return -1;
     }
     return 0;
@@ -81,15 +81,15 @@ static int install_node(struct image_job *job, const struct own_code *code, stru
     struct own_node project = {.code = code, .runner = own_start_runner(job->source, code)};
     project.has_dev = own_node_wants_dev(code);
     struct error cause;
-    if (package_source_install(job, recipes[LANGUAGE_NODE], own_node_add_files, &project, &cause) ==
-        0)
+    const char *recipe = recipes[LANGUAGE_NODE];
+    if (package_source_install(job, recipe, own_node_add_files, &project, &cause) == 0)
         return 0;
     if (!project.has_dev)
         return error_copy(err, &cause);
     progress_report(PROGRESS_STEP, "%.*s; trying without its devDependencies",
                     SPAN_ARG(error_cause(&cause)));
     project.has_dev = false;
-    return package_source_install(job, recipes[LANGUAGE_NODE], own_node_add_files, &project, err);
+    return package_source_install(job, recipe, own_node_add_files, &project, err);
 }
 
 int dir_source_make(struct image_job *job, struct error *err) {

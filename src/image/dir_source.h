@@ -8,7 +8,8 @@
 /* In a pin: the digest of the manifests that its packages were resolved from. */
 #define PIN_MANIFESTS "manifests"
 
-/* Of all in the source's folder that decides what its image holds. `recipe` may be NULL. */
+/* Gives the digest of all in the source's folder that decides what its image holds, and the name of
+ * the recipe for its language. `recipe` may be NULL. */
 int dir_source_identify(const struct source *source, struct digest *digest, const char **recipe,
                         struct error *err);
 

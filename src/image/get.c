@@ -5,40 +5,18 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "image/builtin.h"
-#include "image/dockerfile.h"
-#include "image/job.h"
+#include "image/draft.h"
 #include "image/metadata.h"
 #include "image/progress.h"
 #include "image/pulled_source.h"
-#include "image/read_file.h"
 #include "image/tag.h"
 #include "image/worker.h"
 #include "os/dirs.h"
 #include "os/settings.h"
+#include "os/sha256.h"
 #include "spec/image_options.h"
 
 #define PIN_MAX_BYTES (4 * MIB)
-#define METADATA_MAX_BYTES (60 * KIB) /* a label has to fit in a Dockerfile's line */
-
-static int make_draft(struct image_job *job, struct error *err) {
-    switch (job->source->kind) {
-    case SOURCE_BUILTIN:
-        return builtin_make_with_additions(job, err);
-    case SOURCE_NPM:
-    case SOURCE_PYPI:
-        return package_source_make(job, err);
-    case SOURCE_IMAGE:
-        return pulled_source_make(job, err);
-    case SOURCE_GIT:
-        return git_source_make(job, err);
-    case SOURCE_NIX:
-        return nix_source_make(job, err);
-    case SOURCE_DIR:
-        return dir_source_make(job, err);
-    default:
-        return error_set(err, "%s has no image", job->source->text);
-    }
-}
 
 /* The worker's arguments. An option that is not set is "". */
 enum {
@@ -50,8 +28,8 @@ enum {
     WORD_BASE,
     WORD_PYTHON,
     WORD_BUILD_FROM,
-    WORD_PACKAGES, /* one a line, as the next */
-    WORD_WITH,
+    WORD_PACKAGES, /* one a line */
+    WORD_WITH,     /* one a line */
     WORD_COUNT
 };
 
@@ -176,69 +154,6 @@ int image_keep(const struct engine *engine, const struct source *pinned, const s
     return image_tag(engine, image->tag, tag, err) < 0 ? -1 : add_alias(engine, pinned, tag, err);
 }
 
-static int add_relabelling_dockerfile(struct tar *tar, const void *context, struct error *err) {
-    const struct image_job *job = context;
-    AUTO_BUF struct buf text = {0};
-    buf_printf(&text, "FROM %s\n", job->draft);
-    image_metadata_put_entry_point(job->metadata, &text);
-    return tar_add_file(tar, "Dockerfile", buf_view(&text), false, err);
-}
-
-static int tag_with_label(const struct image_job *job, const char *tag, struct error *err) {
-    AUTO_JTREE cJSON *labels = image_metadata_labels(job->metadata);
-    if (strlen(jtree_text(labels, LABEL_METADATA)) > METADATA_MAX_BYTES)
-        return error_set(err, "the names of its programs are over %zu KiB",
-                         METADATA_MAX_BYTES / KIB);
-    struct dockerfile_options options = {.add_files = add_relabelling_dockerfile,
-                                         .files = job,
-                                         .tag = tag,
-                                         .labels = labels,
-                                         .kind = BUILD_FOREIGN,
-                                         .is_quiet = true};
-    return dockerfile_build(job->engine, &options, err);
-}
-
-static void note_source(struct image_job *job) {
-    const struct source *source = job->source;
-    AUTO_BUF struct buf choices = {0};
-    source_put_choices(source, &choices);
-    if (choices.len > 0)
-        cJSON_AddStringToObject(job->pin, PIN_CHOICES, buf_str(&choices));
-    cJSON_AddStringToObject(job->metadata, "from", source->text);
-    cJSON_AddArrayToObject(job->metadata, "additions");
-    jtree_add_strings(job->metadata, "packages", &source->packages);
-    if (source->base != NULL)
-        cJSON_AddStringToObject(job->metadata, "base", source->base);
-}
-
-/* Only a whole, vetted image gets the tag that runs look for. */
-static int make_and_tag(struct image_job *job, const char *tag, struct error *err) {
-    note_source(job);
-    if (make_draft(job, err) < 0)
-        return -1;
-    if (image_vet(job->engine, job->draft, err) < 0)
-        return -1;
-    return job->needs_no_label ? image_tag(job->engine, job->draft, tag, err)
-                               : tag_with_label(job, tag, err);
-}
-
-/* For an image that holds other people's files, which is any but a plain built-in's. */
-static int make_through_draft(struct image_job job, const char *tag, struct error *err) {
-    const struct source *source = job.source;
-    AUTO_JTREE cJSON *wanted = source->pin != NULL ? cJSON_Parse(source->pin) : NULL;
-    if (source->pin != NULL && wanted == NULL)
-        return error_set(err, "cannot read the lock's pin");
-    AUTO_JTREE cJSON *metadata = cJSON_CreateObject();
-    AUTO_FREE char *draft = image_draft_tag(job.engine, tag, "draft");
-    job.wanted = wanted;
-    job.draft = draft;
-    job.metadata = metadata;
-    job.pin = cJSON_AddObjectToObject(metadata, "pin");
-    int result = make_and_tag(&job, tag, err);
-    image_untag(job.engine, draft);
-    return result < 0 ? -1 : add_alias(job.engine, source, tag, err);
-}
-
 static char *copy_unless_empty(const char *word) {
     return word[0] != '\0' ? text_copy(span_of(word)) : NULL;
 }
@@ -313,7 +228,9 @@ int image_get_as_worker(const struct strv *words, struct error *err) {
     AUTO_IMAGE struct image former = {0};
     if (job.refresh != REFRESH_NEVER && image_find_source(&engine, &source, &former, err) < 0)
         return -1;
-    if (make_through_draft(job, image.tag, err) < 0)
+    if (draft_make_image(job, image.tag, err) < 0)
+        return -1;
+    if (add_alias(&engine, &source, image.tag, err) < 0)
         return -1;
     if (image_find_source(&engine, &source, &image, err) < 0)
         return -1;

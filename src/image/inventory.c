@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "image/recipe.h"
 #include "os/jtree.h"
 #include "os/path.h"
@@ -52,7 +53,8 @@ static int check_layer(const struct inventory_file *layer, const char *listed, s
     /* The listed digest is of the unpacked layer, which the engine checks as it unpacks. */
     if (layer->is_compressed)
         return check_name(layer, err);
-    if (!span_starts(span_of(listed), "sha256:") || strcmp(listed + 7, layer->digest.hex) != 0)
+    AUTO_FREE char *actual = text_format("sha256:%s", layer->digest.hex);
+    if (strcmp(listed, actual) != 0)
         return error_set(err, "the layer '%s' does not match its digest", layer->path + 1);
     return 0;
 }

@@ -1,10 +1,9 @@
-/* The making of one image, in the worker. get.c chooses by the kind of source. A plain
+/* The making of one image, in the worker. draft.c chooses by the kind of source. A plain
  * built-in gets its recipe's tag at once. Anything else leaves an image under the name `draft`, and
  * fills in its metadata (see metadata.h). */
 #pragma once
 
 #include "image/image.h"
-#include "image/nix.h"
 #include "os/tar.h"
 #include "spec/source.h"
 
@@ -40,14 +39,3 @@ int package_source_install(struct image_job *job, const char *recipe_name, tar_f
                            const void *project, struct error *err);
 /* Builds an installable, and makes an image of its closure. Returns as nix_build does. */
 int nix_source_build(struct image_job *job, const char *installable, struct error *err);
-
-/* What a source's nix: packages are built to. Start with {0}. */
-struct nix_packages {
-    struct nix_result *results;
-    size_t len;
-    struct strv closure; /* of them all, each path once */
-};
-
-int nix_packages_build(const struct image_job *job, const struct strv *installables,
-                       struct nix_packages *packages, struct error *err);
-void nix_packages_free(struct nix_packages *packages);

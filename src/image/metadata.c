@@ -96,7 +96,8 @@ static void add_usual_command(const struct image *image, struct strv *command) {
     const char *recipe = jtree_text(jtree_get(config_of(image), "Labels"), LABEL_RECIPE);
     AUTO_STRV struct strv words = {0};
     jtree_read_strings(jtree_get(config_of(image), "Cmd"), &words);
-    bool has_own = command->len > 0 || words.len > (strv_has(&words, "bash") ? 1U : 0U);
+    bool is_debians = words.len == 1 && strcmp(words.items[0], "bash") == 0;
+    bool has_own = command->len > 0 || (words.len > 0 && !is_debians);
     for (size_t i = 0; !has_own && i < COUNT_OF(programs); i++) {
         if (strcmp(recipe, programs[i][0]) == 0) {
             strv_add(command, programs[i][1]);

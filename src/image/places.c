@@ -24,7 +24,7 @@ static void add_paths_in(struct strv *paths, const char *text) {
 /* PATH, NODE_PATH, PYTHONPATH and their like, or what holds a runtime or has it load a file. */
 static bool names_programs(const char *assignment) {
     static const char *const endings[] = {"PATH", "_HOME", "ROOT", "_ENV", "_OPTIONS", "PRELOAD"};
-    AUTO_FREE char *name = text_copy((struct span){assignment, strcspn(assignment, "=")});
+    AUTO_FREE char *name = text_copy(text_before(assignment, "="));
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (text_ends(name, endings[i]))
             return true;

@@ -1,5 +1,6 @@
 #include "image/progress.h"
 
+#include <stdatomic.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@
 #define ERASE_LINE "\r\x1b[K"
 
 void progress_report(enum progress_kind kind, const char *format, ...) {
-    static size_t logged_bytes;
+    static atomic_size_t logged_bytes; /* the thread that fills an upload reports too */
     if ((kind == PROGRESS_DETAIL || kind == PROGRESS_METER) && logged_bytes > LOG_MAX_BYTES)
         return;
     AUTO_BUF struct buf text = {0};

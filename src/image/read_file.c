@@ -47,8 +47,10 @@ static int take_sample(const struct engine *engine, const char *image, const cha
     int result = engine_call(engine, &get, err, "/containers/%s/archive?path=%s", id, path);
     struct engine_call remove = {.method = "DELETE"};
     (void)engine_call(engine, &remove, NULL, "/containers/%s?force=1&v=1", id);
+    if (result == 0 || sample->is_cut)
+        return 1;
     /* Podman describes a link that leads nowhere, and answers 404. */
-    return result == 0 || sample->is_cut ? 1 : get.status == HTTP_NOT_FOUND ? get.saw_path : -1;
+    return get.status == HTTP_NOT_FOUND ? get.saw_path : -1;
 }
 
 /* The type of the first entry, or 0. A plain file's bytes go to `contents`, if that is given. */
@@ -88,12 +90,14 @@ int image_vet(const struct engine *engine, const char *image, struct error *err)
         return -1;
     AUTO(sample_free) struct sample sample = {.max_bytes = HEADER_MAX_BYTES};
     int found = take_sample(engine, image, INIT_DIR, &sample, err);
+    if (found <= 0)
+        return found;
     /* Podman follows a link, so what it sends does not show one. */
-    if (found > 0 && engine_is_podman(engine))
+    if (engine_is_podman(engine))
         return error_set(err, "refusing the image: it has a " INIT_DIR " of its own, which could "
                               "replace the box's init; use another image");
-    if (found <= 0 || read_first(&sample, NULL) == AE_IFDIR)
-        return found < 0 ? -1 : 0;
+    if (read_first(&sample, NULL) == AE_IFDIR)
+        return 0;
     return error_set(err, "refusing the image: its " INIT_DIR " is not a folder, which could "
                           "replace the box's init; use another image");
 }

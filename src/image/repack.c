@@ -9,6 +9,8 @@
 #include "image/inventory.h"
 #include "os/path.h"
 
+#define GZIP_MAGIC "\x1f\x8b"
+#define ZSTD_MAGIC "(\xb5/\xfd"
 #define STEP_BYTES (128 * KIB)
 #define TRAILER_MAX_BYTES (16 * MIB) /* tar pads its end to a block, usually of 10 KiB */
 
@@ -156,7 +158,7 @@ static void take_note(struct repack *repack, struct span piece) {
     bool keeps = file->json.len > 0;
     if (repack->copied == 0) {
         struct span start = text_trim(piece);
-        file->is_compressed = span_starts(piece, "\x1f\x8b") || span_starts(piece, "(\xb5/\xfd");
+        file->is_compressed = span_starts(piece, GZIP_MAGIC) || span_starts(piece, ZSTD_MAGIC);
         keeps = (span_starts(start, "{") || span_starts(start, "[")) &&
                 (uint64_t)repack->size <= min_size(INVENTORY_MAX_JSON_BYTES,
                                                    INVENTORY_MAX_KEPT_BYTES - repack->kept_bytes);
