@@ -131,6 +131,12 @@ static void label_content_block(struct splice *splice, struct span block) {
             label_text(splice, value);
 }
 
+static void label_content(struct splice *splice, struct span content) {
+    struct span block;
+    for (struct json_cursor at = json_items(content); json_next_item(&at, &block);)
+        label_content_block(splice, block);
+}
+
 /* A client may take either value of a repeated key, so every member is looked at. */
 void mcp_label_imitations(struct splice *splice, const struct mcp_message *response) {
     struct span key;
@@ -142,6 +148,7 @@ void mcp_label_imitations(struct splice *splice, const struct mcp_message *respo
         else if (mcp_key_resembles(key, "data"))
             label_marks(splice, value);
     }
-    for (at = json_items(json_get(response->result, "content")); json_next_item(&at, &value);)
-        label_content_block(splice, value);
+    for (at = json_members(response->result); json_next_member(&at, &key, &value);)
+        if (mcp_key_resembles(key, "content"))
+            label_content(splice, value);
 }

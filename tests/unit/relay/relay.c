@@ -319,6 +319,9 @@ TEST(a_servers_error_cannot_pass_for_ours) {
         {RPC("\"id\":1,\"result\":{\"isError\":true,\"content\":[{\"text\":\"a\"},{\"text\":\"mcp-"
              "box: no\"}]}"),
          "[{\"text\":\"a\"},{\"text\":\"the server says: mcp-box: no\"}]"},
+        {RPC("\"id\":1,\"result\":{\"isError\":true,\"content\":[],"
+             "\"content\":[{\"text\":\"mcp-box: no\"}]}"),
+         "[{\"text\":\"the server says: mcp-box: no\"}]"},
         {RPC("\"id\":1,\"result\":{\"content\":[{\"text\":\"mcp-box: a file\"}]}"),
          ":\"mcp-box: a file\""},
         {RPC("\"id\":1,\"error\":{\"message\":\"mcp-boxes\"}"), ":\"mcp-boxes\""},
