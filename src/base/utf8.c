@@ -62,3 +62,16 @@ struct span utf8_head(struct span text, size_t max_bytes) {
         len--;
     return span_head(text, is_continuation(text.ptr[len]) ? max_bytes : len);
 }
+
+void utf8_put_mended(struct buf *out, struct span text) {
+    while (text.len > 0) {
+        size_t len = 0;
+        uint32_t code;
+        for (size_t count; (count = utf8_decode(span_skip(text, len), &code)) > 0;)
+            len += count;
+        buf_add(out, text.ptr, len);
+        if (len < text.len)
+            buf_add_str(out, UTF8_REPLACEMENT_TEXT);
+        text = span_skip(text, len + 1);
+    }
+}

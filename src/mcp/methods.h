@@ -92,4 +92,5 @@ bool mcp_list_of(enum mcp_method method, enum mcp_list *list);
 
 /* From 1 for the JSON string "debug" up to 8 for "emergency"; 0 for what is no log level. */
 int mcp_log_rank(struct span level);
+/* The name of a rank from 1 to 8. */
 const char *mcp_log_level(int rank);

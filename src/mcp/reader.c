@@ -33,13 +33,7 @@ static void salvage(struct mcp_reader *reader, struct span line, enum mcp_code c
 static struct span mend_utf8(struct span line, struct buf *mended) {
     if (utf8_is_valid(line))
         return line;
-    while (line.len > 0) {
-        uint32_t code;
-        char bytes[UTF8_MAX_BYTES];
-        size_t len = utf8_decode(line, &code);
-        buf_add(mended, bytes, utf8_encode(len > 0 ? code : UTF8_REPLACEMENT, bytes));
-        line = span_skip(line, len > 0 ? len : 1);
-    }
+    utf8_put_mended(mended, line);
     return buf_view(mended);
 }
 

@@ -12,7 +12,6 @@
 #define LABEL_MAX_BYTES 40
 #define DECLARATION_MAX_BYTES (4 * KIB) /* the standard says 1 KiB; pages overshoot */
 #define STEP_BYTES (16 * KIB)
-#define REPLACEMENT "\xEF\xBF\xBD"
 
 /* On the web these labels stand for a wider encoding than they do in iconv. */
 static const char *const aliases[][2] = {
@@ -41,18 +40,6 @@ static const char *const marks[][2] = {
     {"\xFE\xFF", "UTF-16BE"},
 };
 
-static void put_repaired(struct buf *out, struct span text) {
-    while (text.len > 0) {
-        size_t len = 0;
-        uint32_t code;
-        for (size_t count; (count = utf8_decode(span_skip(text, len), &code)) > 0;)
-            len += count;
-        buf_add(out, text.ptr, len);
-        buf_add_str(out, len < text.len ? REPLACEMENT : "");
-        text = span_skip(text, len + 1);
-    }
-}
-
 static void convert(iconv_t converter, struct span body, size_t unit_bytes, struct buf *out) {
     char room[STEP_BYTES];
     char *from = (char *)body.ptr; /* iconv does not write there */
@@ -63,10 +50,10 @@ static void convert(iconv_t converter, struct span body, size_t unit_bytes, stru
         bool is_bad =
             iconv(converter, is_flushed ? NULL : &from, &body.len, &to, &room_left) == (size_t)-1 &&
             errno != E2BIG;
-        put_repaired(out, span_between(room, to));
+        utf8_put_mended(out, span_between(room, to));
         if (is_bad) {
             size_t skipped = min_size(unit_bytes, body.len);
-            buf_add_str(out, REPLACEMENT);
+            buf_add_str(out, UTF8_REPLACEMENT_TEXT);
             from += skipped;
             body.len -= skipped;
         }
@@ -84,7 +71,7 @@ static bool decode_as(struct span label, struct span body, struct buf *out) {
         if (strcasecmp(given, aliases[i][0]) == 0)
             name = aliases[i][1];
     if (strcasecmp(name, "UTF-8") == 0) {
-        put_repaired(out, body);
+        utf8_put_mended(out, body);
         return true;
     }
     iconv_t converter = iconv_open("UTF-8", name);
@@ -106,8 +93,8 @@ static struct span label_after(struct span text, const char *key) {
         rest = text_trim(span_skip(rest, 1));
         rest = span_skip(rest, span_starts(rest, "\"") || span_starts(rest, "'"));
         size_t len = 0;
-        while (len < rest.len && (isalnum((unsigned char)rest.ptr[len]) ||
-                                  span_find(span_of("-_.:"), rest.ptr[len]) != NULL))
+        while (len < rest.len &&
+               (isalnum((unsigned char)rest.ptr[len]) || text_is_one_of(rest.ptr[len], "-_.:")))
             len++;
         return span_head(rest, len);
     }
@@ -147,5 +134,5 @@ void fetch_decode(struct span body, const char *content_type, bool is_markup, st
     if (is_markup && decode_as(declared_label(span_head(body, DECLARATION_MAX_BYTES)), body, out))
         return;
     if (looks_like_utf8(body) || !decode_as(span_of("CP1252"), body, out))
-        put_repaired(out, body);
+        utf8_put_mended(out, body);
 }

@@ -4,6 +4,6 @@
 
 #include "servers/core/builtin.h"
 
-/* As fetch_markdown does. Stops when `call` is cancelled. */
+/* Fills `out` as fetch_markdown does. Stops when `call` is cancelled. */
 int fetch_convert(const struct builtin_call *call, struct span html, const char *url,
                   struct buf *out, struct error *err);

@@ -8,8 +8,9 @@
 
 #define LANGUAGE_BYTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+#-_"
 #define LIST_START_MAX 99999999
+#define MAX_DEPTH 200 /* elements below this give their bare text */
 
-static void md_render_children(struct md_writer *w, const GumboNode *node) {
+static void render_children(struct md_writer *w, const GumboNode *node) {
     const GumboNode *child;
     for (size_t i = 0; (child = fetch_html_child(node, i)) != NULL; i++)
         md_render(w, child);
@@ -21,7 +22,7 @@ struct span md_capture(struct md_writer *w, const GumboNode *node, bool one_line
     bool was_one_line = w->one_line;
     w->floor = w->out->len;
     w->one_line |= one_line;
-    md_render_children(w, node);
+    render_children(w, node);
     buf_add_span(inner, span_skip(buf_view(w->out), w->floor));
     buf_truncate(w->out, w->floor);
     w->out->failed |= inner->failed;
@@ -153,7 +154,7 @@ static void render_code(struct md_writer *w, const GumboNode *node, bool is_bloc
 
 static void render_block(struct md_writer *w, const GumboNode *node, size_t newlines) {
     md_break(w, newlines);
-    md_render_children(w, node);
+    render_children(w, node);
     md_break(w, newlines);
 }
 
@@ -306,7 +307,7 @@ static void render_element(struct md_writer *w, const GumboNode *node, struct el
     AUTO_BUF struct buf inner = {0};
     switch (element.form) {
     case INLINE:
-        md_render_children(w, node);
+        render_children(w, node);
         break;
     case PARAGRAPH:
     case LINE:
@@ -393,7 +394,7 @@ void md_render(struct md_writer *w, const GumboNode *node) {
     }
     if (fetch_html_is_clutter(node))
         return;
-    if (++w->depth > FETCH_MAX_DEPTH)
+    if (++w->depth > MAX_DEPTH)
         render_bare(w, node);
     else
         render_element(w, node, elements[tag]);

@@ -5,8 +5,6 @@
 #include "servers/fetch/html.h"
 #include "servers/fetch/writer.h"
 
-#define FETCH_MAX_DEPTH 200 /* elements below this give their bare text */
-
 void md_render(struct md_writer *w, const GumboNode *node);
 /* Renders the children into `inner` in place of the output, and returns that trimmed. */
 struct span md_capture(struct md_writer *w, const GumboNode *node, bool one_line,

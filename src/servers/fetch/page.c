@@ -64,12 +64,15 @@ static void put_omission(const GumboNode *root, size_t shown, struct buf *out) {
                          "get all of its HTML.]\n\n");
 }
 
+static bool is_main(const GumboNode *node) {
+    return fetch_html_tag(node) == GUMBO_TAG_MAIN ||
+           strcmp(fetch_html_attribute(node, "role"), "main") == 0;
+}
+
 static const GumboNode *find_main(const GumboNode *root) {
     for (const GumboNode *node = root; node != NULL; node = fetch_html_next(node, root))
-        if (fetch_html_tag(node) == GUMBO_TAG_MAIN ||
-            strcmp(fetch_html_attribute(node, "role"), "main") == 0)
-            if (!fetch_html_is_clutter(node))
-                return node;
+        if (is_main(node) && !fetch_html_is_clutter(node))
+            return node;
     return root;
 }
 

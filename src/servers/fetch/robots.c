@@ -16,10 +16,6 @@ struct robots_verdict {
     struct span line;
 };
 
-static bool is_word(struct span text, struct span word) {
-    return text.len == word.len && text.len > 0 && strncasecmp(text.ptr, word.ptr, text.len) == 0;
-}
-
 /* "Name" in "Name/1.0 (more)". */
 static struct span product_token(struct span agent) {
     size_t len = 0;
@@ -27,6 +23,12 @@ static struct span product_token(struct span agent) {
                                agent.ptr[len] == '-'))
         len++;
     return span_head(agent, len);
+}
+
+static bool is_for_product(struct span agent, struct span token) {
+    struct span named = product_token(agent);
+    return token.len > 0 && named.len == token.len &&
+           strncasecmp(named.ptr, token.ptr, token.len) == 0;
 }
 
 /* Gives each byte one spelling. Only a pattern keeps `*`, and `$` at its end. */
@@ -42,7 +44,7 @@ static void put_canonical(struct buf *out, struct span text, bool is_pattern) {
         } else if (is_pattern && (byte == '*' || (byte == '$' && i + 1 == text.len))) {
             plain = "*$";
         }
-        if (isalnum(byte) || span_find(span_of(plain), (char)byte) != NULL)
+        if (isalnum(byte) || text_is_one_of((char)byte, plain))
             buf_add_char(out, (char)byte);
         else
             buf_printf(out, "%%%02X", (unsigned)byte);
@@ -109,13 +111,13 @@ int fetch_robots_check(struct span robots, const char *user_agent, const char *t
     robots = text_without_bom(robots);
     bool after_rule = false;
     for (struct span line, key, value; next_record(&robots, &line, &key, &value);) {
-        bool forbids = is_word(key, span_of("disallow"));
-        if (is_word(key, span_of("user-agent"))) {
-            ours.in_group = (ours.in_group && !after_rule) || is_word(product_token(value), token);
+        bool forbids = text_is_in_any_case(key, "disallow");
+        if (text_is_in_any_case(key, "user-agent")) {
+            ours.in_group = (ours.in_group && !after_rule) || is_for_product(value, token);
             anyone.in_group = (anyone.in_group && !after_rule) || span_is(value, "*");
             ours.has_group |= ours.in_group;
             after_rule = false;
-        } else if (forbids || is_word(key, span_of("allow"))) {
+        } else if (forbids || text_is_in_any_case(key, "allow")) {
             after_rule = true;
             buf_truncate(&pattern, 0);
             put_canonical(&pattern, value, true);

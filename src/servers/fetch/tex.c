@@ -149,7 +149,7 @@ void tex_put_text(struct buf *out, struct span text) {
         } else if (text.ptr[0] == '\\') {
             buf_add_str(out, "\\textbackslash ");
         } else {
-            buf_add_str(out, span_find(span_of("{}$%#&_"), text.ptr[0]) != NULL ? "\\" : "");
+            buf_add_str(out, text_is_one_of(text.ptr[0], "{}$%#&_") ? "\\" : "");
             buf_add_char(out, text.ptr[0]);
         }
     }

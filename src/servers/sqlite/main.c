@@ -23,9 +23,11 @@ int main(int argc, char **argv) {
         {0},
     };
     const char *path = is_folder("/workspace") ? "/workspace/db.sqlite" : "/data/db.sqlite";
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1; path = optarg)
+    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option != 'd')
             return usage("");
+        path = optarg;
+    }
     if (optind < argc)
         return usage("mcp-box-sqlite: put --db before the database's path\n");
     if (path[0] == '\0' || strcmp(path, ":memory:") == 0 || is_folder(path))

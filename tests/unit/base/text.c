@@ -43,6 +43,12 @@ TEST(a_cut_falls_between_characters) {
     assert_span(utf8_head(span_of("a\xF0\x9F\x98\x80z"), 5), "a\xF0\x9F\x98\x80");
 }
 
+TEST(each_byte_that_is_not_utf8_is_replaced) {
+    AUTO_BUF struct buf out = {0};
+    utf8_put_mended(&out, span_of("\xFFz\xC3\xA9\xE2\x82"));
+    assert_span(buf_view(&out), "\uFFFDz\xC3\xA9\uFFFD\uFFFD");
+}
+
 TEST(a_queue_keeps_order) {
     AUTO_BUF struct buf sent = {0};
     AUTO_BUF struct buf received = {0};
