@@ -90,16 +90,19 @@ static void put_setting(struct buf *out, const char *key, const char *value) {
     buf_add_char(out, '\n');
 }
 
-/* The user in an HTTP address may be a token. */
+/* A user's name may be a token too, so only one for ssh stays, and only without a password. */
 static char *without_login(const char *url) {
     const char *scheme_end = strstr(url, "://");
-    const char *host = scheme_end != NULL ? scheme_end + strlen("://") : url;
-    const char *after_login = host;
-    for (const char *at = host; span_starts(span_of(url), "http") && *at != '\0' && *at != '/';
-         at++)
+    if (scheme_end == NULL)
+        return text_copy(span_of(url));
+    const char *start = scheme_end + strlen("://");
+    const char *host = start;
+    for (const char *at = start; *at != '\0' && *at != '/'; at++)
         if (*at == '@')
-            after_login = at + 1;
-    return text_format("%.*s%s", (int)(host - url), url, after_login);
+            host = at + 1;
+    bool is_ssh_user = span_contains(span_between(url, scheme_end), "ssh") &&
+                       span_find(span_between(start, host), ':') == NULL;
+    return text_format("%.*s%s", (int)(start - url), url, is_ssh_user ? start : host);
 }
 
 static void replace(struct buf *text, const char *value) {
@@ -108,14 +111,15 @@ static void replace(struct buf *text, const char *value) {
 }
 
 static void take_setting(struct settings *settings, const char *key, const char *value) {
-    AUTO_FREE char *passed =
-        text_ends(key, ".url") ? without_login(value) : text_copy(span_of(value));
+    /* `git push -u ADDRESS` makes that address the branch's remote. */
+    bool may_be_address = text_ends(key, ".url") || text_ends(key, ".remote");
+    AUTO_FREE char *passed = may_be_address ? without_login(value) : text_copy(span_of(value));
     for (size_t i = 0; i < COUNT_OF(passed_keys); i++)
         if (fnmatch(passed_keys[i], key, 0) == 0)
             put_setting(&settings->text, key, passed);
-    if (fnmatch("user.name", key, 0) == 0 || fnmatch("committer.name", key, 0) == 0)
+    if (strcmp(key, "user.name") == 0 || strcmp(key, "committer.name") == 0)
         replace(&settings->name, value);
-    if (fnmatch("user.email", key, 0) == 0 || fnmatch("committer.email", key, 0) == 0)
+    if (strcmp(key, "user.email") == 0 || strcmp(key, "committer.email") == 0)
         replace(&settings->email, value);
     /* A repository's own config may not choose a host file for the box to read. */
     if (strcmp(key, "core.excludesfile") == 0 && !settings->is_reading_repository)
@@ -201,17 +205,21 @@ static int copy_if_present(int from, int to, const char *path) {
     return files_write(to, path, buf_view(&text), NULL);
 }
 
+/* Returns 0, or -1 with errno. */
 static int write_files(const struct settings *settings, int folder, const char *objects_target) {
+    static const char *const shared[] = {"shallow", "info/attributes", "refs/remotes/origin/HEAD"};
     struct git_folders host = settings->repository->folders;
     AUTO_FREE char *alternates = text_format("%s\n", objects_target);
-    bool has_failed = files_write(folder, "config", buf_view(&settings->text), NULL) < 0;
-    has_failed |= files_write(folder, "objects/info/alternates", span_of(alternates), NULL) < 0;
-    has_failed |= write_excludes(settings, folder) < 0;
-    has_failed |= copy_if_present(host.common, folder, "shallow") < 0;
-    has_failed |= copy_if_present(host.common, folder, "info/attributes") < 0;
-    has_failed |= copy_if_present(host.common, folder, "refs/remotes/origin/HEAD") < 0;
-    has_failed |= copy_if_present(host.own, folder, "info/sparse-checkout") < 0;
-    return has_failed ? -1 : 0;
+    if (files_write(folder, "config", buf_view(&settings->text), NULL) < 0)
+        return -1;
+    if (files_write(folder, "objects/info/alternates", span_of(alternates), NULL) < 0)
+        return -1;
+    if (write_excludes(settings, folder) < 0)
+        return -1;
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (copy_if_present(host.common, folder, shared[i]) < 0)
+            return -1;
+    return copy_if_present(host.own, folder, "info/sparse-checkout");
 }
 
 int box_config_write(const struct repository *repository, int folder, const char *objects_target,

@@ -105,8 +105,8 @@ static int cross_path(struct crossing *crossing, const git_tree *head, const cha
 int cross_index(struct crossing *crossing, struct error *err) {
     AUTO_GIT(object) *head = NULL;
     AUTO_STRV struct strv paths = {0};
-    (void)git_revparse_single(&head, crossing->repository->git,
-                              "HEAD^{tree}"); /* it may be unborn */
+    /* HEAD may name a branch that has no commit yet. */
+    (void)git_revparse_single(&head, crossing->repository->git, "HEAD^{tree}");
     list_differences(crossing->base->index.entries, crossing->box.index.entries, &paths);
     list_differences(crossing->box.index.entries, crossing->base->index.entries, &paths);
     strv_sort(&paths);

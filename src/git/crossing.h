@@ -14,10 +14,11 @@ struct git_state {
 
 struct crossing {
     const struct repository *repository;
-    const struct strv *protected_paths; /* from the top of the work tree, folded (see names.h) */
-    const struct strv *folded_hidden_paths; /* likewise */
-    const char *reason;                     /* for the reflog */
-    struct strv *news;                      /* gets a sentence for all that did not simply cross */
+    /* These two are from the top of the work tree, and folded as in names.h. */
+    const struct strv *folded_protected_paths;
+    const struct strv *folded_hidden_paths;
+    const char *reason; /* for the reflog */
+    struct strv *news;  /* gets a sentence for all that did not simply cross */
     struct git_state *base;
     struct git_state box;
     struct git_state host;

@@ -6,34 +6,19 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/text.h"
+#include "mounts/symlinks.h"
 
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 #define CREATE_FLAGS (O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC)
-#define LOCK_POLL_MS 10
 
 #ifdef __APPLE__
 #define st_mtim st_mtimespec
 #endif
 
-/* Opens the folder that holds `path`, and points `name` at the path's last part. */
-static int open_parent(int top, const char *path, bool creates, const char **name) {
-    int folder = openat(top, ".", FOLDER_FLAGS);
-    for (const char *slash; folder >= 0 && (slash = strchr(path, '/')) != NULL; path = slash + 1) {
-        AUTO_FREE char *step = text_copy(span_between(path, slash));
-        AUTO_FD int outer = folder;
-        if (creates)
-            (void)mkdirat(outer, step, 0777); /* the open tells whether it is there */
-        folder = openat(outer, step, FOLDER_FLAGS);
-    }
-    *name = path;
-    return folder;
-}
-
 static int open_below(int top, const char *path, int flags) {
     const char *name;
-    AUTO_FD int parent = open_parent(top, path, false, &name);
+    AUTO_FD int parent = symlinks_open_parent(top, path, false, &name);
     return parent < 0 ? -1 : openat(parent, name, flags);
 }
 
@@ -66,12 +51,15 @@ int files_list(int top, const char *path, size_t max_names, struct strv *names) 
         fd_close(&fd);
         return -1;
     }
-    for (const struct dirent *entry; names->len <= max_names && (entry = readdir(listing)) != NULL;)
+    errno = 0;
+    for (const struct dirent *entry; names->len <= max_names && (entry = readdir(listing)) != NULL;
+         errno = 0)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             strv_add(names, entry->d_name);
+    int cause = names->len > max_names ? EFBIG : errno;
     closedir(listing);
-    errno = EFBIG;
-    return names->len <= max_names ? 0 : -1;
+    errno = cause;
+    return cause == 0 ? 0 : -1;
 }
 
 static int fill(int fd, struct span contents, const struct stat *like) {
@@ -86,7 +74,7 @@ static int fill(int fd, struct span contents, const struct stat *like) {
 
 int files_write(int top, const char *path, struct span contents, const struct stat *like) {
     const char *name;
-    AUTO_FD int parent = open_parent(top, path, true, &name);
+    AUTO_FD int parent = symlinks_open_parent(top, path, true, &name);
     if (parent < 0)
         return -1;
     AUTO_FREE char *draft = text_format("%s.mcp-box.lock", name);
@@ -104,20 +92,16 @@ int files_write(int top, const char *path, struct span contents, const struct st
 
 int files_remove(int top, const char *path) {
     const char *name;
-    AUTO_FD int parent = open_parent(top, path, false, &name);
+    AUTO_FD int parent = symlinks_open_parent(top, path, false, &name);
     if (parent >= 0 && unlinkat(parent, name, 0) == 0)
         return 0;
     return errno == ENOENT || errno == ENOTDIR ? 0 : -1;
 }
 
-int lock_file_take(struct lock_file *lock, int top, const char *name, const char *owner,
-                   int64_t deadline) {
-    AUTO_FD int fd = -1;
-    while ((fd = openat(top, name, CREATE_FLAGS, 0666)) < 0) {
-        if (errno != EEXIST || clock_left_ms(deadline) == 0)
-            return -1;
-        clock_sleep_ms(LOCK_POLL_MS);
-    }
+int lock_file_take(struct lock_file *lock, int top, const char *name, const char *owner) {
+    AUTO_FD int fd = openat(top, name, CREATE_FLAGS, 0666);
+    if (fd < 0)
+        return -1;
     *lock = (struct lock_file){top, name};
     return fd_write_all(fd, span_of(owner), -1);
 }

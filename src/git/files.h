@@ -27,9 +27,8 @@ struct lock_file {
 #define AUTO_LOCK_FILE AUTO(lock_file_release)
 
 /* Creates `name`, which is borrowed, in `top` itself, with `owner` as its contents. Fails with
- * EEXIST if another program holds it until the clock_ms `deadline`. */
-int lock_file_take(struct lock_file *lock, int top, const char *name, const char *owner,
-                   int64_t deadline);
+ * EEXIST if another program holds it. */
+int lock_file_take(struct lock_file *lock, int top, const char *name, const char *owner);
 void lock_file_release(struct lock_file *lock);
 /* Removes the lock if `owner`, who was killed, has left it. */
 void lock_file_break(int top, const char *name, const char *owner);

@@ -1,6 +1,6 @@
-/* What the files of this folder share in their use of libgit2.
+/* What the users of libgit2 share.
  *
- * Two kinds of error matter here. ERROR_TAMPERED refuses something that the box made, for good.
+ * Two kinds of error matter in git/. ERROR_TAMPERED refuses something that the box made, for good.
  * After any other, the same work is tried again later. */
 #pragma once
 

@@ -15,6 +15,7 @@
 
 #define BASE_HEADING "version 1\n"
 #define BASE_MAX_BYTES (128 * MIB)
+#define DEAD_MARK "found-dead"
 #define KEY_HEX_BYTES 32
 #define BOX_LINGERS_S 10 /* twice what SECURITY.md promises */
 #define CREATE_LOCK_MS 5000
@@ -55,7 +56,7 @@ int private_folder_create(struct private_folder *folder, const struct repository
     folder->path = text_copy(span_of(path));
     if (open_locked(folder, CREATE_LOCK_MS) < 0 || make_skeleton(folder, target) < 0)
         return error_errno(err, "cannot set up %s", path);
-    (void)files_remove(folder->fd, "found-dead"); /* another run may have come before the lock */
+    (void)files_remove(folder->fd, DEAD_MARK); /* another run may have come before the lock */
     AUTO_FREE char *objects = text_format("%s" TARGET_OBJECTS, target);
     return box_config_write(repository, folder->git_fd, objects, err);
 }
@@ -77,14 +78,14 @@ int private_folder_take_over(struct private_folder *folder, const char *path, st
     folder->path = text_copy(span_of(path));
     if (open_locked(folder, 0) < 0)
         return 0;
-    int mark = openat(folder->fd, "found-dead", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int mark = openat(folder->fd, DEAD_MARK, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     fd_close(&mark);
     return load_base(folder, err) < 0 ? -1 : 1;
 }
 
 bool private_folder_is_deserted(const struct private_folder *folder) {
     struct stat mark;
-    return fstatat(folder->fd, "found-dead", &mark, 0) == 0 &&
+    return fstatat(folder->fd, DEAD_MARK, &mark, 0) == 0 &&
            time(NULL) - mark.st_mtime > BOX_LINGERS_S;
 }
 

@@ -24,7 +24,8 @@ struct private_folder {
 
 #define PRIVATE_FOLDER_CLOSED ((struct private_folder){.fd = -1, .git_fd = -1})
 
-/* Close it after either of these, also after a failure. */
+/* `target` is as for TARGET_OBJECTS. Close the folder after either of these, also after a failure.
+ */
 int private_folder_create(struct private_folder *folder, const struct repository *repository,
                           const char *box_id, const char *target, struct error *err);
 /* Takes over the folder of a run that was killed. Returns 1, or 0 if it is in use. */

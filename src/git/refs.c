@@ -95,7 +95,7 @@ static void add_loose(struct refs *refs, const char *name, struct span text) {
         add(refs, span_of(name), span_of(oid_parse(text, &id) ? oid_text_of(&id).hex : ""));
 }
 
-/* Returns false for a folder. */
+/* Adds the ref that the file `name` holds. False if that is a folder. */
 static bool read_loose(int top, const char *name, struct refs *refs) {
     AUTO_BUF struct buf text = {0};
     if (files_read(top, name, (size_t)2 * REF_NAME_MAX_BYTES, &text, NULL) == 0)
@@ -143,7 +143,7 @@ static int read_if_present(int top, const char *path, size_t max_bytes, struct b
     return error_refuse(err, "cannot read %s: %s", path, strerror(errno));
 }
 
-/* A line of the log is "OLD NEW ...". Returns NEW, and takes the line off. */
+/* A line of the log is "OLD NEW ...". Yields NEW, and takes the line off. */
 static bool next_stash_entry(struct span *log, struct oid_text *entry) {
     git_oid id;
     for (struct span line; text_split(log, '\n', &line);) {

@@ -10,6 +10,7 @@
 #include "mounts/gitconfig.h"
 #include "os/dirs.h"
 #include "os/path.h"
+#include "os/shell_word.h"
 
 #define CONFIG_MAX_BYTES MIB
 
@@ -125,14 +126,19 @@ static int open_with_libgit2(struct repository *repository, struct error *err) {
     return 0;
 }
 
+static int refuse_for_alert(const char *entry, struct error *err) {
+    AUTO_BUF struct buf word = {0};
+    shell_word_put(&word, entry);
+    return error_set(
+        err, "a box may have made or changed its .git; look at it, then run `mcp-box dismiss %s`",
+        buf_str(&word));
+}
+
 int repository_open(struct repository *repository, const char *top, struct error *err) {
     *repository = closed;
     AUTO_FREE char *entry = path_tidy(top, ".git");
     if (alerts_has(entry))
-        return error_set(err,
-                         "a box may have made or changed its .git; look at it, then run `mcp-box "
-                         "dismiss %s`",
-                         entry);
+        return refuse_for_alert(entry, err);
     if (locate(repository, top, err) < 0)
         return -1;
     return open_folders(repository, err) < 0 ? -1 : open_with_libgit2(repository, err);

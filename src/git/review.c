@@ -16,8 +16,7 @@ static bool is_among(const struct strv *folded_paths, const char *path) {
     AUTO_BUF struct buf folded = {0};
     names_fold(span_of(path), &folded);
     for (size_t i = 0; i < folded_paths->len; i++)
-        if (path_below(buf_str(&folded), folded_paths->items[i]) != NULL ||
-            path_below(folded_paths->items[i], buf_str(&folded)) != NULL)
+        if (path_overlaps(buf_str(&folded), folded_paths->items[i]))
             return true;
     return false;
 }
@@ -47,7 +46,7 @@ int review_entry(const struct crossing *crossing, const char *path, uint32_t mod
     /* The work tree is not consulted, or the answer would confirm a guess at the contents. */
     if (is_among(crossing->folded_hidden_paths, path))
         return error_refuse(err, "it changes the hidden path %s", path);
-    if (!is_among(crossing->protected_paths, path) ||
+    if (!is_among(crossing->folded_protected_paths, path) ||
         is_in_work_tree(crossing->repository, path, mode, id))
         return 0;
     return error_refuse(err, "it changes the protected path %s", path);

@@ -5,8 +5,9 @@
 
 #include "git/crossing.h"
 
-/* Judges an entry that the box has added or changed. It refuses a new gitlink, and a protected file
- * unless that is what the person has in the work tree or the index. */
+/* Judges an entry that the box has added or changed. It refuses a new gitlink, a protected file
+ * unless that is what the person has in the work tree or the index, and a hidden file unless that
+ * is what they have in the index. */
 int review_entry(const struct crossing *crossing, const char *path, uint32_t mode,
                  const git_oid *id, struct error *err);
 /* Judges what changes in each commit that leads to `tip` and is in none of the person's refs. */

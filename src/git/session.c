@@ -19,11 +19,11 @@ struct git_checkout {
     struct repository repository;
     struct private_folder folder;
     char *target;
-    struct strv protected_paths;     /* as in struct crossing */
-    struct strv folded_hidden_paths; /* likewise */
-    struct strv hidden_paths;        /* as in hidden.h */
-    bool is_worth_keeping;           /* the box may have work that has not crossed */
-    struct error failure;            /* that was last told of */
+    struct strv folded_protected_paths; /* as in struct crossing */
+    struct strv folded_hidden_paths;    /* likewise */
+    struct strv hidden_paths;           /* as in hidden.h */
+    bool is_worth_keeping;              /* the box may have work that has not crossed */
+    struct error failure;               /* that was last told of */
 };
 
 /* Replaces `relative` by those of the host's `paths` that lie in the work tree. */
@@ -52,7 +52,7 @@ static void take_protection(struct git_checkout *checkout, const struct protecti
     list_in_work_tree(checkout, &protection->hidden, &checkout->hidden_paths);
     list_in_work_tree(checkout, &protection->paths, &paths);
     list_folded(&checkout->hidden_paths, &checkout->folded_hidden_paths);
-    list_folded(&paths, &checkout->protected_paths);
+    list_folded(&paths, &checkout->folded_protected_paths);
 }
 
 /* The box could read the objects all the same, through their own mount. */
@@ -62,8 +62,7 @@ static int check_not_hidden(const struct repository *repository, const struct st
     AUTO_FREE char *entry = path_tidy(repository->top, ".git");
     for (size_t i = 0; i < hidden->len; i++) {
         const char *path = hidden->items[i];
-        if (path_below(entry, path) != NULL || path_below(objects, path) != NULL ||
-            path_below(path, objects) != NULL)
+        if (path_below(entry, path) != NULL || path_overlaps(objects, path))
             return error_set(err, "%s is hidden, and git needs it; drop --git, or that --hide",
                              path);
     }
@@ -72,12 +71,12 @@ static int check_not_hidden(const struct repository *repository, const struct st
 
 static struct sync sync_of(struct git_checkout *checkout, struct private_folder *folder,
                            enum git_moment moment, struct strv *news) {
-    bool has_told_of_failure =
-        checkout->failure.text[0] != '\0'; /* so later calls are not slowed */
+    /* A lock that the person has been told of does not slow the later calls. */
+    bool has_told_of_failure = checkout->failure.text[0] != '\0';
     bool waits = moment == GIT_MOMENT_END || (moment == GIT_MOMENT_CALL && !has_told_of_failure);
     return (struct sync){.repository = &checkout->repository,
                          .folder = folder,
-                         .protected_paths = &checkout->protected_paths,
+                         .folded_protected_paths = &checkout->folded_protected_paths,
                          .folded_hidden_paths = &checkout->folded_hidden_paths,
                          .news = news,
                          .hidden_paths = &checkout->hidden_paths,
@@ -193,14 +192,9 @@ static void drop_nested(struct strv *nested, const char *target) {
 }
 
 static void drop_mounts(struct mounts *mounts, const char *target) {
-    size_t kept = 0;
-    for (size_t i = 0; i < mounts->len; i++) {
+    for (size_t i = mounts->len; i-- > 0;)
         if (path_below(mounts->items[i].target, target) != NULL)
-            mount_free(&mounts->items[i]);
-        else
-            mounts->items[kept++] = mounts->items[i];
-    }
-    mounts->len = kept;
+            mounts_remove(mounts, i);
 }
 
 /* A .git file stays a protected path, whose loss the init reports. */
@@ -299,7 +293,7 @@ void git_session_close(struct git_session *session) {
             private_folder_remove(&checkout->folder);
         private_folder_close(&checkout->folder);
         repository_close(&checkout->repository);
-        strv_free(&checkout->protected_paths);
+        strv_free(&checkout->folded_protected_paths);
         strv_free(&checkout->folded_hidden_paths);
         strv_free(&checkout->hidden_paths);
         free(checkout->target);

@@ -121,7 +121,7 @@ void sync_break_lock(const struct sync *sync) {
 static int lock_host(const struct sync *sync, struct lock_file *lock, struct error *err) {
     AUTO_FREE char *owner = lock_owner(sync);
     const char *folder = sync->repository->own_path;
-    if (lock_file_take(lock, sync->repository->folders.own, INDEX_LOCK, owner, 0) == 0)
+    if (lock_file_take(lock, sync->repository->folders.own, INDEX_LOCK, owner) == 0)
         return 0;
     if (errno != EEXIST)
         return error_errno(err, "cannot create %s/" INDEX_LOCK, folder);
@@ -179,9 +179,9 @@ static int give_to_box(const struct sync *sync, struct round *round, struct erro
     AUTO_LOCK_FILE struct lock_file index_lock = {0};
     AUTO_LOCK_FILE struct lock_file head_lock = {0};
     AUTO_LOCK_FILE struct lock_file refs_lock = {0};
-    bool is_locked = lock_file_take(&index_lock, folder, INDEX_LOCK, "", 0) == 0 &&
-                     lock_file_take(&head_lock, folder, "HEAD.lock", "", 0) == 0 &&
-                     lock_file_take(&refs_lock, folder, "packed-refs.lock", "", 0) == 0;
+    bool is_locked = lock_file_take(&index_lock, folder, INDEX_LOCK, "") == 0 &&
+                     lock_file_take(&head_lock, folder, "HEAD.lock", "") == 0 &&
+                     lock_file_take(&refs_lock, folder, "packed-refs.lock", "") == 0;
     if (!is_locked || !is_box_unchanged(sync, round))
         return 0;
     if (refs_write(folder, &crossing->base->refs, &crossing->host.refs, sync->repository->folders,
@@ -264,7 +264,7 @@ static int run_once(const struct sync *sync, struct error *err) {
     AUTO_FREE char *reason = text_format("mcp-box: from %s", private_folder_box(sync->folder));
     AUTO(round_free) struct round round = {0};
     round.crossing = (struct crossing){.repository = sync->repository,
-                                       .protected_paths = sync->protected_paths,
+                                       .folded_protected_paths = sync->folded_protected_paths,
                                        .folded_hidden_paths = sync->folded_hidden_paths,
                                        .reason = reason,
                                        .news = sync->news,

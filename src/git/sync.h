@@ -7,7 +7,7 @@
 struct sync {
     const struct repository *repository;
     struct private_folder *folder;
-    const struct strv *protected_paths; /* these three are as in struct crossing */
+    const struct strv *folded_protected_paths; /* these three are as in struct crossing */
     const struct strv *folded_hidden_paths;
     struct strv *news;
     const struct strv *hidden_paths; /* as in hidden.h */

@@ -4,8 +4,9 @@
 
 #include "spec/mount.h"
 
-/* Refuses such a database, unless its folder is mounted around it. */
+/* Refuses a SQLite database that needs the files beside it, unless its folder is mounted around it.
+ */
 int file_mount_check(const struct mounts *mounts, struct error *err);
 
-/* Warns of each that is writable. */
+/* Warns of each single file that is writable. */
 void file_mount_warn(const struct mounts *mounts);

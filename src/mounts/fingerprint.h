@@ -11,5 +11,7 @@
  *
  * The path is not to be trusted: no link in it is followed, and the work is bounded. A folder's own
  * files come before its subfolders, and entries past the limit are left out. A file that is past
- * the limit on bytes, or cannot be read, counts by its size and times. */
+ * the limit on bytes, or cannot be read, counts by its size and times.
+ *
+ * Set `distrusts_cache` in a folder that ignores case: see platform_drop_cache. */
 struct digest fingerprint_of(const char *path, bool distrusts_cache);

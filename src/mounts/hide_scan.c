@@ -108,7 +108,8 @@ static int fail_unless_closed(const struct search *search, const char *folder, i
 static int read_entries(struct search *search, DIR *listing, struct buf *path,
                         uint64_t exempt_lists, struct error *err) {
     size_t folder_len = path->len;
-    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+    errno = 0;
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL; errno = 0) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
             continue;
         if (++search->entries > ENTRIES_MAX)
@@ -120,7 +121,9 @@ static int read_entries(struct search *search, DIR *listing, struct buf *path,
         if (look_at(search, buf_str(path), entry->d_type, exempt_lists, err) < 0)
             return -1;
     }
-    return 0;
+    if (errno == 0 || errno == ENOENT) /* a folder that has just been removed has no matches */
+        return 0;
+    return error_errno(err, "cannot search %.*s", (int)folder_len, buf_str(path));
 }
 
 static int search_folder(struct search *search, struct queued_folder folder, struct error *err) {

@@ -6,5 +6,5 @@
 /* Refuses what must not be mounted, and yields the rest with real sources. Changes nothing. */
 int mounts_check(const struct spec *spec, struct mounts *real, struct error *err);
 
-/* Creates the workspace, the data folder and the home if they are missing. */
+/* Creates the workspace and the server's private folders if they are missing. */
 int mounts_create(const struct mounts *real, struct error *err);

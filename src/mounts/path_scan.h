@@ -8,7 +8,8 @@
 
 #define AUTO_PATH_SCAN AUTO(path_scan_free)
 
-/* The caller has set `spec` and `mounts`. A gap is a failure, since a box can make one. */
+/* The caller has set `spec` and `mounts`. It fails if some part could not be searched or protected,
+ * since a box can bring that about. */
 int path_scan_run(struct path_scan *scan, struct error *err);
 /* The part of that which depends only on what is in and around the mounts. Unless it
  * `looks_inside`, it starts only from their tops and the folders above. */

@@ -12,8 +12,8 @@ struct protection {
 };
 
 /* Adds to `mounts`, which have real sources, a read-only mount for each protected path, a cover for
- * each hidden one, and a mount for each folder above those. Creates nothing. Free the protection,
- * also after a failure. */
+ * each hidden one, and a mount for each folder above those. Creates only what hide_add_mounts
+ * does. Free the protection, also after a failure. */
 int protect_mounts(const struct spec *spec, struct mounts *mounts, struct protection *protection,
                    struct error *err);
 /* Replaces what protect_mounts gave by what the folders call for now. Fails, and changes nothing,
@@ -26,8 +26,7 @@ int protect_again(const struct spec *spec, struct mounts *mounts, struct protect
 enum safeguard {
     SAFEGUARD_NONE,
     SAFEGUARD_OWN_MOUNT,
-    SAFEGUARD_NOT_NEEDED, /* it is in a read-only folder, or the user mounted something else there
-                           */
+    SAFEGUARD_NOT_NEEDED, /* it is in a read-only folder, or under another mount of the user's */
 };
 enum safeguard protect_safeguard_of(const struct mounts *mounts, const char *path);
 

@@ -8,6 +8,8 @@
 #include "os/path.h"
 #include "os/path_trace.h"
 
+#define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
 static int check_link(const struct mount *mount, const char *link, const char *end,
                       bool may_stay_inside, struct error *err) {
     if ((!mount->writable && mount->role != MOUNT_WORKSPACE) ||
@@ -24,12 +26,12 @@ static int check_link(const struct mount *mount, const char *link, const char *e
 
 static int check(const struct mounts *mounts, const char *path, bool may_stay_inside,
                  struct error *err) {
-    AUTO_PATH_TRACE struct path_trace route = {0};
-    if (path_trace_make(path, &route, err) < 0)
+    AUTO_PATH_TRACE struct path_trace trace = {0};
+    if (path_trace_make(path, &trace, err) < 0)
         return -1;
-    for (size_t i = 0; i < route.links.len; i++)
+    for (size_t i = 0; i < trace.links.len; i++)
         for (size_t j = 0; j < mounts->len; j++)
-            if (check_link(&mounts->items[j], route.links.items[i], buf_str(&route.end),
+            if (check_link(&mounts->items[j], trace.links.items[i], buf_str(&trace.end),
                            may_stay_inside, err) < 0)
                 return -1;
     return 0;
@@ -43,18 +45,24 @@ int symlinks_check_writable(const struct mounts *mounts, const char *path, struc
     return check(mounts, path, false, err);
 }
 
-int symlinks_stat_below(const char *top, const char *rest, struct stat *status) {
-    AUTO_FD int folder = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_FREE char *steps = text_format("%s", rest + (rest[0] == '/'));
-    if (folder < 0)
-        return -1;
-    char *name = steps;
-    for (char *slash; (slash = strchr(name, '/')) != NULL; name = slash + 1) {
-        *slash = '\0';
-        int next = openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        fd_close(&folder);
-        if ((folder = next) < 0)
-            return -1;
+int symlinks_open_parent(int top, const char *path, bool creates, const char **name) {
+    int folder = openat(top, ".", FOLDER_FLAGS);
+    for (const char *slash; folder >= 0 && (slash = strchr(path, '/')) != NULL; path = slash + 1) {
+        AUTO_FREE char *step = text_copy(span_between(path, slash));
+        AUTO_FD int outer = folder;
+        if (creates)
+            (void)mkdirat(outer, step, 0777); /* the open tells whether it is there */
+        folder = openat(outer, step, FOLDER_FLAGS);
     }
-    return fstatat(folder, name, status, AT_SYMLINK_NOFOLLOW);
+    *name = path;
+    return folder;
+}
+
+int symlinks_stat_below(const char *top, const char *rest, struct stat *status) {
+    AUTO_FD int top_fd = open(top, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (top_fd < 0)
+        return -1;
+    const char *name;
+    AUTO_FD int parent = symlinks_open_parent(top_fd, rest + (rest[0] == '/'), false, &name);
+    return parent < 0 ? -1 : fstatat(parent, name, status, AT_SYMLINK_NOFOLLOW);
 }

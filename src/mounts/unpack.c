@@ -18,8 +18,8 @@ struct unpacking {
     size_t room; /* for further files, in bytes */
 };
 
-/* A name in an open folder. The folder is -1, with errno, if the place cannot be reached. */
-struct place {
+/* A name in an open folder. The folder is -1, with errno, if the location cannot be reached. */
+struct location {
     int folder;
     char *name;
 };
@@ -29,33 +29,33 @@ static void unpacking_free(struct unpacking *unpacking) {
     fd_close(&unpacking->top);
 }
 
-static void place_free(struct place *place) {
-    fd_close(&place->folder);
-    free(place->name);
+static void location_free(struct location *location) {
+    fd_close(&location->folder);
+    free(location->name);
 }
 
 /* `path` starts with the name of the archive's folder, for which `top` stands. */
-static struct place find_place(int top, const char *path) {
+static struct location find_location(int top, const char *path) {
     struct span rest = span_of(path);
     struct span step;
     text_split(&rest, '/', &step);
-    struct place place = {.name = text_copy(span_of("."))};
-    place.folder = openat(top, ".", FOLDER_FLAGS);
-    while (place.folder >= 0 && text_split(&rest, '/', &step)) {
-        AUTO(place_free) struct place outer = place;
-        place = (struct place){.folder = -1, .name = text_copy(step)};
+    struct location location = {.name = text_copy(span_of("."))};
+    location.folder = openat(top, ".", FOLDER_FLAGS);
+    while (location.folder >= 0 && text_split(&rest, '/', &step)) {
+        AUTO(location_free) struct location outer = location;
+        location = (struct location){.folder = -1, .name = text_copy(step)};
         errno = EINVAL;
         if (!span_is(step, ".."))
-            place.folder = openat(outer.folder, outer.name, FOLDER_FLAGS);
+            location.folder = openat(outer.folder, outer.name, FOLDER_FLAGS);
     }
-    return place;
+    return location;
 }
 
 /* Each of these gives 0, or -1 with errno. */
 
-static int make_file(struct unpacking *unpacking, const struct place *place, mode_t mode) {
+static int make_file(struct unpacking *unpacking, const struct location *location, mode_t mode) {
     AUTO_FD int file =
-        openat(place->folder, place->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        openat(location->folder, location->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (file < 0)
         return -1;
     char bytes[16 * KIB];
@@ -70,40 +70,41 @@ static int make_file(struct unpacking *unpacking, const struct place *place, mod
     return 0;
 }
 
-static int make_hard_link(int top, const char *earlier_path, const struct place *place) {
-    AUTO(place_free) struct place earlier = find_place(top, earlier_path);
+static int make_hard_link(int top, const char *earlier_path, const struct location *location) {
+    AUTO(location_free) struct location earlier = find_location(top, earlier_path);
     if (earlier.folder < 0)
         return -1;
-    return linkat(earlier.folder, earlier.name, place->folder, place->name, 0);
+    return linkat(earlier.folder, earlier.name, location->folder, location->name, 0);
 }
 
 /* Under sudo, the box runs as the user who typed it. */
-static int give_to_caller(const struct place *place) {
+static int give_to_caller(const struct location *location) {
     struct caller caller = caller_identity();
     if (caller.uid == geteuid())
         return 0;
-    return fchownat(place->folder, place->name, caller.uid, caller.gid, AT_SYMLINK_NOFOLLOW);
+    return fchownat(location->folder, location->name, caller.uid, caller.gid, AT_SYMLINK_NOFOLLOW);
 }
 
 static int make_entry(struct unpacking *unpacking, struct archive_entry *entry) {
-    AUTO(place_free) struct place place = find_place(unpacking->top, archive_entry_pathname(entry));
-    if (place.folder < 0)
+    AUTO(location_free)
+    struct location location = find_location(unpacking->top, archive_entry_pathname(entry));
+    if (location.folder < 0)
         return -1;
     mode_t type = archive_entry_filetype(entry);
     int result = 0;
-    if (strcmp(place.name, ".") == 0)
+    if (strcmp(location.name, ".") == 0)
         return 0;
     if (archive_entry_hardlink(entry) != NULL)
-        result = make_hard_link(unpacking->top, archive_entry_hardlink(entry), &place);
+        result = make_hard_link(unpacking->top, archive_entry_hardlink(entry), &location);
     else if (type == AE_IFDIR)
-        result = mkdirat(place.folder, place.name, 0755);
+        result = mkdirat(location.folder, location.name, 0755);
     else if (type == AE_IFREG)
-        result = make_file(unpacking, &place, 0644 | (archive_entry_perm(entry) & 0111));
+        result = make_file(unpacking, &location, 0644 | (archive_entry_perm(entry) & 0111));
     else if (type == AE_IFLNK && archive_entry_symlink(entry) != NULL)
-        result = symlinkat(archive_entry_symlink(entry), place.folder, place.name);
+        result = symlinkat(archive_entry_symlink(entry), location.folder, location.name);
     else
         return 0;
-    return result < 0 ? -1 : give_to_caller(&place);
+    return result < 0 ? -1 : give_to_caller(&location);
 }
 
 int unpack_folder(struct span archive, const char *top, size_t max_bytes, struct error *err) {

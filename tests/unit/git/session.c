@@ -2,6 +2,7 @@
  * sides, with no container. */
 #include "git/session.h"
 #include "git/leftovers.h"
+#include "git/repository.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -358,6 +359,17 @@ TEST(the_box_gets_a_name_and_no_program_or_login) {
     assert_contains(box("echo s >s; git add s || echo refused"), "refused");
 }
 
+TEST(no_kind_of_address_brings_its_login_into_the_box) {
+    set_up("git config branch.main.remote https://token@example.test/r\n"
+           "git remote add a ftps://me:token@example.test/r\n"
+           "git remote add b ssh://me:token@example.test/r\n"
+           "git remote add c ssh://git@example.test:22/r; git remote add d git@example.test:r");
+    ck_assert_str_eq(
+        box("git config branch.main.remote; git remote | xargs -n1 git remote get-url"),
+        "https://example.test/r\nftps://example.test/r\nssh://example.test/r\n"
+        "ssh://git@example.test:22/r\ngit@example.test:r");
+}
+
 TEST(a_shallow_clone_and_an_index_of_version_4_work) {
     set_up("commit a; commit b; cd ..; mv w full; git clone -q --depth 1 file://$PWD/full w; git "
            "-C w update-index --index-version 4");
@@ -385,6 +397,21 @@ static void assert_unusable(const char *script, const char *reason) {
     ck_assert_int_eq(open_session("box", &err), -1);
     assert_contains(err.text, reason);
     git_session_close(&session);
+}
+
+TEST(a_file_that_cannot_be_copied_gives_its_own_cause) {
+    make_repository("commit a");
+    assert_unusable("mkdir -p .git/info/attributes", "Is a directory");
+}
+
+TEST(the_advice_to_dismiss_an_alert_quotes_its_path) {
+    struct error err;
+    struct repository repository;
+    make_repository("true");
+    ck_assert_int_eq(alerts_raise(&(struct alert){"/a b/.git", "shell-1", true, true}, NULL), 0);
+    ck_assert_int_eq(repository_open(&repository, "/a b", &err), -1);
+    assert_contains(err.text, "`mcp-box dismiss '/a b/.git'`");
+    repository_close(&repository);
 }
 
 TEST(a_planted_git_entry_leads_nowhere) {
