@@ -28,7 +28,8 @@ void barriers_free(struct barriers *barriers) {
 }
 
 /* Whether another mount lies over the place at which `mount` would show `rest`. */
-static bool is_hidden(const struct mounts *mounts, const struct mount *mount, const char *rest) {
+static bool is_mounted_over(const struct mounts *mounts, const struct mount *mount,
+                            const char *rest) {
     for (size_t i = 0; i < mounts->len; i++) {
         const char *inner = path_below(mounts->items[i].target, mount->target);
         if (inner != NULL && inner[0] != '\0' && rest[0] != '\0' && path_below(rest, inner) != NULL)
@@ -41,14 +42,14 @@ static bool can_write(const struct mounts *mounts, const char *path) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *mount = &mounts->items[i];
         const char *rest = mount->writable ? path_below(path, mount->source) : NULL;
-        if (rest != NULL && !is_hidden(mounts, mount, rest))
+        if (rest != NULL && !is_mounted_over(mounts, mount, rest))
             return true;
     }
     return false;
 }
 
 /* The places on the host at which can_write's answer can change: each mount's source, and what it
- * hides. */
+ * is mounted over. */
 static void list_edges(const struct mounts *mounts, struct strv *edges) {
     for (size_t i = 0; i < mounts->len; i++) {
         const struct mount *outer = &mounts->items[i];
@@ -80,10 +81,9 @@ void barriers_from_mounts(struct barriers *barriers, const struct mounts *mounts
 static const char *longest_holder(const struct strv *holders, const char *path) {
     const char *longest = "";
     for (size_t i = 0; i < holders->len; i++) {
-        size_t len = strlen(holders->items[i]);
-        if (len > strlen(longest) && strncmp(path, holders->items[i], len) == 0 &&
-            (path[len] == '\0' || path[len] == '/'))
-            longest = holders->items[i];
+        const char *holder = holders->items[i];
+        if (strlen(holder) > strlen(longest) && path_below(path, holder) != NULL)
+            longest = holder;
     }
     return longest;
 }

@@ -20,6 +20,7 @@ struct share {
     bool has_thread;
 };
 
+/* `own` is a descriptor of the node itself, or -1. */
 static bool is_as_it_was(const struct node *node, int parent, int own) {
     struct stat status;
     if (!node->is_settled || node->is_stale || node->item.kind == ITEM_UNREADABLE ||
@@ -31,6 +32,7 @@ static bool is_as_it_was(const struct node *node, int parent, int own) {
     return stamp_compare(&stamp, &node->stamp) == 0;
 }
 
+/* `number` is the node's place among all the nodes, as in struct share. */
 static void check(const struct share *share, struct node *node, int parent, size_t number) {
     AUTO_FD int own = node->count > 0 ? openat(parent, node->name,
                                                O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)

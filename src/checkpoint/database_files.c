@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "checkpoint/handle.h"
 
-const char *database_suffix(size_t part) {
+/* "" for the main file. */
+static const char *database_suffix(size_t part) {
     static const char *const suffixes[] = {
         [PART_MAIN] = "", [PART_WAL] = "-wal", [PART_JOURNAL] = "-journal", [PART_SHM] = "-shm"};
     return suffixes[part];
@@ -22,6 +23,10 @@ struct part_name database_part_name(const char *main, size_t part) {
     struct part_name name;
     snprintf(name.text, sizeof name.text, "%.*s%s", NAME_MAX, main, database_suffix(part));
     return name;
+}
+
+char *database_part_path(const char *main, size_t part) {
+    return text_format("%s%s", main, database_suffix(part));
 }
 
 struct span database_stem(const char *name) {

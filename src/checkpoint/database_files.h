@@ -19,10 +19,10 @@ struct part_name {
     char text[NAME_MAX + sizeof "-journal"];
 };
 
-/* "" for the main file. */
-const char *database_suffix(size_t part);
 /* `main` is a file's name, without its folder. */
 struct part_name database_part_name(const char *main, size_t part);
+/* The same for the main file's path. The caller frees it. */
+char *database_part_path(const char *main, size_t part);
 /* A name or path without its "-wal", "-journal" or "-shm"; all of it if it has none. */
 struct span database_stem(const char *name);
 

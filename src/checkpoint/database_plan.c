@@ -7,6 +7,7 @@
 #include "checkpoint/handle.h"
 
 #define EDITED_BETWEEN "belongs to a database that was edited between two calls that changed it"
+#define IN_USE "belongs to a database that a program has open"
 
 struct database_planner {
     struct history *history;
@@ -96,15 +97,11 @@ static int read_state(struct database_planner *planner, struct database *databas
     return 0;
 }
 
-static char *part_path(const struct database *database, size_t part) {
-    return text_format("%s%s", database->path, database_suffix(part));
-}
-
 static void note_read_only(const struct database_planner *planner, struct database *database,
                            const struct journal_step *step) {
     const struct barriers *barriers = journal_barriers(&planner->history->journal, step);
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        AUTO_FREE char *path = part_path(database, part);
+        AUTO_FREE char *path = database_part_path(database->path, part);
         database->was_read_only |= barriers_find(barriers, path) != NULL;
     }
 }
@@ -250,7 +247,7 @@ static int add_verdicts(struct database_planner *planner, const struct database 
             (part == PART_MAIN && (verdict.remark != NULL || database->has_dropped_edit));
         if (!is_named)
             continue;
-        AUTO_FREE char *path = part_path(database, part);
+        AUTO_FREE char *path = database_part_path(database->path, part);
         struct change change = {
             .before = restores ? *want : *now, .after = *now, .verdict = verdict};
         if (changes_add(planner->changes, path, change, planner->err) < 0)
@@ -266,20 +263,17 @@ static int leave(struct database_planner *planner, const struct database *databa
 }
 
 static int leave_damaged(struct database_planner *planner, const struct database *database) {
-    return add_verdicts(planner, database, false,
-                        (struct change_verdict){.remark =
-                                                    "cannot be restored: the store's copy of the "
-                                                    "database is damaged",
-                                                .is_obstacle = true});
+    struct change_verdict verdict = {
+        .remark = "cannot be restored: the store's copy of the database is damaged",
+        .is_obstacle = true};
+    return add_verdicts(planner, database, false, verdict);
 }
 
 static int leave_open(struct database_planner *planner, const struct database *database) {
-    return add_verdicts(
-        planner, database, false,
-        (struct change_verdict){.conflict = "belongs to a database that a program has "
-                                            "open; close it, as even --force leaves it",
-                                .remark = "belongs to a database that a program has open",
-                                .is_obstacle = true});
+    struct change_verdict verdict = {.conflict = IN_USE "; close it, as even --force leaves it",
+                                     .remark = IN_USE,
+                                     .is_obstacle = true};
+    return add_verdicts(planner, database, false, verdict);
 }
 
 static int restore(struct database_planner *planner, struct database *database) {
@@ -341,7 +335,7 @@ static int decide(struct database_planner *planner, struct database *database) {
 /* False if one of the parts' changes already belongs to another database. */
 static bool find_own_changes(const struct database_planner *planner, struct database *database) {
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        AUTO_FREE char *path = part_path(database, part);
+        AUTO_FREE char *path = database_part_path(database->path, part);
         database->first[part] =
             changes_find(&planner->history->changes, path, &database->count[part]);
         if (database->count[part] > 0 && planner->is_taken[database->first[part]])
@@ -385,7 +379,7 @@ static bool may_be_main_file(const struct history *history, const struct change 
     states[1].parts[PART_MAIN] = own[count - 1].after;
     struct database_state *now = &states[2];
     for (size_t part = 0; part < DATABASE_PARTS; part++) {
-        AUTO_FREE char *path = text_format("%s%s", own->path, database_suffix(part));
+        AUTO_FREE char *path = database_part_path(own->path, part);
         const struct node *node = node_at(&history->scanner.root, path);
         if (node != NULL)
             now->parts[part] = node->item;

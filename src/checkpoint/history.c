@@ -10,7 +10,7 @@
 struct gathering {
     struct changes *changes;
     size_t step;
-    const struct barriers *barriers; /* NULL to take no notice of it */
+    const struct barriers *barriers; /* NULL to take no notice of them */
     struct strv *changed_barriers;   /* each read-only path in which something changed, once */
     struct changes *damaged;
 };
@@ -59,11 +59,6 @@ static bool is_selected(const struct journal_step *step, struct selection select
     return selection.all || step->kind != STEP_IDLE;
 }
 
-static bool changed_anything(const struct journal_step *step) {
-    return !step->is_open && (step->before.mode != step->after.mode ||
-                              object_id_compare(&step->before.id, &step->after.id) != 0);
-}
-
 static int close_step(struct history *history, struct journal_step *step, struct error *err) {
     if (step->is_open && history->now.kind == ITEM_ABSENT && history_look(history, err) < 0)
         return error_wrap(err, "cannot read the workspace as it is now");
@@ -86,17 +81,18 @@ static int close_step(struct history *history, struct journal_step *step, struct
     return 0;
 }
 
-/* Whether a call of `rival` was open during a selected step that changed something. */
-static bool overlaps(const struct journal *own, const struct journal *other, bool rival_runs,
+/* Whether a call of `other` was open during a selected step that changed something. */
+static bool overlaps(const struct journal *own, const struct journal *other, bool other_runs,
                      struct selection selection) {
     for (size_t i = 0, j = 0; i < own->len && j < other->len;) {
         const struct journal_step *ours = &own->steps[i];
         const struct journal_step *theirs = &other->steps[j];
         int64_t their_end = !theirs->is_open ? theirs->ended_ms
-                            : rival_runs     ? INT64_MAX
+                            : other_runs     ? INT64_MAX
                                              : theirs->began_ms;
-        if (is_selected(ours, selection) && changed_anything(ours) && theirs->kind == STEP_CALLS &&
-            theirs->began_ms < ours->ended_ms && ours->began_ms < their_end)
+        if (is_selected(ours, selection) && journal_step_has_changes(ours) &&
+            theirs->kind == STEP_CALLS && theirs->began_ms < ours->ended_ms &&
+            ours->began_ms < their_end)
             return true;
         if (ours->ended_ms < their_end)
             i++;
@@ -106,7 +102,8 @@ static bool overlaps(const struct journal *own, const struct journal *other, boo
     return false;
 }
 
-static int note_rivals(struct history *history, struct selection selection, struct error *err) {
+static int note_other_boxes(struct history *history, struct selection selection,
+                            struct error *err) {
     const struct journal *own = &history->journal;
     AUTO_STRV struct strv ids = {0};
     if (journal_list(&ids, err) < 0)
@@ -124,8 +121,8 @@ static int note_rivals(struct history *history, struct selection selection, stru
                       "may be its",
                       other.id);
         const struct journal_step *last = &other.steps[other.len - 1];
-        if (runs && last->is_open && last->kind == STEP_CALLS && history->busy_rival == NULL) {
-            history->busy_rival = other.id;
+        if (runs && last->is_open && last->kind == STEP_CALLS && history->busy_box == NULL) {
+            history->busy_box = other.id;
             other.id = NULL;
         }
     }
@@ -136,7 +133,7 @@ static int note_idle_changes(struct history *history, struct error *err) {
     AUTO_CHANGES struct changes idle = {0};
     for (size_t i = 0; i < history->journal.len; i++) {
         const struct journal_step *step = &history->journal.steps[i];
-        if (step->kind == STEP_IDLE && changed_anything(step) &&
+        if (step->kind == STEP_IDLE && journal_step_has_changes(step) &&
             compare_trees(history->store, &step->before, &step->after, gather,
                           &(struct gathering){
                               &idle, i, .barriers = journal_barriers(&history->journal, step)},
@@ -227,7 +224,7 @@ int history_select(struct history *history, struct selection selection, struct e
             return -1;
         if (gather_step(history, i, &changed_barriers, err) < 0)
             return -1;
-        if (step->first_call != step->last_call && changed_anything(step) &&
+        if (step->first_call != step->last_call && journal_step_has_changes(step) &&
             shared++ < SHARED_NOTES_MAX)
             strv_addf(&history->notes, "calls %llu to %llu overlapped, and share one checkpoint",
                       (unsigned long long)step->first_call, (unsigned long long)step->last_call);
@@ -241,7 +238,7 @@ int history_select(struct history *history, struct selection selection, struct e
     if (gather_left_out(history, only != NULL ? only : &journal->steps[0],
                         only != NULL ? only : &journal->steps[journal->len - 1], err) < 0)
         return -1;
-    if (note_rivals(history, selection, err) < 0)
+    if (note_other_boxes(history, selection, err) < 0)
         return -1;
     if (only == NULL && !selection.all && note_idle_changes(history, err) < 0)
         return -1;
@@ -253,7 +250,7 @@ void history_free(struct history *history) {
     changes_free(&history->left_out);
     changes_free(&history->damaged);
     strv_free(&history->notes);
-    free(history->busy_rival);
+    free(history->busy_box);
     scanner_free(&history->scanner);
     journal_free(&history->journal);
     store_close(&history->store);

@@ -24,7 +24,7 @@ struct history {
     bool is_running;
     bool was_cut_short; /* it has no last checkpoint */
     bool is_inexact;    /* a step has no checkpoint at its end, so later edits count as its own */
-    char *busy_rival;   /* a box that is in the middle of a call in this workspace */
+    char *busy_box;     /* another box that is in the middle of a call in this workspace */
 };
 
 #define AUTO_HISTORY AUTO(history_free)

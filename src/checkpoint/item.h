@@ -31,7 +31,7 @@ enum item_kind {
 struct item {
     /* Contents, a link's target or a listing. For a file that is left out, its times. */
     struct object_id id;
-    uint32_t left_out; /* how many items are, at or below this path */
+    uint32_t left_out; /* how many items are left out, at or below this path */
     uint32_t uid;
     uint32_t gid;
     uint16_t mode; /* all twelve bits */

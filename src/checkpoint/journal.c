@@ -41,7 +41,7 @@ static void put_sum(struct buf *out, struct span start) {
     buf_printf(out, SUM_START "%08lx\"}", sum);
 }
 
-/* Version 0.1.0 wrote no sums. */
+/* A line with no sum is not wrong, as earlier releases wrote none. */
 static bool has_wrong_sum(struct span line) {
     AUTO_BUF struct buf expected = {0};
     struct span start = span_head(line, line.len - min_size(line.len, SUM_BYTES));
@@ -158,8 +158,13 @@ static void read_barriers(const cJSON *record, struct journal *journal) {
 
 const struct barriers *journal_barriers(const struct journal *journal,
                                         const struct journal_step *step) {
-    static const struct barriers everywhere;
-    return step->barriers > 0 ? &journal->barrier_sets[step->barriers - 1] : &everywhere;
+    static const struct barriers none;
+    return step->barriers > 0 ? &journal->barrier_sets[step->barriers - 1] : &none;
+}
+
+bool journal_step_has_changes(const struct journal_step *step) {
+    return !step->is_open && (step->before.mode != step->after.mode ||
+                              object_id_compare(&step->before.id, &step->after.id) != 0);
 }
 
 /* A damaged line may have begun a call, so the step in progress is taken to hold calls. */

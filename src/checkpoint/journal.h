@@ -44,8 +44,8 @@ struct journal {
     struct barriers *barrier_sets;
     size_t barrier_set_count;
     size_t damaged_lines; /* which were passed over */
-    bool takes_turns;     /* its writer waits for an undo (turn.h), which version 0.1.0 did not */
-    bool is_damaged;      /* why it failed to load */
+    bool takes_turns; /* its writer waits for an undo (turn.h), which earlier releases did not */
+    bool is_damaged;  /* why it failed to load */
 };
 
 /* A checkpoint, as it is written. */
@@ -54,13 +54,14 @@ struct mark {
     enum step_kind next;
     uint64_t call;                   /* that begins the next step, or 0 */
     bool is_late;                    /* said of the step that ends */
-    const struct barriers *barriers; /* NULL if it is as before */
+    const struct barriers *barriers; /* NULL if they are as before */
 };
 
 #define AUTO_JOURNAL AUTO(journal_free)
 void journal_free(struct journal *journal);
 
-/* Writing, under the store's lock. journal_create returns a descriptor that holds the file's. */
+/* Writing, under the store's lock. journal_create returns a descriptor that holds the file's own
+ * lock. */
 int journal_create(const struct store *store, const char *id, const char *workspace,
                    const struct coverage *coverage, struct error *err);
 int journal_mark(int fd, const struct mark *mark, struct error *err);
@@ -73,7 +74,9 @@ int journal_parse(struct span text, struct journal *journal, struct error *err);
 int journal_load(const struct store *store, const char *id, struct journal *journal,
                  struct error *err);
 
-/* Where the box could write during a step. */
+/* Whether it has ended, and left the workspace other than it found it. */
+bool journal_step_has_changes(const struct journal_step *step);
+/* Where the box could not write during a step. */
 const struct barriers *journal_barriers(const struct journal *journal,
                                         const struct journal_step *step);
 

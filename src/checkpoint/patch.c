@@ -1,9 +1,8 @@
 #include "checkpoint/patch.h"
 
-#include <git2.h>
-
 #include "base/text.h"
 #include "checkpoint/compare.h"
+#include "git/library.h"
 
 #define TEXT_MAX_BYTES (8 * MIB) /* bounds the time and memory that comparing lines takes */
 #define BINARY_SNIFF_BYTES 8000  /* as in git */
@@ -141,11 +140,11 @@ static int write_contents(struct store *store, const struct change *change, stru
     if (!differs || binary)
         return buf_check(&heading, err);
     if (git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION) < 0)
-        return store_git_error(err, "cannot compare files");
+        return error_libgit2(err, "cannot compare files");
     options.flags = GIT_DIFF_FORCE_TEXT;
     if (git_diff_buffers(buf_str(&old), old.len, NULL, buf_str(&new), new.len, NULL, &options, NULL,
                          NULL, on_hunk, on_line, writer) < 0)
-        return store_git_error(err, "cannot compare files");
+        return error_libgit2(err, "cannot compare files");
     return buf_check(&heading, err);
 }
 

@@ -1,6 +1,5 @@
 #include "checkpoint/restore.h"
 
-#include "base/text.h"
 #include "checkpoint/swap.h"
 
 enum pass {
@@ -23,7 +22,7 @@ struct restore {
 };
 
 static uint64_t bytes_at(const struct history *history, const char *path, size_t part) {
-    AUTO_FREE char *whole = text_format("%s%s", path, database_suffix(part));
+    AUTO_FREE char *whole = database_part_path(path, part);
     const struct node *node = node_at(&history->scanner.root, whole);
     return node != NULL ? node->stamp.size : 0;
 }

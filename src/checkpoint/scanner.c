@@ -1,4 +1,4 @@
-/* The second half of a checkpoint: reads and stores what the survey found stale. */
+/* The second half of a checkpoint: reads and stores what find_changes found stale. */
 #include "checkpoint/scanner.h"
 
 #include <errno.h>
@@ -19,13 +19,14 @@ struct capture {
     struct scanner *scanner;
     struct stat_cache stat_cache;
     struct buf contents;
-    uint64_t bytes; /* files may have grown since the survey counted them */
+    uint64_t bytes; /* files may have grown since find_changes counted them */
     bool is_last_attempt;
     bool must_repeat;
     struct error *err;
 };
 
-/* The next survey looks at it afresh, since its kind will not match. */
+/* For a node that could not be read, as errno says. The next checkpoint looks at it afresh, since
+ * its kind will not match. */
 static int give_up_on(struct capture *capture, struct node *node) {
     if (errno == ENOENT)
         node_clear(node);
@@ -80,12 +81,13 @@ static int capture_contents(struct capture *capture, struct node *node, int pare
         return 0;
     struct stat status;
     buf_clear(contents);
-    if ((node->item.kind == ITEM_LINK
-             ? read_link(parent, node->name, contents, &status)
-             : read_file(parent, node->name, coverage_max_file(scanner->coverage), contents,
-                         &status)) < 0)
+    uint64_t max_bytes = coverage_max_file(scanner->coverage);
+    int result = node->item.kind == ITEM_LINK
+                     ? read_link(parent, node->name, contents, &status)
+                     : read_file(parent, node->name, max_bytes, contents, &status);
+    if (result < 0)
         return give_up_on(capture, node);
-    /* It may have been written since the survey, or be another file under a swapped folder. */
+    /* It may have been written since it was found, or be another file under a swapped folder. */
     struct stamp read = stamp_of(&status);
     node->is_settled &= stamp_compare(&read, &node->stamp) == 0;
     if (node->item.kind == ITEM_FILE &&
@@ -177,14 +179,15 @@ static int capture_folder(struct capture *capture, struct node *folder, int pare
 }
 
 static int capture_node(struct capture *capture, struct node *node, int parent) {
-    if ((node->item.kind == ITEM_FOLDER && capture_folder(capture, node, parent) < 0) ||
-        (item_has_contents(&node->item) && capture_contents(capture, node, parent) < 0))
+    if (node->item.kind == ITEM_FOLDER && capture_folder(capture, node, parent) < 0)
+        return -1;
+    if (item_has_contents(&node->item) && capture_contents(capture, node, parent) < 0)
         return -1;
     node->is_stale = false;
     return 0;
 }
 
-static int survey_and_capture(struct capture *capture, int parent) {
+static int find_and_capture(struct capture *capture, int parent) {
     struct scanner *scanner = capture->scanner;
     struct node *root = &scanner->root;
     bool is_first = scanner->inode == 0;
@@ -217,7 +220,7 @@ int scanner_take(struct scanner *scanner, struct item *tree, struct error *err) 
 
     for (int attempt = 1; attempt <= ATTEMPTS_MAX; attempt++) {
         struct capture capture = {scanner, .is_last_attempt = attempt == ATTEMPTS_MAX, .err = err};
-        if (survey_and_capture(&capture, parent) < 0)
+        if (find_and_capture(&capture, parent) < 0)
             return -1;
         if (!capture.must_repeat)
             break;

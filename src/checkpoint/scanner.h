@@ -11,7 +11,7 @@ struct scanner {
     const struct coverage *coverage;
     bool skips_what_does_not_fit; /* on a full disk, a file is left out and is no failure */
     struct node root;
-    uint64_t generation;
+    uint64_t generation;  /* the store's, when `root` was stored */
     uint64_t inode;       /* of the workspace, once it has been seen */
     size_t unsaved_files; /* read since scanner_remember */
 };

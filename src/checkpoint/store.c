@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <git2.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -11,15 +10,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "checkpoint/reserve.h"
+#include "git/library.h"
 #include "os/dirs.h"
 #include "os/platform.h"
 
 #define OBJECT_FILE_MAX_BYTES (OBJECT_MAX_BYTES + MIB) /* random data grows when compressed */
-
-int store_git_error(struct error *err, const char *what) {
-    const git_error *last = git_error_last();
-    return error_set(err, "%s: %s", what, last != NULL ? last->message : "libgit2 failed");
-}
 
 static int open_files(struct store *store, struct error *err) {
     static const char *const folders[] = {"objects", "boxes", "known"};
@@ -40,7 +35,7 @@ static int open_files(struct store *store, struct error *err) {
 
 /* libgit2 only hashes and compares. It has no repository, so no config, attributes or hooks. */
 static int start_libgit2(struct error *err) {
-    return git_libgit2_init() < 0 ? store_git_error(err, "cannot open the store") : 0;
+    return git_libgit2_init() < 0 ? error_libgit2(err, "cannot open the store") : 0;
 }
 
 struct store *store_open(struct error *err) {
@@ -209,7 +204,7 @@ uint64_t store_fingerprint(const struct store *store, const struct object_id *id
 int object_id_of(struct span bytes, struct object_id *id, struct error *err) {
     git_oid oid;
     if (git_odb_hash(&oid, bytes.len > 0 ? bytes.ptr : "", bytes.len, GIT_OBJECT_BLOB) < 0)
-        return store_git_error(err, "cannot hash it");
+        return error_libgit2(err, "cannot hash it");
     memcpy(id->bytes, oid.id, sizeof id->bytes);
     return 0;
 }

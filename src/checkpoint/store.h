@@ -2,7 +2,7 @@
  *
  *   objects/   contents and folder listings, as git's loose blobs
  *   boxes/     a journal for each box, and for each undo
- *   known/     for each workspace, which file had which contents
+ *   known/     for each workspace, which file had which contents (stat_cache.h)
  *   lock       shared while checkpoints are made or read, exclusive while they are pruned
  *   turn-*     see turn.h
  *   reserve-*  room that is held back for a full disk */
@@ -13,7 +13,7 @@
 #define STORE_WAIT_MS 30000 /* for a lock: half of what the official clients allow a call */
 #define OBJECT_ID_BYTES 20
 #define OBJECT_HEX_BYTES (2 * OBJECT_ID_BYTES + 1)
-#define OBJECT_NO_ROOM (-3)
+#define OBJECT_NO_ROOM (-3) /* see store_put_if_room */
 
 struct object_id {
     unsigned char bytes[OBJECT_ID_BYTES];
@@ -51,9 +51,6 @@ int store_get(struct store *store, const struct object_id *id, struct buf *out, 
 bool store_peek(const struct store *store, const struct object_id *id, struct object_head *head);
 /* A number that changes when the object's file does. 0 if there is none. */
 uint64_t store_fingerprint(const struct store *store, const struct object_id *id);
-
-/* Sets `err` to `what` and libgit2's last message, and returns -1. */
-int store_git_error(struct error *err, const char *what);
 
 int object_id_of(struct span bytes, struct object_id *id, struct error *err);
 int object_id_compare(const struct object_id *a, const struct object_id *b);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "base/utf8.h"
 #include "checkpoint/database_files.h"
 #include "checkpoint/draft.h"
@@ -90,10 +89,9 @@ static int make_draft(int folder, const char *draft, const struct item *want,
     if (want->kind == ITEM_LINK) {
         if (symlinkat(buf_str(contents), folder, draft) < 0)
             return -1;
-        return fchownat(folder, draft, want->uid, want->gid, AT_SYMLINK_NOFOLLOW) < 0 &&
-                       errno == ENOENT
-                   ? -1
-                   : 0;
+        /* A link that cannot have its owner back is restored even so. */
+        bool has_owner = fchownat(folder, draft, want->uid, want->gid, AT_SYMLINK_NOFOLLOW) == 0;
+        return has_owner || errno != ENOENT ? 0 : -1;
     }
     if (want->kind == ITEM_FOLDER && mkdirat(folder, draft, 0700) < 0)
         return -1;
@@ -306,7 +304,7 @@ int swap_perform(struct history *history, const char *aside, const struct swap *
     struct work work = {history, swap, aside, folder.fd, .count = swap->parts, .err = err};
     for (size_t i = 0; i < swap->parts; i++) {
         struct part *part = &work.parts[i];
-        AUTO_FREE char *path = text_format("%s%s", swap->path, database_suffix(i));
+        AUTO_FREE char *path = database_part_path(swap->path, i);
         *part =
             (struct part){database_part_name(name, i), .now = swap->now[i], .want = &swap->want[i]};
         part->draft = draft_name_for(&history->journal, part->name.text);

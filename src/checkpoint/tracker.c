@@ -106,13 +106,11 @@ static int advance_locked(struct tracker *tracker, enum step_kind next, uint64_t
     struct journal_step ended = tracker->step;
     if (scan(tracker, ended.kind != STEP_NONE && next != STEP_CALLS, &ended.after, err) < 0)
         return -1;
-    bool has_changes =
-        ended.kind != STEP_NONE && (ended.before.mode != ended.after.mode ||
-                                    object_id_compare(&ended.before.id, &ended.after.id) != 0);
-    /* Each step with changes repeats it, so that one damaged line cannot lose it. */
-    bool states_reach = tracker->watch.has_changed || has_changes;
+    bool has_changes = ended.kind != STEP_NONE && journal_step_has_changes(&ended);
+    /* Each step with changes repeats the barriers, so that one damaged line cannot lose them. */
+    bool records_barriers = tracker->watch.has_changed || has_changes;
     struct mark mark = {ended.after, next, call, ended.is_late,
-                        states_reach ? &tracker->watch.barriers : NULL};
+                        records_barriers ? &tracker->watch.barriers : NULL};
     if (journal_mark(tracker->journal, &mark, err) < 0)
         return -1;
     tracker->watch.has_changed = false;
@@ -217,8 +215,9 @@ int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct e
 }
 
 int tracker_begin(struct tracker *tracker, uint64_t call, struct error *err) {
-    if ((tracker->open_calls > 0 ? journal_join(tracker->journal, call, err)
-                                 : advance(tracker, STEP_CALLS, call, NULL, err)) < 0)
+    int result = tracker->open_calls > 0 ? journal_join(tracker->journal, call, err)
+                                         : advance(tracker, STEP_CALLS, call, NULL, err);
+    if (result < 0)
         return -1;
     tracker->step.last_call = call;
     tracker->open_calls++;

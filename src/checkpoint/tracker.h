@@ -24,7 +24,8 @@ int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct e
 int tracker_begin(struct tracker *tracker, uint64_t call, struct error *err);
 /* After a call that was begun. Adds what changed to the object `files`: the arrays "added",
  * "changed" and "deleted", and where they apply "not_covered" (those of them that cannot be
- * restored), "omitted" (a count), "left_out" (a count) and "shared" (first and last call). */
+ * restored), "omitted" (a count), "left_out" (a count), "shared" (first and last call) and
+ * "from_earlier_scan". */
 int tracker_end(struct tracker *tracker, cJSON *files, struct error *err);
 /* The same report, for a call that stays open. */
 int tracker_report(struct tracker *tracker, cJSON *files, struct error *err);

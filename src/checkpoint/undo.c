@@ -30,9 +30,9 @@ static int plan(struct undo *undo, const char *id, struct selection selection, s
         return error_wrap(err, "cannot record the workspace before the undo");
     if (history_select(history, selection, err) < 0)
         return -1;
-    if (history->busy_rival != NULL)
+    if (history->busy_box != NULL)
         return error_set(err, "%s is at work in %s; wait for it, or `mcp-box stop %s`",
-                         history->busy_rival, history->journal.workspace, history->busy_rival);
+                         history->busy_box, history->journal.workspace, history->busy_box);
     return undo_plan_make(&undo->undo_plan, history, err);
 }
 

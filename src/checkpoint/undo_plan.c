@@ -151,6 +151,7 @@ static int decide(struct planner *planner, const struct plan_path *place, const 
     return 0;
 }
 
+/* Adjusts a path's action to what will be inside it, which may need it to be a folder. */
 static void fit_around(struct action *action, struct contents contents) {
     if (!contents.any || action->want.kind == ITEM_FOLDER)
         return;
@@ -263,8 +264,8 @@ int undo_plan_make(struct undo_plan *undo_plan, struct history *history, struct 
                               .end = changes.items + changes.len,
                               .err = err};
     bool is_present = false;
-    if (plan_path(&planner, &(struct plan_path){span_of(""), .now = &history->now}, &is_present) <
-        0)
+    struct plan_path top = {span_of(""), .now = &history->now};
+    if (plan_path(&planner, &top, &is_present) < 0)
         return -1;
     drop_idle_conflicts(undo_plan);
     size_t kept = 0;
