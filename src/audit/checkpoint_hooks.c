@@ -67,13 +67,12 @@ int checkpoint_hooks_open(const struct plan *plan, struct tracker **tracker, str
     return 0;
 }
 
-int checkpoint_hooks_mounts_changed(struct tracker *tracker, const struct plan *plan,
-                                    struct error *err) {
+void checkpoint_hooks_mounts_changed(struct tracker *tracker, const struct plan *plan) {
     AUTO_BARRIERS struct barriers barriers = {0};
     if (tracker == NULL)
-        return 0;
+        return;
     find_barriers(plan, &barriers);
-    return tracker_set_barriers(tracker, &barriers, err);
+    tracker_set_barriers(tracker, &barriers);
 }
 
 int checkpoint_hooks_call_begins(struct tracker *tracker, uint64_t call, struct error *err) {

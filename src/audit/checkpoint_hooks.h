@@ -9,9 +9,8 @@
 /* Before the box starts. Leaves *tracker NULL if there is nothing to record. */
 int checkpoint_hooks_open(const struct plan *plan, struct tracker **tracker, struct error *err);
 
-/* Before the box starts again, with the plan's new mounts. It fails only for lack of memory. */
-int checkpoint_hooks_mounts_changed(struct tracker *tracker, const struct plan *plan,
-                                    struct error *err);
+/* Before the box starts again, with the plan's new mounts. */
+void checkpoint_hooks_mounts_changed(struct tracker *tracker, const struct plan *plan);
 
 /* If this fails, the call must not be made. */
 int checkpoint_hooks_call_begins(struct tracker *tracker, uint64_t call, struct error *err);

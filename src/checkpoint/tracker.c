@@ -181,11 +181,11 @@ void tracker_close(struct tracker *tracker) {
 
 /* The step in progress ends first, as the new mounts say nothing about it. If it cannot be ended,
  * nothing counts as read-only from here on. */
-int tracker_set_barriers(struct tracker *tracker, struct barriers *barriers, struct error *err) {
-    if (tracker->open_calls > 0 || advance(tracker, STEP_IDLE, 0, NULL, err) < 0)
+void tracker_set_barriers(struct tracker *tracker, struct barriers *barriers) {
+    struct error ignored; /* the next call's checkpoint reports a failure that lasts */
+    if (tracker->open_calls > 0 || advance(tracker, STEP_IDLE, 0, NULL, &ignored) < 0)
         barriers_free(barriers);
     barrier_watch_start(&tracker->watch, barriers, tracker->scanner.workspace);
-    return 0;
 }
 
 struct description {

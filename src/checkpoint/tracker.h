@@ -15,7 +15,7 @@ struct tracker *tracker_open(const char *id, const char *workspace, const struct
 void tracker_close(struct tracker *tracker);
 
 /* The box has other mounts from now on. No call is open. Takes `barriers` over. */
-int tracker_set_barriers(struct tracker *tracker, struct barriers *barriers, struct error *err);
+void tracker_set_barriers(struct tracker *tracker, struct barriers *barriers);
 
 /* Appends a line that names some of what the last checkpoint left out, if anything. */
 int tracker_describe_left_out(struct tracker *tracker, struct buf *out, struct error *err);

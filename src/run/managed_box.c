@@ -143,7 +143,8 @@ static int renew_protection(struct managed_box *managed, struct error *err) {
                               "once they are left alone");
     if (plan_renew_mounts(plan, err) < 0)
         return -1;
-    return checkpoint_hooks_mounts_changed(managed->recorder.tracker, plan, err);
+    checkpoint_hooks_mounts_changed(managed->recorder.tracker, plan);
+    return 0;
 }
 
 /* The spec is not read again, and no secret is fetched again: the box may just have been able to
