@@ -1,7 +1,6 @@
 #include "cli/verb.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "adopt/client_file.h"
 #include "adopt/pin.h"
@@ -13,6 +12,7 @@
 #include "cli/command_line.h"
 #include "cli/output.h"
 #include "clients/adoptions.h"
+#include "front/console.h"
 #include "os/say.h"
 
 #define SERVERS_MAX 128   /* that are planned; each costs an image and a box */
@@ -281,7 +281,7 @@ static int get_consent(const struct adopt_job *job, struct error *err) {
         return -1;
     if (has_flag(job, "yes"))
         return 0;
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+    if (!console_is_interactive())
         return error_set(err, "nothing was changed; pass --yes to carry this plan out");
     return output_confirm("Try each, and switch those that work?")
                ? 0
@@ -396,6 +396,7 @@ const struct verb verb_adopt = {
                "and to those that were adopted before.",
     .max_operands = SIZE_MAX,
     .takes_options = true,
+    .takes_only_options = true,
     .flags = {{"all", NULL, "Every client on this machine, in place of CLIENT", 0},
               {"dry-run", NULL, "Only show the plan", 0},
               {"yes", NULL, "Do not ask", 'y'},

@@ -93,18 +93,34 @@ static void print_network(const struct spec *spec) {
     print_row("network", buf_str(&text));
 }
 
-static void put_secret(const struct spec *spec, const struct grant *grant, struct strv *secrets) {
+static void add_secret(const struct spec *spec, const struct grant *grant, struct strv *secrets) {
+    AUTO_BUF struct buf text = {0};
+    buf_add_str(&text, grant->target);
     if (grant->secret_from == SECRET_FROM_COMMAND)
-        strv_addf(secrets, "%s (from running `%s`)", grant->target, grant->subject);
+        buf_printf(&text, " (from running `%s`)", grant->subject);
     else if (strcmp(grant->subject, grant->target) != 0)
-        strv_addf(secrets, "%s (from %s)", grant->target, grant->subject);
-    else
-        strv_add(secrets, grant->target);
-    if (!key_places_have(&spec->key_places, grant->target))
-        return;
-    char **last = &secrets->items[secrets->len - 1];
-    AUTO_FREE char *named = *last;
-    *last = text_format("%s (the box gets a placeholder)", named);
+        buf_printf(&text, " (from %s)", grant->subject);
+    if (key_places_have(&spec->key_places, grant->target))
+        buf_add_str(&text, " (the box gets a placeholder)");
+    strv_add(secrets, buf_str(&text));
+}
+
+/* Whether the rows for the source, the mounts and the network show it, or every server has it. */
+static bool needs_no_mention(enum grant_kind kind) {
+    static const enum grant_kind kinds[] = {
+        GRANT_SOURCE, GRANT_MOUNT, GRANT_PROJECT, GRANT_DATA,    GRANT_NETWORK,
+        GRANT_HOST,   GRANT_ASK,   GRANT_TOOL,    GRANT_PROMPTS, GRANT_RESOURCES,
+        GRANT_MEMORY, GRANT_CPUS,  GRANT_PIDS};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i] == kind)
+            return true;
+    return false;
+}
+
+static void add_as_flag(const struct grant *grant, struct strv *flags) {
+    const struct option *option = option_that_grants(grant->kind);
+    strv_addf(flags, "%s%s%s", option->flag != NULL ? option->flag : option->key,
+              grant->subject[0] != '\0' ? " " : "", grant->subject);
 }
 
 /* The grants that have no row of their own go by their flags, so a new kind is never left out. */
@@ -115,38 +131,16 @@ static void print_other_grants(const struct spec *spec, const struct grants *gra
     AUTO_STRV struct strv others = {0};
     for (size_t i = 0; i < grants->len; i++) {
         const struct grant *grant = &grants->items[i];
-        const struct option *option = option_that_grants(grant->kind);
-        switch (grant->kind) {
-        case GRANT_SECRET:
-            put_secret(spec, grant, &secrets);
-            break;
-        case GRANT_VARIABLE:
+        if (grant->kind == GRANT_SECRET)
+            add_secret(spec, grant, &secrets);
+        else if (grant->kind == GRANT_VARIABLE)
             strv_add(&variables, grant->subject);
-            break;
-        case GRANT_PACKAGE:
+        else if (grant->kind == GRANT_PACKAGE)
             strv_add(&packages, grant->subject);
-            break;
-        case GRANT_GIT:
+        else if (grant->kind == GRANT_GIT)
             strv_add(&others, "git commits under your name");
-            break;
-        case GRANT_SOURCE:
-        case GRANT_MOUNT:
-        case GRANT_PROJECT:
-        case GRANT_DATA:
-        case GRANT_NETWORK:
-        case GRANT_HOST:
-        case GRANT_ASK:
-        case GRANT_TOOL:
-        case GRANT_PROMPTS:
-        case GRANT_RESOURCES:
-        case GRANT_MEMORY:
-        case GRANT_CPUS:
-        case GRANT_PIDS:
-            break;
-        default:
-            strv_addf(&others, "%s%s%s", option->flag != NULL ? option->flag : option->key,
-                      grant->subject[0] != '\0' ? " " : "", grant->subject);
-        }
+        else if (!needs_no_mention(grant->kind))
+            add_as_flag(grant, &others);
     }
     print_list("secrets", &secrets);
     print_list("variables", &variables);

@@ -179,6 +179,7 @@ const struct verb verb_allow = {
     .min_operands = 1,
     .max_operands = SIZE_MAX,
     .takes_file = true,
+    .refuses_repeats = true,
     .flags = {{"revoke", NULL, "Forget what is stored about these, be it always or never", 0},
               {"tool", "NAME", "Let it call this tool, which --ask-tool matches, unasked", 0}},
     .run = run,

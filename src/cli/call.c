@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "box_client/box_client.h"
 #include "cli/output.h"
 #include "cli/tool_arguments.h"
@@ -36,16 +37,15 @@ static int read_json(const char *text, struct buf *json, struct error *err) {
     else if (fd_read_all(STDIN_FILENO, MESSAGE_MAX_BYTES, &typed) < 0)
         return error_errno(err, "cannot read the arguments from stdin");
     struct span arguments;
-    if (buf_check(&typed, err) < 0 || json_parse(buf_view(&typed), &arguments, err) < 0)
+    if (buf_check(&typed, err) < 0 ||
+        json_parse(text_without_bom(buf_view(&typed)), &arguments, err) < 0)
         return error_set(
             err, "the arguments are %s; write them like name=value or '{\"name\":\"value\"}'",
             err->text);
     if (json_type(arguments) != JSON_OBJECT)
         return error_set(err, "the arguments have to be an object, like '{\"name\":\"value\"}'");
-    /* A message is one line; in valid JSON these bytes can only be white space. */
-    for (char *end; (end = strpbrk(typed.data, "\r\n")) != NULL;)
-        *end = ' ';
     buf_add_span(json, arguments);
+    text_join_lines(json); /* a message is one line */
     return buf_check(json, err);
 }
 

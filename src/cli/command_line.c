@@ -5,7 +5,7 @@
 #include "os/path.h"
 #include "os/say.h"
 
-/* No tool has such a name. */
+/* Whether an operand of `call` is a tool's arguments: no tool has such a name. */
 static bool is_meant_as_arguments(const char *operand) {
     return strcmp(operand, "-") == 0 || strpbrk(operand, "{[\"' =") != NULL;
 }
@@ -67,8 +67,7 @@ static int merge_options(struct invocation *call, const struct layer *converted,
 /* From here on they are secrets like any other that comes from our environment. */
 static int take_secrets(struct invocation *call, const struct strv *moved, struct error *err) {
     for (size_t i = 0; i < moved->len; i++) {
-        AUTO_FREE char *name =
-            text_copy((struct span){moved->items[i], strcspn(moved->items[i], "=")});
+        AUTO_FREE char *name = text_copy(text_before(moved->items[i], "="));
         if (setenv(name, moved->items[i] + strlen(name) + 1, 1) < 0)
             return error_errno(err, "cannot set %s", name);
     }
@@ -101,7 +100,7 @@ static int convert(const struct invocation *call, struct conversion *conversion,
     if (line.is_shared && conversion->moved.len > 0)
         return error_set(err,
                          "%.*s looks like a secret, and this file gets committed; use --secret",
-                         (int)strcspn(conversion->moved.items[0], "="), conversion->moved.items[0]);
+                         SPAN_ARG(text_before(conversion->moved.items[0], "=")));
     return 0;
 }
 

@@ -1,7 +1,5 @@
 #include "cli/verb.h"
 
-#include <unistd.h>
-
 #include "base/text.h"
 #include "box/plan.h"
 #include "cli/config_http.h"
@@ -9,6 +7,7 @@
 #include "clients/binary.h"
 #include "clients/entry_name.h"
 #include "clients/install.h"
+#include "front/console.h"
 #include "gateway/names.h"
 #include "lock/enforce.h"
 #include "os/say.h"
@@ -227,7 +226,7 @@ static int confirm_losses(const struct config_job *job, const struct strv *losse
     say_each(losses);
     if (losses->len == 0 || invocation_flag(job->call, "yes") != NULL)
         return 0;
-    if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && output_confirm("Go on without those?"))
+    if (console_is_interactive() && output_confirm("Go on without those?"))
         return 0;
     return error_set(err, "nothing was changed; add those to this command to keep them, use --name "
                           "for a second entry, or pass --yes to let them go");

@@ -2,18 +2,14 @@
 
 #include <unistd.h>
 
-#include "adopt/planner.h"
+#include "cli/doctor_clients.h"
 #include "cli/doctor_cluster.h"
 #include "cli/doctor_findings.h"
 #include "cli/output.h"
-#include "clients/binary.h"
-#include "clients/client_config.h"
-#include "clients/entry.h"
 #include "image/nix.h"
 #include "mounts/alerts.h"
 #include "os/dirs.h"
 #include "os/path.h"
-#include "os/program.h"
 
 static void check_limits(const struct launcher_info *info, cJSON *findings) {
     const char *const names[] = {"memory", "swap", "CPU", "processes"};
@@ -112,143 +108,93 @@ static void check_alerts(cJSON *findings) {
     }
 }
 
+/* Servers' names by the state of their images. Each name has a space before it. */
+struct image_states {
+    struct buf ready;
+    struct buf missing;
+    struct buf unpushed;
+};
+
+static void image_states_free(struct image_states *states) {
+    buf_free(&states->ready);
+    buf_free(&states->missing);
+    buf_free(&states->unpushed);
+}
+
 /* A built-in profile for a package is left out unless its image is there. */
+static int check_image(const struct specset *specset, const struct entry *entry,
+                       struct launcher_set *launchers, struct image_states *states, cJSON *findings,
+                       struct error *err) {
+    const struct overrides preview = {.is_preview = true};
+    AUTO_SPEC struct spec spec = {0};
+    AUTO_IMAGE struct image image = {0};
+    if (resolve_without_lock(specset, entry->name, &preview, &spec, err) < 0)
+        return -1;
+    struct launcher *launcher = check_launcher(launchers, &spec.launcher, findings);
+    int found = launcher_find_image(launcher, &spec.source, &image, err);
+    if (found < 0)
+        return -1;
+    if (spec.source.kind == SOURCE_REMOTE || launcher == NULL)
+        return 0;
+    bool is_in_cluster = spec.launcher.kind == LAUNCHER_KUBERNETES;
+    if (found > 0 && (!is_in_cluster || image.digest[0] != '\0'))
+        buf_printf(&states->ready, " %s", entry->name);
+    else if (!entry->is_builtin || spec.source.kind == SOURCE_BUILTIN)
+        buf_printf(is_in_cluster ? &states->unpushed : &states->missing, " %s", entry->name);
+    return 0;
+}
+
+static void add_image_findings(const struct image_states *states, cJSON *findings) {
+    const char *unpushed = buf_str(&states->unpushed);
+    const char *missing = buf_str(&states->missing);
+    if (states->ready.len > 0)
+        add_finding(findings, "images", OK, "ready:%s", buf_str(&states->ready));
+    if (states->unpushed.len > 0)
+        add_fix(add_finding(findings, "images", NOTE, "not yet seen in a registry:%s", unpushed),
+                "run `mcp-box build%s --push REGISTRY`", unpushed);
+    if (states->missing.len > 0)
+        add_fix(add_finding(findings, "images", NOTE,
+                            "made on first use, which a client may not wait for:%s", missing),
+                "run `mcp-box build%s`", missing);
+}
+
 static void check_servers(struct launcher_set *launchers, cJSON *findings) {
     AUTO_SPECSET struct specset specset = {0};
-    AUTO_BUF struct buf ready = {0};
-    AUTO_BUF struct buf missing = {0};
-    AUTO_BUF struct buf unpushed = {0};
+    AUTO(image_states_free) struct image_states states = {0};
     struct error err;
     if (specset_load(&specset, &err) < 0) {
         add_error(findings, "servers", &err);
         return;
     }
     for (const struct entry *entry = specset.items; entry < specset.items + specset.len; entry++) {
-        AUTO_SPEC struct spec spec = {0};
         if (entry->kind != ENTRY_SERVER ||
             specset_require(&specset, ENTRY_SERVER, entry->name, &err) != entry)
             continue;
-        struct overrides preview = {.is_preview = true};
-        int found = resolve_without_lock(&specset, entry->name, &preview, &spec, &err);
-        AUTO_IMAGE struct image image = {0};
-        struct launcher *launcher =
-            found == 0 ? check_launcher(launchers, &spec.launcher, findings) : NULL;
-        if (found == 0)
-            found = launcher_find_image(launcher, &spec.source, &image, &err);
-        bool is_in_cluster = spec.launcher.kind == LAUNCHER_KUBERNETES;
-        if (found > 0 && is_in_cluster && image.digest[0] == '\0')
-            found = 0;
-        if (found < 0) {
+        if (check_image(&specset, entry, launchers, &states, findings, &err) < 0) {
             error_format_context(&err, "%s", entry->name);
             add_error(findings, "servers", &err);
-        } else if (spec.source.kind == SOURCE_REMOTE || launcher == NULL) {
-            continue;
-        } else if (found > 0) {
-            buf_printf(&ready, " %s", entry->name);
-        } else if (!entry->is_builtin || spec.source.kind == SOURCE_BUILTIN) {
-            buf_printf(is_in_cluster ? &unpushed : &missing, " %s", entry->name);
         }
     }
-    if (ready.len > 0)
-        add_finding(findings, "images", OK, "ready:%s", buf_str(&ready));
-    if (unpushed.len > 0)
-        add_fix(add_finding(findings, "images", NOTE, "not yet seen in a registry:%s",
-                            buf_str(&unpushed)),
-                "run `mcp-box build%s --push REGISTRY`", buf_str(&unpushed));
-    if (missing.len > 0)
-        add_fix(add_finding(findings, "images", NOTE,
-                            "made on first use, which a client may not wait for:%s",
-                            buf_str(&missing)),
-                "run `mcp-box build%s`", buf_str(&missing));
+    add_image_findings(&states, findings);
 }
 
-/* Another program's bare name is looked up in the client's PATH, which we do not know. */
-static void check_command(const struct target *target, const struct client_entry *client_entry,
-                          cJSON *findings) {
-    const char *command = client_entry->argv.items[0];
-    bool is_ours = client_entry_is_ours(client_entry);
-    AUTO_FREE char *found = is_ours && command[0] != '/' ? program_find("mcp-box", NULL) : NULL;
-    const char *client = target->client->name;
-    if (client_would_expand(target->client, command))
-        return;
-    if (command[0] == '/' && access(command, X_OK) < 0)
-        add_fix(add_finding(findings, client, PROBLEM, "'%s' starts %s, which is missing",
-                            client_entry->name, command),
-                "%s %s",
-                is_ours ? "install it again, or put mcp-box's path in" : "mend its command in",
-                target->path);
-    else if (strcmp(command, "mcp-box") == 0 && found == NULL)
-        add_fix(add_finding(findings, client, PROBLEM, "'%s' starts mcp-box, which is not in PATH",
-                            client_entry->name),
-                "link it into /usr/local/bin");
-    else if (is_ours && binary_is_versioned(command) && access(target->path, W_OK) == 0)
-        add_fix(add_finding(findings, client, NOTE, "'%s' starts %s, which an upgrade removes",
-                            client_entry->name, command),
-                "install it again from a profile's mcp-box");
-}
-
-/* Whether `adopt` would move the entry. If not, a note says why. */
-static bool check_can_move(const struct client_config *settings, struct span key, struct span entry,
-                           cJSON *findings) {
-    AUTO_SPECSET struct specset specset = {0};
-    AUTO(adopt_plan_free) struct adopt_plan plan = {.config = settings, .target = settings->target};
-    if (specset_load(&specset, NULL) < 0)
-        return true; /* there is no telling until that is mended; check_servers has said so */
-    planner_adopt(&plan, &(struct plan_request){.specset = &specset, .options = &(struct layer){0}},
-                  key, entry);
-    if (plan.outcome == OUTCOME_LEFT)
-        add_finding(findings, settings->target->client->name, NOTE, "'%s' cannot be adopted: %s",
-                    plan.conversion.name, plan.reason);
-    return plan.outcome == OUTCOME_PLANNED;
-}
-
-static void check_entries(const struct client_config *settings, cJSON *findings) {
-    const struct target *target = settings->target;
-    size_t boxed = 0;
-    size_t bare = 0;
-    size_t movable = 0;
-    struct span key;
-    struct span entry;
-    struct json_cursor at = json_members(client_config_servers(settings));
-    while (json_next_member(&at, &key, &entry)) {
-        AUTO_CLIENT_ENTRY struct client_entry client_entry = {0};
-        if (client_entry_read(&client_entry, target->client, key, entry, NULL) < 0)
-            continue;
-        ++*(client_entry_is_ours(&client_entry) ? &boxed : &bare);
-        check_command(target, &client_entry, findings);
-        if (!client_entry_is_ours(&client_entry) && !client_entry.is_off)
-            movable += check_can_move(settings, key, entry, findings);
+static void print_findings(const cJSON *findings) {
+    const cJSON *finding;
+    cJSON_ArrayForEach(finding, findings) {
+        output_line("%-8s %-15s %s", jtree_text(finding, "status"), jtree_text(finding, "check"),
+                    jtree_text(finding, "detail"));
+        if (jtree_get(finding, "fix") != NULL)
+            output_line("%-24s fix: %s", "", jtree_text(finding, "fix"));
     }
-    bool is_user = target->scope == SCOPE_USER;
-    if (bare == 0 && boxed > 0)
-        add_finding(findings, target->client->name, OK, "every server in %s is in a box",
-                    target->path);
-    if (bare == 0)
-        return;
-    cJSON *finding =
-        add_finding(findings, target->client->name, NOTE,
-                    "%zu of %zu servers in %s run without a box", bare, bare + boxed, target->path);
-    if (movable > 0)
-        add_fix(finding, "run `mcp-box adopt %s%s%s`", target->client->name,
-                is_user ? "" : " --scope ", is_user ? "" : scope_names[target->scope]);
 }
 
-static void check_client(const struct client *client, cJSON *findings) {
-    AUTO_STRV struct strv seen = {0};
-    for (enum scope scope = SCOPE_USER; scope < SCOPE_KINDS; scope++) {
-        AUTO_TARGET struct target target = {0};
-        AUTO_CLIENT_CONFIG struct client_config settings = {0};
-        struct error err;
-        if (target_open(&target, client, scope_names[scope], &err) < 0)
-            continue;
-        bool is_new = !strv_has(&seen, target.path);
-        strv_add(&seen, target.path);
-        bool is_read = client_config_read(&settings, &target, &err) == 0;
-        if (is_read && (is_new || scope == SCOPE_LOCAL))
-            check_entries(&settings, findings);
-        else if (is_new)
-            add_error(findings, client->name, &err);
+static bool has_problem(const cJSON *findings) {
+    const cJSON *finding;
+    cJSON_ArrayForEach(finding, findings) {
+        if (strcmp(jtree_text(finding, "status"), PROBLEM) == 0)
+            return true;
     }
+    return false;
 }
 
 static int run(const struct invocation *call, struct error *err) {
@@ -265,22 +211,12 @@ static int run(const struct invocation *call, struct error *err) {
     check_alerts(findings);
     if (has_launcher)
         check_servers(&launchers, findings);
-    for (size_t i = 0; i < client_count; i++)
-        check_client(&clients[i], findings);
-
-    bool wants_json = invocation_flag(call, "json") != NULL;
-    int status = 0;
-    const cJSON *finding;
-    cJSON_ArrayForEach(finding, findings) {
-        if (strcmp(jtree_text(finding, "status"), PROBLEM) == 0)
-            status = EXIT_FAILURE;
-        if (!wants_json)
-            output_line("%-8s %-15s %s", jtree_text(finding, "status"),
-                        jtree_text(finding, "check"), jtree_text(finding, "detail"));
-        if (!wants_json && jtree_get(finding, "fix") != NULL)
-            output_line("%-24s fix: %s", "", jtree_text(finding, "fix"));
-    }
-    return wants_json && output_jtree(findings, err) < 0 ? -1 : status;
+    doctor_check_clients(findings);
+    if (invocation_flag(call, "json") == NULL)
+        print_findings(findings);
+    else if (output_jtree(findings, err) < 0)
+        return -1;
+    return has_problem(findings) ? EXIT_FAILURE : 0;
 }
 
 const struct verb verb_doctor = {

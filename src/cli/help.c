@@ -6,6 +6,7 @@
 #include "os/say.h"
 
 #define FLAG_COLUMN 32
+#define LINE_MAX_COLUMNS 100
 
 static void print_flag(char letter, const char *name, const char *value, const char *help) {
     int used = letter != 0 ? printf("  -%c, --%s", letter, name) : printf("      --%s", name);
@@ -47,6 +48,28 @@ static void print_flags(const struct verb *verb, bool first_ones, const char *he
     }
 }
 
+/* Only `help run` explains the rarer options, so that the other verbs' help fits a screen. */
+static void print_names_of_rarer_flags(const struct verb *verb) {
+    size_t used = 0;
+    struct flag flag;
+    puts("\nMore options:");
+    for (size_t i = 0; verb_flag_at(verb, i, &flag); i++) {
+        if (comes_first(verb, i, &flag))
+            continue;
+        AUTO_BUF struct buf name = {0};
+        buf_printf(&name, "  --%s", flag.name);
+        if (flag.value != NULL)
+            buf_printf(&name, " %s", flag.value);
+        if (used + name.len > LINE_MAX_COLUMNS) {
+            putchar('\n');
+            used = 0;
+        }
+        fputs(buf_str(&name), stdout);
+        used += name.len;
+    }
+    puts("\n\n`mcp-box help run` explains each of those.");
+}
+
 static void print_overview(void) {
     puts("mcp-box runs MCP servers in a locked-down container.\n\nUsage: mcp-box VERB ...");
     for (const struct verb *const *verb = verbs; *verb != NULL; verb++) {
@@ -66,7 +89,7 @@ void help_print(const struct verb *verb) {
     }
     const char *operands = verb->operands != NULL ? verb->operands : "";
     printf("Usage: mcp-box %s%s%s%s\n", verb->name, operands[0] != '\0' ? " " : "", operands,
-           verb->takes_options ? " [options] [-- WORDS]" : "");
+           verb_usage_ending(verb));
     if (verb->takes_line) {
         const char *after_server = verb->min_operands > 1 ? strchr(operands, ' ') : NULL;
         printf("       mcp-box %s%s [options] -- COMMAND LINE\n", verb->name,
@@ -80,7 +103,10 @@ void help_print(const struct verb *verb) {
     if (verb->offers == OFFER_IDS)
         puts("A server's name is its newest box.");
     print_flags(verb, true, "Options");
-    print_flags(verb, false, "More options");
+    if (verb == &verb_run)
+        print_flags(verb, false, "More options");
+    else if (verb->takes_options)
+        print_names_of_rarer_flags(verb);
 }
 
 static int run_help(const struct invocation *call, struct error *err) {

@@ -103,19 +103,26 @@ static int take_file(struct invocation *call, struct typed *typed, struct error 
     return result;
 }
 
+static int take_own_flag(struct invocation *call, size_t index, struct typed *typed,
+                         struct error *err) {
+    const char *earlier = call->flag_values[index];
+    if (take_value(typed, call->verb->flags[index].value, "", err) < 0)
+        return -1;
+    if (call->verb->refuses_repeats && earlier != NULL && strcmp(earlier, typed->value) != 0)
+        return error_set(err, "%s is given twice; keep one", typed->name);
+    call->flag_values[index] = typed->value;
+    return 0;
+}
+
 static int take_flag(struct invocation *call, struct typed *typed, struct error *err) {
     const struct verb *verb = call->verb;
     if (is_typed_as(typed, "help", 'h')) {
         call->wants_help = true;
         return 0;
     }
-    for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++) {
-        if (!is_typed_as(typed, verb->flags[i].name, verb->flags[i].letter))
-            continue;
-        int result = take_value(typed, verb->flags[i].value, "", err);
-        call->flag_values[i] = typed->value;
-        return result;
-    }
+    for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++)
+        if (is_typed_as(typed, verb->flags[i].name, verb->flags[i].letter))
+            return take_own_flag(call, i, typed, err);
     if ((verb->takes_options || verb->takes_file) &&
         is_typed_as(typed, flag_file.name, flag_file.letter))
         return take_file(call, typed, err);

@@ -81,8 +81,7 @@ static void print_servers(const cJSON *servers) {
 
 /* Of localhost/mcp-box/KIND/NAME:HASH, KIND/NAME. Plain built-ins and additions have no KIND. */
 static struct span source_part_of(const char *tag) {
-    const char *start = tag + strlen(IMAGE_REPOSITORY);
-    struct span part = {start, strcspn(start, ":")};
+    struct span part = text_before(tag + strlen(IMAGE_REPOSITORY), ":");
     return span_find(part, '/') != NULL && !text_ends(tag, "-draft") ? part : SPAN_NONE;
 }
 

@@ -123,47 +123,78 @@ static void conclude(const struct specset *specset, const char *outcome) {
     printf(" %s\n", outcome);
 }
 
-static int run(const struct invocation *call, struct error *err) {
-    bool only_checks = invocation_flag(call, "check") != NULL;
-    if (only_checks && invocation_flag(call, "update") != NULL)
-        return invocation_misuse(call->verb, "--check changes nothing, so it cannot --update");
-    AUTO_FD int turn = only_checks ? -1 : take_turn(call->file, err);
-    if (!only_checks && turn < 0)
-        return -1;
-    AUTO_SPECSET struct specset specset = {0};
-    AUTO_PROJECT_GRANTS struct project_grants approved = {0};
+/* Appends the servers as the lock has them, in canonical form. */
+static int read_locked(const struct specset *specset, struct buf *servers, struct error *err) {
     struct span locked;
-    if (trust_load_grants(&specset, call->file, &approved, err) < 0)
+    if (lock_servers(specset, &locked, err) < 0)
         return -1;
-    if (lock_servers(&specset, &locked, err) < 0)
-        return -1;
-    if (only_checks && !specset.has_lock && specset_overlooks_project(&specset))
-        return error_set(err, "there is no %s; " PROJECT_SPEC_HINT, specset.lock_path);
-    if (only_checks && !specset.has_lock)
-        return error_set(err, "there is no %s; `mcp-box lock` writes it", specset.lock_path);
+    if (canonical_put(servers, locked, err) < 0)
+        return error_wrap(err, "cannot read %s", specset->lock_path);
+    return 0;
+}
+
+/* Runs the servers, appends what a new lock would hold to `after`, and prints how that differs from
+ * the lock. Returns 1 if it does, 0 if the lock is up to date, or -1. */
+static int show_changes(const struct invocation *call, const struct specset *specset,
+                        struct buf *after, struct error *err) {
     AUTO_BUF struct buf before = {0};
-    AUTO_BUF struct buf after = {0};
     AUTO_BUF struct buf diff = {0};
-    if (canonical_put(&before, locked, err) < 0)
-        return error_wrap(err, "cannot read %s", specset.lock_path);
-    if (observe_all(call, &specset, &after, err) < 0)
+    if (read_locked(specset, &before, err) < 0)
         return -1;
-    if (span_equals(buf_view(&before), buf_view(&after))) {
-        conclude(&specset, "is up to date.");
+    if (observe_all(call, specset, after, err) < 0)
+        return -1;
+    if (span_equals(buf_view(&before), buf_view(after))) {
+        conclude(specset, "is up to date.");
         return 0;
     }
-    lock_text_diff(&diff, specset.has_lock ? buf_view(&before) : SPAN_NONE, buf_view(&after));
+    lock_text_diff(&diff, specset->has_lock ? buf_view(&before) : SPAN_NONE, buf_view(after));
     if (buf_check(&diff, err) < 0)
         return -1;
     output_text(buf_view(&diff));
-    if (only_checks) {
-        conclude(&specset, "is out of date; `mcp-box lock` accepts these changes.");
-        return EXIT_FAILURE;
-    }
+    return 1;
+}
+
+static int check_lock(const struct invocation *call, struct error *err) {
+    AUTO_SPECSET struct specset specset = {0};
+    AUTO_PROJECT_GRANTS struct project_grants approved = {0};
+    AUTO_BUF struct buf after = {0};
+    if (trust_load_grants(&specset, call->file, &approved, err) < 0)
+        return -1;
+    if (!specset.has_lock && specset_overlooks_project(&specset))
+        return error_set(err, "there is no %s; " PROJECT_SPEC_HINT, specset.lock_path);
+    if (!specset.has_lock)
+        return error_set(err, "there is no %s; `mcp-box lock` writes it", specset.lock_path);
+    int differs = show_changes(call, &specset, &after, err);
+    if (differs <= 0)
+        return differs;
+    conclude(&specset, "is out of date; `mcp-box lock` accepts these changes.");
+    return EXIT_FAILURE;
+}
+
+static int make_lock(const struct invocation *call, struct error *err) {
+    AUTO_FD int turn = take_turn(call->file, err);
+    AUTO_SPECSET struct specset specset = {0};
+    AUTO_PROJECT_GRANTS struct project_grants approved = {0};
+    AUTO_BUF struct buf after = {0};
+    if (turn < 0)
+        return -1;
+    if (trust_load_grants(&specset, call->file, &approved, err) < 0)
+        return -1;
+    int differs = show_changes(call, &specset, &after, err);
+    if (differs <= 0)
+        return differs;
     if (write_lock(&specset, buf_view(&after), err) < 0)
         return -1;
     conclude(&specset, "is written.");
     return renew_approval(&specset, &approved, err);
+}
+
+static int run(const struct invocation *call, struct error *err) {
+    if (invocation_flag(call, "check") == NULL)
+        return make_lock(call, err);
+    if (invocation_flag(call, "update") != NULL)
+        return invocation_misuse(call->verb, "--check changes nothing, so it cannot --update");
+    return check_lock(call, err);
 }
 
 const struct verb verb_lock = {

@@ -49,9 +49,7 @@ static int gather(const char *id, struct suggestions *found, struct error *err) 
             consider(line, found);
     strv_sort(&found->hosts);
     strv_sort(&found->private_hosts);
-    if (more < 0)
-        return -1;
-    return 0;
+    return more < 0 ? -1 : 0;
 }
 
 static void print_list(const char *key, const struct strv *list) {

@@ -20,13 +20,17 @@ static int follow_chain(struct chain *chain, struct error *err) {
     return found < 0 ? -1 : chain_end(chain, line, err);
 }
 
-static const struct ending {
-    const char *name;
-    const char *remark;
-} complete = {"complete", ""}, running = {"running", "; the box is still running"},
-  torn = {"torn", "; the last write was cut short, as a crash leaves it"},
-  unfinished = {"unfinished",
-                "; there is no exit record, so mcp-box was killed or the end was removed"};
+/* How an intact log ends. */
+struct ending {
+    const char *name;   /* in JSON */
+    const char *remark; /* for a person */
+};
+
+static const struct ending complete = {"complete", ""};
+static const struct ending running = {"running", "; the box is still running"};
+static const struct ending torn = {"torn", "; the last write was cut short, as a crash leaves it"};
+static const struct ending unfinished = {
+    "unfinished", "; there is no exit record, so mcp-box was killed or the end was removed"};
 
 /* A log that was live when we began may have been read before its last records came. */
 static const struct ending *ending_of(const struct chain *chain, bool was_live) {

@@ -39,7 +39,8 @@ static void put_flag(const struct flag *flag) {
 static void put_verb(const struct verb *verb) {
     printf(".SS \"%s%s", verb->name, verb->operands != NULL ? " " : "");
     put_text(verb->operands != NULL ? verb->operands : "");
-    fputs(verb->takes_options ? " [options] [\\-\\- WORDS]\"\n" : "\"\n", stdout);
+    put_text(verb_usage_ending(verb));
+    fputs("\"\n", stdout);
     put_text(verb->summary);
     fputs(".\n", stdout);
     if (verb->details != NULL) {
@@ -74,7 +75,7 @@ static int run(const struct invocation *call, struct error *err) {
          "A server gets a read\\-only root, no capabilities, and only the folders and hosts\n"
          "that are named for it.\n"
          "SERVER is a name that \\fBlist\\fR shows, or a source: npm:PKG, pypi:PKG, image:REF,\n"
-         "git:URL or nix:INSTALLABLE.\n"
+         "git:URL, nix:INSTALLABLE, dir:PATH, or the URL of a remote server.\n"
          ".SH VERBS");
     for (const struct verb *const *verb = verbs; *verb != NULL; verb++)
         if ((*verb)->summary != NULL)

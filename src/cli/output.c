@@ -11,6 +11,7 @@
 #include "os/say.h"
 
 #define WIDTH_MIN 20
+#define ANSWER_MAX_BYTES (64 * KIB) /* more than a terminal lets one line have */
 
 void output_text(struct span text) {
     AUTO_BUF struct buf safe = {0};
@@ -33,11 +34,22 @@ void output_line(const char *format, ...) {
     puts(buf_str(&safe));
 }
 
+/* The end of a long answer would otherwise be taken for the answer to the next question. */
+static void skip_rest_of_line(void) {
+    for (size_t i = 0; i < ANSWER_MAX_BYTES; i++) {
+        int byte = getchar();
+        if (byte == EOF || byte == '\n')
+            return;
+    }
+}
+
 bool output_confirm(const char *question) {
     char line[16];
     printf("%s [y/N] ", question);
     if (fflush(stdout) != 0 || fgets(line, sizeof line, stdin) == NULL)
         return false;
+    if (strchr(line, '\n') == NULL)
+        skip_rest_of_line();
     line[strcspn(line, "\r\n")] = '\0';
     return strcasecmp(line, "y") == 0 || strcasecmp(line, "yes") == 0;
 }

@@ -179,8 +179,7 @@ int tool_arguments_put(const struct strv *pairs, struct span schema, struct buf 
     AUTO_STRV struct strv done = {0};
     buf_add_char(out, '{');
     for (size_t i = 0; i < pairs->len; i++) {
-        AUTO_FREE char *key =
-            text_copy((struct span){pairs->items[i], strcspn(pairs->items[i], "=")});
+        AUTO_FREE char *key = text_copy(text_before(pairs->items[i], "="));
         AUTO_STRV struct strv values = {0};
         if (!utf8_is_valid(span_of(pairs->items[i])))
             return error_set(err, "%s holds bytes that are not UTF-8, which JSON cannot carry",

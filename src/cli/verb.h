@@ -45,11 +45,13 @@ struct verb {
     unsigned offers;          /* for the first operand */
     bool offers_for_each;     /* and for the others too */
     bool takes_options;       /* a server's options, and words after "--" */
+    bool takes_only_options;  /* with `takes_options`: it refuses those words, -f and --exec */
     bool takes_image_options; /* of those options, the ones that change the image */
     bool takes_line;          /* with no SERVER, those words are the server's own command line */
     bool takes_file;          /* -f FILE, which `takes_options` implies */
     bool takes_http;          /* --http, and the flags that go with it */
     bool starts_no_server;    /* see struct overrides */
+    bool refuses_repeats;     /* of its own flags, where otherwise the last value counts */
     int failure_status;       /* for every failure, usage too; 0 for the usual ones */
     struct flag flags[VERB_FLAGS_MAX];
     /* Returns the exit status, or -1 with `err` filled in. */
@@ -86,6 +88,8 @@ const char *verb_heading(const struct verb *verb);
 const struct verb *verb_find(const char *name, struct error *err);
 /* Whether the verb has a flag for this option of a server. */
 bool verb_takes_option(const struct verb *verb, const struct option *option);
+/* What follows the operands in a usage line; "" or a text that starts with a space. */
+const char *verb_usage_ending(const struct verb *verb);
 /* Counts through every flag that the verb takes, in the order of help. False past the last. */
 bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag);
 

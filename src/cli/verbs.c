@@ -80,7 +80,14 @@ bool verb_takes_option(const struct verb *verb, const struct option *option) {
            (verb->takes_options || (verb->takes_image_options && option->check_source != NULL));
 }
 
+const char *verb_usage_ending(const struct verb *verb) {
+    if (!verb->takes_options)
+        return "";
+    return verb->takes_only_options ? " [options]" : " [options] [-- WORDS]";
+}
+
 bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
+    bool takes_file_and_exec = verb->takes_options && !verb->takes_only_options;
     for (size_t i = 0; i < VERB_FLAGS_MAX && verb->flags[i].name != NULL; i++) {
         *flag = verb->flags[i];
         if (index-- == 0)
@@ -93,7 +100,7 @@ bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
             return true;
     }
     *flag = flag_file;
-    if ((verb->takes_options || verb->takes_file) && index-- == 0)
+    if ((takes_file_and_exec || verb->takes_file) && index-- == 0)
         return true;
     for (size_t i = 0; i < option_count; i++) {
         *flag =
@@ -102,5 +109,5 @@ bool verb_flag_at(const struct verb *verb, size_t index, struct flag *flag) {
             return true;
     }
     *flag = (struct flag){"exec", NULL, "WORDS are a command, whatever the server", 0};
-    return verb->takes_options && index == 0;
+    return takes_file_and_exec && index == 0;
 }

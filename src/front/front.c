@@ -141,7 +141,6 @@ static int open_front(struct front *front, struct error *err) {
         [STDOUT_FILENO] = {.drained = report_change, .broken = on_output_broken},
         [STDERR_FILENO] = {.drained = report_change, .broken = on_errors_broken},
     };
-    front->reader.bad_utf8 = front->mends_utf8 ? MCP_UTF8_MEND : MCP_UTF8_PASS;
     front->lifeline = (struct lifeline){.events = &lifeline_events,
                                         .context = front,
                                         .parent = front->parent != 0 ? front->parent : getppid()};

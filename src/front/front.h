@@ -29,7 +29,6 @@ struct front {
     /* The owner sets these, and leaves the rest {0}. */
     const struct front_events *events;
     void *context;
-    bool mends_utf8;
     pid_t parent; /* whose end means that the client has gone; 0 for the one that we have now */
 
     /* The owner uses these. */

@@ -29,8 +29,8 @@ static bool answer(const struct mcp_message *message, const struct error *why) {
 /* Empty at the end of input, and once the time is up. */
 static struct span read_until(int64_t deadline_ms, char bytes[READ_BYTES]) {
     struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
-    int64_t left_ms = deadline_ms - clock_ms();
-    if (left_ms <= 0 || poll(&input, 1, (int)left_ms) <= 0)
+    int left_ms = clock_left_ms(deadline_ms);
+    if (left_ms == 0 || poll(&input, 1, left_ms) <= 0)
         return SPAN_NONE;
     ssize_t count = read(STDIN_FILENO, bytes, READ_BYTES);
     return count > 0 ? (struct span){bytes, (size_t)count} : SPAN_NONE;

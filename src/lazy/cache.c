@@ -14,6 +14,7 @@
 #include "os/time_zone.h"
 #include "spec/describe.h"
 
+#define CACHE_FOLDER "answers"
 #define FORMAT "1"
 #define FILTERS "2" /* raised when the relay begins to keep more out of an answer */
 #define FILE_MAX_BYTES (CACHE_ANSWER_MAX_BYTES + KIB)
@@ -94,13 +95,11 @@ static bool get_answer(void *context, const struct cache_key *key, struct buf *s
 
 /* Each new client adds answers, as does each new cursor, so a full folder starts again. */
 static void empty_if_full(const char *folder) {
-    AUTO_STRV struct strv names = {0};
     AUTO_STRV struct strv paths = {0};
     uint64_t bytes = 0;
-    (void)dirs_list(folder, "", &names, NULL);
-    for (size_t i = 0; i < names.len; i++) {
+    (void)dirs_list_paths(folder, "", &paths, NULL);
+    for (size_t i = 0; i < paths.len; i++) {
         struct stat status;
-        strv_addf(&paths, "%s/%s", folder, names.items[i]);
         bytes += lstat(paths.items[i], &status) == 0 ? (uint64_t)status.st_size : 0;
     }
     if (paths.len < FOLDER_MAX_FILES && bytes < FOLDER_MAX_BYTES)

@@ -5,7 +5,6 @@
 #include "lazy/cache_key.h"
 #include "spec/spec.h"
 
-#define CACHE_FOLDER "answers"
 #define CACHE_MAX_AGE_S ((int64_t)7 * 24 * 3600) /* since a running server last gave the answer */
 
 struct cache {

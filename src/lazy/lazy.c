@@ -183,6 +183,13 @@ void lazy_advance(struct lazy *lazy) {
     mcp_send(&lazy->server, message);
 }
 
+/* The first reason stays. */
+static void give_up(struct lazy *lazy, const char *why) {
+    if (!lazy->has_given_up)
+        error_format(&lazy->why, "%s", why);
+    lazy->has_given_up = true;
+}
+
 static void give_up_on_opening(struct lazy *lazy, struct answer answer) {
     AUTO_BUF struct buf said = {0};
     struct error why;
@@ -190,7 +197,7 @@ static void give_up_on_opening(struct lazy *lazy, struct answer answer) {
     error_format(&why, "the server %s: %.500s; connect to it again",
                  answer.is_error ? "now refuses the handshake" : "now speaks another revision",
                  buf_str(&said));
-    lazy_give_up(lazy, why.text);
+    give_up(lazy, why.text);
 }
 
 /* Compares the new server's answer with the one that the client already has. */
@@ -246,18 +253,11 @@ void lazy_start_over(struct lazy *lazy) {
     lazy->state = LAZY_STARTING;
 }
 
-void lazy_give_up(struct lazy *lazy, const char *why) {
-    if (!lazy->has_given_up)
-        error_format(&lazy->why, "%s", why);
-    lazy->has_given_up = true;
-}
-
 void lazy_limit_waking(struct lazy *lazy, int64_t running_ms) {
     if (lazy_is_waking(lazy) && running_ms > REPLAY_LIMIT_MS)
-        lazy_give_up(lazy,
-                     "the server has started, but has not answered the handshake and the lists "
-                     "within a minute; `mcp-box logs` has what it said. For a slower server, "
-                     "drop --lazy or set `lazy: false`");
+        give_up(lazy, "the server has started, but has not answered the handshake and the lists "
+                      "within a minute; `mcp-box logs` has what it said. For a slower server, "
+                      "drop --lazy or set `lazy: false`");
 }
 
 void lazy_fail(struct lazy *lazy, const char *why) {

@@ -30,8 +30,7 @@ struct lazy {
     struct mcp_sink server; /* is sent nothing while ASLEEP or STARTING */
 
     /* The owner reads these. */
-    bool opening_has_changed; /* MCP cannot tell the client, so the owner says it and clears this */
-    bool has_given_up;        /* the conversation cannot go on, so the owner stops the box */
+    bool has_given_up; /* the conversation cannot go on, so the owner stops the box */
     struct error why;
 
     struct held held;
@@ -41,6 +40,7 @@ struct lazy {
     bool awaits_answer; /* to the entry after those */
     bool is_legacy;
     bool has_changed[MCP_LIST_COUNT];
+    bool opening_has_changed;
 };
 
 void lazy_from_client(struct lazy *lazy, const struct mcp_message *message);
@@ -52,7 +52,8 @@ bool lazy_is_waking(const struct lazy *lazy);
 bool lazy_can_advance(const struct lazy *lazy);
 /* Replays the next entry. After the last, it lets the held messages go, and is AWAKE. */
 void lazy_advance(struct lazy *lazy);
-/* True once, when the server is awake, if it has opened otherwise than the client was told. */
+/* True once, when the server is awake, if its answer to the handshake is not the one that the
+ * client was given. MCP cannot tell the client, so the owner says LAZY_OPENING_HAS_CHANGED. */
 bool lazy_take_opening_change(struct lazy *lazy);
 
 /* Whether the server may be replaced now: not while it owes the replay an answer. */
@@ -61,8 +62,6 @@ void lazy_pause(struct lazy *lazy);
 /* The server has gone, and the owner starts another. What is held stays held. */
 void lazy_start_over(struct lazy *lazy);
 
-/* Sets `has_given_up`. The first reason stays. */
-void lazy_give_up(struct lazy *lazy, const char *why);
 /* Gives up on a server that has run for this long, if that is too long and it is still waking. */
 void lazy_limit_waking(struct lazy *lazy, int64_t running_ms);
 /* There is no server after all. Fails the requests that are held, and goes back to sleep. */

@@ -59,7 +59,7 @@ bool transcript_add_initialized(struct transcript *transcript,
     return find(transcript, &key) != NULL || append(transcript, &key, notification) != NULL;
 }
 
-/* A request that is repeated is kept once, but for log levels, whose order counts. */
+/* A request that is repeated is kept once, except for a log level, where the order counts. */
 bool transcript_add_cached(struct transcript *transcript, const struct mcp_message *request,
                            struct buf *storage, struct answer *answer) {
     struct cache_key key;

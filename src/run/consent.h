@@ -5,8 +5,6 @@
 #include "ask/asker.h"
 #include "audit/recorder.h"
 
-#define LOOKED_UP_MAX 8
-
 struct egress;
 
 /* An answer about a host that is not stored, or a question that is still open. */

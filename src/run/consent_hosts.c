@@ -10,6 +10,7 @@
 #include "secret/redact_hosts.h"
 
 #define PASSING_MAX 256
+#define LOOKED_UP_MAX 8
 
 /* A name with a secret in it would show that to the client, and send it to whoever owns the name.
  */

@@ -1,6 +1,7 @@
 #include "run/git_watch.h"
 
 #include "base/text.h"
+#include "mcp/own_error.h"
 
 #define LINES_MAX 8              /* from one crossing */
 #define NEWS_MAX_BYTES (8 * KIB) /* in one result */
@@ -38,7 +39,8 @@ static void tell(struct git_watch *watch, const char *sentence) {
     text_put_safe_line(&line, buf_view(&redacted));
     recorder_warn(watch->recorder, buf_view(&line));
     if (watch->news.len + line.len < NEWS_MAX_BYTES)
-        buf_printf(&watch->news, "%smcp-box: %s", watch->news.len > 0 ? "\n" : "", buf_str(&line));
+        buf_printf(&watch->news, "%s" MCP_OWN_PREFIX "%s", watch->news.len > 0 ? "\n" : "",
+                   buf_str(&line));
 }
 
 void git_watch_sync(struct git_watch *watch, enum git_moment moment) {

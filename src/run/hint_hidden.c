@@ -1,3 +1,4 @@
+/* The server was refused a path that is hidden from it. */
 #include "run/hints.h"
 
 #include "base/text.h"

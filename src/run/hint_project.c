@@ -1,3 +1,4 @@
+/* The server has looked for the current folder, which its box does not have. */
 #include "run/hints.h"
 
 #include "base/text.h"
@@ -12,7 +13,7 @@ static bool says_it_is_missing(struct span line) {
 static bool names_folder(struct span line, const char *folder) {
     for (; line.len > 0; line = span_skip(line, 1)) {
         struct span after = span_skip(line, strlen(folder));
-        if (span_starts(line, folder) && (after.len == 0 || strchr("/'\": ", after.ptr[0]) != NULL))
+        if (span_starts(line, folder) && (after.len == 0 || text_is_one_of(after.ptr[0], "/'\": ")))
             return true;
     }
     return false;

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "mcp/own_error.h"
 
 #define END_BYTES (4 * KIB) /* that are searched, at each end of a text */
 #define SAID_MAX 64
@@ -59,7 +60,7 @@ static bool try_finder(struct hints *hints, hint_finder *find, const struct fail
     remember(hints, buf_str(&hint));
     if (hints->said.len < SAID_MAX && !strv_has(&hints->said, buf_str(&hint))) {
         strv_add(&hints->said, buf_str(&hint));
-        stderr_writer_line(hints->errors, "mcp-box: ", buf_view(&hint));
+        stderr_writer_line(hints->errors, MCP_OWN_PREFIX, buf_view(&hint));
     }
     return true;
 }
@@ -93,7 +94,8 @@ void hints_read_stream(struct hints *hints, struct span piece) {
 void hints_explain(const struct hints *hints, uint64_t since_ns, struct buf *note) {
     for (size_t i = 0; i < HINTS_RECENT_MAX; i++)
         if (hints->recent[i].text != NULL && hints->recent[i].at_ns >= since_ns)
-            buf_printf(note, "%smcp-box: %s", note->len > 0 ? "\n" : "", hints->recent[i].text);
+            buf_printf(note, "%s" MCP_OWN_PREFIX "%s", note->len > 0 ? "\n" : "",
+                       hints->recent[i].text);
 }
 
 void hints_free(struct hints *hints) {

@@ -37,7 +37,7 @@ struct managed_box {
     struct front *front;
     const struct managed_box_events *events;
     void *context;
-    struct preparation prepared; /* its first members */
+    struct preparation prepared; /* the members that prepare.h gives to the owner */
     struct buf extra_setup;      /* goes before the plan's own set-up */
 
     /* The owner reads these. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "mcp/own_error.h"
 #include "mounts/alerts.h"
 
 /* In a path scan's units of work, of which a millisecond does about a thousand. So calls at a
@@ -117,7 +118,7 @@ static bool search_or_put_off(struct path_watch *watch) {
     return true;
 }
 
-/* A box with no writable folder watches no path, and nowhere to make a protected path. */
+/* A box with no writable folder watches no path, and has nowhere to make a protected one. */
 static void look_closely(struct path_watch *watch) {
     if (watch->paths.len == 0)
         return;
@@ -224,7 +225,7 @@ void path_watch_tell_of_restart(struct path_watch *watch) {
 }
 
 static void begin_line(struct buf *note) {
-    buf_add_str(note, note->len > 0 ? "\nmcp-box: " : "mcp-box: ");
+    buf_add_str(note, note->len > 0 ? "\n" MCP_OWN_PREFIX : MCP_OWN_PREFIX);
 }
 
 void path_watch_put_news(const struct path_watch *watch, struct buf *note) {

@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "egress/rules.h"
 
+/* A FRAME_PORTS holds numbers: whether stdin has unread input, and then each port. */
+#define NUMBER_BYTES sizeof(uint32_t)
+
 void port_watch_ask(struct port_watch *watch, struct channel *channel) {
     if (!watch->is_asking)
         channel_send(channel, FRAME_LIST_PORTS, STREAM_NONE, SPAN_NONE);
@@ -13,14 +16,15 @@ int port_watch_take(struct port_watch *watch, const struct spec *spec, struct sp
                     struct error *err) {
     uint32_t number;
     bool was_listening = watch->count > 0;
-    if (!watch->is_asking || payload.len > 4 * (1 + COUNT_OF(watch->ports)) ||
-        !frame_read_number(span_head(payload, 4), &number))
+    if (!watch->is_asking || payload.len > NUMBER_BYTES * (1 + COUNT_OF(watch->ports)) ||
+        !frame_read_number(span_head(payload, NUMBER_BYTES), &number))
         return error_set(err, "it sent a frame out of turn");
     watch->is_asking = false;
     watch->has_unread_input = number != 0;
     watch->count = 0;
-    for (struct span rest = span_skip(payload, 4); frame_read_number(span_head(rest, 4), &number);
-         rest = span_skip(rest, 4))
+    for (struct span rest = span_skip(payload, NUMBER_BYTES);
+         frame_read_number(span_head(rest, NUMBER_BYTES), &number);
+         rest = span_skip(rest, NUMBER_BYTES))
         if (rules_judge(spec, HOST_LOCALHOST, (uint16_t)number) == ADDRESS_SCOPE_NONE)
             watch->ports[watch->count++] = (uint16_t)number;
     if (!was_listening)

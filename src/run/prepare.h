@@ -39,8 +39,8 @@ struct preparation {
     void *context;
 };
 
-/* Also opens the recorder, whose `stderr_writer` is set. Calls `done` from the loop, with NULL for
- * success. */
+/* Also opens the recorder, whose `errors` the caller has set. Calls `done` from the loop, with NULL
+ * for success. */
 void preparation_begin(struct preparation *preparation, uv_loop_t *loop, struct recorder *recorder,
                        void (*done)(void *context, const struct error *failure), void *context);
 void preparation_free(struct preparation *preparation);

@@ -24,7 +24,7 @@ struct remote_server {
     struct mcp_sink client;
     const struct remote_server_events *events;
     void *context;
-    struct preparation prepared; /* its first two members */
+    struct preparation prepared; /* its `spec` and `reader` */
     bool is_quiet;               /* the client is one of our verbs, which shows a failure itself */
 
     /* The owner reads these. They are NULL before `connected`, and the first after a stop. */

@@ -52,6 +52,8 @@ test("help puts the common verbs and options first, and lists each option once",
   for (const flag of ["--json", "--project", "--allow-host", "--secret"]) assert(first.includes(`  ${flag} `) && !rest.includes(`  ${flag} `), flag);
   assert(rest.includes("  --pids ") && !first.includes("  --pids "));
   assert.doesNotMatch((await box(["help", "logs"])).stdout, /More options/);
+  const explained = (await box(["help", "run"])).stdout;
+  for (const [flag] of rest.matchAll(/--[a-z-]+/g)) assert.match(explained, new RegExp(`^ +(-., )?${flag}\\s`, "m"));
 });
 
 test("list shows servers and policies, with or without an engine", async () => {
@@ -67,6 +69,8 @@ test("tools and call work from a terminal's point of view", async () => {
   assert.deepEqual((await json(["tools", "puppet", "--json"])).length, 6);
   const failed = await box(["call", "shell", "run_command", "-"], { input: '{\n"command": "echo no; false"\n}' });
   assert.deepEqual([failed.stdout, failed.status], ["no\n[exit status 1]\n", 1]);
+  const saved = await box(["call", "shell", "run_command", "-"], { input: '\ufeff{\r\n"command": "echo yes"\r\n}\r\n' });
+  assert.deepEqual([saved.stdout, saved.status], ["yes\n[exit status 0]\n", 0]);
   assertRefused(await box(["call", "puppet", "exit", '{"status":4}']), 1, /exited with status 4/);
 });
 
