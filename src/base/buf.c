@@ -125,6 +125,13 @@ void buf_truncate(struct buf *buf, size_t len) {
     buf->data[len] = '\0';
 }
 
+void buf_keep_last(struct buf *buf, size_t len) {
+    if (len >= buf->len)
+        return;
+    memmove(buf->data, buf->data + buf->len - len, len);
+    buf_truncate(buf, len);
+}
+
 void buf_clear(struct buf *buf) {
     if (buf->cap > KEEP_MAX_BYTES)
         buf_free(buf);

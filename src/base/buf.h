@@ -46,6 +46,8 @@ char *buf_take(struct buf *buf);
 
 /* Keeps the first `len` bytes, and the memory. */
 void buf_truncate(struct buf *buf, size_t len);
+/* The same for the last `len` bytes, which it moves to the start. */
+void buf_keep_last(struct buf *buf, size_t len);
 /* Empties the buffer and forgets a failure. Keeps the memory unless it has grown large. */
 void buf_clear(struct buf *buf);
 void buf_free(struct buf *buf);

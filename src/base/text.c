@@ -118,6 +118,10 @@ void text_put_hex(struct buf *out, const unsigned char *bytes, size_t count) {
         buf_add(out, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 0xF]}, 2);
 }
 
+void text_put_host(struct buf *out, const char *host) {
+    buf_printf(out, strchr(host, ':') != NULL ? "[%s]" : "%s", host);
+}
+
 bool text_drives_a_terminal(uint32_t code) {
     return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
            (code >= 0x2066 && code <= 0x2069);

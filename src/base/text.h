@@ -32,6 +32,8 @@ bool text_to_bool(const char *text, bool *out);
 /* 0 to 15, or -1 for what is not a hexadecimal digit. */
 int text_hex_value(char digit);
 void text_put_hex(struct buf *out, const unsigned char *bytes, size_t count);
+/* Appends a host as it stands before ":PORT": an IPv6 address gets brackets. */
+void text_put_host(struct buf *out, const char *host);
 
 bool text_drives_a_terminal(uint32_t code);
 /* Appends untrusted text so that it cannot drive a terminal: controls, direction overrides and

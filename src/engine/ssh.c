@@ -13,12 +13,14 @@
 #include "os/platform.h"
 #include "os/process.h"
 #include "os/program.h"
+#include "os/stderr_tail.h"
 #include "os/thread.h"
 
 #define PING "HEAD /_ping HTTP/1.1\r\nHost: localhost\r\n\r\n"
-#define KEPT_MAX_BYTES (8 * KIB) /* of the reply to the ping, and of ssh's stderr */
+#define PING_WRITE_LIMIT_MS 1000
+#define PING_REPLY_MAX_BYTES (8 * KIB)
 #define ABANDON_CHECK_MS 250
-#define LAST_WORDS_LIMIT_MS 1000
+#define STDERR_LIMIT_MS 1000 /* for the rest of it, once the stream has ended */
 #define ATTEMPTS_MAX 6
 #define RETRY_MIN_MS 200
 #define RETRY_SPREAD_MS 800
@@ -47,8 +49,7 @@ static const char *const fixed_options[] = {
 struct ssh {
     pid_t pid;
     int lifeline; /* see process_spawn_tied */
-    int errors;   /* its stderr; -1 once that has ended */
-    struct buf said;
+    struct stderr_tail errors;
 };
 
 /* One call of ssh_connect. */
@@ -93,7 +94,7 @@ static struct ssh *start(char *const *words, int stream) {
         return NULL;
     }
     struct ssh *ssh = NEW(struct ssh);
-    *ssh = (struct ssh){.pid = pid, .lifeline = lifeline, .errors = errors[0]};
+    *ssh = (struct ssh){.pid = pid, .lifeline = lifeline, .errors.fd = errors[0]};
     return ssh;
 }
 
@@ -101,34 +102,25 @@ static void reap(struct ssh *ssh) {
     while (waitpid(ssh->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
     fd_close(&ssh->lifeline);
-    fd_close(&ssh->errors);
-    buf_free(&ssh->said);
+    stderr_tail_free(&ssh->errors);
     free(ssh);
 }
 
-/* Reads once, and keeps what fits. False at the end of the input. */
-static bool read_some(int fd, struct buf *kept) {
-    char bytes[KIB];
-    ssize_t count = read(fd, bytes, sizeof bytes);
-    if (count > 0 && kept->len < KEPT_MAX_BYTES)
-        buf_add(kept, bytes, (size_t)count);
-    return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
-}
-
-/* Reads its stderr until it ends, as it does when ssh exits, or until the deadline. */
-static void hear_out(struct ssh *ssh, int64_t deadline) {
-    while (ssh->errors >= 0 && clock_ms() < deadline) {
-        struct pollfd errors = {.fd = ssh->errors, .events = POLLIN};
-        if (poll(&errors, 1, clock_left_ms(deadline)) > 0 && !read_some(ssh->errors, &ssh->said))
-            fd_close(&ssh->errors);
-    }
-}
-
 /* The thread that looks after an ssh that has connected. */
-static void *await_exit(void *ssh) {
-    hear_out(ssh, INT64_MAX);
+static void *await_exit(void *context) {
+    struct ssh *ssh = context;
+    stderr_tail_read_all(&ssh->errors, INT64_MAX);
     reap(ssh);
     return NULL;
+}
+
+/* Reads once. False at the end of the input. */
+static bool read_some(int fd, struct buf *reply) {
+    char bytes[KIB];
+    ssize_t count = read(fd, bytes, sizeof bytes);
+    if (count > 0)
+        buf_add(reply, bytes, (size_t)count);
+    return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));
 }
 
 static bool may_be_http(struct span reply) {
@@ -142,18 +134,14 @@ static int await_engine(const struct ssh_dial *dial, struct ssh *ssh, int fd, st
     AUTO_BUF struct buf reply = {0};
     while (!span_contains(buf_view(&reply), "\r\n\r\n")) {
         if (clock_ms() > dial->deadline || (abandon != NULL && *abandon))
-            return ssh_failure_of_silence(dial->request->limit_s, buf_view(&ssh->said), err);
-        struct pollfd ends[] = {{.fd = fd, .events = POLLIN},
-                                {.fd = ssh->errors, .events = POLLIN}};
-        if (poll(ends, COUNT_OF(ends), ABANDON_CHECK_MS) <= 0)
+            return ssh_failure_of_silence(dial->request->limit_s, buf_view(&ssh->errors.text), err);
+        if (stderr_tail_poll(&ssh->errors, fd, POLLIN, ABANDON_CHECK_MS) <= 0)
             continue;
-        if (ends[1].revents != 0 && !read_some(ssh->errors, &ssh->said))
-            fd_close(&ssh->errors);
-        if (ends[0].revents != 0 && !read_some(fd, &reply)) {
-            hear_out(ssh, clock_ms() + LAST_WORDS_LIMIT_MS);
-            return ssh_failure_of_exit(buf_view(&ssh->said), err);
+        if (!read_some(fd, &reply)) {
+            stderr_tail_read_all(&ssh->errors, clock_ms() + STDERR_LIMIT_MS);
+            return ssh_failure_of_exit(buf_view(&ssh->errors.text), err);
         }
-        if (!may_be_http(buf_view(&reply)) || reply.len >= KEPT_MAX_BYTES)
+        if (!may_be_http(buf_view(&reply)) || reply.len >= PING_REPLY_MAX_BYTES)
             return ssh_failure_of_output(buf_view(&reply), err);
     }
     return 0;
@@ -164,7 +152,7 @@ static int attempt(const struct ssh_dial *dial, struct error *err) {
     if (dial->request->make_pair(ends) < 0)
         return error_errno(err, "cannot make a pair of sockets");
     struct ssh *ssh = NULL;
-    if (fd_write_all(ends[0], span_of(PING), LAST_WORDS_LIMIT_MS) == 0)
+    if (fd_write_all(ends[0], span_of(PING), PING_WRITE_LIMIT_MS) == 0)
         ssh = start(dial->words, ends[1]);
     fd_close(&ends[1]);
     if (ssh == NULL) {

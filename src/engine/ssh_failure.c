@@ -68,9 +68,7 @@ static char *last_line(struct span text) {
             last = text_trim(line);
     struct buf safe = {0};
     text_put_safe_line(&safe, span_head(last, QUOTED_MAX_BYTES));
-    char *shown = text_copy(span_of(buf_str(&safe)));
-    buf_free(&safe);
-    return shown;
+    return buf_take(&safe);
 }
 
 int ssh_failure_of_exit(struct span said, struct error *err) {

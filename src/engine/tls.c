@@ -13,9 +13,9 @@
 #define UNACKNOWLEDGED_LIMIT_MS 20000
 
 char *engine_tls_origin(const struct remote_address *address) {
-    bool is_ipv6 = strchr(address->host, ':') != NULL;
-    return text_format("https://%s%s%s:%u", is_ipv6 ? "[" : "", address->host, is_ipv6 ? "]" : "",
-                       (unsigned)address->port);
+    AUTO_BUF struct buf host = {0};
+    text_put_host(&host, address->host);
+    return text_format("https://%s:%u", buf_str(&host), (unsigned)address->port);
 }
 
 /* A child that inherited the connection would keep a box alive after us. */

@@ -51,8 +51,7 @@ int object_unpack(struct span file, git_object_t *type, struct buf *contents, st
     if (!git_object_typeisloose(*type))
         return error_refuse(err, "an object is of no known type");
     struct span body = span_between(end + 1, span_end(buf_view(contents)));
-    memmove(contents->data, body.ptr, body.len);
-    buf_truncate(contents, body.len);
+    buf_keep_last(contents, body.len);
     return 0;
 }
 

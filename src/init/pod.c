@@ -39,7 +39,7 @@ bool pod_is_service_variable(struct span name) {
 static void drop_service_variables(void) {
     char **kept = environ;
     for (char **variable = environ; *variable != NULL; variable++)
-        if (!pod_is_service_variable((struct span){*variable, strcspn(*variable, "=")}))
+        if (!pod_is_service_variable(text_before(*variable, "=")))
             *kept++ = *variable;
     *kept = NULL;
 }
@@ -49,10 +49,11 @@ static void add_service_target(struct policy_probe *policy) {
     const char *port = getenv("KUBERNETES_SERVICE_PORT");
     if (host == NULL || port == NULL)
         return;
-    AUTO_FREE char *target =
-        text_format(strchr(host, ':') != NULL ? "[%s]:%s" : "%s:%s", host, port);
-    if (target != NULL)
-        (void)policy_probe_add_target(policy, target, NULL);
+    AUTO_BUF struct buf target = {0};
+    text_put_host(&target, host);
+    buf_printf(&target, ":%s", port);
+    if (!target.failed)
+        (void)policy_probe_add_target(policy, buf_str(&target), NULL);
 }
 
 /* A target that cannot be used is left out, so that the host hears of it from pod_confirm. */

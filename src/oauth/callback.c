@@ -25,9 +25,10 @@
 /* Port 0 becomes the one that was free. */
 static int bind_loopback(struct callback *callback, const char *host, uint16_t *port,
                          struct error *err) {
-    AUTO_FREE char *as_in_url = text_format(strchr(host, ':') != NULL ? "[%s]" : "%s", host);
+    AUTO_BUF struct buf as_in_url = {0};
+    text_put_host(&as_in_url, host);
     struct http_address address;
-    if (!http_address_of(span_of(as_in_url), *port, &address))
+    if (!http_address_of(buf_view(&as_in_url), *port, &address))
         (void)http_address_of(span_of("127.0.0.1"), *port, &address);
     callback->fd = http_listen(&address, err);
     if (callback->fd < 0) {

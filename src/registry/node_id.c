@@ -14,10 +14,8 @@
 
 static int keep_tail(void *context, struct span bytes, struct error *err) {
     struct buf *tail = context;
-    if (tail->len > 2 * TAIL_BYTES) {
-        memmove(tail->data, tail->data + tail->len - TAIL_BYTES, TAIL_BYTES);
-        buf_truncate(tail, TAIL_BYTES);
-    }
+    if (tail->len > 2 * TAIL_BYTES)
+        buf_keep_last(tail, TAIL_BYTES);
     buf_add_span(tail, bytes);
     return buf_check(tail, err);
 }

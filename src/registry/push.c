@@ -31,7 +31,7 @@ static void note_digest(void *context, const cJSON *event) {
     if (found == NULL)
         return;
     found += strlen(mark);
-    struct span digits = {found, strcspn(found, " ")};
+    struct span digits = text_before(found, " ");
     if (!reference_is_sha256(digits))
         return;
     buf_clear(hex);

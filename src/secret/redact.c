@@ -46,12 +46,10 @@ void redact_stream_feed(const struct redactor *redactor, struct redact_stream *s
     struct span text = buf_view(held);
     text.len -= is_last ? 0 : unfinished_len(text);
     struct span rest = span_skip(buf_view(held), redact_text(redactor, text, is_last, out));
-    if (rest.len == 0) {
+    if (rest.len == 0)
         buf_clear(held);
-        return;
-    }
-    memmove(held->data, rest.ptr, rest.len);
-    buf_truncate(held, rest.len);
+    else
+        buf_keep_last(held, rest.len);
 }
 
 /* A match starts between escapes and never ends on a backslash, so the string stays valid. */

@@ -76,7 +76,7 @@ static struct span word_after(const char *text, const char *before, const char *
     if (found == NULL)
         return SPAN_NONE;
     found += strlen(before);
-    return span_head((struct span){found, strcspn(found, ends)}, NAME_QUOTE_MAX_BYTES);
+    return span_head(text_before(found, ends), NAME_QUOTE_MAX_BYTES);
 }
 
 /* RBAC says: User "U" cannot VERB resource "R" in API group "G" in the namespace "N". */

@@ -50,9 +50,10 @@ static int take_context(const cJSON *config, struct kubectl *kubectl, struct err
         kubectl->context = text_copy(span_of(name));
         kubectl->server = text_copy(span_of(server));
     } else {
+        AUTO_BUF struct buf host = {0};
+        text_put_host(&host, service);
         kubectl->server =
-            text_format(strchr(service, ':') != NULL ? "https://[%s]:%s" : "https://%s:%s", service,
-                        env_or("KUBERNETES_SERVICE_PORT", "443"));
+            text_format("https://%s:%s", buf_str(&host), env_or("KUBERNETES_SERVICE_PORT", "443"));
     }
     const char *namespace = jtree_text(context, "namespace");
     if (kubectl->namespace == NULL)

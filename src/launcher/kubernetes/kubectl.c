@@ -15,8 +15,8 @@
 
 #define ABANDON_CHECK_MS 100
 #define EXIT_LIMIT_MS 2000
+#define COMPLAINT_LIMIT_MS 100 /* a login plug-in may keep kubectl's stderr open */
 #define READ_STEP_BYTES (64 * KIB)
-#define COMPLAINT_MAX_BYTES (16 * KIB)
 #define REPLY_MAX_BYTES (64 * MIB) /* some thousands of pods */
 
 char *kubectl_find(struct error *err) {
@@ -47,7 +47,7 @@ int kubectl_start(const struct kubectl *kubectl, const char *const *words,
     int errors[2] = {-1, -1};
     pid_t pid = -1;
     if (fd_socket_pair(stream) == 0 && fd_pipe(errors) == 0 &&
-        fd_set_nonblocking(stream[0], true) == 0 && fd_set_nonblocking(errors[0], true) == 0) {
+        fd_set_nonblocking(stream[0], true) == 0) {
         const int fds[PROCESS_FDS] = {stream[1], stream[1], errors[1], PROCESS_FD_NULL};
         pid = process_spawn(argv.items, environ, fds, true);
     }
@@ -59,25 +59,8 @@ int kubectl_start(const struct kubectl *kubectl, const char *const *words,
         return error_errno(err, "cannot run %s", kubectl->program);
     }
     *child = (struct kubectl_process){.process = {.pid = pid, .output = stream[0], .errors = -1},
-                                      .errors = errors[0]};
+                                      .errors.fd = errors[0]};
     return 0;
-}
-
-/* Keeps the latest text, as the cause of a failure comes last. Returns whether any has come. */
-static bool read_complaint(struct kubectl_process *child) {
-    char bytes[4 * KIB];
-    ssize_t count = child->errors >= 0 ? read(child->errors, bytes, sizeof bytes) : 0;
-    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR))
-        fd_close(&child->errors);
-    if (count <= 0)
-        return false;
-    struct buf *kept = &child->complaint;
-    if (kept->len > COMPLAINT_MAX_BYTES) {
-        memmove(kept->data, kept->data + kept->len - sizeof bytes, sizeof bytes);
-        buf_truncate(kept, sizeof bytes);
-    }
-    buf_add(kept, bytes, (size_t)count);
-    return true;
 }
 
 /* Waits a short while for `events` on its socket. Returns those that came, or -1. */
@@ -85,14 +68,10 @@ static int await(const struct kubectl *kubectl, struct kubectl_process *child, s
                  int64_t deadline, struct error *err) {
     if (kubectl->abandon != NULL && *kubectl->abandon)
         return error_set(err, "stopped while waiting for the cluster");
-    struct pollfd ends[] = {{.fd = child->process.output, .events = events},
-                            {.fd = child->errors, .events = POLLIN}};
     int left_ms = clock_left_ms(deadline);
-    if (poll(ends, COUNT_OF(ends), left_ms < ABANDON_CHECK_MS ? left_ms : ABANDON_CHECK_MS) < 0)
-        return errno == EINTR ? 0 : error_errno(err, "cannot wait for kubectl");
-    if (ends[1].revents != 0)
-        (void)read_complaint(child);
-    return ends[0].revents;
+    int ready = stderr_tail_poll(&child->errors, child->process.output, events,
+                                 left_ms < ABANDON_CHECK_MS ? left_ms : ABANDON_CHECK_MS);
+    return ready < 0 ? error_errno(err, "cannot wait for kubectl") : ready;
 }
 
 int kubectl_read(const struct kubectl *kubectl, struct kubectl_process *child, int64_t deadline,
@@ -112,18 +91,16 @@ int kubectl_finish(const struct kubectl *kubectl, struct kubectl_process *child,
     int status = child->process.pid > 0 ? process_wait(&child->process, NULL) : -1;
     child->was_killed = child->process.pid > 0;
     process_abort(&child->process);
-    int64_t deadline = clock_ms() + ABANDON_CHECK_MS;
-    while (read_complaint(child) && clock_ms() < deadline)
-        continue;
-    return status == 0 ? 0
-                       : complaint_explain(buf_view(&child->complaint), kubectl->server,
-                                           kubectl->namespace, err);
+    if (status == 0)
+        return 0;
+    stderr_tail_read_all(&child->errors, clock_ms() + COMPLAINT_LIMIT_MS);
+    return complaint_explain(buf_view(&child->errors.text), kubectl->server, kubectl->namespace,
+                             err);
 }
 
 void kubectl_abort(struct kubectl_process *child) {
     process_abort(&child->process);
-    fd_close(&child->errors);
-    buf_free(&child->complaint);
+    stderr_tail_free(&child->errors);
 }
 
 /* A kubectl that has failed takes no more, and its complaint will say why. */

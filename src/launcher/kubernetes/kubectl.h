@@ -6,6 +6,7 @@
 
 #include "os/jtree.h"
 #include "os/process.h"
+#include "os/stderr_tail.h"
 
 /* The strings belong to the launcher, so a copy can have an `abandon` of its own. */
 struct kubectl {
@@ -20,12 +21,11 @@ struct kubectl {
 /* A running kubectl. `process.output` is a socket that leads to both its stdin and its stdout. */
 struct kubectl_process {
     struct process process;
-    int errors;           /* its stderr */
-    struct buf complaint; /* the end of what has been read from that */
-    bool was_killed;      /* by kubectl_finish, as it did not exit */
+    struct stderr_tail errors;
+    bool was_killed; /* by kubectl_finish, as it did not exit */
 };
 
-#define KUBECTL_PROCESS_NONE ((struct kubectl_process){.process.output = -1, .errors = -1})
+#define KUBECTL_PROCESS_NONE ((struct kubectl_process){.process.output = -1, .errors.fd = -1})
 #define AUTO_KUBECTL_PROCESS AUTO(kubectl_abort)
 
 /* The program's path, which the caller frees; or NULL. */

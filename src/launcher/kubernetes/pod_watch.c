@@ -93,9 +93,7 @@ static void take_events(struct pod_watch *watch) {
             watch->status = pod_status_read(object);
         watch->is_gone |= strcmp(jtree_text(event, "type"), "DELETED") == 0;
     }
-    if (rest.len > 0)
-        memmove(watch->unread.data, rest.ptr, rest.len);
-    buf_truncate(&watch->unread, rest.len);
+    buf_keep_last(&watch->unread, rest.len);
 }
 
 /* Waits a short while for a change. */

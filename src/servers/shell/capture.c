@@ -13,10 +13,8 @@ void shell_capture_add(struct shell_capture *capture, struct span bytes) {
     capture->total += bytes.len;
     buf_add_span(&capture->head, span_head(bytes, HELD_BYTES - capture->head.len));
     buf_add_span(tail, bytes);
-    if (tail->len > 4 * HELD_BYTES) { /* seldom, so that few bytes are moved */
-        memmove(tail->data, tail->data + tail->len - HELD_BYTES, HELD_BYTES);
-        buf_truncate(tail, HELD_BYTES);
-    }
+    if (tail->len > 4 * HELD_BYTES) /* seldom, so that few bytes are moved */
+        buf_keep_last(tail, HELD_BYTES);
 }
 
 /* The last SHELL_KEEP_BYTES or a few less, not starting inside a character or a secret. */
