@@ -2,7 +2,6 @@
 
 #include <curl/curl.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -12,6 +11,7 @@
 #include "engine/tls.h"
 #include "engine/tls_stream.h"
 #include "os/tcp_pair.h"
+#include "os/url.h"
 
 #define API_OLDEST 40 /* the first with non-recursive bind mounts */
 #define API_NEWEST 47 /* what we ask of a later engine; Docker 29 accepts 44 and up */
@@ -69,12 +69,8 @@ static size_t on_upload(char *bytes, size_t size, size_t count, void *context) {
     return made < 0 ? CURL_READFUNC_ABORT : (size_t)made;
 }
 
-static bool is_header(struct span line, const char *name) {
-    return line.len > strlen(name) && strncasecmp(line.ptr, name, strlen(name)) == 0;
-}
-
 static void copy_header(struct span line, const char *name, char *out, size_t capacity) {
-    if (is_header(line, name))
+    if (text_starts_in_any_case(line, name))
         snprintf(out, capacity, "%.*s", SPAN_ARG(text_trim(span_skip(line, strlen(name)))));
 }
 
@@ -96,7 +92,7 @@ static size_t on_header(const char *bytes, size_t size, size_t count, void *cont
     struct engine_exchange *exchange = context;
     struct engine *identity = exchange->identity;
     struct span line = {bytes, size * count};
-    if (is_header(line, "X-Docker-Container-Path-Stat:"))
+    if (text_starts_in_any_case(line, "X-Docker-Container-Path-Stat:"))
         exchange->call->saw_path = true;
     if (identity != NULL) {
         copy_header(line, "Api-Version:", identity->api, sizeof identity->api);
@@ -359,12 +355,7 @@ int engine_open(struct engine *engine, struct error *err) {
 
 void engine_add_query(struct buf *path, const char *name, const char *value) {
     buf_printf(path, "%c%s=", span_find(buf_view(path), '?') != NULL ? '&' : '?', name);
-    char *escaped = curl_easy_escape(NULL, value, 0);
-    if (escaped == NULL) /* the text is over the limit of libcurl, which is some megabytes */
-        path->failed = true;
-    else
-        buf_add_str(path, escaped);
-    curl_free(escaped);
+    url_put_escaped(path, span_of(value));
 }
 
 int engine_add_json_query(struct buf *path, const char *name, const cJSON *value,

@@ -238,39 +238,41 @@ static struct pollfd poll_entry(int fd, bool readable, bool writable) {
 }
 
 size_t init_channel_prepare(struct init_channel *channel, struct pollfd polls[CHANNEL_POLL_COUNT]) {
-    size_t count = 2;
+    size_t count = POLL_FIRST_STREAM;
     for (size_t id = 0; id < channel->streams_in_use; id++) {
         if (channel->streams[id].writing ||
             (channel->streams[id].close_received && channel->streams[id].fd >= 0))
             write_stream(channel, (uint16_t)id);
         if (channel->streams[id].fd >= 0)
-            count = 2 + id + 1;
+            count = POLL_FIRST_STREAM + id + 1;
     }
-    channel->streams_in_use = count - 2;
+    channel->streams_in_use = count - POLL_FIRST_STREAM;
     if (queue_write(&channel->outgoing, channel->output) < 0)
         mark_closed(channel);
-    polls[0] = poll_entry(channel->input, !channel->closed, false);
-    polls[1] = poll_entry(channel->output, false, queue_len(&channel->outgoing) > 0);
+    polls[POLL_FROM_HOST] = poll_entry(channel->input, !channel->closed, false);
+    polls[POLL_TO_HOST] = poll_entry(channel->output, false, queue_len(&channel->outgoing) > 0);
     bool has_room = queue_len(&channel->outgoing) < OUTGOING_MAX_BYTES;
-    for (size_t id = 0; 2 + id < count; id++) {
+    for (size_t id = 0; POLL_FIRST_STREAM + id < count; id++) {
         const struct init_stream *stream = &channel->streams[id];
         bool may_send = channel->closed || (has_room && stream->credit > 0);
-        polls[2 + id] =
+        polls[POLL_FIRST_STREAM + id] =
             poll_entry(stream->fd, stream->reading && may_send, queue_len(&stream->pending) > 0);
     }
     return count;
 }
 
 bool init_channel_has_output(const struct pollfd *polls, size_t count) {
-    return 2 + STREAM_STDOUT < count && (polls[2 + STREAM_STDOUT].revents & POLLIN) != 0;
+    return POLL_FIRST_STREAM + STREAM_STDOUT < count &&
+           (polls[POLL_FIRST_STREAM + STREAM_STDOUT].revents & POLLIN) != 0;
 }
 
 void init_channel_handle(struct init_channel *channel, const struct pollfd *polls, size_t count) {
-    for (size_t id = 0; 2 + id < count; id++)
-        if ((polls[2 + id].events & POLLIN) && (polls[2 + id].revents & ~POLLOUT))
+    for (size_t id = 0; POLL_FIRST_STREAM + id < count; id++)
+        if ((polls[POLL_FIRST_STREAM + id].events & POLLIN) &&
+            (polls[POLL_FIRST_STREAM + id].revents & ~POLLOUT))
             read_stream(channel, (uint16_t)id);
-    if (polls[0].revents != 0)
+    if (polls[POLL_FROM_HOST].revents != 0)
         read_channel(channel);
     if (channel->has_heartbeat && !channel->closed)
-        keep_heartbeat(channel, polls[0].revents != 0);
+        keep_heartbeat(channel, polls[POLL_FROM_HOST].revents != 0);
 }

@@ -35,8 +35,13 @@ struct init_channel {
     void *context;
 };
 
-/* The channel's two descriptors, then one for each stream. */
-#define CHANNEL_POLL_COUNT (2 + STREAM_COUNT)
+/* Places among the channel's polled descriptors. */
+enum {
+    POLL_FROM_HOST,
+    POLL_TO_HOST,
+    POLL_FIRST_STREAM,
+    CHANNEL_POLL_COUNT = POLL_FIRST_STREAM + STREAM_COUNT,
+};
 
 /* Starts on descriptors 0 and 1. The caller has set `on_frame` and `context`. */
 int init_channel_open(struct init_channel *channel, struct error *err);

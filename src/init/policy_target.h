@@ -19,7 +19,6 @@ struct policy_target {
  * trying it would show nothing. */
 bool policy_target_parse(struct span text, struct policy_target *target);
 
-/* In rising order of weight: of several attempts, the weightiest outcome counts. */
 enum policy_outcome {
     POLICY_UNTRIED,  /* nothing could be sent */
     POLICY_BLOCKED,  /* silence, or a refusal from something on the way */

@@ -45,7 +45,7 @@ static int fill_volume(const struct docker *docker, const struct box_config *con
     if (engine_call(engine, &make_volume, err, "/volumes/create") < 0)
         return -1;
 
-    AUTO_JTREE cJSON *request = request_for_volume_helper(docker, config);
+    AUTO_JTREE cJSON *request = request_for_init_helper(docker, config);
     char name[ID_BYTES + sizeof "-init"];
     char helper[HANDLE_BYTES];
     snprintf(name, sizeof name, "%s-init", config->id);

@@ -314,7 +314,7 @@ cJSON *request_for_box(const struct docker *docker, const struct box_config *con
     return NULL;
 }
 
-cJSON *request_for_volume_helper(const struct docker *docker, const struct box_config *config) {
+cJSON *request_for_init_helper(const struct docker *docker, const struct box_config *config) {
     struct container_request request = begin_request(docker, config, false);
     add_init_volume(&request, true);
     return request.body;

@@ -15,12 +15,12 @@ cJSON *request_for_box(const struct docker *docker, const struct box_config *con
                        struct error *err);
 cJSON *request_for_init_volume(const struct box_config *config);
 /* A container that is never started, through which the init's volume is filled. */
-cJSON *request_for_volume_helper(const struct docker *docker, const struct box_config *config);
-/* One that has a server's volume at this folder in INIT_DIR. */
+cJSON *request_for_init_helper(const struct docker *docker, const struct box_config *config);
+/* Such a container with a server's volume at this folder in INIT_DIR. */
 #define DATA_HELPER_FOLDER "volume"
 cJSON *request_for_data_helper(const struct docker *docker, const struct box_config *config,
                                const char *volume);
-/* Another, through which the image's files are looked at. */
+/* Such a container through which the image's files are looked at. */
 cJSON *request_for_image_helper(const struct docker *docker, const struct box_config *config);
 
 /* Whether a container's HostConfig has the limits that its request asked for, or lower ones. */
