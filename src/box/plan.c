@@ -152,8 +152,7 @@ static void warn_of_limits(const struct plan *plan) {
     const struct launcher_info *info = &plan->launcher_info;
     warn_unless_enforced(wanted->memory_bytes, info->limits_memory, "memory");
     warn_unless_enforced(wanted->millicpus, info->limits_cpu, "CPU time");
-    /* A cluster's nodes set that limit for all their pods; `doctor` says so. */
-    if (plan->spec->launcher.kind != LAUNCHER_KUBERNETES)
+    if (!info->node_limits_pids)
         warn_unless_enforced(wanted->pids, info->limits_pids, "processes");
     warn_unless_enforced(plan->limits.memory_bytes, info->limits_swap, "swap");
 }

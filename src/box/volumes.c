@@ -7,8 +7,6 @@
 #include "os/dirs.h"
 #include "os/path.h"
 
-#define COPY_MAX_BYTES (256 * MIB)
-
 /* The folder appears whole or not at all. No volume's name starts with a dot. */
 static int make_folder(const char *folder, const char *box_id, struct span archive,
                        struct error *err) {
@@ -16,7 +14,7 @@ static int make_folder(const char *folder, const char *box_id, struct span archi
     AUTO_FREE char *draft = path_tidy(folder, name);
     int result = dirs_create(draft, 0700, true, err);
     if (result == 0)
-        result = unpack_folder(archive, draft, COPY_MAX_BYTES, err);
+        result = unpack_folder(archive, draft, VOLUME_COPY_MAX_BYTES, err);
     /* A box that started at the same time may have made it by now, and be using it. */
     if (result == 0 && !path_is_folder(folder) && rename(draft, folder) < 0 &&
         !path_is_folder(folder))
@@ -28,8 +26,8 @@ static int make_folder(const char *folder, const char *box_id, struct span archi
 static int fill(struct launcher *launcher, const struct box_config *config,
                 const struct mount *volume, struct error *err) {
     AUTO_BUF struct buf archive = {0};
-    int found = launcher->ops->read_image_path(launcher, config, volume->target, COPY_MAX_BYTES,
-                                               &archive, err);
+    int found = launcher->ops->read_image_path(launcher, config, volume->target,
+                                               VOLUME_COPY_MAX_BYTES, &archive, err);
     return found <= 0 ? found : make_folder(volume->source, config->id, buf_view(&archive), err);
 }
 

@@ -16,6 +16,7 @@
 
 #define ID_BYTES (NAME_MAX_BYTES + sizeof "-3f9a1c")
 #define HANDLE_BYTES 65
+#define VOLUME_COPY_MAX_BYTES (256 * MIB) /* of the image's files that a new volume starts with */
 
 struct launcher {
     const struct launcher_ops *ops;
@@ -35,6 +36,7 @@ struct launcher_info {
     bool limits_swap;
     bool limits_cpu;
     bool limits_pids;
+    bool node_limits_pids; /* a node sets one limit for all its boxes, and a box cannot choose */
 };
 
 /* What one box is made of. Every box also gets a read-only root, no capabilities, no new privileges

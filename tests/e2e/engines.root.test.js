@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { api, proxyEngine } from "./lib/engine.js";
-import { bash, tempDir } from "./lib/harness.js";
+import { bash, binary, launch, tempDir } from "./lib/harness.js";
 import { commit } from "./lib/projects.js";
 
 test("git reads a workspace that shows another owner, as on Docker Desktop", async () => {
@@ -36,4 +36,14 @@ test("a folder that an engine in a VM cannot see gets both ways to mend that", a
   const { status, stderr } = await bash("true", ["-w", tempDir()], { env });
   assert.equal(status, 125);
   assert.match(stderr, /add the folder to its file sharing.*restart the engine/);
+});
+
+test("a machine with no kubectl is told so", async () => {
+  // mcp-box also looks outside PATH, so this machine's own copies are covered, in a namespace.
+  const hide = 'for at in {/opt/homebrew,/usr/local,/usr,/snap}/bin/kubectl; do [ ! -e $at ] || /bin/mount --bind /dev/null $at || exit; done; exec "$@"';
+  const args = ["--mount", "/bin/bash", "-c", hide, "bash", binary, "run", "shell", "--launcher", "kubernetes", "--", "true"];
+  const child = launch("/usr/bin/unshare", args, { env: { PATH: tempDir(), HOME: tempDir() }, stdio: ["ignore", "pipe", "pipe"] });
+  const { status, stderr } = await child.ended;
+  assert.match(stderr, /needs kubectl, which is not in PATH; install it, or use --launcher docker/);
+  assert.equal(status, 125);
 });

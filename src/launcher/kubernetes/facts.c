@@ -6,10 +6,12 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launcher/kubernetes/names.h"
+#include "launcher/kubernetes/pod_status.h"
 #include "os/dirs.h"
 #include "os/env.h"
 #include "os/settings.h"
 #include "os/sha256.h"
+#include "os/timestamp.h"
 #include "wire/pod.h"
 
 #define REQUEST_LIMIT_S 60  /* as long as a busy API server gives itself */
@@ -172,4 +174,17 @@ int facts_read(const struct kubectl *kubectl, bool must_be_fresh, struct cluster
     }
     facts_take(answers, facts);
     return choose_arch(facts, err);
+}
+
+/* kubectl shows no Date header. From Kubernetes 1.28 any login may ask who it is, which stores
+ * nothing, and the answer has a time of creation. */
+int64_t facts_ask_time_ms(const struct kubectl *kubectl) {
+    AUTO_JTREE cJSON *review = cJSON_CreateObject();
+    cJSON_AddStringToObject(review, "apiVersion", "authentication.k8s.io/v1");
+    cJSON_AddStringToObject(review, "kind", "SelfSubjectReview");
+    AUTO_JTREE cJSON *answer = NULL;
+    (void)kubectl_call(kubectl, &(struct kubectl_call){.body = review, .reply = &answer}, NULL,
+                       "/apis/authentication.k8s.io/v1/selfsubjectreviews");
+    int64_t ours_ms = timestamp_now_ms();
+    return ours_ms - object_age_s(answer, ours_ms) * 1000;
 }

@@ -17,5 +17,7 @@ void facts_free_context(struct kubectl *kubectl);
 /* Unless they `must_be_fresh`, the facts may be a few minutes old. */
 int facts_read(const struct kubectl *kubectl, bool must_be_fresh, struct cluster_facts *facts,
                struct error *err);
+/* The time by the API server's clock, in Unix milliseconds; by ours if it will not say. */
+int64_t facts_ask_time_ms(const struct kubectl *kubectl);
 /* Takes the facts out of an object with the answers to /version and /api, under those names. */
 void facts_take(const cJSON *answers, struct cluster_facts *facts);

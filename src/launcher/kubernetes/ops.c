@@ -33,6 +33,7 @@ static int read_info(struct launcher *launcher, bool must_be_fresh, struct launc
         .limits_memory = true,
         .limits_swap = true,
         .limits_cpu = true,
+        .node_limits_pids = true,
     };
     snprintf(info->arch, sizeof info->arch, "%s", cluster->facts.arch);
     return 0;

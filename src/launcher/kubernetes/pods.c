@@ -72,8 +72,8 @@ void pods_sweep(const struct kubectl *kubectl, int64_t now_ms) {
     }
 }
 
-static bool is_dead(const cJSON *pod) {
-    return pod_status_read(pod).state == POD_ENDED || is_orphan(pod, timestamp_now_ms());
+static bool is_dead(const cJSON *pod, int64_t now_ms) {
+    return pod_status_read(pod).state == POD_ENDED || is_orphan(pod, now_ms);
 }
 
 static void prune_pod(const struct kubectl *kubectl, const struct prune_options *options,
@@ -94,7 +94,7 @@ static void add_mounted_maps(const cJSON *pod, struct strv *names) {
 }
 
 static int prune_inits(const struct kubectl *kubectl, const struct prune_options *options,
-                       const struct strv *needed, struct error *err) {
+                       const struct strv *needed, int64_t now_ms, struct error *err) {
     AUTO_JTREE cJSON *maps = NULL;
     if (kubectl_list(kubectl, "configmaps", "labelSelector=" INIT_LABEL, &maps, err) < 0)
         return -1;
@@ -102,7 +102,7 @@ static int prune_inits(const struct kubectl *kubectl, const struct prune_options
     cJSON_ArrayForEach(map, jtree_get(maps, "items")) {
         const char *name = object_name(map);
         if (!object_name_is_valid(name) || strv_has(needed, name) ||
-            object_age_s(map, timestamp_now_ms()) < INIT_GRACE_S)
+            object_age_s(map, now_ms) < INIT_GRACE_S)
             continue;
         struct error failure;
         int removed =
@@ -119,16 +119,17 @@ int kubernetes_prune(struct launcher *launcher, const struct prune_options *opti
     AUTO_JTREE cJSON *pods = NULL;
     if (kubectl_list(kubectl, "pods", OUR_PODS, &pods, err) < 0)
         return -1;
+    int64_t now_ms = facts_ask_time_ms(kubectl);
     AUTO_STRV struct strv needed = {0};
     for (size_t i = 0; i < asset_count; i++)
         if (span_starts(span_of(assets[i].path), "init/"))
             strv_add(&needed, object_init_name(&assets[i]).text);
     const cJSON *pod;
     cJSON_ArrayForEach(pod, jtree_get(pods, "items")) {
-        if (object_name_is_valid(object_name(pod)) && is_dead(pod))
+        if (object_name_is_valid(object_name(pod)) && is_dead(pod, now_ms))
             prune_pod(kubectl, options, pod);
         else
             add_mounted_maps(pod, &needed);
     }
-    return prune_inits(kubectl, options, &needed, err);
+    return prune_inits(kubectl, options, &needed, now_ms, err);
 }

@@ -142,6 +142,26 @@ test("a named volume starts with the image's files, and they are the box's", asy
   assert.equal((await bash("cat /etc/apt/apt.conf.d/mine ~/mine; ls -d /etc/apt/trusted*.d", flags, { env })).stdout, "1\n2\n");
 });
 
+test("a new volume whose files did not arrive is filled by the next start, and is then never removed", async (t) => {
+  assertEnded(await bash("true"), 0); // so that the engine has our init
+  const name = `new${randomBytes(4).toString("hex")}`;
+  let isFull = true;
+  function intercept({ method, url }, reply) {
+    // The proxy would close the connection after this ping, and ssh's is used again.
+    if (method === "HEAD" && url === "/_ping") return reply.writeHead(200, { "Content-Length": 0 }).end();
+    return isFull && method === "PUT" && url.includes("/archive") && reply.writeHead(500).end('{"message":"no space left"}');
+  }
+  const env = sshd.env(`engine${(await proxyEngine(t, { intercept })).path}`);
+  const run = (script) => bash(script, ["--named-volume", `${name}:/etc/apt`], { env });
+  assert.match((await run("true")).stderr, /cannot prepare the volume .*no space left/);
+  isFull = false;
+  assertEnded(await run("test -d /etc/apt/apt.conf.d && echo 1 >/etc/apt/mine"), 0);
+  isFull = true;
+  assert.match((await run("true")).stderr, /cannot prepare the volume .*no space left/);
+  isFull = false;
+  assert.equal((await run("cat /etc/apt/mine")).stdout, "1\n");
+});
+
 test("many launches at once get past sshd's limit on logins", async (t) => {
   const strict = await startSshd(["MaxStartups 3"]);
   t.after(strict.stop);

@@ -14,6 +14,9 @@
 #define LETS_A_TEAM_OUT                                                                            \
     "{'metadata':{'name':'team-egress'},'spec':{'podSelector':{'matchLabels':{'team':'a'}},"       \
     "'policyTypes':['Egress'],'egress':[{}]}}"
+#define YOUNG_AND_OLD_PODS                                                                         \
+    "{'items':[" POD("") ",{'metadata':{'name':'old','creationTimestamp':'2020-01-01T09:00:00Z'}}" \
+                         "]}"
 #define FOREIGN_INIT "{'immutable':true,'binaryData':{'init':'AAAA'}}"
 
 /* Its objects are files. A rival's takes the name just before ours is created. */
@@ -30,6 +33,8 @@ static const char cluster_script[] =
     "'create '*/pods) cat >/dev/null; cat pod ;;\n"
     "'get '*/pods?watch*) cat running; exec sleep 60 ;;\n"
     "'get '*/pods?label*) cat pods ;;\n"
+    "'get '*/configmaps?label*) echo {} ;;\n"
+    "'create '*/selfsubjectreviews) cat review 2>/dev/null || refuse NotFound ;;\n"
     "esac";
 
 static struct error err;
@@ -117,10 +122,31 @@ TEST(a_foreign_init_never_runs_with_a_claim) {
 }
 
 TEST(the_sweep_goes_by_the_clusters_clock) {
-    put_json("pods", "{'items':[" POD("") ",{'metadata':{'name':'old',"
-                                          "'creationTimestamp':'2020-01-01T09:00:00Z'}}]}");
+    put_json("pods", YOUNG_AND_OLD_PODS);
     ck_assert_int_eq(launch(POD(USUAL_LABELS)), 0);
     ck_assert(was_requested("delete", "/pods/old") && !was_requested("delete", "/pods/young"));
+}
+
+static void note_pruned(void *names, const char *kind, const char *name,
+                        const struct error *failure) {
+    (void)kind, (void)failure;
+    buf_printf(names, "%s ", name);
+}
+
+static void assert_prunes(const char *expected) {
+    AUTO_BUF struct buf names = {0};
+    struct prune_options options = {.note = note_pruned, .context = &names};
+    AUTO_LAUNCHER struct launcher *launcher = kubernetes_open(&choice, &err);
+    ck_assert(launcher != NULL && launcher->ops->prune(launcher, &options, &err) == 0);
+    ck_assert_str_eq(buf_str(&names), expected);
+}
+
+TEST(prune_goes_by_the_clusters_clock_if_the_cluster_tells_it) {
+    fake_kubectl(USUAL_KUBECONFIG, cluster_script);
+    put_json("pods", YOUNG_AND_OLD_PODS);
+    assert_prunes("young old ");
+    put_json("review", "{'metadata':{" AT_NOON "}}");
+    assert_prunes("old ");
 }
 
 TEST(a_pods_annotation_cannot_name_a_file_outside_the_logs) {
