@@ -4,9 +4,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import http from "node:http";
 import readline from "node:readline";
+import { text as bodyOf } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { binary, environment } from "../e2e/lib/harness.js";
-import { bodyOf, mockServer } from "../e2e/lib/remote.js";
+import { mockServer } from "../e2e/lib/remote.js";
 import { median, printTable, residentMib, timed } from "./measure.js";
 
 const ROUNDS = Number(process.env.MCP_BOX_BENCH_ROUNDS || 7);

@@ -144,10 +144,11 @@ test("memory and descriptors stay flat over many calls, and the log holds them a
   await callUpTo(total);
   const late = measure();
   t.diagnostic(`${total} calls in ${secondsSince(began)} s; after a tenth ${JSON.stringify(early)}, at the end ${JSON.stringify(late)}`);
-  for (const which of ["host", "init"]) {
-    assert(!(late[which].descriptors > early[which].descriptors), `${which}: descriptors`);
-    if (which === "init" || !isSanitized) assert(late[which].kib - early[which].kib < growthMaxKib, `${which}: memory`);
-  }
+  assert(late.host.descriptors <= early.host.descriptors, "host: descriptors");
+  if (!isSanitized) assert(late.host.kib - early.host.kib < growthMaxKib, "host: memory");
+  assert(late.init.kib - early.init.kib < growthMaxKib, "init: memory");
+  const skip = early.init.descriptors === undefined && "only root can count them";
+  await t.test("the init's descriptors too", { skip }, () => assert(late.init.descriptors <= early.init.descriptors));
 
   const [{ id }] = (await json(["ps", "--json"])).filter((one) => one.id.startsWith("sqlite"));
   child.stdin.end();

@@ -2,12 +2,13 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import http from "node:http";
+import { text as bodyOf } from "node:stream/consumers";
 import { describe, test } from "node:test";
 import { CreateMessageRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { McpServer, createMcpHandler, fromJsonSchema } from "@modelcontextprotocol/server";
 import { connect, modernMeta, sdks, textOf } from "./lib/clients.js";
 import { box, tempDir, until } from "./lib/harness.js";
-import { bodyOf, event, freePort, listen, noEngine, openStream, rawClient, sendJson, startEverything, startMock, text } from "./lib/remote.js";
+import { event, freePort, listen, noEngine, openStream, rawClient, sendJson, startEverything, startMock, text } from "./lib/remote.js";
 
 const run = (args, env) => box(args, { env: { ...noEngine, ...env } });
 const headersOf = (answer) => JSON.parse(textOf(answer.result));

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import http from "node:http";
 import net from "node:net";
 import readline from "node:readline";
+import { text as bodyOf } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { start, until } from "./harness.js";
 
@@ -35,12 +36,6 @@ export async function startEverything(t, transport) {
   child.stderr.on("data", (text) => (said += text));
   await until("the everything server", () => said.includes(`port ${port}`));
   return `http://localhost:${port}/${transport === "sse" ? "sse" : "mcp"}`;
-}
-
-export async function bodyOf(request) {
-  const chunks = [];
-  for await (const chunk of request) chunks.push(chunk);
-  return Buffer.concat(chunks).toString();
 }
 
 export const sendJson = (response, value, status = 200, headers = {}) =>
