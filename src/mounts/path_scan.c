@@ -48,11 +48,15 @@ static struct protected_names list_names(void) {
 }
 
 /* A folder of the user's that cannot be read fails the scan: a box can take its permissions off to
- * hide a protected path, and give them back later. `errno` is that of the failed look. */
+ * hide a protected path, and give them back later. So does a fault of ours or of the disk, which
+ * need not stop a box. `errno` is that of the failed look. */
 static void fail_if_unreadable(struct path_scan *scan, const char *folder) {
     struct stat status;
-    if (errno == EACCES &&
-        (lstat(folder, &status) < 0 || status.st_uid == getuid() || access(folder, X_OK) == 0))
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO)
+        error_format(&scan->gap, "cannot look for protected paths in %s: %s", folder,
+                     strerror(errno));
+    else if (errno == EACCES &&
+             (lstat(folder, &status) < 0 || status.st_uid == getuid() || access(folder, X_OK) == 0))
         error_format(
             &scan->gap,
             "cannot look for protected paths in %s; `chmod u+rx` it and the folder above it",

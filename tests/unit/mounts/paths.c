@@ -1,4 +1,7 @@
 /* The path policy: which mounts are refused, and what is read-only in the others. */
+#include <sys/resource.h>
+
+#include "mounts/path_scan.h"
 #include "os/client_files.h"
 #include "os/platform.h"
 #include "os/process.h"
@@ -300,4 +303,20 @@ TEST(no_tree_of_links_lets_a_box_change_what_the_host_reads) {
     }
     /* Refusing everything would pass too. */
     ck_assert_uint_gt(held, 100);
+}
+
+TEST(a_search_that_runs_out_of_descriptors_fails) {
+    set_up("put w/sub/.envrc");
+    AUTO_SPEC struct spec spec = spec_of("shell -w w");
+    AUTO(mounts_free) struct mounts mounts = {0};
+    struct error err;
+    ck_assert_int_eq(mounts_check(&spec, &mounts, &err), 0);
+    AUTO_PATH_SCAN struct path_scan scan = {.spec = &spec, .mounts = &mounts};
+    struct rlimit usual;
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    int limited = setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max});
+    int result = path_scan_projects(&scan, true, &err);
+    ck_assert(setrlimit(RLIMIT_NOFILE, &usual) == 0 && limited == 0);
+    ck_assert_int_lt(result, 0);
+    assert_contains(err.text, "cannot look for protected paths");
 }
