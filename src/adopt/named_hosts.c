@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
+#include "base/alphabet.h"
 #include "base/text.h"
 #include "convert/reading.h"
 #include "spec/hosts.h"
 
-#define DIGITS "0123456789"
 #define SCHEME_MAX_BYTES 32
 #define HOSTS_MAX 64 /* of each kind */
 

@@ -80,6 +80,15 @@ bool text_is_one_of(char byte, const char *bytes) {
     return byte != '\0' && strchr(bytes, byte) != NULL;
 }
 
+bool text_is_visible_ascii(struct span text, const char *refused) {
+    for (size_t i = 0; i < text.len; i++) {
+        unsigned char byte = (unsigned char)text.ptr[i];
+        if (byte < '!' || byte > '~' || text_is_one_of(text.ptr[i], refused))
+            return false;
+    }
+    return true;
+}
+
 bool text_to_uint(struct span text, uint64_t max, uint64_t *out) {
     uint64_t value = 0;
     for (size_t i = 0; i < text.len; i++) {

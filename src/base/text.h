@@ -24,6 +24,8 @@ bool text_is_in_any_case(struct span text, const char *word);
 bool text_starts_in_any_case(struct span text, const char *prefix);
 /* Unlike strchr, it finds no NUL among the bytes. */
 bool text_is_one_of(char byte, const char *bytes);
+/* Whether every byte is from '!' to '~', and none is among `refused`. An empty text passes. */
+bool text_is_visible_ascii(struct span text, const char *refused);
 
 /* False unless the text is only digits and is at most `max`. */
 bool text_to_uint(struct span text, uint64_t max, uint64_t *out);

@@ -58,7 +58,7 @@ static bool is_place(const struct swap *swap, const struct key_place *place, str
 /* To most servers, a name that only resembles the place is other data, to store or to show. */
 static bool is_spelled_as(const struct key_place *place, struct spot spot) {
     return spot.is_in_query ? span_is(spot.whole_name, place->name)
-                            : http_name_is(spot.name, place->name);
+                            : text_is_in_any_case(spot.name, place->name);
 }
 
 static bool is_declared(const struct swap *swap, struct spot spot) {
@@ -89,7 +89,7 @@ static bool is_scheme(struct span text) {
            (isalpha((unsigned char)text.ptr[word_len]) || text.ptr[word_len] == '-'))
         word_len++;
     for (size_t i = 0; word_len <= SCHEME_MAX_BYTES && i < COUNT_OF(endings); i++)
-        if (http_name_is(span_skip(text, word_len), endings[i]))
+        if (text_is_in_any_case(span_skip(text, word_len), endings[i]))
             return true;
     return text.len == 0;
 }
@@ -117,7 +117,7 @@ static bool is_key_like(struct span name, struct span token) {
  * ignore the other. */
 static bool find_in_basic(struct span value, struct span token, struct credential *found) {
     found->scheme = span_head(value, strlen("Basic "));
-    if (!http_name_is(found->scheme, "Basic ") ||
+    if (!text_is_in_any_case(found->scheme, "Basic ") ||
         !base64_decode(text_trim(span_skip(value, found->scheme.len)), &found->decoded))
         return false;
     struct span both = buf_view(&found->decoded);
@@ -208,7 +208,7 @@ static bool was_given(const struct swap *swap, struct spot spot, struct span val
 }
 
 static bool is_empty(struct span value) {
-    return value.len == 0 || http_name_is(value, "Bearer");
+    return value.len == 0 || text_is_in_any_case(value, "Bearer");
 }
 
 /* Returns 1 if it has written the value with a key in it, 0 if the value is to stay, or -1. */

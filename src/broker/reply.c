@@ -1,11 +1,12 @@
 #include "broker/reply.h"
 
+#include "base/text.h"
 #include "broker/request.h"
 
 static bool names_wide_charset(struct span type) {
     for (; type.len >= strlen("utf-16"); type = span_skip(type, 1))
-        if (http_name_is(span_head(type, 6), "utf-16") ||
-            http_name_is(span_head(type, 6), "utf-32"))
+        if (text_is_in_any_case(span_head(type, 6), "utf-16") ||
+            text_is_in_any_case(span_head(type, 6), "utf-32"))
             return true;
     return false;
 }
@@ -17,10 +18,10 @@ const char *reply_defeats_masking(const struct http_head *head) {
         return "it is only a part";
     for (const struct http_header *at = head->headers; at < head->headers + head->header_count;
          at++) {
-        bool is_plain = at->value.len == 0 || http_name_is(at->value, "identity");
-        if (http_name_is(at->name, "Content-Encoding") && !is_plain)
+        bool is_plain = at->value.len == 0 || text_is_in_any_case(at->value, "identity");
+        if (text_is_in_any_case(at->name, "Content-Encoding") && !is_plain)
             return "it is compressed";
-        if (http_name_is(at->name, "Content-Type") && names_wide_charset(at->value))
+        if (text_is_in_any_case(at->name, "Content-Type") && names_wide_charset(at->value))
             return "it is in UTF-16 or UTF-32";
     }
     return NULL;
@@ -33,7 +34,7 @@ void reply_put_head(const struct masks *masks, const struct http_head *head, boo
     buf_add_str(out, "\r\n");
     for (const struct http_header *at = head->headers; at < head->headers + head->header_count;
          at++) {
-        if (header_is_of_connection(at->name) || http_name_is(at->name, "Alt-Svc"))
+        if (header_is_of_connection(at->name) || text_is_in_any_case(at->name, "Alt-Svc"))
             continue;
         mask_text(masks, at->name, out);
         buf_add_str(out, ": ");

@@ -208,7 +208,8 @@ static void put_framing(const struct http_head *head, struct buf *out) {
 
 static int check_destination(const struct broker_route *route, const struct http_head *head,
                              struct target target, struct error *err) {
-    if (http_name_is(head->method, "CONNECT") || http_name_is(head->method, "TRACE")) {
+    if (text_is_in_any_case(head->method, "CONNECT") ||
+        text_is_in_any_case(head->method, "TRACE")) {
         error_format(err, "the broker passes on no CONNECT or TRACE");
         return FORBIDDEN;
     }

@@ -131,7 +131,7 @@ static int take_flag(struct invocation *call, struct typed *typed, struct error 
         return take_value(typed, NULL, "", err);
     }
     if (verb == &verb_run && is_typed_as(typed, FLAG_LAZY_BY_DEFAULT, 0)) {
-        call->overrides.is_lazy_by_default = true;
+        call->overrides.is_behind_gateway = true;
         return take_value(typed, NULL, "", err);
     }
     for (size_t i = 0; i < option_count; i++)

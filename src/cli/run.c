@@ -28,7 +28,7 @@ static int run_endpoint(const struct invocation *call, const struct spec *spec, 
 static int run(const struct invocation *call, struct error *err) {
     AUTO_SPEC struct spec spec = {0};
     if (read_spec(call, &spec, err) < 0) {
-        bool is_for_gateway = call->overrides.is_lazy_by_default; /* which shows our stderr */
+        bool is_for_gateway = call->overrides.is_behind_gateway; /* which shows our stderr */
         if (invocation_has_http(call) || is_for_gateway || call->overrides.exec || spec.is_command)
             return -1;
         front_refuse(err);

@@ -68,7 +68,7 @@ static bool parse_json5_escape(struct jsonc_parser *parser) {
     } else if (scan_accept(scan, "v")) {
         code = '\v';
     } else if (scan_peek(scan) >= '0' && scan_peek(scan) <= '9') {
-        if (!span_is(scan_run(scan, SCAN_DIGITS), "0"))
+        if (!span_is(scan_run(scan, DIGITS), "0"))
             return scan_fail(scan, "an escape cannot be octal");
     } else {
         size_t len = next_code(scan, &code);
@@ -143,7 +143,7 @@ static bool parse_identifier(struct jsonc_parser *parser) {
         } else if (len > 1 && !is_json5_space(code)) {
             scan->at += len;
         } else if ((scan->at == start && code >= '0' && code <= '9') ||
-                   scan_run(scan, SCAN_LETTERS SCAN_DIGITS "_$").len == 0) {
+                   scan_run(scan, ALNUM "_$").len == 0) {
             break;
         }
     }
@@ -158,19 +158,19 @@ static bool is_json5_number(struct span word) {
     if (scan_accept(&scan, "Infinity") || scan_accept(&scan, "NaN"))
         return scan.at == scan.end;
     if (scan_accept(&scan, "0x") || scan_accept(&scan, "0X"))
-        return scan_run(&scan, SCAN_DIGITS "abcdefABCDEF").len > 0 && scan.at == scan.end;
-    struct span whole = scan_run(&scan, SCAN_DIGITS);
-    size_t fraction = scan_accept(&scan, ".") ? scan_run(&scan, SCAN_DIGITS).len : 0;
+        return scan_run(&scan, DIGITS "abcdefABCDEF").len > 0 && scan.at == scan.end;
+    struct span whole = scan_run(&scan, DIGITS);
+    size_t fraction = scan_accept(&scan, ".") ? scan_run(&scan, DIGITS).len : 0;
     if (whole.len + fraction == 0 || (whole.len > 1 && whole.ptr[0] == '0'))
         return false;
     if (scan_accept(&scan, "e") || scan_accept(&scan, "E"))
-        if (scan_run(&scan, "+-").len > 1 || scan_run(&scan, SCAN_DIGITS).len == 0)
+        if (scan_run(&scan, "+-").len > 1 || scan_run(&scan, DIGITS).len == 0)
             return false;
     return scan.at == scan.end;
 }
 
 static bool parse_word(struct jsonc_parser *parser) {
-    struct span word = scan_run(&parser->scan, SCAN_LETTERS SCAN_DIGITS "+-.");
+    struct span word = scan_run(&parser->scan, ALNUM "+-.");
     struct span value;
     if (json_parse(word, &value, NULL) == 0) {
         buf_add_span(parser->out, word);

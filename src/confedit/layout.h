@@ -1,6 +1,7 @@
 /* What the editors share: a place in a text, and the lines around it. */
 #pragma once
 
+#include "base/alphabet.h"
 #include "base/buf.h"
 
 #define LAYOUT_MAX_DEPTH 256 /* of nesting; bounds the parsers' stacks */
@@ -26,9 +27,6 @@ bool scan_fail(struct scan *scan, const char *problem);
 /* Turns the problem into an error with its line and column. It quotes nothing from the text,
  * which may hold access tokens. */
 int scan_blame(const struct scan *scan, struct span text, struct error *err);
-
-#define SCAN_DIGITS "0123456789"
-#define SCAN_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* The line end that the text uses. */
 const char *layout_newline(struct span text);

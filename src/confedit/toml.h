@@ -59,4 +59,4 @@ void toml_statements_free(struct toml_statements *statements);
 bool toml_string(struct scan *scan, bool may_span_lines, struct buf *json);
 bool toml_word(struct scan *scan, struct buf *json);
 
-#define TOML_BARE_KEY SCAN_LETTERS SCAN_DIGITS "_-"
+#define TOML_BARE_KEY ALNUM "_-"

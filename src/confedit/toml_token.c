@@ -70,7 +70,7 @@ static bool accept_digits(struct scan *scan, const char *digits) {
 
 static bool accept_number(struct scan *scan) {
     if (scan_accept(scan, "0x"))
-        return accept_digits(scan, SCAN_DIGITS "abcdefABCDEF");
+        return accept_digits(scan, DIGITS "abcdefABCDEF");
     if (scan_accept(scan, "0o"))
         return accept_digits(scan, "01234567");
     if (scan_accept(scan, "0b"))
@@ -79,13 +79,13 @@ static bool accept_number(struct scan *scan) {
         return false;
     if (scan_accept(scan, "inf") || scan_accept(scan, "nan"))
         return true;
-    if (!scan_accept(scan, "0") && !accept_digits(scan, SCAN_DIGITS))
+    if (!scan_accept(scan, "0") && !accept_digits(scan, DIGITS))
         return false;
-    if (scan_accept(scan, ".") && !accept_digits(scan, SCAN_DIGITS))
+    if (scan_accept(scan, ".") && !accept_digits(scan, DIGITS))
         return false;
     if (!scan_accept(scan, "e") && !scan_accept(scan, "E"))
         return true;
-    return scan_run(scan, "+-").len <= 1 && accept_digits(scan, SCAN_DIGITS);
+    return scan_run(scan, "+-").len <= 1 && accept_digits(scan, DIGITS);
 }
 
 /* Takes all of a pattern, in which 0 stands for any digit, or nothing. */
@@ -107,7 +107,7 @@ static bool accept_moment(struct scan *scan) {
                                    accept_shape(scan, " 00:00")
                              : accept_shape(scan, "00:00");
     if (has_time && accept_shape(scan, ":00") && accept_shape(scan, ".0"))
-        scan_run(scan, SCAN_DIGITS);
+        scan_run(scan, DIGITS);
     if (has_date && has_time && !scan_accept(scan, "Z") && !scan_accept(scan, "z") &&
         !accept_shape(scan, "+00:00"))
         accept_shape(scan, "-00:00");

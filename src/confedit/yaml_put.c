@@ -13,8 +13,13 @@ static bool can_be_plain(const struct buf *text) {
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
         if (strcasecmp(word, keywords[i]) == 0)
             return false;
-    return strspn(word + min_size(strspn(word, "-"), 2), SCAN_LETTERS "/") > 0 &&
-           strspn(word, SCAN_LETTERS SCAN_DIGITS "_-./@=") == text->len;
+    return strspn(word + min_size(strspn(word, "-"), 2), LETTERS "/") > 0 &&
+           strspn(word, ALNUM "_-./@=") == text->len;
+}
+
+bool yaml_needs_escape(uint32_t code) {
+    return (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029 || code == 0xFEFF ||
+           code == 0xFFFE || code == 0xFFFF;
 }
 
 /* JSON's way of quoting serves, but YAML allows fewer characters as they are. */
@@ -23,8 +28,7 @@ static void put_quoted(struct buf *out, struct span text) {
     while (text.len > 0) {
         uint32_t code = UTF8_REPLACEMENT;
         size_t len = utf8_decode(text, &code);
-        if ((code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029 || code == 0xFEFF ||
-            code == 0xFFFE || code == 0xFFFF)
+        if (yaml_needs_escape(code))
             buf_printf(out, "\\u%04x", (unsigned)code);
         else
             layout_put_code(out, code);

@@ -10,6 +10,9 @@ struct yaml_lines {
     size_t step;   /* how much further in the next level is */
 };
 
+/* Whether YAML refuses or changes a character that a JSON string may hold as it is. */
+bool yaml_needs_escape(uint32_t code);
+
 /* On one line, with brackets. */
 void yaml_put_flow(struct buf *out, struct span json);
 /* Each member or item behind a line end of its own. A list of plain values in it gets one line. */

@@ -1,10 +1,12 @@
 #include "endpoint/hosts.h"
 
+#include "base/text.h"
+
 static bool is_loopback_or_named(const struct endpoint_options *options, struct span host) {
     const struct strv *names = &options->values[ENDPOINT_NAME];
     struct http_address address;
     for (size_t i = 0; i < names->len; i++)
-        if (http_name_is(host, names->items[i]))
+        if (text_is_in_any_case(host, names->items[i]))
             return true;
     return http_address_of(host, 0, &address) && address.is_loopback;
 }

@@ -1,6 +1,8 @@
 #include "endpoint/options.h"
 
-#define HOST_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+#include "base/alphabet.h"
+
+#define HOST_NAME_CHARACTERS ALNUM ".-_"
 
 const struct endpoint_flag_row endpoint_flags[ENDPOINT_FLAG_COUNT] = {
     [ENDPOINT_HTTP] = {"http", "[HOST:]PORT", "Take clients at /mcp on this port, not on stdio",

@@ -76,7 +76,7 @@ static struct refusal judge_post(const struct routes *routes, const struct http_
     struct span parameters = http_header(head, "Content-Type");
     struct span type = SPAN_NONE;
     text_split(&parameters, ';', &type);
-    if (!http_name_is(text_trim(type), "application/json"))
+    if (!text_is_in_any_case(text_trim(type), "application/json"))
         return (struct refusal){415, "", "send `Content-Type: application/json`"};
     if (http_header_count(head, "Content-Encoding") > 0)
         return (struct refusal){415, "", "send the body with no Content-Encoding"};

@@ -39,10 +39,9 @@ static int take_token(struct span text, struct buf *token, struct error *err) {
         return error_set(err, "the token is empty");
     if (text.len > TOKEN_MAX_BYTES)
         return error_set(err, "the token is over %zu KiB", TOKEN_MAX_BYTES / KIB);
-    for (size_t i = 0; i < text.len; i++)
-        if ((unsigned char)text.ptr[i] <= ' ' || (unsigned char)text.ptr[i] > '~')
-            return error_set(err, "the token is not one word of visible ASCII; make one with "
-                                  "`openssl rand -hex 32`");
+    if (!text_is_visible_ascii(text, ""))
+        return error_set(err, "the token is not one word of visible ASCII; make one with "
+                              "`openssl rand -hex 32`");
     buf_add_span(token, text);
     return 0;
 }

@@ -2,10 +2,10 @@
 
 #include <arpa/inet.h>
 
+#include "base/alphabet.h"
 #include "base/text.h"
 
-#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-#define HOST_BYTES LETTERS_AND_DIGITS "._-"
+#define HOST_BYTES ALNUM "._-"
 #define USER_BYTES HOST_BYTES "@+"
 #define SOCKET_BYTES USER_BYTES "/"
 #define IPV6_BYTES "0123456789abcdefABCDEF:."

@@ -47,7 +47,7 @@ static bool read_ipv6(struct span host, struct http_address *address) {
 
 bool http_address_of(struct span host, uint16_t port, struct http_address *address) {
     *address = (struct http_address){.port = port};
-    if (http_name_is(host, "localhost"))
+    if (text_is_in_any_case(host, "localhost"))
         host = span_of(LOOPBACK);
     snprintf(address->host, sizeof address->host, "%.*s", SPAN_ARG(host));
     return read_ipv4(host, address) || read_ipv6(host, address);

@@ -9,23 +9,10 @@ static int refuse(struct http_fault *fault, int status, const char *why) {
     return -1;
 }
 
-static int lower(char byte) {
-    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
-}
-
-bool http_name_is(struct span text, const char *name) {
-    if (text.len != strlen(name))
-        return false;
-    for (size_t i = 0; i < text.len; i++)
-        if (lower(text.ptr[i]) != lower(name[i]))
-            return false;
-    return true;
-}
-
 static bool is_token_byte(char byte) {
-    bool is_letter = lower(byte) >= 'a' && lower(byte) <= 'z';
+    bool is_letter = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
     bool is_digit = byte >= '0' && byte <= '9';
-    return is_letter || is_digit || (byte != '\0' && strchr("!#$%&'*+-.^_`|~", byte) != NULL);
+    return is_letter || is_digit || text_is_one_of(byte, "!#$%&'*+-.^_`|~");
 }
 
 bool http_is_token(struct span text) {
@@ -45,17 +32,12 @@ bool http_is_value(struct span text) {
 }
 
 static bool is_target(struct span text) {
-    for (size_t i = 0; i < text.len; i++) {
-        unsigned char byte = (unsigned char)text.ptr[i];
-        if (byte <= ' ' || byte >= 0x7f || byte == '#')
-            return false;
-    }
-    return text.len > 0;
+    return text.len > 0 && text_is_visible_ascii(text, "#");
 }
 
 struct span http_header(const struct http_head *head, const char *name) {
     for (size_t i = 0; i < head->header_count; i++)
-        if (http_name_is(head->headers[i].name, name))
+        if (text_is_in_any_case(head->headers[i].name, name))
             return head->headers[i].value;
     return SPAN_NONE;
 }
@@ -63,14 +45,14 @@ struct span http_header(const struct http_head *head, const char *name) {
 size_t http_header_count(const struct http_head *head, const char *name) {
     size_t count = 0;
     for (size_t i = 0; i < head->header_count; i++)
-        count += http_name_is(head->headers[i].name, name) ? 1 : 0;
+        count += text_is_in_any_case(head->headers[i].name, name) ? 1 : 0;
     return count;
 }
 
 static bool list_has(struct span list, const char *wanted) {
     for (struct span item; text_split(&list, ',', &item);) {
         struct span bare;
-        if (text_split(&item, ';', &bare) && http_name_is(text_trim(bare), wanted))
+        if (text_split(&item, ';', &bare) && text_is_in_any_case(text_trim(bare), wanted))
             return true;
     }
     return false;
@@ -78,7 +60,8 @@ static bool list_has(struct span list, const char *wanted) {
 
 bool http_header_lists(const struct http_head *head, const char *name, const char *item) {
     for (size_t i = 0; i < head->header_count; i++)
-        if (http_name_is(head->headers[i].name, name) && list_has(head->headers[i].value, item))
+        if (text_is_in_any_case(head->headers[i].name, name) &&
+            list_has(head->headers[i].value, item))
             return true;
     return false;
 }
@@ -157,7 +140,7 @@ static int read_coding(struct http_head *head, struct http_fault *fault) {
         return refuse(fault, 400, "HTTP/1.0 has no Transfer-Encoding");
     if (http_header_count(head, "Transfer-Encoding") > 1)
         return refuse(fault, 400, "it has two Transfer-Encoding headers");
-    if (!http_name_is(http_header(head, "Transfer-Encoding"), "chunked"))
+    if (!text_is_in_any_case(http_header(head, "Transfer-Encoding"), "chunked"))
         return refuse(fault, 400, "its Transfer-Encoding is not just `chunked`");
     head->framing = HTTP_CHUNKED;
     return 0;

@@ -60,8 +60,6 @@ size_t http_header_count(const struct http_head *head, const char *name);
  * follows a ';' in an item is ignored. */
 bool http_header_lists(const struct http_head *head, const char *name, const char *item);
 
-/* Compares as HTTP compares names: ignoring the case of ASCII letters. */
-bool http_name_is(struct span text, const char *name);
 /* Whether the text can be a method or a header's name. */
 bool http_is_token(struct span text);
 /* Whether the text can be written as a header's value: it has no control byte but tab. */

@@ -9,18 +9,18 @@
 static void keep(struct challenge *challenge, struct span name, struct span value) {
     if (!http_is_value(value))
         return;
-    if (http_name_is(name, "scope"))
+    if (text_is_in_any_case(name, "scope"))
         scope_add(&challenge->scope, value);
-    else if (http_name_is(name, "resource_metadata") && challenge->metadata_url.len == 0)
+    else if (text_is_in_any_case(name, "resource_metadata") && challenge->metadata_url.len == 0)
         buf_add_span(&challenge->metadata_url, value);
-    else if (http_name_is(name, "error") && challenge->error.len == 0)
+    else if (text_is_in_any_case(name, "error") && challenge->error.len == 0)
         buf_add_span(&challenge->error, value);
 }
 
 void challenge_parse(struct span text, struct challenge *challenge) {
     AUTO_AUTH_HEADER struct auth_header header = {.rest = text};
     while (auth_header_next(&header))
-        if (http_name_is(header.scheme, "Bearer"))
+        if (text_is_in_any_case(header.scheme, "Bearer"))
             keep(challenge, header.name, buf_view(&header.value));
 }
 
@@ -38,10 +38,7 @@ bool scope_has(struct span scope, struct span item) {
 }
 
 static bool is_scope_item(struct span item) {
-    for (size_t i = 0; i < item.len; i++)
-        if (item.ptr[i] <= ' ' || item.ptr[i] > '~' || item.ptr[i] == '"' || item.ptr[i] == '\\')
-            return false;
-    return item.len > 0;
+    return item.len > 0 && text_is_visible_ascii(item, "\"\\");
 }
 
 void scope_add(struct buf *scope, struct span more) {

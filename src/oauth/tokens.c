@@ -64,7 +64,8 @@ static int take_tokens(struct login *login, struct span answer, struct error *er
     if (!login_is_token(buf_view(&access)) ||
         (refresh.len > 0 && !login_is_token(buf_view(&refresh))))
         return error_set(err, "the issuer's answer has no proper token");
-    if (json_string(json_get(answer, "token_type"), &type) && http_name_is(buf_view(&type), "DPoP"))
+    if (json_string(json_get(answer, "token_type"), &type) &&
+        text_is_in_any_case(buf_view(&type), "DPoP"))
         return error_set(err, "the issuer gives DPoP tokens, which mcp-box cannot use");
     login_set(&login->access_token, buf_view(&access));
     if (refresh.len > 0)

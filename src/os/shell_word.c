@@ -1,8 +1,9 @@
 #include "os/shell_word.h"
 
+#include "base/alphabet.h"
+
 void shell_word_put(struct buf *out, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=:,./@";
+    static const char plain[] = ALNUM "_-+=:,./@";
     if (word[0] != '\0' && word[0] != '=' && word[strspn(word, plain)] == '\0') {
         buf_add_str(out, word);
         return;

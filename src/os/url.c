@@ -26,11 +26,9 @@ static char *get_part(CURLU *parser, CURLUPart part, unsigned flags) {
 static int check_characters(struct span text, struct error *err) {
     if (text.len == 0 || text.len > URL_MAX_BYTES)
         return error_set(err, "a URL has 1 to %zu bytes", URL_MAX_BYTES);
-    for (size_t i = 0; i < text.len; i++)
-        if ((unsigned char)text.ptr[i] <= ' ' || (unsigned char)text.ptr[i] > '~' ||
-            text.ptr[i] == '\\')
-            return error_set(err, "it holds a space, a backslash or a character that is not "
-                                  "ASCII; percent-encode that, and write a name in its xn-- form");
+    if (!text_is_visible_ascii(text, "\\"))
+        return error_set(err, "it holds a space, a backslash or a character that is not "
+                              "ASCII; percent-encode that, and write a name in its xn-- form");
     return 0;
 }
 

@@ -13,12 +13,12 @@ void registry_challenge_parse(struct span text, struct registry_challenge *chall
     AUTO_AUTH_HEADER struct auth_header header = {.rest = text};
     while (auth_header_next(&header)) {
         struct span value = buf_view(&header.value);
-        challenge->takes_basic |= http_name_is(header.scheme, "Basic");
-        if (!http_name_is(header.scheme, "Bearer") || !http_is_value(value))
+        challenge->takes_basic |= text_is_in_any_case(header.scheme, "Basic");
+        if (!text_is_in_any_case(header.scheme, "Bearer") || !http_is_value(value))
             continue;
-        if (http_name_is(header.name, "realm") && challenge->realm.len == 0)
+        if (text_is_in_any_case(header.name, "realm") && challenge->realm.len == 0)
             buf_add_span(&challenge->realm, value);
-        if (http_name_is(header.name, "service") && challenge->service.len == 0)
+        if (text_is_in_any_case(header.name, "service") && challenge->service.len == 0)
             buf_add_span(&challenge->service, value);
     }
 }

@@ -47,9 +47,9 @@ static size_t on_header(const char *bytes, size_t size, size_t count, void *cont
     struct http_header header;
     if (!http_header_parse(text_trim((struct span){bytes, size * count}), &header))
         return size * count;
-    if (http_name_is(header.name, "Location") && hop->location.len == 0)
+    if (text_is_in_any_case(header.name, "Location") && hop->location.len == 0)
         buf_add_span(&hop->location, header.value);
-    if (http_name_is(header.name, "WWW-Authenticate") && hop->is_own_origin &&
+    if (text_is_in_any_case(header.name, "WWW-Authenticate") && hop->is_own_origin &&
         challenge->len + header.value.len < HEADER_MAX_BYTES)
         buf_printf(challenge, "%.*s,", SPAN_ARG(header.value));
     return size * count;

@@ -7,13 +7,6 @@
 #include "mcp/own_error.h"
 #include "relay/tool_rule.h"
 
-static bool is_visible_ascii(const char *name) {
-    for (; *name != '\0'; name++)
-        if ((unsigned char)*name <= ' ' || (unsigned char)*name > '~')
-            return false;
-    return true;
-}
-
 static bool is_writing(const struct tool_rules *rules, const char *name) {
     for (size_t i = 0; i < rules->writing.len; i++)
         if (fnmatch(rules->writing.items[i], name, FNM_CASEFOLD) == 0)
@@ -38,7 +31,7 @@ int tool_policy_check_tool(const struct spec *spec, const char *name, struct err
     if (spec->read_only && is_writing(rules, name))
         return error_set(err,
                          "it writes, and the box is read-only; drop the readonly policy to use it");
-    if (has_denials(spec) && !is_visible_ascii(name))
+    if (has_denials(spec) && !text_is_visible_ascii(span_of(name), ""))
         return error_set(err, "when tools are denied, a name has to be ASCII with no spaces");
     if (rules->has_allow_list && tool_rule_allowing(spec, name) == NULL)
         return error_set(err, "it is not on the allow-list; --allow-tool adds it");
@@ -85,7 +78,8 @@ static bool is_misspelled(const struct mcp_message *message) {
     const char *name = message->method_name;
     if (message->method != MCP_UNKNOWN)
         return false;
-    return !is_visible_ascii(name) || strcasestr(name, mcp_method_name(MCP_TOOLS_CALL)) != NULL ||
+    return !text_is_visible_ascii(span_of(name), "") ||
+           strcasestr(name, mcp_method_name(MCP_TOOLS_CALL)) != NULL ||
            strcasestr(name, mcp_method_name(MCP_TOOLS_LIST)) != NULL;
 }
 
@@ -111,7 +105,8 @@ bool tool_policy_needs_consent(const struct spec *spec, const struct mcp_message
         return false;
     tool_policy_judge(spec, request, verdict);
     return verdict->decision == DECISION_PASS &&
-           (tool_rule_asking(spec, verdict->tool) != NULL || !is_visible_ascii(verdict->tool));
+           (tool_rule_asking(spec, verdict->tool) != NULL ||
+            !text_is_visible_ascii(span_of(verdict->tool), ""));
 }
 
 static struct buf *begin_result(struct mcp_draft *draft, const struct mcp_message *request) {

@@ -39,7 +39,7 @@ static const char *check_header(struct span schema, struct span value, struct st
     if (!has_primitive_type(schema))
         return "is not on a string, an integer or a boolean";
     for (size_t i = 0; i < names->len; i++)
-        if (http_name_is(buf_view(&name), names->items[i]))
+        if (text_is_in_any_case(buf_view(&name), names->items[i]))
             return "names one header twice";
     strv_add(names, buf_str(&name));
     return names->len > HEADERS_MAX ? "is used too often" : NULL;

@@ -1,5 +1,6 @@
 #include "remote/session.h"
 
+#include "base/text.h"
 #include "http/head.h"
 
 #define ID_MAX_BYTES (4 * KIB)
@@ -16,10 +17,7 @@ void session_begin(struct session *session) {
 }
 
 bool session_take_id(struct session *session, struct span id) {
-    for (size_t i = 0; i < id.len; i++)
-        if ((unsigned char)id.ptr[i] <= ' ' || (unsigned char)id.ptr[i] > '~')
-            return false;
-    if (id.len > ID_MAX_BYTES)
+    if (id.len > ID_MAX_BYTES || !text_is_visible_ascii(id, ""))
         return false;
     buf_clear(&session->id);
     buf_add_span(&session->id, id);

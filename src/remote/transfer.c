@@ -338,7 +338,7 @@ bool transfer_header(const struct transfer *transfer, const char *name, struct b
     struct span line;
     struct span key;
     for (struct span rest = buf_view(&transfer->head); text_split(&rest, '\n', &line);) {
-        if (!text_split(&line, ':', &key) || !http_name_is(key, name))
+        if (!text_split(&line, ':', &key) || !text_is_in_any_case(key, name))
             continue;
         buf_add_str(value, is_found ? ", " : "");
         buf_add_span(value, text_trim(line));
@@ -351,7 +351,7 @@ bool transfer_has_type(const struct transfer *transfer, const char *media_type) 
     AUTO_BUF struct buf value = {0};
     transfer_header(transfer, "Content-Type", &value);
     struct span type = span_head(buf_view(&value), strcspn(buf_str(&value), ";,"));
-    return http_name_is(text_trim(type), media_type);
+    return text_is_in_any_case(text_trim(type), media_type);
 }
 
 bool transfer_is_redirect(const struct transfer *transfer) {

@@ -1,7 +1,7 @@
 #include "spec/broker_options.h"
 
+#include "base/alphabet.h"
 #include "base/text.h"
-#include "spec/alphabet.h"
 #include "spec/values.h"
 
 static bool is_same_host(const struct host_rule *a, const struct host_rule *b) {

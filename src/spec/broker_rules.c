@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/alphabet.h"
 #include "base/text.h"
 #include "http/head.h"
-#include "spec/alphabet.h"
 
 #define PLACE_FORM "write NAME=HOST[:PORT], and after it ,header=NAME or ,query=NAME if need be"
 #define RULE_FORM "write 'METHOD HOST[:PORT]/PATH', as in 'GET api.example.com/v1/*'"
@@ -23,7 +23,7 @@ static bool is_reserved_header(const char *name) {
         "Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade",
         "TE",   "Trailer",    "Range",          "Accept-Encoding",   "Proxy-Authorization"};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
-        if (http_name_is(span_of(name), reserved[i]))
+        if (text_is_in_any_case(span_of(name), reserved[i]))
             return true;
     return false;
 }

@@ -1,8 +1,8 @@
 #include "spec/image_options.h"
 
+#include "base/alphabet.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "spec/alphabet.h"
 #include "spec/reference.h"
 #include "spec/setters.h"
 

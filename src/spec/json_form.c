@@ -4,11 +4,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "confedit/jsonc.h"
-
-static bool is_special_to_yaml(uint32_t code) {
-    return (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029 || code == 0xFEFF ||
-           code == 0xFFFE || code == 0xFFFF;
-}
+#include "confedit/yaml_put.h"
 
 /* `string` has been checked, and has its quotes. */
 static void put_string(struct span string, struct buf *out) {
@@ -24,7 +20,7 @@ static void put_string(struct span string, struct buf *out) {
         }
         size_t count = utf8_decode(rest, &code);
         struct span character = span_head(rest, count > 0 ? count : 1);
-        if (is_special_to_yaml(code))
+        if (yaml_needs_escape(code))
             buf_printf(out, "\\U%08X", (unsigned)code);
         else
             buf_add_span(out, character);

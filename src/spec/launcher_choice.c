@@ -1,8 +1,8 @@
 #include "spec/launcher_choice.h"
 
+#include "base/alphabet.h"
 #include "base/text.h"
 #include "os/settings.h"
-#include "spec/alphabet.h"
 
 const char *launcher_kind_name(enum launcher_kind kind) {
     return kind == LAUNCHER_KUBERNETES ? "kubernetes" : "docker";

@@ -70,10 +70,7 @@ bool published_ports_have(const struct published_ports *ports, uint16_t box_port
 
 /* It goes into a request line as it is. */
 static bool is_plain_path(const char *path) {
-    for (const char *at = path; *at != '\0'; at++)
-        if (*at <= ' ' || *at > '~' || *at == '#')
-            return false;
-    return true;
+    return text_is_visible_ascii(span_of(path), "#");
 }
 
 int server_http_parse(const char *text, struct server_http *http, struct error *err) {

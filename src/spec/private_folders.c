@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 
+#include "base/alphabet.h"
 #include "base/text.h"
 #include "os/dirs.h"
 #include "os/path.h"
-#include "spec/alphabet.h"
 
 #define VOLUME_NAME_MAX_BYTES 128
 

@@ -1,7 +1,7 @@
 #include "spec/redact_args.h"
 
+#include "base/alphabet.h"
 #include "base/text.h"
-#include "spec/alphabet.h"
 
 #define WORD_BYTES ALNUM "_-."
 #define BLANKS " \t\r\n"

@@ -1,7 +1,7 @@
 #include "spec/reference.h"
 
+#include "base/alphabet.h"
 #include "base/text.h"
-#include "spec/alphabet.h"
 
 #define TAG_MAX_BYTES 128
 

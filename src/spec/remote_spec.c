@@ -9,7 +9,7 @@
 #define SEPARATOR ": "
 
 static bool is_among(struct span name, const char *const *names) {
-    while (*names != NULL && !http_name_is(name, *names))
+    while (*names != NULL && !text_is_in_any_case(name, *names))
         names++;
     return *names != NULL;
 }
@@ -38,7 +38,7 @@ const char *header_value(const char *header) {
 
 static size_t find_header(const struct spec *spec, const char *name) {
     size_t i = 0;
-    while (i < spec->headers.len && !http_name_is(header_name(spec->headers.items[i]), name))
+    while (i < spec->headers.len && !text_is_in_any_case(header_name(spec->headers.items[i]), name))
         i++;
     return i;
 }

@@ -185,8 +185,8 @@ int resolve_without_lock(const struct specset *specset, const char *server,
     *spec = (struct spec){.limits = default_limits,
                           .protects = true,
                           .audits = true,
-                          .is_lazy = overrides->is_lazy_by_default,
-                          .is_behind_gateway = overrides->is_lazy_by_default,
+                          .is_lazy = overrides->is_behind_gateway,
+                          .is_behind_gateway = overrides->is_behind_gateway,
                           .is_preview = overrides->is_preview};
     struct server_origin origin;
     if (setting_bool(SETTING_LAZY, &spec->is_lazy, err) < 0)

@@ -6,12 +6,12 @@
 /* What the command line asks of a server. */
 struct overrides {
     struct layer flags;
-    struct strv words;       /* after "--" */
-    bool exec;               /* the words are a command, whatever they look like */
-    bool is_preview;         /* only to be looked at: the host's variables are not read */
-    bool starts_no_server;   /* so one that serves its mounts needs no folder */
-    bool is_lazy_by_default; /* its client is `serve`; the spec and MCP_BOX_LAZY come first */
-    const char *pin;         /* what `mcp-box lock` has chosen to install, as JSON; or NULL */
+    struct strv words;      /* after "--" */
+    bool exec;              /* the words are a command, whatever they look like */
+    bool is_preview;        /* only to be looked at: the host's variables are not read */
+    bool starts_no_server;  /* so one that serves its mounts needs no folder */
+    bool is_behind_gateway; /* its client is `serve`, which makes it lazy by default */
+    const char *pin;        /* what `mcp-box lock` has chosen to install, as JSON; or NULL */
 };
 
 /* Reads the environment and looks at paths, but changes nothing. The caller frees the spec, also

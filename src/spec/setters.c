@@ -1,9 +1,9 @@
 #include "spec/setters.h"
 
+#include "base/alphabet.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "os/path.h"
-#include "spec/alphabet.h"
 #include "spec/values.h"
 
 static void *field_of(struct spec *spec, const struct choice *choice) {

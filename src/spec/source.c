@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/alphabet.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "os/path.h"
 #include "os/url.h"
-#include "spec/alphabet.h"
 #include "spec/reference.h"
 
 #define SHOWN_PREFIX_BYTES 24

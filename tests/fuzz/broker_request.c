@@ -1,5 +1,6 @@
 /* A box's requests. Whatever it sends, the origin gets only well-formed requests for its own host
  * that the rule allows, with the key nowhere but in Authorization. A '$' is the placeholder. */
+#include "base/text.h"
 #include "fuzz/fuzz.h"
 #include "unit/broker/rig.h"
 
@@ -10,7 +11,7 @@ static void check_head(const struct http_head *head) {
     struct span path = query != NULL ? span_between(head->target.ptr, query) : head->target;
     require(!span_contains(path, "/../") && (span_starts(path, "/v") || span_starts(path, "/%76")));
     for (size_t i = 0; i < head->header_count; i++)
-        require(http_name_is(head->headers[i].name, "Authorization") ||
+        require(text_is_in_any_case(head->headers[i].name, "Authorization") ||
                 !span_contains(head->headers[i].value, KEY));
 }
 

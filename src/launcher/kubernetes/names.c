@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/alphabet.h"
+
 #define PREFIX "mcp-box-"
 #define SUFFIX_MAX_BYTES 16
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
+#define NAME_CHARACTERS LOWER DIGITS "-"
 
 struct object_name object_name_make(const char *stem, struct span suffix) {
     suffix = span_head(suffix, SUFFIX_MAX_BYTES);

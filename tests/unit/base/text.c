@@ -74,4 +74,9 @@ TEST(words_are_found_and_compared) {
     ck_assert(!text_starts_in_any_case(span_of("HTTP"), "https:"));
     ck_assert(!text_starts_in_any_case(SPAN_NONE, "h"));
     ck_assert(text_is_one_of('-', "+-") && !text_is_one_of('\0', "+-"));
+    ck_assert(text_is_visible_ascii(span_of("!a~"), "#") && text_is_visible_ascii(SPAN_NONE, ""));
+    ck_assert(!text_is_visible_ascii(span_of("a#"), "#"));
+    for (const char *byte = " \t\x7f\x80\xff"; *byte != '\0'; byte++)
+        ck_assert(!text_is_visible_ascii((struct span){byte, 1}, ""));
+    ck_assert(!text_is_visible_ascii((struct span){"", 1}, ""));
 }

@@ -5,7 +5,8 @@
 
 #define DIGITS "0123456789"
 #define LOWER "abcdefghijklmnopqrstuvwxyz"
-#define ALNUM LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
+#define LETTERS LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define ALNUM LETTERS DIGITS
 
 /* Whether each byte of the text is one of `allowed`. That is true of an empty text. */
 static inline bool is_made_of(struct span text, const char *allowed) {
