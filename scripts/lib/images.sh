@@ -15,10 +15,10 @@ mcp_box() {
 }
 
 # Prints the wanted images that the engine lacks, or has from another source, one a line.
-# "sources" stands for the bases that npm: and pypi: servers are installed on.
+# "sources" stands for the bases that packages and the user's own code are installed on.
 missing_images() {
     [[ $IMAGES != none ]] || return 0
-    if [[ " $IMAGES " =~ \ (all|sources)\  ]] && ! { have_base NODE && have_base PYTHON; }; then echo sources; fi
+    if [[ " $IMAGES " =~ \ (all|sources)\  ]] && ! have_every_base; then echo sources; fi
     mcp_box list --json | jq -r --arg wanted "$IMAGES" '
         [.servers[] | select(.builtin)] as $servers | [$servers[].name, "sources"] as $names
         | (if $wanted == "all" then $names else $wanted / " " end) as $wanted
@@ -97,6 +97,11 @@ have_base() {
     [[ -n ${!setting:-} ]] || have_image "$(official_base "$1")"
 }
 
+have_every_base() {
+    local base
+    for base in "${BASES[@]}"; do have_base "$base" || return; done
+}
+
 # Usage: get_base DEBIAN|NODE|PYTHON
 get_base() {
     local official
@@ -118,8 +123,7 @@ build_images() {
     local base name log=$STORE/build.log
     for name; do
         if [[ $name == sources ]]; then
-            get_base NODE
-            get_base PYTHON
+            for base in "${BASES[@]}"; do get_base "$base"; done
             continue
         fi
         for base in "${BASES[@]}"; do
@@ -141,7 +145,7 @@ tags_of() {
         mcp_box list --json | jq -r --arg name "$1" '.servers[] | select(.name == $name) | .image'
         return
     fi
-    for base in NODE PYTHON; do
+    for base in "${BASES[@]}"; do
         setting=MCP_BOX_BASE_$base
         echo "${!setting:-$(official_base "$base")}"
     done
