@@ -147,8 +147,6 @@ test("memory and descriptors stay flat over many calls, and the log holds them a
   assert(late.host.descriptors <= early.host.descriptors, "host: descriptors");
   if (!isSanitized) assert(late.host.kib - early.host.kib < growthMaxKib, "host: memory");
   assert(late.init.kib - early.init.kib < growthMaxKib, "init: memory");
-  const skip = early.init.descriptors === undefined && "only root can count them";
-  await t.test("the init's descriptors too", { skip }, () => assert(late.init.descriptors <= early.init.descriptors));
 
   const [{ id }] = (await json(["ps", "--json"])).filter((one) => one.id.startsWith("sqlite"));
   child.stdin.end();
@@ -157,4 +155,8 @@ test("memory and descriptors stay flat over many calls, and the log holds them a
   const [log] = await verifiedLogs(id);
   assert.deepEqual([log.records, log.ending], [2 * total + 2, "complete"]);
   t.diagnostic(`${log.records} records verified in ${secondsSince(verifiedAt)} s`);
+
+  // Last, as no box may be left when any test ends.
+  const skip = early.init.descriptors === undefined && "only root can count them";
+  await t.test("the init's descriptors too", { skip }, () => assert(late.init.descriptors <= early.init.descriptors));
 });

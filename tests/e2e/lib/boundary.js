@@ -18,7 +18,7 @@ export function testBoundary() {
 
   test("a missing command gives 127, and one that cannot be run 126", async () => {
     assertRefused(await box(["run", "shell", "--", "sudo", "-l"]), 127, /sudo: command not found/);
-    assertRefused(await box(["run", "sqlite", "--exec", "--", "/etc/bash.bashrc"]), 126, /cannot execute/);
+    assertRefused(await box(["run", "shell", "--exec", "--", "/etc/bash.bashrc"]), 126, /cannot execute/);
   });
 
   test("only the variables that are named enter", async () => {
