@@ -48,8 +48,8 @@ static struct protected_names list_names(void) {
 }
 
 /* A folder of the user's that cannot be read fails the scan: a box can take its permissions off to
- * hide a protected path, and give them back later. So does a fault of ours or of the disk, which
- * need not stop a box. `errno` is that of the failed look. */
+ * hide a protected path, and give them back later. So does a failure of this process or of the
+ * disk, as the box may still reach the folder. `errno` is that of the failed look. */
 static void fail_if_unreadable(struct path_scan *scan, const char *folder) {
     struct stat status;
     if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == EIO)
