@@ -30,12 +30,13 @@ export const sourceTags = async () => (await allTags()).filter((tag) => /^localh
 
 /** Makes the engine forget the sources whose tags match, as on a machine that never had them. */
 export async function forget(pattern = /./) {
-  // Podman keeps an image for as long as a box of it is still being removed.
-  await until("the images to go", async () => {
-    const tags = (await sourceTags()).filter((tag) => pattern.test(tag));
-    for (const tag of tags) await engine("DELETE", `/images/${tag}?force=1`);
-    return tags.length === 0;
-  });
+  // Each has its own time limit, as real packages leave dozens of large images.
+  for (const tag of (await sourceTags()).filter((one) => pattern.test(one)))
+    // Podman keeps an image for as long as a box of it is still being removed.
+    await until(`${tag} to go`, async () => {
+      await engine("DELETE", `/images/${tag}?force=1`);
+      return !(await sourceTags()).includes(tag);
+    });
 }
 
 /** What builds need in order to work without a registry, and to reach loopback. */
