@@ -115,6 +115,15 @@ int canonical_put(struct buf *out, struct span value, struct error *err) {
     return buf_check(out, err);
 }
 
+int canonical_put_text(struct buf *out, const struct buf *text, struct error *err) {
+    struct span value;
+    if (buf_check(text, err) < 0)
+        return -1;
+    if (json_parse(buf_view(text), &value, err) < 0)
+        return -1;
+    return canonical_put(out, value, err);
+}
+
 bool canonical_equal(struct span a, struct span b) {
     if (span_equals(a, b))
         return true;

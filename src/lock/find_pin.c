@@ -51,10 +51,9 @@ static char *known_pin(const struct specset *specset, const struct entry *own,
 
 static int put_pin(const cJSON *found, struct buf *pin, struct error *err) {
     AUTO_BUF struct buf text = {0};
-    struct span value;
-    if (jtree_print(found, false, &text, err) < 0 || json_parse(buf_view(&text), &value, err) < 0)
+    if (jtree_print(found, false, &text, err) < 0)
         return -1;
-    return canonical_put(pin, value, err);
+    return canonical_put_text(pin, &text, err);
 }
 
 /* An image that was got without a pin is also tagged with the new one, so that the first locked run

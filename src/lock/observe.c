@@ -14,15 +14,6 @@
 #define EVERY_CAPABILITY "{\"roots\":{},\"sampling\":{},\"elicitation\":{\"form\":{},\"url\":{}}}"
 #define PROBE_LIMIT_S 20 /* a legacy server may never answer the modern probe */
 
-static int make_canonical(struct buf *out, const struct buf *text, struct error *err) {
-    struct span value;
-    if (buf_check(text, err) < 0)
-        return -1;
-    if (json_parse(buf_view(text), &value, err) < 0)
-        return -1;
-    return canonical_put(out, value, err);
-}
-
 /* Appends `"name":definition` for each tool, unless `known` has the same definition. */
 static int put_tools(struct buf *out, struct span tools, struct span known, struct error *err) {
     struct span tool;
@@ -68,7 +59,7 @@ static int read_offer(struct box_client *client, struct span known, struct buf *
         !span_equals(buf_view(&instructions), json_get(known, "instructions")))
         buf_printf(&text, ",\"instructions\":%s", buf_str(&instructions));
     buf_add_char(&text, '}');
-    return make_canonical(offer, &text, err) < 0 ? error_wrap(err, "its list of tools") : 0;
+    return canonical_put_text(offer, &text, err) < 0 ? error_wrap(err, "its list of tools") : 0;
 }
 
 /* A server of both eras may word its tools differently in each. */
@@ -165,5 +156,5 @@ int observe_server(const struct specset *specset, const char *name, struct span 
     if (put_permissions(&text, specset, own, &spec, err) < 0)
         return -1;
     buf_add_char(&text, '}');
-    return make_canonical(entry, &text, err);
+    return canonical_put_text(entry, &text, err);
 }
