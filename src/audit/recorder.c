@@ -210,9 +210,11 @@ static void end_stderr_line(struct recorder *recorder) {
     redact_known(&recorder->typed_secrets, buf_view(&recorder->stderr_line), &redacted);
     buf_clear(&recorder->stderr_line);
     struct span line = utf8_head(buf_view(&redacted), STDERR_LINE_MAX_BYTES);
+    if (line.len == 0)
+        return;
     AUTO_BUF struct buf fields = {0};
     add_text(&fields, "text", line);
-    if (line.len > 0 && spend_on_box(recorder, fields.len))
+    if (spend_on_box(recorder, fields.len))
         write_or_lose(recorder, "stderr", &fields);
 }
 
